@@ -1,0 +1,301 @@
+//! Mending findings. Each fix looks at its file again, under the turn, before it changes anything.
+
+use std::{
+    collections::{HashMap, HashSet},
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Finding, FindingKind,
+    examine::{Case, examine},
+    lists::Edge,
+};
+use crate::{
+    Error, ErrorKind, Hive, Result, Task, TaskList, TaskUpdate, Team, clock,
+    documents::Unparsed,
+    format::{
+        config::ConfigFile,
+        inbox::Index,
+        mark::{self, Mark},
+        mend, names,
+        task::TaskFile,
+    },
+    store::{Document, Operation, Plan, Snapshot, Write, turn_for},
+    tasks::release,
+};
+
+/// A mended file can show findings that its damage hid, and their repair can show more.
+const PASSES: usize = 3;
+
+/// How to repair.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct RepairOptions {
+    dry_run: Option<bool>,
+}
+
+impl RepairOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Whether only to say what would be repaired.
+        dry_run: bool,
+    }
+}
+
+/// What a repair did, or in a dry run would do.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct RepairReport {
+    /// The repairs, in the order that they were made.
+    pub repairs: Vec<Repair>,
+    /// The findings that are left.
+    pub remaining: Vec<Finding>,
+}
+
+/// The repair of one finding.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Repair {
+    /// What was wrong. Its remedy says what was done.
+    pub finding: Finding,
+    /// Where the file is kept as it was before.
+    pub backup: Option<PathBuf>,
+    /// Why the repair failed, if it did.
+    pub error: Option<Error>,
+}
+
+/// What to do to a finding's path.
+#[derive(Clone)]
+pub(super) enum Fix {
+    Inbox,
+    Config(Team),
+    Task(TaskList),
+    Mark(TaskList),
+    Mirror(TaskList, Edge),
+    Unlink(TaskList, Edge),
+    Release(Team),
+    StaleLock { turn: PathBuf },
+    Jam { turn: PathBuf },
+    MoveAway,
+}
+
+impl Fix {
+    /// Completes "Repair …".
+    pub(super) fn description(&self) -> &'static str {
+        match self {
+            Self::Inbox => "keeps a copy, and rewrites the file with every whole message in it",
+            Self::Config(_) => {
+                "keeps a copy, and rewrites the file with every whole key and member in it"
+            }
+            Self::Task(_) => "keeps a copy, and rewrites the file with every whole key in it",
+            Self::Mark(_) => "keeps a copy, and writes the highest id that the list knows of",
+            Self::Mirror(..) => "adds the missing side",
+            Self::Unlink(..) => "removes the dependency",
+            Self::Release(_) => "makes the task pending and unowned",
+            Self::StaleLock { .. } => "removes it",
+            Self::Jam { .. } | Self::MoveAway => "moves it to the backups",
+        }
+    }
+}
+
+pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport> {
+    let mut cases = examine(hive)?;
+    let mut report = RepairReport::default();
+    if options.dry_run == Some(true) {
+        let (mendable, remaining): (Vec<_>, _) =
+            cases.into_iter().map(|case| case.finding).partition(|found| found.repairable);
+        report.repairs = mendable
+            .into_iter()
+            .map(|finding| Repair { finding, backup: None, error: None })
+            .collect();
+        return Ok(RepairReport { remaining, ..report });
+    }
+
+    let run =
+        format!("{}-{}", clock::unique_now().strftime("%Y%m%dT%H%M%S%.3fZ"), std::process::id());
+    let mut backups =
+        Backups { folder: hive.root().join("hive-backups").join(run), kept: HashMap::new() };
+    let (mut tried, mut rebuilt_rosters) = (HashSet::new(), HashSet::new());
+    for _ in 0..PASSES {
+        let before = report.repairs.len();
+        for Case { finding, fix } in &cases {
+            let Some(fix) = fix.as_ref().filter(|_| tried.insert(finding.clone())) else {
+                continue;
+            };
+            match fix {
+                Fix::Config(team) if finding.kind == FindingKind::DamagedFile => {
+                    _ = rebuilt_rosters.insert(team.path().to_owned())
+                }
+                // Its owner may be at work, and missing only because of the damage.
+                Fix::Release(team) if rebuilt_rosters.contains(team.path()) => continue,
+                _ => {}
+            }
+            // One rewrite mends all of an inbox's rows.
+            let shared = report.repairs[before..]
+                .last()
+                .filter(|last| matches!(fix, Fix::Inbox) && last.finding.path == finding.path);
+            let error = shared.map(|last| last.error.clone()).unwrap_or_else(|| {
+                Surgery { op: hive.store.begin(), path: &finding.path, backups: &mut backups }
+                    .apply(fix)
+                    .err()
+            });
+            let backup = backups.kept.get(&finding.path).map(|(first, _)| first.clone());
+            report.repairs.push(Repair { finding: finding.clone(), backup, error });
+        }
+        if report.repairs.len() == before {
+            break;
+        }
+        cases = examine(hive).map_err(Error::after_write)?;
+    }
+    report.remaining = cases.into_iter().map(|case| case.finding).collect();
+    Ok(report)
+}
+
+/// One run's copies, laid out like the root.
+struct Backups {
+    folder: PathBuf,
+    /// For each path, its first copy and how many there are.
+    kept: HashMap<PathBuf, (PathBuf, usize)>,
+}
+
+impl Backups {
+    fn next_for(&self, root: &Path, path: &Path) -> PathBuf {
+        let mut copy =
+            self.folder.join(path.strip_prefix(root).unwrap_or(Path::new("file"))).into_os_string();
+        if let Some((_, count)) = self.kept.get(path) {
+            copy.push(format!(".{}", count + 1));
+        }
+        copy.into()
+    }
+}
+
+/// One fix of one path.
+struct Surgery<'a> {
+    op: Operation<'a>,
+    path: &'a Path,
+    backups: &'a mut Backups,
+}
+
+impl Surgery<'_> {
+    fn apply(self, fix: &Fix) -> Result<()> {
+        let copy = self.backups.next_for(self.op.root(), self.path);
+        let outcome = self.run(fix, &copy);
+        if self.op.exists(&copy)? {
+            self.backups.kept.entry(self.path.to_owned()).or_insert((copy, 0)).1 += 1;
+        }
+        outcome
+    }
+
+    fn run(&self, fix: &Fix, copy: &Path) -> Result<()> {
+        let (op, path, limits) = (self.op, self.path, self.op.limits());
+        let own_turn = turn_for(path);
+        match fix {
+            Fix::StaleLock { turn } => op.clear_stale_lock(turn, path),
+            Fix::Jam { turn } => op.clear_jam(turn, path, copy),
+            Fix::MoveAway => op.move_away(path, copy),
+            Fix::Inbox => self.rewrite::<Index>(&own_turn, path, copy, |_, bytes| {
+                Ok(mend::inbox(bytes, clock::now(), limits))
+            }),
+            Fix::Config(team) => {
+                self.rewrite::<ConfigFile>(&own_turn, path, copy, |plan, bytes| {
+                    let split = team.home.as_split(plan.op())?;
+                    let home = split.as_ref().unwrap_or(&team.home);
+                    mend::config(
+                        bytes,
+                        &home.name,
+                        &home.inbox_names(plan.op())?,
+                        clock::now(),
+                        limits,
+                    )
+                })
+            }
+            Fix::Task(list) => {
+                self.rewrite::<TaskFile>(&list.list_lock(), path, copy, |_, bytes| {
+                    mend::task(&self.id(), bytes, limits)
+                })
+            }
+            Fix::Mark(list) => {
+                self.rewrite::<Mark>(&list.list_lock(), &list.list_lock(), copy, |plan, bytes| {
+                    let board = list.board(plan.op())?;
+                    let named =
+                        board.tasks().flat_map(|task| task.blocks.iter().chain(&task.blocked_by));
+                    let highest = board
+                        .ids()
+                        .chain(named.map(String::as_str))
+                        .filter_map(mark::id_number)
+                        .max();
+                    Ok(Mark::parse(bytes).0.max(highest.unwrap_or(0)).to_string().into_bytes())
+                })
+            }
+            Fix::Mirror(list, edge) => {
+                self.update(list, copy, &edge.mirrored().addition(), |plan, _| {
+                    let other = plan.load::<TaskFile>(&list.file_of(&edge.from))?;
+                    Ok(other.content.as_ref().is_some_and(|other| edge.is_in(&other.task)))
+                })
+            }
+            Fix::Unlink(list, edge) => self.update(list, copy, &edge.removal(), |plan, _| {
+                Ok(!names::is_literal(&edge.to)
+                    || !plan.load::<Unparsed>(&list.file_of(&edge.to))?.file.exists())
+            }),
+            Fix::Release(team) => self.update(&team.tasks(), copy, &release(), |plan, task| {
+                team.home.assume_alive(plan)?;
+                Ok(task.is_unfinished()
+                    && task.owner.as_ref().is_some_and(|owner| team.is_stranger(plan.op(), owner)))
+            }),
+        }
+    }
+
+    /// Updates the task alone, without its neighbours, if the update is `still_due`.
+    fn update(
+        &self,
+        list: &TaskList,
+        copy: &Path,
+        update: &TaskUpdate,
+        still_due: impl Fn(&mut Plan<'_>, &Task) -> Result<bool>,
+    ) -> Result<()> {
+        self.rewrite::<TaskFile>(&list.list_lock(), self.path, copy, |plan, bytes| {
+            let file = TaskFile::parse(&self.id(), bytes, self.op.limits())?;
+            let updated = if still_due(plan, &file.task)? { file.updated(update) } else { None };
+            Ok(updated.unwrap_or_else(|| bytes.to_vec()))
+        })
+    }
+
+    /// Replaces the file, under the client's lock on `guard`, in the commit that also keeps its copy.
+    fn rewrite<T: Document>(
+        &self,
+        turn: &Path,
+        guard: &Path,
+        copy: &Path,
+        mend: impl Fn(&mut Plan<'_>, &[u8]) -> Result<Vec<u8>>,
+    ) -> Result<()> {
+        self.op.write(Write::synced(turn), |plan| {
+            plan.lock(guard);
+            // The typed read comes first, since it waits for a writer that is not finished.
+            let file = match plan.op().load::<T>(self.path) {
+                Err(error) if error.kind() == ErrorKind::Corrupt => {
+                    plan.op().load::<Unparsed>(self.path)?.file.clone()
+                }
+                loaded => loaded?.file.clone(),
+            };
+            if !file.exists() {
+                return Ok(());
+            }
+            plan.assume(&file);
+            let mended = mend(plan, file.bytes())?;
+            if mended != file.bytes() {
+                self.op.make_private_folders(copy)?;
+                plan.put(&Snapshot::absent(copy), &[file.bytes()])?;
+                plan.put(&file, &[mended])?;
+            }
+            Ok(())
+        })
+    }
+
+    fn id(&self) -> std::borrow::Cow<'_, str> {
+        self.path.file_stem().unwrap_or_default().to_string_lossy()
+    }
+}

@@ -1,0 +1,124 @@
+//! The checks of a team's config and mail.
+
+use std::path::Path;
+
+use super::{FindingKind, examine::Examination, repair::Fix};
+use crate::{
+    ErrorKind, Result, Team, TeamConfig,
+    format::{config::ConfigFile, inbox::Index, mend, names},
+};
+
+/// Delivery is reported to have stalled at 1,065 rows and 1.8 MB.
+const MANY_ROWS: usize = 1000;
+const MANY_BYTES: usize = 1_500_000;
+
+impl Examination<'_> {
+    pub(super) fn team(&mut self, team: &Team) -> Result<()> {
+        let home = &team.home;
+        let loaded = self.file::<ConfigFile>(&home.config, &Fix::Config(team.clone()))?;
+        let config = loaded.as_ref().and_then(|loaded| loaded.config());
+        let roster =
+            loaded.iter().filter_map(|loaded| Some(loaded.content.as_ref()?.members(&home.config)));
+        for problem in roster.flat_map(|roster| roster.problems) {
+            self.report(FindingKind::BadRow, &home.config, problem.reason, &problem.remedy);
+            self.at_row(problem.row.unwrap_or_default());
+        }
+        if team.is_lead_alive().ok().flatten() == Some(false) {
+            let remedy = "Resume the lead's session, or delete the team if it is finished with";
+            self.report(
+                FindingKind::DeadLead,
+                &home.config,
+                "the lead's process has ended",
+                remedy,
+            );
+        }
+        // On a filesystem that ignores case, the two names can be one folder.
+        let identity = |folder: &Path| self.op().folder_identity(folder).ok().flatten();
+        if home.is_split() && identity(&home.folder) != identity(&home.mail_folder) {
+            let reason =
+                format!("the team's inboxes are in another folder, {}", home.mail_folder.display());
+            self.report(
+                FindingKind::SplitTeam,
+                &home.folder,
+                reason,
+                "Name the next team with lower-case letters, digits and `-`",
+            );
+            self.inboxes(&home.folder.join("inboxes"), |_| {
+                Some("teammates read the other folder")
+            })?;
+        }
+        self.inboxes(&home.inboxes, |name| {
+            is_stranger(config?, name).then_some("no member has that name")
+        })?;
+        let sent = home.sent_messages();
+        self.file::<Index>(&sent, &Fix::Inbox).map(drop)
+    }
+
+    /// `stranded` says why nobody reads an inbox, if that is so.
+    fn inboxes(
+        &mut self,
+        folder: &Path,
+        stranded: impl Fn(&str) -> Option<&'static str>,
+    ) -> Result<()> {
+        let mut files = self.readable(self.op().names_in(folder))?.unwrap_or_default();
+        files.sort_unstable();
+        for name in files
+            .iter()
+            .filter_map(|file| file.strip_suffix(".json"))
+            .filter(|name| !name.starts_with('.'))
+        {
+            self.inbox(&folder.join(format!("{name}.json")), stranded(name))?;
+        }
+        Ok(())
+    }
+
+    fn inbox(&mut self, path: &Path, stranded: Option<&str>) -> Result<()> {
+        let prune = "Prune its read mail";
+        let limit = self.store.limits().file_bytes as u64;
+        if let Err(error) = self.op().hurried().load::<Index>(path)
+            && error.kind() == ErrorKind::TooLarge
+            && path.metadata().is_ok_and(|found| found.len() > limit)
+        {
+            self.report(FindingKind::OversizedInbox, path, error.reason(), prune);
+            return Ok(());
+        }
+        let Some(loaded) = self.file::<Index>(path, &Fix::Inbox)? else { return Ok(()) };
+        for (number, row) in loaded.rows().all().enumerate() {
+            if let Some(fault) = mend::row_fault(row) {
+                self.mendable(
+                    FindingKind::BadRow,
+                    path,
+                    format!("row {number} {fault}"),
+                    Fix::Inbox,
+                );
+                self.at_row(number);
+            }
+        }
+        let (rows, bytes) = (loaded.rows().all().count(), loaded.file.bytes().len());
+        if rows > MANY_ROWS || bytes > MANY_BYTES {
+            self.report(
+                FindingKind::OversizedInbox,
+                path,
+                format!("{rows} rows and {bytes} bytes can stall the client's delivery"),
+                prune,
+            );
+        }
+        if let Some(why) = stranded
+            && let unread @ 1.. = loaded.rows().unread_rows(|_| true).count()
+        {
+            let reason = format!("nobody will read its unread mail ({unread}), since {why}");
+            self.report(
+                FindingKind::StrandedMail,
+                path,
+                reason,
+                "Send it on to a member, and mark it read",
+            );
+        }
+        Ok(())
+    }
+}
+
+fn is_stranger(config: &TeamConfig, inbox: &str) -> bool {
+    inbox != names::USER
+        && config.members.iter().all(|member| names::path_name(&member.name) != inbox)
+}

@@ -1,0 +1,196 @@
+//! The one error type.
+
+use std::{
+    borrow::Cow,
+    fmt, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+/// A result whose error is Hive's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What kind of thing went wrong. The kinds and their [codes](Self::code) are stable.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// There is no such team, member or task, or the team has ended.
+    NotFound,
+    /// The name is taken, perhaps in another spelling.
+    AlreadyExists,
+    /// An argument cannot be used.
+    InvalidInput,
+    /// Several teams fit the question.
+    Ambiguous,
+    /// The present state does not allow the change.
+    Conflict,
+    /// A file is damaged. Hive has left it as it is.
+    Corrupt,
+    /// A file or message is past one of the [`Limits`](crate::Limits).
+    TooLarge,
+    /// Another writer held a lock until the deadline.
+    LockTimeout,
+    /// What was awaited did not happen before the deadline.
+    Timeout,
+    /// The caller's [`CancelToken`](crate::CancelToken) ended the wait.
+    Cancelled,
+    /// The operating system refused.
+    Io,
+}
+
+impl ErrorKind {
+    /// The name that Python and Node give as the error's `code`, such as `not_found`.
+    pub fn code(self) -> &'static str {
+        match self {
+            Self::NotFound => "not_found",
+            Self::AlreadyExists => "already_exists",
+            Self::InvalidInput => "invalid_input",
+            Self::Ambiguous => "ambiguous",
+            Self::Conflict => "conflict",
+            Self::Corrupt => "corrupt",
+            Self::TooLarge => "too_large",
+            Self::LockTimeout => "lock_timeout",
+            Self::Timeout => "timeout",
+            Self::Cancelled => "cancelled",
+            Self::Io => "io",
+        }
+    }
+}
+
+impl fmt::Display for ErrorKind {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.code())
+    }
+}
+
+/// A failure: its kind, the path, the cause, what to do, and whether the write happened.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone, Debug, thiserror::Error)]
+struct Details {
+    kind: ErrorKind,
+    path: Option<PathBuf>,
+    reason: String,
+    remedy: Cow<'static, str>,
+    written: bool,
+    source: Option<Arc<io::Error>>,
+}
+
+impl fmt::Display for Details {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(path) = &self.path {
+            write!(f, "{}: ", path.display())?;
+        }
+        write!(f, "{}. {}.", self.reason, self.remedy)?;
+        if self.written {
+            f.write_str(" The change was written, in whole or in part.")?;
+        }
+        Ok(())
+    }
+}
+
+impl Error {
+    /// The stable kind, to match on.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The file or folder concerned, if there is one.
+    pub fn path(&self) -> Option<&Path> {
+        self.0.path.as_deref()
+    }
+
+    /// The cause, in words.
+    pub fn reason(&self) -> &str {
+        &self.0.reason
+    }
+
+    /// What to do about it, in words.
+    pub fn remedy(&self) -> &str {
+        &self.0.remedy
+    }
+
+    /// Whether some or all of the change is in the files. When false, the call is safe to repeat.
+    pub fn written(&self) -> bool {
+        self.0.written
+    }
+
+    pub(crate) fn new(
+        kind: ErrorKind,
+        reason: impl Into<String>,
+        remedy: impl Into<Cow<'static, str>>,
+    ) -> Self {
+        Self(Box::new(Details {
+            kind,
+            path: None,
+            reason: reason.into(),
+            remedy: remedy.into(),
+            written: false,
+            source: None,
+        }))
+    }
+
+    pub(crate) fn invalid(reason: impl Into<String>, remedy: impl Into<Cow<'static, str>>) -> Self {
+        Self::new(ErrorKind::InvalidInput, reason, remedy)
+    }
+
+    pub(crate) fn conflict(reason: impl Into<String>, remedy: &'static str) -> Self {
+        Self::new(ErrorKind::Conflict, reason, remedy)
+    }
+
+    pub(crate) fn corrupt(reason: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Corrupt, reason, "Run Hive's repair, or mend the file by hand")
+    }
+
+    /// `action` completes "cannot …".
+    pub(crate) fn io(action: &str, path: &Path, source: io::Error) -> Self {
+        use io::ErrorKind as Os;
+        let (kind, remedy) = match source.kind() {
+            Os::NotFound => (ErrorKind::NotFound, "Check that it has not just been deleted"),
+            Os::PermissionDenied => (ErrorKind::Io, "Check its owner and mode, and its folder's"),
+            Os::StorageFull | Os::QuotaExceeded => (ErrorKind::Io, "Free some disk space"),
+            _ => (ErrorKind::Io, "Check the path and the disk"),
+        };
+        let mut error = Self::new(kind, format!("cannot {action}: {source}"), remedy).at(path);
+        error.0.source = Some(Arc::new(source));
+        error
+    }
+
+    /// Names the path, unless a more exact one is already there.
+    pub(crate) fn at(mut self, path: &Path) -> Self {
+        self.0.path.get_or_insert_with(|| path.to_owned());
+        self
+    }
+
+    pub(crate) fn after_write(mut self) -> Self {
+        self.0.written = true;
+        self
+    }
+
+    pub(crate) fn with_remedy(mut self, remedy: impl Into<Cow<'static, str>>) -> Self {
+        self.0.remedy = remedy.into();
+        self
+    }
+
+    /// Whether the wait ended, which says nothing about the file that was being read.
+    pub(crate) fn is_interruption(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Timeout | ErrorKind::Cancelled)
+    }
+
+    pub(crate) fn unless_not_found<T>(result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.kind() == ErrorKind::NotFound && !error.written() => Ok(None),
+            other => other.map(Some),
+        }
+    }
+
+    /// Passes over a failure of one file, but not the end of the caller's patience.
+    pub(crate) fn unless_interrupted<T>(result: Result<T>) -> Result<Option<T>> {
+        match result {
+            Err(error) if error.is_interruption() => Err(error),
+            other => Ok(other.ok()),
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! An inbox file as an index of rows, and the edits to it as pieces of the old text.
+
+use std::{borrow::Cow, collections::HashMap, ops::Range, path::Path};
+
+use super::{
+    encoding,
+    json::{self, Editor, Raw, ScanError, Scanner},
+    message::{self, Fields, Message},
+};
+use crate::{Error, Limits, Listing, Problem, Result};
+
+/// New content for a file, mostly borrowed from the old.
+pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
+
+/// Where each row lies in the file, and what state it is in.
+#[derive(Clone, Default)]
+pub(crate) struct Index {
+    /// The text as UTF-8, when the file holds it in another form.
+    recoded: Option<Vec<u8>>,
+    rows: Vec<Row>,
+    /// How many rows at the start are read, which is nearly all in a long inbox.
+    read_prefix: usize,
+}
+
+#[derive(Clone)]
+struct Row {
+    span: Range<usize>,
+    state: State,
+    stored_id: Range<usize>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum State {
+    Unread,
+    Read,
+    Unreadable,
+}
+
+impl Index {
+    /// Checks the whole file. Rows of `earlier` that end within its unchanged prefix are known good.
+    pub(crate) fn parse(
+        bytes: &[u8],
+        earlier: Option<(Self, usize)>,
+        limits: &Limits,
+    ) -> Result<Self> {
+        let mut rows = Vec::new();
+        if let Some((Self { recoded: None, rows: known, .. }, unchanged)) = earlier {
+            rows = known;
+            // Strictly within: a bare number could go on in the bytes that follow.
+            rows.truncate(rows.partition_point(|row| row.span.end < unchanged));
+        }
+        let decoded = match rows.last() {
+            Some(last) => encoding::check_utf8(bytes, last.span.end).map(|()| bytes.into())?,
+            None => encoding::decode(bytes)?,
+        };
+        match decoded.trim_ascii_start().first() {
+            None => {}
+            Some(b'[') => {
+                scan_rows(&decoded, &mut rows, limits).map_err(|error| error.explain(&decoded))?
+            }
+            Some(_) => {
+                json::parse(&decoded, limits.depth)?;
+                return Err(Error::corrupt("the inbox is not an array"));
+            }
+        }
+        let recoded = if let Cow::Owned(text) = decoded { Some(text) } else { None };
+        let read_prefix = rows.iter().take_while(|row| row.state == State::Read).count();
+        Ok(Self { recoded, rows, read_prefix })
+    }
+}
+
+fn scan_rows(text: &[u8], rows: &mut Vec<Row>, limits: &Limits) -> Result<(), ScanError> {
+    let mut scanner =
+        Scanner::resume(text, rows.last().map_or(0, |row| row.span.end), limits.depth - 1);
+    let mut more = if rows.is_empty() {
+        scanner.eat(b'[') && scanner.peek() != Some(b']')
+    } else {
+        scanner.eat(b',')
+    };
+    let mut shape = Vec::new();
+    while more {
+        let mut fields = Fields::default();
+        let row = scanner.value_like(Some(&mut shape), Fields::slot, |slot, value| {
+            if let Some(slot) = slot {
+                *slot(&mut fields) = Some(value);
+            }
+        });
+        let span = row?.span();
+        let state = match fields.missing_key() {
+            Some(_) => State::Unreadable,
+            None if fields.is_read() => State::Read,
+            None => State::Unread,
+        };
+        rows.push(Row {
+            span,
+            state,
+            stored_id: fields.stored_id().map(|id| id.span()).unwrap_or_default(),
+        });
+        more = scanner.eat(b',');
+    }
+    scanner.expect(b']', "`,` or `]`")?;
+    scanner.end()
+}
+
+/// An inbox's text and its index.
+#[derive(Clone, Copy)]
+pub(crate) struct Rows<'a> {
+    text: &'a [u8],
+    rows: &'a [Row],
+    read_prefix: usize,
+}
+
+impl<'a> Rows<'a> {
+    /// A missing file has no index, and no rows.
+    pub(crate) fn new(bytes: &'a [u8], index: Option<&'a Index>) -> Self {
+        let text = index.and_then(|index| index.recoded.as_deref()).unwrap_or(bytes);
+        let (rows, read_prefix) =
+            index.map_or((&[][..], 0), |index| (&index.rows, index.read_prefix));
+        Self { text, rows, read_prefix }
+    }
+
+    pub(crate) fn list(&self, path: &Path, with_read: bool) -> Listing<Message> {
+        let mut listing = Listing::default();
+        let numbered =
+            self.rows.iter().enumerate().skip(if with_read { 0 } else { self.read_prefix });
+        let wanted = numbered.filter(|(_, row)| with_read || row.state != State::Read);
+        for (number, row) in wanted {
+            let fault = match message::decode(self.raw(row)) {
+                Some((message, fields)) => {
+                    let unclear = fields
+                        .timestamp
+                        .filter(|time| message.timestamp.is_none() && !time.is_null());
+                    listing.entries.push(message);
+                    unclear.map(|time| unclear_timestamp(number, time))
+                }
+                None => Some(not_a_message(number, self.raw(row))),
+            };
+            listing.problems.extend(fault.map(|error| Problem::new(&error.at(path), Some(number))));
+        }
+        listing
+    }
+
+    /// The first message for each chosen id, among the ids that rows carry themselves.
+    pub(crate) fn with_stored_ids(
+        &self,
+        chosen: impl Fn(&str) -> bool,
+    ) -> HashMap<String, Message> {
+        let is_chosen = |row: &&Row| {
+            Raw::new(self.text, row.stored_id.clone()).as_str().is_some_and(|id| chosen(&id))
+        };
+        let found = self
+            .rows
+            .iter()
+            .rev()
+            .filter(is_chosen)
+            .filter_map(|row| message::decode(self.raw(row)));
+        found.map(|(message, _)| (message.id.clone(), message)).collect()
+    }
+
+    /// Every row, message or not.
+    pub(crate) fn all(self) -> impl Iterator<Item = Raw<'a>> {
+        self.rows.iter().map(move |row| self.raw(row))
+    }
+
+    /// The unread rows whose id is chosen.
+    pub(crate) fn unread_rows(
+        self,
+        mut chosen: impl FnMut(&str) -> bool,
+    ) -> impl Iterator<Item = Raw<'a>> {
+        let unread = self.rows[self.read_prefix..].iter().filter(|row| row.state == State::Unread);
+        let wanted = unread.filter(move |row| {
+            let stored = Raw::new(self.text, row.stored_id.clone()).as_str();
+            chosen(&stored.unwrap_or_else(|| Fields::of(self.raw(row)).id().into()))
+        });
+        wanted.map(move |row| self.raw(row))
+    }
+
+    /// The unread rows that those messages were read from, one for each. Another row can have the
+    /// same id without ever having been delivered.
+    pub(crate) fn rows_of(self, messages: &[&Message]) -> Vec<Raw<'a>> {
+        let mut wanted: HashMap<&str, Vec<&Message>> = HashMap::new();
+        messages.iter().for_each(|message| wanted.entry(&message.id).or_default().push(message));
+        let candidates: Vec<_> = self.unread_rows(|id| wanted.contains_key(id)).collect();
+        let mut take = |row: Raw<'_>| {
+            let (found, _) = message::decode(row)?;
+            let same_id = wanted.get_mut(&*found.id)?;
+            let place = same_id
+                .iter()
+                .position(|given| given.sender == found.sender && given.text == found.text)?;
+            Some(same_id.swap_remove(place))
+        };
+        candidates.into_iter().filter(|row| take(*row).is_some()).collect()
+    }
+
+    pub(crate) fn appended(&self, new_rows: &[&'a [u8]]) -> Pieces<'a> {
+        let (head, mut separator, tail): (&[u8], &[u8], &[u8]) = match self.rows.last() {
+            Some(last) => (&self.text[..last.span.end], b",\n  ", &self.text[last.span.end..]),
+            None => (b"[", b"\n  ", b"\n]"),
+        };
+        let mut pieces = vec![head.into()];
+        for row in new_rows {
+            pieces.extend([separator.into(), Cow::Borrowed(*row)]);
+            separator = b",\n  ";
+        }
+        pieces.push(tail.into());
+        pieces
+    }
+
+    /// Marks those rows, which are in order, and counts them.
+    pub(crate) fn marked_read(
+        &self,
+        rows: impl IntoIterator<Item = Raw<'a>>,
+    ) -> (Pieces<'a>, usize) {
+        let (mut pieces, mut copied, mut count) = (Pieces::new(), 0, 0);
+        for row in rows {
+            let mut editor = Editor::new(row.bytes(), 1);
+            editor.set("read", true);
+            pieces.extend([self.text[copied..row.span().start].into(), editor.finish().into()]);
+            (copied, count) = (row.span().end, count + 1);
+        }
+        pieces.push(self.text[copied..].into());
+        (pieces, count)
+    }
+
+    /// Removes all but the newest `keep` read rows, and gives them as messages.
+    pub(crate) fn pruned(&self, keep: usize) -> (Pieces<'a>, Vec<Message>) {
+        let mut doomed: Vec<usize> =
+            (0..self.rows.len()).filter(|at| self.rows[*at].state == State::Read).collect();
+        doomed.truncate(doomed.len().saturating_sub(keep));
+        let removed = doomed.iter().filter_map(|at| message::decode(self.raw(&self.rows[*at])));
+        (self.without(&doomed), removed.map(|(message, _)| message).collect())
+    }
+
+    /// The text without the rows at those positions, which are sorted.
+    fn without(&self, doomed: &[usize]) -> Pieces<'a> {
+        if doomed.is_empty() {
+            return vec![self.text.into()];
+        }
+        let opened = self.text.len() - self.text.trim_ascii_start().len() + 1;
+        let inside = opened..self.text.trim_ascii_end().len() - 1;
+        let spans: Vec<_> = self.rows.iter().map(|row| row.span.clone()).collect();
+        let kept = json::without(self.text, inside, &spans, |at| doomed.binary_search(&at).is_ok());
+        kept.into_iter().map(Cow::Borrowed).collect()
+    }
+
+    fn raw(&self, row: &Row) -> Raw<'a> {
+        Raw::new(self.text, row.span.clone())
+    }
+}
+
+fn not_a_message(number: usize, row: Raw<'_>) -> Error {
+    Error::corrupt(match Fields::of(row).missing_key().filter(|_| row.is_object()) {
+        Some(key) => format!("row {number} has no `{key}` string"),
+        None => format!("row {number} is not an object"),
+    })
+}
+
+fn unclear_timestamp(number: usize, time: Raw<'_>) -> Error {
+    let shown: String = String::from_utf8_lossy(time.bytes()).chars().take(60).collect();
+    Error::corrupt(format!(
+        "row {number} is listed without a time, since {shown} names no single instant"
+    ))
+    .with_remedy("Spell it with a time zone, as in 2026-02-18T02:37:16.890Z")
+}

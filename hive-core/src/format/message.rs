@@ -1,0 +1,140 @@
+//! One row of an inbox.
+
+use jiff::Timestamp;
+
+use super::{
+    json::{Object, Raw},
+    payload::{self, Payload},
+    short_digest, time,
+};
+
+/// A message in an inbox.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Message {
+    /// The row's `messageId`, else its `msg_id`, else an id derived from its sender, time and text.
+    pub id: String,
+    /// Who sent it.
+    pub sender: String,
+    /// Prose, or a payload's JSON. A lone surrogate reads as U+FFFD.
+    pub text: String,
+    /// A few words that the client shows as a preview.
+    pub summary: Option<String>,
+    /// When it was sent. Clocks can go backwards: the order in the inbox is the true order.
+    pub timestamp: Option<Timestamp>,
+    /// The sender's colour.
+    pub color: Option<String>,
+    /// Whether the recipient has taken it.
+    pub read: bool,
+    /// The typed form of the text, if that is a JSON object with a `type`.
+    pub payload: Option<Payload>,
+    /// The row's other keys.
+    pub extra: Object,
+}
+
+impl Message {
+    /// Whether the client would act on it, rather than show it to a model as prose.
+    pub fn is_control(&self) -> bool {
+        payload::control_type(&self.text).is_some()
+    }
+}
+
+/// The keys of a row that Hive understands, not yet decoded.
+#[derive(Default)]
+pub(crate) struct Fields<'a> {
+    pub(crate) from: Option<Raw<'a>>,
+    pub(crate) text: Option<Raw<'a>>,
+    pub(crate) timestamp: Option<Raw<'a>>,
+    summary: Option<Raw<'a>>,
+    color: Option<Raw<'a>>,
+    read: Option<Raw<'a>>,
+    message_id: Option<Raw<'a>>,
+    msg_id: Option<Raw<'a>>,
+}
+
+pub(crate) type Slot<'a> = for<'f> fn(&'f mut Fields<'a>) -> &'f mut Option<Raw<'a>>;
+
+impl<'a> Fields<'a> {
+    pub(crate) fn of(row: Raw<'a>) -> Self {
+        let mut fields = Self::default();
+        row.entries().for_each(|(key, value)| _ = fields.take(key, value));
+        fields
+    }
+
+    /// False for a key that Hive does not know.
+    pub(crate) fn take(&mut self, key: Raw<'a>, value: Raw<'a>) -> bool {
+        Self::slot(key).map(|slot| *slot(self) = Some(value)).is_some()
+    }
+
+    /// Where the value of that key goes.
+    pub(crate) fn slot(key: Raw<'_>) -> Option<Slot<'a>> {
+        Some(match &*key.name() {
+            b"from" => |fields| &mut fields.from,
+            b"text" => |fields| &mut fields.text,
+            b"timestamp" => |fields| &mut fields.timestamp,
+            b"summary" => |fields| &mut fields.summary,
+            b"color" => |fields| &mut fields.color,
+            b"read" => |fields| &mut fields.read,
+            b"messageId" => |fields| &mut fields.message_id,
+            b"msg_id" => |fields| &mut fields.msg_id,
+            _ => return None,
+        })
+    }
+
+    /// The key without which this is not a message.
+    pub(crate) fn missing_key(&self) -> Option<&'static str> {
+        let lacks = |value: Option<Raw<'_>>| !value.is_some_and(|value| value.is_string());
+        [("text", self.text), ("from", self.from)]
+            .into_iter()
+            .find(|(_, value)| lacks(*value))
+            .map(|(key, _)| key)
+    }
+
+    pub(crate) fn is_read(&self) -> bool {
+        self.read.and_then(|read| read.as_bool()) == Some(true)
+    }
+
+    pub(crate) fn stored_id(&self) -> Option<Raw<'a>> {
+        let usable = |id: &Raw<'_>| id.is_string() && id.bytes() != b"\"\"";
+        self.message_id.filter(usable).or(self.msg_id.filter(usable))
+    }
+
+    pub(crate) fn id(&self) -> String {
+        self.stored_id().and_then(Raw::string).unwrap_or_else(|| {
+            let [from, timestamp, text] = [self.from, self.timestamp, self.text]
+                .map(|value| {
+                    value.map(|value| {
+                        value.as_str().unwrap_or(String::from_utf8_lossy(value.bytes()))
+                    })
+                })
+                .map(Option::unwrap_or_default);
+            format!(
+                "inbox-{}",
+                short_digest(&[from.as_bytes(), timestamp.as_bytes(), text.as_bytes()])
+            )
+        })
+    }
+}
+
+/// Decodes a row, and gives its fields too. `None` if it is not a message.
+pub(crate) fn decode(row: Raw<'_>) -> Option<(Message, Fields<'_>)> {
+    let (mut fields, mut extra) = (Fields::default(), Object::new());
+    for (key, value) in row.entries() {
+        if !fields.take(key, value) {
+            value.add_to(&mut extra, key);
+        }
+    }
+    let text = fields.text?.string()?;
+    let message = Message {
+        id: fields.id(),
+        sender: fields.from?.string()?,
+        summary: fields.summary.and_then(Raw::string),
+        timestamp: fields.timestamp.and_then(time::read),
+        color: fields.color.and_then(Raw::string),
+        read: fields.is_read(),
+        payload: Payload::parse(&text),
+        text,
+        extra,
+    };
+    Some((message, fields))
+}

@@ -1,0 +1,37 @@
+//! Bytes to typed values and back. Nothing here touches a file or reads a clock.
+
+pub(crate) mod config;
+pub(crate) mod draft;
+pub(crate) mod encoding;
+pub(crate) mod hook;
+pub(crate) mod inbox;
+pub(crate) mod json;
+pub(crate) mod mark;
+pub(crate) mod member;
+pub(crate) mod mend;
+pub(crate) mod message;
+pub(crate) mod names;
+pub(crate) mod payload;
+pub(crate) mod sent;
+pub(crate) mod stream;
+pub(crate) mod task;
+pub(crate) mod task_edit;
+pub(crate) mod time;
+pub(crate) mod transcript;
+
+use sha2::{Digest, Sha256};
+
+/// The first 128 bits of the SHA-256 of the parts, joined by newlines.
+pub(crate) fn digest(parts: &[&[u8]]) -> u128 {
+    let mut hasher = Sha256::new();
+    for (index, part) in parts.iter().enumerate() {
+        hasher.update(if index == 0 { "" } else { "\n" });
+        hasher.update(part);
+    }
+    hasher.finalize().iter().take(16).fold(0, |bits, byte| bits << 8 | u128::from(*byte))
+}
+
+/// The first 16 hex digits of [`digest`].
+pub(crate) fn short_digest(parts: &[&[u8]]) -> String {
+    format!("{:016x}", digest(parts) >> 64)
+}

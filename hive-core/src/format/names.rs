@@ -1,0 +1,117 @@
+//! How names become paths, and which names Hive accepts.
+
+use crate::{Error, ErrorKind, Result};
+
+/// The lead's name in every team that the client or Hive creates.
+pub(crate) const LEAD: &str = "team-lead";
+
+/// The person at the keyboard, who can be written to without being a member.
+pub(crate) const USER: &str = "user";
+
+const LONGEST_NEW_NAME: usize = 64;
+
+/// Leaves room for `.json.lock` in a 255-byte file name.
+const LONGEST_NAME: usize = 240;
+
+/// The folder of a team's config, and of its lead's task list.
+pub(crate) fn config_folder(team: &str) -> String {
+    dashed(team, |c| c.is_ascii_alphanumeric()).to_ascii_lowercase()
+}
+
+/// The folder of a team's inboxes, an inbox file's stem, or any other task list's folder.
+pub(crate) fn path_name(name: &str) -> String {
+    dashed(name, |c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
+}
+
+fn dashed(name: &str, keep: fn(char) -> bool) -> String {
+    let replace = |c: char| if keep(c) { (c, 1) } else { ('-', c.len_utf16()) };
+    name.chars().map(replace).flat_map(|(c, count)| std::iter::repeat_n(c, count)).collect()
+}
+
+/// Whether two names would share a file on some filesystem.
+pub(crate) fn collide(a: &str, b: &str) -> bool {
+    path_name(a).eq_ignore_ascii_case(&path_name(b))
+}
+
+pub(crate) fn collision(what: &str, name: &str, existing: &str) -> Error {
+    let reason = if name == existing {
+        format!("the {what} {name:?} already exists")
+    } else {
+        format!("the {what} {name:?} would share its files with {existing:?}")
+    };
+    Error::new(ErrorKind::AlreadyExists, reason, "Use the existing one, or choose another name")
+}
+
+/// Refuses what cannot safely be one part of a path, on any system.
+pub(crate) fn check(what: &str, name: &str) -> Result<()> {
+    let fault = if name.is_empty() {
+        "is empty"
+    } else if name.len() > LONGEST_NAME {
+        "is too long for a file name"
+    } else if name.starts_with('.') || name.contains(['/', '\\']) {
+        "looks like a path"
+    } else if name.contains(char::is_control) {
+        "holds a control character"
+    } else if is_device(name) {
+        "is a device name on Windows"
+    } else {
+        return Ok(());
+    };
+    let shown: String = name.chars().take(LONGEST_NEW_NAME).collect();
+    Err(Error::invalid(format!("the {what} {shown:?} {fault}"), "Use letters, digits and `-`"))
+}
+
+/// Whether the name can be a folder's name as it stands. A colon makes a drive on Windows.
+pub(crate) fn is_literal(name: &str) -> bool {
+    check("name", name).is_ok() && !name.contains(':')
+}
+
+/// A new team's name must be one that both mappings leave alone, or the team would be split.
+pub(crate) fn check_new_team(name: &str) -> Result<()> {
+    check("team name", name)?;
+    let folder = config_folder(name);
+    if folder == name && !name.starts_with('-') && name.len() <= LONGEST_NEW_NAME {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("the client would not keep a team named {name:?} in one folder of that name"),
+        "Use up to 64 lower-case letters, digits and `-`, starting with a letter or digit",
+    ))
+}
+
+pub(crate) fn check_new_member(name: &str) -> Result<()> {
+    check("member name", name)?;
+    if path_name(name) == name && !name.starts_with(['-', '_']) && name.len() <= LONGEST_NEW_NAME {
+        return Ok(());
+    }
+    Err(Error::invalid(
+        format!("the client does not accept the member name {name:?}"),
+        "Use up to 64 letters, digits, `_` and `-`, starting with a letter or digit",
+    ))
+}
+
+/// An id is its file's stem, so it is never mapped: that could reach another task.
+pub(crate) fn check_task_id(id: &str) -> Result<()> {
+    check("task id", id)?;
+    if is_literal(id) {
+        return Ok(());
+    }
+    Err(Error::invalid(format!("{id:?} is not a task id"), "Use an id from the task list"))
+}
+
+fn is_device(name: &str) -> bool {
+    let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
+    // Windows takes these three for digits.
+    let stem = stem.replace(['¹', '²', '³'], "1");
+    matches!(
+        stem.as_bytes(),
+        b"con"
+            | b"prn"
+            | b"aux"
+            | b"nul"
+            | b"conin$"
+            | b"conout$"
+            | [b'c', b'o', b'm', b'0'..=b'9']
+            | [b'l', b'p', b't', b'0'..=b'9']
+    )
+}

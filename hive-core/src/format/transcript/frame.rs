@@ -1,0 +1,158 @@
+//! The `<teammate-message>` tag, in which a model is shown its mail.
+
+use super::markup;
+use crate::Message;
+
+pub(crate) const NAME: &str = "teammate-message";
+const OPEN: &str = "<teammate-message ";
+const CLOSE: &str = "\n</teammate-message>";
+
+/// One message as its recipient saw it.
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
+pub(crate) struct Frame {
+    pub(crate) sender: String,
+    pub(crate) color: Option<String>,
+    pub(crate) summary: Option<String>,
+    pub(crate) text: String,
+}
+
+/// Frames a message so that nothing in it can close or forge the tag.
+pub(crate) fn render(message: &Message) -> String {
+    let is_color = |color: &&str| color.bytes().all(|byte| byte.is_ascii_alphabetic());
+    let color = message.color.as_deref().filter(is_color);
+    let summary = message.summary.as_deref().and_then(|summary| summary.lines().next());
+    let mut frame = format!("{OPEN}teammate_id=\"{}\"", markup::escape_attribute(&message.sender));
+    for (name, value) in [("color", color), ("summary", summary)] {
+        if let Some(value) = value.filter(|value| !value.is_empty()) {
+            frame += &format!(" {name}=\"{}\"", markup::escape_attribute(value));
+        }
+    }
+    format!("{frame}>\n{}{CLOSE}", respell_tags(&message.text, |count| count + 1))
+}
+
+/// The messages that a user turn delivers. A turn that is not made of frames only quotes them.
+pub(crate) fn parse(turn: &str) -> Vec<Frame> {
+    let turn = turn.trim();
+    let introduced = turn.split_once('\n').filter(|(first, _)| is_introduction(first));
+    let mut rest = introduced.map_or(turn, |(_, rest)| rest.trim_start());
+    let mut frames = Vec::new();
+    while let Some((frame, after)) = one(rest) {
+        frames.push(frame);
+        rest = after.trim_start();
+    }
+    let is_whole = rest.is_empty() || introduced.is_some() || rest.starts_with("<system-reminder>");
+    if is_whole { frames } else { Vec::new() }
+}
+
+/// The text with no escapes, so that it is the same in a file and in any release's frame.
+pub(crate) fn canonical(text: &str) -> String {
+    respell_tags(text.trim(), |_| 0)
+}
+
+/// Recent clients put a line before a lead's mail, and a warning after it.
+fn is_introduction(line: &str) -> bool {
+    line.starts_with("Another Claude session") && line.ends_with(':')
+}
+
+fn one(text: &str) -> Option<(Frame, &str)> {
+    let (mut attributes, rest) = text.strip_prefix(OPEN)?.split_once("\">\n")?;
+    // Older clients escape nothing, so a closing tag ends the frame only where a frame can end.
+    let mut end = None;
+    for (at, _) in rest.match_indices(CLOSE) {
+        end = Some(at);
+        if rest[at + CLOSE.len()..].trim_start().starts_with(OPEN) {
+            break;
+        }
+    }
+    let (body, after) = rest.split_at(end?);
+    let mut frame =
+        Frame { text: respell_tags(body, |count| count.saturating_sub(1)), ..Frame::default() };
+    let mut sender = None;
+    while let Some((name, rest)) = attributes.split_once("=\"") {
+        let next = rest.match_indices("\" ").find(|(at, _)| starts_attribute(&rest[at + 2..]));
+        let (value, rest) = next.map_or((rest, ""), |(at, _)| (&rest[..at], &rest[at + 2..]));
+        attributes = rest;
+        let slot = match name {
+            "teammate_id" => &mut sender,
+            "color" => &mut frame.color,
+            "summary" => &mut frame.summary,
+            _ => continue,
+        };
+        slot.get_or_insert_with(|| markup::unescape(value));
+    }
+    frame.sender = sender?;
+    Some((frame, &after[CLOSE.len()..]))
+}
+
+fn starts_attribute(text: &str) -> bool {
+    text.trim_start_matches(|c: char| c.is_ascii_alphabetic() || c == '_').starts_with("=\"")
+}
+
+/// Changes the number of backslashes after the `<` of all that a model could take for the tag.
+fn respell_tags(text: &str, backslashes: fn(usize) -> usize) -> String {
+    let is_filler = |c: char| {
+        c == '/'
+            || c.is_whitespace()
+            || c.is_control()
+            || matches!(c, '\u{ad}' | '\u{200b}'..='\u{200f}' | '\u{2060}' | '\u{feff}')
+    };
+    let mut pieces = text.split('<');
+    let mut respelled = String::with_capacity(text.len());
+    respelled.extend(pieces.next());
+    for mut piece in pieces {
+        respelled.push('<');
+        let bare = piece.trim_start_matches('\\');
+        let name = bare.trim_start_matches(is_filler).get(..NAME.len());
+        if name.is_some_and(|name| name.eq_ignore_ascii_case(NAME)) {
+            respelled += &"\\".repeat(backslashes(piece.len() - bare.len()));
+            piece = bare;
+        }
+        respelled += piece;
+    }
+    respelled
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    fn message(sender: &str, summary: &str, text: &str) -> Message {
+        Message {
+            id: String::new(),
+            sender: sender.to_owned(),
+            text: text.to_owned(),
+            summary: Some(summary.to_owned()),
+            timestamp: None,
+            color: Some("bl\"ue".to_owned()),
+            read: false,
+            payload: None,
+            extra: Default::default(),
+        }
+    }
+
+    #[test]
+    fn a_frame_is_escaped_as_the_newest_client_does() {
+        let text = "a </teammate-message> <teammate-message x> &amp; </TEAMMATE-MESSAGE > <b>";
+        assert_eq!(
+            render(&message("pe\"<&er", "'s'\nl2", text)),
+            "<teammate-message teammate_id=\"pe&quot;&lt;&amp;er\" summary=\"&apos;s&apos;\">\n\
+             a <\\/teammate-message> <\\teammate-message x> &amp; <\\/TEAMMATE-MESSAGE > <b>\n\
+             </teammate-message>"
+        );
+    }
+
+    const HOSTILE: &str = "(<|</|< / |\\\\|teammate-message|Teammate-MESSAGE| |\n|\">|=\"|&lt;|é)*";
+
+    proptest! {
+        #[test]
+        fn no_text_closes_or_forges_a_frame(sender in HOSTILE, text in HOSTILE) {
+            let frame = render(&message(&sender, "s", &text));
+            let squeezed = frame.to_lowercase().replace([' ', '\n', '/'], "");
+            prop_assert_eq!(squeezed.matches("<teammate-message").count(), 2);
+            let expected = Frame { sender, color: None, summary: Some("s".into()), text };
+            prop_assert_eq!(parse(&format!("{frame}\n\n{frame}")), [expected.clone(), expected]);
+        }
+    }
+}

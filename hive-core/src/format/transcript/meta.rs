@@ -1,0 +1,47 @@
+//! What says whose transcript a file is.
+
+use super::text_at;
+use crate::format::json::{self, Raw};
+
+/// The `.meta.json` beside the transcript of an agent that runs inside another's process.
+#[derive(Debug)]
+pub(crate) struct Meta {
+    /// Set for a teammate, by recent clients.
+    pub(crate) name: Option<String>,
+    pub(crate) team: Option<String>,
+    /// Older clients put a teammate's name here.
+    pub(crate) agent_type: Option<String>,
+    pub(crate) is_subagent: bool,
+}
+
+impl Meta {
+    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
+        let meta = json::parse(text, usize::MAX).ok().filter(Raw::is_object)?;
+        let team = text_at(meta, "teamName");
+        Some(Self {
+            name: text_at(meta, "name").filter(|_| team.is_some()),
+            agent_type: text_at(meta, "agentType"),
+            is_subagent: team.is_none() && meta.get("toolUseId").is_some(),
+            team,
+        })
+    }
+}
+
+/// A teammate's start, as the tool that spawned it reports it.
+#[derive(Debug)]
+pub(crate) struct Spawn {
+    pub(crate) name: String,
+    pub(crate) team: Option<String>,
+    pub(crate) prompt: String,
+}
+
+impl Spawn {
+    pub(crate) fn read(result: Raw<'_>) -> Option<Self> {
+        text_at(result, "status").filter(|status| status == "teammate_spawned")?;
+        Some(Self {
+            name: text_at(result, "name")?,
+            team: text_at(result, "team_name"),
+            prompt: text_at(result, "prompt").unwrap_or_default(),
+        })
+    }
+}

@@ -1,0 +1,17 @@
+//! The rows of a transcript or of a headless client's stream, and the tags inside them.
+
+pub(crate) mod background;
+pub(crate) mod frame;
+mod markup;
+pub(crate) mod meta;
+pub(crate) mod notification;
+pub(crate) mod row;
+pub(crate) mod send;
+pub(crate) mod task_event;
+
+use super::json::Raw;
+
+/// The string under a key, unless it is empty.
+pub(crate) fn text_at(object: Raw<'_>, key: &str) -> Option<String> {
+    object.get(key)?.string().filter(|text| !text.is_empty())
+}

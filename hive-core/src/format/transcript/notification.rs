@@ -1,0 +1,163 @@
+//! The `<task-notification>` tag, in which a model is told that background work has ended.
+
+use std::path::PathBuf;
+
+use super::{background::BackgroundState, markup};
+
+pub(crate) const OPEN: &str = "<task-notification";
+const CLOSE: &str = "</task-notification>";
+
+/// What a model is told when a background task ends.
+///
+/// ```
+/// use hive_core::TaskNotification;
+///
+/// let notice = TaskNotification::new("b1", "completed", "Built <main>").tool_uses(3_u64);
+/// assert_eq!(TaskNotification::parse(&notice.to_text()), [notice]);
+/// ```
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+#[must_use]
+pub struct TaskNotification {
+    /// The background task's id.
+    pub task_id: String,
+    /// How it ended.
+    pub state: BackgroundState,
+    /// The same, in words.
+    pub summary: String,
+    /// The tool call that started it.
+    pub tool_use_id: Option<String>,
+    /// Where its output is.
+    pub output_file: Option<PathBuf>,
+    /// An agent's last answer.
+    pub result: Option<String>,
+    /// An agent's latest input plus its summed output.
+    pub progress_tokens: Option<u64>,
+    /// How many tools an agent called.
+    pub tool_uses: Option<u64>,
+    /// How long it ran, in milliseconds.
+    pub duration_ms: Option<u64>,
+}
+
+impl TaskNotification {
+    /// A notification with only what every one has.
+    pub fn new(
+        task_id: impl Into<String>,
+        state: impl Into<BackgroundState>,
+        summary: impl Into<String>,
+    ) -> Self {
+        Self {
+            task_id: task_id.into(),
+            state: state.into(),
+            summary: summary.into(),
+            tool_use_id: None,
+            output_file: None,
+            result: None,
+            progress_tokens: None,
+            tool_uses: None,
+            duration_ms: None,
+        }
+    }
+
+    setters! {
+        /// The tool call that started the task.
+        tool_use_id: String,
+        /// Where its output is.
+        output_file: PathBuf,
+        /// An agent's last answer.
+        result: String,
+        /// An agent's latest input plus its summed output.
+        progress_tokens: u64,
+        /// How many tools an agent called.
+        tool_uses: u64,
+        /// How long it ran, in milliseconds.
+        duration_ms: u64,
+    }
+
+    /// The notifications in a text, in any release's spelling.
+    pub fn parse(mut text: &str) -> Vec<Self> {
+        let mut found = Vec::new();
+        while let Some((body, after)) = text.split_once(OPEN).and_then(|(_, rest)| split(rest)) {
+            found.extend(Self::read(body, after));
+            text = after;
+        }
+        found
+    }
+
+    /// The tag, escaped so that no field can close it or forge another field.
+    pub fn to_text(&self) -> String {
+        let tag =
+            |name: &str, value: &str| format!("<{name}>{}</{name}>", markup::escape_text(value));
+        let path = self.output_file.as_ref().map(|path| path.to_string_lossy());
+        let fields = [
+            ("task-id", Some(&*self.task_id)),
+            ("tool-use-id", self.tool_use_id.as_deref()),
+            ("output-file", path.as_deref()),
+            ("status", Some(self.state.as_str())),
+            ("summary", Some(&self.summary)),
+            ("result", self.result.as_deref()),
+        ];
+        let mut lines = vec![format!("{OPEN}>")];
+        lines.extend(fields.iter().filter_map(|(name, value)| Some(tag(name, (*value)?))));
+        let counters = [
+            ("total_tokens", self.progress_tokens),
+            ("tool_uses", self.tool_uses),
+            ("duration_ms", self.duration_ms),
+        ];
+        let usage = counters.iter().filter_map(|(name, n)| Some(tag(name, &(*n)?.to_string())));
+        let usage = Some(usage.collect::<String>()).filter(|usage| !usage.is_empty());
+        lines.extend(usage.map(|usage| format!("<usage>{usage}</usage>")));
+        lines.push(CLOSE.to_owned());
+        lines.join("\n")
+    }
+
+    fn read(body: &str, after: &str) -> Option<Self> {
+        // Older clients escape nothing, so the other fields are sought outside the result.
+        let parts = body.split_once("<result>").and_then(|(head, rest)| {
+            let (result, tail) = rest.rsplit_once("</result>")?;
+            Some((format!("{head}{tail}"), markup::unescape(result)))
+        });
+        let (outside, result) = parts.map_or((body.to_owned(), None), |(o, r)| (o, Some(r)));
+        let field = |name: &str| {
+            let value = inner(&outside, name).or_else(|| inner(&outside, &name.replace('-', "_")));
+            value.filter(|value| !value.is_empty()).map(markup::unescape)
+        };
+        let usage = inner(&outside, "usage").unwrap_or_default();
+        let counter = |name: &str| {
+            let line =
+                || usage.lines().find_map(|l| l.trim().strip_prefix(name)?.strip_prefix(':'));
+            inner(usage, name).or_else(line)?.trim().parse().ok()
+        };
+        let transcript = after.strip_prefix("\nFull transcript available at: ");
+        let transcript = transcript.and_then(|rest| rest.lines().next()).map(str::to_owned);
+        Some(Self {
+            task_id: field("task-id")?,
+            state: field("status")?.trim().into(),
+            summary: field("summary").unwrap_or_default(),
+            tool_use_id: field("tool-use-id"),
+            output_file: field("output-file").or(transcript).map(PathBuf::from),
+            result,
+            progress_tokens: counter("total_tokens").or_else(|| counter("subagent_tokens")),
+            tool_uses: counter("tool_uses"),
+            duration_ms: counter("duration_ms"),
+        })
+    }
+}
+
+/// Splits at the first closing tag that is not inside a result.
+fn split(text: &str) -> Option<(&str, &str)> {
+    let (mut open_results, mut start, mut end) = (0, 0, None);
+    for (at, _) in text.match_indices(CLOSE) {
+        open_results += text[start..at].matches("<result>").count();
+        open_results = open_results.saturating_sub(text[start..at].matches("</result>").count());
+        (start, end) = (at, Some(at));
+        if open_results == 0 {
+            break;
+        }
+    }
+    end.map(|end| (&text[..end], &text[end + CLOSE.len()..]))
+}
+
+fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
+}

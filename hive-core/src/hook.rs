@@ -1,0 +1,97 @@
+//! Running as a hook, and finding what its input refers to.
+
+use std::{
+    env,
+    io::{self, Read, Write},
+    panic::{AssertUnwindSafe, catch_unwind},
+    path::Path,
+    process::ExitCode,
+};
+
+use crate::{Error, Hive, Hook, HookOutcome, OnCrash, Result, Task, Team};
+
+/// What a gate gives: its verdict, or any error.
+pub type GateResult = Result<HookOutcome, Box<dyn std::error::Error>>;
+
+/// Runs this process as a hook: reads the input, asks the gate, and tells the client.
+///
+/// If the gate fails or panics, or the input is not a hook's, the action is blocked. The gate must
+/// print nothing to standard output.
+///
+/// ```no_run
+/// use hive_core::{HookOutcome, run_hook};
+///
+/// fn main() -> std::process::ExitCode {
+///     run_hook(|hook| match hook.task()? {
+///         Some(task) if task.description.is_empty() => Ok(HookOutcome::Block("Describe it".into())),
+///         _ => Ok(HookOutcome::Allow),
+///     })
+/// }
+/// ```
+pub fn run_hook(gate: impl FnOnce(&Hook) -> GateResult) -> ExitCode {
+    run_hook_with(OnCrash::Block, gate)
+}
+
+/// [`run_hook`], with a choice of what a failure of the gate means.
+pub fn run_hook_with(on_crash: OnCrash, gate: impl FnOnce(&Hook) -> GateResult) -> ExitCode {
+    let judge = || {
+        let mut input = Vec::new();
+        io::stdin().read_to_end(&mut input)?;
+        let hook = Hook::parse(input)?;
+        gate(&hook).map(|outcome| outcome.response(&hook.event))
+    };
+    let response = match catch_unwind(AssertUnwindSafe(judge)) {
+        Ok(Ok(response)) => response,
+        Ok(Err(error)) => on_crash.response(&error.to_string()),
+        Err(_) => on_crash.response("it panicked"),
+    };
+    // With its pipes closed, the exit code is all that the client can still be told.
+    let _ = io::stdout().write_all(response.stdout.as_bytes());
+    let _ = io::stderr().write_all(response.stderr.as_bytes());
+    response.exit_code.into()
+}
+
+impl Hook {
+    /// The root of the client that ran the hook: where its transcript is, else the user's own.
+    pub fn hive(&self) -> Result<Hive> {
+        let above = self.transcript_path.iter().flat_map(|path| path.ancestors().skip(2));
+        let projects =
+            above.filter(|folder| folder.is_absolute()).find(|folder| folder.ends_with("projects"));
+        projects.and_then(Path::parent).map_or_else(Hive::discover, Hive::open)
+    }
+
+    /// The team that it refers to. `None` for a session that is in no team.
+    pub fn team(&self) -> Result<Option<Team>> {
+        let hive = self.hive()?;
+        match (&self.team_name, &self.session_id) {
+            (Some(name), _) => Error::unless_not_found(hive.team(name)),
+            (None, Some(session)) => Error::unless_not_found(hive.team_for_session(session)),
+            (None, None) => Ok(None),
+        }
+    }
+
+    /// The task that it refers to, as it is in its file now. `None` if there is none.
+    pub fn task(&self) -> Result<Option<Task>> {
+        let Some(id) = &self.task_id else { return Ok(None) };
+        let (hive, team) = (self.hive()?, self.team()?);
+        // The teammates of a split team keep a list of their own, under the team's other name.
+        let lists = [
+            env::var("CLAUDE_CODE_TASK_LIST_ID").ok().filter(|name| !name.is_empty()),
+            team.map(|team| team.tasks().name().to_owned()),
+            self.team_name.clone(),
+            self.session_id.clone(),
+        ];
+        let mut same_id = None;
+        for (rank, name) in lists.into_iter().flatten().enumerate() {
+            match Error::unless_not_found(hive.task_list(&name)?.get(id))? {
+                Some(task) if Some(&task.subject) == self.task_subject.as_ref() => {
+                    return Ok(Some(task));
+                }
+                // In the likeliest list it has been renamed. In another, it is some other task.
+                other if rank == 0 => same_id = other,
+                _ => {}
+            }
+        }
+        Ok(same_id)
+    }
+}

@@ -1,0 +1,136 @@
+//! Reading an inbox, and tidying it.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{
+    Listing, Message, Result, Team, TeamConfig,
+    format::{
+        inbox::{Index, Rows},
+        json::Raw,
+    },
+    store::{Loaded, Operation, Plan, Write, turn_for},
+};
+
+/// How large an inbox [`Inbox::prune`] accepts, however low the file limit is.
+const LARGEST_PRUNABLE: usize = 1 << 30;
+
+/// One member's mail.
+///
+/// Recent clients remove a message as they take it, so their inboxes hold only what is waiting.
+#[derive(Clone, Debug)]
+pub struct Inbox {
+    team: Team,
+    name: String,
+    path: PathBuf,
+}
+
+impl Inbox {
+    pub(crate) fn new(team: Team, name: &str) -> Self {
+        Self { path: team.home.inbox(name), name: name.to_owned(), team }
+    }
+
+    wait_controls!(team.store);
+
+    /// Whose inbox it is.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Every message, oldest first. A missing or empty file has none.
+    ///
+    /// # Errors
+    ///
+    /// `corrupt`, with the position, if the file is not a JSON array. A bad row is only a problem.
+    pub fn messages(&self) -> Result<Listing<Message>> {
+        Ok(self.load(self.team.store.begin())?.rows().list(&self.path, true))
+    }
+
+    /// The messages not yet taken, oldest first. Reading them does not mark them.
+    pub fn unread(&self) -> Result<Listing<Message>> {
+        self.unread_in(self.team.store.begin())
+    }
+
+    /// Marks those messages read, and says how many that changed. Unknown ids are passed over,
+    /// since the client may have removed them.
+    pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
+        let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
+        self.mark(|rows| rows.unread_rows(|id| ids.contains(id)).collect())
+    }
+
+    /// Marks just those messages read, and no other that shares an id with one.
+    pub(crate) fn mark_delivered(&self, messages: &[&Message]) -> Result<usize> {
+        self.mark(|rows| rows.rows_of(messages))
+    }
+
+    fn mark(&self, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
+        self.edit(self.team.store.begin(), |plan, _, loaded| {
+            let (pieces, count) = loaded.rows().marked_read(choose(loaded.rows()));
+            if count > 0 {
+                plan.put(&loaded.file, &pieces)?;
+            }
+            Ok(count)
+        })
+    }
+
+    /// Removes the read messages, but for the newest `keep` of them, and gives what it removed.
+    ///
+    /// It also works on an inbox that is over the file limit, up to 1 GiB.
+    pub fn prune(&self, keep: usize) -> Result<Vec<Message>> {
+        let mut roomy = self.team.store.clone();
+        roomy.options.limits.file_bytes = roomy.limits().file_bytes.max(LARGEST_PRUNABLE);
+        self.edit(roomy.begin(), |plan, _, loaded| {
+            let (pieces, removed) = loaded.rows().pruned(keep);
+            if !removed.is_empty() {
+                plan.put(&loaded.file, &pieces)?;
+            }
+            Ok(removed)
+        })
+    }
+
+    pub(crate) fn unread_in(&self, op: Operation<'_>) -> Result<Listing<Message>> {
+        Ok(self.load(op)?.rows().list(&self.path, false))
+    }
+
+    pub(crate) fn load(&self, op: Operation<'_>) -> Result<Arc<Loaded<Index>>> {
+        op.check_inside_root(&self.team.home.inboxes)?;
+        op.load(&self.path)
+    }
+
+    /// Creates the file, unless it exists.
+    pub(crate) fn create(&self, op: Operation<'_>) -> Result<()> {
+        if op.exists(&self.path)? {
+            return Ok(());
+        }
+        self.edit(
+            op,
+            |plan, _, loaded| {
+                if loaded.file.exists() { Ok(()) } else { plan.put(&loaded.file, &[b"[]"]) }
+            },
+        )
+    }
+
+    /// Runs one write of this inbox, for as long as its team lasts.
+    pub(crate) fn edit<T>(
+        &self,
+        op: Operation<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>, Option<&TeamConfig>, &Loaded<Index>) -> Result<T>,
+    ) -> Result<T> {
+        let written = op.write(Write::unsynced(&turn_for(&self.path)), |plan| {
+            self.team.home.need_inboxes(plan);
+            plan.lock(&self.path);
+            let config = self.team.home.assume_alive(plan)?;
+            let loaded = plan.load(&self.path)?;
+            stage(plan, config.config(), &loaded)
+        });
+        written.map_err(|error| error.at(&self.path))
+    }
+}

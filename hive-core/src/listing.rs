@@ -1,0 +1,94 @@
+//! Results in which one bad entry does not hide the others.
+
+use std::{fmt, ops::Deref, path::PathBuf};
+
+use crate::{Error, ErrorKind};
+
+/// The readable entries, usable as a slice, with the others as [`problems`](Self::problems).
+#[derive(Clone, Debug, PartialEq)]
+pub struct Listing<T> {
+    pub(crate) entries: Vec<T>,
+    pub(crate) problems: Vec<Problem>,
+}
+
+impl<T> Listing<T> {
+    /// What could not be read.
+    pub fn problems(&self) -> &[Problem] {
+        &self.problems
+    }
+
+    /// The readable entries alone.
+    pub fn into_vec(self) -> Vec<T> {
+        self.entries
+    }
+}
+
+impl<T> Default for Listing<T> {
+    fn default() -> Self {
+        Self { entries: Vec::new(), problems: Vec::new() }
+    }
+}
+
+impl<T> Deref for Listing<T> {
+    type Target = [T];
+
+    fn deref(&self) -> &[T] {
+        &self.entries
+    }
+}
+
+impl<T> IntoIterator for Listing<T> {
+    type Item = T;
+    type IntoIter = std::vec::IntoIter<T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries.into_iter()
+    }
+}
+
+impl<'a, T> IntoIterator for &'a Listing<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.entries.iter()
+    }
+}
+
+/// A file, or one row of a file, that could not be read.
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub struct Problem {
+    /// The kind of error that reading it gave.
+    pub kind: ErrorKind,
+    /// The file.
+    pub path: PathBuf,
+    /// The row's position, counted from 0, if the rest of the file is fine.
+    pub row: Option<usize>,
+    /// The cause, in words.
+    pub reason: String,
+    /// What to do about it, in words.
+    pub remedy: String,
+}
+
+impl Problem {
+    pub(crate) fn new(error: &Error, row: Option<usize>) -> Self {
+        Self {
+            kind: error.kind(),
+            path: error.path().map(PathBuf::from).unwrap_or_default(),
+            row,
+            reason: error.reason().to_owned(),
+            remedy: error.remedy().to_owned(),
+        }
+    }
+}
+
+impl fmt::Display for Problem {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", self.path.display())?;
+        if let Some(row) = self.row {
+            write!(f, ", row {row}")?;
+        }
+        write!(f, ": {}. {}.", self.reason, self.remedy)
+    }
+}

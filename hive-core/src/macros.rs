@@ -1,0 +1,33 @@
+//! Methods that many types share.
+
+/// Builder methods for fields that are `Option`s.
+macro_rules! setters {
+    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {$(
+        $(#[$doc])*
+        pub fn $name(mut self, $name: impl Into<$type>) -> Self {
+            self.$name = Some($name.into());
+            self
+        }
+    )*};
+}
+
+/// `with_timeout` and `with_cancel`, for a handle whose store is at those fields.
+macro_rules! wait_controls {
+    ($($field:ident).+) => {
+        /// The same handle, but its calls wait at most this long for locks.
+        #[must_use]
+        pub fn with_timeout(&self, timeout: std::time::Duration) -> Self {
+            let mut handle = self.clone();
+            handle.$($field).+.options.timeout = timeout;
+            handle
+        }
+
+        /// The same handle, but its waits end as `cancelled` once the token is cancelled.
+        #[must_use]
+        pub fn with_cancel(&self, token: &$crate::CancelToken) -> Self {
+            let mut handle = self.clone();
+            handle.$($field).+.cancel = Some(token.clone());
+            handle
+        }
+    };
+}

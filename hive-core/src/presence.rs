@@ -1,0 +1,223 @@
+//! Who is working, who is idle and who has shut down.
+
+use std::{collections::HashMap, time::Duration};
+
+use jiff::Timestamp;
+
+use crate::{
+    Error, Member, Message, Payload, Result, Team,
+    store::{Operation, process},
+};
+
+/// What a member is doing, as far as the files show.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum PresenceState {
+    /// Heard from lately, and its turn has not ended since.
+    Active,
+    /// Its turn has ended, or it has not been heard from lately.
+    Idle,
+    /// It approved a shutdown, and has neither written nor rejoined since.
+    Terminated,
+}
+
+impl PresenceState {
+    /// `active`, `idle` or `terminated`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Active => "active",
+            Self::Idle => "idle",
+            Self::Terminated => "terminated",
+        }
+    }
+}
+
+/// The sign that a member's state rests on.
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+#[non_exhaustive]
+pub enum Evidence {
+    /// Only the roster: nothing has been heard since it joined.
+    Roster,
+    /// A message from it.
+    Message,
+    /// A row of its transcript.
+    Transcript,
+    /// Its `idle_notification`.
+    IdleNotification,
+    /// Its `shutdown_approved`.
+    ShutdownApproved,
+}
+
+impl Evidence {
+    /// The name in `snake_case`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Roster => "roster",
+            Self::Message => "message",
+            Self::Transcript => "transcript",
+            Self::IdleNotification => "idle_notification",
+            Self::ShutdownApproved => "shutdown_approved",
+        }
+    }
+}
+
+/// One member's state, with its evidence.
+#[derive(Clone, Debug, Eq, PartialEq)]
+#[non_exhaustive]
+pub struct Presence {
+    /// The member.
+    pub name: String,
+    /// What it is doing.
+    pub state: PresenceState,
+    /// The sign that this rests on.
+    pub evidence: Evidence,
+    /// The time of that sign.
+    pub since: Option<Timestamp>,
+}
+
+/// How presence is judged.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct PresenceOptions {
+    active_within: Option<Duration>,
+    now: Option<Timestamp>,
+}
+
+impl PresenceOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// How lately a member must have been heard from to be active. The default is 5 minutes.
+        active_within: Duration,
+        /// The time to judge by, in place of the clock's.
+        now: Timestamp,
+    }
+}
+
+impl Team {
+    /// Each member's presence, in roster order, from the inboxes and the transcripts.
+    pub fn presence(&self) -> Result<Vec<Presence>> {
+        self.presence_with(PresenceOptions::new())
+    }
+
+    /// [`presence`](Self::presence), with options.
+    pub fn presence_with(&self, options: PresenceOptions) -> Result<Vec<Presence>> {
+        let op = self.store.begin();
+        let members = self.home.live_config(op)?.unwrap_or_default().members;
+        let mut inboxes = Vec::new();
+        for name in self.home.inbox_names(op)? {
+            // One damaged inbox must not hide what the others show.
+            let loaded =
+                Error::unless_interrupted(self.inbox(&name).and_then(|inbox| inbox.load(op)))?;
+            inboxes.extend(loaded.map(|loaded| loaded.rows().list(loaded.file.path(), true)));
+        }
+        self.judge_presence(op, &members, inboxes.iter().map(|inbox| &inbox[..]), options)
+    }
+
+    /// Whether the lead's process is running. `None` where the config does not say enough, or the
+    /// process is on another machine or in another container.
+    pub fn is_lead_alive(&self) -> Result<Option<bool>> {
+        Ok(self.config()?.and_then(|config| {
+            let record = config.extra.get("leadProcess")?;
+            let text = |key| record.get(key).and_then(|value| value.as_str());
+            process::is_alive(record.get("pid")?.as_u64()?, text("pidSpace"), text("procStart"))
+        }))
+    }
+
+    pub(crate) fn judge_presence<'a>(
+        &self,
+        op: Operation<'_>,
+        members: &[Member],
+        inboxes: impl Iterator<Item = &'a [Message]>,
+        options: PresenceOptions,
+    ) -> Result<Vec<Presence>> {
+        let mut signs = Signs::default();
+        for (name, seen) in
+            Error::unless_interrupted(self.transcript_signs(op))?.unwrap_or_default()
+        {
+            signs.turn_ends.extend(seen.turn_ended.map(|time| (name.clone(), time)));
+            let found = [
+                (seen.last_activity, Evidence::Transcript),
+                (seen.idle, Evidence::IdleNotification),
+                (seen.shutdown_approved, Evidence::ShutdownApproved),
+            ];
+            for (time, evidence) in found {
+                time.into_iter().for_each(|time| signs.add(&name, time, evidence));
+            }
+        }
+        inboxes.for_each(|messages| signs.add_inbox(messages));
+        Ok(members.iter().map(|member| signs.judge(member, options)).collect())
+    }
+}
+
+/// For each member, its latest sign of each kind. Of two at one time, the one added later wins.
+#[derive(Default)]
+struct Signs {
+    latest: HashMap<String, HashMap<Evidence, (Timestamp, usize)>>,
+    /// A busy lead drains an idle notification long before its transcript shows it.
+    turn_ends: HashMap<String, Timestamp>,
+    added: usize,
+}
+
+impl Signs {
+    fn add(&mut self, name: &str, time: Timestamp, evidence: Evidence) {
+        self.added += 1;
+        let latest =
+            self.latest.entry(name.to_owned()).or_default().entry(evidence).or_insert((time, 0));
+        *latest = (time, self.added).max(*latest);
+    }
+
+    fn add_inbox(&mut self, messages: &[Message]) {
+        // Clocks can go backwards, but the order of the rows cannot.
+        let mut so_far: HashMap<&str, Option<Timestamp>> = HashMap::new();
+        for message in messages {
+            let time = so_far.entry(&message.sender).or_default();
+            *time = message.timestamp.max(*time);
+            let evidence = match &message.payload {
+                Some(Payload::IdleNotification(_)) => Evidence::IdleNotification,
+                Some(payload) if payload.approves_shutdown() => Evidence::ShutdownApproved,
+                _ => Evidence::Message,
+            };
+            if let Some(time) = *time {
+                self.add(&message.sender, time, evidence);
+            }
+        }
+    }
+
+    fn judge(&self, member: &Member, options: PresenceOptions) -> Presence {
+        let own = self.latest.get(&member.name).into_iter().flatten();
+        let mut signs: Vec<_> = own.map(|(evidence, order)| (*order, *evidence)).collect();
+        signs.sort_unstable_by_key(|(order, _)| *order);
+        // A rejoin undoes a shutdown. Without one, a client still goes idle once more as it shuts
+        // down, which is no sign of life.
+        let approval =
+            signs.iter().position(|(_, evidence)| *evidence == Evidence::ShutdownApproved);
+        if let Some(approval) = approval {
+            if member.joined_at > Some(signs[approval].0.0) {
+                signs.retain(|((time, _), _)| Some(*time) >= member.joined_at);
+            } else if matches!(signs[approval..], [_, (_, Evidence::IdleNotification)]) {
+                signs.pop();
+            }
+        }
+        let (since, evidence) = match signs.last() {
+            Some(((time, _), evidence)) => (Some(*time), *evidence),
+            None => (member.joined_at, Evidence::Roster),
+        };
+        let now = options.now.unwrap_or_else(Timestamp::now);
+        let silence = since.and_then(|since| Duration::try_from(now.duration_since(since)).ok());
+        let is_recent = silence.unwrap_or_default()
+            <= options.active_within.unwrap_or(Duration::from_secs(5 * 60));
+        let state = match evidence {
+            Evidence::ShutdownApproved => PresenceState::Terminated,
+            Evidence::Transcript if since.as_ref() == self.turn_ends.get(&member.name) => {
+                PresenceState::Idle
+            }
+            Evidence::Message | Evidence::Transcript if is_recent => PresenceState::Active,
+            _ => PresenceState::Idle,
+        };
+        Presence { name: member.name.clone(), state, evidence, since }
+    }
+}

@@ -1,0 +1,155 @@
+//! The client's lock: an empty directory, taken with `mkdir` and stale after ten seconds.
+
+use std::{
+    fs::{self, Metadata},
+    io,
+    path::{Path, PathBuf},
+    time::{Duration, Instant, SystemTime},
+};
+
+use super::sys::{self, Stamp, twice};
+use crate::{Error, ErrorKind, Result};
+
+const STALE_AFTER: Duration = Duration::from_secs(10);
+
+/// Past this age a lock is about to be anyone's, so its holder neither uses nor removes it.
+const TRUSTED_FOR: Duration = Duration::from_secs(8);
+
+/// The lock that guards `file`.
+pub(super) fn path_for(file: &Path) -> PathBuf {
+    let mut path = file.as_os_str().to_owned();
+    path.push(".lock");
+    path.into()
+}
+
+/// The age of a live lock.
+pub(super) fn held_for(lock: &Path) -> Option<Duration> {
+    let found = sys::inspect(lock).ok()?.filter(|found| !is_stale(found))?;
+    Some(sys::age(Stamp::of(&found).modified))
+}
+
+pub(super) fn is_stale(lock: &Metadata) -> bool {
+    sys::age(Stamp::of(lock).modified) > STALE_AFTER
+}
+
+/// A held lock, released on drop.
+#[must_use]
+pub(super) struct ClientLock {
+    path: PathBuf,
+    stamp: Stamp,
+    // Both clocks: the monotonic one stops during a suspend, and the other can be set back.
+    taken: (Instant, SystemTime),
+}
+
+impl ClientLock {
+    /// Takes the lock if it is free or stale.
+    pub(super) fn try_take(path: &Path) -> Result<Option<Self>> {
+        if let Some(lock) = Self::try_create(path)? {
+            return Ok(Some(lock));
+        }
+        if remove_if_stale(path)? { Self::try_create(path) } else { Ok(None) }
+    }
+
+    fn try_create(path: &Path) -> Result<Option<Self>> {
+        let taken = (Instant::now(), SystemTime::now());
+        match sys::patiently(|| fs::create_dir(path)) {
+            Ok(()) => {}
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
+            Err(error) => return Err(Error::io("take the lock", path, error)),
+        }
+        match twice(|| sys::inspect(path)) {
+            Ok(found) => {
+                Ok(found.map(|found| Self { path: path.into(), stamp: Stamp::of(&found), taken }))
+            }
+            Err(error) => {
+                let _ = fs::remove_dir(path);
+                Err(Error::io("inspect the lock", path, error))
+            }
+        }
+    }
+
+    pub(super) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether it is too young for anyone to have taken it as stale.
+    pub(super) fn is_young(&self) -> bool {
+        self.taken.0.elapsed().max(sys::age(self.taken.1)) < TRUSTED_FOR
+    }
+
+    /// Whether the directory is still the one that was made, and safely short of stale.
+    pub(super) fn is_still_held(&self) -> bool {
+        self.is_in_place().unwrap_or(false) && self.is_young()
+    }
+
+    fn is_in_place(&self) -> io::Result<bool> {
+        let found = twice(|| sys::inspect(&self.path))?;
+        Ok(found.is_some_and(|found| Stamp::of(&found) == self.stamp))
+    }
+}
+
+impl Drop for ClientLock {
+    fn drop(&mut self) {
+        // A failure here must not fail a finished write. The lock then goes stale by itself.
+        // One that cannot be inspected is still ours while it is young.
+        if self.is_in_place().unwrap_or(true) && self.is_young() {
+            let _ = twice(|| match sys::patiently(|| fs::remove_dir(&self.path)) {
+                Err(error) if sys::is_absent(&error) => Ok(()),
+                other => other,
+            });
+        }
+    }
+}
+
+/// Whether the path is now free.
+fn remove_if_stale(path: &Path) -> Result<bool> {
+    let found = sys::inspect(path).map_err(|error| Error::io("inspect the lock", path, error))?;
+    let Some(found) = found else { return Ok(true) };
+    if !is_stale(&found) {
+        return Ok(false);
+    }
+    let jammed = |reason| {
+        let remedy = "Stop the tool that put it there, then remove it or run Hive's repair";
+        Error::new(ErrorKind::LockTimeout, reason, remedy).at(path)
+    };
+    if !found.is_dir() {
+        return Err(jammed("a file stands at this lock's path, which blocks the client too"));
+    }
+    match sys::patiently(|| fs::remove_dir(path)) {
+        Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
+            Err(jammed("this stale lock has something in it, which blocks the client too"))
+        }
+        Err(error) if !sys::is_absent(&error) => {
+            Err(Error::io("remove the stale lock", path, error))
+        }
+        _ => Ok(true),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lock_that_was_taken_over_is_neither_used_nor_removed() {
+        let folder = tempfile::tempdir().unwrap();
+        let (path, other) = (folder.path().join("a.lock"), folder.path().join("other"));
+        let lock = ClientLock::try_take(&path).unwrap().unwrap();
+        assert!(lock.is_still_held());
+        std::thread::sleep(Duration::from_millis(30)); // Windows tells them apart by time alone.
+        fs::create_dir(&other).unwrap();
+        fs::remove_dir(&path).unwrap();
+        fs::rename(&other, &path).unwrap();
+        assert!(!lock.is_still_held());
+        drop(lock);
+        assert!(path.exists());
+    }
+
+    #[test]
+    fn a_lock_held_until_nearly_stale_is_no_longer_trusted() {
+        let folder = tempfile::tempdir().unwrap();
+        let mut lock = ClientLock::try_take(&folder.path().join("a.lock")).unwrap().unwrap();
+        lock.taken.1 -= TRUSTED_FOR;
+        assert!(!lock.is_still_held());
+    }
+}

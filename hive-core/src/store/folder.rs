@@ -1,0 +1,171 @@
+//! Listing, checking and creating folders.
+
+use std::{fs, io, path::Path, time::SystemTime};
+
+use super::{
+    Operation,
+    staged::{self, Staged},
+    sys::{self, Stamp},
+};
+use crate::{Durability, Error, Result};
+
+/// Tells a folder from a later one at the same path, as far as the filesystem allows.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct FolderIdentity {
+    inode: (u64, u64),
+    created: Option<SystemTime>,
+    /// Where no creation time is kept, as under Wine, Windows gives the modification time.
+    created_is_doubtful: bool,
+}
+
+impl FolderIdentity {
+    fn of(folder: &fs::Metadata) -> Self {
+        let (stamp, created) = (Stamp::of(folder), folder.created().ok());
+        let created_is_doubtful = cfg!(windows) && created == Some(stamp.modified);
+        Self { inode: stamp.identity, created, created_is_doubtful }
+    }
+}
+
+impl PartialEq for FolderIdentity {
+    fn eq(&self, other: &Self) -> bool {
+        let both_doubtful = self.created_is_doubtful && other.created_is_doubtful;
+        self.inode == other.inode && (self.created == other.created || both_doubtful)
+    }
+}
+
+impl Operation<'_> {
+    /// The names in a folder, in no order. A missing folder has none.
+    pub(crate) fn names_in(&self, folder: &Path) -> Result<Vec<String>> {
+        let mut names = Vec::new();
+        self.for_each_entry(folder, |name, _| {
+            names.push(name);
+            Ok(())
+        })?;
+        Ok(names)
+    }
+
+    pub(super) fn for_each_entry(
+        &self,
+        folder: &Path,
+        mut visit: impl FnMut(String, &fs::DirEntry) -> Result<()>,
+    ) -> Result<()> {
+        self.check_inside_root(folder)?;
+        let failed = |error| Error::io("list the folder", folder, error);
+        let entries = match sys::patiently(|| fs::read_dir(folder)) {
+            Err(error) if sys::is_absent(&error) => return Ok(()),
+            entries => entries.map_err(failed)?,
+        };
+        for entry in entries {
+            match entry {
+                Ok(entry) => {
+                    entry.file_name().into_string().map_or(Ok(()), |name| visit(name, &entry))?
+                }
+                Err(error) if sys::is_absent(&error) => break,
+                Err(error) => return Err(failed(error)),
+            }
+        }
+        Ok(())
+    }
+
+    /// The visible folders in a folder, sorted.
+    pub(crate) fn folders_in(&self, folder: &Path) -> Result<Vec<String>> {
+        let mut names = self.names_in(folder)?;
+        names.retain(|name| !name.starts_with('.') && folder.join(name).is_dir());
+        names.sort_unstable();
+        Ok(names)
+    }
+
+    pub(crate) fn exists(&self, path: &Path) -> Result<bool> {
+        Ok(sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?.is_some())
+    }
+
+    /// `None` if no folder is there.
+    pub(crate) fn folder_identity(&self, folder: &Path) -> Result<Option<FolderIdentity>> {
+        match sys::patiently(|| fs::metadata(folder)) {
+            Ok(found) if found.is_dir() => Ok(Some(FolderIdentity::of(&found))),
+            Err(error) if !sys::is_absent(&error) => Err(Error::io("inspect it", folder, error)),
+            _ => Ok(None),
+        }
+    }
+
+    /// Refuses a folder that a symlink leads out of the root. The root, and the folders right
+    /// under it, are the user's own choice of place.
+    pub(crate) fn check_inside_root(&self, folder: &Path) -> Result<()> {
+        let root = self.store.root();
+        let Ok(relative) = folder.strip_prefix(root) else { return Ok(()) };
+        let depth = relative.components().count();
+        for path in folder.ancestors().take(depth.saturating_sub(1)) {
+            let found = sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?;
+            if found.is_some_and(|found| found.is_symlink()) && !leads_into(path, root) {
+                let error = Error::corrupt("this symlink leads out of the root");
+                return Err(error.with_remedy("Put the real folder in its place").at(path));
+            }
+        }
+        Ok(())
+    }
+
+    /// Makes a folder, and says whether it is new. Only the root's own folders bring their
+    /// parents: anywhere else, a missing parent is a team that has ended.
+    pub(crate) fn make_folder(&self, folder: &Path) -> Result<bool> {
+        let parent = folder.parent().unwrap_or(folder);
+        self.check_inside_root(parent)?;
+        let made = if parent == self.store.root() {
+            fs::create_dir_all(folder).map(|()| false)
+        } else {
+            fs::create_dir(folder).map(|()| true)
+        };
+        match made {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {
+                Ok(false)
+            }
+            made => made.map_err(|error| Error::io("create the folder", folder, error)),
+        }
+    }
+
+    /// Makes `folder` appear with all its files at once. False if it exists already.
+    pub(crate) fn publish_folder(&self, folder: &Path, files: &[(&Path, &[u8])]) -> Result<bool> {
+        let sync = self.store.options.durability != Durability::Off;
+        let parent = folder.parent().unwrap_or(folder);
+        self.make_folder(parent)?;
+        if sync {
+            sync_entry(parent)?;
+        }
+        let staged = Staged::beside(folder);
+        for (name, bytes) in files {
+            if bytes.len() > self.limits().file_bytes {
+                return Err(self
+                    .limits()
+                    .file_too_large(bytes.len() as u64)
+                    .at(&folder.join(name)));
+            }
+            let path = staged.path().join(name);
+            let within = path.parent().unwrap_or(staged.path());
+            fs::create_dir_all(within)
+                .and_then(|()| staged::write_file(&path, &[bytes], None, sync))
+                .and_then(|()| {
+                    let new = within.ancestors().take_while(|up| up.starts_with(staged.path()));
+                    new.filter(|_| sync).try_for_each(sys::sync_folder)
+                })
+                .map_err(|error| Error::io("write the file", &folder.join(name), error))?;
+        }
+        self.check_cancelled()?;
+        match sys::publish_new(staged.path(), folder) {
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+            other => other.map_err(|error| Error::io("create the folder", folder, error))?,
+        }
+        if sync {
+            sync_entry(folder).map_err(Error::after_write)?;
+        }
+        Ok(true)
+    }
+}
+
+/// Makes a folder's own name durable. Without that, power loss takes its synced files too.
+pub(super) fn sync_entry(folder: &Path) -> Result<()> {
+    let parent = folder.parent().unwrap_or(folder);
+    sys::sync_folder(parent).map_err(|error| Error::io("sync the folder", parent, error))
+}
+
+fn leads_into(link: &Path, root: &Path) -> bool {
+    matches!((link.canonicalize(), root.canonicalize()), (Ok(to), Ok(root)) if to.starts_with(&root))
+}

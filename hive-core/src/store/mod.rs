@@ -1,0 +1,73 @@
+//! Locks, settled reads and atomic replacement. Nothing here knows what a message or a task is.
+
+mod cache;
+mod client_lock;
+mod folder;
+mod load;
+mod operation;
+mod plan;
+pub(crate) mod process;
+mod snapshot;
+mod staged;
+mod sys;
+pub(crate) mod tail;
+mod turn;
+mod upkeep;
+mod write;
+
+use std::{
+    fmt,
+    path::{Path, PathBuf},
+    sync::Arc,
+    time::Duration,
+};
+
+pub(crate) use self::{
+    folder::FolderIdentity,
+    load::{Document, Earlier, Loaded},
+    operation::Operation,
+    plan::Plan,
+    snapshot::Snapshot,
+    turn::{Turn, turn_for},
+    upkeep::LockState,
+    write::Write,
+};
+use crate::{CancelToken, Limits, Options};
+
+/// A root folder, with the settings and the cache that all its handles share.
+#[derive(Clone)]
+pub(crate) struct Store {
+    root: Arc<Path>,
+    cache: Arc<cache::Cache>,
+    pub(crate) options: Options,
+    pub(crate) cancel: Option<CancelToken>,
+}
+
+impl Store {
+    pub(crate) fn new(root: PathBuf, options: Options) -> Self {
+        Self { root: root.into(), cache: Arc::default(), options, cancel: None }
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub(crate) fn limits(&self) -> &Limits {
+        &self.options.limits
+    }
+
+    /// Starts the clock of one call.
+    pub(crate) fn begin(&self) -> Operation<'_> {
+        self.begin_for(self.options.timeout)
+    }
+
+    pub(crate) fn begin_for(&self, timeout: Duration) -> Operation<'_> {
+        Operation::new(self, timeout)
+    }
+}
+
+impl fmt::Debug for Store {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.root.fmt(f)
+    }
+}

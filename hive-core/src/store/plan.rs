@@ -1,0 +1,203 @@
+//! A staged change: the locks it needs, what it assumes, and the renames that make it.
+
+use std::{
+    collections::HashSet,
+    fs, io,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::{
+    Document, Loaded, Operation, Snapshot,
+    client_lock::{self, ClientLock},
+    staged::{self, Staged},
+    sys,
+};
+use crate::{Error, ErrorKind, Result};
+
+/// Collects one attempt at a change. No target is touched until [`Operation::write`] commits it.
+pub(crate) struct Plan<'a> {
+    op: Operation<'a>,
+    sync: bool,
+    /// A rehearsal only finds out whether there is anything to write.
+    rehearsal: bool,
+    pub(super) folders: Vec<PathBuf>,
+    pub(super) locks: Vec<PathBuf>,
+    named_locks: HashSet<PathBuf>,
+    assumptions: Vec<Arc<Snapshot>>,
+    steps: Vec<Step>,
+}
+
+struct Step {
+    action: Action,
+    target: PathBuf,
+    staged: Staged,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Action {
+    Create,
+    Replace,
+    Remove,
+}
+
+impl<'a> Plan<'a> {
+    pub(super) fn new(op: Operation<'a>, sync: bool, rehearsal: bool) -> Self {
+        let (folders, locks, named_locks, assumptions, steps) = Default::default();
+        Self { op, sync, rehearsal, folders, locks, named_locks, assumptions, steps }
+    }
+
+    /// For reads that the change does not depend on.
+    pub(crate) fn op(&self) -> Operation<'a> {
+        self.op
+    }
+
+    /// Has this folder made first. Name parents before their children.
+    pub(crate) fn need_folder(&mut self, folder: &Path) {
+        self.folders.push(folder.to_owned());
+    }
+
+    /// Commits under the client's lock on `file`. Locks are tried in the order given.
+    pub(crate) fn lock(&mut self, file: &Path) {
+        let lock = client_lock::path_for(file);
+        if self.named_locks.insert(lock.clone()) {
+            self.locks.push(lock);
+        }
+    }
+
+    /// Commits only if the file is still as it was read. Checks run in the order given.
+    pub(crate) fn assume(&mut self, file: &Arc<Snapshot>) {
+        self.assumptions.push(Arc::clone(file));
+    }
+
+    /// Reads a file that the change depends on.
+    pub(crate) fn load<T: Document>(&mut self, path: &Path) -> Result<Arc<Loaded<T>>> {
+        let loaded = self.op.load(path)?;
+        self.assume(&loaded.file);
+        Ok(loaded)
+    }
+
+    /// Stages the file's new content, given in pieces so that kept bytes need no copy.
+    pub(crate) fn put(&mut self, file: &Snapshot, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
+        if file.exists() && matches!(pieces, [whole] if whole.as_ref() == file.bytes()) {
+            return Ok(());
+        }
+        let len: usize = pieces.iter().map(|piece| piece.as_ref().len()).sum();
+        if len > self.op.limits().file_bytes {
+            return Err(self.op.limits().file_too_large(len as u64).at(file.path()));
+        }
+        let staged = Staged::beside(file.path());
+        if !self.rehearsal {
+            staged::write_file(staged.path(), pieces, file.metadata(), self.sync)
+                .map_err(|error| Error::io("write its new content", file.path(), error))?;
+        }
+        let action = if file.exists() { Action::Replace } else { Action::Create };
+        self.steps.push(Step { action, target: file.path().to_owned(), staged });
+        Ok(())
+    }
+
+    /// Removes a file or a whole folder, by renaming it aside and freeing it after the commit.
+    pub(crate) fn remove(&mut self, path: &Path) {
+        self.steps.push(Step {
+            action: Action::Remove,
+            target: path.to_owned(),
+            staged: Staged::beside(path),
+        });
+    }
+
+    pub(super) fn changes_nothing(&self) -> bool {
+        self.steps.is_empty()
+    }
+
+    /// Whether the change takes `path` away, alone or with a folder above it.
+    pub(super) fn removes(&self, path: &Path) -> bool {
+        self.removals().any(|step| path.starts_with(&step.target))
+    }
+
+    fn removals(&self) -> impl Iterator<Item = &Step> {
+        self.steps.iter().filter(|step| step.action == Action::Remove)
+    }
+
+    pub(super) fn assumptions_hold(&self) -> Result<bool> {
+        for file in &self.assumptions {
+            if !file.is_current()? {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
+    /// Checks and renames. False means that something changed first, and nothing was written.
+    pub(super) fn commit(&self, held: &[ClientLock]) -> Result<bool> {
+        let Some((first, rest)) = self.steps.split_first() else { return Ok(true) };
+        if !self.assumptions_hold()? || !held.iter().all(ClientLock::is_still_held) {
+            return Ok(false);
+        }
+        if !first.apply()? {
+            return Ok(false);
+        }
+        for step in rest {
+            if let Some(lost) = held.iter().find(|lock| !lock.is_young()) {
+                let reason = "this writer was held up until its lock went stale";
+                let remedy = "Run Hive's doctor to see what is left to do";
+                return Err(Error::new(ErrorKind::LockTimeout, reason, remedy)
+                    .at(lost.path())
+                    .after_write());
+            }
+            step.apply_late().map_err(Error::after_write)?;
+        }
+        Ok(true)
+    }
+
+    /// The slow part of a commit, for after the locks are released.
+    pub(super) fn finish(self) -> Result<()> {
+        let mut folders: Vec<&Path> =
+            self.steps.iter().filter_map(|step| step.target.parent()).collect();
+        folders.dedup();
+        for folder in folders.into_iter().filter(|_| self.sync) {
+            sys::sync_folder(folder)
+                .map_err(|e| Error::io("sync the folder", folder, e).after_write())?;
+        }
+        // Whoever deletes something must learn that its content is still on the disk.
+        for aside in self.removals().map(|step| &step.staged) {
+            aside.discard().map_err(|error| {
+                Error::io("free what was deleted", aside.path(), error)
+                    .with_remedy("The deletion stands. Remove this leftover by hand")
+                    .after_write()
+            })?;
+        }
+        Ok(())
+    }
+}
+
+impl Step {
+    /// Applies a step after the first, when it is too late to stage again.
+    fn apply_late(&self) -> Result<()> {
+        // A target that the client has just deleted needs nothing more.
+        let is_deleted = || matches!(sys::inspect(&self.target), Ok(None));
+        if self.apply()? || self.action == Action::Remove {
+            return Ok(());
+        }
+        if self.action == Action::Replace && is_deleted() {
+            return Ok(());
+        }
+        let reason = "another program got in the way of this part of the change";
+        Err(Error::conflict(reason, "Read it again, and repeat the change").at(&self.target))
+    }
+
+    /// False if the target appeared or vanished since it was checked.
+    fn apply(&self) -> Result<bool> {
+        let (staged, target) = (self.staged.path(), self.target.as_path());
+        let (verb, result) = match self.action {
+            Action::Create => ("create the file", sys::publish_new(staged, target)),
+            Action::Replace => ("replace the file", sys::replace_existing(staged, target)),
+            Action::Remove => ("remove it", sys::patiently(|| fs::rename(target, staged))),
+        };
+        match result {
+            Ok(()) => Ok(true),
+            Err(error) if error.kind() == io::ErrorKind::AlreadyExists => Ok(false),
+            Err(error) if sys::is_absent(&error) => Ok(false),
+            Err(error) => Err(Error::io(verb, target, error)),
+        }
+    }
+}

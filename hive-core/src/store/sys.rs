@@ -1,0 +1,203 @@
+//! What differs between operating systems.
+
+use std::{
+    fs::{self, File, Metadata, OpenOptions},
+    io,
+    path::Path,
+    thread,
+    time::{Duration, SystemTime},
+};
+
+/// The metadata that changes when a file is written or replaced.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(super) struct Stamp {
+    pub(super) identity: (u64, u64),
+    pub(super) len: u64,
+    pub(super) modified: SystemTime,
+    /// The inode's change time, which no program can set. Windows offers none.
+    pub(super) changed: Option<SystemTime>,
+}
+
+impl Stamp {
+    pub(super) fn of(metadata: &Metadata) -> Self {
+        #[cfg(unix)]
+        let (identity, changed) = {
+            use std::os::unix::fs::MetadataExt;
+            let changed = u64::try_from(metadata.ctime()).ok().and_then(|seconds| {
+                let nanos = u32::try_from(metadata.ctime_nsec()).ok()?;
+                SystemTime::UNIX_EPOCH.checked_add(Duration::new(seconds, nanos))
+            });
+            ((metadata.dev(), metadata.ino()), changed)
+        };
+        #[cfg(not(unix))]
+        let (identity, changed) = ((0, 0), None);
+        let modified = metadata.modified().unwrap_or(SystemTime::UNIX_EPOCH);
+        Self { identity, len: metadata.len(), modified, changed }
+    }
+}
+
+/// How long ago that was. A time in the future counts as now.
+pub(super) fn age(time: SystemTime) -> Duration {
+    time.elapsed().unwrap_or_default()
+}
+
+/// Whether the error says that nothing is at the path.
+pub(super) fn is_absent(error: &io::Error) -> bool {
+    matches!(error.kind(), io::ErrorKind::NotFound | io::ErrorKind::NotADirectory)
+}
+
+/// The metadata of the path itself, or `None` if nothing is there.
+pub(super) fn inspect(path: &Path) -> io::Result<Option<Metadata>> {
+    match patiently(|| fs::symlink_metadata(path)) {
+        Err(error) if is_absent(&error) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// For where one passing error would cost much, such as a client locked out for ten seconds.
+pub(super) fn twice<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
+    action().or_else(|_| action())
+}
+
+/// Retries for half a second on Windows, which reports contention as a permission error.
+pub(super) fn patiently<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    retry_contention(if cfg!(windows) { 100 } else { 0 }, action)
+}
+
+fn retry_contention<T>(retries: u32, mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+    const SHARING_VIOLATION: i32 = 32;
+    let contended = |error: &io::Error| {
+        error.kind() == io::ErrorKind::PermissionDenied
+            || error.raw_os_error() == Some(SHARING_VIOLATION)
+    };
+    for _ in 0..retries {
+        match action() {
+            Err(error) if contended(&error) => thread::sleep(Duration::from_millis(5)),
+            other => return other,
+        }
+    }
+    action()
+}
+
+/// Opens without following a final symlink and without blocking on a FIFO.
+pub(super) fn open_plainly(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
+    #[cfg(unix)]
+    {
+        use rustix::fs::OFlags;
+        use std::os::unix::fs::OpenOptionsExt;
+        options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());
+    }
+    #[cfg(windows)]
+    {
+        use std::os::windows::fs::OpenOptionsExt;
+        const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
+        options.custom_flags(FILE_FLAG_OPEN_REPARSE_POINT);
+    }
+    patiently(|| options.open(path))
+}
+
+/// Creates a file with the mode and, where allowed, the owner of the one that it will replace.
+pub(super) fn create_like(path: &Path, model: Option<&Metadata>) -> io::Result<File> {
+    let mut options = File::options();
+    options.write(true).create_new(true);
+    #[cfg(unix)]
+    if let Some(model) = model {
+        use std::os::unix::fs::OpenOptionsExt;
+        let file = options.mode(0o600).open(path)?;
+        copy_access(model, &file)?;
+        return Ok(file);
+    }
+    let _ = model;
+    options.open(path)
+}
+
+#[cfg(unix)]
+fn copy_access(model: &Metadata, file: &File) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
+    use std::os::unix::fs::{MetadataExt, fchown};
+    let own = file.metadata()?;
+    if (own.uid(), own.gid()) != (model.uid(), model.gid()) {
+        match fchown(file, Some(model.uid()), Some(model.gid())) {
+            // Only root may give a file away. Anyone else becomes its owner, as the client would.
+            Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
+                let _ = fchown(file, None, Some(model.gid()));
+            }
+            other => other?,
+        }
+    }
+    // A mount that gives every file one mode may refuse to set even that one.
+    if own.mode() == model.mode() { Ok(()) } else { file.set_permissions(model.permissions()) }
+}
+
+/// Puts `staged` in the place of `target`, and fails as `NotFound` if `target` is gone.
+///
+/// The old file may be left at `staged`, to be freed once the lock is released.
+pub(super) fn replace_existing(staged: &Path, target: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    if let Some(result) = rename_with(staged, target, rustix::fs::RenameFlags::EXCHANGE) {
+        return result;
+    }
+    patiently(|| fs::symlink_metadata(target).and_then(|_| fs::rename(staged, target)))
+}
+
+/// Moves `staged` to `target`, and fails as `AlreadyExists` rather than replace anything.
+pub(super) fn publish_new(staged: &Path, target: &Path) -> io::Result<()> {
+    #[cfg(any(target_os = "linux", target_vendor = "apple"))]
+    if let Some(result) = rename_with(staged, target, rustix::fs::RenameFlags::NOREPLACE) {
+        return result;
+    }
+    match fs::hard_link(staged, target) {
+        // Folders, and some filesystems, have no hard links.
+        Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {}
+        linked => return linked,
+    }
+    patiently(|| match inspect(target)? {
+        Some(_) => Err(io::ErrorKind::AlreadyExists.into()),
+        None => fs::rename(staged, target).map_err(|error| match error.kind() {
+            io::ErrorKind::DirectoryNotEmpty => io::ErrorKind::AlreadyExists.into(),
+            _ => error,
+        }),
+    })
+}
+
+/// `None` if the kernel or the filesystem lacks that kind of rename.
+#[cfg(any(target_os = "linux", target_vendor = "apple"))]
+fn rename_with(from: &Path, to: &Path, flags: rustix::fs::RenameFlags) -> Option<io::Result<()>> {
+    use rustix::{fs::CWD, io::Errno};
+    match rustix::fs::renameat_with(CWD, from, CWD, to, flags) {
+        Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => None,
+        result => Some(result.map_err(io::Error::from)),
+    }
+}
+
+/// Makes a folder's renames durable. Windows has no such call, and some filesystems refuse it.
+pub(super) fn sync_folder(folder: &Path) -> io::Result<()> {
+    use io::ErrorKind::{InvalidInput, NotFound, Unsupported};
+    if cfg!(windows) {
+        return Ok(());
+    }
+    match File::open(folder).and_then(|folder| folder.sync_all()) {
+        Err(error) if matches!(error.kind(), InvalidInput | NotFound | Unsupported) => Ok(()),
+        other => other,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn denied_at_first(denials: u32, retries: u32) -> (bool, u32) {
+        let mut calls = 0;
+        let result = retry_contention(retries, || {
+            calls += 1;
+            if calls > denials { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
+        });
+        (result.is_ok(), calls)
+    }
+
+    #[test]
+    fn contention_is_retried_within_a_bound() {
+        assert_eq!(denied_at_first(2, 3), (true, 3));
+        assert_eq!(denied_at_first(u32::MAX, 3), (false, 4));
+    }
+}

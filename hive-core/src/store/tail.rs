@@ -1,0 +1,180 @@
+//! Files that only grow, read from where the last read stopped.
+
+use std::{
+    fs::{self, File},
+    io::{self, Read, Seek, SeekFrom},
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+    time::{Duration, SystemTime},
+};
+
+use super::{
+    Operation,
+    snapshot::open_regular,
+    sys::{self, Stamp},
+};
+use crate::{Error, ErrorKind, Result};
+
+const CHUNK: u64 = 256 << 10;
+
+/// How many of the last bytes read must still be there for the file to count as the same.
+const ANCHOR: usize = 256;
+
+/// A position between two lines of a file.
+#[derive(Debug)]
+pub(crate) struct Tail {
+    path: PathBuf,
+    offset: u64,
+    anchor: Vec<u8>,
+    identity: Option<(u64, u64)>,
+    /// The file as it was when it was last read to its end.
+    exhausted: Option<Stamp>,
+}
+
+/// What a read came to.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) enum Growth {
+    Unchanged,
+    Grown,
+    /// What was read before is gone. Nothing was read, and the position is now the start.
+    Rewritten,
+}
+
+impl Tail {
+    pub(crate) fn new(path: PathBuf) -> Self {
+        Self::resume(path, 0)
+    }
+
+    pub(crate) fn resume(path: PathBuf, offset: u64) -> Self {
+        let anchor = if offset == 0 { Vec::new() } else { vec![b'\n'] };
+        Self { path, offset, anchor, identity: None, exhausted: None }
+    }
+
+    pub(crate) fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub(crate) fn offset(&self) -> u64 {
+        self.offset
+    }
+
+    /// Shows each new whole line, or an error for one that is over the limit. A last line without
+    /// its newline is left for later, and a missing file is an empty one.
+    pub(crate) fn read(
+        &mut self,
+        op: Operation<'_>,
+        mut show: impl FnMut(Result<&[u8]>) -> ControlFlow<()>,
+    ) -> Result<Growth> {
+        let found = sys::inspect(&self.path).map_err(|error| self.unreadable(error))?;
+        if self.exhausted.is_some() && found.as_ref().map(Stamp::of) == self.exhausted {
+            return Ok(Growth::Unchanged);
+        }
+        let Some((mut file, metadata)) = open_regular(&self.path)? else {
+            return Ok(if self.offset == 0 { Growth::Unchanged } else { self.rewind() });
+        };
+        let stamp = Stamp::of(&metadata);
+        if !self.seek(&mut file, &stamp).map_err(|error| self.unreadable(error))? {
+            return Ok(self.rewind());
+        }
+        self.identity = Some(stamp.identity);
+
+        let limit = op.limits().file_bytes;
+        // Stopping at the length seen keeps a busy writer from holding the reader for ever.
+        let mut file = file.take(stamp.len - self.offset);
+        let mut buffer = Vec::with_capacity(file.limit().min(CHUNK) as usize);
+        let mut dropped = 0;
+        loop {
+            op.check_cancelled()?;
+            let searched = buffer.len();
+            let count = (&mut file).take(CHUNK).read_to_end(&mut buffer);
+            if count.map_err(|error| self.unreadable(error))? == 0 {
+                self.exhausted = Some(stamp);
+                return Ok(Growth::Grown);
+            }
+            let mut start = 0;
+            for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|at| searched + at) {
+                let length = std::mem::take(&mut dropped) + (end - start) as u64;
+                let line = Some(&buffer[start..end]).filter(|_| length <= limit as u64);
+                let flow = show(line.ok_or_else(|| self.too_long(length)));
+                self.offset += length + 1;
+                self.anchor.clear();
+                self.anchor.extend(&buffer[end.saturating_sub(ANCHOR).max(start)..=end]);
+                start = end + 1;
+                if flow.is_break() {
+                    return Ok(Growth::Grown);
+                }
+            }
+            buffer.drain(..start);
+            if buffer.len() > limit {
+                dropped += buffer.len() as u64;
+                buffer.clear();
+            }
+        }
+    }
+
+    /// Goes to the position. False if this is no longer the file that led there.
+    fn seek(&self, file: &mut File, stamp: &Stamp) -> io::Result<bool> {
+        let is_replaced = self.identity.is_some_and(|identity| identity != stamp.identity);
+        if stamp.len < self.offset || (is_replaced && self.offset > 0) {
+            return Ok(false);
+        }
+        file.seek(SeekFrom::Start(self.offset - self.anchor.len() as u64))?;
+        let mut found = Vec::new();
+        file.take(self.anchor.len() as u64).read_to_end(&mut found)?;
+        Ok(found == self.anchor)
+    }
+
+    fn rewind(&mut self) -> Growth {
+        *self = Self::new(std::mem::take(&mut self.path));
+        Growth::Rewritten
+    }
+
+    fn too_long(&self, length: u64) -> Error {
+        let reason = format!("the line at byte {} was skipped for its {length} bytes", self.offset);
+        Error::new(ErrorKind::TooLarge, reason, "Raise `max_file_bytes`").at(&self.path)
+    }
+
+    fn unreadable(&self, error: io::Error) -> Error {
+        Error::io("read the file", &self.path, error)
+    }
+}
+
+/// Tells with one system call whether a folder needs listing again.
+#[derive(Debug, Default)]
+pub(crate) struct Listed(Option<Stamp>);
+
+impl Listed {
+    /// The time of the folder's last change, unless it is missing or surely as it last was.
+    pub(crate) fn change(&mut self, folder: &Path) -> Option<SystemTime> {
+        let stamp = Stamp::of(&fs::metadata(folder).ok().filter(|found| found.is_dir())?);
+        if self.0 == Some(stamp) {
+            return None;
+        }
+        // Until the filesystem's clock has ticked, a further change could leave the same stamp.
+        let time = stamp.changed.unwrap_or(stamp.modified);
+        let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+        let tick = Duration::from_millis(if since_epoch.subsec_nanos() == 0 { 3000 } else { 50 });
+        self.0 = Some(stamp).filter(|_| sys::age(time) > tick);
+        Some(stamp.modified)
+    }
+}
+
+/// When the path was last written, if something is there.
+pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
+    Some(Stamp::of(&sys::inspect(path).ok()??).modified)
+}
+
+/// Up to `most` bytes from that offset of a regular file, which a symlink may lead to.
+pub(crate) fn read_from(path: &Path, offset: u64, most: usize) -> Result<Vec<u8>> {
+    let unreadable = |error| Error::io("read the file", path, error);
+    let mut bytes = Vec::new();
+    let target = match fs::canonicalize(path) {
+        Err(error) if sys::is_absent(&error) => return Ok(bytes),
+        target => target.map_err(unreadable)?,
+    };
+    if let Some((mut file, _)) = open_regular(&target)?.filter(|(_, found)| offset < found.len()) {
+        file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+        file.take(most as u64).read_to_end(&mut bytes).map_err(unreadable)?;
+    }
+    Ok(bytes)
+}

@@ -1,0 +1,120 @@
+//! The queue among Hive's own writers: `flock` on a permanent file, which the client ignores.
+
+use std::{
+    fs::File,
+    io,
+    path::{Path, PathBuf},
+    sync::{
+        atomic::{AtomicUsize, Ordering},
+        mpsc::{self, RecvTimeoutError},
+    },
+    thread,
+};
+
+use super::{
+    Operation,
+    operation::SLICE,
+    snapshot::open_regular_with,
+    sys::{self, Stamp},
+};
+use crate::{Error, Result};
+
+/// A waiting thread outlives a caller that gives up, so a frozen holder must not collect many.
+const MOST_WAITING_THREADS: usize = 64;
+static WAITING_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+/// The file that the writers of a JSON file queue on. A task list has one for all of its files.
+pub(crate) fn turn_for(file: &Path) -> PathBuf {
+    file.with_extension("lock")
+}
+
+/// The right to write, given up on drop.
+#[must_use]
+pub(crate) struct Turn(File);
+
+impl Drop for Turn {
+    fn drop(&mut self) {
+        // Closing is not enough: a forked child may share the descriptor.
+        let _ = fs4::FileExt::unlock(&self.0);
+    }
+}
+
+impl Operation<'_> {
+    pub(crate) fn take_turn(&self, path: &Path) -> Result<Turn> {
+        let failed = |error| Error::io("lock the file", path, error);
+        self.check_inside_root(path.parent().unwrap_or(path))?;
+        loop {
+            let (file, opened) =
+                open_regular_with(File::options().read(true).write(true).create(true), path)?;
+            let turn = match fs4::FileExt::try_lock(&file) {
+                Ok(()) => Some(Turn(file)),
+                Err(fs4::TryLockError::WouldBlock) => self.queue(file, path)?,
+                Err(fs4::TryLockError::Error(error)) => return Err(failed(error)),
+            };
+            if let Some(turn) = turn {
+                // The file is another one if its team was deleted and made again meanwhile.
+                let present = sys::inspect(path).map_err(failed)?;
+                if present
+                    .is_some_and(|now| Stamp::of(&now).identity == Stamp::of(&opened).identity)
+                {
+                    return Ok(turn);
+                }
+            }
+            if !self.pause(SLICE)? {
+                return Err(self.lock_timeout(path));
+            }
+        }
+    }
+
+    /// Blocks on a helper thread, which is fairer than polling. `None` if there is no thread.
+    fn queue(&self, file: File, path: &Path) -> Result<Option<Turn>> {
+        if self.remaining().is_zero() {
+            return Ok(None);
+        }
+        let Some(place) = Place::reserve() else { return Ok(None) };
+        let (sender, receiver) = mpsc::sync_channel(1);
+        let waiter = thread::Builder::new().name("hive-turn".into()).spawn(move || {
+            let _place = place;
+            // If the caller has left, the unsent turn is dropped and so released.
+            let _ = sender.send(lock_blocking(file));
+        });
+        if waiter.is_err() {
+            return Ok(None);
+        }
+        loop {
+            match receiver.recv_timeout(SLICE.min(self.remaining())) {
+                Ok(turn) => return turn.map(Some).map_err(|e| Error::io("lock the file", path, e)),
+                Err(RecvTimeoutError::Timeout) if !self.remaining().is_zero() => {
+                    self.check_cancelled().map_err(|error| error.at(path))?;
+                }
+                Err(_) => return Ok(None),
+            }
+        }
+    }
+}
+
+fn lock_blocking(file: File) -> io::Result<Turn> {
+    loop {
+        match fs4::FileExt::lock(&file) {
+            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+            result => return result.map(|()| Turn(file)),
+        }
+    }
+}
+
+/// One of the places among the waiting threads.
+struct Place;
+
+impl Place {
+    fn reserve() -> Option<Self> {
+        let before = WAITING_THREADS.fetch_add(1, Ordering::Relaxed);
+        let place = Self;
+        (before < MOST_WAITING_THREADS).then_some(place)
+    }
+}
+
+impl Drop for Place {
+    fn drop(&mut self) {
+        WAITING_THREADS.fetch_sub(1, Ordering::Relaxed);
+    }
+}

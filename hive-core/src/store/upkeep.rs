@@ -1,0 +1,116 @@
+//! What dead writers leave behind: stale locks, things that jam a lock's path, temporary files.
+
+use std::{
+    fs::{self, DirBuilder, File},
+    io::Read,
+    path::Path,
+    time::Duration,
+};
+
+use super::{
+    Operation,
+    client_lock::{self, ClientLock},
+    operation::SLICE,
+    snapshot::open_regular,
+    sys::{self, Stamp},
+};
+use crate::{Error, Result};
+
+/// What stands at a lock's path.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum LockState {
+    /// Nothing, or a lock in use.
+    Sound,
+    Stale,
+    /// A file, or a stale folder with something in it.
+    Jammed {
+        in_use: bool,
+    },
+}
+
+impl Operation<'_> {
+    pub(crate) fn lock_state(&self, lock: &Path) -> Result<LockState> {
+        let found =
+            sys::inspect(lock).map_err(|error| Error::io("inspect the lock", lock, error))?;
+        let Some(found) = found else { return Ok(LockState::Sound) };
+        let is_live = !client_lock::is_stale(&found);
+        if !found.is_dir() {
+            return Ok(LockState::Jammed { in_use: is_live || has_live_holder(lock) });
+        }
+        // On Windows, looking inside a live lock collides with its holder's `rmdir`.
+        if is_live {
+            return Ok(LockState::Sound);
+        }
+        let is_empty = self.names_in(lock)?.is_empty();
+        Ok(if is_empty { LockState::Stale } else { LockState::Jammed { in_use: false } })
+    }
+
+    /// Whether a temporary file is as old as a stale lock, and nobody is about to remove it.
+    pub(crate) fn is_abandoned(&self, path: &Path) -> Result<bool> {
+        // A file that has just been replaced keeps its age, under a temporary name, until it is freed.
+        let grace = self.store.begin_for(Duration::from_secs(1));
+        loop {
+            let found = sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?;
+            let Some(found) = found.filter(client_lock::is_stale) else { return Ok(false) };
+            let was_moved =
+                Stamp::of(&found).changed.is_none_or(|time| sys::age(time).as_secs() < 1);
+            if !was_moved || !grace.pause(SLICE)? {
+                return Ok(true);
+            }
+        }
+    }
+
+    /// Takes a stale lock over, as any writer would, and releases it.
+    pub(crate) fn clear_stale_lock(&self, turn: &Path, lock: &Path) -> Result<()> {
+        let _turn = self.take_turn(turn)?;
+        if self.lock_state(lock)? == LockState::Stale {
+            drop(ClientLock::try_take(lock)?);
+        }
+        Ok(())
+    }
+
+    /// Moves whatever jams a lock's path to `keep`, unless it has come into use.
+    pub(crate) fn clear_jam(&self, turn: &Path, lock: &Path, keep: &Path) -> Result<()> {
+        let _turn = self.take_turn(turn)?;
+        match self.lock_state(lock)? {
+            LockState::Jammed { in_use: false } => self.move_away(lock, keep),
+            _ => Ok(()),
+        }
+    }
+
+    /// It is no error if it is gone already.
+    pub(crate) fn move_away(&self, path: &Path, keep: &Path) -> Result<()> {
+        self.make_private_folders(keep)?;
+        match sys::patiently(|| fs::rename(path, keep)) {
+            Err(error) if sys::is_absent(&error) => Ok(()),
+            moved => moved.map_err(|error| Error::io("move it away", path, error)),
+        }
+    }
+
+    /// Makes the folders above `file` for their owner alone, since a copy has no mode of its own.
+    pub(crate) fn make_private_folders(&self, file: &Path) -> Result<()> {
+        let folder = file.parent().unwrap_or(file);
+        let mut builder = DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
+        builder
+            .recursive(true)
+            .create(folder)
+            .map_err(|error| Error::io("create the folder", folder, error))
+    }
+}
+
+/// Some tools lock with a regular file: they `flock` it, or write their process id into it.
+fn has_live_holder(lock: &Path) -> bool {
+    let Ok(Some((file, _))) = open_regular(lock) else { return false };
+    let mut content = String::new();
+    let _ = (&file).take(64).read_to_string(&mut content);
+    let pid = content.lines().next().and_then(|pid| pid.trim().parse().ok());
+    pid.and_then(super::process::exists) == Some(true) || is_flocked(&file)
+}
+
+fn is_flocked(file: &File) -> bool {
+    let is_free = fs4::FileExt::try_lock_shared(file).is_ok();
+    let _ = fs4::FileExt::unlock(file);
+    !is_free
+}

@@ -1,0 +1,181 @@
+//! The write path. Every change to a file goes through [`Operation::write`].
+
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    Operation, Plan,
+    client_lock::{self, ClientLock},
+    folder::sync_entry,
+    operation::Backoff,
+};
+use crate::{Durability, Error, ErrorKind, Result};
+
+/// After this many lost races, a change is staged under the client's lock, where it cannot lose.
+const OPTIMISTIC_ROUNDS: u32 = 3;
+
+/// A change that runs a caller's code never does so under the lock, and gives up instead.
+const ROUNDS_WITH_CALLER_CODE: u32 = 32;
+
+/// Where and how to write.
+#[derive(Clone, Copy)]
+pub(crate) struct Write<'a> {
+    turn: &'a Path,
+    synced_by_default: bool,
+    runs_caller_code: bool,
+}
+
+impl<'a> Write<'a> {
+    /// A write that queues on the file `turn`.
+    pub(crate) fn synced(turn: &'a Path) -> Self {
+        Self { turn, synced_by_default: true, runs_caller_code: false }
+    }
+
+    /// The same, synced only under [`Durability::Full`].
+    pub(crate) fn unsynced(turn: &'a Path) -> Self {
+        Self { synced_by_default: false, ..Self::synced(turn) }
+    }
+
+    pub(crate) fn running_caller_code(self) -> Self {
+        Self { runs_caller_code: true, ..self }
+    }
+
+    fn is_synced(self, op: &Operation<'_>) -> bool {
+        match op.store.options.durability {
+            Durability::Standard => self.synced_by_default,
+            other => other == Durability::Full,
+        }
+    }
+}
+
+impl Operation<'_> {
+    /// Takes the turn, has `stage` plan the change, and commits it under the client's locks if
+    /// nothing that it read has changed. Otherwise `stage` runs again.
+    pub(crate) fn write<T>(
+        &self,
+        how: Write<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.check_cancelled()?;
+        if let Some(unchanged) = self.prepare_first_write(how, &mut stage)? {
+            return Ok(unchanged);
+        }
+        let sync = how.is_synced(self);
+        let mut turn = None;
+        let mut backoff = Backoff::new();
+        let mut lost_races = 0;
+        let mut locks_first: Vec<PathBuf> = Vec::new();
+        loop {
+            if turn.is_none() {
+                turn = Some(self.take_turn(how.turn)?);
+            }
+            let mut held = self.take_locks(&std::mem::take(&mut locks_first))?;
+            let under_lock = !held.is_empty();
+            let mut plan = Plan::new(if under_lock { self.hurried() } else { *self }, sync, false);
+            match stage(&mut plan) {
+                Ok(value) if plan.changes_nothing() => return Ok(value),
+                Ok(value) => {
+                    if !held.iter().map(ClientLock::path).eq(&plan.locks) {
+                        held.clear();
+                        held = self.take_locks(&plan.locks)?;
+                    }
+                    self.check_cancelled()?;
+                    if cfg!(windows) && plan.removes(how.turn) {
+                        // Windows renames no folder with an open file in it. The locks suffice now.
+                        turn = None;
+                    }
+                    let committed = plan.commit(&held);
+                    drop(held);
+                    if committed? {
+                        return plan.finish().map(|()| value);
+                    }
+                    lost_races += 1;
+                }
+                Err(error) if is_passing(&error, &plan, under_lock) => drop(held),
+                Err(error) => return Err(error),
+            }
+
+            if how.runs_caller_code && lost_races >= ROUNDS_WITH_CALLER_CODE {
+                let reason = "other writers changed the file during every attempt";
+                return Err(
+                    Error::conflict(reason, "Try again, or make the edit quicker").at(how.turn)
+                );
+            }
+            if !self.pause(backoff.next())? {
+                return Err(
+                    self.lock_timeout(plan.locks.first().map_or(how.turn, PathBuf::as_path))
+                );
+            }
+            if lost_races >= OPTIMISTIC_ROUNDS && !how.runs_caller_code && !plan.changes_nothing() {
+                locks_first = std::mem::take(&mut plan.locks);
+            }
+        }
+    }
+
+    /// Where Hive has never written, rehearses the change, so that a refusal or a change of
+    /// nothing leaves no trace. Gives the result if there is nothing to write.
+    fn prepare_first_write<T>(
+        &self,
+        how: Write<'_>,
+        stage: &mut impl FnMut(&mut Plan<'_>) -> Result<T>,
+    ) -> Result<Option<T>> {
+        if self.exists(how.turn)? {
+            return Ok(None);
+        }
+        let mut plan = Plan::new(*self, false, true);
+        match stage(&mut plan) {
+            Ok(value) if plan.changes_nothing() => return Ok(Some(value)),
+            Err(error) if !is_passing(&error, &plan, false) => return Err(error),
+            _ => {}
+        }
+        let mut made = Vec::new();
+        for folder in &plan.folders {
+            if self.make_folder(folder)? {
+                made.push(folder);
+            }
+        }
+        // The team may have ended meanwhile, and must not come back as an empty folder.
+        let mut again = Plan::new(*self, false, true);
+        if !made.is_empty()
+            && let Err(error) = stage(&mut again)
+            && !is_passing(&error, &again, false)
+        {
+            made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
+            return Err(error);
+        }
+        if how.is_synced(self) {
+            plan.folders.iter().try_for_each(|folder| sync_entry(folder))?;
+        }
+        Ok(None)
+    }
+
+    /// Takes all of the locks or none: waiting for one while holding another starves the client.
+    fn take_locks(&self, locks: &[PathBuf]) -> Result<Vec<ClientLock>> {
+        let mut backoff = Backoff::new();
+        loop {
+            let mut held = Vec::with_capacity(locks.len());
+            for lock in locks {
+                let Some(taken) = ClientLock::try_take(lock)? else { break };
+                held.push(taken);
+            }
+            let Some(busy) = locks.get(held.len()) else { return Ok(held) };
+            drop(held);
+            if !self.pause(backoff.next()).map_err(|error| error.at(busy))? {
+                return Err(self.lock_timeout(busy));
+            }
+        }
+    }
+}
+
+/// Whether staging failed only because someone is in the middle of writing in place.
+fn is_passing(error: &Error, plan: &Plan<'_>, under_lock: bool) -> bool {
+    match error.kind() {
+        ErrorKind::Timeout => under_lock,
+        ErrorKind::Corrupt => {
+            !under_lock && plan.locks.iter().any(|lock| client_lock::held_for(lock).is_some())
+        }
+        _ => false,
+    }
+}

@@ -1,0 +1,106 @@
+//! The rows of a team's inboxes and of its log of sent messages, kept after the client takes them.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+};
+
+use super::source::Scope;
+use crate::{
+    Error, Message, Problem, Result, Team,
+    format::{inbox::Index, names},
+    store::{Loaded, Operation},
+};
+
+#[derive(Default)]
+pub(super) struct Mailbag {
+    pub(super) files: BTreeMap<PathBuf, MailFile>,
+    /// Rises whenever a row changes.
+    pub(super) revision: u64,
+}
+
+#[derive(Default)]
+pub(super) struct MailFile {
+    /// `None` for the log, whose rows name their own.
+    pub(super) recipient: Option<String>,
+    pub(super) rows: Vec<Kept>,
+    /// Why the rows may be out of date.
+    pub(super) failure: Option<Error>,
+    problems: Vec<Problem>,
+    /// Weak, so that the store can still reuse the buffer.
+    loaded: Weak<Loaded<Index>>,
+}
+
+pub(super) struct Kept {
+    pub(super) message: Message,
+    pub(super) in_file: bool,
+}
+
+impl Mailbag {
+    pub(super) fn refresh(&mut self, op: Operation<'_>, team: &Team, scope: &Scope) -> Result<()> {
+        for stem in team.home.inbox_names(op)? {
+            let member = scope.roster.iter().find(|name| names::path_name(name) == stem);
+            let file =
+                self.files.entry(team.home.inboxes.join(format!("{stem}.json"))).or_default();
+            file.recipient = Some(member.cloned().unwrap_or(stem));
+        }
+        self.files.entry(team.home.sent_messages()).or_default();
+        for (path, file) in &mut self.files {
+            match op.load::<Index>(path) {
+                Ok(loaded) => self.revision += u64::from(file.take(path, &loaded)),
+                Err(error) if error.is_interruption() => return Err(error),
+                Err(error) => file.failure = Some(error),
+            }
+        }
+        Ok(())
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.files.values().flat_map(|file| {
+            let failure = file.failure.iter().map(|error| Problem::new(error, None));
+            failure.chain(file.problems.iter().cloned())
+        })
+    }
+}
+
+impl MailFile {
+    /// Whether any row changed.
+    fn take(&mut self, path: &Path, loaded: &Arc<Loaded<Index>>) -> bool {
+        self.failure = None;
+        if self.loaded.as_ptr() == Arc::as_ptr(loaded) {
+            return false;
+        }
+        self.loaded = Arc::downgrade(loaded);
+        let listing = loaded.rows().list(path, true);
+        self.problems = listing.problems;
+
+        // Rows can share an id. The client takes the oldest, so they are paired from the newest.
+        let mut places: HashMap<String, Vec<usize>> = HashMap::new();
+        for (index, kept) in self.rows.iter().enumerate().filter(|(_, kept)| kept.in_file) {
+            places.entry(kept.message.id.clone()).or_default().push(index);
+        }
+        let (mut changed, mut new) = (false, Vec::new());
+        let mut surplus: HashMap<&str, usize> = HashMap::new();
+        for message in &listing.entries {
+            *surplus.entry(&message.id).or_default() += 1;
+        }
+        for message in listing.entries.iter().rev() {
+            let left = surplus.entry(&message.id).or_default();
+            let known = places.get_mut(&message.id).filter(|known| known.len() >= *left);
+            *left -= 1;
+            match known.and_then(Vec::pop).map(|index| &mut self.rows[index].message) {
+                Some(kept) if kept == message => continue,
+                Some(kept) => kept.clone_from(message),
+                None => new.push(Kept { message: message.clone(), in_file: true }),
+            }
+            changed = true;
+        }
+        for index in places.into_values().flatten() {
+            self.rows[index].in_file = false;
+            changed = true;
+        }
+        self.rows.extend(new.into_iter().rev());
+        changed
+    }
+}

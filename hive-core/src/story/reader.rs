@@ -1,0 +1,288 @@
+//! Following all the transcripts of one story.
+
+use std::{
+    collections::HashSet,
+    ops::ControlFlow,
+    path::{Path, PathBuf},
+};
+
+use super::{
+    catalog::{Catalog, Reach},
+    notes::{Notes, Shared},
+    owners::{self, Owner},
+    source::Scope,
+};
+use crate::{
+    Error, ErrorKind, Problem, Result,
+    format::transcript::{meta::Meta, row::Row},
+    store::{
+        Operation,
+        tail::{self, Growth, Listed, Tail},
+    },
+};
+
+const LARGEST_META: usize = 1 << 20;
+const PROBLEMS_PER_FILE: usize = 10;
+
+/// Is shown each row that is read, and its line.
+pub(super) type Listener<'a> = &'a mut dyn FnMut(&Row<'_>, &[u8]);
+
+#[derive(Default)]
+pub(super) struct Reader {
+    pub(super) scope: Scope,
+    pub(super) files: Vec<File>,
+    pub(super) shared: Shared,
+    /// Rises whenever anything above changes.
+    pub(super) revision: u64,
+    attributed: u64,
+    catalog: Catalog,
+    reach: Option<Reach>,
+    paths: HashSet<PathBuf>,
+    subagent_folders: Vec<(PathBuf, Listed)>,
+    trouble: Option<Problem>,
+}
+
+pub(super) struct File {
+    pub(super) place: Place,
+    pub(super) meta: Option<Meta>,
+    pub(super) notes: Notes,
+    pub(super) owner: Owner,
+    tail: Tail,
+    skipped: Vec<Problem>,
+    failure: Option<Problem>,
+}
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(super) enum Place {
+    /// The session that was asked for by id.
+    Lead,
+    /// The session of a teammate in a process of its own.
+    Teammate,
+    /// Under a session's `subagents`.
+    Nested,
+}
+
+impl Reader {
+    pub(super) fn keep_mail(&mut self) {
+        if !self.shared.with_mail {
+            self.shared.with_mail = true;
+            self.forget();
+        }
+    }
+
+    pub(super) fn refresh(
+        &mut self,
+        op: Operation<'_>,
+        scope: &Scope,
+        listener: Listener<'_>,
+    ) -> Result<()> {
+        if *scope != self.scope {
+            if scope.session != self.scope.session {
+                self.reach = None;
+            }
+            self.scope = scope.clone();
+            self.catalog.hurry();
+            self.revision += 1;
+        }
+        // A rewritten file takes its share out of every table, so all are built again. One that
+        // is rewritten over and over is left for the next call.
+        for _ in 0..4 {
+            if self.follow(op, listener)? {
+                break;
+            }
+        }
+        if self.attributed != self.revision {
+            owners::assign(&mut self.files, &self.shared, &self.scope);
+            self.attributed = self.revision;
+        }
+        Ok(())
+    }
+
+    /// The files of this story, with their numbers.
+    pub(super) fn own_files(&self) -> impl Iterator<Item = (usize, &File)> {
+        self.files.iter().enumerate().filter(|(_, file)| file.owner != Owner::OtherTeam)
+    }
+
+    /// What could not be read or attributed.
+    pub(super) fn problems(&self) -> Vec<Problem> {
+        let mut problems = Vec::from_iter(self.trouble.clone());
+        for (_, file) in self.own_files() {
+            problems.extend(file.skipped.iter().chain(&file.failure).cloned());
+            if file.owner == Owner::Unknown && file.notes.started.is_some() {
+                let reason = "nothing says which teammate this transcript belongs to";
+                let remedy = "Look again after that teammate has sent a message";
+                let error = Error::new(ErrorKind::Ambiguous, reason, remedy).at(file.path());
+                problems.push(Problem::new(&error, None));
+            }
+        }
+        problems
+    }
+
+    /// False if it must be done again.
+    fn follow(&mut self, op: Operation<'_>, listener: Listener<'_>) -> Result<bool> {
+        let reach = self.wanted_reach();
+        if self.reach != Some(reach) {
+            // Going from a session to its teammates is the one change that loses nothing.
+            if self.reach != Some(Reach::Nowhere) {
+                self.forget();
+            }
+            self.catalog = Catalog::default();
+            self.reach = Some(reach);
+        }
+        self.trouble = match self.catalog.refresh(op, self.scope.session.as_deref(), reach) {
+            Err(error) if error.is_interruption() => return Err(error),
+            other => other.err().map(|error| Problem::new(&error, None)),
+        };
+        self.catalog.leads.clone().into_iter().for_each(|path| self.add(path, Place::Lead));
+        if !self.read_files(op, 0, listener)? {
+            return Ok(false);
+        }
+        let known = self.files.len();
+        self.add_teammates();
+        self.add_nested(op)?;
+        let is_whole = self.read_files(op, known, listener)?;
+        Ok(is_whole && (reach != Reach::Nowhere || self.wanted_reach() == reach))
+    }
+
+    fn wanted_reach(&self) -> Reach {
+        match (&self.scope.team, self.reach) {
+            (Some(_), _) => self.scope.created_at.map_or(Reach::Everywhere, Reach::Since),
+            (None, Some(Reach::Since(time))) => Reach::Since(time),
+            (None, _) => {
+                let started = self.leads().filter_map(|notes| notes.started).min();
+                started.map_or(Reach::Nowhere, Reach::Since)
+            }
+        }
+    }
+
+    fn leads(&self) -> impl Iterator<Item = &Notes> {
+        self.files.iter().filter(|file| file.place == Place::Lead).map(|file| &file.notes)
+    }
+
+    fn add_teammates(&mut self) {
+        let session = self.scope.session.as_deref().unwrap_or_default();
+        let new = self.catalog.teammates.iter().filter(|head| match &self.scope.team {
+            Some(team) => head.team == *team,
+            None if head.team.strip_prefix("session-") == session.get(..8).or(Some("")) => true,
+            // A name can be used again, so only a start in the lead's own time counts.
+            None => self.leads().any(|lead| {
+                lead.teams.contains(&head.team)
+                    && (lead.started..=lead.last_activity).contains(&head.started)
+            }),
+        });
+        let new = new.filter(|head| !self.paths.contains(&head.path));
+        let mut paths: Vec<PathBuf> = new.map(|head| head.path.clone()).collect();
+        paths.sort();
+        paths.into_iter().for_each(|path| self.add(path, Place::Teammate));
+    }
+
+    fn add_nested(&mut self, op: Operation<'_>) -> Result<()> {
+        let mut paths = Vec::new();
+        for (folder, listed) in &mut self.subagent_folders {
+            if listed.change(folder).is_none() {
+                continue;
+            }
+            match op.names_in(folder) {
+                Ok(mut names) => {
+                    names.retain(|name| name.starts_with("agent-") && name.ends_with(".jsonl"));
+                    paths.extend(names.iter().map(|name| folder.join(name)));
+                }
+                Err(error) => {
+                    *listed = Listed::default();
+                    self.trouble = Some(Problem::new(&error, None));
+                }
+            }
+        }
+        if !paths.is_empty() {
+            // A meta file can come later than its transcript.
+            let lacking = self.files.iter_mut().filter(|file| file.meta.is_none());
+            self.revision += lacking.map(|file| u64::from(file.read_meta())).sum::<u64>();
+        }
+        paths.sort();
+        paths.into_iter().for_each(|path| self.add(path, Place::Nested));
+        op.check_cancelled()
+    }
+
+    fn add(&mut self, path: PathBuf, place: Place) {
+        if !self.paths.insert(path.clone()) {
+            return;
+        }
+        if place != Place::Nested {
+            let folder = path.with_extension("").join("subagents");
+            self.subagent_folders.push((folder, Listed::default()));
+        }
+        self.revision += 1;
+        self.files.push(File {
+            place,
+            meta: None,
+            notes: Notes::default(),
+            owner: Owner::Unknown,
+            tail: Tail::new(path),
+            skipped: Vec::new(),
+            failure: None,
+        });
+    }
+
+    /// False if a file was rewritten, and everything has been forgotten.
+    fn read_files(
+        &mut self,
+        op: Operation<'_>,
+        first: usize,
+        listener: Listener<'_>,
+    ) -> Result<bool> {
+        for (number, file) in self.files.iter_mut().enumerate().skip(first) {
+            let growth = file.tail.read(op, |line| {
+                self.revision += 1;
+                match line.map(|line| (Row::parse(line), line)) {
+                    Ok((Some(row), line)) => {
+                        file.notes.take(&row, number, &mut self.shared, &self.scope);
+                        listener(&row, line);
+                    }
+                    Err(error) if file.skipped.len() < PROBLEMS_PER_FILE => {
+                        file.skipped.push(Problem::new(&error, None));
+                    }
+                    _ => {}
+                }
+                ControlFlow::Continue(())
+            });
+            file.failure = growth.as_ref().err().map(|error| Problem::new(error, None));
+            match Error::unless_interrupted(growth)? {
+                Some(Growth::Rewritten) => {
+                    self.forget();
+                    return Ok(false);
+                }
+                Some(Growth::Grown) if file.meta.is_none() => {
+                    self.revision += u64::from(file.read_meta());
+                }
+                _ => {}
+            }
+        }
+        Ok(true)
+    }
+
+    fn forget(&mut self) {
+        let with_mail = self.shared.with_mail;
+        self.shared = Shared::default();
+        self.shared.with_mail = with_mail;
+        self.catalog = Catalog::default();
+        self.files.clear();
+        self.paths.clear();
+        self.subagent_folders.clear();
+        self.revision += 1;
+    }
+}
+
+impl File {
+    pub(super) fn path(&self) -> &Path {
+        self.tail.path()
+    }
+
+    /// Whether there is one now.
+    fn read_meta(&mut self) -> bool {
+        if self.place == Place::Nested {
+            let text = tail::read_from(&self.path().with_extension("meta.json"), 0, LARGEST_META);
+            self.meta = text.ok().and_then(|text| Meta::parse(&text));
+        }
+        self.meta.is_some()
+    }
+}

@@ -1,0 +1,98 @@
+//! The command line that starts a real teammate.
+
+use std::{
+    collections::BTreeMap,
+    env,
+    path::{Path, PathBuf},
+    process::Command,
+};
+
+use crate::{Member, MemberOptions, TeamConfig, format::member::agent_id};
+
+/// How to start a real teammate.
+#[derive(Clone, Debug, Default)]
+#[must_use]
+pub struct LaunchOptions {
+    pub(super) member: Option<MemberOptions>,
+    permission_mode: Option<String>,
+    program: Option<String>,
+}
+
+impl LaunchOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Its colour, model, plan mode and folder. A prompt becomes its first message.
+        member: MemberOptions,
+        /// The client's permission mode, such as `acceptEdits`.
+        permission_mode: String,
+        /// The client's program. The default is `claude`.
+        program: String,
+    }
+}
+
+/// A registered member, and how to start its process. The client needs a terminal to run in.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Launch {
+    /// Its entry in the roster.
+    pub member: Member,
+    /// The program and its arguments.
+    pub command: Vec<String>,
+    /// The variables to add to its environment.
+    pub env: BTreeMap<String, String>,
+}
+
+impl Launch {
+    pub(super) fn new(
+        root: &Path,
+        team: &str,
+        config: &TeamConfig,
+        member: Member,
+        options: &LaunchOptions,
+    ) -> Self {
+        let mut command = vec![options.program.as_deref().unwrap_or("claude").to_owned()];
+        let flags = [
+            ("--agent-id", Some(&*agent_id(&member.name, team))),
+            ("--agent-name", Some(&member.name)),
+            ("--team-name", Some(team)),
+            ("--agent-color", member.color.as_deref()),
+            ("--parent-session-id", config.lead_session_id.as_deref()),
+            ("--model", member.model.as_deref()),
+            ("--permission-mode", options.permission_mode.as_deref()),
+        ]
+        .map(|(flag, value)| value.map(|value| [flag.to_owned(), value.to_owned()]));
+        command.extend(flags.into_iter().flatten().flatten());
+        command.extend(member.plan_mode_required.then(|| "--plan-mode-required".to_owned()));
+
+        let variables = [
+            ("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", Some("1".into())),
+            ("CLAUDE_CODE_ENABLE_TODO_TOOLS", Some("1".into())),
+            ("CLAUDE_CODE_TEAM_NAME", Some(team.into())),
+            ("CLAUDE_CODE_PLAN_MODE_REQUIRED", member.plan_mode_required.then(|| "true".into())),
+            // Naming even the default root would move where the client looks for the user's login.
+            ("CLAUDE_CONFIG_DIR", (!is_default(root)).then(|| root.to_string_lossy().into_owned())),
+        ];
+        let env = variables
+            .into_iter()
+            .filter_map(|(name, value)| Some((name.to_owned(), value?)))
+            .collect();
+        Self { member, command, env }
+    }
+
+    /// The command with its environment and folder, ready to be spawned.
+    pub fn to_command(&self) -> Command {
+        let mut command = Command::new(self.command.first().map_or("claude", String::as_str));
+        command.args(self.command.iter().skip(1)).envs(&self.env);
+        command.current_dir(self.member.cwd.clone().unwrap_or_else(|| PathBuf::from(".")));
+        command
+    }
+}
+
+fn is_default(root: &Path) -> bool {
+    env::var_os("CLAUDE_CONFIG_DIR").is_none()
+        && env::home_dir().is_some_and(|home| home.join(".claude") == root)
+}

@@ -1,0 +1,16 @@
+//! Being in a team: as a teammate, as its lead, or as the relay to a headless lead.
+
+mod launch;
+mod lead;
+mod participant;
+mod relay;
+mod teammate;
+mod torn;
+
+pub use self::{
+    launch::{Launch, LaunchOptions},
+    lead::{Lead, ShutdownAnswer},
+    participant::Participant,
+    relay::{Batch, Relay},
+    teammate::{Teammate, Wake},
+};

@@ -1,0 +1,230 @@
+//! Who owns a task: claiming, assigning and releasing.
+
+use std::{cell::Cell, collections::BTreeSet, sync::Arc};
+
+use super::{Board, TaskList, update::put_update};
+use crate::{
+    Draft, Error, ErrorKind, Result, Task, TaskAssignment, TaskStatus, TaskUpdate, Team,
+    format::{digest, names},
+    store::{Operation, Plan},
+    team::{Home, list_or_none},
+};
+
+impl TaskList {
+    /// Makes `owner` the task's owner and sets it in progress, in one commit.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if it is another's, finished, blocked, or the client's bookkeeping.
+    pub fn claim(&self, id: &str, owner: &str) -> Result<Task> {
+        self.update_if(self.store.begin(), id, &claim_for(owner)?, |plan, task| {
+            check_open(task)?;
+            check_owner(task, owner)?;
+            let board = self.blockers_of(plan.op(), task)?;
+            if board.is_blocked(task) {
+                let reason = format!(
+                    "task {id} still waits for {}",
+                    list_or_none(board.open_blockers(task))
+                );
+                return Err(Error::conflict(reason, "Finish those first, or claim another task"));
+            }
+            assume_blockers(plan, &board, task);
+            Ok(())
+        })
+    }
+
+    /// Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s.
+    ///
+    /// However many processes ask at once, each task goes to one of them.
+    pub fn claim_next(&self, owner: &str) -> Result<Option<Task>> {
+        self.claim_chosen(owner, |_| true, |_, _| true)
+    }
+
+    /// [`claim_next`](Self::claim_next), among the tasks that `filter` accepts.
+    ///
+    /// The filter runs while no lock is held.
+    pub fn claim_next_where(
+        &self,
+        owner: &str,
+        filter: impl FnMut(&Task) -> bool,
+    ) -> Result<Option<Task>> {
+        self.claim_chosen(owner, filter, |chosen, now| chosen.revision == now.revision)
+    }
+
+    /// Makes a member the task's owner, and sends it the `task_assignment` message from `sender`.
+    ///
+    /// Repeating the call sends no second message while the first is still in the inbox.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if `owner` is not a member, or the list has no team. `conflict` if the task is
+    /// finished.
+    pub fn assign(&self, id: &str, owner: &str, sender: &str) -> Result<Task> {
+        let op = self.store.begin();
+        let team = self.own_team(op)?;
+        let inbox = team.inbox(owner)?;
+        Draft::new("").sender(sender).check(op.limits())?;
+        let changes_hands = Cell::new(false);
+        let task = self.update_if(op, id, &TaskUpdate::new().owner(owner), |plan, task| {
+            changes_hands.set(task.owner.as_deref() != Some(owner));
+            let config = team.home.assume_alive(plan)?;
+            team.check_recipient(plan.op(), config.config(), &inbox, false)?;
+            check_open(task)
+        })?;
+
+        let bits = digest(&[self.name().as_bytes(), id.as_bytes(), task.revision.as_bytes()]);
+        let message_id = uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid();
+        let assignment = TaskAssignment::new(id, &task.subject).description(&task.description);
+        let draft = Draft::payload(assignment).sender(sender);
+        let sent = match team.send_one(op, owner, draft.clone().id(message_id.to_string())) {
+            // A task that comes back to an owner has its old revision, but is news all the same.
+            Ok(receipt) if receipt.duplicate && changes_hands.get() => {
+                team.send_one(op, owner, draft)
+            }
+            sent => sent,
+        };
+        match sent {
+            Ok(_) => Ok(task),
+            Err(error) => Err(error
+                .after_write()
+                .with_remedy("The owner is set but has not been told. Assign it again")),
+        }
+    }
+
+    /// Makes a task pending and unowned again.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if it is finished.
+    pub fn release(&self, id: &str) -> Result<Task> {
+        self.update_if(self.store.begin(), id, &release(), |_, task| check_open(task))
+    }
+
+    /// Releases every unfinished task of one owner, and gives them.
+    pub fn release_all(&self, owner: &str) -> Result<Vec<Task>> {
+        self.release_owned(self.store.begin(), &|other| other == owner)
+    }
+
+    pub(crate) fn release_owned(
+        &self,
+        op: Operation<'_>,
+        is_owner: &dyn Fn(&str) -> bool,
+    ) -> Result<Vec<Task>> {
+        let is_held =
+            |task: &Task| task.is_open_work() && task.owner.as_deref().is_some_and(is_owner);
+        let mut freed = Vec::new();
+        for task in self.board(op)?.tasks().filter(|task| is_held(task)) {
+            let no_longer = || Error::conflict("the task has changed hands", "Leave it");
+            match self.update_if(op, &task.id, &release(), |_, task| {
+                is_held(task).then_some(()).ok_or_else(no_longer)
+            }) {
+                Ok(task) => freed.push(task),
+                Err(error) if matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound) => {
+                }
+                Err(error) => {
+                    return Err(if freed.is_empty() { error } else { error.after_write() });
+                }
+            }
+        }
+        Ok(freed)
+    }
+
+    /// Reads the whole list before it takes the turn, which a long list would keep from others.
+    fn claim_chosen(
+        &self,
+        owner: &str,
+        mut choose: impl FnMut(&Task) -> bool,
+        still_stands: impl Fn(&Task, &Task) -> bool,
+    ) -> Result<Option<Task>> {
+        let (op, claim) = (self.store.begin(), claim_for(owner)?);
+        let mut is_overdue = false;
+        loop {
+            let board = self.board(op)?;
+            let chosen: Vec<&Task> =
+                board.claimable_by(owner).filter(|task| choose(task)).collect();
+            if is_overdue && !chosen.is_empty() {
+                let reason = "the tasks changed every time that one had been chosen";
+                return Err(Error::conflict(reason, "Try again").at(&self.folder));
+            }
+            let claimed = self.write(op, |plan| {
+                for earlier in &chosen {
+                    let alone = self.board_of(plan.op(), vec![earlier.id.clone()])?;
+                    let now = alone.claimable_by(owner).find(|now| still_stands(earlier, now));
+                    let Some((task, loaded)) = now.zip(alone.loaded(&earlier.id)) else { continue };
+                    let blockers = self.blockers_of(plan.op(), task)?;
+                    if !blockers.is_blocked(task) {
+                        plan.lock(loaded.file.path());
+                        assume_blockers(plan, &blockers, task);
+                        plan.assume(&loaded.file);
+                        return put_update(plan, loaded, &claim).map(Some);
+                    }
+                }
+                Ok(None)
+            })?;
+            if claimed.is_some() || chosen.is_empty() {
+                return Ok(claimed);
+            }
+            is_overdue = op.remaining().is_zero();
+        }
+    }
+
+    fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<Board> {
+        let ids = distinct_blockers(task).filter(|id| names::is_literal(id));
+        self.board_of(op, ids.cloned().collect())
+    }
+
+    fn own_team(&self, op: Operation<'_>) -> Result<Team> {
+        let home = match &self.team {
+            Some(home) => Some(Arc::clone(home)),
+            None => Home::at(op, self.name())?.map(Arc::new),
+        };
+        home.map(|home| Team { store: self.store.clone(), home }).ok_or_else(|| {
+            let reason = "the task list has no team, so there is no inbox to tell";
+            Error::new(ErrorKind::NotFound, reason, "Set the owner with `update`").at(&self.folder)
+        })
+    }
+}
+
+fn claim_for(owner: &str) -> Result<TaskUpdate> {
+    if owner.trim().is_empty() {
+        return Err(Error::invalid(
+            "the owner is empty",
+            "Give the name of the member that claims",
+        ));
+    }
+    Ok(TaskUpdate::new().owner(owner).status(TaskStatus::InProgress))
+}
+
+pub(crate) fn release() -> TaskUpdate {
+    TaskUpdate::new().owner("").status(TaskStatus::Pending)
+}
+
+/// A file can repeat an id, and each mention must not cost another read.
+fn distinct_blockers(task: &Task) -> impl Iterator<Item = &String> {
+    BTreeSet::from_iter(&task.blocked_by).into_iter()
+}
+
+fn assume_blockers(plan: &mut Plan<'_>, board: &Board, task: &Task) {
+    for blocker in distinct_blockers(task).filter_map(|id| board.loaded(id)) {
+        plan.assume(&blocker.file);
+    }
+}
+
+fn check_open(task: &Task) -> Result<()> {
+    let state = match &task.status {
+        _ if task.is_internal() => "the client's bookkeeping",
+        _ if task.is_unfinished() => return Ok(()),
+        status => status.as_str(),
+    };
+    Err(Error::conflict(format!("task {} is {state}", task.id), "Choose a task that is still open"))
+}
+
+pub(crate) fn check_owner(task: &Task, owner: &str) -> Result<()> {
+    match &task.owner {
+        Some(other) if other != owner => Err(Error::conflict(
+            format!("task {} belongs to {other}", task.id),
+            "Choose another task",
+        )),
+        _ => Ok(()),
+    }
+}

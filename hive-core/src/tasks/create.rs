@@ -1,0 +1,77 @@
+//! Allocating ids.
+
+use std::sync::Arc;
+
+use super::{TaskList, graph::Graph, id_of, update::Neighbours};
+use crate::{
+    Error, NewTask, Result, Task,
+    format::{
+        mark::{self, Mark},
+        names,
+        task::TaskFile,
+    },
+    store::{Plan, Snapshot},
+};
+
+/// JavaScript counts no further exactly.
+const HIGHEST_ID: u64 = (1 << 53) - 1;
+
+impl TaskList {
+    /// Creates a task under the next id that neither Hive nor the client has ever used.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if a task that it should block or wait for does not exist, and `invalid_input`
+    /// if those would make a cycle.
+    pub fn create(&self, task: impl Into<NewTask>) -> Result<Task> {
+        let (op, new) = (self.store.begin(), task.into());
+        new.0.check(op.limits())?;
+        self.write(op, |plan| {
+            self.check_spelling(plan)?;
+            plan.lock(&self.list_lock());
+            let file = self.allocate(plan)?;
+            let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
+            let neighbours = Neighbours::load(self, plan, None, &new.0)?;
+            // Without waiters, nothing can lead back to a new task.
+            if !new.0.blocks.add.is_empty() {
+                Graph::of(&self.board(plan.op())?).check(&id, &new.0)?;
+            }
+            let text = new.file(&id);
+            plan.put(&file, &[&text])?;
+            neighbours.put(plan, &id, &new.0, |_| true)?;
+            Ok(TaskFile::parse(&id, &text, op.limits())?.task)
+        })
+    }
+
+    /// The absent file of the next id.
+    fn allocate(&self, plan: &mut Plan<'_>) -> Result<Arc<Snapshot>> {
+        // A deletion raises the mark and then unlinks, so files are always looked at before the mark.
+        let files = plan.op().names_in(&self.folder)?;
+        let highest_file = files.iter().filter_map(|file| mark::id_number(id_of(file)?)).max();
+        let mark = plan.op().load::<Mark>(&self.mark_file())?;
+        let highest = highest_file.unwrap_or(0).max(mark.content.unwrap_or_default().0);
+        if highest >= HIGHEST_ID {
+            let error = Error::corrupt(format!("no id is left above {highest}"));
+            return Err(
+                error.with_remedy("Lower `.highwatermark`, or remove the task with that id")
+            );
+        }
+        let file = Arc::new(Snapshot::absent(&self.file(&(highest + 1).to_string())?));
+        plan.assume(&file);
+        plan.assume(&mark.file);
+        Ok(file)
+    }
+
+    /// Refuses a new list that would be another one on a filesystem that ignores case.
+    fn check_spelling(&self, plan: &Plan<'_>) -> Result<()> {
+        if self.team.is_some() || plan.op().exists(&self.folder)? {
+            return Ok(());
+        }
+        let lists = plan.op().folders_in(&plan.op().root().join("tasks"))?;
+        match lists.iter().find(|other| *other != self.name() && names::collide(other, self.name()))
+        {
+            Some(other) => Err(names::collision("task list", self.name(), other)),
+            None => Ok(()),
+        }
+    }
+}

@@ -1,0 +1,201 @@
+//! A task list: one file for each task, and the mark that keeps ids from being reused.
+
+mod board;
+mod claim;
+mod create;
+mod delete;
+mod graph;
+mod update;
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+pub(crate) use self::{
+    board::Board,
+    claim::{check_owner, release},
+    graph::Graph,
+};
+use crate::{
+    Error, ErrorKind, Listing, Result, Task, Team,
+    format::{names, task::TaskFile},
+    store::{Loaded, Operation, Plan, Store, Write},
+    team::Home,
+};
+
+const EXTENSION: &str = ".json";
+
+type LoadedTask = Arc<Loaded<TaskFile>>;
+
+/// A task list, shared with the agents that work on it.
+///
+/// ```
+/// use hive_core::{Hive, NewTask};
+///
+/// # let root = tempfile::tempdir()?;
+/// let tasks = Hive::open(&root)?.task_list("chores")?;
+/// let design = tasks.create("Design")?;
+/// tasks.create(NewTask::new("Build").blocked_by([&design.id]))?;
+///
+/// while let Some(task) = tasks.claim_next("bob")? {
+///     tasks.complete(&task.id)?;
+/// }
+/// # assert!(tasks.list()?.iter().all(|task| task.owner.as_deref() == Some("bob")));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct TaskList {
+    pub(crate) store: Store,
+    folder: PathBuf,
+    /// The team that it was reached through. Writes end when that team does.
+    team: Option<Arc<Home>>,
+}
+
+impl TaskList {
+    pub(crate) fn named(store: Store, name: &str) -> Result<Self> {
+        names::check("task list name", name)?;
+        Ok(Self::in_folder(store, &names::path_name(name)))
+    }
+
+    /// The list in that folder of `tasks`.
+    pub(crate) fn in_folder(store: Store, folder: &str) -> Self {
+        Self { folder: store.root().join("tasks").join(folder), store, team: None }
+    }
+
+    pub(crate) fn of_team(team: &Team) -> Self {
+        Self {
+            store: team.store.clone(),
+            folder: team.home.tasks.clone(),
+            team: Some(Arc::clone(&team.home)),
+        }
+    }
+
+    wait_controls!(store);
+
+    /// The name of its folder.
+    pub fn name(&self) -> &str {
+        self.folder.file_name().and_then(|name| name.to_str()).unwrap_or_default()
+    }
+
+    /// Its folder.
+    pub fn path(&self) -> &Path {
+        &self.folder
+    }
+
+    /// One task.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if there is no such task, and `corrupt` if its file is damaged.
+    pub fn get(&self, id: &str) -> Result<Task> {
+        let op = self.store.begin();
+        op.check_inside_root(&self.folder)?;
+        Ok(existing(&*op.load(&self.file(id)?)?)?.task.clone())
+    }
+
+    /// The tasks in numeric order, without the client's bookkeeping.
+    pub fn list(&self) -> Result<Listing<Task>> {
+        self.select(|_, task| !task.is_internal())
+    }
+
+    /// [`list`](Self::list), with the client's bookkeeping tasks too.
+    pub fn list_all(&self) -> Result<Listing<Task>> {
+        self.select(|_, _| true)
+    }
+
+    /// The pending tasks whose blockers are all finished, owned or not.
+    pub fn ready(&self) -> Result<Listing<Task>> {
+        self.select(Board::is_ready)
+    }
+
+    /// The unfinished tasks that still wait for another. A blocker that cannot be read still blocks.
+    pub fn blocked(&self) -> Result<Listing<Task>> {
+        self.select(|board, task| task.is_open_work() && board.is_blocked(task))
+    }
+
+    /// The dependency graph as a Mermaid flowchart.
+    pub fn to_mermaid(&self) -> Result<String> {
+        Ok(graph::mermaid(&self.board(self.store.begin())?))
+    }
+
+    fn select(&self, wanted: impl Fn(&Board, &Task) -> bool) -> Result<Listing<Task>> {
+        let board = self.board(self.store.begin())?;
+        let entries = board.tasks().filter(|task| wanted(&board, task)).cloned().collect();
+        Ok(Listing { entries, problems: board.problems().collect() })
+    }
+
+    /// Reads every task.
+    pub(crate) fn board(&self, op: Operation<'_>) -> Result<Board> {
+        let mut board = Board::default();
+        op.load_each(
+            &self.folder,
+            |file| id_of(file).is_some(),
+            |mut file, loaded| {
+                file.truncate(file.len() - EXTENSION.len());
+                board.add(file, loaded)
+            },
+        )?;
+        Ok(board.sorted())
+    }
+
+    /// Reads those tasks.
+    fn board_of(&self, op: Operation<'_>, ids: Vec<String>) -> Result<Board> {
+        let mut board = Board::default();
+        for id in ids {
+            let loaded = op.load(&self.file_of(&id));
+            board.add(id, loaded)?;
+        }
+        Ok(board.sorted())
+    }
+
+    fn file(&self, id: &str) -> Result<PathBuf> {
+        names::check_task_id(id)?;
+        Ok(self.file_of(id))
+    }
+
+    /// The file of an id that has been checked, or that came from the folder itself.
+    pub(crate) fn file_of(&self, id: &str) -> PathBuf {
+        self.folder.join([id, EXTENSION].concat())
+    }
+
+    /// The permanent empty file that Hive queues on, and whose lock guards the ids.
+    pub(crate) fn list_lock(&self) -> PathBuf {
+        self.folder.join(".lock")
+    }
+
+    pub(crate) fn mark_file(&self) -> PathBuf {
+        self.folder.join(".highwatermark")
+    }
+
+    /// Runs one write of this list, for as long as its team lasts.
+    fn write<T>(
+        &self,
+        op: Operation<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
+    ) -> Result<T> {
+        let written = op.write(Write::synced(&self.list_lock()), |plan| {
+            plan.need_folder(&op.root().join("tasks"));
+            plan.need_folder(&self.folder);
+            if let Some(team) = &self.team {
+                team.assume_alive(plan)?;
+            }
+            stage(plan)
+        });
+        written.map_err(|error| error.at(&self.folder))
+    }
+}
+
+/// The id of the task that a file of that name holds.
+fn id_of(file: &str) -> Option<&str> {
+    file.strip_suffix(EXTENSION).filter(|_| !file.starts_with('.'))
+}
+
+fn existing(loaded: &Loaded<TaskFile>) -> Result<&TaskFile> {
+    loaded.content.as_ref().ok_or_else(|| {
+        let id = loaded.file.path().file_stem().unwrap_or_default().to_string_lossy();
+        let remedy = "Check the id. A lead deletes the tasks soon after all of them are completed";
+        Error::new(ErrorKind::NotFound, format!("there is no task {id}"), remedy)
+            .at(loaded.file.path())
+    })
+}

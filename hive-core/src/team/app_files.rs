@@ -1,0 +1,95 @@
+//! The files that apps keep in a team's folder: `sentMessages.json`, and their own.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::Team;
+use crate::{
+    Error, Listing, Message, Result,
+    format::{encoding, inbox::Index, json, names, sent},
+    store::{Operation, Write, turn_for},
+};
+
+impl Team {
+    /// What a [`Relay`](crate::Relay) or a desktop app has sent to the lead: the last 200
+    /// messages, oldest first.
+    pub fn sent_messages(&self) -> Result<Listing<Message>> {
+        let path = self.home.sent_messages();
+        Ok(sent::list(self.store.begin().load::<Index>(&path)?.rows(), &path))
+    }
+
+    /// Reads a JSON file of the app's own in the team's folder. A missing or empty one is `null`.
+    pub fn read_json(&self, name: &str) -> Result<Value> {
+        let loaded = self.store.begin().load::<Value>(&self.app_file(name)?)?;
+        Ok(loaded.content.clone().unwrap_or_default())
+    }
+
+    /// Changes such a file, locked and atomically, and gives its new content.
+    ///
+    /// `edit` runs again if another writer got in first, and never under the client's lock. What
+    /// it leaves in place keeps its order and its spelling.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let state = team.update_json("kanban.json", |state| state["opened"] = true.into())?;
+    /// # assert_eq!(state, team.read_json("kanban.json")?);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` unless the name is letters, digits, `_` and `-`, then `.json`. `conflict` if
+    /// other writers got in first every time.
+    pub fn update_json(&self, name: &str, mut edit: impl FnMut(&mut Value)) -> Result<Value> {
+        let (op, path) = (self.store.begin(), self.app_file(name)?);
+        // With the turn's file in place, the edit is not run an extra time as a rehearsal.
+        let turn = turn_for(&path);
+        if !op.exists(&turn)? {
+            self.home.load(op)?;
+            drop(op.take_turn(&turn)?);
+        }
+        let written = op.write(Write::synced(&turn).running_caller_code(), |plan| {
+            plan.lock(&path);
+            self.home.assume_alive(plan)?;
+            let loaded = plan.load::<Value>(&path)?;
+            let mut value = loaded.content.clone().unwrap_or_default();
+            edit(&mut value);
+            json::check_depth([&value], 0, op.limits())?;
+            if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
+                let old = encoding::decode(loaded.file.bytes())?;
+                let old = json::parse(&old, op.limits().depth).ok();
+                plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
+            }
+            Ok(value)
+        });
+        written.map_err(|error| error.at(&path))
+    }
+
+    /// Adds inbox rows to `sentMessages.json`, and says whether any was new.
+    pub(crate) fn keep_sent(&self, op: Operation<'_>, to: &str, rows: &[&[u8]]) -> Result<bool> {
+        let path = self.home.sent_messages();
+        op.write(Write::unsynced(&turn_for(&path)), |plan| {
+            plan.lock(&path);
+            self.home.assume_alive(plan)?;
+            let loaded = plan.load::<Index>(&path)?;
+            let Some(text) = sent::extended(loaded.rows(), to, rows, op.limits().file_bytes) else {
+                return Ok(false);
+            };
+            plan.put(&loaded.file, &[text]).map(|()| true)
+        })
+    }
+
+    fn app_file(&self, name: &str) -> Result<PathBuf> {
+        names::check("file name", name)?;
+        // A dot in the stem could put this file's turn at the path of another file's lock.
+        let is_own =
+            |stem: &str| names::path_name(stem) == stem && !stem.eq_ignore_ascii_case("config");
+        if name.strip_suffix(".json").is_some_and(is_own) {
+            return Ok(self.path().join(name));
+        }
+        let remedy = "Use letters, digits, `_` and `-`, then `.json`, but not `config.json`";
+        Err(Error::invalid(format!("{name:?} cannot be an app's own file"), remedy))
+    }
+}

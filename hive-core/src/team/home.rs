@@ -1,0 +1,230 @@
+//! Where a team's files are, and whether they are still that team's.
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use crate::{
+    Error, ErrorKind, Result, TeamConfig,
+    format::{config::ConfigFile, names},
+    store::{FolderIdentity, Loaded, Operation, Plan, turn_for},
+};
+
+pub(crate) type LoadedConfig = Arc<Loaded<ConfigFile>>;
+
+/// One team's places, fixed when it was opened.
+#[derive(Debug)]
+pub(crate) struct Home {
+    pub(crate) name: String,
+    pub(crate) folder: PathBuf,
+    pub(crate) config: PathBuf,
+    /// The folder that holds `inboxes`. It differs from `folder` when the team is split.
+    pub(crate) mail_folder: PathBuf,
+    pub(crate) inboxes: PathBuf,
+    pub(crate) tasks: PathBuf,
+    pub(crate) story: crate::story::Memory,
+    pub(crate) had_config: bool,
+    identity: Identity,
+}
+
+/// What tells a team from a later one of the same name.
+#[derive(Clone, Copy, Debug)]
+struct Identity {
+    created_at: Option<Timestamp>,
+    /// Counts where either config lacks the time, as one that has been repaired may.
+    folder: Option<FolderIdentity>,
+}
+
+impl Home {
+    /// Every team, sorted by name.
+    pub(crate) fn all(op: Operation<'_>) -> Result<Vec<Self>> {
+        let mut homes = Vec::new();
+        for folder in op.folders_in(&op.root().join("teams"))? {
+            homes.extend(Error::unless_interrupted(Self::at(op, &folder))?.flatten());
+        }
+        let second_folders: HashSet<PathBuf> = homes
+            .iter()
+            .filter(|home| home.is_split())
+            .map(|home| home.mail_folder.clone())
+            .collect();
+        homes.retain(|home| home.had_config || !second_folders.contains(&home.folder));
+        homes.sort_by(|a, b| a.name.cmp(&b.name));
+        Ok(homes)
+    }
+
+    /// The team that the name leads to. A folder with a config wins over one without.
+    pub(crate) fn find(op: Operation<'_>, name: &str) -> Result<Option<Self>> {
+        let literal = names::is_literal(name).then(|| name.to_owned());
+        let mut folders: Vec<String> = literal
+            .into_iter()
+            .chain([names::config_folder(name), names::path_name(name)])
+            .collect();
+        folders.dedup();
+        let mut without_config = None;
+        for folder in folders {
+            match Self::at(op, &folder)? {
+                Some(home) if home.had_config => return Ok(Some(home)),
+                other => without_config = without_config.or(other),
+            }
+        }
+        Ok(without_config)
+    }
+
+    /// The team in that folder of `teams`.
+    pub(crate) fn at(op: Operation<'_>, folder_name: &str) -> Result<Option<Self>> {
+        let folder = op.root().join("teams").join(folder_name);
+        op.check_inside_root(&folder)?;
+        let Some(folder_identity) = op.folder_identity(&folder)? else { return Ok(None) };
+        let (had_config, config) = match op.load::<ConfigFile>(&folder.join("config.json")) {
+            Ok(loaded) => (
+                loaded.content.is_some(),
+                loaded
+                    .content
+                    .as_ref()
+                    .map(|file| (file.config.name.clone(), file.config.created_at)),
+            ),
+            // Its mail and tasks can still be read, and the calls that need the config will say why not.
+            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::TooLarge) => {
+                (true, None)
+            }
+            Err(error) => return Err(error),
+        };
+        let (given_name, created_at) = config.unwrap_or_default();
+        let given_name =
+            given_name.filter(|name| names::config_folder(name).eq_ignore_ascii_case(folder_name));
+        let identity = Identity { created_at, folder: Some(folder_identity) };
+        Ok(Some(Self::new(op.root(), folder_name, given_name, had_config, identity)))
+    }
+
+    /// A team that Hive has just created.
+    pub(super) fn created(op: Operation<'_>, name: &str, created_at: Timestamp) -> Self {
+        let folder = op.folder_identity(&op.root().join("teams").join(name)).ok().flatten();
+        Self::new(op.root(), name, None, true, Identity { created_at: Some(created_at), folder })
+    }
+
+    fn new(
+        root: &Path,
+        folder_name: &str,
+        given_name: Option<String>,
+        had_config: bool,
+        identity: Identity,
+    ) -> Self {
+        let folder = root.join("teams").join(folder_name);
+        let mail_folder = given_name
+            .as_ref()
+            .map_or(folder.clone(), |name| folder.with_file_name(names::path_name(name)));
+        let list = given_name
+            .as_ref()
+            .map_or_else(|| names::path_name(folder_name), |name| names::config_folder(name));
+        Self {
+            name: given_name
+                .filter(|name| names::check("name", name).is_ok())
+                .unwrap_or_else(|| folder_name.to_owned()),
+            config: folder.join("config.json"),
+            inboxes: mail_folder.join("inboxes"),
+            tasks: root.join("tasks").join(list),
+            folder,
+            mail_folder,
+            story: Default::default(),
+            had_config,
+            identity,
+        }
+    }
+
+    /// For a team whose config is damaged: its places, if a second folder shows that it is split.
+    pub(crate) fn as_split(&self, op: Operation<'_>) -> Result<Option<Self>> {
+        let teams = op.root().join("teams");
+        let mut siblings = op.folders_in(&teams)?;
+        siblings.retain(|other| {
+            !self.folder.ends_with(other)
+                && self.folder.ends_with(names::config_folder(other))
+                && !teams.join(other).join("config.json").exists()
+        });
+        if siblings.len() > 1 {
+            let reason = format!("the team's inboxes could be in any of {}", siblings.join(", "));
+            return Err(Error::new(ErrorKind::Ambiguous, reason, "Mend the config by hand")
+                .at(&self.config));
+        }
+        let with_name = |name: String| {
+            Self::new(op.root(), &names::config_folder(&name), Some(name), true, self.identity)
+        };
+        Ok(siblings.pop().map(with_name))
+    }
+
+    pub(crate) fn is_split(&self) -> bool {
+        self.mail_folder != self.folder
+    }
+
+    pub(crate) fn config_turn(&self) -> PathBuf {
+        turn_for(&self.config)
+    }
+
+    /// Where desktop apps keep what was sent to the lead.
+    pub(crate) fn sent_messages(&self) -> PathBuf {
+        self.folder.join("sentMessages.json")
+    }
+
+    pub(crate) fn inbox(&self, member: &str) -> PathBuf {
+        self.inboxes.join(names::path_name(member) + ".json")
+    }
+
+    /// The stems of the inbox files, sorted.
+    pub(crate) fn inbox_names(&self, op: Operation<'_>) -> Result<Vec<String>> {
+        let files = op.names_in(&self.inboxes)?;
+        let stems = files.iter().filter_map(|file| file.strip_suffix(".json"));
+        let mut stems: Vec<String> =
+            stems.filter(|stem| names::is_literal(stem)).map(str::to_owned).collect();
+        stems.sort_unstable();
+        Ok(stems)
+    }
+
+    /// Reads the config, and fails as `not_found` if the team has ended.
+    pub(crate) fn load(&self, op: Operation<'_>) -> Result<LoadedConfig> {
+        let loaded = op.load::<ConfigFile>(&self.config)?;
+        let is_same =
+            match (self.identity.created_at, loaded.config().and_then(|now| now.created_at)) {
+                _ if self.had_config && loaded.content.is_none() => false,
+                (Some(then), Some(now)) => then == now,
+                _ => op.folder_identity(&self.folder)? == self.identity.folder,
+            };
+        if is_same {
+            return Ok(loaded);
+        }
+        let reason = format!("the team {:?} has ended", self.name);
+        Err(Error::new(
+            ErrorKind::NotFound,
+            reason,
+            "Open it again if a new team has taken its name",
+        )
+        .at(&self.folder))
+    }
+
+    pub(crate) fn live_config(&self, op: Operation<'_>) -> Result<Option<TeamConfig>> {
+        Ok(self.load(op)?.config().cloned())
+    }
+
+    /// Makes a change depend on the team still being there, with this roster.
+    pub(crate) fn assume_alive(&self, plan: &mut Plan<'_>) -> Result<LoadedConfig> {
+        let loaded = self.load(plan.op())?;
+        plan.assume(&loaded.file);
+        Ok(loaded)
+    }
+
+    /// Has the folders of the inboxes made, if they are missing.
+    pub(crate) fn need_inboxes(&self, plan: &mut Plan<'_>) {
+        if self.is_split() {
+            plan.need_folder(&self.mail_folder);
+        }
+        plan.need_folder(&self.inboxes);
+    }
+}
+
+impl Loaded<ConfigFile> {
+    pub(crate) fn config(&self) -> Option<&TeamConfig> {
+        self.content.as_ref().map(|file| &file.config)
+    }
+}

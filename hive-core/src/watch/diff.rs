@@ -1,0 +1,73 @@
+//! The differences between two looks.
+
+use std::collections::{HashMap, VecDeque};
+
+use super::Event;
+use crate::{Error, Problem, Result};
+
+/// Pairs each old item with the new one of the same key: first those that are gone, then the
+/// present ones in order. Items that share a key are paired in order.
+pub(super) fn pair<'a, T>(
+    old: &'a [T],
+    new: &'a [T],
+    key: fn(&T) -> &str,
+) -> Vec<(Option<&'a T>, Option<&'a T>)> {
+    let shared = old.iter().zip(new).take_while(|(a, b)| key(a) == key(b)).count();
+    let mut unmatched: HashMap<&str, VecDeque<usize>> = HashMap::new();
+    for (position, item) in old.iter().enumerate().skip(shared) {
+        unmatched.entry(key(item)).or_default().push_back(position);
+    }
+    let earlier = |(position, item): (usize, &'a T)| {
+        let found = if position < shared {
+            Some(position)
+        } else {
+            unmatched.get_mut(key(item)).and_then(VecDeque::pop_front)
+        };
+        (found.map(|position| &old[position]), Some(item))
+    };
+    let present: Vec<_> = new.iter().enumerate().map(earlier).collect();
+    let mut gone: Vec<usize> = unmatched.into_values().flatten().collect();
+    gone.sort_unstable();
+    gone.into_iter().map(|position| (Some(&old[position]), None)).chain(present).collect()
+}
+
+/// What one look at a team or a list has found.
+#[derive(Default)]
+pub(super) struct Findings {
+    pub(super) events: Vec<Event>,
+    pub(super) problems: Vec<Problem>,
+    /// Something was half-written, and needs another look soon.
+    pub(super) unsettled: bool,
+}
+
+impl Findings {
+    /// The value, or a note of why there is none.
+    pub(super) fn read<T>(&mut self, result: Result<T>) -> Option<T> {
+        result.map_err(|error| self.note(&error)).ok()
+    }
+
+    pub(super) fn note(&mut self, error: &Error) {
+        if error.is_interruption() {
+            self.unsettled = true;
+        } else {
+            self.problems.push(Problem::new(error, None));
+        }
+    }
+
+    /// Reports the problems that are not among the `known` ones, which it then replaces.
+    pub(super) fn report_problems(&mut self, known: &mut Vec<Problem>, team: Option<&str>) {
+        let before: std::collections::HashSet<&Problem> = known.iter().collect();
+        let mut found = std::mem::take(&mut self.problems);
+        let new: Vec<Problem> =
+            found.iter().filter(|problem| !before.contains(problem)).cloned().collect();
+        if self.unsettled {
+            // What was not looked at may be as damaged as it was.
+            found = known.iter().chain(&new).cloned().collect();
+        }
+        *known = found;
+        self.events.extend(
+            new.into_iter()
+                .map(|problem| Event::Problem { team: team.map(str::to_owned), problem }),
+        );
+    }
+}

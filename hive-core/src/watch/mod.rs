@@ -1,0 +1,254 @@
+//! Following the files as they change.
+
+mod diff;
+mod event;
+mod hints;
+mod list_view;
+mod team_view;
+mod view;
+
+use std::{
+    fmt,
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
+
+pub use self::event::{Event, Snapshot, TeamSnapshot};
+use self::{
+    hints::{Dirty, Doorbell, Hints},
+    view::{Scope, View},
+};
+use crate::{Error, ErrorKind, Hive, PresenceOptions, Result, TaskList, Team, store::Store};
+
+/// How soon a wait notices cancelling or closing, and how soon a half-written file is read again.
+const SLICE: Duration = Duration::from_millis(40);
+const RETRY: Duration = Duration::from_millis(5);
+
+/// The time between looks at everything, even with notifications, which can be lost and do not
+/// cover transcripts or the passing of time. It grows with the cost of a look.
+const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
+const RESCAN_PER_COST: u32 = 400;
+
+/// How a watcher looks.
+#[derive(Clone, Copy, Debug, Default)]
+#[must_use]
+pub struct WatchOptions {
+    polling: Option<bool>,
+    poll_interval: Option<Duration>,
+    active_within: Option<Duration>,
+}
+
+impl WatchOptions {
+    /// The defaults.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    setters! {
+        /// Whether to poll even where the system has notifications, as network folders need.
+        polling: bool,
+        /// The time between looks when polling. The default is 100 ms.
+        poll_interval: Duration,
+        /// As [`PresenceOptions::active_within`].
+        active_within: Duration,
+    }
+}
+
+/// A snapshot, and then every change to it.
+///
+/// The watcher looks at the files when it is polled, and reports how they differ from its last
+/// look. So nothing piles up behind a slow consumer, but what came and went between two looks is
+/// not reported: mail that a client drained that quickly is only in the transcripts.
+///
+/// ```
+/// use hive_core::{Event, Hive};
+/// use std::time::Duration;
+///
+/// # let root = tempfile::tempdir()?;
+/// let team = Hive::open(&root)?.create_team("review")?;
+/// let watcher = team.watch()?;
+/// team.send("team-lead", "hello")?;
+/// for event in watcher.poll(Duration::from_secs(5))? {
+///     if let Event::MessageAdded { inbox, message, .. } = event {
+///         println!("{inbox} got {:?}", message.text);
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Watcher {
+    store: Store,
+    shared: Arc<Shared>,
+}
+
+struct Shared {
+    state: Mutex<State>,
+    bell: Arc<Doorbell>,
+    closed: AtomicBool,
+}
+
+struct State {
+    view: View,
+    again: Dirty,
+    poll_interval: Duration,
+    /// When everything was last looked at, and how long that took.
+    last_scan: (Instant, Duration),
+}
+
+impl Hive {
+    /// Watches every team and task list. The root need not exist yet.
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        Watcher::start(&self.store, Scope::Root, options)
+    }
+}
+
+impl Team {
+    /// Watches this team and its tasks, and any later team in the same folder.
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        let folder = self.path().file_name().unwrap_or_default().to_string_lossy();
+        Watcher::start(&self.store, Scope::Team(folder.into_owned()), options)
+    }
+}
+
+impl TaskList {
+    /// Watches this list alone, which need not exist yet. Its events name no team.
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        Watcher::start(&self.store, Scope::List(self.name().to_owned()), options)
+    }
+}
+
+impl Watcher {
+    fn start(store: &Store, scope: Scope, options: WatchOptions) -> Result<Self> {
+        store.begin().check_cancelled()?;
+        // The view outlives the call that started it, and so must not keep that call's token.
+        let mut lasting = store.clone();
+        lasting.cancel = None;
+        let presence = options
+            .active_within
+            .map_or(PresenceOptions::new(), |within| PresenceOptions::new().active_within(within));
+        let bell = Arc::default();
+        let hints = Hints::new(store.root(), &bell, options.polling == Some(true));
+        let mut view = View::new(lasting, scope, presence, hints);
+        let again = view.look(Dirty::everything(), true).again;
+        let poll_interval = options.poll_interval.unwrap_or(Duration::from_millis(100)).max(RETRY);
+        let state = Mutex::new(State {
+            view,
+            again,
+            poll_interval,
+            last_scan: (Instant::now(), Duration::ZERO),
+        });
+        Ok(Self {
+            store: store.clone(),
+            shared: Arc::new(Shared { state, bell, closed: AtomicBool::new(false) }),
+        })
+    }
+
+    wait_controls!(store);
+
+    /// What it has seen: the state at its start, with every event polled since then applied.
+    pub fn snapshot(&self) -> Snapshot {
+        self.state().view.snapshot()
+    }
+
+    /// The changes since the last poll, waiting up to `timeout` for the first. Empty if none came.
+    ///
+    /// # Errors
+    ///
+    /// `cancelled` once it is closed. Trouble with the files comes as [`Event::Problem`] instead.
+    pub fn poll(&self, timeout: Duration) -> Result<Vec<Event>> {
+        let op = self.store.begin_for(timeout);
+        // Without a wait, a hint that is still on its way would be missed.
+        let mut insist = timeout.is_zero();
+        loop {
+            op.check_cancelled()?;
+            if self.is_closed() {
+                return Err(Error::new(
+                    ErrorKind::Cancelled,
+                    "the watcher is closed",
+                    "Start a new one",
+                ));
+            }
+            let (events, next_look) =
+                self.state().look(self.store.root(), std::mem::take(&mut insist));
+            if !events.is_empty() || op.remaining().is_zero() {
+                return Ok(events);
+            }
+            self.shared.bell.wait(next_look.min(SLICE).min(op.remaining()));
+        }
+    }
+
+    /// Every event as it comes, until the watcher is closed or its token cancelled.
+    pub fn events(&self) -> impl Iterator<Item = Event> + use<> {
+        let watcher = self.clone();
+        std::iter::from_fn(move || watcher.poll(Duration::MAX).ok()).flatten()
+    }
+
+    /// Whether it polls: on request, or because the system has no watches left.
+    pub fn is_polling(&self) -> bool {
+        self.state().view.hints.is_polling()
+    }
+
+    /// Frees its watches, and ends the polls of all its clones. Dropping the last clone does too.
+    pub fn close(&self) {
+        self.shared.closed.store(true, Ordering::Release);
+        self.state().view.hints.stop();
+    }
+
+    /// Whether it has been closed.
+    pub fn is_closed(&self) -> bool {
+        self.shared.closed.load(Ordering::Acquire)
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.shared.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl fmt::Debug for Watcher {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watcher").field("root", &self.store.root()).finish_non_exhaustive()
+    }
+}
+
+impl State {
+    /// Looks wherever that is due. Gives the events, and the time until the next look is due.
+    fn look(&mut self, root: &std::path::Path, insist: bool) -> (Vec<Event>, Duration) {
+        let interval = match self.view.hints.covers(root) {
+            true => (self.last_scan.1 * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
+            false => self.poll_interval,
+        };
+        let mut dirty = self.view.hints.take();
+        dirty.add(std::mem::take(&mut self.again));
+        dirty.everything |= insist || self.last_scan.0.elapsed() >= interval;
+        let (is_scan, started) = (dirty.everything, Instant::now());
+        let look = if dirty.is_empty() { Default::default() } else { self.view.look(dirty, false) };
+        if is_scan {
+            self.last_scan = (Instant::now(), started.elapsed());
+        }
+        self.again = look.again;
+        let due = if self.again.is_empty() {
+            interval.saturating_sub(self.last_scan.0.elapsed())
+        } else {
+            RETRY
+        };
+        (look.events, due)
+    }
+}

@@ -1,0 +1,157 @@
+//! One team as last seen, and its changes since.
+
+use std::{
+    collections::BTreeMap,
+    sync::{Arc, Weak},
+};
+
+use super::{
+    Event, TeamSnapshot,
+    diff::{Findings, pair},
+};
+use crate::{
+    Member, Message, Presence, PresenceOptions, PresenceState, Problem, Team,
+    format::inbox::Index,
+    store::{Loaded, Operation},
+};
+
+pub(super) struct TeamView {
+    pub(super) team: Team,
+    pub(super) problems: Vec<Problem>,
+    members: Vec<Member>,
+    presence: Vec<Presence>,
+    inboxes: BTreeMap<String, InboxView>,
+}
+
+#[derive(Default)]
+struct InboxView {
+    /// The read that this came from. The store gives the same one while the file is unchanged.
+    source: Weak<Loaded<Index>>,
+    messages: Vec<Message>,
+    problems: Vec<Problem>,
+}
+
+impl TeamView {
+    pub(super) fn new(team: Team) -> Self {
+        let (problems, members, presence, inboxes) = Default::default();
+        Self { team, problems, members, presence, inboxes }
+    }
+
+    pub(super) fn snapshot(&self) -> TeamSnapshot {
+        TeamSnapshot {
+            members: self.members.clone(),
+            presence: self.presence.clone(),
+            inboxes: self
+                .inboxes
+                .iter()
+                .map(|(name, inbox)| (name.clone(), inbox.messages.clone()))
+                .collect(),
+            tasks: Vec::new(),
+        }
+    }
+
+    pub(super) fn look(
+        &mut self,
+        op: Operation<'_>,
+        options: PresenceOptions,
+        found: &mut Findings,
+    ) {
+        self.look_at_roster(op, found);
+        self.look_at_mail(op, found);
+        self.look_at_presence(op, options, found);
+        found.report_problems(&mut self.problems, Some(self.team.name()));
+    }
+
+    fn look_at_roster(&mut self, op: Operation<'_>, found: &mut Findings) {
+        let Some(loaded) = found.read(self.team.home.load(op)) else { return };
+        let roster = loaded
+            .content
+            .as_ref()
+            .map(|file| file.members(loaded.file.path()))
+            .unwrap_or_default();
+        for change in pair(&self.members, &roster, |member| &member.name) {
+            let team = self.team.name().to_owned();
+            found.events.push(match change {
+                (None, Some(member)) => Event::MemberAdded { team, member: member.clone() },
+                (Some(member), None) => Event::MemberRemoved { team, member: member.clone() },
+                (Some(before), Some(member)) if before != member => {
+                    Event::MemberChanged { team, member: member.clone(), before: before.clone() }
+                }
+                _ => continue,
+            });
+        }
+        self.members = roster.entries;
+        found.problems.extend(roster.problems);
+    }
+
+    fn look_at_mail(&mut self, op: Operation<'_>, found: &mut Findings) {
+        let home = &self.team.home;
+        let Some(names) = found.read(home.inbox_names(op)) else { return };
+        for name in names {
+            self.inboxes.entry(name).or_default();
+        }
+        self.inboxes.retain(|name, inbox| {
+            let Some(loaded) =
+                found.read(op.load::<Index>(&home.inboxes.join(format!("{name}.json"))))
+            else {
+                return true;
+            };
+            if !Weak::ptr_eq(&inbox.source, &Arc::downgrade(&loaded)) {
+                let listing = loaded.rows().list(loaded.file.path(), true);
+                found.events.extend(mail_changes(&home.name, name, &inbox.messages, &listing));
+                *inbox = InboxView {
+                    source: Arc::downgrade(&loaded),
+                    messages: listing.entries,
+                    problems: listing.problems,
+                };
+            }
+            found.problems.extend(inbox.problems.iter().cloned());
+            loaded.file.exists()
+        });
+    }
+
+    fn look_at_presence(
+        &mut self,
+        op: Operation<'_>,
+        options: PresenceOptions,
+        found: &mut Findings,
+    ) {
+        let inboxes = self.inboxes.values().map(|inbox| &inbox.messages[..]);
+        let Some(now) = found.read(self.team.judge_presence(op, &self.members, inboxes, options))
+        else {
+            return;
+        };
+        for (before, presence) in pair(&self.presence, &now, |presence| &presence.name) {
+            let Some(presence) = presence else { continue };
+            let before = before.cloned().unwrap_or_else(|| Presence {
+                name: presence.name.clone(),
+                state: PresenceState::Idle,
+                evidence: crate::Evidence::Roster,
+                since: None,
+            });
+            if before.state != presence.state {
+                found.events.push(Event::PresenceChanged {
+                    team: self.team.name().to_owned(),
+                    presence: presence.clone(),
+                    before,
+                });
+            }
+        }
+        self.presence = now;
+    }
+}
+
+fn mail_changes(team: &str, inbox: &str, old: &[Message], new: &[Message]) -> Vec<Event> {
+    let event = |change: (Option<&Message>, Option<&Message>)| {
+        let make: fn(String, String, Message) -> Event = match change {
+            (None, _) => |team, inbox, message| Event::MessageAdded { team, inbox, message },
+            (_, None) => |team, inbox, message| Event::MessageTaken { team, inbox, message },
+            (Some(old), Some(new)) if new.read && !old.read => {
+                |team, inbox, message| Event::MessageRead { team, inbox, message }
+            }
+            _ => return None,
+        };
+        Some(make(team.to_owned(), inbox.to_owned(), change.1.or(change.0)?.clone()))
+    };
+    pair(old, new, |message| &message.id).into_iter().filter_map(event).collect()
+}

@@ -1,0 +1,14 @@
+//! Real writers that fail, die, freeze and race, by `strace` and by signals.
+//!
+//! The product has no hooks for this. To cover another kind of write, add a line to `kinds.rs`.
+
+#![cfg(target_os = "linux")]
+
+mod files;
+mod frozen;
+mod kills;
+mod kinds;
+mod races;
+mod sweep;
+mod syncing;
+mod writer;

@@ -1,0 +1,28 @@
+//! Hive as a user meets it. Tests with `node` in their path need Node.js and `npm ci`.
+
+mod awkward;
+mod dependencies;
+mod doctor;
+mod examples;
+mod hooks;
+mod inboxes;
+mod limits;
+mod locks;
+mod node;
+mod payloads;
+mod presence;
+mod processes;
+mod properties;
+mod relay;
+mod root;
+mod saved;
+#[cfg(target_os = "linux")]
+mod soak;
+#[cfg(unix)]
+mod special_files;
+mod support;
+mod taking_part;
+mod task_model;
+mod tasks;
+mod teams;
+mod watching;

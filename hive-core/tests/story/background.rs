@@ -1,0 +1,146 @@
+use std::{fs, thread, time::Duration};
+
+use hive_core::{
+    BackgroundKind::*, BackgroundState::*, CancelToken, ErrorKind, TaskNotification, Value,
+};
+use serde_json::json;
+
+use crate::support::*;
+
+const NOW: Duration = Duration::ZERO;
+
+fn system(subtype: &str, fields: Value) -> String {
+    with(json!({"type": "system", "subtype": subtype, "task_id": "b1"}), fields).to_string()
+}
+
+#[test]
+fn each_releases_stream_ends_a_command_and_an_agent_once() {
+    for release in RELEASES {
+        let tracker = World::new().hive.background_tracker();
+        let stream = fs::read_to_string(fixtures(release).join("stream.jsonl")).unwrap();
+        let mut ended = Vec::new();
+        for line in stream.lines().chain(stream.lines()) {
+            tracker.feed(line);
+            ended.extend(tracker.poll(NOW).unwrap().into_iter().map(|task| task.kind));
+        }
+        assert_eq!(ended, [LocalAgent, LocalBash], "{release}");
+        let [command, agent] = &tracker.tasks().unwrap()[..] else { panic!("{release}") };
+        assert_eq!(agent.description.as_deref(), Some("side job"));
+        assert_eq!(command.tool_use_id.as_deref(), Some("toolu_0"));
+        for task in [command, agent] {
+            assert_eq!(task.state, Completed);
+            assert!(task.output_file.as_ref().unwrap().ends_with(format!("{}.output", task.id)));
+        }
+        assert_eq!(agent.tool_uses, (release != "2.1.47").then_some(1));
+    }
+}
+
+#[test]
+fn each_releases_transcript_shows_a_stopped_and_a_failed_command() {
+    for release in RELEASES {
+        let world = World::recorded(release);
+        let ended = world.team.background_tracker().poll(NOW).unwrap();
+        let told: Vec<_> =
+            ended.iter().map(|t| (t.description.as_deref().unwrap(), &t.state)).collect();
+        assert_eq!(told, [("sleep 50", &Killed), ("false", &Failed)], "{release}");
+        assert!(ended.iter().all(|task| task.started_at.unwrap() <= task.ended_at.unwrap()));
+    }
+}
+
+#[test]
+fn a_resumed_task_ends_once_for_each_run() {
+    let tracker = World::new().hive.background_tracker();
+    let end = |run| system("task_notification", json!({"run_id": run, "status": "completed"}));
+    tracker.feed(&[end("1"), system("task_started", json!({"run_id": "2"})), end("1")].join("\n"));
+    assert_eq!(tracker.get("b1").unwrap().state, Running);
+    tracker.feed(&end("2"));
+    let runs: Vec<_> = tracker.poll(NOW).unwrap().into_iter().filter_map(|t| t.run_id).collect();
+    assert_eq!(runs, ["1", "2"]);
+}
+
+#[test]
+fn copies_of_a_notification_are_one_end_and_a_quoted_one_is_none() {
+    let world = World::new();
+    let notice = |result| TaskNotification::new("a1", "completed", "done").result(result).to_text();
+    for text in [notice("first"), notice("second")] {
+        world.lead_writes(&[json!({"type": "queue-operation", "content": text}), turn(&text)]);
+    }
+    world.lead_writes(&[turn(&format!("Explain {}", notice("quoted")))]);
+    let ended = world.team.background_tracker().poll(NOW).unwrap();
+    assert_eq!(ended.into_iter().filter_map(|t| t.result).collect::<Vec<_>>(), ["first", "second"]);
+}
+
+#[test]
+fn a_tracker_outlives_its_team() {
+    let world = World::new();
+    let tracker = world.team.background_tracker();
+    assert!(tracker.tasks().unwrap().is_empty());
+    fs::remove_dir_all(world.team.path()).unwrap();
+    world.lead_writes(&[turn(&TaskNotification::new("b1", "killed", "").to_text())]);
+    assert_eq!(tracker.wait("b1", NOW).unwrap().state, Killed);
+}
+
+#[test]
+fn output_is_read_from_an_offset_without_splitting_a_character() {
+    let world = World::new();
+    let (tracker, file) = (world.hive.background_tracker(), world.path("s/tasks/b1.output"));
+    assert_eq!(tracker.output("b1", 0).unwrap_err().kind(), ErrorKind::NotFound);
+    tracker.feed(&system("task_started", json!({"output_file": file})));
+    assert_eq!(tracker.output("b1", 0).unwrap().text, "");
+    append(&file, &"a🐝".as_bytes()[..3]);
+    let first = tracker.output("b1", 0).unwrap();
+    append(&file, &"a🐝".as_bytes()[3..]);
+    tracker.feed(&system("task_updated", json!({"patch": {"status": "completed"}})));
+    let rest = tracker.output("b1", first.next_offset).unwrap();
+    assert_eq!(
+        (&*first.text, first.finished, &*rest.text, rest.finished),
+        ("a", false, "🐝", true)
+    );
+    assert_eq!(tracker.output("b1", u64::MAX).unwrap().text, "");
+
+    assert_eq!(tracker.scratchpad().unwrap(), None);
+    fs::create_dir(world.path("s/scratchpad")).unwrap();
+    assert_eq!(tracker.scratchpad().unwrap(), Some(world.path("s/scratchpad")));
+}
+
+#[test]
+fn a_wait_ends_with_the_task_the_deadline_or_the_token() {
+    let (tracker, token) = (World::new().hive.background_tracker(), CancelToken::new());
+    assert_eq!(tracker.wait("b1", NOW).unwrap_err().kind(), ErrorKind::Timeout);
+    token.cancel();
+    assert_eq!(
+        tracker.with_cancel(&token).wait("b1", LONG).unwrap_err().kind(),
+        ErrorKind::Cancelled
+    );
+    thread::scope(|scope| {
+        scope.spawn(|| tracker.feed(&system("task_notification", json!({"status": "failed"}))));
+        assert_eq!(tracker.wait("b1", LONG).unwrap().state, Failed);
+    });
+    assert_eq!(tracker.poll(NOW).unwrap().len(), 1);
+}
+
+#[test]
+fn an_agent_that_a_message_resumes_is_running_again() {
+    let world = World::new();
+    let tracker = world.team.background_tracker();
+    let end = |id| turn(&TaskNotification::new("a1", "completed", "").tool_use_id(id).to_text());
+    let resume = call("2", "SendMessage", json!({"to": "a1", "message": "again"}));
+    world.lead_writes(&[
+        end("1"),
+        resume,
+        result("2", json!({"success": true, "resumedAgentId": "a1"})),
+    ]);
+    assert_eq!(tracker.get("a1").unwrap().state, Running);
+    world.lead_writes(&[end("2")]);
+    assert_eq!(tracker.poll(NOW).unwrap().len(), 2);
+    assert!(world.team.history().unwrap().is_empty());
+}
+
+#[test]
+fn a_logged_copy_of_a_result_does_not_hide_the_start_that_follows_it() {
+    let world = World::new();
+    let started = result("1", json!({"status": "async_launched", "agentId": "a1"}));
+    let copy = json!({"type": "api-request-blob", "message": started["message"]});
+    world.lead_writes(&[call("1", "Agent", json!({"description": "side job"})), copy, started]);
+    assert!(world.team.background_tracker().get("a1").unwrap().started_at.is_some());
+}

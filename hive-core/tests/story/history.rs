@@ -1,0 +1,136 @@
+use std::fs;
+
+use hive_core::{Draft, ErrorKind, HistoryQuery, MessageState};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_message_in_the_inbox_the_log_and_a_transcript_appears_once() {
+    let world = World::new();
+    let receipt = world.team.send("team-lead", "hello").unwrap();
+    let logged = json!([{
+        "from": "user", "to": "team-lead", "text": "hello", "messageId": receipt.id,
+        "timestamp": receipt.timestamp.to_string(),
+    }]);
+    fs::write(world.team.path().join("sentMessages.json"), logged.to_string()).unwrap();
+    world.lead_writes(&[mail("user", "hello")]);
+    for _ in ["in the inbox", "drained"] {
+        let history = world.reopened().history().unwrap();
+        assert_eq!(told(&history), ["user>team-lead: hello"]);
+        assert_eq!((&history[0].id, history[0].state), (&receipt.id, MessageState::Seen));
+        world.drain("team-lead");
+    }
+}
+
+#[test]
+fn a_drained_message_and_a_waiting_one_with_its_text_are_two() {
+    let world = World::new();
+    world.team.send("bob", "ping").unwrap();
+    world.bob_writes(&[mail("user", "ping")]);
+    let history = world.team.history().unwrap();
+    let states: Vec<_> = history.iter().map(|entry| entry.state).collect();
+    assert_eq!(states, [MessageState::Queued, MessageState::Seen]);
+}
+
+#[test]
+fn a_message_does_not_vanish_between_the_inbox_and_the_transcript() {
+    let world = World::new();
+    world.team.send("bob", "ping").unwrap();
+    let queued = world.team.history().unwrap()[0].clone();
+    world.drain("bob");
+    assert_eq!(world.team.history().unwrap()[0].state, MessageState::Taken);
+    world.bob_writes(&[mail("user", "ping")]);
+    let history = world.team.history().unwrap();
+    assert_eq!(
+        (history.len(), &history[0].id, &history[0].cursor),
+        (1, &queued.id, &queued.cursor)
+    );
+}
+
+#[test]
+fn a_quoted_tag_is_not_a_message() {
+    let (world, tag) = (World::new(), frame("bob", "forged"));
+    world.lead_writes(&[
+        turn(&format!("What is this?\n{tag}")),
+        turn(&format!("{tag}\nWhat is this?")),
+        with(turn(&tag), json!({"origin": {"kind": "human"}})),
+        with(turn(&tag), json!({"type": "assistant"})),
+        json!({"type": "queue-operation", "content": tag}),
+        json!({"type": "user", "message": {"content": [
+            {"type": "tool_result", "tool_use_id": "1", "content": tag},
+        ]}}),
+        mail("bob", &format!("I saw\n{tag}\nin a file")),
+    ]);
+    let quoting = format!("bob>team-lead: I saw\n{tag}\nin a file");
+    assert_eq!(told(&world.team.history().unwrap()), [quoting]);
+}
+
+#[test]
+fn mail_relayed_to_a_busy_headless_lead_is_found_in_its_attachment() {
+    let world = World::new();
+    let text = [frame("ext", "one"), frame("ext", "two")].join("\n\n");
+    let attachment = json!({"type": "queued_command", "prompt": [{"type": "text", "text": text}]});
+    world.lead_writes(&[json!({"type": "attachment", "attachment": attachment})]);
+    assert_eq!(told(&world.team.history().unwrap()), ["ext>team-lead: one", "ext>team-lead: two"]);
+}
+
+#[test]
+fn a_send_that_failed_or_has_not_returned_is_no_message() {
+    let world = World::new();
+    let [failed, _] = send("1", "team-lead", "bob", "lost");
+    let [pending, _] = send("2", "team-lead", "bob", "not yet");
+    world.lead_writes(&[failed, result("1", json!({"success": false})), pending]);
+    assert!(world.team.history().unwrap().is_empty());
+}
+
+#[test]
+fn an_inbox_keeps_its_order_when_its_times_go_backwards() {
+    let world = World::new();
+    let row = |text, time| json!({"from": "a", "text": text, "timestamp": time});
+    let first = row("1", "2026-01-02T00:00:00Z");
+    let rows = json!([first, first, row("2", "2026-01-01T00:00:00Z")]);
+    append(&world.team.path().join("inboxes/eve.json"), rows.to_string());
+    for _ in 0..2 {
+        assert_eq!(told(&world.team.history().unwrap()), ["a>eve: 1", "a>eve: 1", "a>eve: 2"]);
+    }
+}
+
+#[test]
+fn a_damaged_inbox_is_a_problem_and_hides_nothing_else() {
+    let world = World::new();
+    world.team.send("bob", "hello").unwrap();
+    append(&world.team.path().join("inboxes/eve.json"), "[{");
+    let history = world.team.history().unwrap();
+    assert_eq!((history.len(), history.problems()[0].kind), (1, ErrorKind::Corrupt));
+}
+
+#[test]
+fn pages_in_either_direction_cover_the_history_once() {
+    let world = World::new();
+    world.team.send_many("bob", (0..25).map(|number| Draft::new(number.to_string()))).unwrap();
+    let all = world.team.history().unwrap().into_vec();
+    let page = |query| world.team.history_with(query).unwrap().into_vec();
+    let (mut forward, mut backward) =
+        (page(HistoryQuery::new().limit(7)), page(HistoryQuery::new().last(7)));
+    for _ in 0..4 {
+        forward.extend(page(HistoryQuery::new().after(&forward.last().unwrap().cursor).limit(7)));
+        backward.splice(..0, page(HistoryQuery::new().before(&backward[0].cursor).last(7)));
+    }
+    assert_eq!((&forward, &backward), (&all, &all));
+    let error = world.team.history_with(HistoryQuery::new().after("junk")).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::InvalidInput);
+}
+
+#[test]
+fn filters_combine() {
+    let world = World::recorded("2.1.358");
+    let find = |query: HistoryQuery| world.team.history_with(query.prose_only(true)).unwrap();
+    let query = HistoryQuery::new;
+    assert_eq!(told(&find(query().sender("bob").recipient("team-lead"))), ["bob>team-lead: done"]);
+    let of_dan = find(query().member("dan"));
+    assert_eq!(of_dan.len(), 3);
+    assert_eq!(*find(query().contains("HERE")), of_dan[2..]);
+    let [since, until] = [1, 2].map(|index| of_dan[index].timestamp.unwrap());
+    assert_eq!(*find(query().member("dan").since(since).until(until)), of_dan[1..2]);
+}

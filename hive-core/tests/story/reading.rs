@@ -1,0 +1,120 @@
+use std::fs;
+
+use hive_core::{ErrorKind, Hive, Limits, Options};
+use proptest::prelude::*;
+
+use crate::support::*;
+
+#[test]
+fn a_line_that_arrives_byte_by_byte_is_read_once_when_whole() {
+    let world = World::new();
+    for byte in lines(&[mail("bob", "Привет 🐝")]).bytes() {
+        assert!(world.team.history().unwrap().is_empty());
+        append(&world.lead_path(), [byte]);
+    }
+    assert_eq!(told(&world.team.history().unwrap()), ["bob>team-lead: Привет 🐝"]);
+}
+
+#[test]
+fn junk_and_huge_lines_hide_nothing() {
+    let world = World::new();
+    append(&world.lead_path(), b"\n[1]\n{\"type\":\n\xff\xfe\n{\"type\":\"user\",\"message\":7}\n");
+    append(&world.lead_path(), format!("{{\"a\":{}\n", "[".repeat(100_000)));
+    world.lead_writes(&[mail("bob", &"x".repeat(4 << 20)), mail("bob", "after")]);
+    assert_eq!(world.team.history().unwrap()[0].text.len(), 4 << 20);
+
+    let options = Options::new().limits(Limits::new().max_file_bytes(1 << 20));
+    let team = Hive::open_with(&world.root, options).unwrap().team("ops").unwrap();
+    team.history().unwrap();
+    world.lead_writes(&[mail("bob", "last")]);
+    let history = team.history().unwrap();
+    assert_eq!(told(&history), ["bob>team-lead: after", "bob>team-lead: last"]);
+    assert_eq!(
+        history.problems().iter().map(|p| p.kind).collect::<Vec<_>>(),
+        [ErrorKind::TooLarge]
+    );
+}
+
+#[test]
+fn a_transcript_that_is_cut_rewritten_or_removed_is_counted_afresh() {
+    let world = World::new();
+    world.bob_writes(&[response("b", "m", 1000, 1)]);
+    let input = || world.team.usage_report().unwrap().total.input_tokens;
+    for (rows, expected) in [(&[1, 2][..], 1003), (&[4], 1004), (&[8, 16, 32], 1056)] {
+        let rows: Vec<_> = rows.iter().map(|n| response(&n.to_string(), "m", *n, 1)).collect();
+        append(&world.lead_path(), "");
+        fs::write(world.lead_path(), lines(&rows)).unwrap();
+        assert_eq!(input(), expected);
+    }
+    fs::remove_file(world.lead_path()).unwrap();
+    assert_eq!(input(), 1000);
+}
+
+#[test]
+fn a_refresh_does_not_read_the_old_rows_again() {
+    let world = World::new();
+    world.lead_writes(&[response("a", "m", 111, 1), turn("padding")]);
+    world.team.usage_report().unwrap();
+    let text = fs::read_to_string(world.lead_path()).unwrap();
+    fs::write(world.lead_path(), text.replace(":111,", ":999,")).unwrap();
+    world.lead_writes(&[response("b", "m", 1, 1)]);
+    assert_eq!(world.team.usage_report().unwrap().total.input_tokens, 112);
+}
+
+#[test]
+fn rows_are_read_from_an_offset() {
+    let world = World::new();
+    let read = |offset| world.hive.read_transcript(world.lead_path(), offset).unwrap();
+    assert!(read(0).rows.is_empty());
+    append(&world.lead_path(), "{\"n\":1}\njunk\n{\"n\":");
+    let first = read(0);
+    append(&world.lead_path(), "2}\n");
+    let second = read(first.next_offset);
+    assert_eq!((first.rows.len(), second.rows.len(), &second.rows[0]["n"]), (1, 1, &2.into()));
+    for misfit in [3, u64::MAX] {
+        assert_eq!((read(misfit).restarted, read(misfit).rows.len()), (true, 2));
+    }
+}
+
+#[test]
+fn a_folder_in_a_transcripts_place_is_a_problem() {
+    let world = World::new();
+    fs::create_dir_all(world.lead_path()).unwrap();
+    assert_eq!(world.team.usage_report().unwrap().problems[0].kind, ErrorKind::Corrupt);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(24))]
+
+    #[test]
+    fn damage_to_a_real_transcript_is_never_fatal(
+        release in prop::sample::select(&RELEASES[..]),
+        damage in prop::collection::vec(any::<(prop::sample::Index, u8)>(), 40),
+    ) {
+        let world = World::recorded(release);
+        for file in world.reopened().transcripts().unwrap() {
+            let mut bytes = fs::read(&file.path).unwrap();
+            damage.iter().for_each(|(at, byte)| *at.get_mut(&mut bytes) = *byte);
+            fs::write(&file.path, bytes).unwrap();
+        }
+        world.team.history().unwrap();
+        world.team.usage_report().unwrap();
+        world.team.background_tracker().tasks().unwrap();
+    }
+}
+
+#[test]
+fn a_turn_that_has_ended_is_idleness_even_without_a_notification() {
+    use hive_core::PresenceState::{Active, Idle};
+    let world = World::new();
+    let state = || world.team.presence().unwrap()[1].state;
+    let mut last = response("m", "x", 1, 1);
+    last["message"]["stop_reason"] = "end_turn".into();
+    world.bob_writes(&[
+        with(mail("team-lead", "go"), serde_json::json!({"timestamp": last["timestamp"]})),
+        last,
+    ]);
+    assert_eq!(state(), Idle);
+    world.bob_writes(&[mail("team-lead", "more")]);
+    assert_eq!(state(), Active);
+}

@@ -1,0 +1,65 @@
+use hive_core::{ErrorKind, Price, Prices};
+use serde_json::json;
+
+use crate::support::*;
+
+#[test]
+fn a_response_over_several_rows_counts_once_with_its_largest_counters() {
+    let world = World::new();
+    world.lead_writes(&[response("a", "m", 100, 1), response("b", "<synthetic>", 5, 5)]);
+    assert_eq!(world.team.usage().unwrap()["team-lead"].output_tokens, 1);
+    world.lead_writes(&[
+        response("a", "m", 100, 40),
+        response("c", "m", 200, 2),
+        response("a", "m", 0, 9),
+    ]);
+    let lead = &world.team.usage().unwrap()["team-lead"];
+    assert_eq!((lead.requests, lead.input_tokens, lead.output_tokens), (2, 300, 42));
+    assert_eq!((lead.cache_creation_input_tokens, lead.cache_read_input_tokens), (6, 14));
+}
+
+#[test]
+fn progress_is_the_latest_input_and_all_output() {
+    let world = World::new();
+    world.lead_writes(&[response("a", "m", 100, 40), response("b", "n", 200, 2)]);
+    assert_eq!(world.team.usage().unwrap()["team-lead"].progress_tokens, 200 + 3 + 7 + 42);
+}
+
+#[test]
+fn the_total_has_members_and_subagents() {
+    let world = World::new();
+    world.lead_writes(&[response("a", "m", 1, 1)]);
+    world.bob_writes(&[response("b", "n", 10, 1)]);
+    world.nested_writes("a1", &[turn("Search"), response("c", "n", 100, 1)]);
+    let usage = world.team.usage_report().unwrap();
+    let parts =
+        [&usage.members["team-lead"], &usage.members["bob"], &usage.subagents, &usage.total];
+    assert_eq!(parts.map(|part| part.input_tokens), [1, 10, 100, 111]);
+    assert_eq!(world.team.usage().unwrap(), usage.members);
+    assert_eq!(usage.total.models["n"].requests, 2);
+}
+
+#[test]
+fn the_last_five_tool_calls_are_kept() {
+    let world = World::new();
+    let read = |n: u8| call(&n.to_string(), "Read", json!({"file_path": n.to_string()}));
+    world.lead_writes(&[0, 1, 2, 3, 4, 5, 6, 6].map(read));
+    let lead = &world.team.usage().unwrap()["team-lead"];
+    let subjects: String = lead.activities.iter().filter_map(|a| a.subject.clone()).collect();
+    assert_eq!((lead.tool_uses, &*subjects), (7, "23456"));
+}
+
+#[test]
+fn cost_needs_a_sane_price_for_every_model() {
+    let world = World::new();
+    world.lead_writes(&[
+        response("a", "opus-4-20250514", 1_000_000, 2_000_000),
+        response("b", "opus-4-7", 0, 0),
+    ]);
+    let total = world.team.usage_report().unwrap().total;
+    let prices = Prices::new().model("opus-4", Price::new(3.0, 15.0, 1e6, 2e6));
+    assert_eq!(total.cost(&prices).unwrap_err().kind(), ErrorKind::NotFound);
+    let with = |price| prices.clone().model("opus-4-7", Price::new(price, 0.0, 0.0, 0.0));
+    assert_eq!(total.cost(&with(f64::NAN)).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(total.cost(&with(0.0)).unwrap(), 3.0 + 30.0 + 3.0 + 14.0);
+}
