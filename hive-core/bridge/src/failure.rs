@@ -1,0 +1,49 @@
+//! Errors on their way to the host language.
+
+use std::path::PathBuf;
+
+use hive_core::{Error, ErrorKind};
+
+/// An error of the core, a wrong argument, or a panic.
+#[derive(Debug)]
+pub struct Failure {
+    pub code: &'static str,
+    pub message: String,
+    pub path: Option<PathBuf>,
+    pub written: bool,
+    /// Hosts raise these as their own `TypeError`.
+    pub wrong_type: bool,
+}
+
+impl Failure {
+    pub fn invalid(message: String) -> Self {
+        let code = ErrorKind::InvalidInput.code();
+        Self { code, message, path: None, written: false, wrong_type: false }
+    }
+
+    pub fn wrong_type(message: String) -> Self {
+        Self { wrong_type: true, ..Self::invalid(message) }
+    }
+
+    /// A bug in Hive. Nothing is known of the write, so it is not called safe to repeat.
+    pub fn internal(what: &str) -> Self {
+        let message = format!("Hive failed internally: {what}. Please report this.");
+        Self { code: "internal", written: true, ..Self::invalid(message) }
+    }
+
+    pub(crate) fn cancelled() -> Self {
+        Self { code: ErrorKind::Cancelled.code(), ..Self::invalid("the call was cancelled".into()) }
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self {
+            code: error.kind().code(),
+            message: error.to_string(),
+            path: error.path().map(PathBuf::from),
+            written: error.written(),
+            wrong_type: false,
+        }
+    }
+}
