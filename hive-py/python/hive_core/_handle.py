@@ -1,0 +1,150 @@
+"""The base of the classes whose methods are calls into the core."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+
+from ._errors import WrongTypeError
+from ._native import CancelToken
+from ._native import Handle as Native
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections import deque
+    from collections.abc import Callable
+    from pathlib import Path
+    from typing import Any, NoReturn, TypeVar
+
+    from typing_extensions import Self
+
+    T = TypeVar("T")
+
+# The asyncio face sets this on the thread where it runs a call.
+cancel_token: ContextVar[CancelToken | None] = ContextVar("cancel_token", default=None)
+
+
+class Handle:
+    """Holds an object of the core."""
+
+    _native: Native
+
+    def __init__(self) -> None:
+        raise TypeError(f"a {type(self).__name__} comes from a Hive, and is not made directly")
+
+    @classmethod
+    def _of(cls, native: Native) -> Self:
+        handle = cls.__new__(cls)
+        handle._native = native
+        return handle
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}>"
+
+    def __reduce__(self) -> NoReturn:
+        raise TypeError(f"a {type(self).__name__} cannot be pickled or copied: open it again")
+
+    # `T` appears only in the results, so that each caller's annotation gives their type.
+    def _get(self, call: str, /, **args: object) -> T:  # type: ignore[type-var]
+        """Make a call that does no I/O."""
+        result: T = self._native.get(call, args)
+        return result
+
+    def _call(  # type: ignore[type-var]
+        self, call: str, function: Callable[[Any], object] | None = None, /, **args: object
+    ) -> T:
+        result: T = self._native.call(call, args, cancel_token.get(), function)
+        return result
+
+
+class Place(Handle):
+    """A handle that stands for a named file or folder."""
+
+    @property
+    def name(self) -> str:
+        """Its name."""
+        return self._get("name")
+
+    @property
+    def path(self) -> Path:
+        """Its file or folder."""
+        return self._get("path")
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, type(self)) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} at {self.path}>"
+
+
+class Closing(Handle):
+    """A handle that a `with` block closes."""
+
+    def close(self) -> None:
+        """Free what it holds. Its waits, in any thread, end as cancelled."""
+        self._get("close")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Polled(Handle):
+    """A handle whose `poll` gives each item once. Finding and handing out are separate steps, so
+    that an asyncio call which is cancelled between them loses nothing."""
+
+    def _fill(self, timeout: float | None) -> None:
+        if not self._found():
+            items: list[Any] = self._call("poll", timeout=timeout)
+            self._found().extend(items)
+
+    def _drain(self) -> list[Any]:
+        return list(iter(self._take, None))
+
+    def _take(self) -> Any:
+        """The next item, or `None`. One step, since another thread may be taking too."""
+        try:
+            return self._found().popleft()
+        except IndexError:
+            return None
+
+    def _found(self) -> deque[Any]:
+        from collections import deque
+
+        found: deque[Any] = vars(self).setdefault("_items", deque())
+        return found
+
+
+def given(parameters: dict[str, object]) -> dict[str, object]:
+    """A method's `locals()` as the arguments of its call, without those left at `...`."""
+    return {k: v for k, v in parameters.items() if k != "self" and v is not ...}
+
+
+def blocking(name: str, function: Callable[[T], object]) -> Callable[[T], object]:
+    """The same function, but refused if it is async: its coroutine would pass for an answer."""
+    if not callable(function):
+        raise WrongTypeError(f"`{name}` must be a function, not {function!r}")
+
+    def run(value: T) -> object:
+        answer = function(value)
+        if hasattr(answer, "__await__"):
+            getattr(answer, "close", lambda: None)()
+            raise WrongTypeError(f"`{name}` must be a plain function, not an async one")
+        return answer
+
+    return run
+
+
+def predicate(where: Callable[[T], object] | None) -> Callable[[T], object] | None:
+    """The same filter, but giving a real boolean."""
+    if where is None:
+        return None
+    accepts = blocking("where", where)
+    return lambda value: bool(accepts(value))
+
+
+module = Handle._of(Native())

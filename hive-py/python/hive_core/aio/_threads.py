@@ -1,0 +1,134 @@
+"""Turns blocking methods into coroutines whose cancellation ends the wait."""
+
+from __future__ import annotations
+
+import asyncio
+import concurrent.futures
+import contextlib
+import contextvars
+import functools
+import threading
+from collections.abc import Callable, Coroutine, Generator
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+
+from .._handle import Closing, cancel_token
+from .._native import CancelToken
+
+if TYPE_CHECKING:
+    from typing_extensions import Self
+
+P = ParamSpec("P")
+R = TypeVar("R")
+S = TypeVar("S")
+SyncT = TypeVar("SyncT", covariant=True)
+ClosingT = TypeVar("ClosingT", bound=Closing, covariant=True)
+W = TypeVar("W")
+C = TypeVar("C", bound=contextlib.AbstractAsyncContextManager[Any])
+
+
+async def run(work: Callable[[], R]) -> R:
+    """Run on a thread of its own: waits would soon fill the loop's shared executor."""
+    token = CancelToken()
+    outcome: concurrent.futures.Future[R] = concurrent.futures.Future()
+
+    def target() -> None:
+        cancel_token.set(token)
+        try:
+            outcome.set_result(work())
+        except BaseException as error:
+            outcome.set_exception(error)
+
+    finished = asyncio.wrap_future(outcome)
+    # A call that is cancelled twice is never awaited again, and asyncio would log its error.
+    finished.add_done_callback(lambda done: done.cancelled() or done.exception())
+    threading.Thread(target=contextvars.copy_context().run, args=(target,), daemon=True).start()
+    try:
+        await asyncio.wait([finished])
+    except asyncio.CancelledError:
+        token.cancel()
+        # The call is left to end first, so that nothing is written after the cancellation.
+        with contextlib.suppress(Exception):
+            await asyncio.shield(finished)
+        raise
+    return finished.result()
+
+
+class Face(Generic[SyncT]):
+    """The asyncio face of a blocking object, which is at `sync`."""
+
+    sync: SyncT
+
+    def __init__(self, sync: SyncT) -> None:
+        self.sync = sync
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Face) and bool(self.sync == other.sync)
+
+    def __hash__(self) -> int:
+        return hash(self.sync)
+
+    def __repr__(self) -> str:
+        return f"{type(self).__name__}({self.sync!r})"
+
+
+def awaitable(
+    method: Callable[Concatenate[S, P], R],
+) -> Callable[Concatenate[Face[S], P], Coroutine[Any, Any, R]]:
+    """The coroutine method with that method's signature and docstring."""
+    return opening(method, lambda result: result)
+
+
+def opening(
+    method: Callable[Concatenate[S, P], R], wrap: Callable[[R], W]
+) -> Callable[Concatenate[Face[S], P], Coroutine[Any, Any, W]]:
+    """The same, for a method whose result needs an asyncio face of its own."""
+
+    async def call(self: Face[S], /, *args: P.args, **kwargs: P.kwargs) -> W:
+        return wrap(await run(lambda: method(self.sync, *args, **kwargs)))
+
+    functools.update_wrapper(call, method)
+    return call
+
+
+class Entering(Generic[C]):
+    """A call that can be awaited, or given straight to `async with`."""
+
+    def __init__(self, start: Callable[[], Coroutine[Any, Any, C]]) -> None:
+        self._start = start
+
+    def __await__(self) -> Generator[Any, None, C]:
+        return self._start().__await__()
+
+    async def __aenter__(self) -> C:
+        self._entered = await self._start()
+        return self._entered
+
+    async def __aexit__(self, *_: object) -> None:
+        await self._entered.__aexit__(None, None, None)
+
+
+def entering(
+    method: Callable[Concatenate[S, P], R], wrap: Callable[[R], C]
+) -> Callable[Concatenate[Face[S], P], Entering[C]]:
+    """`opening`, for a result that is a context manager."""
+    start = opening(method, wrap)
+
+    def call(self: Face[S], /, *args: P.args, **kwargs: P.kwargs) -> Entering[C]:
+        return Entering(lambda: start(self, *args, **kwargs))
+
+    functools.update_wrapper(call, method)
+    return call
+
+
+class ClosingFace(Face[ClosingT]):
+    """The face of a handle that an `async with` block closes."""
+
+    def close(self) -> None:
+        """Free what it holds. Its waits end as cancelled."""
+        self.sync.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,65 @@
+"""The Python examples, with real agents."""
+
+from __future__ import annotations
+
+import re
+import sys
+from pathlib import Path
+
+from hive_core import Hive
+
+from .waiting import wait_until
+from .world import World
+
+EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+def test_the_worker_serves_a_real_lead_and_shuts_down(world: World, hive: Hive) -> None:
+    lead = world.lead()
+    world.spawn(lead, "bob")
+    team = hive.team(world.team)
+    worker = [sys.executable, str(EXAMPLES / "worker.py"), world.team, "tester"]
+    world.run("worker", [*worker, "echo", "3 passed"])
+    wait_until(lambda: "tester" in [member.name for member in team.members()], "it to join")
+
+    created = lead.call("TaskCreate", subject="Test", description="Run the tests")
+    task_id = re.findall(r"#(\d+)", created)[0]
+    other = team.tasks.create("Keeps the list from being cleared")
+    lead.call("TaskUpdate", taskId=task_id, owner="tester")
+    assert f"Task #{task_id} exited with 0:\n3 passed" in lead.hear("idle_notification")
+    assert f"#{task_id} [completed] Test (tester)" in lead.call("TaskList")
+
+    lead.send("tester", {"type": "shutdown_request", "reason": "Done"})
+    lead.hear("shutdown_approved")
+    wait_until(lambda: not world.is_running("worker"), "it to exit")
+    assert "Traceback" not in world.screen("worker")
+    assert [member.name for member in team.members()] == ["team-lead", "bob"]
+    assert team.tasks.get(other.id) == other
+
+
+def test_the_coordinator_takes_real_teammates_through_the_graph(world: World, hive: Hive) -> None:
+    agents = [world.agent(name) for name in ("researcher", "implementer", "verifier")]
+    for agent in agents:
+        agent.mark = f"You are the {agent.name}."
+    coordinator = [sys.executable, str(EXAMPLES / "coordinator.py"), "ops", "Make a file"]
+    world.run("coordinator", [*coordinator, "--program", str(world.dir / "bin" / "claude")])
+
+    for number, agent in enumerate(agents, 1):
+        assignment = agent.hear("task_assignment")
+        assert "Make a file" in assignment
+        assert re.findall(r"Stage (\d) is done", assignment) == list("12"[: number - 1])
+        assert [task.id for task in hive.task_list("ops").ready()] == [str(number)]
+        if agent.name == "implementer":
+            agent.start_call("Bash", command="touch made")
+            wait_until(lambda: "[y/N]" in world.screen("coordinator"), "the question")
+            world.type("coordinator", "y")
+        agent.send("team-lead", f"Stage {number} is done")
+        agent.call("TaskUpdate", taskId=str(number), status="completed")
+        agent.say()
+    for agent in agents:
+        agent.approve_shutdown()
+
+    wait_until(lambda: not world.is_running("coordinator"), "the coordinator to finish")
+    assert "Done in" in world.screen("coordinator")
+    assert (world.cwd / "made").exists()
+    assert hive.teams() == []

@@ -1,0 +1,230 @@
+"""Every call once, in blocking style. `test_calls.py` plays these through both faces."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta, timezone
+
+import hive_core as core
+import pytest
+from hive_core import Draft, NotFoundError, PermissionRequest, Price, WaitTimeoutError
+from support import PATIENCE, RECORDED, texts
+
+PAYLOADS = [
+    core.TaskAssignment("1", "Build"),
+    core.IdleNotification(summary="done"),
+    core.ShutdownRequest(reason="done"),
+    core.ShutdownApproved("r"),
+    core.ShutdownRejected("r", "busy"),
+    core.PlanApprovalRequest("plan"),
+    core.PlanApprovalResponse("r", True),
+    core.PermissionRequest("Bash", input={"snake_case": [1]}),
+    core.PermissionResponse("r", False, error="no"),
+    core.TeammateTerminated("gone"),
+    core.UnknownPayload("mine", {"a_b": 1}),
+]
+
+
+def crew(hive):
+    team = hive.create_team("crew", lead_session_id="s1", cwd=hive.root)
+    team.add_member("bob", model="opus", extra={"a_b": 1})
+    return team
+
+
+def teams(hive):
+    team = crew(hive)
+    assert hive.teams() == ["crew"]
+    assert hive.team("crew") == hive.team_for_session("s1") == hive.team_for_directory(hive.root)
+    assert (team.name, team.path) == ("crew", hive.root / "teams" / "crew")
+    assert team.update_config(description="new") == team.config()
+    assert team.update_member("bob", color="red") == team.member("bob")
+    assert team.members() == [team.lead(), team.member("bob")]
+    assert team.is_lead_alive() is None
+    later = datetime.now(timezone.utc) + timedelta(days=1)
+    assert {each.state for each in team.presence(now=later, active_within=1)} == {"idle"}
+    assert team.read_json("app.json") is None
+    assert team.update_json("app.json", lambda _: {"runs": []}) == {"runs": []}
+    team.update_json("app.json", lambda state: state["runs"].append(1))
+    assert team.read_json("app.json") == {"runs": [1]}
+    assert team.remove_member("bob") == []
+    assert team.delete(force=True) is None
+
+
+def mail(hive):
+    team = crew(hive)
+    inbox = team.inbox("bob")
+    assert (inbox.name, inbox.path.name) == ("bob", "bob.json")
+    receipt = team.send("bob", "one", sender="me", summary="s", color="red", id="m1")
+    team.send_many("bob", ("two", Draft("three", sender="you")))
+    assert [each.error for each in team.broadcast("four")] == [None, None]
+    assert texts(inbox.unread()) == ["one", "two", "three", "four"]
+    assert team.message_state(receipt) == "queued"
+    assert inbox.mark_read({"m1"}) == 1
+    assert team.wait_until_taken(receipt) == "taken"
+    with pytest.raises(WaitTimeoutError):
+        team.wait_until_seen(receipt, timeout=0)
+    assert texts(inbox.prune(keep=0)) == ["one"]
+    team.send_many("bob", PAYLOADS)
+    assert [type(each.payload) for each in inbox.messages()[3:]] == list(map(type, PAYLOADS))
+    assert team.inboxes() == ["bob", "team-lead"]
+
+
+def tasks(hive):
+    board = crew(hive).tasks
+    first = board.create("Design", description="d", active_form="Designing", metadata={"a_b": 1})
+    second = board.create("Build", blocked_by=[first.id])
+    assert (board.name, board.path, hive.task_lists()) == (
+        "crew",
+        hive.root / "tasks/crew",
+        ["crew"],
+    )
+    assert board.list() == board.list_all() == board.ready() + board.blocked()
+    assert hive.task_list("crew").get(second.id) == second
+    assert "Design" in board.to_mermaid()
+    assert board.assign("1", "bob").owner == board.update("1", subject="Plan").owner == "bob"
+    assert board.update("1", owner=None).owner is None
+    assert board.claim_next("bob", where=lambda task: task.subject == "other") is None
+    assert board.claim_next("bob").id == board.release("1").id == board.claim("1", "bob").id
+    assert len(board.release_all("bob")) == 1
+    assert board.complete("1").status == "completed"
+    assert (board.delete("2").subject, board.clear()) == ("Build", 1)
+
+
+def watching(hive):
+    with hive.watch() as watcher:
+
+        def sees(kind):
+            while kind not in [event.kind for event in watcher.poll(PATIENCE) or pytest.fail(kind)]:
+                pass
+
+        team = hive.create_team("crew")
+        sees("team_added")
+        for kind, change in {
+            "member_added": lambda: team.add_member("bob"),
+            "member_changed": lambda: team.update_member("bob", model="opus"),
+            "message_added": lambda: team.send("bob", "hi", id="m1"),
+            "message_read": lambda: team.inbox("bob").mark_read(["m1"]),
+            "message_taken": lambda: team.inbox("bob").prune(),
+            "presence_changed": lambda: team.send("team-lead", "hi", sender="bob"),
+            "task_added": lambda: team.tasks.create("Build"),
+            "task_changed": lambda: team.tasks.complete("1"),
+            "task_removed": lambda: team.tasks.delete("1"),
+            "problem": lambda: team.inbox("bob").path.write_text("[oops"),
+            "member_removed": lambda: team.remove_member("bob"),
+        }.items():
+            change()
+            sees(kind)
+        assert list(watcher.snapshot().teams) == ["crew"]
+        with team.watch(polling=True, poll_interval=0.01) as own, team.tasks.watch() as board:
+            assert own.is_polling
+            team.tasks.create("Ship")
+            assert next(iter(board)).task.subject == "Ship"
+            board.close()
+            assert list(board) == []
+        team.delete()
+        sees("team_removed")
+    assert watcher.is_closed
+
+
+def talking(hive):
+    team = crew(hive)
+    lead = team.as_lead()
+    with team.join("linter") as me, ThreadPoolExecutor() as meanwhile:
+        assert (me.name, me.team, lead.name, lead.team) == ("linter", team, "team-lead", team)
+        for asker, other in (me, lead), (lead, me):
+            answer = meanwhile.submit(
+                asker.ask, other.name, "Safe?", id=asker.name, timeout=PATIENCE
+            )
+            other.reply(other.receive()[0], "Yes", color="red")
+            assert answer.result().text == "Yes"
+            asker.send(other.name, "Thanks")
+            assert other.acknowledge(other.receive()) == 1
+
+        for respond, approved in (lead.approve_plan, True), (lead.reject_plan, False):
+            answer = meanwhile.submit(me.request_plan_approval, "plan", timeout=PATIENCE)
+            respond(lead.receive()[0], *([] if approved else ["Shorter"]))
+            assert answer.result().approved is approved
+
+        me.send("team-lead", PermissionRequest("Bash"))
+        lead.allow(lead.receive()[0], input={"command": "ls"})
+        me.send("team-lead", PermissionRequest("Bash"))
+        lead.deny(lead.receive()[0], "No")
+        assert [each.payload.allowed for each in me.receive()] == [True, False]
+    with pytest.raises(NotFoundError):
+        team.member("linter")
+
+
+def working(hive):
+    team = hive.create_team("crew", lead_session_id="s1")
+    lead, me = team.as_lead(), team.join("linter")
+    assert me.wait(timeout=0) is None
+    team.tasks.create("Lint")
+    assert me.wait(where=lambda task: task.subject).task.id == "1"
+    assert me.complete(me.claim_next().id).status == "completed"
+    me.notify_idle()
+    assert lead.wait_until_done(["1"]) is lead.wait_until_idle(timeout=PATIENCE) is None
+    with ThreadPoolExecutor() as meanwhile:
+        answer = meanwhile.submit(lead.request_shutdown, "linter", timeout=PATIENCE)
+        me.reject_shutdown(me.receive()[0], "Busy")
+        assert answer.result() == core.ShutdownAnswer(False, "Busy")
+        answer = meanwhile.submit(lead.request_shutdown, "linter", reason="Done", timeout=PATIENCE)
+        me.approve_shutdown(me.receive()[0])
+        assert answer.result().approved
+    assert me.leave() == lead.reclaim_tasks() == []
+    assert lead.register("dan", program="never-run", model="opus").command[0] == "never-run"
+
+
+def relaying(hive):
+    team = crew(hive)
+    with team.relay() as relay:
+        assert relay.next_batch(timeout=0) is None
+        team.send("team-lead", "Done", sender="bob")
+        batch = relay.next_batch()
+        assert "Done" in batch.line
+        assert relay.acknowledge(batch) is None
+        assert relay.say("Go on") == core.user_line("Go on")
+    assert texts(team.sent_messages()) == ["Done", "Go on"]
+    team.relay().close()
+
+
+def story(hive):
+    shutil.copytree(RECORDED, hive.root)
+    team = hive.team("alpha")
+    session = hive.session(team.config().lead_session_id)
+    assert session.id == team.config().lead_session_id
+    for source in team, session:
+        [entry] = source.history(last=1, since=datetime(2020, 1, 1, tzinfo=timezone.utc))
+        assert source.history(after=entry.cursor) == []
+        assert source.usage() == source.usage_report().members
+        assert hive.read_transcript(source.transcripts()[0].path).rows
+        assert [run.state for run in source.background_tracker().poll(0)] == ["killed", "failed"]
+    usage, price = team.usage()["bob"], Price(1e6, 0, 0, 0)
+    [(model, spent)] = usage.models.items()
+    assert usage.cost({model: price}) == spent.cost(price) == usage.input_tokens == 8144
+
+
+def background(hive):
+    tracker = hive.background_tracker()
+    stream = (RECORDED / "stream.jsonl").read_bytes()
+    tracker.feed(stream.replace(b"/home/dev", bytes(hive.root)))
+    command, agent = tracker.tasks()
+    assert tracker.poll() == [agent, command]
+    assert tracker.get(command.id) == tracker.wait(command.id) == command
+    assert core.background_kind(command.id) == command.kind
+    command.output_file.parent.mkdir(parents=True)
+    command.output_file.write_text("one two")
+    assert tracker.output(command.id, 4) == core.BackgroundOutput("two", 7, True)
+    scratchpad = command.output_file.parents[1] / "scratchpad"
+    scratchpad.mkdir()
+    assert tracker.scratchpad() == scratchpad
+
+
+def doctoring(hive):
+    inbox = crew(hive).inbox("bob")
+    inbox.path.write_text("[oops")
+    [finding] = hive.doctor()
+    assert (finding.kind, finding.path) == ("damaged_file", inbox.path)
+    assert hive.repair(dry_run=True).repairs[0].finding == finding
+    assert hive.repair().repairs[0].backup.read_text() == "[oops"
+
+
+SCENES = [teams, mail, tasks, watching, talking, working, relaying, story, background, doctoring]

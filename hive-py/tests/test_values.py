@@ -1,0 +1,107 @@
+"""Results and errors behave as Python's own do."""
+
+import copy
+import json
+import pickle
+import traceback
+from datetime import timezone
+
+import hive_core
+import pytest
+from hive_core import Hive, HiveError, Payload, PermissionRequest, ShutdownRequest, Team
+from scenes import PAYLOADS
+
+ERRORS = [getattr(hive_core, name) for name in hive_core.__all__ if name.endswith("Error")]
+
+
+def test_a_value_prints_compares_hashes_and_cannot_change(team):
+    task = team.tasks.create("Build", metadata={"a": [1]})
+    assert repr(task).startswith("Task(id='1', subject='Build'")
+    assert {task, team.tasks.get("1"), copy.deepcopy(task)} == {task}
+    assert task not in (team.tasks.complete("1"), task.to_dict())
+    with pytest.raises(AttributeError, match="snapshot"):
+        task.subject = "Ship"
+    with pytest.raises(AttributeError, match="snapshot"):
+        del task.subject
+
+
+def test_to_dict_is_json_and_shares_nothing(team):
+    team.send("bob", ShutdownRequest(reason="done"), extra={"tags": ["a"]})
+    [message] = team.inbox("bob").messages()
+    plain = message.to_dict()
+    assert json.loads(json.dumps(plain)) == plain
+    assert plain["payload"]["type"] == "shutdown_request"
+    assert plain["timestamp"] == message.timestamp.astimezone(timezone.utc).isoformat()
+    plain["extra"]["tags"].clear()
+    assert message.extra["tags"] == ["a"]
+
+
+def test_payloads_match_by_position_and_keyword(team):
+    team.send("bob", PermissionRequest("Bash", input={"command": "ls"}))
+    match team.inbox("bob").unread():
+        case [hive_core.Message(payload=PermissionRequest("Bash", input={"command": command}))]:
+            assert command == "ls"
+        case other:
+            pytest.fail(repr(other))
+
+
+@pytest.mark.parametrize("payload", PAYLOADS, ids=lambda payload: payload.type)
+def test_a_payload_survives_its_text_and_its_repr(payload):
+    assert Payload.parse(payload.to_text()) == eval(repr(payload), vars(hive_core)) == payload
+
+
+def test_defaults_are_not_shared():
+    PermissionRequest("Bash").input["changed"] = True
+    assert PermissionRequest("Bash").input == {}
+
+
+def test_a_listing_is_a_list_that_keeps_its_problems_when_pickled(team):
+    inbox = team.inbox("bob")
+    inbox.path.write_text('[5, {"from": "a", "text": "hi", "read": false}]')
+    listing = pickle.loads(pickle.dumps(inbox.messages()))
+    assert isinstance(listing, list) and len(listing) == 1
+    assert [(problem.path, problem.row) for problem in listing.problems] == [(inbox.path, 0)]
+
+
+def test_json_comes_back_as_it_was_given(team):
+    data = {"big": 2**63, "low": -(2**63), "half": 0.5, "yes": True, "text": "é\0😀", "no": [None]}
+    assert team.tasks.create("Build", metadata=data).metadata == data
+
+
+def test_handles_compare_by_place_and_say_how_they_are_made(hive, team):
+    assert {hive, Hive(hive.root), team, hive.team("crew")} == {hive, team}
+    with pytest.raises(TypeError, match="comes from a Hive"):
+        Team()
+    with pytest.raises(TypeError, match="open it again"):
+        pickle.dumps(team)
+
+
+@pytest.mark.parametrize("kind", ERRORS)
+def test_an_error_survives_pickling_and_shows_its_public_name(kind, tmp_path):
+    error = pickle.loads(pickle.dumps(kind("why", tmp_path, True)))
+    assert type(error) is kind and isinstance(error, HiveError)
+    assert (str(error), error.path, error.written) == ("why", tmp_path, True)
+    assert traceback.format_exception_only(error) == [f"hive_core.{kind.__name__}: why\n"]
+
+
+def test_errors_are_also_the_builtin_ones(hive, team):
+    with pytest.raises(LookupError) as missing:
+        hive.team("crow")
+    assert missing.value.to_dict()["code"] == "not_found"
+    with pytest.raises(OSError) as refused:
+        Hive(hive.root / ("long" * 100)).create_team("crew")
+    assert refused.value.code == "io"
+
+
+def test_a_broadcast_gives_failures_as_values(team):
+    team.inbox("bob").path.write_text("[oops")
+    [failed] = [delivery for delivery in team.broadcast("hi") if delivery.error]
+    assert isinstance(failed.error, hive_core.CorruptError)
+    assert failed.to_dict()["error"]["path"] == str(team.inbox("bob").path)
+
+
+def test_everything_public_has_a_docstring():
+    for name in set(hive_core.__all__) - {"Event"}:
+        thing = getattr(hive_core, name)
+        members = [v for k, v in vars(thing).items() if not k.startswith("_") and callable(v)]
+        assert all(each.__doc__ for each in [thing, *members]), name

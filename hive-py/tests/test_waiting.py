@@ -1,0 +1,139 @@
+"""Waits leave other threads and tasks running, and end on Ctrl-C or cancellation."""
+
+import asyncio
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from hive_core import CallCancelledError, Hive, LockTimeoutError
+from hive_core.aio import AsyncHive
+from support import PATIENCE, locked, python, texts, until
+
+WAITS = [
+    'team.send("bob", "never", timeout=1e9)',
+    "team.watch().poll()",
+    "list(team.watch())",
+    'team.join("me").receive()',
+    'team.join("me").ask("team-lead", "Safe?")',
+    "team.relay().next_batch()",
+    'team.background_tracker().wait("b1")',
+]
+
+
+def test_other_threads_run_while_a_call_waits(team):
+    me = team.join("me")
+    with ThreadPoolExecutor() as meanwhile:
+        answer = meanwhile.submit(me.ask, "bob", "Safe?", timeout=PATIENCE)
+        until(team.inbox("bob").unread)
+        team.send("me", "Yes", sender="bob")
+        assert answer.result().text == "Yes"
+
+
+def test_a_timeout_comes_from_the_call_or_else_the_root(hive, team):
+    hasty = Hive(hive.root, timeout=0).team("crew", timeout=PATIENCE)
+    with locked(team.inbox("bob").path):
+        for send in lambda: team.send("bob", "a", timeout=0.01), lambda: hasty.send("bob", "a"):
+            with pytest.raises(LockTimeoutError) as raised:
+                send()
+            assert isinstance(raised.value, TimeoutError) and not raised.value.written
+
+
+@pytest.mark.parametrize("wait", WAITS)
+@pytest.mark.parametrize("face", ["blocking", "asyncio"])
+def test_ctrl_c_ends_a_wait(face, wait, hive, team):
+    wait = f"(ctrl_c.start(), {wait})"
+    if face == "asyncio":
+        wait = f"asyncio.run(run(lambda: {wait}))"
+    code = f"""
+import asyncio, os, signal, threading
+from hive_core import Hive
+from hive_core.aio._threads import run
+team = Hive().team("crew")
+signal.signal(signal.SIGINT, signal.default_int_handler)
+ctrl_c = threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT))
+try:
+    {wait}
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    with locked(team.inbox("bob").path):
+        done = python(code, root=hive.root)
+    assert (done.stdout, done.stderr, done.returncode) == ("interrupted\n", "", 0)
+    assert team.inbox("bob").messages() == []
+
+
+def test_a_process_can_end_while_a_daemon_thread_waits(hive, team):
+    code = """
+import threading, hive_core
+team = hive_core.Hive().team("crew")
+threading.Thread(target=team.join("me").ask, args=("bob", "Safe?"), daemon=True).start()
+team.join("bob").receive()
+"""
+    done = python(code, root=hive.root)
+    assert (done.stderr, done.returncode) == ("", 0)
+
+
+def test_closing_from_another_thread_ends_an_iteration_and_a_wait(team):
+    with ThreadPoolExecutor() as meanwhile:
+        with team.watch() as watcher, team.relay() as relay:
+            events, batch = meanwhile.submit(list, watcher), meanwhile.submit(relay.next_batch)
+            until(lambda: events.running() and batch.running())
+        assert events.result(PATIENCE) == []
+        assert isinstance(batch.exception(PATIENCE), CallCancelledError)
+
+
+def test_waiting_sends_hold_up_neither_the_loop_nor_its_executor_and_can_be_cancelled(hive, team):
+    async def main():
+        crew = await AsyncHive(hive.root).team("crew")
+        with locked(team.inbox("bob").path):
+            sends = [asyncio.create_task(crew.send("bob", str(n), timeout=1e9)) for n in range(40)]
+            await asyncio.sleep(0)
+            assert await asyncio.to_thread(hive.teams) == ["crew"]
+            assert await crew.inbox("bob").unread() == []
+            assert not any(send.done() for send in sends)
+            for send in sends[1:]:
+                send.cancel()
+            await asyncio.wait(sends[1:])
+            assert all(send.cancelled() for send in sends[1:])
+        await sends[0]
+
+    asyncio.run(main())
+    assert texts(team.inbox("bob").messages()) == ["0"]
+
+
+def test_cancelled_polls_lose_no_event_and_closing_ends_the_loop(hive, team):
+    async def main():
+        seen = []
+        async with AsyncHive(hive.root).watch() as watcher:
+            for number in range(20):
+                team.send("bob", str(number))
+                poll = asyncio.create_task(watcher.poll())
+                await asyncio.sleep(number / 5000)
+                poll.cancel()
+                await asyncio.wait([poll])
+                seen += [] if poll.cancelled() else poll.result()
+            team.send("bob", "last")
+            async for event in watcher:
+                seen.append(event)
+                if event.message.text == "last":
+                    asyncio.get_running_loop().call_later(0.01, watcher.close)
+        return [event.message.text for event in seen]
+
+    assert asyncio.run(main()) == [*map(str, range(20)), "last"]
+
+
+def test_a_cancelled_teammate_still_leaves(hive, team):
+    async def main():
+        joined = asyncio.Event()
+
+        async def work():
+            async with (await AsyncHive(hive.root).team("crew")).join("me") as me:
+                joined.set()
+                await me.wait()
+
+        worker = asyncio.create_task(work())
+        await joined.wait()
+        worker.cancel()
+        await asyncio.wait([worker])
+
+    asyncio.run(main())
+    assert [member.name for member in team.members()] == ["team-lead", "bob"]
