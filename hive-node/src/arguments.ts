@@ -1,0 +1,53 @@
+import { fileURLToPath } from "node:url";
+
+import { refusal, wrongType } from "./errors";
+
+export type Args = Record<string, unknown>;
+
+/** Joins a call's positional arguments and its options, and takes the signal out. */
+export function gather(positional: Args, options: unknown = {}): [Args, AbortSignal | undefined] {
+  if (typeof options !== "object" || options === null || Array.isArray(options)) {
+    throw wrongType("the options must be an object");
+  }
+  const { signal, ...rest } = options as Args;
+  if (signal !== undefined && !(signal instanceof AbortSignal)) {
+    throw wrongType("`signal` must be an AbortSignal");
+  }
+  const doubled = Object.keys(rest).find((name) => Object.hasOwn(positional, name));
+  if (doubled !== undefined) throw wrongType(`unknown option \`${doubled}\``);
+  if (rest["timeout"] === Infinity) rest["timeout"] = Number.MAX_VALUE;
+  return [{ ...positional, ...rest }, signal];
+}
+
+/** JSON text, refusing what `JSON.stringify` would silently drop or turn into `null`. */
+export function encode(value: unknown): string {
+  try {
+    return JSON.stringify(value, faithfully) ?? "null";
+  } catch (error) {
+    if (error instanceof RangeError) throw refusal("too_large", "an argument is nested too deeply");
+    throw error instanceof TypeError ? wrongType(error.message) : error;
+  }
+}
+
+const JSON_KINDS = new Set(["Undefined", "Null", "Boolean", "Number", "Array", "Object"]);
+
+const tagOf = (value: unknown) =>
+  Object.prototype.toString.call(value).slice("[object ".length, -1);
+
+function faithfully(this: Args, key: string, value: unknown): unknown {
+  const original = this[key];
+  if (original instanceof URL && original.protocol === "file:") return fileURLToPath(original);
+  if (original instanceof Date && value === null)
+    throw refusal("invalid_input", `\`${key}\` is an invalid Date`);
+  if (!key.isWellFormed()) throw refusal("invalid_input", "a key holds a lone surrogate");
+  if (value instanceof Set) return [...value];
+  // Half an emoji, as slicing leaves it, becomes U+FFFD, as it does wherever Node writes UTF-8.
+  if (typeof value === "string") return value.toWellFormed();
+  if (typeof value === "number" && !Number.isFinite(value)) {
+    throw refusal("invalid_input", `\`${key}\` must be finite, not ${value}`);
+  }
+  // A Map, a Promise, an Error or an iterator would become `{}`, and bytes an object of indices.
+  const kind = ArrayBuffer.isView(original) ? "Buffer" : tagOf(value);
+  if (!JSON_KINDS.has(kind)) throw wrongType(`\`${key}\` cannot be of type ${kind}`);
+  return value;
+}

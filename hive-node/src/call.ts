@@ -1,0 +1,72 @@
+import type { NativeHandle, Report } from "./addon";
+import { type Args, encode } from "./arguments";
+import { type Failure, HiveError, aborted, wrongType } from "./errors";
+
+/** A function of the caller's that a call may run, any number of times. */
+export type Callback = (value: never) => unknown;
+
+/** Makes a call that does no I/O. */
+export function callNow<T>(handle: NativeHandle, name: string, args: Args = {}): T {
+  return settle(handle.get(name, encode(args)));
+}
+
+/** Makes a call on a thread of its own. `args` is JSON text. */
+export async function callAsync<T>(
+  handle: NativeHandle,
+  name: string,
+  args: string,
+  signal?: AbortSignal,
+  callback?: Callback,
+): Promise<T> {
+  if (signal?.aborted) throw aborted(signal);
+
+  let thrown: { error: unknown } | undefined;
+  const report = await new Promise<Report>((resolve) => {
+    const answer = async (json: string) =>
+      call.reply(encode(await callback?.(JSON.parse(json) as never)));
+    const call = handle.start(name, args, callback !== undefined, (...heard) => {
+      if (heard[0] === "ask") {
+        answer(heard[1]).catch((error: unknown) => {
+          thrown = { error };
+          call.cancel();
+        });
+      } else {
+        stopListening();
+        resolve(heard);
+      }
+    });
+    const stopListening = onAbort(signal, () => call.cancel());
+  });
+  if (thrown) throw thrown.error;
+  return settle(report, signal);
+}
+
+const abortHandlers = new WeakMap<AbortSignal, Set<() => void>>();
+
+/** Listens to a signal once however many calls share it, since Node warns of a leak at eleven. */
+export function onAbort(signal: AbortSignal | undefined, handler: () => void): () => void {
+  if (!signal) return () => {};
+  const handlers = abortHandlers.get(signal) ?? new Set();
+  if (!abortHandlers.has(signal)) {
+    abortHandlers.set(signal, handlers);
+    signal.addEventListener("abort", () => handlers.forEach((run) => run()), { once: true });
+  }
+  handlers.add(handler);
+  return () => handlers.delete(handler);
+}
+
+function settle<T>([kind, json, handle]: Report, signal?: AbortSignal): T {
+  if (kind === "handle") return handle as T;
+  const value: unknown = JSON.parse(json);
+  if (kind === "value") return value as T;
+  if (kind === "listing") {
+    const [entries, problems] = value as [unknown[], unknown[]];
+    return Object.assign(entries, { problems }) as T;
+  }
+  const failure = value as Failure;
+  if (kind === "wrongType") throw wrongType(failure.message);
+  throw new HiveError(
+    failure,
+    failure.code === "cancelled" && signal?.aborted ? { cause: signal.reason } : undefined,
+  );
+}

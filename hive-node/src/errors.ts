@@ -1,0 +1,65 @@
+/** The stable name of an error's kind, the same in Rust and Python. `internal` is a bug in Hive. */
+export type ErrorCode =
+  | "not_found"
+  | "already_exists"
+  | "invalid_input"
+  | "ambiguous"
+  | "conflict"
+  | "corrupt"
+  | "too_large"
+  | "lock_timeout"
+  | "timeout"
+  | "cancelled"
+  | "io"
+  | "internal";
+
+/** An error as a plain object. */
+export interface Failure {
+  code: ErrorCode;
+  /** The path, the cause and what to do. */
+  message: string;
+  /** The file or folder concerned. */
+  path: string | null;
+  /** Whether some or all of the change is in the files. If not, the call is safe to repeat. */
+  written: boolean;
+}
+
+/** A failure. One that an `AbortSignal` caused has the name `AbortError`, as in Node itself. */
+export class HiveError extends Error implements Failure {
+  readonly code: ErrorCode;
+  readonly path: string | null;
+  readonly written: boolean;
+
+  constructor({ code, message, path, written }: Failure, options?: { cause?: unknown }) {
+    super(message, options);
+    this.name = code === "cancelled" && options ? "AbortError" : "HiveError";
+    this.code = code;
+    this.path = path;
+    this.written = written;
+  }
+
+  /** The error as a plain object. Cloning an `Error`, as Electron's IPC does, drops its code. */
+  toJSON(): Failure {
+    return { code: this.code, message: this.message, path: this.path, written: this.written };
+  }
+}
+
+/** @internal An error that arose before the call reached the core. */
+export function refusal(code: ErrorCode, message: string, path: string | null = null): HiveError {
+  return new HiveError({ code, message, path, written: false });
+}
+
+/** @internal */
+export function aborted(signal: AbortSignal): HiveError {
+  const failure = refusal("cancelled", "the call was aborted");
+  return new HiveError(failure, { cause: signal.reason });
+}
+
+/** @internal */
+export function wrongType(message: string): TypeError {
+  return Object.assign(new TypeError(message), {
+    code: "invalid_input",
+    path: null,
+    written: false,
+  });
+}

@@ -1,0 +1,125 @@
+import { writeSync } from "node:fs";
+import { text } from "node:stream/consumers";
+import { inspect } from "node:util";
+
+import { type NativeHandle, nativeModule } from "./addon";
+import { encode } from "./arguments";
+import { callAsync, callNow } from "./call";
+import { Hive } from "./hive";
+import { Team } from "./team";
+import type { JsonObject, OpenSet, Task } from "./values";
+
+export type HookEvent = OpenSet<"TeammateIdle" | "TaskCreated" | "TaskCompleted">;
+
+/** A hook's input. */
+export interface Hook {
+  event: HookEvent;
+  sessionId: string | null;
+  transcriptPath: string | null;
+  cwd: string | null;
+  /** Always there for `TeammateIdle`. */
+  teammateName: string | null;
+  teamName: string | null;
+  /** Always there for `TaskCreated` and `TaskCompleted`, as is the subject. */
+  taskId: string | null;
+  taskSubject: string | null;
+  taskDescription: string | null;
+  /** The whole input. */
+  input: JsonObject;
+  /** The root of the client that ran the hook. */
+  hive(): Hive;
+  /** The team that it refers to. `null` for a session that is in no team. */
+  team(): Promise<Team | null>;
+  /** The task that it refers to, as it is in its file now. */
+  task(): Promise<Task | null>;
+}
+
+/**
+ * A gate's verdict. To block is to undo the creation, refuse the completion or keep the teammate
+ * working, and to tell the model the reason. To stop is to let the teammate's turn end, and
+ * blocks a task's creation or completion.
+ */
+export type HookOutcome = { kind: "allow" } | { kind: "block" | "stop"; reason: string };
+
+/** What a hook's process must print and exit with. */
+export interface HookResponse {
+  exitCode: number;
+  stdout: string;
+  stderr: string;
+}
+
+/** Reads what the client wrote to a hook's standard input. */
+export function parseHook(input: string): Hook {
+  const hook = callNow<Hook>(nativeModule, "parse_hook", { input });
+  const args = encode({ hook });
+  const team = async () => {
+    const native = await callAsync<NativeHandle | null>(nativeModule, "hook_team", args);
+    return native && new Team(native);
+  };
+  // Not enumerable, so that the input can still be cloned.
+  return Object.defineProperties(hook, {
+    hive: {
+      value: () => new Hive(callNow<string>(callNow(nativeModule, "hook_hive", { hook }), "root")),
+    },
+    team: { value: team },
+    task: { value: () => callAsync(nativeModule, "hook_task", args) },
+  });
+}
+
+/** How the client must be told of that verdict, in answer to that event. */
+export function hookResponse(outcome: HookOutcome, event: HookEvent): HookResponse {
+  return callNow(nativeModule, "hook_response", { outcome, event });
+}
+
+/**
+ * Runs this process as a hook: reads the input, asks the gate, tells the client and exits.
+ *
+ * A gate that gives nothing allows. One that throws, exits or never settles blocks, unless
+ * `onCrash` is `"allow"`. What it prints goes to standard error, clear of the verdict.
+ */
+export async function runHook(
+  gate: (hook: Hook) => HookOutcome | void | Promise<HookOutcome | void>,
+  options?: { onCrash?: "block" | "allow" },
+): Promise<never> {
+  const crashed = (cause: unknown): HookResponse => {
+    const failure = typeof cause === "string" ? cause : inspect(cause);
+    return callNow(nativeModule, "crash_response", { onCrash: String(options?.onCrash), failure });
+  };
+  let response: HookResponse | undefined;
+  // Every way out passes here, whoever ends the process.
+  process.prependOnceListener("exit", () => {
+    const { exitCode, stdout, stderr } = response ?? crashed("the process ended without a verdict");
+    writeAll(1, stdout);
+    writeAll(2, stderr);
+    // The other listeners run from here, so that none of them has the last word on the code.
+    try {
+      process.emit("exit", exitCode);
+    } finally {
+      process.exit(exitCode);
+    }
+  });
+  process.on("uncaughtException", (error) => {
+    response = crashed(error);
+    process.exit();
+  });
+  process.stdout.write = process.stderr.write.bind(process.stderr);
+
+  try {
+    const hook = parseHook(await text(process.stdin));
+    response = hookResponse((await gate(hook)) ?? { kind: "allow" }, hook.event);
+  } catch (error) {
+    response = crashed(error);
+  }
+  process.exit();
+}
+
+function writeAll(descriptor: number, content: string): void {
+  for (let rest = Buffer.from(content); rest.length > 0;) {
+    try {
+      rest = rest.subarray(writeSync(descriptor, rest));
+    } catch (error) {
+      // A full pipe empties. With a closed one, the exit code is all that can still be told.
+      if ((error as NodeJS.ErrnoException).code !== "EAGAIN") return;
+    }
+  }
+}

@@ -1,0 +1,60 @@
+// Writes to one file take turns here, in call order. A write that waits its turn holds no thread.
+
+import { onAbort } from "./call";
+import { aborted, refusal } from "./errors";
+
+interface Lane {
+  /** Settles when every write now in the lane has ended. */
+  drained: Promise<unknown>;
+  /** When a write last succeeded. A lane that moves is not stuck, however long it is. */
+  movedAt: number;
+}
+
+const LONGEST_TIMER = 2 ** 31 - 1;
+const lanes = new Map<string, Lane>();
+
+/** Runs `write` after the earlier writes to that path, with what is left of its timeout. */
+export function inLane<T>(
+  path: string,
+  timeout: number,
+  signal: AbortSignal | undefined,
+  write: (timeout: number) => Promise<T>,
+): Promise<T> {
+  const calledAt = performance.now();
+  const ahead = lanes.get(path)?.drained;
+  const lane = lanes.get(path) ?? { drained: Promise.resolve(), movedAt: calledAt };
+  const left = () => Math.max(0, timeout - (performance.now() - Math.max(calledAt, lane.movedAt)));
+
+  const result = ahead ? turn(ahead, path, left, signal).then(() => write(left())) : write(timeout);
+  const moved = result.then(() => (lane.movedAt = performance.now()));
+  const drained = Promise.allSettled([ahead, moved]).then(() => {
+    if (lane.drained === drained) lanes.delete(path);
+  });
+  lane.drained = drained;
+  lanes.set(path, lane);
+  return result;
+}
+
+function turn(
+  ahead: Promise<unknown>,
+  path: string,
+  left: () => number,
+  signal?: AbortSignal,
+): Promise<void> {
+  if (signal?.aborted) return Promise.reject(aborted(signal));
+  let timer: NodeJS.Timeout | undefined;
+  let stopListening: (() => void) | undefined;
+  return new Promise<void>((resolve, reject) => {
+    const watchClock = () => {
+      const message = `${path}: earlier writes kept this busy. Try again with a longer timeout.`;
+      if (left() > 0) timer = setTimeout(watchClock, Math.min(left(), LONGEST_TIMER));
+      else reject(refusal("lock_timeout", message, path));
+    };
+    watchClock();
+    stopListening = onAbort(signal, () => reject(aborted(signal!)));
+    void ahead.then(() => resolve());
+  }).finally(() => {
+    clearTimeout(timer);
+    stopListening?.();
+  });
+}

@@ -1,0 +1,99 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+
+import { Hive, HiveError, Team } from "hive-node";
+
+import { nativeModule } from "../dist/addon.js";
+import { callAsync, callNow } from "../dist/call.js";
+import { crew, scratch, texts } from "./support.mjs";
+
+const loop = {};
+loop.again = loop;
+const withData = (value) => (team) => team.tasks.create("a", { metadata: { value } });
+
+const WRONG_TYPES = [
+  [/must be a string, not 5/, (team) => team.send(5, "hi")],
+  [/string or a payload/, (team) => team.send("bob")],
+  [/unknown option `form`.*sender/, (team) => team.send("bob", "hi", { form: "me" })],
+  [/unknown option `to`/, (team) => team.send("bob", "hi", { to: "dan" })],
+  [/unknown option `blocked_by`.*blockedBy/, (team) => team.tasks.create("a", { blocked_by: [] })],
+  [/options must be an object/, (team) => team.send("bob", "hi", "me")],
+  [/`timeout` must be a number/, (team) => team.send("bob", "hi", { timeout: "1" })],
+  [/AbortSignal/, (team) => team.members({ signal: new AbortController() })],
+  [/`requestId` must be given/, (team) => team.send("bob", { type: "shutdown_approved" })],
+  [/`ids` must be a list/, (team) => team.inbox("bob").markRead("m1")],
+  [/`where` must be a function/, (team) => team.tasks.claimNext("bob", { where: 5 })],
+  [/`edit` must be a function/, (team) => team.updateJson("app.json")],
+  [/type Buffer/, (team) => team.send("bob", Buffer.from("hi"))],
+  [/type BigInt/, withData(1n)],
+  [/type Function/, withData(() => {})],
+  [/type Map/, withData(new Map())],
+  [/type Error/, withData(new Error("lost"))],
+  [/type Array Iterator/, withData([1].values())],
+  [/circular/, withData(loop)],
+];
+const WRONG_VALUES = [
+  [/0 or more, not -1/, (team) => team.send("bob", "hi", { timeout: -1 })],
+  [/finite, not NaN/, (team) => team.send("bob", "hi", { timeout: NaN })],
+  [/whole number.*not -1/, (team) => team.inbox("bob").prune({ keep: -1 })],
+  [/whole number.*not 1.5/, (team) => team.history({ limit: 1.5 })],
+  [/invalid Date/, (team) => team.presence({ now: new Date(NaN) })],
+  [/`type` must be one of/, (team) => team.send("bob", { type: "nonsense" })],
+];
+
+for (const [name, cases] of [
+  ["TypeError", WRONG_TYPES],
+  ["HiveError", WRONG_VALUES],
+]) {
+  for (const [message, call] of cases) {
+    test(`a wrong argument rejects with ${message}, and writes nothing`, async () => {
+      const { team, inbox } = await crew();
+      await assert.rejects(call(team), { name, message, code: "invalid_input", written: false });
+      assert.deepEqual([...(await inbox.messages()), ...(await team.tasks.list())], []);
+    });
+  }
+}
+
+test("constructors refuse what they cannot use", () => {
+  assert.throws(() => new Hive({ root: scratch() }), /`root` must be a path/);
+  assert.throws(() => new Hive(scratch(), { timeot: 1 }), /unknown option `timeot`/);
+  assert.throws(() => new Hive(scratch(), { signal: AbortSignal.abort() }), /option `signal`/);
+  assert.throws(() => new Team("crew"), /a Team comes from a Hive/);
+});
+
+test("an error has a code and a path, which its JSON keeps", async () => {
+  const { hive } = await crew();
+  const error = await hive.createTeam("crew").catch((caught) => caught);
+  assert.ok(error instanceof HiveError && error.path.startsWith(hive.root));
+  const { message, path } = error;
+  assert.deepEqual(error.toJSON(), { code: "already_exists", message, path, written: false });
+});
+
+test("an error in the caller's function comes out, and nothing is written", async () => {
+  const { team } = await crew();
+  await team.tasks.create("Build");
+  await assert.rejects(team.tasks.claimNext("bob", { where: () => assert.fail("mine") }), /mine/);
+  await assert.rejects(
+    team.updateJson("app.json", async () => assert.fail("mine")),
+    /mine/,
+  );
+  assert.deepEqual(
+    [(await team.tasks.get("1")).owner, await team.readJson("app.json")],
+    [null, null],
+  );
+});
+
+test("awkward text and keys are kept, and half an emoji is replaced", async () => {
+  const { team, inbox } = await crew();
+  await team.sendMany("bob", ["é\0😀", "😀".slice(0, 1)]);
+  assert.deepEqual(texts(await inbox.messages()), ["é\0😀", "\uFFFD"]);
+  const metadata = JSON.parse('{"__proto__": {"a": 1}, "big": 9007199254740991}');
+  assert.deepEqual((await team.tasks.create("a", { metadata })).metadata, metadata);
+});
+
+test("a panic is contained, here and on a thread", async () => {
+  const [args, wanted] = [{ message: "on purpose" }, { code: "internal", message: /on purpose/ }];
+  assert.throws(() => callNow(nativeModule, "panic", args), wanted);
+  await assert.rejects(callAsync(nativeModule, "panic", JSON.stringify(args)), wanted);
+  await crew();
+});

@@ -1,0 +1,56 @@
+// The examples, run as a user runs them.
+
+import assert from "node:assert/strict";
+import { spawn, spawnSync } from "node:child_process";
+import { once } from "node:events";
+import { mkdtempSync, readdirSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { test } from "node:test";
+import { fileURLToPath } from "node:url";
+
+import { Hive } from "hive-node";
+
+const FEED = fileURLToPath(new URL("../examples/feed.mjs", import.meta.url));
+
+function scratchEnvironment(t) {
+  const home = mkdtempSync(join(tmpdir(), "hive-example-"));
+  t.after(() => rmSync(home, { recursive: true, force: true }));
+  return { HOME: home, USERPROFILE: home, CLAUDE_CONFIG_DIR: join(home, "root") };
+}
+
+test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
+  const env = scratchEnvironment(t);
+  const team = await new Hive(env.CLAUDE_CONFIG_DIR).createTeam("crew");
+  const feed = spawn(process.execPath, [FEED, "crew"], { env, stdio: ["ignore", "pipe", 2] });
+  t.after(() => feed.kill());
+  const exited = once(feed, "exit");
+  const lines = createInterface(feed.stdout)[Symbol.asyncIterator]();
+  const prints = async (line) => assert.equal((await lines.next()).value, line);
+
+  await prints("Following crew");
+  await team.addMember("bob");
+  await prints("bob joined");
+  await team.send("bob", "two\nlines\u001b[2J");
+  await prints("user → bob: two lines [2J");
+  const task = await team.tasks.create("Build");
+  await prints("#1 Build: pending");
+  await team.tasks.claim(task.id, "bob");
+  await prints("#1 Build: in_progress (bob)");
+  await team.tasks.delete(task.id);
+  await prints("#1 Build: deleted");
+  await team.delete({ force: true });
+  await prints("The team has ended");
+  assert.deepEqual(await exited, [0, null]);
+});
+
+test("the feed needs a team that exists, and creates nothing", (t) => {
+  const env = scratchEnvironment(t);
+  const run = (...args) => spawnSync(process.execPath, [FEED, ...args], { env, encoding: "utf8" });
+  const [bare, unknown] = [run(), run("crow")];
+  assert.deepEqual([bare.status, unknown.status], [2, 1]);
+  assert.match(bare.stderr, /^usage/);
+  assert.match(unknown.stderr, /crow/);
+  assert.deepEqual(readdirSync(env.HOME), []);
+});

@@ -1,0 +1,240 @@
+// Every call once. calls.test.mjs plays these, and holds the results to their types.
+import assert from "node:assert/strict";
+import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { dirname, join } from "node:path";
+import { pathToFileURL } from "node:url";
+
+import { Hive, backgroundKind, cost, modelCost, userLine } from "hive-node";
+
+import { crew, recorded, scratch, texts } from "./support.mjs";
+
+const { equal, deepEqual, match, ok, rejects } = assert;
+
+export const PAYLOADS = [
+  { type: "task_assignment", taskId: "1", subject: "Build" },
+  { type: "idle_notification", summary: "done" },
+  { type: "shutdown_request", reason: "done" },
+  { type: "shutdown_approved", requestId: "r" },
+  { type: "shutdown_rejected", requestId: "r", reason: "busy" },
+  { type: "plan_approval_request", planContent: "plan" },
+  { type: "plan_approval_response", requestId: "r", approved: true },
+  { type: "permission_request", toolName: "Bash", input: { snake_case: [1] } },
+  { type: "permission_response", requestId: "r", allowed: false, error: "no" },
+  { type: "teammate_terminated", message: "gone" },
+  { type: "unknown", typeName: "mine", fields: { a_b: 1 } },
+];
+
+async function teams() {
+  const hive = new Hive(pathToFileURL(scratch()));
+  const team = await hive.createTeam("crew", { leadSessionId: "s1", cwd: hive.root });
+  deepEqual(await hive.teams(), ["crew"]);
+  equal((await hive.team("crew")).path, join(hive.root, "teams", "crew"));
+  equal((await hive.teamForSession("s1")).name, (await hive.teamForDirectory(hive.root)).name);
+  deepEqual((await team.addMember("bob", { extra: { a_b: 1 } })).extra.a_b, 1);
+  deepEqual(await team.updateConfig({ description: "new" }), await team.config());
+  const bob = await team.updateMember("bob", { color: "red" });
+  deepEqual([...(await team.members())], [await team.lead(), await team.member("bob")]);
+  equal(bob.color, "red");
+  equal(await team.isLeadAlive(), null);
+  const now = new Date(Date.now() + 86_400_000);
+  equal((await team.presence({ now, activeWithin: 1000 }))[1].state, "idle");
+  equal(await team.readJson("app.json"), null);
+  await team.updateJson("app.json", async () => ({ runs: [] }));
+  await team.updateJson("app.json", (state) => void state.runs.push(1));
+  deepEqual(await team.readJson("app.json"), { runs: [1] });
+  deepEqual(await team.removeMember("bob"), []);
+  equal(await team.delete({ force: true }), undefined);
+}
+
+async function mail() {
+  const { team, inbox } = await crew();
+  const receipt = await team.send("bob", "one", { sender: "me", summary: "s", id: "m1" });
+  await team.sendMany("bob", ["two", { text: "three", sender: "you" }]);
+  await team.broadcast("four");
+  deepEqual(texts(await inbox.unread()), ["one", "two", "three", "four"]);
+  equal(await team.messageState(receipt), "queued");
+  equal(await inbox.markRead(new Set(["m1"])), 1);
+  equal(await team.waitUntilTaken(receipt), "taken");
+  await rejects(team.waitUntilSeen(receipt, { timeout: 0 }), { code: "timeout" });
+  deepEqual(texts(await inbox.prune({ keep: 0 })), ["one"]);
+  await team.sendMany("bob", PAYLOADS);
+  for (const [index, { payload }] of (await inbox.messages()).slice(3).entries()) {
+    deepEqual({ ...payload, ...PAYLOADS[index] }, payload);
+  }
+  deepEqual(await team.inboxes(), ["bob", "team-lead"]);
+}
+
+async function tasks() {
+  const { hive, team } = await crew();
+  const board = team.tasks;
+  const first = await board.create("Design", { activeForm: "Designing", metadata: { a_b: 1 } });
+  const second = await board.create("Build", { blockedBy: [first.id] });
+  deepEqual([first.metadata, await hive.taskLists()], [{ a_b: 1 }, ["crew"]]);
+  deepEqual([...(await board.list())], [...(await board.ready()), ...(await board.blocked())]);
+  deepEqual(await hive.taskList("crew").get(second.id), (await board.listAll())[1]);
+  match(await board.toMermaid(), /Design/);
+  await board.assign("1", "bob");
+  equal((await board.update("1", { subject: "Plan", owner: undefined })).owner, "bob");
+  equal((await board.update("1", { owner: null })).owner, null);
+  equal(await board.claimNext("bob", { where: async () => false }), null);
+  await board.release((await board.claimNext("bob")).id);
+  await board.claim("1", "bob");
+  equal((await board.releaseAll("bob")).length, 1);
+  equal((await board.complete("1")).status, "completed");
+  deepEqual([(await board.delete("2")).subject, await board.clear()], ["Build", 1]);
+}
+
+async function watching() {
+  const hive = new Hive(scratch());
+  const watcher = await hive.watch();
+  let team;
+  const changes = {
+    team_added: async () => (team = await hive.createTeam("crew")),
+    member_added: () => team.addMember("bob"),
+    member_changed: () => team.updateMember("bob", { model: "opus" }),
+    message_added: () => team.send("bob", "hi", { id: "m1" }),
+    message_read: () => team.inbox("bob").markRead(["m1"]),
+    message_taken: () => team.inbox("bob").prune(),
+    presence_changed: () => team.send("team-lead", "hi", { sender: "bob" }),
+    task_added: () => team.tasks.create("Build"),
+    task_changed: () => team.tasks.complete("1"),
+    task_removed: () => team.tasks.delete("1"),
+    problem: () => writeFileSync(team.inbox("bob").path, "[oops"),
+    member_removed: () => team.removeMember("bob"),
+    team_removed: async () => {
+      deepEqual(Object.keys((await watcher.snapshot()).teams), ["crew"]);
+      await team.delete();
+    },
+  };
+  for (const [kind, change] of Object.entries(changes)) {
+    await change();
+    for (let events = []; !events.some((event) => event.kind === kind);) {
+      events = await watcher.poll({ timeout: 60_000 });
+      ok(events.length > 0, kind);
+    }
+  }
+  watcher[Symbol.dispose]();
+
+  ({ team } = await crew());
+  for (const place of [team, team.tasks]) {
+    const own = await place.watch({ polling: true, pollInterval: 10 });
+    ok(own.isPolling);
+    await team.tasks.create("Ship");
+    for await (const event of own) if (event.kind === "task_added") break;
+    ok(own.isClosed);
+  }
+}
+
+const next = async (participant) => (await participant.receive())[0];
+
+async function talking() {
+  const { team } = await crew();
+  const [lead, me] = [await team.asLead(), await team.join("linter")];
+  const answer = me.ask(lead.name, "Safe?");
+  await lead.reply(await next(lead), "Yes");
+  equal((await answer).text, "Yes");
+
+  const approval = me.requestPlanApproval("plan");
+  await lead.approvePlan(await next(lead), { permissionMode: "acceptEdits" });
+  equal((await approval).permissionMode, "acceptEdits");
+  const rejection = me.requestPlanApproval("plan");
+  await lead.rejectPlan(await next(lead), "Shorter");
+  equal((await rejection).feedback, "Shorter");
+
+  await me.send("team-lead", { type: "permission_request", toolName: "Bash" });
+  await lead.allow(await next(lead), { input: { command: "ls" } });
+  await me.send("team-lead", { type: "permission_request", toolName: "Bash" });
+  await lead.deny(await next(lead), "No");
+  equal(await me.acknowledge((await me.wait()).messages), 2);
+  await me[Symbol.asyncDispose]();
+  await rejects(team.member("linter"), { code: "not_found" });
+}
+
+async function working() {
+  const team = await new Hive(scratch()).createTeam("crew", { leadSessionId: "s1" });
+  const [lead, me] = [await team.asLead(), await team.join("linter")];
+  equal(await me.wait({ timeout: 0 }), null);
+  await team.tasks.create("Lint");
+  equal((await me.wait({ where: (task) => task.subject })).task.id, "1");
+  await me.complete((await me.claimNext()).id);
+  await me.notifyIdle();
+  await lead.waitUntilDone({ ids: ["1"] });
+  await lead.waitUntilIdle();
+  const refusal = lead.requestShutdown("linter");
+  await me.rejectShutdown(await next(me), "Busy");
+  deepEqual(await refusal, { approved: false, reason: "Busy" });
+  const consent = lead.requestShutdown("linter", { reason: "Done" });
+  await me.approveShutdown(await next(me));
+  ok((await consent).approved);
+  equal((await me.wait()).kind, "removed");
+  deepEqual(await lead.reclaimTasks(), []);
+  equal((await lead.register("dan", { program: "never-run" })).command[0], "never-run");
+}
+
+async function relaying() {
+  const { team } = await crew();
+  const relay = await team.relay();
+  equal(await relay.nextBatch({ timeout: 0 }), null);
+  await team.send("team-lead", "Done", { sender: "bob" });
+  await relay.acknowledge(structuredClone(await relay.nextBatch()));
+  equal(await relay.say("Go on"), userLine("Go on"));
+  relay[Symbol.dispose]();
+  deepEqual(texts(await team.sentMessages()), ["Done", "Go on"]);
+}
+
+async function story() {
+  const hive = recorded();
+  const team = await hive.team("alpha");
+  for (const source of [team, await hive.session((await team.config()).leadSessionId)]) {
+    const [entry] = await source.history({ last: 1, since: new Date(0) });
+    equal((await source.history({ after: entry.cursor })).length, 0);
+    deepEqual(await source.usage(), (await source.usageReport()).members);
+    ok((await hive.readTranscript((await source.transcripts())[0].path)).rows.length);
+    equal((await source.backgroundTracker().poll({ timeout: 0 })).length, 2);
+  }
+  const { bob } = await team.usage();
+  const [[model, spent]] = Object.entries(bob.models);
+  const price = { input: 1e6, output: 0, cacheCreation: 0, cacheRead: 0 };
+  deepEqual([cost(bob, { [model]: price }), modelCost(spent, price)], [8144, 8144]);
+}
+
+async function background() {
+  const hive = recorded();
+  const tracker = hive.backgroundTracker();
+  const stream = readFileSync(join(hive.root, "stream.jsonl"), "utf8");
+  tracker.feed(stream.replaceAll("/home/dev", hive.root));
+  const [command, agent] = await tracker.tasks();
+  deepEqual(await tracker.poll(), [agent, command]);
+  deepEqual(await tracker.get(command.id), await tracker.wait(command.id));
+  equal(backgroundKind(command.id), command.kind);
+  const scratchpad = join(command.outputFile, "../../scratchpad");
+  for (const path of [scratchpad, dirname(command.outputFile)])
+    mkdirSync(path, { recursive: true });
+  writeFileSync(command.outputFile, "one two");
+  equal((await tracker.output(command.id, { offset: 4 })).text, "two");
+  equal(await tracker.scratchpad(), scratchpad);
+}
+
+async function doctoring() {
+  const { hive, team, inbox } = await crew();
+  writeFileSync(inbox.path, "[oops");
+  equal((await team.broadcast("hi")).at(-1).error.code, "corrupt");
+  const [finding] = await hive.doctor();
+  deepEqual((await hive.repair({ dryRun: true })).repairs[0].finding, finding);
+  equal(readFileSync((await hive.repair()).repairs[0].backup, "utf8"), "[oops");
+  writeFileSync(inbox.path, "[5]");
+  equal((await inbox.messages()).problems[0].row, 0);
+}
+
+export const SCENES = [
+  teams,
+  mail,
+  tasks,
+  watching,
+  talking,
+  working,
+  relaying,
+  story,
+  background,
+  doctoring,
+];
