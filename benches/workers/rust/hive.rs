@@ -1,0 +1,69 @@
+//! Hive, through its public API alone.
+
+use std::{
+    path::Path,
+    time::{Duration, SystemTime},
+};
+
+use hive_core::{Draft, Durability, Event, Hive, NewTask, Options, Team, Watcher};
+
+use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM};
+
+pub struct Subject {
+    hive: Hive,
+    team: Team,
+    watcher: Option<Watcher>,
+}
+
+impl Subject {
+    pub fn open(root: &Path, durability: Durability) -> Result<Self> {
+        let hive = Hive::open_with(root, Options::new().durability(durability))?;
+        Ok(Self { team: hive.team(TEAM)?, hive, watcher: None })
+    }
+
+    /// The time at which the consumer woke, then the new messages' texts.
+    fn poll(&self, seconds: f64) -> Result<Vec<String>> {
+        let watcher = self.watcher.as_ref().ok_or("nothing is being watched")?;
+        let events = watcher.poll(Duration::from_secs_f64(seconds))?;
+        let mut values = vec![SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64().to_string()];
+        for event in events {
+            if let Event::MessageAdded { message, .. } = event {
+                values.push(message.text);
+            }
+        }
+        Ok(values)
+    }
+}
+
+impl Contender for Subject {
+    fn run(&mut self, request: &Request) -> Result<Vec<String>> {
+        let (team, text) = (&self.team, request.text.as_str());
+        Ok(match request.op.as_str() {
+            "send" => {
+                team.send(RECIPIENT, Draft::new(text).sender(SENDER).summary(SUMMARY))?;
+                Vec::new()
+            }
+            "unread" => team.inbox(RECIPIENT)?.unread()?.into_iter().map(|m| m.text).collect(),
+            "mark_read" => {
+                let inbox = team.inbox(RECIPIENT)?;
+                let unread = inbox.unread()?;
+                inbox.mark_read(unread.iter().map(|message| &message.id))?;
+                unread.into_iter().map(|message| message.text).collect()
+            }
+            "create" => vec![team.tasks().create(NewTask::new(text).description(DESCRIPTION))?.id],
+            "list" => team.tasks().list()?.into_iter().map(|task| task.subject).collect(),
+            "claim" => team.tasks().claim_next(RECIPIENT)?.into_iter().map(|t| t.id).collect(),
+            "usage" => {
+                let spent = team.usage()?.remove(SENDER).ok_or("the lead has no usage")?;
+                [spent.requests, spent.input_tokens, spent.output_tokens]
+                    .map(|count| count.to_string())
+                    .into()
+            }
+            "watch" => {
+                self.watcher.insert(self.hive.watch()?).snapshot().teams.into_keys().collect()
+            }
+            "poll" => self.poll(request.seconds)?,
+            other => return Err(format!("Hive has no work named {other}").into()),
+        })
+    }
+}
