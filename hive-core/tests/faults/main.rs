@@ -8,6 +8,7 @@ mod files;
 mod frozen;
 mod kills;
 mod kinds;
+mod no_watches;
 mod races;
 mod sweep;
 mod syncing;
