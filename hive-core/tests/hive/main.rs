@@ -4,6 +4,7 @@ mod awkward;
 mod dependencies;
 mod doctor;
 mod examples;
+mod exiting;
 mod hooks;
 mod inboxes;
 mod limits;

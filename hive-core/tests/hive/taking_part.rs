@@ -9,7 +9,7 @@ use hive_core::{
 };
 use serde_json::json;
 
-use crate::support::{BOB, CONFIG, World, refused};
+use crate::support::{BOB, World, refused};
 
 const LONG: Duration = Duration::from_secs(60);
 const NOW: Duration = Duration::ZERO;
@@ -289,24 +289,6 @@ fn the_tasks_of_members_who_left_or_shut_down_are_taken_back() {
     assert_eq!(reclaimed(), ["1"]);
     bob.send("team-lead", Draft::payload(ShutdownApproved::new("r"))).unwrap();
     assert_eq!(reclaimed(), ["2"]);
-}
-
-#[test]
-fn a_lead_puts_back_an_emptied_config_but_never_overwrites_a_damaged_one() {
-    let world = World::new();
-    let lead = world.team.as_lead().unwrap();
-    let whole = world.bytes(CONFIG);
-    world.put(CONFIG, "");
-    lead.send("bob", "hello").unwrap();
-    assert_eq!(world.bytes(CONFIG), whole);
-    world.put(CONFIG, [&whole[..], b"\n}"].concat());
-    lead.send("bob", "hello").unwrap();
-    assert_eq!(world.bytes(CONFIG), whole, "two writers in place leave the end of the longer text");
-    world.put(CONFIG, whole.repeat(2));
-    refused(lead.send("bob", "hello"), ErrorKind::Corrupt, "end of the file");
-    world.put(CONFIG, &whole[..30]);
-    refused(lead.send("bob", "hello"), ErrorKind::Corrupt, "cut off");
-    assert_eq!(world.bytes(CONFIG), whole[..30]);
 }
 
 #[test]
