@@ -125,9 +125,8 @@ fn run(
     callback: Option<Callback>,
 ) -> Result<Data, Failure> {
     // JavaScript wrote the text, so the only thing that can be wrong with it is its depth.
-    let args = serde_json::from_str(args).map_err(|error| Failure {
-        code: "too_large",
-        ..Failure::invalid(format!("an argument is nested too deeply: {error}"))
+    let args = serde_json::from_str(args).map_err(|error| {
+        Failure::too_large(format!("an argument is nested too deeply: {error}"))
     })?;
     handle.call(Request { language: Language::Node, name, args, cancel, callback })
 }

@@ -65,7 +65,7 @@ impl<'py> Converter<'py> {
             };
         if depth > DEEPEST {
             let message = format!("{what} is nested too deeply, or contains itself");
-            Err(self.raise(Failure { code: "too_large", ..Failure::invalid(message) }))
+            Err(self.raise(Failure::too_large(message)))
         } else if value.is_none() {
             Ok(Value::Null)
         } else if value.is_instance_of::<PyString>() {

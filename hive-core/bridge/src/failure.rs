@@ -25,6 +25,10 @@ impl Failure {
         Self { wrong_type: true, ..Self::invalid(message) }
     }
 
+    pub fn too_large(message: String) -> Self {
+        Self { code: ErrorKind::TooLarge.code(), ..Self::invalid(message) }
+    }
+
     /// A bug in Hive. Nothing is known of the write, so it is not called safe to repeat.
     pub fn internal(what: &str) -> Self {
         let message = format!("Hive failed internally: {what}. Please report this.");
