@@ -97,10 +97,20 @@ class Polled(Handle):
     """A handle whose `poll` gives each item once. Finding and handing out are separate steps, so
     that an asyncio call which is cancelled between them loses nothing."""
 
+    _found: deque[Any]
+
+    @classmethod
+    def _of(cls, native: Native) -> Self:
+        from collections import deque
+
+        handle = super()._of(native)
+        handle._found = deque()
+        return handle
+
     def _fill(self, timeout: float | None) -> None:
-        if not self._found():
+        if not self._found:
             items: list[Any] = self._call("poll", timeout=timeout)
-            self._found().extend(items)
+            self._found.extend(items)
 
     def _drain(self) -> list[Any]:
         return list(iter(self._take, None))
@@ -108,15 +118,9 @@ class Polled(Handle):
     def _take(self) -> Any:
         """The next item, or `None`. One step, since another thread may be taking too."""
         try:
-            return self._found().popleft()
+            return self._found.popleft()
         except IndexError:
             return None
-
-    def _found(self) -> deque[Any]:
-        from collections import deque
-
-        found: deque[Any] = vars(self).setdefault("_items", deque())
-        return found
 
 
 def given(parameters: dict[str, object]) -> dict[str, object]:
