@@ -3,8 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { mkdtempSync, readdirSync, rmSync } from "node:fs";
-import { tmpdir } from "node:os";
+import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
@@ -12,16 +11,17 @@ import { fileURLToPath } from "node:url";
 
 import { Hive } from "hive-node";
 
+import { scratch } from "./support.mjs";
+
 const FEED = fileURLToPath(new URL("../examples/feed.mjs", import.meta.url));
 
-function scratchEnvironment(t) {
-  const home = mkdtempSync(join(tmpdir(), "hive-example-"));
-  t.after(() => rmSync(home, { recursive: true, force: true }));
+function scratchEnvironment() {
+  const home = scratch();
   return { HOME: home, USERPROFILE: home, CLAUDE_CONFIG_DIR: join(home, "root") };
 }
 
 test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
-  const env = scratchEnvironment(t);
+  const env = scratchEnvironment();
   const team = await new Hive(env.CLAUDE_CONFIG_DIR).createTeam("crew");
   const feed = spawn(process.execPath, [FEED, "crew"], { env, stdio: ["ignore", "pipe", 2] });
   t.after(() => feed.kill());
@@ -45,8 +45,8 @@ test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
   assert.deepEqual(await exited, [0, null]);
 });
 
-test("the feed needs a team that exists, and creates nothing", (t) => {
-  const env = scratchEnvironment(t);
+test("the feed needs a team that exists, and creates nothing", () => {
+  const env = scratchEnvironment();
   const run = (...args) => spawnSync(process.execPath, [FEED, ...args], { env, encoding: "utf8" });
   const [bare, unknown] = [run(), run("crow")];
   assert.deepEqual([bare.status, unknown.status], [2, 1]);
