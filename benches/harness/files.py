@@ -34,19 +34,17 @@ def rest() -> None:
     time.sleep(0.1)
 
 
-def write(path: Path, data: bytes, *, sync: bool = True) -> None:
+def write(path: Path, data: bytes) -> None:
     """Rename a new file into place. Syncing keeps its cost out of the next timed call."""
     staged = path.with_name(".staged")
     with staged.open("wb") as file:
         file.write(data)
         file.flush()
-        if sync:
-            os.fsync(file.fileno())
+        os.fsync(file.fileno())
     staged.replace(path)
-    if sync:
-        folder = os.open(path.parent, os.O_RDONLY)
-        os.fsync(folder)
-        os.close(folder)
+    folder = os.open(path.parent, os.O_RDONLY)
+    os.fsync(folder)
+    os.close(folder)
 
 
 def overwrite_unnoticeably(path: Path, data: bytes) -> None:

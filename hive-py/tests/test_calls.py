@@ -141,5 +141,5 @@ def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
     handles = [cls for cls in classes if inspect.isclass(cls) and issubclass(cls, Handle | Face)]
     offered = {(cls, name) for cls in handles for name in dir(cls) if not name.startswith("_")}
     assert offered - stage.calls == set()
-    only_given = {Payload.__name__, "Draft", "Price", "HookOutcome", "_Recorded"}
+    only_given = {Payload.__name__, "Draft", "Price", "HookOutcome"}
     assert CLASSES.keys() - stage.records <= only_given

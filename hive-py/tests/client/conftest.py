@@ -1,4 +1,4 @@
-"""The `world` fixture, run once for each release, and the markers that limit a test to some."""
+"""The `world` fixture, run once for each release, and the marker that limits a test to some."""
 
 from __future__ import annotations
 
@@ -35,7 +35,6 @@ def hive(world: World) -> Hive:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "since(version, reason): only that release and later ones")
-    config.addinivalue_line("markers", "before(version, reason): only releases before that one")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
@@ -65,14 +64,11 @@ def pytest_runtest_makereport(
 
 def _reason_to_leave_out(item: pytest.Item) -> str | None:
     version = item.callspec.params.get("release") if hasattr(item, "callspec") else None
-    for marker in item.iter_markers():
-        if marker.name not in ("since", "before"):
-            continue
+    for marker in item.iter_markers("since"):
         if version is None or len(marker.args) != 1 or not marker.kwargs.get("reason"):
             raise pytest.UsageError(
-                f'{item.nodeid}: use {marker.name}("VERSION", reason="...") on a test with a world'
+                f'{item.nodeid}: use since("VERSION", reason="...") on a test with a world'
             )
-        is_older = releases.parse(version) < releases.parse(marker.args[0])
-        if is_older == (marker.name == "since"):
+        if releases.parse(version) < releases.parse(marker.args[0]):
             return marker.kwargs["reason"]
     return None

@@ -145,13 +145,12 @@ class _Exchange:
 class Model(ThreadingHTTPServer):
     """Routes each request to the agent whose mark opens the conversation.
 
-    Everything else (titles, suggestions, unmarked agents) gets "ok" and is kept in `unscripted`.
+    Everything else (titles, suggestions, unmarked agents) gets "ok".
     """
 
     def __init__(self) -> None:
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}"
-        self.unscripted: list[Response] = []
         self._agents: dict[str, Agent] = {}
         self._exchanges: list[_Exchange] = []
         self._numbers = itertools.count()
@@ -175,7 +174,7 @@ class Model(ThreadingHTTPServer):
         if agent := self._route(request):
             agent._requests.put(exchange)
         else:
-            self.unscripted.append(exchange.answer(_OK))
+            exchange.answer(_OK)
         return exchange.slot.get()
 
     def handle_error(self, request: Any, client_address: Any) -> None:

@@ -117,20 +117,20 @@ class World:
         agent.request()
         return agent
 
-    def teammate(self, team: str, name: str, *flags: str) -> Agent:
+    def teammate(self, team: str, name: str) -> Agent:
         """A teammate in a process of its own, in a team that someone else made.
 
         Wait for its `request()` before mailing it: on 2.1.47, earlier mail overtakes the mark.
         """
         identity = ["--agent-id", f"{name}@{team}", "--agent-name", name, "--team-name", team]
-        return self.start(name, *identity, *flags)
+        return self.start(name, *identity)
 
-    def headless(self, *flags: str, env: Mapping[str, str] | None = None) -> subprocess.Popen[str]:
+    def headless(self) -> subprocess.Popen[str]:
         """A stream-json client with piped stdin and stdout. Put an agent's mark in turn one."""
         stream = ["--input-format", "stream-json", "--output-format", "stream-json"]
         child = subprocess.Popen(
-            ["claude", "--permission-mode", "default", "-p", "--verbose", *stream, *flags],
-            env={**self.env, **(env or {})},
+            ["claude", "--permission-mode", "default", "-p", "--verbose", *stream],
+            env=self.env,
             cwd=self.cwd,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
