@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 import os
+import runpy
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -98,3 +99,17 @@ def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: P
     assert "crew" in coordinator.communicate(timeout=LONG)[1]
     assert coordinator.returncode == 1
     assert team.config() is not None
+
+
+def test_the_coordinator_assigns_though_a_teammate_has_torn_the_config(team) -> None:
+    coordinate = runpy.run_path(str(EXAMPLES / "coordinator.py"))["coordinate"]
+    lead, task = team.as_lead(), team.tasks.create("Build")
+    config = team.path / "config.json"
+    config.write_bytes(config.read_bytes() + b"}")
+
+    class FinishingAtOnce:
+        def is_running(self, _name):
+            return team.tasks.complete(task.id)
+
+    coordinate(lead, FinishingAtOnce(), {"bob": task})
+    assert [message.payload.task_id for message in team.inbox("bob").messages()] == [task.id]
