@@ -61,9 +61,13 @@ def test_hive_leads_a_real_teammate(world: World, pool: ThreadPoolExecutor) -> N
     bob.call("ExitPlanMode")
     request = next_request(lead, "plan_approval_request")
     assert request.payload.plan_content == "Touch two files"
+    bob.say()
+    next_request(lead, "idle_notification")
+    world.wait_for_turn(Hive(root), "ops", "bob", active=False)
     lead.approve_plan(request)
     bob.hear("Plan Approved" if world.at_least("2.1.358") else "plan_approval_response")
 
+    world.wait_for_turn(Hive(root), "ops", "bob", active=True)
     bob.start_call("Bash", command="touch allowed")
     request = next_request(lead, "permission_request")
     assert request.payload.input["command"] == "touch allowed"

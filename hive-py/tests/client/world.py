@@ -13,6 +13,8 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from hive_core import CorruptError, Hive
+
 from . import releases
 from .isolation import require_isolation
 from .model import Agent, Json, Model
@@ -139,6 +141,23 @@ class World:
         )
         self._children.append(child)
         return child
+
+    def wait_for_turn(self, hive: Hive, team: str, name: str, *, active: bool) -> None:
+        """Wait for the config write that starts or ends a teammate's turn.
+
+        A teammate that cannot read the config asks for no permission, and 2.1.47 tears the file
+        when one turn starts just as another ends.
+        """
+
+        def is_written() -> bool:
+            try:
+                is_active = hive.team(team).member(name).is_active
+            except CorruptError:
+                return False
+            # Older teammates write without a lock, and so undo each other's flags.
+            return is_active == active or not self.at_least("2.1.150")
+
+        wait_until(is_written, f"isActive of {name} to be {active}")
 
     def is_running(self, name: str) -> bool:
         """Whether the client in that pane is alive."""
