@@ -6,7 +6,10 @@ use serde_json::Value;
 
 use crate::{
     Limits, Result,
-    format::{config::ConfigFile, encoding, inbox, json, mark::Mark, task::TaskFile},
+    format::{
+        app_roster::AppRoster, config::ConfigFile, encoding, inbox, json, last_config::LastConfig,
+        mark::Mark, task::TaskFile,
+    },
     store::{Document, Earlier, Loaded, Snapshot},
 };
 
@@ -27,6 +30,21 @@ impl Loaded<inbox::Index> {
 }
 
 impl Document for ConfigFile {
+    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        Self::parse(file.bytes(), limits)
+    }
+}
+
+impl Document for LastConfig {
+    /// Only Hive writes it, and never in place.
+    const PATIENCE: Duration = Duration::ZERO;
+
+    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        Self::parse(file.bytes(), limits)
+    }
+}
+
+impl Document for AppRoster {
     fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }

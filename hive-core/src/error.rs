@@ -151,10 +151,20 @@ impl Error {
             Os::NotFound => (ErrorKind::NotFound, "Check that it has not just been deleted"),
             Os::PermissionDenied => (ErrorKind::Io, "Check its owner and mode, and its folder's"),
             Os::StorageFull | Os::QuotaExceeded => (ErrorKind::Io, "Free some disk space"),
+            _ if is_out_of_descriptors(&source) => {
+                (ErrorKind::Io, "Close some files, or raise the limit on open files")
+            }
             _ => (ErrorKind::Io, "Check the path and the disk"),
         };
         let mut error = Self::new(kind, format!("cannot {action}: {source}"), remedy).at(path);
         error.0.source = Some(Arc::new(source));
+        error
+    }
+
+    pub(crate) fn out_of_memory(bytes: usize) -> Self {
+        let reason = format!("there is no memory for its {bytes} bytes");
+        let mut error = Self::new(ErrorKind::TooLarge, reason, "Allow the process more memory");
+        error.0.source = Some(Arc::new(io::ErrorKind::OutOfMemory.into()));
         error
     }
 
@@ -169,6 +179,17 @@ impl Error {
         self
     }
 
+    /// For a call of several steps: says that it wrote if an earlier step did.
+    pub(crate) fn after_write_if(self, has_written: bool) -> Self {
+        if has_written { self.after_write() } else { self }
+    }
+
+    /// For the failure of a write that was not the caller's change.
+    pub(crate) fn before_write(mut self) -> Self {
+        self.0.written = false;
+        self
+    }
+
     pub(crate) fn with_remedy(mut self, remedy: impl Into<Cow<'static, str>>) -> Self {
         self.0.remedy = remedy.into();
         self
@@ -179,6 +200,23 @@ impl Error {
         matches!(self.kind(), ErrorKind::Timeout | ErrorKind::Cancelled)
     }
 
+    /// Whether another writer was in the way until the deadline, so that it is worth trying again.
+    pub(crate) fn is_busy(&self) -> bool {
+        matches!(self.kind(), ErrorKind::LockTimeout | ErrorKind::Timeout) && !self.written()
+    }
+
+    /// Whether the file itself is at fault, so that reading it again would fail in the same way.
+    pub(crate) fn is_damage(&self) -> bool {
+        matches!(self.kind(), ErrorKind::Corrupt | ErrorKind::TooLarge) && self.0.source.is_none()
+    }
+
+    /// Whether it concerns one file alone, and so can be a listed problem beside the others.
+    /// A failure of the machine, such as a shortage of descriptors, cannot.
+    pub(crate) fn is_about_one_file(&self) -> bool {
+        let is_denied = |source: &io::Error| source.kind() == io::ErrorKind::PermissionDenied;
+        self.is_damage() || self.0.source.as_deref().is_some_and(is_denied)
+    }
+
     pub(crate) fn unless_not_found<T>(result: Result<T>) -> Result<Option<T>> {
         match result {
             Err(error) if error.kind() == ErrorKind::NotFound && !error.written() => Ok(None),
@@ -186,11 +224,16 @@ impl Error {
         }
     }
 
-    /// Passes over a failure of one file, but not the end of the caller's patience.
-    pub(crate) fn unless_interrupted<T>(result: Result<T>) -> Result<Option<T>> {
+    /// Passes over a damaged file, and no other failure.
+    pub(crate) fn unless_damaged<T>(result: Result<T>) -> Result<Option<T>> {
         match result {
-            Err(error) if error.is_interruption() => Err(error),
-            other => Ok(other.ok()),
+            Err(error) if error.is_damage() => Ok(None),
+            other => other.map(Some),
         }
     }
+}
+
+/// `ENFILE` and `EMFILE`, for which the standard library has no kind.
+fn is_out_of_descriptors(error: &io::Error) -> bool {
+    cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24))
 }

@@ -1,7 +1,7 @@
 //! The root folder, and the way to everything in it.
 
 use std::{
-    env,
+    env, io,
     path::{self, Path, PathBuf},
 };
 
@@ -81,9 +81,10 @@ impl Hive {
     /// `not_found`, listing the teams, if there is no such team.
     pub fn team(&self, name: &str) -> Result<Team> {
         names::check("team name", name)?;
-        match Home::find(self.store.begin(), name)? {
-            Some(home) => Ok(Team::new(self.store.clone(), home)),
-            None => Err(self.no_team(&format!("is named {name:?}"))?),
+        let op = self.store.begin();
+        match Home::find(op, name)? {
+            Some(home) => Team::open(op, self.store.clone(), home),
+            None => Err(self.no_team(&format!("is named {name:?}"), &Home::all(op)?)),
         }
     }
 
@@ -108,17 +109,16 @@ impl Hive {
     ///
     /// `not_found` if there is none, and `ambiguous`, naming the candidates, if there are several.
     pub fn team_for_directory(&self, directory: impl AsRef<Path>) -> Result<Team> {
-        let resolve = |path: &Path| path.canonicalize().or_else(|_| path::absolute(path)).ok();
-        let directory = resolve(directory.as_ref()).ok_or_else(|| {
+        let directory = resolve(directory.as_ref())?.ok_or_else(|| {
             Error::invalid("the directory is not a usable path", "Give an absolute path")
         })?;
         self.best_team(&format!("works in {}", directory.display()), |config| {
-            let folders =
-                config.members.iter().filter_map(|member| resolve(member.cwd.as_deref()?));
-            folders
-                .filter(|folder| directory.starts_with(folder))
-                .map(|folder| folder.components().count())
-                .max()
+            let mut nearest = None;
+            for cwd in config.members.iter().filter_map(|member| member.cwd.as_deref()) {
+                let above = resolve(cwd)?.filter(|folder| directory.starts_with(folder));
+                nearest = nearest.max(above.map(|folder| folder.components().count()));
+            }
+            Ok(nearest)
         })
     }
 
@@ -129,7 +129,7 @@ impl Hive {
     /// As for [`team_for_directory`](Self::team_for_directory).
     pub fn team_for_session(&self, session_id: &str) -> Result<Team> {
         self.best_team(&format!("is led by session {session_id:?}"), |config| {
-            (config.lead_session_id.as_deref() == Some(session_id)).then_some(0)
+            Ok((config.lead_session_id.as_deref() == Some(session_id)).then_some(0))
         })
     }
 
@@ -144,31 +144,63 @@ impl Hive {
     }
 
     /// The one team with the highest score.
-    fn best_team(&self, fits: &str, score: impl Fn(&TeamConfig) -> Option<usize>) -> Result<Team> {
-        let op = self.store.begin();
-        let mut candidates = Vec::new();
-        for home in Home::all(op)? {
-            // A damaged config must not hide the other teams.
-            let config = Error::unless_interrupted(home.live_config(op))?.flatten();
-            candidates.extend(config.and_then(|config| score(&config)).map(|score| (score, home)));
+    fn best_team(
+        &self,
+        fits: &str,
+        score: impl Fn(&TeamConfig) -> Result<Option<usize>>,
+    ) -> Result<Team> {
+        let op = self.store.begin().read_only();
+        let mut homes = Home::all(op)?;
+        let (mut candidates, mut denied) = (Vec::new(), None);
+        for (index, home) in homes.iter().enumerate() {
+            // One config that cannot be read must not hide the other teams.
+            let config = match home.live_config(op) {
+                Err(error) if error.is_damage() => {
+                    home.as_if_mended(op).map(|file| file.map(|file| file.config))
+                }
+                Err(error) if error.is_about_one_file() => {
+                    denied = Some(error);
+                    continue;
+                }
+                config => config,
+            };
+            if let Some(config) = Error::unless_not_found(config)?.flatten() {
+                candidates.extend(score(&config)?.map(|score| (score, index)));
+            }
         }
         let best = candidates.iter().map(|(score, _)| *score).max();
         candidates.retain(|(score, _)| Some(*score) == best);
-        if candidates.len() > 1 {
-            let names = list_or_none(candidates.iter().map(|(_, home)| &home.name));
-            let reason = format!("more than one team {fits}: {names}");
-            return Err(Error::new(ErrorKind::Ambiguous, reason, "Open one of them by name")
-                .at(&self.root().join("teams")));
-        }
-        match candidates.pop() {
-            Some((_, home)) => Ok(Team::new(self.store.clone(), home)),
-            None => Err(self.no_team(fits)?),
+        match candidates[..] {
+            // It may be the one that could not be read.
+            [] => Err(denied.unwrap_or_else(|| self.no_team(fits, &homes))),
+            [(_, index)] => Ok(Team::new(self.store.clone(), homes.swap_remove(index))),
+            _ => {
+                let names = list_or_none(candidates.iter().map(|(_, index)| &homes[*index].name));
+                let reason = format!("more than one team {fits}: {names}");
+                Err(Error::new(ErrorKind::Ambiguous, reason, "Open one of them by name")
+                    .at(&self.root().join("teams")))
+            }
         }
     }
 
-    fn no_team(&self, fits: &str) -> Result<Error> {
-        let reason = format!("no team {fits} (teams: {})", list_or_none(&self.teams()?));
+    fn no_team(&self, fits: &str, homes: &[Home]) -> Error {
+        let teams = list_or_none(homes.iter().map(|home| &home.name));
+        let reason = format!("no team {fits} (teams: {teams})");
         let remedy = "Check the name and the root. A lead removes its team when it exits";
-        Ok(Error::new(ErrorKind::NotFound, reason, remedy).at(&self.root().join("teams")))
+        Error::new(ErrorKind::NotFound, reason, remedy).at(&self.root().join("teams"))
+    }
+}
+
+/// The path without symlinks, or as it stands if it leads nowhere that this user can see.
+fn resolve(path: &Path) -> Result<Option<PathBuf>> {
+    use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+    match path.canonicalize() {
+        Ok(resolved) => Ok(Some(resolved)),
+        Err(error) => match error.kind() {
+            NotFound | NotADirectory | PermissionDenied | InvalidInput | InvalidFilename => {
+                Ok(path::absolute(path).ok())
+            }
+            _ => Err(Error::io("resolve it", path, error)),
+        },
     }
 }

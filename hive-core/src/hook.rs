@@ -8,7 +8,7 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{Error, Hive, Hook, HookOutcome, OnCrash, Result, Task, Team};
+use crate::{Error, Hive, Hook, HookEvent, HookOutcome, OnCrash, Result, Task, Team};
 
 /// What a gate gives: its verdict, or any error.
 pub type GateResult = Result<HookOutcome, Box<dyn std::error::Error>>;
@@ -34,16 +34,18 @@ pub fn run_hook(gate: impl FnOnce(&Hook) -> GateResult) -> ExitCode {
 
 /// [`run_hook`], with a choice of what a failure of the gate means.
 pub fn run_hook_with(on_crash: OnCrash, gate: impl FnOnce(&Hook) -> GateResult) -> ExitCode {
+    let mut event = HookEvent::Other(String::new());
     let judge = || {
         let mut input = Vec::new();
         io::stdin().read_to_end(&mut input)?;
         let hook = Hook::parse(input)?;
+        event = hook.event.clone();
         gate(&hook).map(|outcome| outcome.response(&hook.event))
     };
     let response = match catch_unwind(AssertUnwindSafe(judge)) {
         Ok(Ok(response)) => response,
-        Ok(Err(error)) => on_crash.response(&error.to_string()),
-        Err(_) => on_crash.response("it panicked"),
+        Ok(Err(error)) => on_crash.response_to(&event, &error.to_string()),
+        Err(_) => on_crash.response_to(&event, "it panicked"),
     };
     // With its pipes closed, the exit code is all that the client can still be told.
     let _ = io::stdout().write_all(response.stdout.as_bytes());

@@ -51,7 +51,7 @@ impl Inbox {
     ///
     /// `corrupt`, with the position, if the file is not a JSON array. A bad row is only a problem.
     pub fn messages(&self) -> Result<Listing<Message>> {
-        Ok(self.load(self.team.store.begin())?.rows().list(&self.path, true))
+        self.messages_in(self.team.store.begin())
     }
 
     /// The messages not yet taken, oldest first. Reading them does not mark them.
@@ -63,16 +63,16 @@ impl Inbox {
     /// since the client may have removed them.
     pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
         let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
-        self.mark(|rows| rows.unread_rows(|id| ids.contains(id)).collect())
+        self.mark(self.team.store.begin(), |rows| rows.unread_rows(|id| ids.contains(id)).collect())
     }
 
     /// Marks just those messages read, and no other that shares an id with one.
-    pub(crate) fn mark_delivered(&self, messages: &[&Message]) -> Result<usize> {
-        self.mark(|rows| rows.rows_of(messages))
+    pub(crate) fn mark_delivered(&self, op: Operation<'_>, messages: &[&Message]) -> Result<usize> {
+        self.mark(op, |rows| rows.rows_of(messages))
     }
 
-    fn mark(&self, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
-        self.edit(self.team.store.begin(), |plan, _, loaded| {
+    fn mark(&self, op: Operation<'_>, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
+        self.edit(op, |plan, _, loaded| {
             let (pieces, count) = loaded.rows().marked_read(choose(loaded.rows()));
             if count > 0 {
                 plan.put(&loaded.file, &pieces)?;
@@ -94,6 +94,10 @@ impl Inbox {
             }
             Ok(removed)
         })
+    }
+
+    pub(crate) fn messages_in(&self, op: Operation<'_>) -> Result<Listing<Message>> {
+        Ok(self.load(op)?.rows().list(&self.path, true))
     }
 
     pub(crate) fn unread_in(&self, op: Operation<'_>) -> Result<Listing<Message>> {
@@ -118,13 +122,29 @@ impl Inbox {
         )
     }
 
+    /// Readies it for a member who is about to join: creates it, or marks read the control messages
+    /// that were meant for an earlier member of that name. Says whether there were any.
+    pub(crate) fn prepare_for_new_member(&self, op: Operation<'_>) -> Result<bool> {
+        self.edit(op, |plan, config, loaded| {
+            if !loaded.file.exists() {
+                return plan.put(&loaded.file, &[b"[]"]).map(|()| false);
+            }
+            let (pieces, count) = loaded.rows().marked_read(loaded.rows().unread_control());
+            // Another process may have added the member, and written to it, meanwhile.
+            if count == 0 || config.is_some_and(|config| config.member(&self.name).is_some()) {
+                return Ok(false);
+            }
+            plan.put(&loaded.file, &pieces).map(|()| true)
+        })
+    }
+
     /// Runs one write of this inbox, for as long as its team lasts.
     pub(crate) fn edit<T>(
         &self,
         op: Operation<'_>,
         mut stage: impl FnMut(&mut Plan<'_>, Option<&TeamConfig>, &Loaded<Index>) -> Result<T>,
     ) -> Result<T> {
-        let written = op.write(Write::unsynced(&turn_for(&self.path)), |plan| {
+        let written = self.team.home.write(op, Write::unsynced(&turn_for(&self.path)), |plan| {
             self.team.home.need_inboxes(plan);
             plan.lock(&self.path);
             let config = self.team.home.assume_alive(plan)?;

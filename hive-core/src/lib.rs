@@ -53,6 +53,8 @@ mod watch;
 pub use jiff::Timestamp;
 pub use serde_json::Value;
 
+#[cfg(unix)]
+pub use crate::store::fork::Fork;
 pub use crate::{
     doctor::{Finding, FindingKind, Repair, RepairOptions, RepairReport},
     error::{Error, ErrorKind, Result},

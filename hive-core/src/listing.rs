@@ -2,7 +2,7 @@
 
 use std::{fmt, ops::Deref, path::PathBuf};
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 /// The readable entries, usable as a slice, with the others as [`problems`](Self::problems).
 #[derive(Clone, Debug, PartialEq)]
@@ -12,7 +12,7 @@ pub struct Listing<T> {
 }
 
 impl<T> Listing<T> {
-    /// What could not be read.
+    /// What could not be read. After 100 for one file, a last one says how many more it has.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
     }
@@ -80,6 +80,42 @@ impl Problem {
             reason: error.reason().to_owned(),
             remedy: error.remedy().to_owned(),
         }
+    }
+}
+
+impl Error {
+    /// As an entry of a listing. A failure that is not about one file stays an error.
+    pub(crate) fn into_problem(self) -> Result<Problem> {
+        if self.is_about_one_file() { Ok(Problem::new(&self, None)) } else { Err(self) }
+    }
+}
+
+/// The problems of one file. Past a limit they are only counted, since a row of two bytes would
+/// otherwise cost hundreds.
+#[derive(Default)]
+pub(crate) struct FileProblems {
+    listed: Vec<Problem>,
+    unlisted: usize,
+}
+
+impl FileProblems {
+    const MOST_LISTED: usize = 100;
+
+    pub(crate) fn add(&mut self, row: Option<usize>, error: impl FnOnce() -> Error) {
+        if self.listed.len() < Self::MOST_LISTED {
+            self.listed.push(Problem::new(&error(), row));
+        } else {
+            self.unlisted += 1;
+        }
+    }
+
+    pub(crate) fn to_vec(&self) -> Vec<Problem> {
+        let rest = self.listed.last().filter(|_| self.unlisted > 0).map(|last| Problem {
+            row: None,
+            reason: format!("the file has {} more problems, which are not listed", self.unlisted),
+            ..last.clone()
+        });
+        self.listed.iter().cloned().chain(rest).collect()
     }
 }
 

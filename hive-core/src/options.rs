@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
 /// How a [`Hive`](crate::Hive) waits, syncs and limits its input.
 ///
@@ -38,7 +38,7 @@ impl Options {
         Self::default()
     }
 
-    /// How long a call may wait for locks.
+    /// How long a call may wait for locks. Any but the default also ends an edit of many tasks.
     pub fn timeout(mut self, timeout: Duration) -> Self {
         self.timeout = timeout;
         self
@@ -116,6 +116,11 @@ impl Limits {
         self
     }
 
+    /// Refuses to write a file that could not be read again.
+    pub(crate) fn check_file_size(&self, bytes: usize) -> Result<()> {
+        if bytes > self.file_bytes { Err(self.file_too_large(bytes as u64)) } else { Ok(()) }
+    }
+
     pub(crate) fn file_too_large(&self, bytes: u64) -> Error {
         let reason = format!("{bytes} bytes is over the file limit of {}", self.file_bytes);
         Error::new(
@@ -135,6 +140,7 @@ impl Default for Limits {
 /// Ends, from another thread, the waits of every handle that was given it with `with_cancel`.
 ///
 /// Cancelling counts only before a commit: a write either happens and is reported, or does not.
+/// An edit of many tasks stops between two commits, and its error says that it has written.
 #[derive(Clone, Debug, Default)]
 pub struct CancelToken(Arc<AtomicBool>);
 

@@ -1,11 +1,14 @@
 //! Who is working, who is idle and who has shut down.
 
-use std::{collections::HashMap, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use jiff::Timestamp;
 
 use crate::{
-    Error, Member, Message, Payload, Result, Team,
+    Error, Member, Message, Payload, Result, Team, TeamConfig, clock,
     store::{Operation, process},
 };
 
@@ -105,26 +108,28 @@ impl Team {
 
     /// [`presence`](Self::presence), with options.
     pub fn presence_with(&self, options: PresenceOptions) -> Result<Vec<Presence>> {
-        let op = self.store.begin();
+        self.presence_in(self.store.begin(), options, &mut FutureTimes::default())
+    }
+
+    pub(crate) fn presence_in(
+        &self,
+        op: Operation<'_>,
+        options: PresenceOptions,
+        future: &mut FutureTimes,
+    ) -> Result<Vec<Presence>> {
         let members = self.home.live_config(op)?.unwrap_or_default().members;
         let mut inboxes = Vec::new();
         for name in self.home.inbox_names(op)? {
             // One damaged inbox must not hide what the others show.
-            let loaded =
-                Error::unless_interrupted(self.inbox(&name).and_then(|inbox| inbox.load(op)))?;
-            inboxes.extend(loaded.map(|loaded| loaded.rows().list(loaded.file.path(), true)));
+            inboxes.extend(Error::unless_damaged(self.inbox(&name)?.messages_in(op))?);
         }
-        self.judge_presence(op, &members, inboxes.iter().map(|inbox| &inbox[..]), options)
+        self.judge_presence(op, &members, inboxes.iter().map(|inbox| &inbox[..]), options, future)
     }
 
     /// Whether the lead's process is running. `None` where the config does not say enough, or the
     /// process is on another machine or in another container.
     pub fn is_lead_alive(&self) -> Result<Option<bool>> {
-        Ok(self.config()?.and_then(|config| {
-            let record = config.extra.get("leadProcess")?;
-            let text = |key| record.get(key).and_then(|value| value.as_str());
-            process::is_alive(record.get("pid")?.as_u64()?, text("pidSpace"), text("procStart"))
-        }))
+        self.config()?.map_or(Ok(None), |config| is_lead_alive(&config))
     }
 
     pub(crate) fn judge_presence<'a>(
@@ -133,11 +138,14 @@ impl Team {
         members: &[Member],
         inboxes: impl Iterator<Item = &'a [Message]>,
         options: PresenceOptions,
+        future: &mut FutureTimes,
     ) -> Result<Vec<Presence>> {
+        let in_transcripts = Error::unless_damaged(self.transcript_signs(op))?.unwrap_or_default();
+        let now = options.now.into_iter().fold(Timestamp::now(), Timestamp::max);
+        let mut believed =
+            |time: Option<Timestamp>| time.filter(|time| !future.includes(*time, now));
         let mut signs = Signs::default();
-        for (name, seen) in
-            Error::unless_interrupted(self.transcript_signs(op))?.unwrap_or_default()
-        {
+        for (name, seen) in in_transcripts {
             signs.turn_ends.extend(seen.turn_ended.map(|time| (name.clone(), time)));
             let found = [
                 (seen.last_activity, Evidence::Transcript),
@@ -145,11 +153,32 @@ impl Team {
                 (seen.shutdown_approved, Evidence::ShutdownApproved),
             ];
             for (time, evidence) in found {
-                time.into_iter().for_each(|time| signs.add(&name, time, evidence));
+                believed(time).into_iter().for_each(|time| signs.add(&name, time, evidence));
             }
         }
-        inboxes.for_each(|messages| signs.add_inbox(messages));
+        inboxes.for_each(|messages| signs.add_inbox(messages, &mut believed));
         Ok(members.iter().map(|member| signs.judge(member, options)).collect())
+    }
+}
+
+pub(crate) fn is_lead_alive(config: &TeamConfig) -> Result<Option<bool>> {
+    let field = |key| config.extra.get("leadProcess")?.get(key);
+    let text = |key| field(key)?.as_str();
+    match field("pid").and_then(|pid| pid.as_u64()) {
+        Some(pid) => process::is_alive(pid, text("pidSpace"), text("procStart")),
+        None => Ok(None),
+    }
+}
+
+/// The times that lay in the future when they were first seen. A wait keeps them, so that a notice
+/// does not end it later, when the clock has caught up.
+#[derive(Default)]
+pub(crate) struct FutureTimes(HashSet<Timestamp>);
+
+impl FutureTimes {
+    fn includes(&mut self, time: Timestamp, now: Timestamp) -> bool {
+        self.0.extend(clock::is_future(time, now).then_some(time));
+        self.0.contains(&time)
     }
 }
 
@@ -170,12 +199,16 @@ impl Signs {
         *latest = (time, self.added).max(*latest);
     }
 
-    fn add_inbox(&mut self, messages: &[Message]) {
+    fn add_inbox(
+        &mut self,
+        messages: &[Message],
+        mut believed: impl FnMut(Option<Timestamp>) -> Option<Timestamp>,
+    ) {
         // Clocks can go backwards, but the order of the rows cannot.
         let mut so_far: HashMap<&str, Option<Timestamp>> = HashMap::new();
         for message in messages {
             let time = so_far.entry(&message.sender).or_default();
-            *time = message.timestamp.max(*time);
+            *time = believed(message.timestamp).max(*time);
             let evidence = match &message.payload {
                 Some(Payload::IdleNotification(_)) => Evidence::IdleNotification,
                 Some(payload) if payload.approves_shutdown() => Evidence::ShutdownApproved,

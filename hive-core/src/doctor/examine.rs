@@ -1,15 +1,16 @@
-//! The walk over a root, and the checks that every folder and file gets.
+//! The walk over a root, and the findings that it gathers.
 
 use std::{
+    collections::HashMap,
     path::{Path, PathBuf},
     sync::Arc,
 };
 
 use super::{Finding, FindingKind, repair::Fix};
 use crate::{
-    Error, ErrorKind, Hive, Result, TaskList, Team,
+    Error, ErrorKind, Hive, Problem, Result, TaskList, Team,
     format::mend,
-    store::{Document, Loaded, LockState, Operation, Store, turn_for},
+    store::{Document, Loaded, Operation},
     team::Home,
 };
 
@@ -19,21 +20,39 @@ pub(super) struct Case {
     pub(super) fix: Option<Fix>,
 }
 
+impl Case {
+    fn new(
+        kind: FindingKind,
+        path: &Path,
+        reason: String,
+        remedy: String,
+        fix: Option<Fix>,
+    ) -> Self {
+        let (path, repairable) = (path.to_owned(), fix.is_some());
+        Self { finding: Finding { kind, path, row: None, reason, remedy, repairable }, fix }
+    }
+}
+
+/// Past this many findings of one kind in one file, the rest are only counted.
+const MOST_PER_FILE: usize = 10_000;
+
 pub(super) struct Examination<'a> {
-    pub(super) store: &'a Store,
+    op: Operation<'a>,
     cases: Vec<Case>,
+    counts: HashMap<(PathBuf, FindingKind), usize>,
 }
 
 /// A folder's locks come before its files, since a jammed lock would hold up their repair.
 pub(super) fn examine(hive: &Hive) -> Result<Vec<Case>> {
-    let mut exam = Examination { store: &hive.store, cases: Vec::new() };
+    let op = hive.store.begin().read_only();
+    let mut exam = Examination { op, cases: Vec::new(), counts: HashMap::new() };
     let (teams_folder, lists_folder) = (hive.root().join("teams"), hive.root().join("tasks"));
-    exam.debris(&teams_folder, None)?;
-    exam.debris(&lists_folder, None)?;
+    exam.folder(&teams_folder, None)?;
+    exam.folder(&lists_folder, None)?;
     for folder in exam.op().folders_in(&teams_folder)? {
-        if exam.readable(Home::at(exam.op(), &folder))?.is_some() {
-            exam.debris(&teams_folder.join(&folder), None)?;
-            exam.debris(&teams_folder.join(&folder).join("inboxes"), None)?;
+        if exam.readable(Home::at(exam.op(), &folder))?.flatten().is_some() {
+            exam.folder(&teams_folder.join(&folder), None)?;
+            exam.folder(&teams_folder.join(&folder).join("inboxes"), None)?;
         }
     }
     let teams: Vec<Team> =
@@ -41,16 +60,15 @@ pub(super) fn examine(hive: &Hive) -> Result<Vec<Case>> {
     teams.iter().try_for_each(|team| exam.team(team))?;
     for name in hive.task_lists()? {
         let list = TaskList::in_folder(hive.store.clone(), &name);
-        exam.debris(list.path(), Some(&list.list_lock()))?;
+        exam.folder(list.path(), Some(&list.list_lock()))?;
         exam.list(&list, teams.iter().find(|team| team.home.tasks == list.path()))?;
     }
-    Ok(exam.cases)
+    Ok(exam.finish())
 }
 
 impl<'a> Examination<'a> {
-    /// Each file has the whole timeout to settle in.
     pub(super) fn op(&self) -> Operation<'a> {
-        self.store.begin()
+        self.op.renewed()
     }
 
     /// Reports what a person must decide on.
@@ -61,15 +79,7 @@ impl<'a> Examination<'a> {
         reason: impl Into<String>,
         remedy: &str,
     ) {
-        let finding = Finding {
-            kind,
-            path: path.to_owned(),
-            row: None,
-            reason: reason.into(),
-            remedy: remedy.to_owned(),
-            repairable: false,
-        };
-        self.cases.push(Case { finding, fix: None });
+        self.add(Case::new(kind, path, reason.into(), remedy.to_owned(), None));
     }
 
     /// Reports what repair can mend.
@@ -81,41 +91,47 @@ impl<'a> Examination<'a> {
         fix: Fix,
     ) {
         let remedy = format!("Repair {}", fix.description());
-        let finding = Finding {
-            kind,
-            path: path.to_owned(),
-            row: None,
-            reason: reason.into(),
-            remedy,
-            repairable: true,
-        };
-        self.cases.push(Case { finding, fix: Some(fix) });
+        self.add(Case::new(kind, path, reason.into(), remedy, Some(fix)));
     }
 
-    /// Says which row the last finding is about.
-    pub(super) fn at_row(&mut self, row: usize) {
-        if let Some(case) = self.cases.last_mut() {
-            case.finding.row = Some(row);
+    /// Has `report` report on one row.
+    pub(super) fn at_row(&mut self, row: Option<usize>, report: impl FnOnce(&mut Self)) {
+        let before = self.cases.len();
+        report(self);
+        self.cases[before..].iter_mut().for_each(|case| case.finding.row = row);
+    }
+
+    fn add(&mut self, case: Case) {
+        let count = self.counts.entry((case.finding.path.clone(), case.finding.kind)).or_default();
+        *count += 1;
+        if *count <= MOST_PER_FILE {
+            self.cases.push(case);
         }
     }
 
-    /// The value, or a report of why there is none.
+    fn finish(mut self) -> Vec<Case> {
+        let mut over: Vec<_> =
+            self.counts.iter().filter(|(_, all)| **all > MOST_PER_FILE).collect();
+        over.sort_by_key(|((path, kind), _)| (path, kind.as_str()));
+        self.cases.extend(over.into_iter().map(|((path, kind), all)| {
+            let reason =
+                format!("the file has {} more of these, which are not listed", all - MOST_PER_FILE);
+            let remedy = "Deal with the listed ones, then run the doctor again";
+            Case::new(*kind, path, reason, remedy.to_owned(), None)
+        }));
+        self.cases
+    }
+
+    /// The value, or a report of why there is none. A failure of the machine is no finding.
     pub(super) fn readable<T>(&mut self, result: Result<T>) -> Result<Option<T>> {
-        self.op().check_cancelled()?;
-        match result {
-            Err(error) => {
-                let path = error.path().unwrap_or(self.store.root());
-                if !self
-                    .cases
-                    .iter()
-                    .any(|case| case.finding.path == path && case.finding.reason == error.reason())
-                {
-                    self.report(FindingKind::DamagedFile, path, error.reason(), error.remedy());
-                }
-                Ok(None)
+        // A team can end while it is examined.
+        Error::unless_not_found(result).or_else(|error| {
+            let Problem { path, reason, remedy, .. } = error.into_problem()?;
+            if !self.counts.contains_key(&(path.clone(), FindingKind::DamagedFile)) {
+                self.report(FindingKind::DamagedFile, &path, reason, &remedy);
             }
-            Ok(value) => Ok(Some(value)),
-        }
+            Ok(None)
+        })
     }
 
     /// Reads a file, reporting damage or a foreign encoding, which `fix` mends.
@@ -125,11 +141,10 @@ impl<'a> Examination<'a> {
         fix: &Fix,
     ) -> Result<Option<Arc<Loaded<T>>>> {
         let loaded = self.op().load::<T>(path);
-        let is_content = |error: &Error| {
-            error.kind() == ErrorKind::Corrupt && path.is_file() && !path.is_symlink()
-        };
         match &loaded {
-            Err(error) if is_content(error) => {
+            Err(error)
+                if error.kind() == ErrorKind::Corrupt && self.op().file_size(path)?.is_some() =>
+            {
                 self.mendable(FindingKind::DamagedFile, path, error.reason(), fix.clone());
                 return Ok(None);
             }
@@ -141,62 +156,4 @@ impl<'a> Examination<'a> {
         }
         self.readable(loaded)
     }
-
-    /// Checks a folder's locks and temporary files. Without a `shared_turn`, each file has its own.
-    fn debris(&mut self, folder: &Path, shared_turn: Option<&Path>) -> Result<()> {
-        let mut names = self.readable(self.op().names_in(folder))?.unwrap_or_default();
-        names.sort_unstable();
-        for name in names {
-            let path = folder.join(&name);
-            if name.ends_with(".json.lock") || name == ".lock.lock" {
-                let turn =
-                    shared_turn.map_or_else(|| turn_for(&path.with_extension("")), PathBuf::from);
-                self.lock(&path, turn)?;
-            } else if is_temporary(&name)
-                && self.readable(self.op().is_abandoned(&path))? == Some(true)
-            {
-                self.mendable(
-                    FindingKind::Leftover,
-                    &path,
-                    "a writer that died left this behind",
-                    Fix::MoveAway,
-                );
-            }
-        }
-        Ok(())
-    }
-
-    fn lock(&mut self, lock: &Path, turn: PathBuf) -> Result<()> {
-        let jammed = "this is not an empty folder, so the client can never take the lock";
-        match self.readable(self.op().lock_state(lock))? {
-            Some(LockState::Stale) => {
-                self.mendable(
-                    FindingKind::StaleLock,
-                    lock,
-                    "the lock's holder is gone",
-                    Fix::StaleLock { turn },
-                );
-            }
-            Some(LockState::Jammed { in_use: false }) => {
-                self.mendable(FindingKind::JammedLock, lock, jammed, Fix::Jam { turn });
-            }
-            Some(LockState::Jammed { in_use: true }) => {
-                self.report(
-                    FindingKind::JammedLock,
-                    lock,
-                    jammed,
-                    "Stop the tool that is using it, then run repair",
-                );
-            }
-            _ => {}
-        }
-        Ok(())
-    }
-}
-
-/// Hive's own temporary names, and those that other writers put beside a JSON file.
-fn is_temporary(name: &str) -> bool {
-    let is_beside_json = name.contains(".json.") && name.contains(".tmp");
-    !name.ends_with(".json")
-        && (is_beside_json || (name.starts_with('.') && name.ends_with(".tmp")))
 }

@@ -53,6 +53,10 @@ kinds! {
     OversizedInbox = "oversized_inbox",
     /// A team whose lead's process has ended.
     DeadLead = "dead_lead",
+    /// A file or folder that the root's owner cannot write, such as one that root left.
+    UnwritableFile = "unwritable_file",
+    /// A lock or a message that is dated in the future.
+    FutureTime = "future_time",
 }
 
 /// One thing that is wrong.

@@ -12,11 +12,13 @@ use crate::{
         task::TaskFile,
     },
     tasks::{Board, Graph},
+    team::is_stranger,
 };
 
 impl Examination<'_> {
     pub(super) fn list(&mut self, list: &TaskList, team: Option<&Team>) -> Result<()> {
         let Some(board) = self.readable(list.board(self.op()))? else { return Ok(()) };
+        self.readable(board.check_readable())?;
         let file = |id: &str| list.file_of(id);
         for id in board.ids() {
             let fix = Fix::Task(list.clone());
@@ -26,11 +28,14 @@ impl Examination<'_> {
             }
         }
         self.mark(list)?;
-        for task in board.tasks() {
-            self.edges(list, &board, task);
+        let everyone = team.map_or(Ok(None), |team| team.everyone(self.op()));
+        let everyone = self.readable(everyone)?.flatten();
+        let all_edges = board.tasks().flat_map(edges_of).collect();
+        for task in board.tasks().filter(|task| !task.is_deleted()) {
+            self.edges(list, &board, &all_edges, task);
             let owner = task.owner.as_ref().filter(|_| task.is_open_work());
             if let (Some(owner), Some(team)) = (owner, team)
-                && team.is_stranger(self.op(), owner)
+                && is_stranger(everyone.as_deref(), owner)
             {
                 let reason = format!("its owner, {owner}, is not in the team");
                 self.mendable(
@@ -59,7 +64,9 @@ impl Examination<'_> {
                 "the client hides a task that lacks a key, or has a `null` or a numeric id";
             self.mendable(FindingKind::HiddenTask, path, reason, fix);
         }
-        if let TaskStatus::Other(status) = &file.task.status {
+        if let TaskStatus::Other(status) = &file.task.status
+            && !file.task.is_deleted()
+        {
             let reason = format!("the client hides a task whose status is {status:?}");
             self.report(
                 FindingKind::HiddenTask,
@@ -96,11 +103,15 @@ impl Examination<'_> {
         Ok(())
     }
 
-    fn edges(&mut self, list: &TaskList, board: &Board, task: &Task) {
-        let blockers = task.blocked_by.iter().map(|other| (other, true));
-        let waiters = task.blocks.iter().map(|other| (other, false));
+    fn edges(
+        &mut self,
+        list: &TaskList,
+        board: &Board,
+        all: &HashSet<StoredEdge<'_>>,
+        task: &Task,
+    ) {
         let mut seen = HashSet::new();
-        for (other, waits) in blockers.chain(waiters).filter(|edge| seen.insert(*edge)) {
+        for (_, other, waits) in edges_of(task).filter(|edge| seen.insert(*edge)) {
             let edge = Edge { from: task.id.clone(), to: other.clone(), waits };
             let said =
                 format!("task {} {} {other}", task.id, if waits { "waits for" } else { "blocks" });
@@ -113,7 +124,9 @@ impl Examination<'_> {
                     reason,
                     fix,
                 );
-            } else if board.task(other).is_some_and(|partner| !edge.mirrored().is_in(partner)) {
+            } else if board.task(other).is_some_and(|partner| {
+                !partner.is_deleted() && !all.contains(&(other, &task.id, !waits))
+            }) {
                 let (reason, fix) = (
                     format!("{said}, but {other} does not say so"),
                     Fix::Mirror(list.clone(), edge),
@@ -122,6 +135,14 @@ impl Examination<'_> {
             }
         }
     }
+}
+
+/// An [`Edge`], borrowed from its task.
+type StoredEdge<'a> = (&'a String, &'a String, bool);
+
+fn edges_of(task: &Task) -> impl Iterator<Item = StoredEdge<'_>> {
+    let blockers = task.blocked_by.iter().map(|other| (&task.id, other, true));
+    blockers.chain(task.blocks.iter().map(|other| (&task.id, other, false)))
 }
 
 /// A dependency as the task `from` has it: it waits for the task `to`, or else blocks it.

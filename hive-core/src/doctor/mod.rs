@@ -2,6 +2,7 @@
 
 mod examine;
 mod finding;
+mod folders;
 mod lists;
 mod repair;
 mod teams;

@@ -22,6 +22,7 @@ use crate::{
     },
     store::{Document, Operation, Plan, Snapshot, Write, turn_for},
     tasks::release,
+    team::is_stranger,
 };
 
 /// A mended file can show findings that its damage hid, and their repair can show more.
@@ -119,6 +120,7 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
         format!("{}-{}", clock::unique_now().strftime("%Y%m%dT%H%M%S%.3fZ"), std::process::id());
     let mut backups =
         Backups { folder: hive.root().join("hive-backups").join(run), kept: HashMap::new() };
+    let op = hive.store.begin();
     let (mut tried, mut rebuilt_rosters) = (HashSet::new(), HashSet::new());
     for _ in 0..PASSES {
         let before = report.repairs.len();
@@ -139,7 +141,7 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
                 .last()
                 .filter(|last| matches!(fix, Fix::Inbox) && last.finding.path == finding.path);
             let error = shared.map(|last| last.error.clone()).unwrap_or_else(|| {
-                Surgery { op: hive.store.begin(), path: &finding.path, backups: &mut backups }
+                Surgery { op: op.renewed(), path: &finding.path, backups: &mut backups }
                     .apply(fix)
                     .err()
             });
@@ -202,6 +204,9 @@ impl Surgery<'_> {
             }),
             Fix::Config(team) => {
                 self.rewrite::<ConfigFile>(&own_turn, path, copy, |plan, bytes| {
+                    if let Some(whole) = team.home.mended(plan.op(), bytes)? {
+                        return Ok(whole);
+                    }
                     let split = team.home.as_split(plan.op())?;
                     let home = split.as_ref().unwrap_or(&team.home);
                     mend::config(
@@ -220,7 +225,7 @@ impl Surgery<'_> {
             }
             Fix::Mark(list) => {
                 self.rewrite::<Mark>(&list.list_lock(), &list.list_lock(), copy, |plan, bytes| {
-                    let board = list.board(plan.op())?;
+                    let board = list.whole_board(plan)?;
                     let named =
                         board.tasks().flat_map(|task| task.blocks.iter().chain(&task.blocked_by));
                     let highest = board
@@ -243,8 +248,9 @@ impl Surgery<'_> {
             }),
             Fix::Release(team) => self.update(&team.tasks(), copy, &release(), |plan, task| {
                 team.home.assume_alive(plan)?;
+                let everyone = team.everyone(plan.op())?;
                 Ok(task.is_unfinished()
-                    && task.owner.as_ref().is_some_and(|owner| team.is_stranger(plan.op(), owner)))
+                    && task.owner.as_ref().is_some_and(|it| is_stranger(everyone.as_deref(), it)))
             }),
         }
     }

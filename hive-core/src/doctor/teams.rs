@@ -4,8 +4,15 @@ use std::path::Path;
 
 use super::{FindingKind, examine::Examination, repair::Fix};
 use crate::{
-    ErrorKind, Result, Team, TeamConfig,
-    format::{config::ConfigFile, inbox::Index, mend, names},
+    Member, Problem, Result, Team, clock,
+    format::{
+        config::ConfigFile,
+        inbox::{Index, Rows},
+        mend,
+        message::Fields,
+        names, time,
+    },
+    presence::is_lead_alive,
 };
 
 /// Delivery is reported to have stalled at 1,065 rows and 1.8 MB.
@@ -19,11 +26,12 @@ impl Examination<'_> {
         let config = loaded.as_ref().and_then(|loaded| loaded.config());
         let roster =
             loaded.iter().filter_map(|loaded| Some(loaded.content.as_ref()?.members(&home.config)));
-        for problem in roster.flat_map(|roster| roster.problems) {
-            self.report(FindingKind::BadRow, &home.config, problem.reason, &problem.remedy);
-            self.at_row(problem.row.unwrap_or_default());
+        for Problem { row, reason, remedy, .. } in roster.flat_map(|roster| roster.problems) {
+            self.at_row(row, |exam| {
+                exam.report(FindingKind::BadRow, &home.config, reason, &remedy)
+            });
         }
-        if team.is_lead_alive().ok().flatten() == Some(false) {
+        if config.map_or(Ok(None), is_lead_alive)? == Some(false) {
             let remedy = "Resume the lead's session, or delete the team if it is finished with";
             self.report(
                 FindingKind::DeadLead,
@@ -33,8 +41,8 @@ impl Examination<'_> {
             );
         }
         // On a filesystem that ignores case, the two names can be one folder.
-        let identity = |folder: &Path| self.op().folder_identity(folder).ok().flatten();
-        if home.is_split() && identity(&home.folder) != identity(&home.mail_folder) {
+        let identity = |folder: &Path| self.op().folder_identity(folder);
+        if home.is_split() && identity(&home.folder)? != identity(&home.mail_folder)? {
             let reason =
                 format!("the team's inboxes are in another folder, {}", home.mail_folder.display());
             self.report(
@@ -47,8 +55,12 @@ impl Examination<'_> {
                 Some("teammates read the other folder")
             })?;
         }
+        let everyone = self.readable(team.everyone(self.op()))?.flatten();
         self.inboxes(&home.inboxes, |name| {
-            is_stranger(config?, name).then_some("no member has that name")
+            if !home.had_config && home.name == names::DEFAULT_TEAM {
+                return Some("its sender did not know which team it was in");
+            }
+            is_stranger(everyone.as_ref()?, name).then_some("no member has that name")
         })?;
         let sent = home.sent_messages();
         self.file::<Index>(&sent, &Fix::Inbox).map(drop)
@@ -74,26 +86,26 @@ impl Examination<'_> {
 
     fn inbox(&mut self, path: &Path, stranded: Option<&str>) -> Result<()> {
         let prune = "Prune its read mail";
-        let limit = self.store.limits().file_bytes as u64;
-        if let Err(error) = self.op().hurried().load::<Index>(path)
-            && error.kind() == ErrorKind::TooLarge
-            && path.metadata().is_ok_and(|found| found.len() > limit)
-        {
-            self.report(FindingKind::OversizedInbox, path, error.reason(), prune);
+        let (limits, size) = (self.op().limits(), self.readable(self.op().file_size(path))?);
+        if let Some(size) = size.flatten().filter(|size| *size > limits.file_bytes as u64) {
+            self.report(
+                FindingKind::OversizedInbox,
+                path,
+                limits.file_too_large(size).reason(),
+                prune,
+            );
             return Ok(());
         }
         let Some(loaded) = self.file::<Index>(path, &Fix::Inbox)? else { return Ok(()) };
         for (number, row) in loaded.rows().all().enumerate() {
             if let Some(fault) = mend::row_fault(row) {
-                self.mendable(
-                    FindingKind::BadRow,
-                    path,
-                    format!("row {number} {fault}"),
-                    Fix::Inbox,
-                );
-                self.at_row(number);
+                let reason = format!("row {number} {fault}");
+                self.at_row(Some(number), |exam| {
+                    exam.mendable(FindingKind::BadRow, path, reason, Fix::Inbox)
+                });
             }
         }
+        self.times(path, loaded.rows());
         let (rows, bytes) = (loaded.rows().all().count(), loaded.file.bytes().len());
         if rows > MANY_ROWS || bytes > MANY_BYTES {
             self.report(
@@ -116,9 +128,25 @@ impl Examination<'_> {
         }
         Ok(())
     }
+
+    /// Reports the first row that is dated in the future.
+    fn times(&mut self, path: &Path, rows: Rows<'_>) {
+        let now = clock::now();
+        let times = rows.all().map(|row| Fields::of(row).timestamp.and_then(time::read));
+        let mut future = times.enumerate().filter_map(|(row, time)| {
+            Some((row, time.filter(|time| clock::is_future(*time, now))?))
+        });
+        if let Some((row, time)) = future.next() {
+            let reason =
+                format!("row {row} is dated {time}, in the future, as are {} more", future.count());
+            let remedy = "Check its sender's clock. Presence and waits do not believe such a time";
+            self.at_row(Some(row), |exam| {
+                exam.report(FindingKind::FutureTime, path, reason, remedy)
+            });
+        }
+    }
 }
 
-fn is_stranger(config: &TeamConfig, inbox: &str) -> bool {
-    inbox != names::USER
-        && config.members.iter().all(|member| names::path_name(&member.name) != inbox)
+fn is_stranger(everyone: &[Member], inbox: &str) -> bool {
+    inbox != names::USER && everyone.iter().all(|member| names::path_name(&member.name) != inbox)
 }

@@ -1,6 +1,9 @@
 //! A team's `config.json`.
 
-use std::path::{Path, PathBuf};
+use std::{
+    borrow::Cow,
+    path::{Path, PathBuf},
+};
 
 use jiff::Timestamp;
 use serde_json::Value;
@@ -11,7 +14,7 @@ use super::{
     member::{self, Member, MemberOptions},
     names, time,
 };
-use crate::{Error, Limits, Listing, Problem, Result};
+use crate::{Error, Limits, Listing, Result, listing::FileProblems};
 
 /// Keys that say which team this is, or that have calls of their own.
 const RESERVED_KEYS: [&str; 4] = ["name", "createdAt", "leadAgentId", "members"];
@@ -50,6 +53,12 @@ impl TeamConfig {
 
     pub(crate) fn member(&self, name: &str) -> Option<&Member> {
         self.members.iter().find(|member| member.name == name)
+    }
+
+    /// Where the team works: its lead's folder, else any member's. Empty if none has one.
+    pub(crate) fn cwd(&self) -> Cow<'_, str> {
+        let cwd = self.lead().into_iter().chain(&self.members).find_map(|it| it.cwd.as_deref());
+        cwd.map(Path::to_string_lossy).unwrap_or_default()
     }
 
     /// Everyone but the lead.
@@ -159,17 +168,15 @@ impl ConfigFile {
     }
 
     pub(crate) fn members(&self, path: &Path) -> Listing<Member> {
-        let problem = |position: &usize| {
-            let error = Error::corrupt(format!("member {position} has no `name` string"));
-            Problem::new(
-                &error.with_remedy("Give it one, or remove it by hand").at(path),
-                Some(*position),
-            )
-        };
-        Listing {
-            entries: self.config.members.clone(),
-            problems: self.unreadable.iter().map(problem).collect(),
+        let mut problems = FileProblems::default();
+        for &position in &self.unreadable {
+            problems.add(Some(position), || {
+                Error::corrupt(format!("member {position} has no `name` string"))
+                    .with_remedy("Give it one, or remove it by hand")
+                    .at(path)
+            });
         }
+        Listing { entries: self.config.members.clone(), problems: problems.to_vec() }
     }
 
     /// Whether an edit's result is what the file says already, in whatever encoding.
@@ -188,9 +195,9 @@ impl ConfigFile {
         text.finish()
     }
 
-    pub(crate) fn with_member(&self, entry: &[u8]) -> Vec<u8> {
+    pub(crate) fn with_members(&self, entries: impl IntoIterator<Item = Vec<u8>>) -> Vec<u8> {
         let mut text = self.text.clone();
-        text.edit("members", b"[]", |roster| roster.push(entry));
+        text.edit("members", b"[]", |roster| roster.push_all(entries.into_iter()));
         text.finish()
     }
 

@@ -130,11 +130,12 @@ impl Draft {
         limits: &Limits,
     ) -> Result<(Vec<u8>, Receipt)> {
         self.check(limits)?;
-        let Envelope { team, recipient, id, now, roster_color } = envelope;
+        let Envelope { team, recipient, id, now, request_number, roster_color } = envelope;
         let (text, request_id) = match &self.body {
             Body::Prose(text) => (text.clone(), None),
             Body::Typed(payload) => {
-                let filled = payload.clone().filled(&self.sender, recipient, team, now);
+                let filled =
+                    payload.clone().filled(&self.sender, recipient, team, now, request_number);
                 (filled.to_text_within(limits)?, filled.request_id().map(str::to_owned))
             }
         };
@@ -165,9 +166,14 @@ impl Draft {
         ))
     }
 
-    /// Whether sealing will make a request id from the time.
+    /// The payload, unless it is prose.
+    pub(crate) fn typed(&self) -> Option<&Payload> {
+        if let Body::Typed(payload) = &self.body { Some(payload) } else { None }
+    }
+
+    /// Whether sealing will make a request id.
     pub(crate) fn needs_request_id(&self) -> bool {
-        matches!(&self.body, Body::Typed(payload) if payload.request_id() == Some(""))
+        self.typed().is_some_and(|payload| payload.request_id() == Some(""))
     }
 
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
@@ -201,6 +207,8 @@ pub(crate) struct Envelope<'a> {
     pub(crate) recipient: &'a str,
     pub(crate) id: String,
     pub(crate) now: Timestamp,
+    /// The number for a new request id, if not the time itself.
+    pub(crate) request_number: Option<i64>,
     pub(crate) roster_color: Option<&'a str>,
 }
 

@@ -123,9 +123,10 @@ impl Hook {
 pub enum HookOutcome {
     /// Let it happen.
     Allow,
-    /// Undo the creation, refuse the completion or keep the teammate working, and tell the model why.
+    /// Undo the creation, refuse the completion or the tool call, or keep the teammate working, and
+    /// tell the model why.
     Block(String),
-    /// Let the teammate's turn end, for this reason. A task's creation or completion is blocked.
+    /// Let the teammate's turn end, for this reason. A task event or a tool call is blocked.
     Stop(String),
 }
 
@@ -142,27 +143,55 @@ pub struct HookResponse {
 }
 
 impl HookResponse {
-    fn blocking(feedback: &str) -> Self {
-        Self { exit_code: 2, stderr: format!("{feedback}\n"), ..Self::default() }
+    fn exiting(exit_code: u8, feedback: &str) -> Self {
+        Self { exit_code, stderr: format!("{feedback}\n"), ..Self::default() }
+    }
+
+    fn printing(verdict: &Value) -> Self {
+        Self { stdout: json::compact(verdict) + "\n", ..Self::default() }
     }
 }
+
+const BLOCKING_EXIT: u8 = 2;
+const PERMISSION_REQUEST: &str = "PermissionRequest";
+const PRE_TOOL_USE: &str = "PreToolUse";
 
 impl HookOutcome {
     /// How the client must be told, in answer to that event.
     pub fn response(&self, event: &HookEvent) -> HookResponse {
+        let event = event.as_str();
         match self {
             Self::Allow => HookResponse::default(),
-            Self::Block(feedback) => HookResponse::blocking(feedback),
+            // The exit code does nothing here: the user would still be asked.
+            Self::Block(feedback) if event == PERMISSION_REQUEST => {
+                HookResponse::printing(&refusal(event, feedback, false))
+            }
+            Self::Block(feedback) => HookResponse::exiting(BLOCKING_EXIT, feedback),
+            // Stopping alone would let the task or the tool call through.
             Self::Stop(reason) => {
-                let mut verdict = json!({"continue": false, "stopReason": reason});
-                // No release stops for a task event, and without this each lets the task through.
-                if matches!(event, HookEvent::TaskCreated | HookEvent::TaskCompleted) {
-                    verdict["decision"] = "block".into();
-                    verdict["reason"] = reason.as_str().into();
-                }
-                HookResponse { stdout: json::compact(&verdict) + "\n", ..Default::default() }
+                let mut verdict = refusal(event, reason, true);
+                verdict["continue"] = false.into();
+                verdict["stopReason"] = reason.as_str().into();
+                HookResponse::printing(&verdict)
             }
         }
+    }
+}
+
+/// The keys that refuse the action which the event announces. None if it announces no action.
+fn refusal(event: &str, reason: &str, ends_turn: bool) -> Value {
+    match event {
+        "TaskCreated" | "TaskCompleted" => json!({"decision": "block", "reason": reason}),
+        PERMISSION_REQUEST => json!({"hookSpecificOutput": {
+            "hookEventName": event,
+            "decision": {"behavior": "deny", "message": reason, "interrupt": ends_turn},
+        }}),
+        PRE_TOOL_USE => json!({"hookSpecificOutput": {
+            "hookEventName": event,
+            "permissionDecision": "deny",
+            "permissionDecisionReason": reason,
+        }}),
+        _ => json!({}),
     }
 }
 
@@ -178,12 +207,17 @@ pub enum OnCrash {
 }
 
 impl OnCrash {
-    /// How the client must be told of that failure.
+    /// How the client must be told of that failure, when the event is not known.
     pub fn response(self, failure: &str) -> HookResponse {
-        let blocked = HookResponse::blocking(&format!("The hook itself failed: {failure}"));
+        self.response_to(&HookEvent::Other(String::new()), failure)
+    }
+
+    /// How the client must be told of that failure, in answer to that event.
+    pub fn response_to(self, event: &HookEvent, failure: &str) -> HookResponse {
+        let feedback = format!("The hook itself failed: {failure}");
         match self {
-            Self::Block => blocked,
-            Self::Allow => HookResponse { exit_code: 0, ..blocked },
+            Self::Block => HookOutcome::Block(feedback).response(event),
+            Self::Allow => HookResponse::exiting(0, &feedback),
         }
     }
 }

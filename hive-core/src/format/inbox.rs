@@ -1,13 +1,18 @@
 //! An inbox file as an index of rows, and the edits to it as pieces of the old text.
 
-use std::{borrow::Cow, collections::HashMap, ops::Range, path::Path};
+use std::{
+    borrow::Cow,
+    collections::{HashMap, HashSet},
+    ops::Range,
+    path::Path,
+};
 
 use super::{
     encoding,
     json::{self, Editor, Raw, ScanError, Scanner},
-    message::{self, Fields, Message},
+    message::{self, Fields, Key, Message},
 };
-use crate::{Error, Limits, Listing, Problem, Result};
+use crate::{Error, Limits, Listing, Result, listing::FileProblems};
 
 /// New content for a file, mostly borrowed from the old.
 pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
@@ -120,24 +125,22 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn list(&self, path: &Path, with_read: bool) -> Listing<Message> {
-        let mut listing = Listing::default();
+        let (mut entries, mut problems) = (Vec::new(), FileProblems::default());
         let numbered =
             self.rows.iter().enumerate().skip(if with_read { 0 } else { self.read_prefix });
         let wanted = numbered.filter(|(_, row)| with_read || row.state != State::Read);
         for (number, row) in wanted {
-            let fault = match message::decode(self.raw(row)) {
-                Some((message, fields)) => {
-                    let unclear = fields
-                        .timestamp
-                        .filter(|time| message.timestamp.is_none() && !time.is_null());
-                    listing.entries.push(message);
-                    unclear.map(|time| unclear_timestamp(number, time))
-                }
-                None => Some(not_a_message(number, self.raw(row))),
+            let Some((message, fields)) = message::decode(self.raw(row)) else {
+                problems.add(Some(number), || not_a_message(number, self.raw(row)).at(path));
+                continue;
             };
-            listing.problems.extend(fault.map(|error| Problem::new(&error.at(path), Some(number))));
+            let is_unclear = |time: &Raw<'_>| message.timestamp.is_none() && !time.is_null();
+            if let Some(time) = fields.timestamp.filter(is_unclear) {
+                problems.add(Some(number), || unclear_timestamp(number, time).at(path));
+            }
+            entries.push(message);
         }
-        listing
+        Listing { entries, problems: problems.to_vec() }
     }
 
     /// The first message for each chosen id, among the ids that rows carry themselves.
@@ -178,18 +181,33 @@ impl<'a> Rows<'a> {
     /// The unread rows that those messages were read from, one for each. Another row can have the
     /// same id without ever having been delivered.
     pub(crate) fn rows_of(self, messages: &[&Message]) -> Vec<Raw<'a>> {
-        let mut wanted: HashMap<&str, Vec<&Message>> = HashMap::new();
-        messages.iter().for_each(|message| wanted.entry(&message.id).or_default().push(message));
-        let candidates: Vec<_> = self.unread_rows(|id| wanted.contains_key(id)).collect();
+        let mut wanted: HashMap<Key<String>, usize> = HashMap::new();
+        for message in messages {
+            *wanted.entry(message.key().map(str::to_owned)).or_default() += 1;
+        }
+        let ids: HashSet<&str> = messages.iter().map(|message| &*message.id).collect();
         let mut take = |row: Raw<'_>| {
-            let (found, _) = message::decode(row)?;
-            let same_id = wanted.get_mut(&*found.id)?;
-            let place = same_id
-                .iter()
-                .position(|given| given.sender == found.sender && given.text == found.text)?;
-            Some(same_id.swap_remove(place))
+            let left = wanted.get_mut(&Fields::of(row).key())?;
+            left.checked_sub(1).map(|fewer| *left = fewer)
         };
-        candidates.into_iter().filter(|row| take(*row).is_some()).collect()
+        self.unread_rows(|id| ids.contains(id)).filter(|row| take(*row).is_some()).collect()
+    }
+
+    /// The unread rows that the client would act on.
+    pub(crate) fn unread_control(self) -> Vec<Raw<'a>> {
+        let is_control =
+            |row: &Raw<'_>| message::decode(*row).is_some_and(|(it, _)| it.is_control());
+        self.unread_rows(|_| true).filter(is_control).collect()
+    }
+
+    /// The rows, read or not, that a message could have come from, each with what it holds now.
+    pub(crate) fn copies_of(self, message: &Message) -> Vec<(Raw<'a>, Message)> {
+        let may_be_it = |row: &&Row| {
+            Raw::new(self.text, row.stored_id.clone()).as_str().is_none_or(|id| id == message.id)
+        };
+        let rows = self.rows.iter().filter(may_be_it).map(|row| self.raw(row));
+        let decoded = rows.filter_map(|row| Some((row, message::decode(row)?.0)));
+        decoded.filter(|(_, found)| found.key() == message.key()).collect()
     }
 
     pub(crate) fn appended(&self, new_rows: &[&'a [u8]]) -> Pieces<'a> {
@@ -211,10 +229,19 @@ impl<'a> Rows<'a> {
         &self,
         rows: impl IntoIterator<Item = Raw<'a>>,
     ) -> (Pieces<'a>, usize) {
+        self.flagged(rows, &["read"])
+    }
+
+    /// Sets those keys to `true` in those rows, which are in order, and counts the rows.
+    pub(crate) fn flagged(
+        &self,
+        rows: impl IntoIterator<Item = Raw<'a>>,
+        keys: &[&str],
+    ) -> (Pieces<'a>, usize) {
         let (mut pieces, mut copied, mut count) = (Pieces::new(), 0, 0);
         for row in rows {
             let mut editor = Editor::new(row.bytes(), 1);
-            editor.set("read", true);
+            keys.iter().for_each(|key| editor.set(key, true));
             pieces.extend([self.text[copied..row.span().start].into(), editor.finish().into()]);
             (copied, count) = (row.span().end, count + 1);
         }

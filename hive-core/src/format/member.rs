@@ -112,7 +112,7 @@ impl MemberOptions {
         color: String,
         /// Whether it needs a plan approved before it acts.
         plan_mode_required: bool,
-        /// Its working directory. A new member otherwise gets this process's.
+        /// Its working directory. A new member otherwise gets the lead's.
         cwd: PathBuf,
         /// Whether it is in a turn.
         is_active: bool,
@@ -151,6 +151,12 @@ impl MemberOptions {
         entry.set_some("cwd", self.cwd.as_ref().map(|cwd| cwd.to_string_lossy()));
         entry.set_some("isActive", self.is_active);
         entry.merge(&self.extra);
+    }
+
+    /// The member that these details would make.
+    pub(crate) fn preview(&self, name: &str, team: &str, now: Timestamp) -> Member {
+        let entry = Editor::new(&self.entry(name, team, now, ""), 2);
+        Member::decode(entry.raw()).unwrap_or_default()
     }
 
     /// A new roster entry, with every key that the client expects.

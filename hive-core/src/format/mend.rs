@@ -63,9 +63,9 @@ fn salvage_rows<'a>(text: &'a [u8], limits: &Limits) -> Vec<Raw<'a>> {
     // What follows a whole array is the tail of an older, longer version, and may repeat its rows.
     if let Ok(current) = Scanner::new(text, limits.depth).value() {
         let is_current = |row: &Raw<'_>| row.span().end <= current.span().end;
-        let ids: HashSet<String> =
-            rows.iter().filter(|row| is_current(row)).map(|row| Fields::of(*row).id()).collect();
-        rows.retain(|row| is_current(row) || !ids.contains(&Fields::of(*row).id()));
+        let keys: HashSet<_> =
+            rows.iter().filter(|row| is_current(row)).map(|row| Fields::of(*row).key()).collect();
+        rows.retain(|row| is_current(row) || !keys.contains(&Fields::of(*row).key()));
     }
     rows
 }

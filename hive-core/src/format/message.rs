@@ -8,6 +8,9 @@ use super::{
     short_digest, time,
 };
 
+/// A message's id, sender and text.
+pub(crate) type Key<T> = [T; 3];
+
 /// A message in an inbox.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
@@ -36,6 +39,11 @@ impl Message {
     /// Whether the client would act on it, rather than show it to a model as prose.
     pub fn is_control(&self) -> bool {
         payload::control_type(&self.text).is_some()
+    }
+
+    /// What tells it from other mail. An id alone does not, since senders use ids again.
+    pub(crate) fn key(&self) -> Key<&str> {
+        [&self.id, &self.sender, &self.text]
     }
 }
 
@@ -97,6 +105,12 @@ impl<'a> Fields<'a> {
     pub(crate) fn stored_id(&self) -> Option<Raw<'a>> {
         let usable = |id: &Raw<'_>| id.is_string() && id.bytes() != b"\"\"";
         self.message_id.filter(usable).or(self.msg_id.filter(usable))
+    }
+
+    /// As [`Message::key`].
+    pub(crate) fn key(&self) -> Key<String> {
+        let text = |value: Option<Raw<'_>>| value.and_then(Raw::string).unwrap_or_default();
+        [self.id(), text(self.from), text(self.text)]
     }
 
     pub(crate) fn id(&self) -> String {

@@ -1,11 +1,13 @@
 //! Bytes to typed values and back. Nothing here touches a file or reads a clock.
 
+pub(crate) mod app_roster;
 pub(crate) mod config;
 pub(crate) mod draft;
 pub(crate) mod encoding;
 pub(crate) mod hook;
 pub(crate) mod inbox;
 pub(crate) mod json;
+pub(crate) mod last_config;
 pub(crate) mod mark;
 pub(crate) mod member;
 pub(crate) mod mend;
@@ -29,6 +31,11 @@ pub(crate) fn digest(parts: &[&[u8]]) -> u128 {
         hasher.update(part);
     }
     hasher.finalize().iter().take(16).fold(0, |bits, byte| bits << 8 | u128::from(*byte))
+}
+
+/// [`digest`], spelled as a random UUID.
+pub(crate) fn derived_uuid(parts: &[&[u8]]) -> String {
+    uuid::Builder::from_random_bytes(digest(parts).to_be_bytes()).into_uuid().to_string()
 }
 
 /// The first 16 hex digits of [`digest`].

@@ -8,6 +8,9 @@ pub(crate) const LEAD: &str = "team-lead";
 /// The person at the keyboard, who can be written to without being a member.
 pub(crate) const USER: &str = "user";
 
+/// Where the client leaves the mail of an agent that does not know its team.
+pub(crate) const DEFAULT_TEAM: &str = "default";
+
 const LONGEST_NEW_NAME: usize = 64;
 
 /// Leaves room for `.json.lock` in a 255-byte file name.
@@ -26,6 +29,13 @@ pub(crate) fn path_name(name: &str) -> String {
 fn dashed(name: &str, keep: fn(char) -> bool) -> String {
     let replace = |c: char| if keep(c) { (c, 1) } else { ('-', c.len_utf16()) };
     name.chars().map(replace).flat_map(|(c, count)| std::iter::repeat_n(c, count)).collect()
+}
+
+/// Whether this is a team's folder as an exiting lead renames it, just before removing it.
+pub(crate) fn is_deleted_team(folder: &str) -> bool {
+    folder.rsplit_once(".deleted-").is_some_and(|(_, id)| {
+        id.len() == 36 && id.bytes().all(|byte| byte.is_ascii_hexdigit() || byte == b'-')
+    })
 }
 
 /// Whether two names would share a file on some filesystem.
@@ -97,6 +107,22 @@ pub(crate) fn check_task_id(id: &str) -> Result<()> {
         return Ok(());
     }
     Err(Error::invalid(format!("{id:?} is not a task id"), "Use an id from the task list"))
+}
+
+/// A file that an app keeps in a team's folder, such as `kanban.json` or `members.meta.json`.
+pub(crate) fn check_app_file(name: &str) -> Result<()> {
+    check("file name", name)?;
+    // `a.json.json` would queue on `a.json.lock`, which is the client's lock of `a.json`.
+    let is_own = |stem: &str| {
+        stem.split('.').all(|part| !part.is_empty() && path_name(part) == part)
+            && !stem.split('.').skip(1).any(|part| part.eq_ignore_ascii_case("json"))
+            && !stem.eq_ignore_ascii_case("config")
+    };
+    if name.strip_suffix(".json").is_some_and(is_own) {
+        return Ok(());
+    }
+    let remedy = "Use letters, digits, `_`, `-` and dots, then `.json` once, but not `config.json`";
+    Err(Error::invalid(format!("{name:?} cannot be an app's own file"), remedy))
 }
 
 fn is_device(name: &str) -> bool {

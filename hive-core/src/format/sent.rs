@@ -24,7 +24,7 @@ pub(crate) fn extended(
     inbox_rows: &[&[u8]],
     max_bytes: usize,
 ) -> Option<Vec<u8>> {
-    let mut ids: HashSet<String> = file.all().map(|row| Fields::of(row).id()).collect();
+    let mut kept: HashSet<_> = file.all().map(|row| Fields::of(row).key()).collect();
     let mut new_rows = Vec::new();
     for row in inbox_rows {
         let mut row = Editor::new(row, 1);
@@ -32,7 +32,7 @@ pub(crate) fn extended(
         row.set("to", to);
         row.set("messageId", &*id);
         row.set("read", true);
-        new_rows.extend(ids.insert(id).then(|| row.finish()));
+        new_rows.extend(kept.insert(Fields::of(row.raw()).key()).then(|| row.finish()));
     }
     if new_rows.is_empty() {
         return None;

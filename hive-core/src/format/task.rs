@@ -105,6 +105,16 @@ impl Task {
         matches!(self.status, TaskStatus::Pending | TaskStatus::InProgress)
     }
 
+    /// Whether an app has marked it `deleted`, in place of removing its file.
+    pub(crate) fn is_deleted(&self) -> bool {
+        self.status.as_str() == "deleted"
+    }
+
+    /// Whether the tasks that wait for it must go on waiting.
+    pub(crate) fn holds_back(&self) -> bool {
+        self.status != TaskStatus::Completed && !self.is_deleted()
+    }
+
     /// Whether it is unfinished, and not the client's bookkeeping.
     pub(crate) fn is_open_work(&self) -> bool {
         self.is_unfinished() && !self.is_internal()

@@ -7,12 +7,14 @@ use std::{
     time::{Duration, Instant, SystemTime},
 };
 
+use jiff::Timestamp;
+
 use super::sys::{self, Stamp, twice};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, clock};
 
 const STALE_AFTER: Duration = Duration::from_secs(10);
 
-/// Past this age a lock is about to be anyone's, so its holder neither uses nor removes it.
+/// Past this age a lock is about to be anyone's, so its holder no longer relies on it.
 const TRUSTED_FOR: Duration = Duration::from_secs(8);
 
 /// The lock that guards `file`.
@@ -22,10 +24,21 @@ pub(super) fn path_for(file: &Path) -> PathBuf {
     path.into()
 }
 
+/// What is at a lock's path, if anything.
+pub(super) fn inspect(lock: &Path) -> Result<Option<Metadata>> {
+    sys::inspect(lock).map_err(|error| Error::io("inspect the lock", lock, error))
+}
+
 /// The age of a live lock.
-pub(super) fn held_for(lock: &Path) -> Option<Duration> {
-    let found = sys::inspect(lock).ok()?.filter(|found| !is_stale(found))?;
-    Some(sys::age(Stamp::of(&found).modified))
+pub(super) fn held_for(lock: &Path) -> Result<Option<Duration>> {
+    let live = inspect(lock)?.filter(|found| !is_stale(found));
+    Ok(live.map(|found| sys::age(Stamp::of(&found).modified)))
+}
+
+/// Such a lock does not go stale until its time has come, for Hive or for the client.
+pub(super) fn is_from_the_future(lock: &Metadata) -> bool {
+    Timestamp::try_from(Stamp::of(lock).modified)
+        .is_ok_and(|time| clock::is_future(time, clock::now()))
 }
 
 pub(super) fn is_stale(lock: &Metadata) -> bool {
@@ -78,8 +91,10 @@ impl ClientLock {
     }
 
     /// Whether the directory is still the one that was made, and safely short of stale.
-    pub(super) fn is_still_held(&self) -> bool {
-        self.is_in_place().unwrap_or(false) && self.is_young()
+    pub(super) fn is_still_held(&self) -> Result<bool> {
+        let is_in_place = self.is_in_place();
+        Ok(is_in_place.map_err(|e| Error::io("inspect the lock", &self.path, e))?
+            && self.is_young())
     }
 
     fn is_in_place(&self) -> io::Result<bool> {
@@ -90,9 +105,12 @@ impl ClientLock {
 
 impl Drop for ClientLock {
     fn drop(&mut self) {
-        // A failure here must not fail a finished write. The lock then goes stale by itself.
-        // One that cannot be inspected is still ours while it is young.
-        if self.is_in_place().unwrap_or(true) && self.is_young() {
+        // A young lock is ours even if it cannot be inspected. An old one is looked at again, since
+        // this process may have been frozen, and the lock taken over, just after the first look.
+        let is_ours = self.is_in_place().unwrap_or(true)
+            && (self.is_young() || self.is_in_place().unwrap_or(false));
+        if is_ours {
+            // A failure here must not fail a finished write. The lock then goes stale by itself.
             let _ = twice(|| match sys::patiently(|| fs::remove_dir(&self.path)) {
                 Err(error) if sys::is_absent(&error) => Ok(()),
                 other => other,
@@ -103,8 +121,7 @@ impl Drop for ClientLock {
 
 /// Whether the path is now free.
 fn remove_if_stale(path: &Path) -> Result<bool> {
-    let found = sys::inspect(path).map_err(|error| Error::io("inspect the lock", path, error))?;
-    let Some(found) = found else { return Ok(true) };
+    let Some(found) = inspect(path)? else { return Ok(true) };
     if !is_stale(&found) {
         return Ok(false);
     }
@@ -135,21 +152,23 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (path, other) = (folder.path().join("a.lock"), folder.path().join("other"));
         let lock = ClientLock::try_take(&path).unwrap().unwrap();
-        assert!(lock.is_still_held());
+        assert!(lock.is_still_held().unwrap());
         std::thread::sleep(Duration::from_millis(30)); // Windows tells them apart by time alone.
         fs::create_dir(&other).unwrap();
         fs::remove_dir(&path).unwrap();
         fs::rename(&other, &path).unwrap();
-        assert!(!lock.is_still_held());
+        assert!(!lock.is_still_held().unwrap());
         drop(lock);
         assert!(path.exists());
     }
 
     #[test]
-    fn a_lock_held_until_nearly_stale_is_no_longer_trusted() {
+    fn a_lock_held_until_nearly_stale_is_no_longer_trusted_but_is_still_removed() {
         let folder = tempfile::tempdir().unwrap();
         let mut lock = ClientLock::try_take(&folder.path().join("a.lock")).unwrap().unwrap();
         lock.taken.1 -= TRUSTED_FOR;
-        assert!(!lock.is_still_held());
+        assert!(!lock.is_still_held().unwrap());
+        drop(lock);
+        assert!(!folder.path().join("a.lock").exists());
     }
 }

@@ -4,6 +4,7 @@ use std::{fs, io, path::Path, time::SystemTime};
 
 use super::{
     Operation,
+    owner::{self, Access},
     staged::{self, Staged},
     sys::{self, Stamp},
 };
@@ -33,6 +34,10 @@ impl PartialEq for FolderIdentity {
     }
 }
 
+/// Tells a file from the one that replaces it, without reading either.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct Version(Stamp);
+
 impl Operation<'_> {
     /// The names in a folder, in no order. A missing folder has none.
     pub(crate) fn names_in(&self, folder: &Path) -> Result<Vec<String>> {
@@ -49,6 +54,7 @@ impl Operation<'_> {
         folder: &Path,
         mut visit: impl FnMut(String, &fs::DirEntry) -> Result<()>,
     ) -> Result<()> {
+        self.check_cancelled()?;
         self.check_inside_root(folder)?;
         let failed = |error| Error::io("list the folder", folder, error);
         let entries = match sys::patiently(|| fs::read_dir(folder)) {
@@ -69,23 +75,36 @@ impl Operation<'_> {
 
     /// The visible folders in a folder, sorted.
     pub(crate) fn folders_in(&self, folder: &Path) -> Result<Vec<String>> {
-        let mut names = self.names_in(folder)?;
-        names.retain(|name| !name.starts_with('.') && folder.join(name).is_dir());
+        let mut names = Vec::new();
+        for name in self.names_in(folder)?.into_iter().filter(|name| !name.starts_with('.')) {
+            // Whoever opens a folder that cannot be inspected is told why.
+            let is_folder = match sys::folder_at(&folder.join(&name)) {
+                Err(error) if error.is_about_one_file() => true,
+                found => found?.is_some(),
+            };
+            names.extend(is_folder.then_some(name));
+        }
         names.sort_unstable();
         Ok(names)
     }
 
     pub(crate) fn exists(&self, path: &Path) -> Result<bool> {
-        Ok(sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?.is_some())
+        Ok(sys::found_at(path)?.is_some())
+    }
+
+    /// `None` if nothing is there.
+    pub(crate) fn version(&self, path: &Path) -> Result<Option<Version>> {
+        Ok(sys::found_at(path)?.map(|found| Version(Stamp::of(&found))))
+    }
+
+    /// `None` unless a regular file is there.
+    pub(crate) fn file_size(&self, path: &Path) -> Result<Option<u64>> {
+        Ok(sys::found_at(path)?.filter(fs::Metadata::is_file).map(|found| found.len()))
     }
 
     /// `None` if no folder is there.
     pub(crate) fn folder_identity(&self, folder: &Path) -> Result<Option<FolderIdentity>> {
-        match sys::patiently(|| fs::metadata(folder)) {
-            Ok(found) if found.is_dir() => Ok(Some(FolderIdentity::of(&found))),
-            Err(error) if !sys::is_absent(&error) => Err(Error::io("inspect it", folder, error)),
-            _ => Ok(None),
-        }
+        Ok(sys::folder_at(folder)?.as_ref().map(FolderIdentity::of))
     }
 
     /// Refuses a folder that a symlink leads out of the root. The root, and the folders right
@@ -95,8 +114,9 @@ impl Operation<'_> {
         let Ok(relative) = folder.strip_prefix(root) else { return Ok(()) };
         let depth = relative.components().count();
         for path in folder.ancestors().take(depth.saturating_sub(1)) {
-            let found = sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?;
-            if found.is_some_and(|found| found.is_symlink()) && !leads_into(path, root) {
+            if sys::found_at(path)?.is_some_and(|found| found.is_symlink())
+                && !leads_into(path, root)?
+            {
                 let error = Error::corrupt("this symlink leads out of the root");
                 return Err(error.with_remedy("Put the real folder in its place").at(path));
             }
@@ -110,12 +130,15 @@ impl Operation<'_> {
         let parent = folder.parent().unwrap_or(folder);
         self.check_inside_root(parent)?;
         let made = if parent == self.store.root() {
-            fs::create_dir_all(folder).map(|()| false)
+            owner::create_folders(folder, Access::Usual).map(|()| false)
         } else {
-            fs::create_dir(folder).map(|()| true)
+            owner::create_folder(folder, Access::Usual).map(|()| true)
         };
         match made {
-            Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => {
+            Err(error)
+                if error.kind() == io::ErrorKind::AlreadyExists
+                    && sys::folder_at(folder)?.is_some() =>
+            {
                 Ok(false)
             }
             made => made.map_err(|error| Error::io("create the folder", folder, error)),
@@ -132,15 +155,9 @@ impl Operation<'_> {
         }
         let staged = Staged::beside(folder);
         for (name, bytes) in files {
-            if bytes.len() > self.limits().file_bytes {
-                return Err(self
-                    .limits()
-                    .file_too_large(bytes.len() as u64)
-                    .at(&folder.join(name)));
-            }
             let path = staged.path().join(name);
             let within = path.parent().unwrap_or(staged.path());
-            fs::create_dir_all(within)
+            owner::create_folders(within, Access::Usual)
                 .and_then(|()| staged::write_file(&path, &[bytes], None, sync))
                 .and_then(|()| {
                     let new = within.ancestors().take_while(|up| up.starts_with(staged.path()));
@@ -166,6 +183,7 @@ pub(super) fn sync_entry(folder: &Path) -> Result<()> {
     sys::sync_folder(parent).map_err(|error| Error::io("sync the folder", parent, error))
 }
 
-fn leads_into(link: &Path, root: &Path) -> bool {
-    matches!((link.canonicalize(), root.canonicalize()), (Ok(to), Ok(root)) if to.starts_with(&root))
+fn leads_into(link: &Path, root: &Path) -> Result<bool> {
+    let resolve = |path: &Path| path.canonicalize().map_err(|e| Error::io("resolve it", path, e));
+    Ok(sys::folder_at(link)?.is_some() && resolve(link)?.starts_with(resolve(root)?))
 }

@@ -8,7 +8,12 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Operation, Snapshot, client_lock, operation::Backoff, sys};
+use super::{
+    Operation, Snapshot, client_lock,
+    operation::Backoff,
+    snapshot::Refreshed,
+    sys::{self, Stamp},
+};
 use crate::{Error, ErrorKind, Limits, Result};
 
 /// How long a suspicious file may stay unchanged while someone holds its lock.
@@ -39,19 +44,54 @@ pub(crate) struct Loaded<T> {
     pub(crate) content: Option<T>,
 }
 
+/// What one read of a file came to.
+enum Attempt<T> {
+    Done(Arc<Loaded<T>>),
+    /// It may be half-written.
+    Unsettled(Sighting),
+}
+
+/// A file that looks half-written, and since when it has looked just like this.
+#[derive(Clone, Copy)]
+struct Sighting {
+    stamp: Option<Stamp>,
+    since: Instant,
+    /// Only [`TRUNCATION`] is left to wait out.
+    is_nearly_settled: bool,
+}
+
 impl Operation<'_> {
     /// Reads and parses a file, doing no more work than its changes since the last read need.
     pub(crate) fn load<T: Document>(&self, path: &Path) -> Result<Arc<Loaded<T>>> {
-        self.load_with(path, || fs::symlink_metadata(path))
+        let (mut wait, mut seen) = (Settling::new(*self), None);
+        loop {
+            match self.attempt(path, || fs::symlink_metadata(path), seen)? {
+                Attempt::Done(loaded) => return Ok(loaded),
+                Attempt::Unsettled(sighting) => {
+                    wait.pause(sighting.is_nearly_settled).map_err(|error| error.at(path))?;
+                    seen = Some(sighting);
+                }
+            }
+        }
     }
 
     /// [`load`](Self::load) for each of a folder's files whose name is wanted, in no order.
+    /// Those that look half-written are waited for together.
     pub(crate) fn load_each<T: Document>(
         &self,
         folder: &Path,
         wanted: impl Fn(&str) -> bool,
         mut take: impl FnMut(String, Result<Arc<Loaded<T>>>) -> Result<()>,
     ) -> Result<()> {
+        let (mut wait, mut unsettled) = (Settling::new(*self), Vec::new());
+        let mut sort = |name, attempt, unsettled: &mut Vec<_>| match attempt {
+            Ok(Attempt::Done(loaded)) => take(name, Ok(loaded)),
+            Err(error) => take(name, Err(error)),
+            Ok(Attempt::Unsettled(sighting)) => {
+                unsettled.push((name, sighting));
+                Ok(())
+            }
+        };
         let mut path = folder.join("file");
         self.for_each_entry(folder, |name, entry| {
             if !wanted(&name) {
@@ -59,21 +99,35 @@ impl Operation<'_> {
             }
             path.set_file_name(&name);
             // Asking the open folder spares the system a walk down the whole path.
-            take(name, self.load_with(&path, || entry.metadata()))
-        })
+            sort(name, self.attempt(&path, || entry.metadata(), None), &mut unsettled)
+        })?;
+        while let Some((first, _)) = unsettled.first() {
+            let nearly_settled = unsettled.iter().all(|(_, seen)| seen.is_nearly_settled);
+            wait.pause(nearly_settled).map_err(|error| error.at(&folder.join(first)))?;
+            for (name, seen) in std::mem::take(&mut unsettled) {
+                path.set_file_name(&name);
+                let attempt = self.attempt(&path, || fs::symlink_metadata(&path), Some(seen));
+                sort(name, attempt, &mut unsettled)?;
+            }
+        }
+        Ok(())
     }
 
-    fn load_with<T: Document>(
+    fn attempt<T: Document>(
         &self,
         path: &Path,
         inspect: impl Fn() -> io::Result<Metadata>,
-    ) -> Result<Arc<Loaded<T>>> {
+        seen: Option<Sighting>,
+    ) -> Result<Attempt<T>> {
+        self.check_cancelled()?;
         let cache = &self.store.cache;
         let (file, content) = match cache.get::<Loaded<T>>(path) {
             Some(known) if known.file.bytes().len() > self.limits().file_bytes => {
                 (Snapshot::absent(path), None)
             }
-            Some(known) if known.file.is_provably_current(inspect) => return Ok(known),
+            Some(known) if known.file.is_provably_current(inspect) => {
+                return Ok(Attempt::Done(known));
+            }
             Some(known) => {
                 cache.forget(path);
                 let known = Arc::unwrap_or_clone(known);
@@ -81,76 +135,92 @@ impl Operation<'_> {
             }
             None => (Snapshot::absent(path), None),
         };
-        let loaded = self.read_until_settled(file, content).or_else(|error| match error.kind() {
-            // Edits pass over a task that cannot be read, which one passing error must not cause.
-            ErrorKind::Io => self.read_until_settled(Snapshot::absent(path), None),
-            _ => Err(error),
-        });
-        let loaded = Arc::new(loaded.map_err(|error| error.at(path))?);
-        if loaded.file.exists() {
-            cache.keep(path, Arc::clone(&loaded), loaded.file.bytes().len());
+        let attempt = self.read(file, content, seen).map_err(|error| error.at(path))?;
+        match &attempt {
+            Attempt::Done(loaded) if !loaded.file.exists() => {}
+            Attempt::Done(loaded) => {
+                cache.keep(path, Arc::clone(loaded), loaded.file.bytes().len())
+            }
+            // So that the next call does not start the wait from the beginning.
+            Attempt::Unsettled(sighting) => cache.keep(path, Arc::new(*sighting), 0),
         }
-        Ok(loaded)
+        Ok(attempt)
     }
 
-    fn read_until_settled<T: Document>(
+    fn read<T: Document>(
         &self,
         mut file: Snapshot,
-        mut known: Option<T>,
-    ) -> Result<Loaded<T>> {
-        let mut backoff = Backoff::new();
-        let mut unchanged_since = (None, Instant::now());
-        loop {
-            let known_len = file.bytes().len();
-            let fresh = file.refresh(self.limits())?;
-            if !file.exists() {
-                return Ok(Loaded { file: Arc::new(file), content: None });
+        known: Option<T>,
+        seen: Option<Sighting>,
+    ) -> Result<Attempt<T>> {
+        let done =
+            |file, content| Attempt::Done(Arc::new(Loaded { file: Arc::new(file), content }));
+        let known_len = file.bytes().len();
+        let Refreshed { common_prefix, torn } = file.refresh(self.limits())?;
+        if !file.exists() {
+            return Ok(done(file, None));
+        }
+        let parsed = match known {
+            Some(same) if common_prefix == known_len && file.bytes().len() == known_len => Ok(same),
+            other => {
+                let earlier = other.map(|content| Earlier { content, common_prefix });
+                T::parse(&file, earlier, self.limits())
             }
-            let common_prefix = fresh.common_prefix;
-            let parsed = match known.take() {
-                Some(same) if common_prefix == known_len && file.bytes().len() == known_len => {
-                    Ok(same)
-                }
-                other => {
-                    let earlier = other.map(|content| Earlier { content, common_prefix });
-                    T::parse(&file, earlier, self.limits())
-                }
-            };
-            if unchanged_since.0 != file.stamp() {
-                unchanged_since = (file.stamp(), Instant::now());
-            }
-            let suspicious = file.bytes().is_empty()
-                || parsed.as_ref().is_err_and(|error| error.kind() == ErrorKind::Corrupt);
-            let first_seen = unchanged_since.1;
-            if !fresh.torn && (!suspicious || has_settled::<T>(&file, first_seen)) {
-                let may_be_truncating =
-                    file.bytes().is_empty() && first_seen.elapsed() < TRUNCATION;
-                if !may_be_truncating {
-                    return Ok(Loaded { file: Arc::new(file), content: Some(parsed?) });
-                }
-                // Even a call in a hurry waits this out, or it would take a full file for empty.
-                self.store.begin_for(TRUNCATION).pause(backoff.next())?;
-            } else if !self.pause(backoff.next())? {
-                let reason = "the file is empty or incomplete, and may still be being written";
-                return Err(Error::new(
-                    ErrorKind::Timeout,
-                    reason,
-                    "Try again, with a longer timeout",
-                ));
+        };
+        let is_empty = file.bytes().is_empty();
+        if torn || is_empty || parsed.as_ref().is_err_and(|e| e.kind() == ErrorKind::Corrupt) {
+            let since = seen
+                .or_else(|| self.store.cache.get::<Sighting>(file.path()).as_deref().copied())
+                .filter(|seen| seen.stamp == file.stamp())
+                .map_or_else(Instant::now, |seen| seen.since);
+            let is_quiet = !torn && has_settled::<T>(&file, since)?;
+            if !is_quiet || (is_empty && since.elapsed() < TRUNCATION) {
+                let stamp = file.stamp();
+                return Ok(Attempt::Unsettled(Sighting {
+                    stamp,
+                    since,
+                    is_nearly_settled: is_quiet,
+                }));
             }
         }
+        Ok(done(file, Some(parsed?)))
     }
 }
 
-fn has_settled<T: Document>(file: &Snapshot, first_seen: Instant) -> bool {
+/// The pauses between reads of files that look half-written.
+struct Settling<'a> {
+    op: Operation<'a>,
+    backoff: Backoff,
+    /// A call without time to wait still waits out one truncation, or it could read no empty file.
+    may_overrun: bool,
+}
+
+impl<'a> Settling<'a> {
+    fn new(op: Operation<'a>) -> Self {
+        Self { op, backoff: Backoff::new(), may_overrun: op.overdue() < TRUNCATION }
+    }
+
+    fn pause(&mut self, is_nearly_settled: bool) -> Result<()> {
+        if self.op.pause(self.backoff.next())? {
+            return Ok(());
+        }
+        if is_nearly_settled && std::mem::take(&mut self.may_overrun) {
+            return self.op.store.begin_for(TRUNCATION).pause(TRUNCATION).map(drop);
+        }
+        let reason = "the file is empty or incomplete, and may still be being written";
+        Err(Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout"))
+    }
+}
+
+fn has_settled<T: Document>(file: &Snapshot, first_seen: Instant) -> Result<bool> {
     // The change time counts where the other has been set into the future.
     let written =
         file.stamp().map(|stamp| stamp.changed.unwrap_or(stamp.modified).min(stamp.modified));
     let age = written.map(sys::age).unwrap_or_default();
     let quiet = age.max(first_seen.elapsed());
-    // The file's own age can be that of the version which the lock's holder is now truncating.
+    // Use the lock's age too: a file that is being truncated can still show its old time.
     let has_waited =
         |held: Duration| age.min(held).max(first_seen.elapsed()) >= PATIENCE_WITH_A_WRITER;
-    quiet >= T::PATIENCE
-        && client_lock::held_for(&client_lock::path_for(file.path())).is_none_or(has_waited)
+    Ok(quiet >= T::PATIENCE
+        && client_lock::held_for(&client_lock::path_for(file.path()))?.is_none_or(has_waited))
 }

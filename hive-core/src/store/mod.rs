@@ -3,8 +3,10 @@
 mod cache;
 mod client_lock;
 mod folder;
+pub(crate) mod fork;
 mod load;
 mod operation;
+mod owner;
 mod plan;
 pub(crate) mod process;
 mod snapshot;
@@ -23,7 +25,7 @@ use std::{
 };
 
 pub(crate) use self::{
-    folder::FolderIdentity,
+    folder::{FolderIdentity, Version},
     load::{Document, Earlier, Loaded},
     operation::Operation,
     plan::Plan,

@@ -2,15 +2,19 @@
 
 use std::{
     path::Path,
+    sync::MutexGuard,
     thread,
     time::{Duration, Instant},
 };
 
-use super::Store;
-use crate::{Error, ErrorKind, Limits, Result};
+use super::{Store, client_lock, fork::ForkSafeMutex};
+use crate::{Error, ErrorKind, Limits, Options, Result};
 
 /// The longest that any wait goes without looking at its cancel token.
 pub(super) const SLICE: Duration = Duration::from_millis(10);
+
+/// How far past its deadline an edit of many steps goes on, so that one of few is not left half done.
+const OVERRUN: Duration = Duration::from_millis(250);
 
 /// One call in progress. All reading, writing and waiting goes through it.
 #[derive(Clone, Copy)]
@@ -18,16 +22,54 @@ pub(crate) struct Operation<'a> {
     pub(super) store: &'a Store,
     started: Instant,
     timeout: Duration,
+    is_read_only: bool,
 }
 
 impl<'a> Operation<'a> {
     pub(super) fn new(store: &'a Store, timeout: Duration) -> Self {
-        Self { store, started: Instant::now(), timeout }
+        Self { store, started: Instant::now(), timeout, is_read_only: false }
     }
 
     /// The same call, but failing as `timeout` wherever it would wait.
     pub(crate) fn hurried(self) -> Self {
         Self { timeout: Duration::ZERO, ..self }
+    }
+
+    /// The same call, but mending nothing that it reads.
+    pub(crate) fn read_only(self) -> Self {
+        Self { is_read_only: true, ..self }
+    }
+
+    pub(crate) fn is_read_only(&self) -> bool {
+        self.is_read_only
+    }
+
+    /// The same call, with a new deadline that is `timeout` away or the handle's own, if sooner.
+    pub(crate) fn restarted(self, timeout: Duration) -> Self {
+        Self { started: Instant::now(), timeout: timeout.min(self.store.options.timeout), ..self }
+    }
+
+    /// The same call, for the next of its many files. The default timeout is meant for one lock,
+    /// so each file has all of it. Any other is the caller's deadline for them all.
+    pub(crate) fn renewed(self) -> Self {
+        if self.timeout == Options::DEFAULT_TIMEOUT { self.restarted(self.timeout) } else { self }
+    }
+
+    /// The same call, for the next commit of an edit that takes many. Other writers get in first.
+    pub(crate) fn next_step(self) -> Result<Self> {
+        thread::sleep(Duration::from_micros(200));
+        self.check_cancelled()?;
+        let next = self.renewed();
+        if next.overdue() > OVERRUN {
+            let reason = "the deadline came before all of the tasks were changed";
+            return Err(Error::new(ErrorKind::Timeout, reason, "Repeat it, with a longer timeout"));
+        }
+        Ok(next)
+    }
+
+    /// How long ago the deadline passed.
+    pub(super) fn overdue(&self) -> Duration {
+        self.started.elapsed().saturating_sub(self.timeout)
     }
 
     pub(crate) fn root(&self) -> &'a Path {
@@ -53,6 +95,24 @@ impl<'a> Operation<'a> {
         }
     }
 
+    /// Waits for another thread's call, but only as the deadline and the cancel token allow.
+    /// `None` at the deadline.
+    pub(crate) fn lock<'m, T>(
+        &self,
+        mutex: &'m ForkSafeMutex<T>,
+    ) -> Result<Option<MutexGuard<'m, T>>> {
+        self.check_cancelled()?;
+        loop {
+            if let Some(guard) = mutex.try_lock() {
+                return Ok(Some(guard));
+            }
+            mutex.check()?;
+            if !self.pause(Duration::from_millis(1))? {
+                return Ok(None);
+            }
+        }
+    }
+
     /// Sleeps for up to `length`. False means that the deadline had already passed.
     pub(crate) fn pause(&self, length: Duration) -> Result<bool> {
         self.check_cancelled()?;
@@ -68,8 +128,12 @@ impl<'a> Operation<'a> {
 
     pub(super) fn lock_timeout(&self, lock: &Path) -> Error {
         let reason = format!("another writer kept this busy for {:.1?}", self.started.elapsed());
-        let remedy =
-            "Try again with a longer timeout, and look for a writer that has been suspended";
+        let remedy = match client_lock::inspect(lock) {
+            Ok(Some(found)) if found.is_dir() && client_lock::is_from_the_future(&found) => {
+                "The lock is dated in the future. Check the clock, and remove it if its holder is gone"
+            }
+            _ => "Try again with a longer timeout, and look for a writer that has been suspended",
+        };
         Error::new(ErrorKind::LockTimeout, reason, remedy).at(lock)
     }
 }

@@ -21,6 +21,7 @@ pub(crate) struct Plan<'a> {
     sync: bool,
     /// A rehearsal only finds out whether there is anything to write.
     rehearsal: bool,
+    pub(super) is_slow: bool,
     pub(super) folders: Vec<PathBuf>,
     pub(super) locks: Vec<PathBuf>,
     named_locks: HashSet<PathBuf>,
@@ -38,18 +39,37 @@ struct Step {
 enum Action {
     Create,
     Replace,
+    /// Whether or not a file is there.
+    Overwrite,
     Remove,
 }
 
 impl<'a> Plan<'a> {
     pub(super) fn new(op: Operation<'a>, sync: bool, rehearsal: bool) -> Self {
         let (folders, locks, named_locks, assumptions, steps) = Default::default();
-        Self { op, sync, rehearsal, folders, locks, named_locks, assumptions, steps }
+        // A mend is a write of its own, and so must not start inside this one.
+        let op = op.read_only();
+        Self {
+            op,
+            sync,
+            rehearsal,
+            is_slow: false,
+            folders,
+            locks,
+            named_locks,
+            assumptions,
+            steps,
+        }
     }
 
     /// For reads that the change does not depend on.
     pub(crate) fn op(&self) -> Operation<'a> {
         self.op
+    }
+
+    /// Says that staging reads many files, so that it is never repeated under the client's lock.
+    pub(crate) fn mark_slow(&mut self) {
+        self.is_slow = true;
     }
 
     /// Has this folder made first. Name parents before their children.
@@ -83,16 +103,29 @@ impl<'a> Plan<'a> {
             return Ok(());
         }
         let len: usize = pieces.iter().map(|piece| piece.as_ref().len()).sum();
-        if len > self.op.limits().file_bytes {
-            return Err(self.op.limits().file_too_large(len as u64).at(file.path()));
-        }
-        let staged = Staged::beside(file.path());
-        if !self.rehearsal {
-            staged::write_file(staged.path(), pieces, file.metadata(), self.sync)
-                .map_err(|error| Error::io("write its new content", file.path(), error))?;
-        }
+        self.op.limits().check_file_size(len).map_err(|error| error.at(file.path()))?;
         let action = if file.exists() { Action::Replace } else { Action::Create };
-        self.steps.push(Step { action, target: file.path().to_owned(), staged });
+        self.stage(action, file.path(), pieces, file)
+    }
+
+    /// Stages a copy of `original` that only Hive writes, with the same mode and owner.
+    pub(crate) fn put_copy(&mut self, path: &Path, text: &[u8], original: &Snapshot) -> Result<()> {
+        self.stage(Action::Overwrite, path, &[text], original)
+    }
+
+    fn stage(
+        &mut self,
+        action: Action,
+        target: &Path,
+        pieces: &[impl AsRef<[u8]>],
+        model: &Snapshot,
+    ) -> Result<()> {
+        let staged = Staged::beside(target);
+        if !self.rehearsal {
+            staged::write_file(staged.path(), pieces, model.metadata(), self.sync)
+                .map_err(|error| Error::io("write its new content", target, error))?;
+        }
+        self.steps.push(Step { action, target: target.to_owned(), staged });
         Ok(())
     }
 
@@ -130,8 +163,13 @@ impl<'a> Plan<'a> {
     /// Checks and renames. False means that something changed first, and nothing was written.
     pub(super) fn commit(&self, held: &[ClientLock]) -> Result<bool> {
         let Some((first, rest)) = self.steps.split_first() else { return Ok(true) };
-        if !self.assumptions_hold()? || !held.iter().all(ClientLock::is_still_held) {
+        if !self.assumptions_hold()? {
             return Ok(false);
+        }
+        for lock in held {
+            if !lock.is_still_held()? {
+                return Ok(false);
+            }
         }
         if !first.apply()? {
             return Ok(false);
@@ -174,11 +212,10 @@ impl Step {
     /// Applies a step after the first, when it is too late to stage again.
     fn apply_late(&self) -> Result<()> {
         // A target that the client has just deleted needs nothing more.
-        let is_deleted = || matches!(sys::inspect(&self.target), Ok(None));
-        if self.apply()? || self.action == Action::Remove {
+        if self.apply()? || matches!(self.action, Action::Remove | Action::Overwrite) {
             return Ok(());
         }
-        if self.action == Action::Replace && is_deleted() {
+        if self.action == Action::Replace && sys::found_at(&self.target)?.is_none() {
             return Ok(());
         }
         let reason = "another program got in the way of this part of the change";
@@ -191,6 +228,7 @@ impl Step {
         let (verb, result) = match self.action {
             Action::Create => ("create the file", sys::publish_new(staged, target)),
             Action::Replace => ("replace the file", sys::replace_existing(staged, target)),
+            Action::Overwrite => ("write the file", sys::patiently(|| fs::rename(staged, target))),
             Action::Remove => ("remove it", sys::patiently(|| fs::rename(target, staged))),
         };
         match result {

@@ -61,7 +61,7 @@ impl Snapshot {
     }
 
     /// Whether the path still holds exactly what was read.
-    pub(super) fn is_current(&self) -> Result<bool> {
+    pub(crate) fn is_current(&self) -> Result<bool> {
         if !self.has_same_stamp()? {
             return Ok(false);
         }
@@ -91,10 +91,8 @@ impl Snapshot {
                 compare(&mut file, &self.bytes).map_err(|e| self.unreadable(e))?;
         }
         self.bytes.truncate(common_prefix);
-        self.bytes.try_reserve_exact(len.saturating_sub(common_prefix)).map_err(|_| {
-            let reason = format!("there is no memory for its {len} bytes");
-            Error::new(ErrorKind::TooLarge, reason, "Allow the process more memory").at(&self.path)
-        })?;
+        let reserved = self.bytes.try_reserve_exact(len.saturating_sub(common_prefix));
+        reserved.map_err(|_| Error::out_of_memory(len).at(&self.path))?;
         self.bytes.append(&mut differing);
         let rest = len.saturating_sub(self.bytes.len()) as u64;
         (&file).take(rest).read_to_end(&mut self.bytes).map_err(|e| self.unreadable(e))?;

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::sys;
+use super::{owner, sys};
 
 /// A path that the client never reads, since it does not end in `.json`.
 #[must_use]
@@ -26,7 +26,7 @@ impl Staged {
     pub(super) fn discard(&self) -> io::Result<()> {
         let removed = fs::remove_file(&self.0).or_else(|error| match error {
             error if sys::is_absent(&error) => Ok(()),
-            _ if self.0.is_dir() => remove_folder(&self.0),
+            _ if fs::symlink_metadata(&self.0)?.is_dir() => remove_folder(&self.0),
             _ => sys::patiently(|| fs::remove_file(&self.0)),
         });
         removed.or_else(|error| if sys::is_absent(&error) { Ok(()) } else { Err(error) })
@@ -51,7 +51,7 @@ pub(super) fn write_file(
     model: Option<&Metadata>,
     sync: bool,
 ) -> io::Result<()> {
-    let file = sys::create_like(path, model)?;
+    let file = owner::create_file(path, model)?;
     if !sync && model.is_some() && cfg!(target_os = "linux") {
         // ext4 protects an unsynced replacement from power loss by writing it out at a rename,
         // but not at an exchange. Truncating has it do so at close, which is outside the lock.

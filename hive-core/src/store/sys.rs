@@ -8,6 +8,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
+use crate::{Error, Result};
+
 /// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) struct Stamp {
@@ -54,6 +56,27 @@ pub(super) fn inspect(path: &Path) -> io::Result<Option<Metadata>> {
     }
 }
 
+/// [`inspect`], with an error that names the path.
+pub(super) fn found_at(path: &Path) -> Result<Option<Metadata>> {
+    inspect(path).map_err(|error| Error::io("inspect it", path, error))
+}
+
+/// The metadata of the folder at the path, which a symlink may lead to. `None` if none is there.
+pub(super) fn folder_at(path: &Path) -> Result<Option<Metadata>> {
+    match patiently(|| fs::metadata(path)) {
+        Err(error) if is_absent(&error) || is_symlink_loop(&error) => Ok(None),
+        Err(error) => Err(Error::io("inspect it", path, error)),
+        Ok(found) => Ok(found.is_dir().then_some(found)),
+    }
+}
+
+fn is_symlink_loop(error: &io::Error) -> bool {
+    #[cfg(unix)]
+    return rustix::io::Errno::from_io_error(error) == Some(rustix::io::Errno::LOOP);
+    #[cfg(not(unix))]
+    return error.raw_os_error() == Some(1921); // ERROR_CANT_RESOLVE_FILENAME
+}
+
 /// For where one passing error would cost much, such as a client locked out for ten seconds.
 pub(super) fn twice<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
     action().or_else(|_| action())
@@ -94,39 +117,6 @@ pub(super) fn open_plainly(options: &mut OpenOptions, path: &Path) -> io::Result
         options.custom_flags(FILE_FLAG_OPEN_REPARSE_POINT);
     }
     patiently(|| options.open(path))
-}
-
-/// Creates a file with the mode and, where allowed, the owner of the one that it will replace.
-pub(super) fn create_like(path: &Path, model: Option<&Metadata>) -> io::Result<File> {
-    let mut options = File::options();
-    options.write(true).create_new(true);
-    #[cfg(unix)]
-    if let Some(model) = model {
-        use std::os::unix::fs::OpenOptionsExt;
-        let file = options.mode(0o600).open(path)?;
-        copy_access(model, &file)?;
-        return Ok(file);
-    }
-    let _ = model;
-    options.open(path)
-}
-
-#[cfg(unix)]
-fn copy_access(model: &Metadata, file: &File) -> io::Result<()> {
-    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
-    use std::os::unix::fs::{MetadataExt, fchown};
-    let own = file.metadata()?;
-    if (own.uid(), own.gid()) != (model.uid(), model.gid()) {
-        match fchown(file, Some(model.uid()), Some(model.gid())) {
-            // Only root may give a file away. Anyone else becomes its owner, as the client would.
-            Err(error) if matches!(error.kind(), InvalidInput | PermissionDenied | Unsupported) => {
-                let _ = fchown(file, None, Some(model.gid()));
-            }
-            other => other?,
-        }
-    }
-    // A mount that gives every file one mode may refuse to set even that one.
-    if own.mode() == model.mode() { Ok(()) } else { file.set_permissions(model.permissions()) }
 }
 
 /// Puts `staged` in the place of `target`, and fails as `NotFound` if `target` is gone.

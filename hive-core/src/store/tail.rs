@@ -145,23 +145,21 @@ pub(crate) struct Listed(Option<Stamp>);
 
 impl Listed {
     /// The time of the folder's last change, unless it is missing or surely as it last was.
-    pub(crate) fn change(&mut self, folder: &Path) -> Option<SystemTime> {
-        let stamp = Stamp::of(&fs::metadata(folder).ok().filter(|found| found.is_dir())?);
-        if self.0 == Some(stamp) {
-            return None;
-        }
+    pub(crate) fn change(&mut self, folder: &Path) -> Result<Option<SystemTime>> {
+        let stamp = sys::folder_at(folder)?.as_ref().map(Stamp::of);
+        let Some(stamp) = stamp.filter(|stamp| self.0 != Some(*stamp)) else { return Ok(None) };
         // Until the filesystem's clock has ticked, a further change could leave the same stamp.
         let time = stamp.changed.unwrap_or(stamp.modified);
         let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
         let tick = Duration::from_millis(if since_epoch.subsec_nanos() == 0 { 3000 } else { 50 });
         self.0 = Some(stamp).filter(|_| sys::age(time) > tick);
-        Some(stamp.modified)
+        Ok(Some(stamp.modified))
     }
 }
 
 /// When the path was last written, if something is there.
-pub(crate) fn modified(path: &Path) -> Option<SystemTime> {
-    Some(Stamp::of(&sys::inspect(path).ok()??).modified)
+pub(crate) fn modified(path: &Path) -> Result<Option<SystemTime>> {
+    Ok(sys::found_at(path)?.map(|found| Stamp::of(&found).modified))
 }
 
 /// Up to `most` bytes from that offset of a regular file, which a symlink may lead to.

@@ -1,10 +1,11 @@
 //! The queue among Hive's own writers: `flock` on a permanent file, which the client ignores.
 
 use std::{
-    fs::File,
+    fs::{File, Metadata},
     io,
     path::{Path, PathBuf},
     sync::{
+        Arc,
         atomic::{AtomicUsize, Ordering},
         mpsc::{self, RecvTimeoutError},
     },
@@ -13,11 +14,13 @@ use std::{
 
 use super::{
     Operation,
+    fork::{self, Origin},
     operation::SLICE,
+    owner,
     snapshot::open_regular_with,
     sys::{self, Stamp},
 };
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
 
 /// A waiting thread outlives a caller that gives up, so a frozen holder must not collect many.
 const MOST_WAITING_THREADS: usize = 64;
@@ -30,12 +33,14 @@ pub(crate) fn turn_for(file: &Path) -> PathBuf {
 
 /// The right to write, given up on drop.
 #[must_use]
-pub(crate) struct Turn(File);
+pub(crate) struct Turn(Arc<File>, Origin);
 
 impl Drop for Turn {
     fn drop(&mut self) {
-        // Closing is not enough: a forked child may share the descriptor.
-        let _ = fs4::FileExt::unlock(&self.0);
+        // A forked child shares the lock. So closing would not free it, and the child must not.
+        if self.1.is_here() {
+            let _ = fs4::FileExt::unlock(&*self.0);
+        }
     }
 }
 
@@ -44,10 +49,9 @@ impl Operation<'_> {
         let failed = |error| Error::io("lock the file", path, error);
         self.check_inside_root(path.parent().unwrap_or(path))?;
         loop {
-            let (file, opened) =
-                open_regular_with(File::options().read(true).write(true).create(true), path)?;
-            let turn = match fs4::FileExt::try_lock(&file) {
-                Ok(()) => Some(Turn(file)),
+            let (file, opened) = open_or_create(path)?;
+            let turn = match fs4::FileExt::try_lock(&*file) {
+                Ok(()) => Some(Turn(file, Origin::here())),
                 Err(fs4::TryLockError::WouldBlock) => self.queue(file, path)?,
                 Err(fs4::TryLockError::Error(error)) => return Err(failed(error)),
             };
@@ -67,7 +71,7 @@ impl Operation<'_> {
     }
 
     /// Blocks on a helper thread, which is fairer than polling. `None` if there is no thread.
-    fn queue(&self, file: File, path: &Path) -> Result<Option<Turn>> {
+    fn queue(&self, file: Arc<File>, path: &Path) -> Result<Option<Turn>> {
         if self.remaining().is_zero() {
             return Ok(None);
         }
@@ -93,11 +97,25 @@ impl Operation<'_> {
     }
 }
 
-fn lock_blocking(file: File) -> io::Result<Turn> {
+fn open_or_create(path: &Path) -> Result<(Arc<File>, Metadata)> {
+    let open =
+        || fork::open_lock_file(|| open_regular_with(File::options().read(true).write(true), path));
+    match open() {
+        Err(error) if error.kind() == ErrorKind::NotFound => match owner::create_empty_file(path) {
+            Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {
+                Err(Error::io("create the file", path, error))
+            }
+            _ => open(),
+        },
+        opened => opened,
+    }
+}
+
+fn lock_blocking(file: Arc<File>) -> io::Result<Turn> {
     loop {
-        match fs4::FileExt::lock(&file) {
+        match fs4::FileExt::lock(&*file) {
             Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            result => return result.map(|()| Turn(file)),
+            result => return result.map(|()| Turn(file, Origin::here())),
         }
     }
 }

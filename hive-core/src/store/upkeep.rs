@@ -1,8 +1,8 @@
 //! What dead writers leave behind: stale locks, things that jam a lock's path, temporary files.
 
 use std::{
-    fs::{self, DirBuilder, File},
-    io::Read,
+    fs::{self, File},
+    io::{self, Read},
     path::Path,
     time::Duration,
 };
@@ -11,6 +11,7 @@ use super::{
     Operation,
     client_lock::{self, ClientLock},
     operation::SLICE,
+    owner::{self, Access},
     snapshot::open_regular,
     sys::{self, Stamp},
 };
@@ -22,6 +23,8 @@ pub(crate) enum LockState {
     /// Nothing, or a lock in use.
     Sound,
     Stale,
+    /// Dated in the future, so that it will not go stale in time.
+    Postdated,
     /// A file, or a stale folder with something in it.
     Jammed {
         in_use: bool,
@@ -30,12 +33,13 @@ pub(crate) enum LockState {
 
 impl Operation<'_> {
     pub(crate) fn lock_state(&self, lock: &Path) -> Result<LockState> {
-        let found =
-            sys::inspect(lock).map_err(|error| Error::io("inspect the lock", lock, error))?;
-        let Some(found) = found else { return Ok(LockState::Sound) };
+        let Some(found) = client_lock::inspect(lock)? else { return Ok(LockState::Sound) };
         let is_live = !client_lock::is_stale(&found);
         if !found.is_dir() {
-            return Ok(LockState::Jammed { in_use: is_live || has_live_holder(lock) });
+            return Ok(LockState::Jammed { in_use: is_live || has_live_holder(lock)? });
+        }
+        if client_lock::is_from_the_future(&found) {
+            return Ok(LockState::Postdated);
         }
         // On Windows, looking inside a live lock collides with its holder's `rmdir`.
         if is_live {
@@ -50,12 +54,15 @@ impl Operation<'_> {
         // A file that has just been replaced keeps its age, under a temporary name, until it is freed.
         let grace = self.store.begin_for(Duration::from_secs(1));
         loop {
-            let found = sys::inspect(path).map_err(|error| Error::io("inspect it", path, error))?;
-            let Some(found) = found.filter(client_lock::is_stale) else { return Ok(false) };
+            let found = sys::found_at(path)?.filter(client_lock::is_stale);
+            let Some(found) = found else { return Ok(false) };
             let was_moved =
                 Stamp::of(&found).changed.is_none_or(|time| sys::age(time).as_secs() < 1);
             if !was_moved || !grace.pause(SLICE)? {
                 return Ok(true);
+            }
+            if self.remaining().is_zero() {
+                return Ok(false);
             }
         }
     }
@@ -90,27 +97,29 @@ impl Operation<'_> {
     /// Makes the folders above `file` for their owner alone, since a copy has no mode of its own.
     pub(crate) fn make_private_folders(&self, file: &Path) -> Result<()> {
         let folder = file.parent().unwrap_or(file);
-        let mut builder = DirBuilder::new();
-        #[cfg(unix)]
-        std::os::unix::fs::DirBuilderExt::mode(&mut builder, 0o700);
-        builder
-            .recursive(true)
-            .create(folder)
+        owner::create_folders(folder, Access::OwnerOnly)
             .map_err(|error| Error::io("create the folder", folder, error))
     }
 }
 
 /// Some tools lock with a regular file: they `flock` it, or write their process id into it.
-fn has_live_holder(lock: &Path) -> bool {
-    let Ok(Some((file, _))) = open_regular(lock) else { return false };
-    let mut content = String::new();
-    let _ = (&file).take(64).read_to_string(&mut content);
+fn has_live_holder(lock: &Path) -> Result<bool> {
+    let Some((file, _)) = Error::unless_damaged(open_regular(lock))?.flatten() else {
+        return Ok(false);
+    };
+    let unreadable = |error| Error::io("read the lock", lock, error);
+    let mut content = Vec::new();
+    (&file).take(64).read_to_end(&mut content).map_err(unreadable)?;
+    let content = String::from_utf8_lossy(&content);
     let pid = content.lines().next().and_then(|pid| pid.trim().parse().ok());
-    pid.and_then(super::process::exists) == Some(true) || is_flocked(&file)
+    Ok(pid.and_then(super::process::exists) == Some(true)
+        || is_flocked(&file).map_err(unreadable)?)
 }
 
-fn is_flocked(file: &File) -> bool {
-    let is_free = fs4::FileExt::try_lock_shared(file).is_ok();
-    let _ = fs4::FileExt::unlock(file);
-    !is_free
+fn is_flocked(file: &File) -> io::Result<bool> {
+    match fs4::FileExt::try_lock_shared(file) {
+        Ok(()) => fs4::FileExt::unlock(file).map(|()| false),
+        Err(fs4::TryLockError::WouldBlock) => Ok(true),
+        Err(fs4::TryLockError::Error(error)) => Err(error),
+    }
 }

@@ -93,7 +93,7 @@ impl Operation<'_> {
                     }
                     lost_races += 1;
                 }
-                Err(error) if is_passing(&error, &plan, under_lock) => drop(held),
+                Err(error) if is_passing(&error, &plan, under_lock)? => drop(held),
                 Err(error) => return Err(error),
             }
 
@@ -108,7 +108,8 @@ impl Operation<'_> {
                     self.lock_timeout(plan.locks.first().map_or(how.turn, PathBuf::as_path))
                 );
             }
-            if lost_races >= OPTIMISTIC_ROUNDS && !how.runs_caller_code && !plan.changes_nothing() {
+            let is_quick = !how.runs_caller_code && !plan.is_slow;
+            if lost_races >= OPTIMISTIC_ROUNDS && is_quick && !plan.changes_nothing() {
                 locks_first = std::mem::take(&mut plan.locks);
             }
         }
@@ -127,7 +128,7 @@ impl Operation<'_> {
         let mut plan = Plan::new(*self, false, true);
         match stage(&mut plan) {
             Ok(value) if plan.changes_nothing() => return Ok(Some(value)),
-            Err(error) if !is_passing(&error, &plan, false) => return Err(error),
+            Err(error) if !is_passing(&error, &plan, false)? => return Err(error),
             _ => {}
         }
         let mut made = Vec::new();
@@ -140,7 +141,7 @@ impl Operation<'_> {
         let mut again = Plan::new(*self, false, true);
         if !made.is_empty()
             && let Err(error) = stage(&mut again)
-            && !is_passing(&error, &again, false)
+            && !is_passing(&error, &again, false)?
         {
             made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
             return Err(error);
@@ -170,12 +171,14 @@ impl Operation<'_> {
 }
 
 /// Whether staging failed only because someone is in the middle of writing in place.
-fn is_passing(error: &Error, plan: &Plan<'_>, under_lock: bool) -> bool {
-    match error.kind() {
-        ErrorKind::Timeout => under_lock,
-        ErrorKind::Corrupt => {
-            !under_lock && plan.locks.iter().any(|lock| client_lock::held_for(lock).is_some())
-        }
-        _ => false,
+fn is_passing(error: &Error, plan: &Plan<'_>, under_lock: bool) -> Result<bool> {
+    if under_lock {
+        return Ok(error.kind() == ErrorKind::Timeout);
     }
+    for lock in plan.locks.iter().filter(|_| error.kind() == ErrorKind::Corrupt) {
+        if client_lock::held_for(lock)?.is_some() {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }

@@ -10,7 +10,7 @@ use std::{
 use jiff::Timestamp;
 
 use crate::{
-    Error, Result,
+    Error, Problem, Result,
     format::{
         json::Raw,
         transcript::row::{Kind, Row},
@@ -54,6 +54,10 @@ struct Folder {
     known: HashSet<String>,
     /// Sessions that have had no turn yet.
     undecided: Vec<Tail>,
+    /// Why some of it could not be read at the last look.
+    failure: Option<Error>,
+    /// No session has started in it in the time that is of interest.
+    is_old: bool,
     in_use: bool,
 }
 
@@ -85,6 +89,18 @@ impl Catalog {
         self.swept = None;
     }
 
+    /// The folders that may hold sessions which have not been found.
+    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.folders
+            .values()
+            .filter_map(|folder| Some(Problem::new(folder.failure.as_ref()?, None)))
+    }
+
+    /// Those of the problems that are likely to hide a session. Another user's old folder is not.
+    pub(super) fn failures(&self) -> impl Iterator<Item = &Error> {
+        self.folders.values().filter(|folder| !folder.is_old).flat_map(|folder| &folder.failure)
+    }
+
     pub(super) fn refresh(
         &mut self,
         op: Operation<'_>,
@@ -108,7 +124,7 @@ impl Catalog {
         session: Option<&str>,
         reach: Reach,
     ) -> Result<()> {
-        if self.projects.change(projects).is_some() {
+        if self.projects.change(projects)?.is_some() {
             for name in op.names_in(projects)? {
                 self.folders.entry(name).or_default();
             }
@@ -119,21 +135,16 @@ impl Catalog {
         for (name, folder) in self.folders.iter_mut().filter(|(_, folder)| sweep || folder.in_use) {
             op.check_cancelled()?;
             let path = projects.join(name);
-            if let Some(modified) = folder.listed.change(&path) {
-                let lead = session.map(|id| path.join(format!("{id}.jsonl")));
-                let lead = lead.filter(|lead| !self.leads.contains(lead));
-                if let Some(lead) = lead.filter(|lead| tail::modified(lead).is_some())
-                    && op.check_inside_root(&path).is_ok()
-                {
-                    self.leads.push(lead);
-                    folder.in_use = true;
+            let scanned = folder.scan(op, &path, session, reach, &mut self.leads);
+            let decided = folder.decide(op, &mut self.teammates);
+            folder.failure = None;
+            for error in [scanned, decided].into_iter().filter_map(Result::err) {
+                folder.listed = Listed::default();
+                if !error.is_about_one_file() {
+                    return Err(error);
                 }
-                // A new file changes its folder's time, so an old folder holds no new session.
-                if reach.covers(modified) {
-                    folder.list(op, &path, reach)?;
-                }
+                folder.failure = Some(error);
             }
-            folder.decide(op, &mut self.teammates)?;
         }
         if sweep {
             self.swept = Some(Instant::now());
@@ -143,11 +154,33 @@ impl Catalog {
 }
 
 impl Folder {
-    fn list(&mut self, op: Operation<'_>, folder: &Path, reach: Reach) -> Result<()> {
-        for name in Error::unless_interrupted(op.names_in(folder))?.unwrap_or_default() {
+    /// Looks for new sessions, if the folder has changed.
+    fn scan(
+        &mut self,
+        op: Operation<'_>,
+        folder: &Path,
+        session: Option<&str>,
+        reach: Reach,
+        leads: &mut Vec<PathBuf>,
+    ) -> Result<()> {
+        let Some(modified) = self.listed.change(folder)? else { return Ok(()) };
+        // A new file changes its folder's time, so an old folder holds no new session.
+        self.is_old = !reach.covers(modified);
+        let lead = session.map(|id| folder.join(format!("{id}.jsonl")));
+        if let Some(lead) = lead.filter(|lead| !leads.contains(lead))
+            && op.exists(&lead)?
+        {
+            op.check_inside_root(folder)?;
+            leads.push(lead);
+            self.in_use = true;
+        }
+        if self.is_old {
+            return Ok(());
+        }
+        for name in op.names_in(folder)? {
             if name.ends_with(".jsonl") && !self.known.contains(&name) {
                 let path = folder.join(&name);
-                if tail::modified(&path).is_some_and(|time| reach.covers(time)) {
+                if tail::modified(&path)?.is_some_and(|time| reach.covers(time)) {
                     self.undecided.push(Tail::new(path));
                 }
                 self.known.insert(name);
@@ -158,6 +191,7 @@ impl Folder {
 
     /// Reads each new session as far as its first turn, which names a teammate if it is one's.
     fn decide(&mut self, op: Operation<'_>, teammates: &mut Vec<Head>) -> Result<()> {
+        let mut outcome = Ok(());
         for index in (0..self.undecided.len()).rev() {
             let tail = &mut self.undecided[index];
             let mut first_turn = None;
@@ -168,13 +202,16 @@ impl Folder {
                 }
                 _ => ControlFlow::Continue(()),
             });
-            Error::unless_interrupted(read)?;
+            match read {
+                Err(error) if error.is_about_one_file() => outcome = Err(error),
+                read => drop(read?),
+            }
             if let Some((team, started)) = first_turn {
                 let path = self.undecided.swap_remove(index).path().to_owned();
                 self.in_use |= team.is_some();
                 teammates.extend(team.map(|team| Head { path, team, started }));
             }
         }
-        Ok(())
+        outcome
     }
 }

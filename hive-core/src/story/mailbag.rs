@@ -6,7 +6,7 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::source::Scope;
+use super::{fingerprint, source::Scope};
 use crate::{
     Error, Message, Problem, Result, Team,
     format::{inbox::Index, names},
@@ -49,7 +49,7 @@ impl Mailbag {
         for (path, file) in &mut self.files {
             match op.load::<Index>(path) {
                 Ok(loaded) => self.revision += u64::from(file.take(path, &loaded)),
-                Err(error) if error.is_interruption() => return Err(error),
+                Err(error) if !error.is_about_one_file() => return Err(error),
                 Err(error) => file.failure = Some(error),
             }
         }
@@ -75,19 +75,21 @@ impl MailFile {
         let listing = loaded.rows().list(path, true);
         self.problems = listing.problems;
 
-        // Rows can share an id. The client takes the oldest, so they are paired from the newest.
-        let mut places: HashMap<String, Vec<usize>> = HashMap::new();
+        // Rows can be alike. The client takes the oldest, so they are paired from the newest.
+        let key = |message: &Message| fingerprint(message.key());
+        let mut places: HashMap<u64, Vec<usize>> = HashMap::new();
         for (index, kept) in self.rows.iter().enumerate().filter(|(_, kept)| kept.in_file) {
-            places.entry(kept.message.id.clone()).or_default().push(index);
+            places.entry(key(&kept.message)).or_default().push(index);
         }
         let (mut changed, mut new) = (false, Vec::new());
-        let mut surplus: HashMap<&str, usize> = HashMap::new();
+        let mut surplus: HashMap<u64, usize> = HashMap::new();
         for message in &listing.entries {
-            *surplus.entry(&message.id).or_default() += 1;
+            *surplus.entry(key(message)).or_default() += 1;
         }
         for message in listing.entries.iter().rev() {
-            let left = surplus.entry(&message.id).or_default();
-            let known = places.get_mut(&message.id).filter(|known| known.len() >= *left);
+            let key = key(message);
+            let left = surplus.entry(key).or_default();
+            let known = places.get_mut(&key).filter(|known| known.len() >= *left);
             *left -= 1;
             match known.and_then(Vec::pop).map(|index| &mut self.rows[index].message) {
                 Some(kept) if kept == message => continue,

@@ -166,7 +166,15 @@ impl Merger {
             let gap = |other: Timestamp| other.duration_since(other.clamp(time, end)).abs();
             candidates.min_by_key(|(other, _)| other.map(gap)).map(|(_, index)| *index)
         };
-        let by_id = same_id.iter().copied().filter(|_| trace != Trace::Inbox).find(is_free);
+        // An id can be used again for new text. Only a call's text is rebuilt, and so may differ.
+        let is_same = |index: &usize| {
+            let known = &self.items[*index];
+            trace == Trace::Call
+                || known.traces == Trace::Call as u8
+                || known.entry.text == entry.text
+        };
+        let mut same_message = same_id.iter().copied().filter(is_same);
+        let by_id = same_message.find(|index| trace != Trace::Inbox && is_free(index));
         if let Some(index) = by_id.or_else(nearest) {
             let known = &mut self.items[index];
             known.traces |= trace as u8;

@@ -23,8 +23,7 @@ mod usage;
 use std::{
     fmt,
     hash::{DefaultHasher, Hash, Hasher},
-    sync::{Mutex, MutexGuard, TryLockError},
-    time::Duration,
+    sync::MutexGuard,
 };
 
 pub use self::{
@@ -39,11 +38,14 @@ pub use crate::format::transcript::{
     background::{BackgroundKind, BackgroundState, BackgroundTask},
     notification::TaskNotification,
 };
-use crate::{Error, ErrorKind, Result, store::Operation};
+use crate::{
+    Error, ErrorKind, Result,
+    store::{Operation, fork::ForkSafeMutex},
+};
 
 /// What a handle and its clones have read so far.
 #[derive(Default)]
-pub(crate) struct Memory(Mutex<Known>);
+pub(crate) struct Memory(ForkSafeMutex<Known>);
 
 #[derive(Default)]
 struct Known {
@@ -54,21 +56,11 @@ struct Known {
 }
 
 impl Memory {
-    /// Waits for another thread's read, but only as the deadline and the cancel token allow.
     fn lock(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Known>> {
-        op.check_cancelled()?;
-        loop {
-            match self.0.try_lock() {
-                Ok(known) => return Ok(known),
-                Err(TryLockError::Poisoned(known)) => return Ok(known.into_inner()),
-                Err(TryLockError::WouldBlock) if op.pause(Duration::from_millis(1))? => {}
-                Err(TryLockError::WouldBlock) => {
-                    let reason = "another call is still reading the transcripts";
-                    let remedy = "Try again, with a longer timeout";
-                    return Err(Error::new(ErrorKind::Timeout, reason, remedy).at(op.root()));
-                }
-            }
-        }
+        op.lock(&self.0)?.ok_or_else(|| {
+            let reason = "another call is still reading the transcripts";
+            Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout").at(op.root())
+        })
     }
 }
 

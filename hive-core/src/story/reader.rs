@@ -15,6 +15,7 @@ use super::{
 use crate::{
     Error, ErrorKind, Problem, Result,
     format::transcript::{meta::Meta, row::Row},
+    listing::FileProblems,
     store::{
         Operation,
         tail::{self, Growth, Listed, Tail},
@@ -22,7 +23,6 @@ use crate::{
 };
 
 const LARGEST_META: usize = 1 << 20;
-const PROBLEMS_PER_FILE: usize = 10;
 
 /// Is shown each row that is read, and its line.
 pub(super) type Listener<'a> = &'a mut dyn FnMut(&Row<'_>, &[u8]);
@@ -39,7 +39,7 @@ pub(super) struct Reader {
     reach: Option<Reach>,
     paths: HashSet<PathBuf>,
     subagent_folders: Vec<(PathBuf, Listed)>,
-    trouble: Option<Problem>,
+    trouble: Option<Error>,
 }
 
 pub(super) struct File {
@@ -48,8 +48,10 @@ pub(super) struct File {
     pub(super) notes: Notes,
     pub(super) owner: Owner,
     tail: Tail,
-    skipped: Vec<Problem>,
-    failure: Option<Problem>,
+    skipped: FileProblems,
+    failure: Option<Error>,
+    /// Its meta file may have appeared since it was last looked for.
+    is_meta_due: bool,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
@@ -105,9 +107,11 @@ impl Reader {
 
     /// What could not be read or attributed.
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let mut problems = Vec::from_iter(self.trouble.clone());
+        let mut problems = Vec::from_iter(self.trouble.iter().map(|it| Problem::new(it, None)));
+        problems.extend(self.catalog.problems());
         for (_, file) in self.own_files() {
-            problems.extend(file.skipped.iter().chain(&file.failure).cloned());
+            problems.extend(file.skipped.to_vec());
+            problems.extend(file.failure.iter().map(|error| Problem::new(error, None)));
             if file.owner == Owner::Unknown && file.notes.started.is_some() {
                 let reason = "nothing says which teammate this transcript belongs to";
                 let remedy = "Look again after that teammate has sent a message";
@@ -116,6 +120,13 @@ impl Reader {
             }
         }
         problems
+    }
+
+    /// Fails if one of its files may not be read, for a result that cannot list problems.
+    pub(super) fn check_readable(&self) -> Result<()> {
+        let own = self.own_files().flat_map(|(_, file)| &file.failure).chain(&self.trouble);
+        let mut failures = own.chain(self.catalog.failures());
+        failures.find(|error| !error.is_damage()).map_or(Ok(()), |error| Err(error.clone()))
     }
 
     /// False if it must be done again.
@@ -130,8 +141,8 @@ impl Reader {
             self.reach = Some(reach);
         }
         self.trouble = match self.catalog.refresh(op, self.scope.session.as_deref(), reach) {
-            Err(error) if error.is_interruption() => return Err(error),
-            other => other.err().map(|error| Problem::new(&error, None)),
+            Err(error) if !error.is_about_one_file() => return Err(error),
+            other => other.err(),
         };
         self.catalog.leads.clone().into_iter().for_each(|path| self.add(path, Place::Lead));
         if !self.read_files(op, 0, listener)? {
@@ -139,7 +150,7 @@ impl Reader {
         }
         let known = self.files.len();
         self.add_teammates();
-        self.add_nested(op)?;
+        let known = if self.add_nested(op)? { 0 } else { known };
         let is_whole = self.read_files(op, known, listener)?;
         Ok(is_whole && (reach != Reach::Nowhere || self.wanted_reach() == reach))
     }
@@ -176,31 +187,34 @@ impl Reader {
         paths.into_iter().for_each(|path| self.add(path, Place::Teammate));
     }
 
-    fn add_nested(&mut self, op: Operation<'_>) -> Result<()> {
-        let mut paths = Vec::new();
+    /// Whether a folder has changed, so that earlier files may have a meta file now.
+    fn add_nested(&mut self, op: Operation<'_>) -> Result<bool> {
+        let (mut paths, mut outcome) = (Vec::new(), Ok(()));
         for (folder, listed) in &mut self.subagent_folders {
-            if listed.change(folder).is_none() {
-                continue;
-            }
-            match op.names_in(folder) {
+            let names = listed.change(folder).and_then(|change| match change {
+                Some(_) => op.names_in(folder),
+                None => Ok(Vec::new()),
+            });
+            match names {
                 Ok(mut names) => {
                     names.retain(|name| name.starts_with("agent-") && name.ends_with(".jsonl"));
                     paths.extend(names.iter().map(|name| folder.join(name)));
                 }
                 Err(error) => {
                     *listed = Listed::default();
-                    self.trouble = Some(Problem::new(&error, None));
+                    if error.is_about_one_file() {
+                        self.trouble = Some(error);
+                    } else {
+                        outcome = Err(error);
+                    }
                 }
             }
         }
-        if !paths.is_empty() {
-            // A meta file can come later than its transcript.
-            let lacking = self.files.iter_mut().filter(|file| file.meta.is_none());
-            self.revision += lacking.map(|file| u64::from(file.read_meta())).sum::<u64>();
-        }
+        let has_changed = !paths.is_empty();
+        self.files.iter_mut().for_each(|file| file.is_meta_due |= has_changed);
         paths.sort();
         paths.into_iter().for_each(|path| self.add(path, Place::Nested));
-        op.check_cancelled()
+        outcome.map(|()| has_changed)
     }
 
     fn add(&mut self, path: PathBuf, place: Place) {
@@ -218,8 +232,9 @@ impl Reader {
             notes: Notes::default(),
             owner: Owner::Unknown,
             tail: Tail::new(path),
-            skipped: Vec::new(),
+            skipped: FileProblems::default(),
             failure: None,
+            is_meta_due: false,
         });
     }
 
@@ -238,24 +253,23 @@ impl Reader {
                         file.notes.take(&row, number, &mut self.shared, &self.scope);
                         listener(&row, line);
                     }
-                    Err(error) if file.skipped.len() < PROBLEMS_PER_FILE => {
-                        file.skipped.push(Problem::new(&error, None));
-                    }
+                    Err(error) => file.skipped.add(None, || error),
                     _ => {}
                 }
                 ControlFlow::Continue(())
             });
-            file.failure = growth.as_ref().err().map(|error| Problem::new(error, None));
-            match Error::unless_interrupted(growth)? {
-                Some(Growth::Rewritten) => {
+            let has_new_meta = match growth {
+                Ok(Growth::Rewritten) => {
                     self.forget();
                     return Ok(false);
                 }
-                Some(Growth::Grown) if file.meta.is_none() => {
-                    self.revision += u64::from(file.read_meta());
-                }
-                _ => {}
-            }
+                growth => growth.and_then(|growth| file.read_meta(growth)),
+            };
+            self.revision += u64::from(matches!(has_new_meta, Ok(true)));
+            file.failure = match has_new_meta {
+                Err(error) if !error.is_about_one_file() => return Err(error),
+                other => other.err(),
+            };
         }
         Ok(true)
     }
@@ -277,12 +291,14 @@ impl File {
         self.tail.path()
     }
 
-    /// Whether there is one now.
-    fn read_meta(&mut self) -> bool {
-        if self.place == Place::Nested {
-            let text = tail::read_from(&self.path().with_extension("meta.json"), 0, LARGEST_META);
-            self.meta = text.ok().and_then(|text| Meta::parse(&text));
+    /// Whether it has one now, and had none before.
+    fn read_meta(&mut self, growth: Growth) -> Result<bool> {
+        self.is_meta_due |= growth == Growth::Grown;
+        if !self.is_meta_due || self.meta.is_some() || self.place != Place::Nested {
+            return Ok(false);
         }
-        self.meta.is_some()
+        let text = tail::read_from(&self.path().with_extension("meta.json"), 0, LARGEST_META)?;
+        (self.meta, self.is_meta_due) = (Meta::parse(&text), false);
+        Ok(self.meta.is_some())
     }
 }

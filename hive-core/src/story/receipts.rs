@@ -91,9 +91,9 @@ impl Team {
         let inbox = self.home.inbox(&receipt.recipient);
         let wait = self.store.begin_for(timeout);
         let (mut merged, mut state) = (None, MessageState::Queued);
-        let reached = wait.wait_for(|| {
-            // Each look has its own deadline, so that even a wait of no length gets its answer.
-            let known = Source::Team(self).refresh(self.store.begin(), true)?;
+        let reached = wait.wait_for(|op| {
+            let known = Source::Team(self).refresh(op, true)?;
+            known.reader.check_readable()?;
             // An inbox that cannot be read must not pass for a drained one.
             if let Some(error) = known.mailbag.files.get(&inbox).and_then(|f| f.failure.clone()) {
                 return Err(error);

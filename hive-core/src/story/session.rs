@@ -26,16 +26,21 @@ impl Hive {
         names::check("session id", id)?;
         let op = self.store.begin();
         let projects = self.root().join("projects");
+        let mut denied = None;
         for folder in op.names_in(&projects)?.iter().filter(|_| names::is_literal(id)) {
             let transcript = projects.join(folder).join(format!("{id}.jsonl"));
-            if op.exists(&transcript).unwrap_or(false) {
-                let (store, id) = (self.store.clone(), id.to_owned());
-                return Ok(Session { store, id, memory: Arc::default() });
+            match op.exists(&transcript) {
+                Ok(true) => {
+                    let (store, id) = (self.store.clone(), id.to_owned());
+                    return Ok(Session { store, id, memory: Arc::default() });
+                }
+                Err(error) if error.is_about_one_file() => denied = Some(error),
+                other => drop(other?),
             }
         }
         let reason = format!("the session {id:?} has no transcript");
         let remedy = "Check the id and the root. The client writes it after the first prompt";
-        Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&projects))
+        Err(denied.unwrap_or_else(|| Error::new(ErrorKind::NotFound, reason, remedy).at(&projects)))
     }
 }
 
@@ -59,7 +64,7 @@ impl Session {
 
     /// As [`Team::usage`](crate::Team::usage).
     pub fn usage(&self) -> Result<std::collections::BTreeMap<String, super::Usage>> {
-        Ok(self.usage_report()?.members)
+        UsageReport::of_members(Source::Session(self), self.store.begin())
     }
 
     /// As [`Team::usage_report`](crate::Team::usage_report).

@@ -22,6 +22,7 @@ impl Team {
     /// The signs of each member that has any, by name.
     pub(crate) fn transcript_signs(&self, op: Operation<'_>) -> Result<HashMap<String, Signs>> {
         let known = Source::Team(self).refresh(op, false)?;
+        known.reader.check_readable()?;
         let mut all: HashMap<String, Signs> = HashMap::new();
         for (name, time) in &known.reader.shared.approvals {
             all.entry(name.clone()).or_default().shutdown_approved = Some(*time);

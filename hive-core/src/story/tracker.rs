@@ -3,7 +3,7 @@
 use std::{
     fmt,
     path::PathBuf,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, MutexGuard},
     time::Duration,
 };
 
@@ -11,7 +11,7 @@ use super::{BackgroundTask, Memory, Session, board::Board, source::Source};
 use crate::{
     Error, ErrorKind, Hive, Result, Team,
     format::transcript::row::Row,
-    store::{Store, tail},
+    store::{Operation, Store, fork::ForkSafeMutex, tail},
 };
 
 /// The most output that one call gives.
@@ -26,7 +26,7 @@ pub struct BackgroundTracker {
     followed: Option<Followed>,
     /// Its own place in the transcripts, since it must see each row that the handle has passed.
     memory: Arc<Memory>,
-    board: Arc<Mutex<Board>>,
+    board: Arc<ForkSafeMutex<Board>>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,7 +70,8 @@ impl BackgroundTracker {
 
     /// Takes whole lines of a headless client's output or of a transcript, and ignores any other.
     pub fn feed(&self, lines: &str) {
-        let mut board = self.board();
+        // This fails only in a forked child, where every call that reads the board then says why.
+        let Ok(mut board) = self.board.lock() else { return };
         for line in lines.lines().map(str::as_bytes) {
             if let Some(row) = Row::parse(line) {
                 board.take(&row, line);
@@ -80,7 +81,7 @@ impl BackgroundTracker {
 
     /// Each task's latest run, in the order that they became known.
     pub fn tasks(&self) -> Result<Vec<BackgroundTask>> {
-        Ok(self.refreshed()?.tasks())
+        Ok(self.refreshed(self.store.begin())?.tasks())
     }
 
     /// One task's latest run.
@@ -89,7 +90,7 @@ impl BackgroundTracker {
     ///
     /// `not_found` if nothing has told of it.
     pub fn get(&self, id: &str) -> Result<BackgroundTask> {
-        self.refreshed()?.task(id).cloned().ok_or_else(|| {
+        self.refreshed(self.store.begin())?.task(id).cloned().ok_or_else(|| {
             let reason = format!("no background task has the id {id:?}");
             Error::new(ErrorKind::NotFound, reason, "Check the id, or wait for the task to start")
         })
@@ -110,12 +111,13 @@ impl BackgroundTracker {
     pub fn wait(&self, id: &str, timeout: Duration) -> Result<BackgroundTask> {
         let ended =
             |board: &mut Board| board.task(id).filter(|task| task.state.is_terminal()).cloned();
-        self.wait_for(timeout, ended)?.ok_or_else(|| {
-            let state =
-                self.board().task(id).map_or("unknown".into(), |task| task.state.to_string());
-            let reason = format!("the background task {id:?} is still {state} after {timeout:.1?}");
-            Error::new(ErrorKind::Timeout, reason, "Check the id, or wait again")
-        })
+        if let Some(task) = self.wait_for(timeout, ended)? {
+            return Ok(task);
+        }
+        let state =
+            self.board.lock()?.task(id).map_or("unknown".into(), |task| task.state.to_string());
+        let reason = format!("the background task {id:?} is still {state} after {timeout:.1?}");
+        Err(Error::new(ErrorKind::Timeout, reason, "Check the id, or wait again"))
     }
 
     /// The task's output, from 0 or from an earlier `next_offset`. An agent's is its transcript.
@@ -139,7 +141,7 @@ impl BackgroundTracker {
 
     /// The session's scratchpad folder, if it has one and an output file has shown where.
     pub fn scratchpad(&self) -> Result<Option<PathBuf>> {
-        let outputs = self.refreshed()?.decoder.output_folder.clone();
+        let outputs = self.refreshed(self.store.begin())?.decoder.output_folder.clone();
         let Some(outputs) = outputs.filter(|folder| folder.ends_with("tasks")) else {
             return Ok(None);
         };
@@ -152,15 +154,14 @@ impl BackgroundTracker {
         timeout: Duration,
         look: impl Fn(&mut Board) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.store.begin_for(timeout).wait_for(|| Ok(look(&mut *self.refreshed()?)))
+        self.store.begin_for(timeout).wait_for(|op| Ok(look(&mut *self.refreshed(op)?)))
     }
 
-    fn refreshed(&self) -> Result<MutexGuard<'_, Board>> {
-        let op = self.store.begin();
+    fn refreshed(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Board>> {
         let source = match &self.followed {
             Some(Followed::Team(team)) => Source::Team(team),
             Some(Followed::Session(session)) => Source::Session(session),
-            None => return Ok(self.board()),
+            None => return self.board.lock(),
         };
         let reader = &mut self.memory.lock(op)?.reader;
         let scope = match source.scope(op) {
@@ -170,12 +171,13 @@ impl BackgroundTracker {
             }
             scope => scope?,
         };
-        reader.refresh(op, &scope, &mut |row, line| self.board().take(row, line))?;
-        Ok(self.board())
-    }
-
-    fn board(&self) -> MutexGuard<'_, Board> {
-        self.board.lock().unwrap_or_else(PoisonError::into_inner)
+        // The board is locked for one row at a time, so that `feed` never waits long.
+        self.board.check()?;
+        reader.refresh(op, &scope, &mut |row, line| {
+            self.board.lock().iter_mut().for_each(|board| board.take(row, line));
+        })?;
+        reader.check_readable()?;
+        self.board.lock()
     }
 }
 

@@ -9,6 +9,7 @@ use super::{owners::Owner, reader::Place, source::Source};
 use crate::{
     Hive, Listing, Object, Problem, Result, Team,
     format::json::{self, Raw},
+    listing::FileProblems,
     store::{
         Operation,
         tail::{Growth, Tail},
@@ -94,6 +95,7 @@ impl Hive {
         let op = self.store.begin();
         let mut tail = Tail::resume(path.as_ref().to_owned(), offset);
         let (mut batch, mut bytes) = (TranscriptRows::default(), 0);
+        let mut problems = FileProblems::default();
         let mut take = |line: Result<&[u8]>| {
             match line.map(|line| json::parse(line, op.limits().depth).ok().filter(Raw::is_object))
             {
@@ -102,7 +104,7 @@ impl Hive {
                     batch.rows.push(row.to_object());
                 }
                 Ok(None) => {}
-                Err(error) => batch.problems.push(Problem::new(&error, None)),
+                Err(error) => problems.add(None, || error),
             }
             if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
         };
@@ -110,7 +112,12 @@ impl Hive {
         if restarted {
             tail.read(op, &mut take)?;
         }
-        Ok(TranscriptRows { next_offset: tail.offset(), restarted, ..batch })
+        Ok(TranscriptRows {
+            next_offset: tail.offset(),
+            restarted,
+            problems: problems.to_vec(),
+            ..batch
+        })
     }
 }
 

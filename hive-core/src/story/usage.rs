@@ -180,6 +180,15 @@ impl UsageReport {
         Ok(Self::of(&source.refresh(op, false)?.reader))
     }
 
+    /// The members' part alone, which has no place for problems.
+    pub(super) fn of_members(
+        source: Source<'_>,
+        op: Operation<'_>,
+    ) -> Result<BTreeMap<String, Usage>> {
+        let reader = &source.refresh(op, false)?.reader;
+        reader.check_readable().map(|()| Self::of(reader).members)
+    }
+
     fn of(reader: &Reader) -> Self {
         let roster = reader.scope.roster.iter().map(|name| (name.clone(), Usage::default()));
         let mut team =
@@ -222,7 +231,7 @@ impl Team {
     ///
     /// `not_found` if the team has ended: use [`Hive::session`](crate::Hive::session) then.
     pub fn usage(&self) -> Result<BTreeMap<String, Usage>> {
-        Ok(self.usage_report()?.members)
+        UsageReport::of_members(Source::Team(self), self.store.begin())
     }
 
     /// [`usage`](Self::usage), with the subagents', the total, and what could not be attributed.

@@ -2,6 +2,7 @@
 
 use std::{
     cell::OnceCell,
+    collections::HashSet,
     ops::Deref,
     time::{Duration, Instant},
 };
@@ -12,8 +13,12 @@ use super::{
 };
 use crate::{
     Draft, Error, ErrorKind, Evidence, Message, Object, Payload, PermissionRequest,
-    PermissionResponse, PlanApprovalResponse, Presence, PresenceState, Receipt, Result,
-    ShutdownRequest, Task, Team, TeamConfig, team::list_or_none, waiting::timed_out,
+    PermissionResponse, PlanApprovalResponse, Presence, PresenceOptions, PresenceState, Receipt,
+    Result, ShutdownRequest, Task, Team, TeamConfig, clock,
+    presence::FutureTimes,
+    store::Operation,
+    team::{is_stranger, list_or_none},
+    waiting::timed_out,
 };
 
 /// How long after approving a shutdown a client may still write the config.
@@ -27,6 +32,8 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 /// Its waits answer no requests, so a teammate that needs a permission holds them up: answer from
 /// another thread. Do not lead a team whose lead is a running client, since both would take the
 /// lead's mail.
+///
+/// A request is answered once: a second answer, from any handle or process, is `conflict`.
 #[derive(Clone, Debug)]
 pub struct Lead {
     me: Participant,
@@ -49,9 +56,7 @@ impl Team {
     ///
     /// `not_found` if the config shows no lead.
     pub fn as_lead(&self) -> Result<Lead> {
-        let me = Participant::new(self, &self.lead_or_error()?.name);
-        me.config(self.store.begin())?;
-        Ok(Lead { me })
+        Ok(Lead { me: Participant::new(self, &self.lead_or_error()?.name) })
     }
 
     pub(super) fn lead_or_error(&self) -> Result<crate::Member> {
@@ -78,15 +83,28 @@ impl Lead {
     wait_controls!(me.team.store);
 
     /// Adds a member, and gives the command that starts a real teammate as it. The caller starts it.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for a value that the client would take for a flag, or a prompt that it would
+    /// obey as a control message. Nobody is added then.
     pub fn register(&self, name: &str, options: LaunchOptions) -> Result<Launch> {
         let (team, op) = (&self.team, self.team.store.begin());
-        self.config(op)?;
-        let member = team.add_member_with(name, options.member.clone().unwrap_or_default())?;
-        let config = self.config(op).map_err(Error::after_write)?;
-        if let Some(prompt) = &member.prompt {
-            self.send(name, &**prompt).map_err(Error::after_write)?;
+        let (config, details) = (self.config(op)?, options.member.clone().unwrap_or_default());
+        let launch = |member| Launch::new(team, &config, member, &options);
+        let inbox = team.inbox(name)?;
+        details.check(op.limits())?;
+        let preview = launch(details.preview(name, team.name(), clock::now()))?.member;
+        let prompt = preview.prompt.map(|prompt| Draft::new(prompt).sender(self.name()));
+        if let Some(prompt) = &prompt {
+            let (row, _) = team.seal(op, Some(&config), name, prompt)?;
+            let size = inbox.load(op)?.file.bytes().len() + row.len();
+            op.limits().check_file_size(size).map_err(|error| error.at(inbox.path()))?;
         }
-        Ok(Launch::new(team.store.root(), team.name(), &config, member, &options))
+
+        let member = team.add_member_in(op, name, &details)?;
+        let sent = prompt.map(|prompt| self.send(name, prompt)).transpose();
+        sent.and_then(|_| launch(member)).map_err(Error::after_write)
     }
 
     /// Lets the tool call of a permission request run, and acknowledges the request.
@@ -102,6 +120,8 @@ impl Lead {
     }
 
     /// Refuses a permission request, and acknowledges it. The model is told the reason.
+    ///
+    /// If this handle's last answer allowed the request and is still unread, that is taken back.
     pub fn deny(&self, request: &Message, reason: &str) -> Result<Receipt> {
         let response =
             PermissionResponse::new(&permission(request)?.request_id, false).error(reason);
@@ -140,6 +160,12 @@ impl Lead {
         reason: Option<&str>,
         timeout: Duration,
     ) -> Result<ShutdownAnswer> {
+        if name == self.name() {
+            return Err(Error::invalid(
+                "the lead cannot shut itself down",
+                "Delete the team instead",
+            ));
+        }
         let mut request = ShutdownRequest::new();
         request.reason = reason.map(str::to_owned);
         // A model copies the id by hand and the client never checks it, so any approval counts.
@@ -155,7 +181,6 @@ impl Lead {
             _ => Ok(()),
         };
         let wait = self.team.store.begin_for(timeout);
-        self.config(self.team.store.begin())?;
         let is_down = |presence: &Presence| {
             presence.name == name && presence.state == PresenceState::Terminated
         };
@@ -181,10 +206,11 @@ impl Lead {
     ///
     /// `timeout`, naming those that are still busy.
     pub fn wait_until_idle(&self, timeout: Duration) -> Result<()> {
-        self.wait_until_none(timeout, "teammates are still busy", || {
+        let mut future = FutureTimes::default();
+        self.wait_until_none(timeout, "teammates are still busy", |op| {
             let mut busy = Vec::new();
-            for presence in self.presence()? {
-                if presence.name != self.name() && !self.is_at_rest(&presence)? {
+            for presence in self.team.presence_in(op, PresenceOptions::new(), &mut future)? {
+                if presence.name != self.name() && !self.is_at_rest(op, &presence)? {
                     busy.push(presence.name);
                 }
             }
@@ -208,7 +234,7 @@ impl Lead {
         ids: impl IntoIterator<Item: AsRef<str>>,
         timeout: Duration,
     ) -> Result<()> {
-        let ids: Vec<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
+        let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
         self.wait_for_tasks(timeout, |id| ids.contains(id))
     }
 
@@ -217,11 +243,12 @@ impl Lead {
     /// For a process that died without a word, use [`Team::remove_member`].
     pub fn reclaim_tasks(&self) -> Result<Vec<Task>> {
         let op = self.team.store.begin();
-        let mut terminated = self.presence()?;
+        let mut terminated = self.team.presence()?;
         terminated.retain(|presence| presence.state == PresenceState::Terminated);
-        self.team.tasks().release_owned(op, &|owner| {
-            terminated.iter().any(|presence| presence.name == owner)
-                || self.team.is_stranger(op, owner)
+        // The roster is read after each task, since its owner may have joined just now.
+        self.team.tasks().release_owned(op, &|op, owner| {
+            Ok(terminated.iter().any(|presence| presence.name == owner)
+                || is_stranger(self.team.everyone(op)?.as_deref(), owner))
         })
     }
 
@@ -238,39 +265,31 @@ impl Lead {
             Ok(())
         };
         store.begin_for(if is_client { EXITING } else { Duration::ZERO }).wait_for(
-            || match remove() {
+            |_| match remove() {
                 Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
                 _ => Ok(None::<()>),
             },
         )?;
         remove()?;
-        self.config(store.begin())?;
         self.team.tasks().release_all(name).map(drop)
     }
 
-    fn presence(&self) -> Result<Vec<Presence>> {
-        // Reading the config mends it, and a teammate can damage it again just afterwards.
-        let look = || self.config(self.team.store.begin()).and_then(|_| self.team.presence());
-        look().or_else(|error| if error.kind() == ErrorKind::Corrupt { look() } else { Err(error) })
-    }
-
-    fn is_at_rest(&self, presence: &Presence) -> Result<bool> {
+    fn is_at_rest(&self, op: Operation<'_>, presence: &Presence) -> Result<bool> {
         if presence.evidence != Evidence::IdleNotification {
             return Ok(presence.state == PresenceState::Terminated);
         }
-        let last_sent = self.memory().last_sent.get(&presence.name).copied();
+        let last_sent = self.memory()?.last_sent.get(&presence.name).copied();
         let is_news = |message: &Message| {
             let is_work = !message.is_control()
                 || matches!(message.payload, Some(Payload::TaskAssignment(_)));
             !message.read || (is_work && message.timestamp > presence.since)
         };
         Ok(last_sent <= presence.since
-            && !self.team.inbox(&presence.name)?.messages()?.iter().any(is_news))
+            && !self.team.inbox(&presence.name)?.messages_in(op)?.iter().any(is_news))
     }
 
     fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
-        self.wait_until_none(timeout, "tasks are still open", || {
-            let op = self.team.store.begin();
+        self.wait_until_none(timeout, "tasks are still open", |op| {
             let board = self.team.tasks().board(op)?;
             // Afterwards, since the tasks of a team that has ended are gone but not done.
             self.config(op)?;
@@ -282,11 +301,11 @@ impl Lead {
         &self,
         timeout: Duration,
         what: &str,
-        left: impl Fn() -> Result<Vec<String>>,
+        mut left: impl FnMut(Operation<'_>) -> Result<Vec<String>>,
     ) -> Result<()> {
         let mut names = Vec::new();
-        let done = self.team.store.begin_for(timeout).wait_for(|| {
-            names = left()?;
+        let done = self.team.store.begin_for(timeout).wait_for(|op| {
+            names = left(op)?;
             Ok(names.is_empty().then_some(()))
         })?;
         done.ok_or_else(|| {

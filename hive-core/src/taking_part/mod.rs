@@ -1,11 +1,11 @@
 //! Being in a team: as a teammate, as its lead, or as the relay to a headless lead.
 
+mod answer;
 mod launch;
 mod lead;
 mod participant;
 mod relay;
 mod teammate;
-mod torn;
 
 pub use self::{
     launch::{Launch, LaunchOptions},

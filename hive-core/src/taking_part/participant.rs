@@ -2,7 +2,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{Arc, MutexGuard},
     time::Duration,
 };
 
@@ -10,7 +10,9 @@ use jiff::Timestamp;
 
 use crate::{
     Draft, Error, ErrorKind, Inbox, Listing, Message, Receipt, Result, Team, TeamConfig,
-    format::names, store::Operation, team::LoadedConfig, waiting::timed_out,
+    format::names,
+    store::{Operation, fork::ForkSafeMutex},
+    waiting::timed_out,
 };
 
 /// How long a request waits for a lock before it looks again at what had come before it.
@@ -21,11 +23,11 @@ const SENDING: Duration = Duration::from_millis(50);
 ///
 /// Once the team has ended, or the member has been dropped from the roster, its calls are
 /// `not_found`. A `timeout` of [`Duration::MAX`] waits for ever.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Participant {
     pub(super) team: Team,
     name: String,
-    memory: Arc<Mutex<Memory>>,
+    memory: Arc<ForkSafeMutex<Memory>>,
 }
 
 #[derive(Default)]
@@ -34,13 +36,16 @@ pub(super) struct Memory {
     pub(super) last_prose: Option<(String, String)>,
     /// When each member was last written to.
     pub(super) last_sent: HashMap<String, Timestamp>,
-    /// For a lead: the last config that could be read.
-    config: Option<LoadedConfig>,
+    /// The id of its last answer, if that allowed a tool.
+    pub(super) last_allowed: Option<String>,
 }
 
-impl std::fmt::Debug for Memory {
+impl std::fmt::Debug for Participant {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.debug_struct("Memory").finish_non_exhaustive()
+        f.debug_struct("Participant")
+            .field("team", &self.team)
+            .field("name", &self.name)
+            .finish_non_exhaustive()
     }
 }
 
@@ -64,8 +69,7 @@ impl Participant {
     /// A message is delivered again, to this process or the next, until it is acknowledged.
     pub fn receive(&self, timeout: Duration) -> Result<Listing<Message>> {
         let mut mail = Listing::default();
-        self.team.store.begin_for(timeout).wait_for(|| {
-            let op = self.team.store.begin();
+        self.team.store.begin_for(timeout).wait_for(|op| {
             // The team is checked first, since a later team's inbox would have the same path.
             let config = self.config(op)?;
             mail = self.inbox().unread_in(op)?;
@@ -79,8 +83,8 @@ impl Participant {
         &self,
         messages: impl IntoIterator<Item = &'a Message>,
     ) -> Result<usize> {
-        self.config(self.team.store.begin())?;
-        self.inbox().mark_delivered(&messages.into_iter().collect::<Vec<_>>())
+        self.inbox()
+            .mark_delivered(self.team.store.begin(), &messages.into_iter().collect::<Vec<_>>())
     }
 
     /// [`Team::send`], from this member.
@@ -89,8 +93,18 @@ impl Participant {
     }
 
     /// Sends to a message's sender, member or not, and then acknowledges that message.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` for the typed answer to a request that has one already.
     pub fn reply(&self, to: &Message, message: impl Into<Draft>) -> Result<Receipt> {
-        let receipt = self.send(&to.sender, message.into().allow_unknown(true))?;
+        let (op, draft) = (self.team.store.begin(), message.into());
+        if draft.typed().zip(to.payload.as_ref()).is_some_and(|(it, request)| it.answers(request)) {
+            return self.answer(to, draft, |op, draft| self.send_in(op, &to.sender, draft));
+        }
+        // A message that cannot be acknowledged would come again, and be answered twice.
+        self.check_in(&self.config(op)?).and_then(|()| self.inbox().load(op))?;
+        let receipt = self.send_in(op, &to.sender, draft.allow_unknown(true))?;
         self.acknowledge([to]).map_err(Error::after_write)?;
         Ok(receipt)
     }
@@ -137,24 +151,24 @@ impl Participant {
         let (store, inbox) = (&self.team.store, self.inbox());
         let sending = store.begin_for(store.options.timeout.min(wait.remaining()));
         let (earlier, receipt) = loop {
-            let earlier: HashSet<String> =
-                inbox.messages()?.into_iter().map(|message| message.id).collect();
-            let is_busy =
-                |error: &Error| matches!(error.kind(), ErrorKind::LockTimeout | ErrorKind::Timeout);
+            let earlier = inbox.messages_in(wait.one_look())?;
             match self.send_in(
                 store.begin_for(SENDING.min(sending.remaining())),
                 to,
                 request.clone(),
             ) {
-                Err(error) if is_busy(&error) && sending.pause(Duration::from_millis(1))? => {}
+                Err(error) if error.is_busy() && sending.pause(Duration::from_millis(1))? => {}
                 sent => break (earlier, sent?),
             }
         };
-        let answer = wait.wait_for(|| {
+        let earlier: HashSet<_> = earlier.iter().map(Message::key).collect();
+        let answer = wait.wait_for(|op| {
             // The roster is read first, so that an answer sent before leaving is not missed.
-            let config = self.config(store.begin());
-            let mut new =
-                inbox.messages()?.into_iter().filter(|message| !earlier.contains(&message.id));
+            let config = self.config(op);
+            let mut new = inbox
+                .messages_in(op)?
+                .into_iter()
+                .filter(|message| !earlier.contains(&message.key()));
             match new.find(|message| is_answer(message, &receipt)) {
                 Some(answer) => Ok(Some(answer)),
                 None => config
@@ -165,16 +179,17 @@ impl Participant {
         let no_answer = || timed_out(format!("{to} did not answer in time")).at(inbox.path());
         let mut answer =
             answer.and_then(|answer| answer.ok_or_else(no_answer)).map_err(Error::after_write)?;
-        // Should marking fail, the answer is still worth having. It is only delivered once more.
+        // Should marking fail, the answer is still worth having. It says that it is unread.
         answer.read |= self.acknowledge([&answer]).is_ok();
         Ok(answer)
     }
 
     fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
         self.check_in(&self.config(op)?)?;
+        self.memory.check()?;
         let summary = draft.summary.clone();
         let receipt = self.team.send_one(op, to, draft.sender(&self.name))?;
-        let mut memory = self.memory();
+        let mut memory = self.memory().map_err(Error::after_write)?;
         memory.last_sent.insert(to.to_owned(), receipt.timestamp);
         if crate::format::payload::control_type(&receipt.text).is_none() {
             let gist = summary.unwrap_or_else(|| {
@@ -185,19 +200,8 @@ impl Participant {
         Ok(receipt)
     }
 
-    /// The config. A 2.1.47 teammate can leave it empty as it exits, and the lead then puts back
-    /// the last one that it read, since an empty file has nothing to lose. It also mends a torn one.
     pub(super) fn config(&self, op: Operation<'_>) -> Result<TeamConfig> {
-        let loaded = self.team.home.load(op).or_else(|error| {
-            let last = self.memory().config.clone().filter(|_| error.kind() == ErrorKind::Corrupt);
-            self.team.mend_config(op, last.ok_or(error)?.file.bytes())?;
-            self.team.home.load(op)
-        })?;
-        let config = loaded.config().cloned().unwrap_or_default();
-        if config.lead().is_some_and(|lead| lead.name == self.name) {
-            self.memory().config = Some(loaded);
-        }
-        Ok(config)
+        Ok(self.team.home.live_config(op)?.unwrap_or_default())
     }
 
     pub(super) fn check_in(&self, config: &TeamConfig) -> Result<()> {
@@ -211,8 +215,8 @@ impl Participant {
         Inbox::new(self.team.clone(), &self.name)
     }
 
-    pub(super) fn memory(&self) -> MutexGuard<'_, Memory> {
-        self.memory.lock().unwrap_or_else(PoisonError::into_inner)
+    pub(super) fn memory(&self) -> Result<MutexGuard<'_, Memory>> {
+        self.memory.lock()
     }
 }
 

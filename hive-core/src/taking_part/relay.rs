@@ -1,15 +1,17 @@
 //! Carrying mail to a headless lead, which does not read its inbox.
 
-use std::{
-    fmt,
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
-    time::Duration,
-};
+use std::{fmt, sync::Arc, time::Duration};
 
 use crate::{
     Draft, Error, ErrorKind, Inbox, Message, Result, Team,
-    format::{stream::user_line, transcript::frame},
-    store::Turn,
+    format::{
+        stream::{composed_line, user_line},
+        transcript::frame,
+    },
+    store::{
+        Turn,
+        fork::{ForkSafeMutex, Origin},
+    },
 };
 
 /// A long backlog reaches the model over several turns.
@@ -23,7 +25,8 @@ const BATCH_MESSAGES: usize = 32;
 pub struct Relay {
     team: Team,
     lead: String,
-    turn: Arc<Mutex<Option<Turn>>>,
+    turn: Arc<ForkSafeMutex<Option<Turn>>>,
+    origin: Origin,
 }
 
 /// Some of the lead's unread mail.
@@ -31,7 +34,7 @@ pub struct Relay {
 #[non_exhaustive]
 pub struct Batch {
     /// The stream-json line that gives `messages` to the model, if there are any. No text can
-    /// close or forge the tag that frames it.
+    /// close or forge the tag that frames it, or attach a file: an `@` that could has a backslash.
     pub line: Option<String>,
     /// The prose.
     pub messages: Vec<Message>,
@@ -56,7 +59,8 @@ impl Team {
                 }
                 _ => error,
             })?;
-        Ok(Relay { team: self.clone(), lead, turn: Arc::new(Mutex::new(Some(turn))) })
+        let turn = Arc::new(ForkSafeMutex::new(Some(turn)));
+        Ok(Relay { team: self.clone(), lead, turn, origin: Origin::here() })
     }
 }
 
@@ -71,13 +75,12 @@ impl Relay {
     ///
     /// `not_found` once the team has ended, and `cancelled` once the relay is closed.
     pub fn next_batch(&self, timeout: Duration) -> Result<Option<Batch>> {
-        self.team.store.begin_for(timeout).wait_for(|| {
-            let op = self.team.store.begin();
+        self.team.store.begin_for(timeout).wait_for(|op| {
             self.team.home.load(op)?;
             let unread = self.inbox()?.unread_in(op)?.into_iter().take(BATCH_MESSAGES);
             let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
             let frames: Vec<String> = messages.iter().map(frame::render).collect();
-            let line = (!frames.is_empty()).then(|| user_line(&frames.join("\n\n")));
+            let line = (!frames.is_empty()).then(|| composed_line(&frames.join("\n\n")));
             Ok((line.is_some() || !control.is_empty()).then_some(Batch { line, messages, control }))
         })
     }
@@ -86,6 +89,7 @@ impl Relay {
     /// all of it read, even if keeping it fails.
     pub fn acknowledge(&self, batch: &Batch) -> Result<()> {
         let (op, inbox) = (self.team.store.begin(), self.inbox()?);
+        self.team.home.load(op)?;
         let loaded = inbox.load(op)?;
         let prose: Vec<&Message> = batch.messages.iter().collect();
         let rows: Vec<&[u8]> =
@@ -93,7 +97,10 @@ impl Relay {
         // Trouble with the record must not have the lead hear the batch again and again.
         let kept = self.team.keep_sent(op, &self.lead, &rows);
         match (
-            inbox.mark_delivered(&prose.into_iter().chain(&batch.control).collect::<Vec<_>>()),
+            inbox.mark_delivered(
+                self.team.store.begin(),
+                &prose.into_iter().chain(&batch.control).collect::<Vec<_>>(),
+            ),
             kept,
         ) {
             (Err(error), Ok(true)) | (Ok(1..), Err(error)) => Err(error.after_write()),
@@ -103,7 +110,7 @@ impl Relay {
     }
 
     /// Keeps the user's own words in `sentMessages.json`, and gives the line that says them to the
-    /// lead. They pass through no inbox.
+    /// lead. They pass through no inbox, and are as if typed: `@path` attaches that file.
     pub fn say(&self, message: impl Into<Draft>) -> Result<String> {
         self.inbox()?;
         let op = self.team.store.begin();
@@ -114,18 +121,18 @@ impl Relay {
 
     /// Lets another relay take over, and ends the waits of this one's clones.
     pub fn close(&self) {
-        *self.turn() = None;
-    }
-
-    fn inbox(&self) -> Result<Inbox> {
-        match *self.turn() {
-            Some(_) => Ok(Inbox::new(self.team.clone(), &self.lead)),
-            None => Err(Error::new(ErrorKind::Cancelled, "the relay is closed", "Start a new one")),
+        // Only a forked child can fail to lock it, and the relay is not that child's to close.
+        if let Ok(mut turn) = self.turn.lock() {
+            *turn = None;
         }
     }
 
-    fn turn(&self) -> MutexGuard<'_, Option<Turn>> {
-        self.turn.lock().unwrap_or_else(PoisonError::into_inner)
+    fn inbox(&self) -> Result<Inbox> {
+        self.origin.check("relay")?;
+        match *self.turn.lock()? {
+            Some(_) => Ok(Inbox::new(self.team.clone(), &self.lead)),
+            None => Err(Error::new(ErrorKind::Cancelled, "the relay is closed", "Start a new one")),
+        }
     }
 }
 

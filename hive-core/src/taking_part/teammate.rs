@@ -4,9 +4,12 @@ use std::{ops::Deref, time::Duration};
 
 use super::participant::{Participant, not_a};
 use crate::{
-    Draft, Error, IdleNotification, MemberOptions, Message, Payload, PlanApprovalRequest,
-    PlanApprovalResponse, Receipt, Result, ShutdownApproved, ShutdownRejected, Task, TaskStatus,
-    TaskUpdate, Team, TeamConfig, clock, format::names, tasks::check_owner,
+    Draft, Error, ErrorKind, IdleNotification, MemberOptions, Message, Payload,
+    PlanApprovalRequest, PlanApprovalResponse, Receipt, Result, ShutdownApproved, ShutdownRejected,
+    Task, TaskStatus, TaskUpdate, Team, TeamConfig, clock,
+    format::{config::ConfigFile, names},
+    store::Operation,
+    tasks::check_completable,
 };
 
 /// An outside member of a team. It sends, receives and asks through [`Participant`].
@@ -83,24 +86,39 @@ impl Team {
             ));
         }
         options.check(op.limits())?;
-        if self.config()?.is_some_and(|config| config.member(name).is_some()) {
-            self.edit_config(op, |file| {
-                let member = self.find_member(&file.config, name)?;
-                if member.backend_type.is_some() || file.config.lead() == Some(&member) {
-                    return Err(names::collision("member", name, name)
-                        .with_remedy("It is an agent of the client's. Join under another name"));
-                }
-                // A new time of joining is what revives a member that had shut down.
-                Ok(file.with_member_updated(
-                    name,
-                    &options.clone().extra("joinedAt", clock::now().as_millisecond()),
-                ))
-            })?;
-            self.inbox(name)?.create(op).map_err(Error::after_write)?;
-        } else {
-            self.add_member_with(name, options)?;
+        let is_in = || -> Result<bool> {
+            Ok(self.home.load(op)?.config().is_some_and(|it| it.member(name).is_some()))
+        };
+        let is_new = !is_in()?
+            && match self.add_member_in(op, name, &options) {
+                // Another process has just joined under this name.
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => false,
+                added => added.map(|_| true)?,
+            };
+        if !is_new {
+            self.rejoin(op, name, &options)?;
         }
         Ok(Teammate { me: Participant::new(self, name) })
+    }
+
+    fn rejoin(&self, op: Operation<'_>, name: &str, options: &MemberOptions) -> Result<()> {
+        let check = |config: &TeamConfig| {
+            let member = self.find_member(config, name)?;
+            if member.backend_type.is_some() || config.lead() == Some(&member) {
+                return Err(names::collision("member", name, name)
+                    .with_remedy("It is an agent of the client's. Join under another name")
+                    .at(&self.home.config));
+            }
+            Ok(())
+        };
+        check(&self.home.live_config(op)?.unwrap_or_default())?;
+        self.inbox(name)?.create(op)?;
+        // A new time of joining is what revives a member that had shut down.
+        let options = options.clone().extra("joinedAt", clock::now().as_millisecond());
+        let rejoined = |file: &ConfigFile| {
+            check(&file.config).map(|()| file.with_member_updated(name, &options))
+        };
+        self.edit_config(op, rejoined).map(drop)
     }
 }
 
@@ -126,9 +144,8 @@ impl Teammate {
         timeout: Duration,
         mut filter: impl FnMut(&Task) -> bool,
     ) -> Result<Option<Wake>> {
-        let (store, tasks) = (&self.team.store, self.team.tasks());
-        store.begin_for(timeout).wait_for(|| {
-            let op = store.begin();
+        let tasks = self.team.tasks();
+        self.team.store.begin_for(timeout).wait_for(|op| {
             let Some(config) = Error::unless_not_found(self.config(op))? else {
                 return Ok(Some(Wake::TeamEnded));
             };
@@ -139,12 +156,11 @@ impl Teammate {
             if !mail.is_empty() {
                 return Ok(Some(Wake::Mail(mail.into_vec())));
             }
-            Ok(tasks
-                .board(op)?
-                .claimable_by(self.name())
-                .find(|task| filter(task))
-                .cloned()
-                .map(Wake::Task))
+            let board = tasks.board(op)?;
+            match board.claimable_by(self.name()).find(|task| filter(task)) {
+                Some(task) => Ok(Some(Wake::Task(task.clone()))),
+                None => board.check_readable().map(|_| None),
+            }
         })
     }
 
@@ -164,13 +180,14 @@ impl Teammate {
     ///
     /// # Errors
     ///
-    /// `conflict` if it has gone to another member meanwhile.
+    /// `conflict` if it has gone to another member meanwhile, is marked deleted, or is the client's
+    /// bookkeeping.
     pub fn complete(&self, id: &str) -> Result<Task> {
         self.roster()?;
         let done = TaskUpdate::new().owner(self.name()).status(TaskStatus::Completed);
-        self.team
-            .tasks()
-            .update_if(self.team.store.begin(), id, &done, |_, task| check_owner(task, self.name()))
+        self.team.tasks().update_if(self.team.store.begin(), id, &done, |_, task| {
+            check_completable(task, self.name())
+        })
     }
 
     /// Tells the lead that its turn has ended. If its last message went to a peer, the notice
@@ -179,10 +196,10 @@ impl Teammate {
         let lead = self.lead_name()?;
         let mut notice = IdleNotification::new().idle_reason("available");
         let last =
-            self.memory().last_prose.clone().filter(|(to, _)| *to != lead && to != names::USER);
+            self.memory()?.last_prose.clone().filter(|(to, _)| *to != lead && to != names::USER);
         notice.summary = last.map(|(peer, gist)| format!("[to {peer}] {gist}"));
         let receipt = self.send(&lead, Draft::payload(notice))?;
-        self.memory().last_prose = None;
+        self.memory()?.last_prose = None;
         Ok(receipt)
     }
 
@@ -214,16 +231,22 @@ impl Teammate {
     }
 
     /// Agrees to a shutdown request: [leaves](Self::leave), and tells whoever asked.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if the request has been answered.
     pub fn approve_shutdown(&self, request: &Message) -> Result<()> {
         let approval =
             Draft::payload(ShutdownApproved::new(shutdown_id(request)?)).sender(self.name());
         // Leaving comes first, since a lead that hears the approval may delete the team at once.
-        self.leave()?;
-        let told = self
-            .team
-            .send(&request.sender, approval.allow_unknown(true))
-            .and_then(|_| self.acknowledge([request]));
-        Error::unless_not_found(told).map(drop).map_err(Error::after_write)
+        let told = self.answer(request, approval, |op, approval| {
+            self.leave()?;
+            self.team.send_one(op.renewed(), &request.sender, approval).map_err(Error::after_write)
+        });
+        match told {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            _ => Ok(()),
+        }
     }
 
     /// Refuses a shutdown request, and acknowledges it.

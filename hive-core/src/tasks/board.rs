@@ -24,7 +24,7 @@ impl Board {
     /// Takes the result of reading one file, unless the file was gone.
     pub(super) fn add(&mut self, id: String, loaded: Result<LoadedTask>) -> Result<()> {
         match loaded {
-            Err(error) if error.is_interruption() => return Err(error),
+            Err(error) if !error.is_about_one_file() => return Err(error),
             Ok(loaded) if loaded.content.is_none() => {}
             loaded => self.0.push(Entry { number: id_order(&id).0, id, loaded }),
         }
@@ -34,6 +34,13 @@ impl Board {
     pub(super) fn sorted(mut self) -> Self {
         self.0.sort_unstable_by(|a, b| (a.number, &a.id).cmp(&(b.number, &b.id)));
         self
+    }
+
+    /// Fails if a task is sound for all that is known, but may not be read. Only a listing can
+    /// show that as a problem: any other answer would be a guess.
+    pub(crate) fn check_readable(&self) -> Result<&Self> {
+        let mut errors = self.0.iter().filter_map(|entry| entry.loaded.as_ref().err());
+        errors.find(|error| !error.is_damage()).map_or(Ok(self), |error| Err(error.clone()))
     }
 
     /// The readable tasks, in numeric order.
@@ -69,10 +76,9 @@ impl Board {
         self.entry(id)?.loaded.as_ref().ok()
     }
 
-    /// A blocker that is gone does not block. One that cannot be read does.
+    /// A blocker that is gone or marked deleted does not block. One that cannot be read does.
     pub(super) fn open_blockers<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a String> {
-        let is_open =
-            |entry: &Entry| entry.task().is_none_or(|task| task.status != TaskStatus::Completed);
+        let is_open = |entry: &Entry| entry.task().is_none_or(Task::holds_back);
         task.blocked_by.iter().filter(move |id| self.entry(id).is_some_and(is_open))
     }
 

@@ -2,10 +2,10 @@
 
 use std::{cell::Cell, collections::BTreeSet, sync::Arc};
 
-use super::{Board, TaskList, update::put_update};
+use super::{Board, MOST_READ_UNDER_LOCK, TaskList, update::put_update};
 use crate::{
     Draft, Error, ErrorKind, Result, Task, TaskAssignment, TaskStatus, TaskUpdate, Team,
-    format::{digest, names},
+    format::{derived_uuid, names},
     store::{Operation, Plan},
     team::{Home, list_or_none},
 };
@@ -21,7 +21,7 @@ impl TaskList {
             check_open(task)?;
             check_owner(task, owner)?;
             let board = self.blockers_of(plan.op(), task)?;
-            if board.is_blocked(task) {
+            if board.check_readable()?.is_blocked(task) {
                 let reason = format!(
                     "task {id} still waits for {}",
                     list_or_none(board.open_blockers(task))
@@ -63,20 +63,22 @@ impl TaskList {
         let op = self.store.begin();
         let team = self.own_team(op)?;
         let inbox = team.inbox(owner)?;
-        Draft::new("").sender(sender).check(op.limits())?;
+        let notice = |task: &Task| {
+            let assignment = TaskAssignment::new(id, &task.subject).description(&task.description);
+            Draft::payload(assignment).sender(sender)
+        };
         let changes_hands = Cell::new(false);
         let task = self.update_if(op, id, &TaskUpdate::new().owner(owner), |plan, task| {
             changes_hands.set(task.owner.as_deref() != Some(owner));
             let config = team.home.assume_alive(plan)?;
             team.check_recipient(plan.op(), config.config(), &inbox, false)?;
-            check_open(task)
+            check_open(task)?;
+            team.seal(op, config.config(), owner, &notice(task)).map(drop)
         })?;
 
-        let bits = digest(&[self.name().as_bytes(), id.as_bytes(), task.revision.as_bytes()]);
-        let message_id = uuid::Builder::from_random_bytes(bits.to_be_bytes()).into_uuid();
-        let assignment = TaskAssignment::new(id, &task.subject).description(&task.description);
-        let draft = Draft::payload(assignment).sender(sender);
-        let sent = match team.send_one(op, owner, draft.clone().id(message_id.to_string())) {
+        let message_id = derived_uuid(&[self.name(), id, &task.revision].map(str::as_bytes));
+        let draft = notice(&task);
+        let sent = match team.send_one(op, owner, draft.clone().id(message_id)) {
             // A task that comes back to an owner has its old revision, but is news all the same.
             Ok(receipt) if receipt.duplicate && changes_hands.get() => {
                 team.send_one(op, owner, draft)
@@ -102,30 +104,42 @@ impl TaskList {
 
     /// Releases every unfinished task of one owner, and gives them.
     pub fn release_all(&self, owner: &str) -> Result<Vec<Task>> {
-        self.release_owned(self.store.begin(), &|other| other == owner)
+        self.release_owned(self.store.begin(), &|_, other| Ok(other == owner))
     }
 
     pub(crate) fn release_owned(
         &self,
-        op: Operation<'_>,
-        is_owner: &dyn Fn(&str) -> bool,
+        mut op: Operation<'_>,
+        is_owner: &dyn Fn(Operation<'_>, &str) -> Result<bool>,
     ) -> Result<Vec<Task>> {
-        let is_held =
-            |task: &Task| task.is_open_work() && task.owner.as_deref().is_some_and(is_owner);
+        let is_held = |op: Operation<'_>, task: &Task| match &task.owner {
+            Some(owner) if task.is_open_work() => is_owner(op, owner),
+            _ => Ok(false),
+        };
+        let no_longer = || Error::conflict("the task has changed hands", "Leave it");
+        let board = self.board(op)?;
+        // Afterwards, since the tasks of a team that has ended are gone.
+        self.check_team(op)?;
         let mut freed = Vec::new();
-        for task in self.board(op)?.tasks().filter(|task| is_held(task)) {
-            let no_longer = || Error::conflict("the task has changed hands", "Leave it");
-            match self.update_if(op, &task.id, &release(), |_, task| {
-                is_held(task).then_some(()).ok_or_else(no_longer)
-            }) {
+        let released = board.check_readable()?.tasks().try_for_each(|task| {
+            if !is_held(op, task)? {
+                return Ok(());
+            }
+            if !freed.is_empty() {
+                op = op.next_step()?;
+            }
+            let still_held = |plan: &mut Plan<'_>, now: &Task| {
+                is_held(plan.op(), now)?.then_some(()).ok_or_else(no_longer)
+            };
+            match self.update_if(op, &task.id, &release(), still_held) {
                 Ok(task) => freed.push(task),
                 Err(error) if matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound) => {
                 }
-                Err(error) => {
-                    return Err(if freed.is_empty() { error } else { error.after_write() });
-                }
+                Err(error) => return Err(error),
             }
-        }
+            Ok(())
+        });
+        released.map_err(|error| error.at(&self.folder).after_write_if(!freed.is_empty()))?;
         Ok(freed)
     }
 
@@ -147,7 +161,10 @@ impl TaskList {
                 return Err(Error::conflict(reason, "Try again").at(&self.folder));
             }
             let claimed = self.write(op, |plan| {
-                for earlier in &chosen {
+                for (passed_over, earlier) in chosen.iter().enumerate() {
+                    if passed_over > MOST_READ_UNDER_LOCK {
+                        plan.mark_slow();
+                    }
                     let alone = self.board_of(plan.op(), vec![earlier.id.clone()])?;
                     let now = alone.claimable_by(owner).find(|now| still_stands(earlier, now));
                     let Some((task, loaded)) = now.zip(alone.loaded(&earlier.id)) else { continue };
@@ -161,8 +178,11 @@ impl TaskList {
                 }
                 Ok(None)
             })?;
-            if claimed.is_some() || chosen.is_empty() {
+            if claimed.is_some() {
                 return Ok(claimed);
+            }
+            if chosen.is_empty() {
+                return board.check_readable().map(|_| None);
             }
             is_overdue = op.remaining().is_zero();
         }
@@ -204,9 +224,12 @@ fn distinct_blockers(task: &Task) -> impl Iterator<Item = &String> {
     BTreeSet::from_iter(&task.blocked_by).into_iter()
 }
 
+/// Past a limit, checking them all again would keep the client's lock for too long.
 fn assume_blockers(plan: &mut Plan<'_>, board: &Board, task: &Task) {
-    for blocker in distinct_blockers(task).filter_map(|id| board.loaded(id)) {
-        plan.assume(&blocker.file);
+    let blockers = distinct_blockers(task).filter_map(|id| board.loaded(id));
+    blockers.take(MOST_READ_UNDER_LOCK).for_each(|blocker| plan.assume(&blocker.file));
+    if task.blocked_by.len() > MOST_READ_UNDER_LOCK {
+        plan.mark_slow();
     }
 }
 
@@ -219,7 +242,15 @@ fn check_open(task: &Task) -> Result<()> {
     Err(Error::conflict(format!("task {} is {state}", task.id), "Choose a task that is still open"))
 }
 
-pub(crate) fn check_owner(task: &Task, owner: &str) -> Result<()> {
+/// Refuses a task that is not for `owner` to complete. Completing one twice does no harm.
+pub(crate) fn check_completable(task: &Task, owner: &str) -> Result<()> {
+    if task.is_internal() || task.is_deleted() {
+        check_open(task)?;
+    }
+    check_owner(task, owner)
+}
+
+fn check_owner(task: &Task, owner: &str) -> Result<()> {
     match &task.owner {
         Some(other) if other != owner => Err(Error::conflict(
             format!("task {} belongs to {other}", task.id),

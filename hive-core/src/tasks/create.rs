@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::{TaskList, graph::Graph, id_of, update::Neighbours};
+use super::{TaskList, edges::Neighbour, graph::Graph, id_of};
 use crate::{
     Error, NewTask, Result, Task,
     format::{
@@ -26,21 +26,23 @@ impl TaskList {
     pub fn create(&self, task: impl Into<NewTask>) -> Result<Task> {
         let (op, new) = (self.store.begin(), task.into());
         new.0.check(op.limits())?;
-        self.write(op, |plan| {
+        let neighbours = Neighbour::named_by(&new.0, None);
+        let task = self.write(op, |plan| {
             self.check_spelling(plan)?;
             plan.lock(&self.list_lock());
             let file = self.allocate(plan)?;
             let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
-            let neighbours = Neighbours::load(self, plan, None, &new.0)?;
+            let few = self.load_neighbours(plan, None, &neighbours)?;
             // Without waiters, nothing can lead back to a new task.
             if !new.0.blocks.add.is_empty() {
-                Graph::of(&self.board(plan.op())?).check(&id, &new.0)?;
+                Graph::of(&self.whole_board(plan)?).check(&id, &new.0)?;
             }
             let text = new.file(&id);
             plan.put(&file, &[&text])?;
-            neighbours.put(plan, &id, &new.0, |_| true)?;
+            few.iter().try_for_each(|(neighbour, loaded)| neighbour.put(plan, loaded, &id))?;
             Ok(TaskFile::parse(&id, &text, op.limits())?.task)
-        })
+        })?;
+        self.finish_neighbours(op, &task.id, &neighbours).map(|()| task)
     }
 
     /// The absent file of the next id.

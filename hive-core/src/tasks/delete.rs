@@ -1,14 +1,11 @@
 //! Removing tasks, without ever freeing their ids.
 
-use super::{Board, TaskList, existing, update::put_update};
+use super::{STEP, TaskList, edges::Neighbour, existing, graph::Graph};
 use crate::{
-    Result, Task, TaskUpdate,
+    Result, Task,
     format::mark::{self, Mark},
     store::Plan,
 };
-
-/// Clearing commits this many tasks at a time, so that the client never waits long for the list.
-const BATCH: usize = 32;
 
 impl TaskList {
     /// Deletes a task and the dependencies on it, and gives it as it last was.
@@ -17,62 +14,64 @@ impl TaskList {
     ///
     /// `not_found` if there is no such task. `corrupt` for a damaged one, until it is repaired.
     pub fn delete(&self, id: &str) -> Result<Task> {
-        let path = self.file(id)?;
-        self.write(self.store.begin(), |plan| {
+        let (op, path) = (self.store.begin(), self.file(id)?);
+        let refers = |task: &&Task| task.blocks.iter().chain(&task.blocked_by).any(|it| it == id);
+        let (task, referrers) = self.write(op, |plan| {
             let task = existing(&*plan.load(&path)?)?.task.clone();
-            let board = self.board(plan.op())?;
-            self.put_removal(plan, &board, &[&task])?;
-            Ok(task)
-        })
+            let board = self.whole_board(plan)?;
+            let referrers = board.tasks().filter(|task| task.id != id).filter(refers);
+            let referrers: Vec<String> = referrers.map(|task| task.id.clone()).collect();
+
+            plan.lock(&self.list_lock());
+            let few = self.load_neighbours(plan, Some(id), &unlinking(&referrers))?;
+            self.put_mark(plan, mark::id_number(id).unwrap_or(0))?;
+            plan.remove(&path);
+            few.iter().try_for_each(|(neighbour, loaded)| neighbour.put(plan, loaded, id))?;
+            Ok((task, referrers))
+        })?;
+        self.finish_neighbours(op, id, &unlinking(&referrers)).map(|()| task)
     }
 
     /// Deletes every task that is there now, bookkeeping included, and says how many.
     ///
     /// Damaged files stay for repair. Ids go on from where they were.
     pub fn clear(&self) -> Result<usize> {
-        let op = self.store.begin();
-        let ids: Vec<String> = self.board(op)?.tasks().map(|task| task.id.clone()).collect();
+        let mut op = self.store.begin();
+        self.check_team(op)?;
+        let board = self.board(op)?;
+        let ids = || board.tasks().map(|task| task.id.as_str());
+        let highest = ids().filter_map(mark::id_number).max().unwrap_or(0);
+        // Waiters go before their blockers, so that none is ever free to be claimed.
+        let mut doomed = Graph::of(board.check_readable()?).blockers_first(ids());
+        doomed.reverse();
+
         let mut removed = 0;
-        // From the top, so that the mark is raised once and waiters go before their blockers.
-        for batch in ids.rchunks(BATCH) {
-            let written = self.write(op, |plan| {
-                let board = self.board_of(plan.op(), batch.to_vec())?;
-                let tasks: Vec<&Task> = board.tasks().collect();
-                self.put_removal(plan, &board, &tasks)?;
-                Ok(tasks.len())
+        let cleared =
+            doomed.chunks(STEP).enumerate().try_for_each(|(number, step)| -> Result<()> {
+                if number > 0 {
+                    op = op.next_step()?;
+                }
+                removed += self.write(op, |plan| self.put_removals(plan, step, highest))?;
+                Ok(())
             });
-            removed +=
-                written.map_err(|error| if removed > 0 { error.after_write() } else { error })?;
-        }
-        Ok(removed)
+        cleared
+            .map(|()| removed)
+            .map_err(|error| error.at(&self.folder).after_write_if(removed > 0))
     }
 
-    /// Raises the mark, removes the tasks, then takes their ids out of the board's other tasks.
-    fn put_removal(&self, plan: &mut Plan<'_>, board: &Board, doomed: &[&Task]) -> Result<()> {
-        let ids: Vec<&String> = doomed.iter().map(|task| &task.id).collect();
-        let refers =
-            |task: &Task| task.blocks.iter().chain(&task.blocked_by).any(|id| ids.contains(&id));
-        let touched = board.tasks().filter(|task| ids.contains(&&task.id) || refers(task));
-        let touched: Vec<_> = touched
-            .filter_map(|task| Some((ids.contains(&&task.id), board.loaded(&task.id)?)))
-            .collect();
-
+    /// Raises the mark, then removes those of the tasks that can be read, in order. Counts them.
+    fn put_removals(&self, plan: &mut Plan<'_>, ids: &[&str], highest: u64) -> Result<usize> {
+        let board = self.board_of(plan.op(), ids.iter().map(|id| id.to_string()).collect())?;
+        board.check_readable()?;
+        let present: Vec<_> = ids.iter().filter_map(|id| board.loaded(id)).collect();
         plan.lock(&self.list_lock());
-        for (_, loaded) in &touched {
-            plan.lock(loaded.file.path());
-            plan.assume(&loaded.file);
+        board.tasks().for_each(|task| plan.lock(&self.file_of(&task.id)));
+        present.iter().for_each(|loaded| plan.assume(&loaded.file));
+        if !present.is_empty() {
+            self.put_mark(plan, highest)?;
         }
-        self.put_mark(plan, ids.iter().filter_map(|id| mark::id_number(id)).max().unwrap_or(0))?;
-        for (_, loaded) in touched.iter().filter(|(is_doomed, _)| *is_doomed) {
-            plan.remove(loaded.file.path());
-        }
-        let unlink = TaskUpdate::new()
-            .remove_blocks(ids.iter().copied())
-            .remove_blocked_by(ids.iter().copied());
-        for (_, loaded) in touched.iter().filter(|(is_doomed, _)| !is_doomed) {
-            put_update(plan, loaded, &unlink)?;
-        }
-        Ok(())
+        present.iter().for_each(|loaded| plan.remove(loaded.file.path()));
+        Ok(present.len())
     }
 
     /// Stages the mark's rise to `id`, unless it is that high already.
@@ -83,4 +82,8 @@ impl TaskList {
         }
         Ok(())
     }
+}
+
+fn unlinking(ids: &[String]) -> Vec<Neighbour<'_>> {
+    ids.iter().map(|id| Neighbour::of_deleted(id)).collect()
 }

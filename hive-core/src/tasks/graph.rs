@@ -1,12 +1,9 @@
-//! Dependencies as a graph: finding cycles, and drawing it.
+//! Dependencies as a graph: finding cycles, and an order.
 
-use std::{
-    collections::{HashMap, HashSet, VecDeque, hash_map::Entry},
-    fmt::Write,
-};
+use std::collections::{HashMap, HashSet, VecDeque, hash_map::Entry};
 
 use super::Board;
-use crate::{Error, Result, TaskStatus, TaskUpdate};
+use crate::{Error, Result, Task, TaskUpdate};
 
 /// For each task, the tasks that it waits for. An edge counts if either side has it.
 pub(crate) struct Graph<'a>(HashMap<&'a str, Vec<&'a str>>);
@@ -14,10 +11,11 @@ pub(crate) struct Graph<'a>(HashMap<&'a str, Vec<&'a str>>);
 impl<'a> Graph<'a> {
     pub(crate) fn of(board: &'a Board) -> Self {
         let mut graph = Self(HashMap::new());
-        for task in board.tasks() {
-            let blockers = task.blocked_by.iter().filter(|id| board.has(id));
+        let counts = |id: &str| board.has(id) && !board.task(id).is_some_and(Task::is_deleted);
+        for task in board.tasks().filter(|task| !task.is_deleted()) {
+            let blockers = task.blocked_by.iter().filter(|id| counts(id));
             blockers.for_each(|blocker| graph.link(&task.id, blocker));
-            let waiters = task.blocks.iter().filter(|id| board.has(id));
+            let waiters = task.blocks.iter().filter(|id| counts(id));
             waiters.for_each(|waiter| graph.link(waiter, &task.id));
         }
         graph
@@ -71,6 +69,22 @@ impl<'a> Graph<'a> {
         cycles
     }
 
+    /// Those tasks and their blockers, each after all that it waits for, unless they form a cycle.
+    pub(super) fn blockers_first(&self, ids: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
+        let (mut order, mut visited) = (Vec::new(), HashSet::new());
+        for start in ids {
+            let mut trail =
+                Vec::from_iter(visited.insert(start).then(|| (start, self.blockers(start).iter())));
+            while let Some((_, blockers)) = trail.last_mut() {
+                match blockers.find(|id| visited.insert(id)) {
+                    Some(&next) => trail.push((next, self.blockers(next).iter())),
+                    None => order.extend(trail.pop().map(|(id, _)| id)),
+                }
+            }
+        }
+        order
+    }
+
     /// The shortest chain of waiting from one of the starts to a goal, both included.
     fn search(
         &self,
@@ -109,39 +123,4 @@ impl<'a> Graph<'a> {
             blockers.retain(|other| !removed.contains(other));
         }
     }
-}
-
-/// Arrows run from a blocker to the task that waits for it.
-pub(super) fn mermaid(board: &Board) -> String {
-    let tasks: Vec<_> = board.tasks().filter(|task| !task.is_internal()).collect();
-    let mut chart = String::from("flowchart TD\n");
-    for task in &tasks {
-        let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
-        let label = escape(&format!("{}: {}{owner}", task.id, task.subject));
-        let class =
-            if let TaskStatus::Other(_) = task.status { "other" } else { task.status.as_str() };
-        let _ = writeln!(chart, "    {}[\"{label}\"]:::{class}", node(&task.id));
-    }
-    for task in &tasks {
-        for blocker in task.blocked_by.iter().filter(|id| board.has(id)) {
-            let _ = writeln!(chart, "    {} --> {}", node(blocker), node(&task.id));
-        }
-    }
-    chart + "    classDef in_progress stroke-width:3px\n    classDef completed stroke-dasharray:4\n"
-}
-
-fn node(id: &str) -> String {
-    let spell = |c: char| {
-        if c.is_ascii_alphanumeric() { c.to_string() } else { format!("_{:x}_", u32::from(c)) }
-    };
-    format!("t{}", id.chars().map(spell).collect::<String>())
-}
-
-fn escape(label: &str) -> String {
-    let spell = |c: char| match c {
-        '"' | '#' | '&' | '<' | '>' | '`' | '%' => format!("#{};", u32::from(c)),
-        _ if c.is_control() => " ".to_owned(),
-        _ => c.to_string(),
-    };
-    label.chars().map(spell).collect()
 }

@@ -4,7 +4,9 @@ mod board;
 mod claim;
 mod create;
 mod delete;
+mod edges;
 mod graph;
+mod mermaid;
 mod update;
 
 use std::{
@@ -14,7 +16,7 @@ use std::{
 
 pub(crate) use self::{
     board::Board,
-    claim::{check_owner, release},
+    claim::{check_completable, release},
     graph::Graph,
 };
 use crate::{
@@ -25,6 +27,12 @@ use crate::{
 };
 
 const EXTENSION: &str = ".json";
+
+/// The most tasks that one commit changes, so that the client never waits long for a lock.
+const STEP: usize = 16;
+
+/// The most tasks that are read or checked while one of the client's locks is held.
+const MOST_READ_UNDER_LOCK: usize = 128;
 
 type LoadedTask = Arc<Loaded<TaskFile>>;
 
@@ -116,7 +124,7 @@ impl TaskList {
 
     /// The dependency graph as a Mermaid flowchart.
     pub fn to_mermaid(&self) -> Result<String> {
-        Ok(graph::mermaid(&self.board(self.store.begin())?))
+        Ok(mermaid::flowchart(self.board(self.store.begin())?.check_readable()?))
     }
 
     fn select(&self, wanted: impl Fn(&Board, &Task) -> bool) -> Result<Listing<Task>> {
@@ -137,6 +145,21 @@ impl TaskList {
             },
         )?;
         Ok(board.sorted())
+    }
+
+    /// Reads every task for a change that depends on them all.
+    pub(crate) fn whole_board(&self, plan: &mut Plan<'_>) -> Result<Board> {
+        let board = self.board(plan.op())?;
+        board.check_readable()?;
+        if board.ids().count() > MOST_READ_UNDER_LOCK {
+            plan.mark_slow();
+        }
+        Ok(board)
+    }
+
+    /// Fails as `not_found` if the list's team has ended, for a change that may have nothing to write.
+    fn check_team(&self, op: Operation<'_>) -> Result<()> {
+        self.team.as_ref().map_or(Ok(()), |team| team.load(op).map(drop))
     }
 
     /// Reads those tasks.
@@ -174,14 +197,19 @@ impl TaskList {
         op: Operation<'_>,
         mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
     ) -> Result<T> {
-        let written = op.write(Write::synced(&self.list_lock()), |plan| {
+        let stage = |plan: &mut Plan<'_>| {
             plan.need_folder(&op.root().join("tasks"));
             plan.need_folder(&self.folder);
             if let Some(team) = &self.team {
                 team.assume_alive(plan)?;
             }
             stage(plan)
-        });
+        };
+        let turn = self.list_lock();
+        let written = match &self.team {
+            Some(team) => team.write(op, Write::synced(&turn), stage),
+            None => op.write(Write::synced(&turn), stage),
+        };
         written.map_err(|error| error.at(&self.folder))
     }
 }

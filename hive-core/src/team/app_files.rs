@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::Team;
 use crate::{
-    Error, Listing, Message, Result,
+    Listing, Message, Result,
     format::{encoding, inbox::Index, json, names, sent},
     store::{Operation, Write, turn_for},
 };
@@ -40,8 +40,8 @@ impl Team {
     ///
     /// # Errors
     ///
-    /// `invalid_input` unless the name is letters, digits, `_` and `-`, then `.json`. `conflict` if
-    /// other writers got in first every time.
+    /// `invalid_input` unless the name is letters, digits, `_`, `-` and dots, then `.json`.
+    /// `conflict` if other writers got in first every time.
     pub fn update_json(&self, name: &str, mut edit: impl FnMut(&mut Value)) -> Result<Value> {
         let (op, path) = (self.store.begin(), self.app_file(name)?);
         // With the turn's file in place, the edit is not run an extra time as a rehearsal.
@@ -50,7 +50,7 @@ impl Team {
             self.home.load(op)?;
             drop(op.take_turn(&turn)?);
         }
-        let written = op.write(Write::synced(&turn).running_caller_code(), |plan| {
+        let written = self.home.write(op, Write::synced(&turn).running_caller_code(), |plan| {
             plan.lock(&path);
             self.home.assume_alive(plan)?;
             let loaded = plan.load::<Value>(&path)?;
@@ -70,7 +70,7 @@ impl Team {
     /// Adds inbox rows to `sentMessages.json`, and says whether any was new.
     pub(crate) fn keep_sent(&self, op: Operation<'_>, to: &str, rows: &[&[u8]]) -> Result<bool> {
         let path = self.home.sent_messages();
-        op.write(Write::unsynced(&turn_for(&path)), |plan| {
+        self.home.write(op, Write::unsynced(&turn_for(&path)), |plan| {
             plan.lock(&path);
             self.home.assume_alive(plan)?;
             let loaded = plan.load::<Index>(&path)?;
@@ -82,14 +82,6 @@ impl Team {
     }
 
     fn app_file(&self, name: &str) -> Result<PathBuf> {
-        names::check("file name", name)?;
-        // A dot in the stem could put this file's turn at the path of another file's lock.
-        let is_own =
-            |stem: &str| names::path_name(stem) == stem && !stem.eq_ignore_ascii_case("config");
-        if name.strip_suffix(".json").is_some_and(is_own) {
-            return Ok(self.path().join(name));
-        }
-        let remedy = "Use letters, digits, `_` and `-`, then `.json`, but not `config.json`";
-        Err(Error::invalid(format!("{name:?} cannot be an app's own file"), remedy))
+        names::check_app_file(name).map(|()| self.path().join(name))
     }
 }

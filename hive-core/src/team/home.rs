@@ -8,10 +8,11 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::recovery::LastRead;
 use crate::{
     Error, ErrorKind, Result, TeamConfig,
     format::{config::ConfigFile, names},
-    store::{FolderIdentity, Loaded, Operation, Plan, turn_for},
+    store::{FolderIdentity, Loaded, Operation, Plan, Write, turn_for},
 };
 
 pub(crate) type LoadedConfig = Arc<Loaded<ConfigFile>>;
@@ -28,11 +29,12 @@ pub(crate) struct Home {
     pub(crate) tasks: PathBuf,
     pub(crate) story: crate::story::Memory,
     pub(crate) had_config: bool,
+    pub(super) last_read: LastRead,
     identity: Identity,
 }
 
 /// What tells a team from a later one of the same name.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
 struct Identity {
     created_at: Option<Timestamp>,
     /// Counts where either config lacks the time, as one that has been repaired may.
@@ -44,7 +46,15 @@ impl Home {
     pub(crate) fn all(op: Operation<'_>) -> Result<Vec<Self>> {
         let mut homes = Vec::new();
         for folder in op.folders_in(&op.root().join("teams"))? {
-            homes.extend(Error::unless_interrupted(Self::at(op, &folder))?.flatten());
+            match Self::at(op, &folder) {
+                // A symlink out of the root is no team of this root's.
+                Err(error) if error.is_damage() => {}
+                // It is listed all the same, and opening it says why that fails.
+                Err(error) if error.is_about_one_file() => {
+                    homes.push(Self::new(op.root(), &folder, None, true, Identity::default()));
+                }
+                home => homes.extend(home?),
+            }
         }
         let second_folders: HashSet<PathBuf> = homes
             .iter()
@@ -76,34 +86,39 @@ impl Home {
 
     /// The team in that folder of `teams`.
     pub(crate) fn at(op: Operation<'_>, folder_name: &str) -> Result<Option<Self>> {
+        if names::is_deleted_team(folder_name) {
+            return Ok(None);
+        }
         let folder = op.root().join("teams").join(folder_name);
         op.check_inside_root(&folder)?;
         let Some(folder_identity) = op.folder_identity(&folder)? else { return Ok(None) };
-        let (had_config, config) = match op.load::<ConfigFile>(&folder.join("config.json")) {
-            Ok(loaded) => (
-                loaded.content.is_some(),
-                loaded
-                    .content
-                    .as_ref()
-                    .map(|file| (file.config.name.clone(), file.config.created_at)),
-            ),
-            // Its mail and tasks can still be read, and the calls that need the config will say why not.
-            Err(error) if matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::TooLarge) => {
-                (true, None)
-            }
-            Err(error) => return Err(error),
+        let home = |had_config, given_name: Option<&String>, created_at| {
+            let given_name = given_name
+                .filter(|name| names::config_folder(name).eq_ignore_ascii_case(folder_name));
+            let identity = Identity { created_at, folder: Some(folder_identity) };
+            Self::new(op.root(), folder_name, given_name.cloned(), had_config, identity)
         };
-        let (given_name, created_at) = config.unwrap_or_default();
-        let given_name =
-            given_name.filter(|name| names::config_folder(name).eq_ignore_ascii_case(folder_name));
-        let identity = Identity { created_at, folder: Some(folder_identity) };
-        Ok(Some(Self::new(op.root(), folder_name, given_name, had_config, identity)))
+        // With a damaged config, its mail and tasks can still be read. The other calls say why not.
+        let Some(loaded) =
+            Error::unless_damaged(op.load::<ConfigFile>(&folder.join("config.json")))?
+        else {
+            let Some(mended) = Error::unless_not_found(home(true, None, None).as_if_mended(op))?
+            else {
+                return Ok(None);
+            };
+            return Ok(Some(home(true, mended.and_then(|file| file.config.name).as_ref(), None)));
+        };
+        Ok(Some(match loaded.config() {
+            Some(config) => home(true, config.name.as_ref(), config.created_at),
+            None => home(false, None, None),
+        }))
     }
 
     /// A team that Hive has just created.
-    pub(super) fn created(op: Operation<'_>, name: &str, created_at: Timestamp) -> Self {
-        let folder = op.folder_identity(&op.root().join("teams").join(name)).ok().flatten();
-        Self::new(op.root(), name, None, true, Identity { created_at: Some(created_at), folder })
+    pub(super) fn created(op: Operation<'_>, name: &str, created_at: Timestamp) -> Result<Self> {
+        let folder = op.folder_identity(&op.root().join("teams").join(name))?;
+        let identity = Identity { created_at: Some(created_at), folder };
+        Ok(Self::new(op.root(), name, None, true, identity))
     }
 
     fn new(
@@ -131,6 +146,7 @@ impl Home {
             mail_folder,
             story: Default::default(),
             had_config,
+            last_read: LastRead::default(),
             identity,
         }
     }
@@ -138,12 +154,15 @@ impl Home {
     /// For a team whose config is damaged: its places, if a second folder shows that it is split.
     pub(crate) fn as_split(&self, op: Operation<'_>) -> Result<Option<Self>> {
         let teams = op.root().join("teams");
-        let mut siblings = op.folders_in(&teams)?;
-        siblings.retain(|other| {
-            !self.folder.ends_with(other)
-                && self.folder.ends_with(names::config_folder(other))
-                && !teams.join(other).join("config.json").exists()
-        });
+        let mut siblings = Vec::new();
+        for other in op.folders_in(&teams)? {
+            if !self.folder.ends_with(&other)
+                && self.folder.ends_with(names::config_folder(&other))
+                && !op.exists(&teams.join(&other).join("config.json"))?
+            {
+                siblings.push(other);
+            }
+        }
         if siblings.len() > 1 {
             let reason = format!("the team's inboxes could be in any of {}", siblings.join(", "));
             return Err(Error::new(ErrorKind::Ambiguous, reason, "Mend the config by hand")
@@ -168,6 +187,11 @@ impl Home {
         self.folder.join("sentMessages.json")
     }
 
+    /// Where desktop apps keep a roster of their own.
+    pub(crate) fn app_roster(&self) -> PathBuf {
+        self.folder.join("members.meta.json")
+    }
+
     pub(crate) fn inbox(&self, member: &str) -> PathBuf {
         self.inboxes.join(names::path_name(member) + ".json")
     }
@@ -182,25 +206,47 @@ impl Home {
         Ok(stems)
     }
 
-    /// Reads the config, and fails as `not_found` if the team has ended.
+    /// Reads the config, mending it if need be. Fails as `not_found` if the team has ended.
     pub(crate) fn load(&self, op: Operation<'_>) -> Result<LoadedConfig> {
-        let loaded = op.load::<ConfigFile>(&self.config)?;
-        let is_same =
-            match (self.identity.created_at, loaded.config().and_then(|now| now.created_at)) {
-                _ if self.had_config && loaded.content.is_none() => false,
-                (Some(then), Some(now)) => then == now,
-                _ => op.folder_identity(&self.folder)? == self.identity.folder,
-            };
-        if is_same {
-            return Ok(loaded);
-        }
+        self.mending(op, || match op.load::<ConfigFile>(&self.config) {
+            Ok(loaded) if self.had_config && loaded.content.is_none() => Err(self.ended()),
+            Ok(loaded) => {
+                self.check_same_team(op, loaded.config())?;
+                self.remember(op, &loaded).map(|()| loaded)
+            }
+            // The damage may be a successor's.
+            Err(error) if error.is_damage() => self.check_same_team(op, None).and(Err(error)),
+            Err(error) => Err(error),
+        })
+    }
+
+    /// Fails as `not_found` unless the team in the folder, with that config, is still this one.
+    pub(super) fn check_same_team(
+        &self,
+        op: Operation<'_>,
+        now: Option<&TeamConfig>,
+    ) -> Result<()> {
+        let is_same = match (self.identity.created_at, now.and_then(|now| now.created_at)) {
+            (Some(then), Some(now)) => then == now,
+            _ => op.folder_identity(&self.folder)? == self.identity.folder,
+        };
+        if is_same { Ok(()) } else { Err(self.ended()) }
+    }
+
+    fn ended(&self) -> Error {
         let reason = format!("the team {:?} has ended", self.name);
-        Err(Error::new(
-            ErrorKind::NotFound,
-            reason,
-            "Open it again if a new team has taken its name",
-        )
-        .at(&self.folder))
+        Error::new(ErrorKind::NotFound, reason, "Open it again if a new team has taken its name")
+            .at(&self.folder)
+    }
+
+    /// [`Operation::write`], for a change that reads this team's config.
+    pub(crate) fn write<T>(
+        &self,
+        op: Operation<'_>,
+        how: Write<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
+    ) -> Result<T> {
+        self.mending(op, || op.write(how, &mut stage))
     }
 
     pub(crate) fn live_config(&self, op: Operation<'_>) -> Result<Option<TeamConfig>> {

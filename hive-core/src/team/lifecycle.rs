@@ -1,11 +1,11 @@
 //! Creating and deleting teams.
 
-use std::path::Path;
+use std::{env, path::Path};
 
-use super::{Home, Team, list_or_none, own_cwd};
+use super::{Home, Team, list_or_none, recovery};
 use crate::{
-    Error, ErrorKind, Result, TeamConfig, TeamOptions, clock,
-    format::names,
+    Error, Result, TeamConfig, TeamOptions, clock,
+    format::{last_config::LastConfig, names},
     store::{Store, Write},
 };
 
@@ -23,14 +23,22 @@ impl Team {
 
         let now = clock::unique_now();
         let folder = teams.join(name);
-        let config = options.new_config(name, now, &uuid::Uuid::new_v4().to_string(), &own_cwd());
+        // A process whose folder has been removed works nowhere.
+        let cwd = env::current_dir().unwrap_or_default();
+        let session = uuid::Uuid::new_v4().to_string();
+        let config = options.new_config(name, now, &session, &cwd.to_string_lossy());
+        let fits = store.limits().check_file_size(config.len());
+        fits.map_err(|error| error.at(&folder.join("config.json")))?;
         let lead_inbox = Path::new("inboxes").join(names::LEAD).with_extension("json");
-        if !op
-            .publish_folder(&folder, &[(Path::new("config.json"), &config), (&lead_inbox, b"[]")])?
-        {
+        let files: [(&Path, &[u8]); 3] = [
+            (Path::new("config.json"), &config),
+            (Path::new(recovery::COPY), &LastConfig::text(&config, &[])),
+            (&lead_inbox, b"[]"),
+        ];
+        if !op.publish_folder(&folder, &files)? {
             return Err(names::collision("team", name, name).at(&folder));
         }
-        Ok(Self::new(store.clone(), Home::created(op, name, now)))
+        Ok(Self::new(store.clone(), Home::created(op, name, now).map_err(Error::after_write)?))
     }
 
     /// Deletes the team's folders and its task list.
@@ -49,19 +57,16 @@ impl Team {
 
     fn remove_folders(&self, force: bool) -> Result<()> {
         let home = &self.home;
-        self.store.begin().write(Write::synced(&home.config_turn()), |plan| {
+        home.write(self.store.begin(), Write::synced(&home.config_turn()), |plan| {
             plan.lock(&home.config);
             match home.assume_alive(plan) {
                 Ok(loaded) if !force => {
                     refuse_teammates(loaded.config()).map_err(|e| e.at(&home.config))?
                 }
-                Err(error)
-                    if !(force
-                        && matches!(error.kind(), ErrorKind::Corrupt | ErrorKind::TooLarge)) =>
-                {
-                    return Err(error);
-                }
-                _ => {}
+                Ok(_) => {}
+                // What is left of the config may show that it is a successor's.
+                Err(error) if force && error.is_damage() => drop(home.as_if_mended(plan.op())?),
+                Err(error) => return Err(error),
             }
             // The config goes first, which ends the team for every other writer.
             plan.remove(&home.folder);

@@ -3,13 +3,17 @@
 mod app_files;
 mod home;
 mod lifecycle;
+mod recovery;
 mod roster;
 mod send;
 
 use std::{path::Path, sync::Arc};
 
-pub(crate) use self::home::{Home, LoadedConfig};
 pub use self::send::Delivery;
+pub(crate) use self::{
+    home::{Home, LoadedConfig},
+    roster::is_stranger,
+};
 use crate::{
     Error, ErrorKind, Inbox, Result, TaskList, TeamConfig, TeamOptions,
     format::{config::ConfigFile, names},
@@ -30,6 +34,12 @@ pub struct Team {
 impl Team {
     pub(crate) fn new(store: Store, home: Home) -> Self {
         Self { store, home: Arc::new(home) }
+    }
+
+    /// A handle for the caller, which has seen the config and so can restore it.
+    pub(crate) fn open(op: Operation<'_>, store: Store, home: Home) -> Result<Self> {
+        Error::unless_damaged(home.load(op.read_only()))?;
+        Ok(Self::new(store, home))
     }
 
     wait_controls!(store);
@@ -84,13 +94,14 @@ impl Team {
         op: Operation<'_>,
         mut edit: impl FnMut(&ConfigFile) -> Result<Vec<u8>>,
     ) -> Result<TeamConfig> {
-        let written = op.write(Write::synced(&self.home.config_turn()), |plan| {
+        let written = self.home.write(op, Write::synced(&self.home.config_turn()), |plan| {
             plan.lock(&self.home.config);
             let loaded = self.home.assume_alive(plan)?;
             let file = loaded.content.as_ref().ok_or_else(no_config)?;
             let text = edit(file)?;
             if !file.has_text(&text) {
                 plan.put(&loaded.file, &[&text])?;
+                self.home.put_copy(plan, &loaded.file, &text)?;
             }
             Ok(ConfigFile::parse(&text, op.limits())?.config)
         });
@@ -110,9 +121,4 @@ fn no_config() -> Error {
 pub(crate) fn list_or_none(names: impl IntoIterator<Item: AsRef<str>>) -> String {
     let names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
     if names.is_empty() { "none".to_owned() } else { names.join(", ") }
-}
-
-/// This process's working directory, for a roster entry.
-fn own_cwd() -> String {
-    std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned()
 }

@@ -1,9 +1,10 @@
 //! A team's members.
 
-use super::{Team, list_or_none, no_config, own_cwd};
+use super::{Team, list_or_none, no_config};
 use crate::{
     Error, ErrorKind, Listing, Member, MemberOptions, Result, Task, TeamConfig, clock,
-    format::names, store::Operation,
+    format::{app_roster::AppRoster, config::ConfigFile, names},
+    store::Operation,
 };
 
 impl Team {
@@ -29,6 +30,8 @@ impl Team {
 
     /// Adds a member with the next free colour, and creates its inbox. No process is started.
     ///
+    /// Unread control messages that an earlier member of that name left are marked read.
+    ///
     /// # Errors
     ///
     /// `already_exists` if the name, or one that maps to the same inbox, is taken.
@@ -38,22 +41,34 @@ impl Team {
 
     /// [`add_member`](Self::add_member), with details.
     pub fn add_member_with(&self, name: &str, options: MemberOptions) -> Result<Member> {
-        let op = self.store.begin();
+        self.add_member_in(self.store.begin(), name, &options)
+    }
+
+    pub(crate) fn add_member_in(
+        &self,
+        op: Operation<'_>,
+        name: &str,
+        options: &MemberOptions,
+    ) -> Result<Member> {
         names::check("member name", name)?;
         options.check(op.limits())?;
-        let config = self.home.live_config(op)?.ok_or_else(|| no_config().at(&self.home.config))?;
-        check_free(&config, name).map_err(|error| error.at(&self.home.config))?;
-        names::check_new_member(name)?;
+        let with_member = |file: &ConfigFile| {
+            check_free(&file.config, name).map_err(|error| error.at(&self.home.config))?;
+            names::check_new_member(name)?;
+            let options = options.clone().colored_among(&file.config.members);
+            let entry = options.entry(name, self.name(), clock::now(), &file.config.cwd());
+            Ok(file.with_members([entry]))
+        };
+        let loaded = self.home.load(op)?;
+        let text =
+            with_member(loaded.content.as_ref().ok_or_else(|| no_config().at(&self.home.config))?)?;
+        op.limits().check_file_size(text.len()).map_err(|error| error.at(&self.home.config))?;
         self.check_inbox_spelling(op, name)?;
 
         // The inbox comes first: an old client that finds none creates it unlocked, over any mail.
-        self.inbox(name)?.create(op)?;
-        let config = self.edit_config(op, |file| {
-            check_free(&file.config, name)?;
-            let options = options.clone().colored_among(&file.config.members);
-            Ok(file.with_member(&options.entry(name, self.name(), clock::now(), &own_cwd())))
-        })?;
-        self.find_member(&config, name)
+        let has_written = self.inbox(name)?.prepare_for_new_member(op)?;
+        let config = self.edit_config(op, with_member);
+        self.find_member(&config.map_err(|error| error.after_write_if(has_written))?, name)
     }
 
     /// Changes a member, and gives the result.
@@ -71,6 +86,8 @@ impl Team {
     /// `invalid_input` for the lead.
     pub fn remove_member(&self, name: &str) -> Result<Vec<Task>> {
         let op = self.store.begin();
+        // Tasks that could not be freed afterwards must stop the call while it has changed nothing.
+        self.tasks().board(op)?.check_readable()?;
         let mut gone = Member::default();
         self.edit_config(op, |file| {
             gone = self.find_member(&file.config, name)?;
@@ -82,19 +99,30 @@ impl Team {
             }
             Ok(file.without_member(name))
         })?;
-        self.tasks().release_owned(op, &|owner| gone.answers_to(owner)).map_err(|error| {
+        let freed = self.tasks().release_owned(op, &|_, owner| Ok(gone.answers_to(owner)));
+        // A team that has ended meanwhile has no tasks left to free.
+        Error::unless_not_found(freed).map(Option::unwrap_or_default).map_err(|error| {
             error
                 .after_write()
                 .with_remedy("The member is removed. Free its tasks with `release_all`")
         })
     }
 
-    /// Whether the roster can be read, and a task's `owner` is nobody in it.
-    pub(crate) fn is_stranger(&self, op: Operation<'_>, owner: &str) -> bool {
-        let lacks =
-            |config: &TeamConfig| !config.members.iter().any(|member| member.answers_to(owner));
-        owner != names::USER
-            && self.home.load(op).is_ok_and(|loaded| loaded.config().is_some_and(lacks))
+    /// The members in the config, and those in an app's own roster. `None` without a config.
+    pub(crate) fn everyone(&self, op: Operation<'_>) -> Result<Option<Vec<Member>>> {
+        let Some(config) = self.home.live_config(op)? else { return Ok(None) };
+        Ok(Some([config.members, self.app_members(op)?].concat()))
+    }
+
+    pub(super) fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
+        let loaded = op.load::<AppRoster>(&self.home.app_roster());
+        let loaded = loaded.map_err(|error| match error.kind() {
+            ErrorKind::Corrupt => {
+                error.with_remedy("Mend it by hand, or with the app that wrote it")
+            }
+            _ => error,
+        })?;
+        Ok(loaded.content.clone().unwrap_or_default().0)
     }
 
     pub(crate) fn find_member(&self, config: &TeamConfig, name: &str) -> Result<Member> {
@@ -126,6 +154,12 @@ impl Team {
             None => Ok(()),
         }
     }
+}
+
+/// Whether a task's `owner` is none of [`Team::everyone`].
+pub(crate) fn is_stranger(everyone: Option<&[Member]>, owner: &str) -> bool {
+    owner != names::USER
+        && everyone.is_some_and(|members| !members.iter().any(|member| member.answers_to(owner)))
 }
 
 pub(super) fn check_free(config: &TeamConfig, name: &str) -> Result<()> {

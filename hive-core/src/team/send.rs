@@ -1,13 +1,19 @@
 //! Sending mail.
 
-use std::collections::{HashMap, HashSet};
+use std::{
+    collections::{HashMap, HashSet},
+    time::Duration,
+};
 
 use super::{Team, roster::check_free};
 use crate::{
-    Draft, Inbox, Receipt, Result, TeamConfig, clock,
+    Draft, Error, Inbox, Receipt, Result, TeamConfig, clock,
     format::{draft::Envelope, inbox::Rows, names},
     store::Operation,
 };
+
+/// How long a broadcast waits for one inbox before it goes on to the next, to come back later.
+const FIRST_TRY: Duration = Duration::from_millis(50);
 
 /// How a broadcast went for one recipient.
 #[derive(Clone, Debug)]
@@ -52,19 +58,28 @@ impl Team {
         self.deliver(self.store.begin(), to, &drafts)
     }
 
-    /// Sends to every member but the sender. One failure does not stop the others.
-    ///
-    /// Each recipient has the whole timeout.
+    /// Sends to every member but the sender. One failure does not stop the others, and one locked
+    /// inbox does not hold them up.
     pub fn broadcast(&self, message: impl Into<Draft>) -> Result<Vec<Delivery>> {
         let (op, draft) = (self.store.begin(), message.into());
         draft.check(op.limits())?;
         let mut recipients = self.known_recipients(op, self.home.load(op)?.config())?;
         recipients.retain(|name| *name != draft.sender);
         let deliver = |recipient: String| Delivery {
-            result: self.send_one(self.store.begin(), &recipient, draft.clone()),
+            result: self.send_one(
+                op.restarted(op.remaining().min(FIRST_TRY)),
+                &recipient,
+                draft.clone(),
+            ),
             recipient,
         };
-        Ok(recipients.into_iter().map(deliver).collect())
+        let mut deliveries: Vec<Delivery> = recipients.into_iter().map(deliver).collect();
+        for Delivery { recipient, result } in &mut deliveries {
+            if result.as_ref().is_err_and(Error::is_busy) {
+                *result = self.send_one(op, recipient, draft.clone());
+            }
+        }
+        Ok(deliveries)
     }
 
     pub(crate) fn send_one(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
@@ -110,7 +125,8 @@ impl Team {
             team: self.name(),
             recipient: to,
             id: draft.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
-            now: if draft.needs_request_id() { clock::unique_now() } else { clock::now() },
+            now: clock::now(),
+            request_number: draft.needs_request_id().then(clock::request_number),
             roster_color: config.and_then(|config| config.member(&draft.sender)?.color.as_deref()),
         };
         draft.seal(envelope, op.limits())
@@ -143,7 +159,10 @@ impl Team {
         if known.iter().any(|name| name == to) {
             return Ok(());
         }
-        if to != names::USER && !allow_unknown {
+        if to != names::USER
+            && !allow_unknown
+            && !self.app_members(op)?.iter().any(|it| it.name == to)
+        {
             let remedy = "Check the name, add the member, or send with `allow_unknown`";
             return Err(self.no_member(to, known).with_remedy(remedy));
         }

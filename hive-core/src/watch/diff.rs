@@ -1,19 +1,22 @@
 //! The differences between two looks.
 
-use std::collections::{HashMap, VecDeque};
+use std::{
+    collections::{HashMap, VecDeque},
+    hash::Hash,
+};
 
 use super::Event;
-use crate::{Error, Problem, Result};
+use crate::{Error, ErrorKind, Problem, Result};
 
 /// Pairs each old item with the new one of the same key: first those that are gone, then the
 /// present ones in order. Items that share a key are paired in order.
-pub(super) fn pair<'a, T>(
+pub(super) fn pair<'a, T, K: Eq + Hash>(
     old: &'a [T],
     new: &'a [T],
-    key: fn(&T) -> &str,
+    key: fn(&'a T) -> K,
 ) -> Vec<(Option<&'a T>, Option<&'a T>)> {
     let shared = old.iter().zip(new).take_while(|(a, b)| key(a) == key(b)).count();
-    let mut unmatched: HashMap<&str, VecDeque<usize>> = HashMap::new();
+    let mut unmatched: HashMap<K, VecDeque<usize>> = HashMap::new();
     for (position, item) in old.iter().enumerate().skip(shared) {
         unmatched.entry(key(item)).or_default().push_back(position);
     }
@@ -21,7 +24,7 @@ pub(super) fn pair<'a, T>(
         let found = if position < shared {
             Some(position)
         } else {
-            unmatched.get_mut(key(item)).and_then(VecDeque::pop_front)
+            unmatched.get_mut(&key(item)).and_then(VecDeque::pop_front)
         };
         (found.map(|position| &old[position]), Some(item))
     };
@@ -38,6 +41,8 @@ pub(super) struct Findings {
     pub(super) problems: Vec<Problem>,
     /// Something was half-written, and needs another look soon.
     pub(super) unsettled: bool,
+    /// A failure of the machine, which is among the problems too.
+    pub(super) failure: Option<Error>,
 }
 
 impl Findings {
@@ -51,6 +56,9 @@ impl Findings {
             self.unsettled = true;
         } else {
             self.problems.push(Problem::new(error, None));
+            if error.kind() != ErrorKind::NotFound && !error.is_about_one_file() {
+                self.failure = Some(error.clone());
+            }
         }
     }
 

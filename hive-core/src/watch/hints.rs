@@ -9,7 +9,7 @@ use std::{
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use crate::store::{FolderIdentity, Operation};
+use crate::store::{FolderIdentity, Operation, fork::Origin};
 
 /// Past this many, the places are forgotten and everything is looked at.
 const MOST_PLACES: usize = 4096;
@@ -110,6 +110,13 @@ pub(super) struct Hints {
     bell: Arc<Doorbell>,
     system: Option<RecommendedWatcher>,
     watched: BTreeMap<PathBuf, FolderIdentity>,
+    origin: Origin,
+}
+
+impl Drop for Hints {
+    fn drop(&mut self) {
+        self.stop();
+    }
 }
 
 impl Hints {
@@ -123,6 +130,7 @@ impl Hints {
             bell: Arc::clone(bell),
             system: (!polling).then(start).flatten(),
             watched: BTreeMap::new(),
+            origin: Origin::here(),
         }
     }
 
@@ -136,7 +144,11 @@ impl Hints {
     }
 
     pub(super) fn stop(&mut self) {
-        self.system = None;
+        let system = self.system.take();
+        if !self.origin.is_here() {
+            // Stopping it would talk to a thread that only the parent process has.
+            std::mem::forget(system);
+        }
         self.watched.clear();
     }
 

@@ -10,7 +10,7 @@ mod view;
 use std::{
     fmt,
     sync::{
-        Arc, Mutex, MutexGuard, PoisonError,
+        Arc,
         atomic::{AtomicBool, Ordering},
     },
     time::{Duration, Instant},
@@ -19,9 +19,15 @@ use std::{
 pub use self::event::{Event, Snapshot, TeamSnapshot};
 use self::{
     hints::{Dirty, Doorbell, Hints},
-    view::{Scope, View},
+    view::{Look, Scope, View},
 };
-use crate::{Error, ErrorKind, Hive, PresenceOptions, Result, TaskList, Team, store::Store};
+use crate::{
+    Error, ErrorKind, Hive, PresenceOptions, Problem, Result, TaskList, Team,
+    store::{
+        Operation, Store,
+        fork::{ForkSafeMutex, Origin},
+    },
+};
 
 /// How soon a wait notices cancelling or closing, and how soon a half-written file is read again.
 const SLICE: Duration = Duration::from_millis(40);
@@ -85,9 +91,12 @@ pub struct Watcher {
 }
 
 struct Shared {
-    state: Mutex<State>,
+    state: ForkSafeMutex<State>,
     bell: Arc<Doorbell>,
+    origin: Origin,
+    // These two are outside the state, so that neither has to wait for a look to end.
     closed: AtomicBool,
+    polling: AtomicBool,
 }
 
 struct State {
@@ -147,9 +156,13 @@ impl Watcher {
         let bell = Arc::default();
         let hints = Hints::new(store.root(), &bell, options.polling == Some(true));
         let mut view = View::new(lasting, scope, presence, hints);
-        let again = view.look(Dirty::everything(), true).again;
+        let Look { again, failure, .. } = view.look(store, Dirty::everything(), true);
+        store.begin().check_cancelled()?;
+        // What it failed to read would later be reported as new.
+        failure.map_or(Ok(()), Err)?;
+        let polling = view.hints.is_polling().into();
         let poll_interval = options.poll_interval.unwrap_or(Duration::from_millis(100)).max(RETRY);
-        let state = Mutex::new(State {
+        let state = ForkSafeMutex::new(State {
             view,
             again,
             poll_interval,
@@ -157,22 +170,49 @@ impl Watcher {
         });
         Ok(Self {
             store: store.clone(),
-            shared: Arc::new(Shared { state, bell, closed: AtomicBool::new(false) }),
+            shared: Arc::new(Shared {
+                state,
+                bell,
+                origin: Origin::here(),
+                closed: false.into(),
+                polling,
+            }),
         })
     }
 
     wait_controls!(store);
 
     /// What it has seen: the state at its start, with every event polled since then applied.
+    ///
+    /// It waits for another thread's look to end. In a forked child, it has only a problem.
     pub fn snapshot(&self) -> Snapshot {
-        self.state().view.snapshot()
+        let mut patient = self.with_timeout(Duration::MAX);
+        patient.store.cancel = None;
+        patient.try_snapshot().unwrap_or_else(|error| Snapshot {
+            problems: vec![Problem::new(&error, None)],
+            ..Snapshot::default()
+        })
+    }
+
+    /// [`snapshot`](Self::snapshot), within the handle's timeout and cancel token.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` in a forked child.
+    pub fn try_snapshot(&self) -> Result<Snapshot> {
+        self.with_state(self.store.begin(), |state| state.view.snapshot())?.ok_or_else(|| {
+            let reason = "another call is still looking at the files";
+            Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout")
+                .at(self.store.root())
+        })
     }
 
     /// The changes since the last poll, waiting up to `timeout` for the first. Empty if none came.
     ///
     /// # Errors
     ///
-    /// `cancelled` once it is closed. Trouble with the files comes as [`Event::Problem`] instead.
+    /// `cancelled` once it is closed, and `conflict` in a forked child. Trouble with the files comes
+    /// as [`Event::Problem`] instead.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<Event>> {
         let op = self.store.begin_for(timeout);
         // Without a wait, a hint that is still on its way would be missed.
@@ -186,8 +226,8 @@ impl Watcher {
                     "Start a new one",
                 ));
             }
-            let (events, next_look) =
-                self.state().look(self.store.root(), std::mem::take(&mut insist));
+            let look = |state: &mut State| state.look(&self.store, std::mem::take(&mut insist));
+            let (events, next_look) = self.with_state(op.one_look(), look)?.unwrap_or_default();
             if !events.is_empty() || op.remaining().is_zero() {
                 return Ok(events);
             }
@@ -197,28 +237,53 @@ impl Watcher {
 
     /// Every event as it comes, until the watcher is closed or its token cancelled.
     pub fn events(&self) -> impl Iterator<Item = Event> + use<> {
-        let watcher = self.clone();
-        std::iter::from_fn(move || watcher.poll(Duration::MAX).ok()).flatten()
+        let mut open = Some(self.clone());
+        let poll = move || match open.as_ref()?.poll(Duration::MAX) {
+            Ok(events) => Some(events),
+            Err(error) => {
+                open = None;
+                let last = Event::Problem { team: None, problem: Problem::new(&error, None) };
+                (error.kind() != ErrorKind::Cancelled).then(|| vec![last])
+            }
+        };
+        std::iter::from_fn(poll).flatten()
     }
 
     /// Whether it polls: on request, or because the system has no watches left.
     pub fn is_polling(&self) -> bool {
-        self.state().view.hints.is_polling()
+        self.is_closed() || self.shared.polling.load(Ordering::Relaxed)
     }
 
     /// Frees its watches, and ends the polls of all its clones. Dropping the last clone does too.
     pub fn close(&self) {
-        self.shared.closed.store(true, Ordering::Release);
-        self.state().view.hints.stop();
+        self.shared.closed.store(true, Ordering::SeqCst);
+        // If another thread has the state, it closes again when it has finished.
+        if let Some(mut state) = self.shared.state.try_lock() {
+            state.view.hints.stop();
+        }
     }
 
     /// Whether it has been closed.
     pub fn is_closed(&self) -> bool {
-        self.shared.closed.load(Ordering::Acquire)
+        self.shared.closed.load(Ordering::SeqCst)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.shared.state.lock().unwrap_or_else(PoisonError::into_inner)
+    /// `None` if another thread kept the state until the deadline.
+    fn with_state<T>(
+        &self,
+        op: Operation<'_>,
+        work: impl FnOnce(&mut State) -> T,
+    ) -> Result<Option<T>> {
+        self.shared.origin.check("watcher").map_err(|error| error.at(op.root()))?;
+        let result = op.lock(&self.shared.state)?.map(|mut state| {
+            let result = work(&mut state);
+            self.shared.polling.store(state.view.hints.is_polling(), Ordering::Relaxed);
+            result
+        });
+        if self.is_closed() {
+            self.close();
+        }
+        Ok(result)
     }
 }
 
@@ -230,8 +295,8 @@ impl fmt::Debug for Watcher {
 
 impl State {
     /// Looks wherever that is due. Gives the events, and the time until the next look is due.
-    fn look(&mut self, root: &std::path::Path, insist: bool) -> (Vec<Event>, Duration) {
-        let interval = match self.view.hints.covers(root) {
+    fn look(&mut self, call: &Store, insist: bool) -> (Vec<Event>, Duration) {
+        let interval = match self.view.hints.covers(call.root()) {
             true => (self.last_scan.1 * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
             false => self.poll_interval,
         };
@@ -239,7 +304,8 @@ impl State {
         dirty.add(std::mem::take(&mut self.again));
         dirty.everything |= insist || self.last_scan.0.elapsed() >= interval;
         let (is_scan, started) = (dirty.everything, Instant::now());
-        let look = if dirty.is_empty() { Default::default() } else { self.view.look(dirty, false) };
+        let look =
+            if dirty.is_empty() { Default::default() } else { self.view.look(call, dirty, false) };
         if is_scan {
             self.last_scan = (Instant::now(), started.elapsed());
         }
@@ -250,5 +316,28 @@ impl State {
             RETRY
         };
         (look.events, due)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_getter_and_no_close_waits_for_a_look() {
+        let root = tempfile::tempdir().unwrap();
+        let watcher = Hive::open(&root).unwrap().watch().unwrap();
+        let during_a_look = |_: &mut State| {
+            let hurried = watcher.with_timeout(Duration::ZERO);
+            assert_eq!(hurried.try_snapshot().unwrap_err().kind(), ErrorKind::Timeout);
+            assert!(!watcher.is_polling());
+            watcher.close();
+            assert!(watcher.is_closed());
+        };
+        watcher.with_state(watcher.store.begin(), during_a_look).unwrap().unwrap();
+        assert!(
+            watcher.shared.state.lock().unwrap().view.hints.is_polling(),
+            "its watches are freed"
+        );
     }
 }

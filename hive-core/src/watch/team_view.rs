@@ -12,6 +12,7 @@ use super::{
 use crate::{
     Member, Message, Presence, PresenceOptions, PresenceState, Problem, Team,
     format::inbox::Index,
+    presence::FutureTimes,
     store::{Loaded, Operation},
 };
 
@@ -117,10 +118,9 @@ impl TeamView {
         found: &mut Findings,
     ) {
         let inboxes = self.inboxes.values().map(|inbox| &inbox.messages[..]);
-        let Some(now) = found.read(self.team.judge_presence(op, &self.members, inboxes, options))
-        else {
-            return;
-        };
+        let future = &mut FutureTimes::default();
+        let judged = self.team.judge_presence(op, &self.members, inboxes, options, future);
+        let Some(now) = found.read(judged) else { return };
         for (before, presence) in pair(&self.presence, &now, |presence| &presence.name) {
             let Some(presence) = presence else { continue };
             let before = before.cloned().unwrap_or_else(|| Presence {
@@ -153,5 +153,5 @@ fn mail_changes(team: &str, inbox: &str, old: &[Message], new: &[Message]) -> Ve
         };
         Some(make(team.to_owned(), inbox.to_owned(), change.1.or(change.0)?.clone()))
     };
-    pair(old, new, |message| &message.id).into_iter().filter_map(event).collect()
+    pair(old, new, Message::key).into_iter().filter_map(event).collect()
 }

@@ -13,7 +13,7 @@ use super::{
     team_view::TeamView,
 };
 use crate::{
-    ErrorKind, PresenceOptions, Problem, TaskList, Team,
+    Error, ErrorKind, PresenceOptions, Problem, TaskList, Team,
     store::{Operation, Store},
     team::Home,
 };
@@ -47,6 +47,16 @@ pub(super) struct View {
 pub(super) struct Look {
     pub(super) events: Vec<Event>,
     pub(super) again: Dirty,
+    pub(super) failure: Option<Error>,
+}
+
+impl Look {
+    /// Takes what was found in one place, and says whether that needs another look.
+    fn take(&mut self, mut found: Findings) -> bool {
+        self.events.append(&mut found.events);
+        self.failure = self.failure.take().or(found.failure);
+        found.unsettled
+    }
 }
 
 impl View {
@@ -75,9 +85,8 @@ impl View {
     }
 
     /// Looks at those places. The first look waits for half-written files, and later ones do not.
-    pub(super) fn look(&mut self, mut dirty: Dirty, is_first: bool) -> Look {
-        let store = self.store.clone();
-        let op = if is_first { store.begin() } else { store.begin().hurried() };
+    pub(super) fn look(&mut self, call: &Store, mut dirty: Dirty, is_first: bool) -> Look {
+        let op = if is_first { call.begin() } else { call.begin().hurried() }.read_only();
         let mut look = Look::default();
         if dirty.everything {
             self.list_everything(op, &mut dirty, &mut look);
@@ -140,7 +149,7 @@ impl View {
                 .chain(self.teams.keys().filter_map(|folder| self.list_of(folder))),
         );
         self.report_folder("", &mut found);
-        look.events.append(&mut found.events);
+        look.again.everything |= look.take(found);
     }
 
     /// The teams in scope that those folders belong to. Those with a config come first, so that a
@@ -211,8 +220,9 @@ impl View {
             self.hints.watch(op, &view.team.home.inboxes);
             view.look(op, self.presence, &mut found);
         }
-        look.events.append(&mut found.events);
-        look.again.teams.extend(found.unsettled.then(|| folder.to_owned()));
+        if look.take(found) {
+            look.again.teams.insert(folder.to_owned());
+        }
         self.teams.contains_key(folder)
     }
 
@@ -273,7 +283,8 @@ impl View {
         if view.tasks.is_empty() && view.problems.is_empty() && !view.list.path().is_dir() {
             self.lists.remove(name);
         }
-        look.events.append(&mut found.events);
-        look.again.lists.extend(found.unsettled.then(|| name.to_owned()));
+        if look.take(found) {
+            look.again.lists.insert(name.to_owned());
+        }
     }
 }

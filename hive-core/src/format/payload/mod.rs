@@ -76,6 +76,17 @@ impl Payload {
         }
     }
 
+    /// Whether it is the typed answer to that request.
+    pub(crate) fn answers(&self, request: &Self) -> bool {
+        let is_of_its_kind = matches!(
+            (request, self),
+            (Self::PermissionRequest(_), Self::PermissionResponse(_))
+                | (Self::PlanApprovalRequest(_), Self::PlanApprovalResponse(_))
+                | (Self::ShutdownRequest(_), Self::ShutdownApproved(_) | Self::ShutdownRejected(_))
+        );
+        is_of_its_kind && self.request_id() == request.request_id()
+    }
+
     /// Whether it agrees to a shutdown, as the client writes that or as some tools do.
     pub(crate) fn approves_shutdown(&self) -> bool {
         match self {
@@ -98,8 +109,15 @@ impl Payload {
 
     /// Fills in what the sender need not spell out. Recent clients blank a request id of any
     /// other shape.
-    pub(crate) fn filled(mut self, from: &str, to: &str, team: &str, now: Timestamp) -> Self {
-        let millis = now.as_millisecond();
+    pub(crate) fn filled(
+        mut self,
+        from: &str,
+        to: &str,
+        team: &str,
+        now: Timestamp,
+        request_number: Option<i64>,
+    ) -> Self {
+        let millis = request_number.unwrap_or(now.as_millisecond());
         let fill = |slot: &mut String, value: &str| {
             if slot.is_empty() {
                 value.clone_into(slot);

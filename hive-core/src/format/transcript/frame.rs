@@ -16,7 +16,7 @@ pub(crate) struct Frame {
     pub(crate) text: String,
 }
 
-/// Frames a message so that nothing in it can close or forge the tag.
+/// Frames a message so that nothing in it can close or forge the tag, or attach a file.
 pub(crate) fn render(message: &Message) -> String {
     let is_color = |color: &&str| color.bytes().all(|byte| byte.is_ascii_alphabetic());
     let color = message.color.as_deref().filter(is_color);
@@ -27,7 +27,8 @@ pub(crate) fn render(message: &Message) -> String {
             frame += &format!(" {name}=\"{}\"", markup::escape_attribute(value));
         }
     }
-    format!("{frame}>\n{}{CLOSE}", respell_tags(&message.text, |count| count + 1))
+    let text = markup::escape_mentions(&respell_tags(&message.text, |count| count + 1));
+    format!("{frame}>\n{text}{CLOSE}")
 }
 
 /// The messages that a user turn delivers. A turn that is not made of frames only quotes them.
@@ -44,9 +45,9 @@ pub(crate) fn parse(turn: &str) -> Vec<Frame> {
     if is_whole { frames } else { Vec::new() }
 }
 
-/// The text with no escapes, so that it is the same in a file and in any release's frame.
+/// One spelling of the text, whether it is from a file, any release's frame or a relay's.
 pub(crate) fn canonical(text: &str) -> String {
-    respell_tags(text.trim(), |_| 0)
+    markup::escape_mentions(&respell_tags(text.trim(), |_| 0))
 }
 
 /// Recent clients put a line before a lead's mail, and a warning after it.

@@ -1,22 +1,30 @@
-//! The client's XML-like escaping.
+//! The client's XML-like escaping, and the mentions that it expands in a typed turn.
 
-const ENTITIES: [(&str, char); 5] =
-    [("&amp;", '&'), ("&lt;", '<'), ("&gt;", '>'), ("&quot;", '"'), ("&apos;", '\'')];
+/// The client writes all but the last.
+const ENTITIES: [(&str, char); 6] = [
+    ("&amp;", '&'),
+    ("&lt;", '<'),
+    ("&gt;", '>'),
+    ("&quot;", '"'),
+    ("&apos;", '\''),
+    ("&#64;", '@'),
+];
 
-/// Escapes what could open or close a tag.
+/// Escapes what could open or close a tag, or start a mention.
 pub(super) fn escape_text(text: &str) -> String {
-    escape(text, &ENTITIES[..3])
+    escape(text, "&<>@")
 }
 
 /// Escapes quotes too.
 pub(super) fn escape_attribute(text: &str) -> String {
-    escape(text, &ENTITIES)
+    escape(text, "&<>@\"'")
 }
 
-fn escape(text: &str, entities: &[(&str, char)]) -> String {
+fn escape(text: &str, special: &str) -> String {
     let mut escaped = String::with_capacity(text.len());
-    for c in text.chars() {
-        match entities.iter().find(|(_, plain)| *plain == c) {
+    for (at, c) in text.char_indices() {
+        let is_special = special.contains(c) && (c != '@' || can_start_mention(&text[..at]));
+        match ENTITIES.iter().find(|(_, plain)| is_special && *plain == c) {
             Some((entity, _)) => escaped.push_str(entity),
             None => escaped.push(c),
         }
@@ -34,4 +42,20 @@ pub(super) fn unescape(mut rest: &str) -> String {
         rest = &rest[at + entity.len()..];
     }
     text + rest
+}
+
+/// Puts a backslash before each `@` that could start a mention. Doing so twice changes nothing.
+pub(super) fn escape_mentions(text: &str) -> String {
+    let mut pieces = text.split('@');
+    let mut escaped = String::from_iter(pieces.next());
+    for piece in pieces {
+        escaped += if can_start_mention(&escaped) { "\\@" } else { "@" };
+        escaped += piece;
+    }
+    escaped
+}
+
+/// Releases differ in what may come before a mention, so only what is inert in all is let through.
+fn can_start_mention(before: &str) -> bool {
+    !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '\\')
 }

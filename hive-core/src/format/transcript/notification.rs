@@ -84,7 +84,7 @@ impl TaskNotification {
         found
     }
 
-    /// The tag, escaped so that no field can close it or forge another field.
+    /// The tag, escaped so that no field can close it, forge another field or attach a file.
     pub fn to_text(&self) -> String {
         let tag =
             |name: &str, value: &str| format!("<{name}>{}</{name}>", markup::escape_text(value));

@@ -97,7 +97,9 @@ impl Call {
                 if let Payload::ShutdownRequest(request) = &mut payload {
                     request.request_id = outcome.request_id.clone().unwrap_or_default();
                 }
-                payload.filled(sender, self.to.as_deref().unwrap_or_default(), "", time).to_text()
+                payload
+                    .filled(sender, self.to.as_deref().unwrap_or_default(), "", time, None)
+                    .to_text()
             }
         }
     }

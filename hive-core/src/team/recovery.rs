@@ -1,0 +1,148 @@
+//! Mending a config that 2.1.47 has left empty, or has written in place twice at once.
+
+use std::{fmt, path::PathBuf, sync::Arc};
+
+use super::{Home, LoadedConfig};
+use crate::{
+    Error, ErrorKind, Result, clock,
+    documents::Unparsed,
+    format::{
+        config::ConfigFile,
+        last_config::{LastConfig, whole_part},
+    },
+    store::{Operation, Plan, Snapshot, Version, Write, fork::ForkSafeMutex},
+};
+
+pub(super) const COPY: &str = ".config.last";
+
+/// A teammate can damage the config again just after a mend.
+const MOST_MENDS: usize = 3;
+
+/// The last config that a handle and its clones have read. Unlike the copy on the disk, it has
+/// what the client wrote.
+#[derive(Default)]
+pub(super) struct LastRead(ForkSafeMutex<Option<Reading>>);
+
+struct Reading {
+    file: Arc<Snapshot>,
+    last: LastConfig,
+    /// The copy on the disk at that time. Any other is newer than this reading.
+    copy: Option<Version>,
+}
+
+impl Home {
+    /// Runs `call`, and if it stops at a config that can be mended, mends that and runs it again.
+    pub(super) fn mending<T>(
+        &self,
+        op: Operation<'_>,
+        mut call: impl FnMut() -> Result<T>,
+    ) -> Result<T> {
+        for _ in 0..if op.is_read_only() { 0 } else { MOST_MENDS } {
+            match call() {
+                Err(error)
+                    if error.kind() == ErrorKind::Corrupt
+                        && error.path() == Some(&self.config)
+                        && !error.written()
+                        && self.mend(op).map_err(Error::before_write)? => {}
+                result => return result,
+            }
+        }
+        call()
+    }
+
+    /// Whether the damage is gone.
+    fn mend(&self, op: Operation<'_>) -> Result<bool> {
+        op.write(Write::synced(&self.config_turn()), |plan| {
+            plan.lock(&self.config);
+            if Error::unless_damaged(self.load(plan.op()))?.is_some() {
+                return Ok(true);
+            }
+            let damaged = plan.load::<Unparsed>(&self.config)?;
+            if !damaged.file.exists() {
+                return Ok(true);
+            }
+            match self.mended(plan.op(), damaged.file.bytes())? {
+                Some(text) => plan.put(&damaged.file, &[text]).map(|()| true),
+                None => Ok(false),
+            }
+        })
+    }
+
+    /// What the damaged config held, if that can be told. `not_found` if it is another team's.
+    pub(crate) fn mended(&self, op: Operation<'_>, damaged: &[u8]) -> Result<Option<Vec<u8>>> {
+        let text = if damaged.is_empty() {
+            let Some(last) = self.last_config(op)? else { return Ok(None) };
+            last.restored(&self.name, &self.inbox_names(op)?, clock::now())
+        } else {
+            let Some(whole) = whole_part(damaged) else { return Ok(None) };
+            whole.to_vec()
+        };
+        let Some(file) = Error::unless_damaged(ConfigFile::parse(&text, op.limits()))? else {
+            return Ok(None);
+        };
+        self.check_same_team(op, Some(&file.config)).map(|()| Some(text))
+    }
+
+    /// A damaged config as a mend would leave it, for a caller that must not write.
+    pub(crate) fn as_if_mended(&self, op: Operation<'_>) -> Result<Option<ConfigFile>> {
+        let damaged = Error::unless_damaged(op.load::<Unparsed>(&self.config))?;
+        let Some(damaged) = damaged.filter(|it| it.file.exists()) else { return Ok(None) };
+        let text = self.mended(op, damaged.file.bytes())?;
+        text.map(|text| ConfigFile::parse(&text, op.limits())).transpose()
+    }
+
+    /// Stages the copy of a config's new text.
+    pub(super) fn put_copy(
+        &self,
+        plan: &mut Plan<'_>,
+        config: &Snapshot,
+        text: &[u8],
+    ) -> Result<()> {
+        let inboxes = self.inbox_names(plan.op())?;
+        plan.put_copy(&self.copy(), &LastConfig::text(text, &inboxes), config)
+    }
+
+    /// Notes a config that has just been read.
+    pub(super) fn remember(&self, op: Operation<'_>, loaded: &LoadedConfig) -> Result<()> {
+        // Whoever holds the mutex is doing the same.
+        let (Some(file), Some(mut known)) = (&loaded.content, self.last_read.0.try_lock()) else {
+            return Ok(());
+        };
+        if known.as_ref().is_some_and(|known| known.file.bytes() == loaded.file.bytes()) {
+            return Ok(());
+        }
+        let inboxes = match self.inbox_names(op) {
+            // The calls that need the inboxes say so.
+            Err(error) if error.is_about_one_file() => return Ok(()),
+            inboxes => inboxes?,
+        };
+        let copy = op.version(&self.copy())?;
+        // Only then do the three belong together.
+        if loaded.file.is_current()? {
+            let last = LastConfig { file: file.clone(), inboxes };
+            *known = Some(Reading { file: Arc::clone(&loaded.file), last, copy });
+        }
+        Ok(())
+    }
+
+    /// The later of what this handle last read and what any Hive last wrote.
+    fn last_config(&self, op: Operation<'_>) -> Result<Option<LastConfig>> {
+        let copy = op.version(&self.copy())?;
+        let read = self.last_read.0.lock()?.as_ref().map(|read| (read.last.clone(), read.copy));
+        match read {
+            Some((last, then)) if then == copy || copy.is_none() => Ok(Some(last)),
+            _ => Ok(Error::unless_damaged(op.load::<LastConfig>(&self.copy()))?
+                .and_then(|loaded| loaded.content.clone())),
+        }
+    }
+
+    fn copy(&self) -> PathBuf {
+        self.folder.join(COPY)
+    }
+}
+
+impl fmt::Debug for LastRead {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("LastRead").finish_non_exhaustive()
+    }
+}
