@@ -15,7 +15,9 @@ export type FindingKind =
   | "stranded_mail"
   | "split_team"
   | "oversized_inbox"
-  | "dead_lead";
+  | "dead_lead"
+  | "unwritable_file"
+  | "future_time";
 
 /** One thing that is wrong. */
 export interface Finding {

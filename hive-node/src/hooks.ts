@@ -35,9 +35,9 @@ export interface Hook {
 }
 
 /**
- * A gate's verdict. To block is to undo the creation, refuse the completion or keep the teammate
+ * A gate's verdict. To block is to refuse the task event or the tool call, or to keep the teammate
  * working, and to tell the model the reason. To stop is to let the teammate's turn end, and
- * blocks a task's creation or completion.
+ * blocks a task event or a tool call.
  */
 export type HookOutcome = { kind: "allow" } | { kind: "block" | "stop"; reason: string };
 
@@ -81,9 +81,11 @@ export async function runHook(
   gate: (hook: Hook) => HookOutcome | void | Promise<HookOutcome | void>,
   options?: { onCrash?: "block" | "allow" },
 ): Promise<never> {
+  let event = "";
   const crashed = (cause: unknown): HookResponse => {
     const failure = typeof cause === "string" ? cause : inspect(cause);
-    return callNow(nativeModule, "crash_response", { onCrash: String(options?.onCrash), failure });
+    const onCrash = String(options?.onCrash);
+    return callNow(nativeModule, "crash_response", { onCrash, event, failure });
   };
   let response: HookResponse | undefined;
   // Every way out passes here, whoever ends the process.
@@ -106,7 +108,8 @@ export async function runHook(
 
   try {
     const hook = parseHook(await text(process.stdin));
-    response = hookResponse((await gate(hook)) ?? { kind: "allow" }, hook.event);
+    event = hook.event;
+    response = hookResponse((await gate(hook)) ?? { kind: "allow" }, event);
   } catch (error) {
     response = crashed(error);
   }

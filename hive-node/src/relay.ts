@@ -4,7 +4,11 @@ import { type CallOptions, Handle, type WaitOptions } from "./handle";
 import type { MessageOptions } from "./options";
 import type { Message } from "./values";
 
-/** One turn for a client that runs with `--input-format stream-json`, with its newline. */
+/**
+ * One turn for a client that runs with `--input-format stream-json`, with its newline.
+ *
+ * `@path` in it attaches that file without asking, so give it only the user's own words.
+ */
 export function userLine(text: string): string {
   return callNow(nativeModule, "user_line", { text });
 }

@@ -176,7 +176,8 @@ export class Team extends Recorded {
 
   /**
    * Changes such a file, locked and atomically, and gives its new content. `edit` returns the new
-   * content or changes it in place. It runs again if another writer got in first.
+   * content or changes it in place. It runs again if another writer got in first. One that changes
+   * it and returns something else, as `(list) => list.push(1)` does, is refused.
    */
   async updateJson<T = Json>(
     name: string,
@@ -184,11 +185,11 @@ export class Team extends Recorded {
     options?: CallOptions,
   ): Promise<T> {
     if (typeof edit !== "function") throw wrongType("`edit` must be a function");
-    return this.call(
-      "update_json",
-      { name },
-      options,
-      async (value: T | null) => (await edit(value)) ?? value,
-    );
+    return this.call("update_json", { name }, options, async (value: T | null) => {
+      // Compared here, since JavaScript has already rounded what it cannot hold.
+      const before = JSON.stringify(value);
+      const returned = (await edit(value)) ?? null;
+      return JSON.stringify(value) === before ? { returned } : { returned, argument: value };
+    });
   }
 }

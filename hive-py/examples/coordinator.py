@@ -11,13 +11,8 @@ import json
 import subprocess
 import sys
 import time
-from collections.abc import Callable
-from functools import partial
-from typing import TypeVar
 
-from hive_core import CorruptError, Hive, HiveError, Launch, Lead, Message, PermissionRequest, Task
-
-T = TypeVar("T")
+from hive_core import Hive, HiveError, Launch, Lead, Message, PermissionRequest, Task
 
 # Each stage waits for the one before it.
 STAGES = {
@@ -46,15 +41,6 @@ class Panes:
 
     def close(self) -> None:
         subprocess.run([*self.tmux, "kill-server"], capture_output=True)
-
-
-def mending(lead: Lead, call: Callable[[], T]) -> T:
-    """Claude Code 2.1.47 can damage the config at any time. Only the lead's own calls mend it."""
-    try:
-        return call()
-    except CorruptError:
-        lead.receive(timeout=0)
-        return call()
 
 
 def plan(lead: Lead, goal: str) -> dict[str, Task]:
@@ -87,8 +73,8 @@ def coordinate(lead: Lead, panes: Panes, tasks: dict[str, Task]) -> None:
     reports: list[str] = []
     for name, task in tasks.items():
         description = "\n\n".join([task.description, *reports])
-        mending(lead, partial(board.update, task.id, description=description))
-        mending(lead, partial(board.assign, task.id, name, sender=lead.name))
+        board.update(task.id, description=description)
+        board.assign(task.id, name, sender=lead.name)
         print(f"{task.subject}: assigned to the {name}")
         is_open = True
         while is_open:
@@ -127,7 +113,7 @@ def main() -> None:
             # Until it has exited, its last words could bring the team's folder back.
             while answer.approved and panes.is_running(name):
                 time.sleep(0.1)
-        print(f"Done in {mending(lead, team.usage_report).total.requests} requests")
+        print(f"Done in {team.usage_report().total.requests} requests")
     finally:
         panes.close()
         team.delete(force=True)

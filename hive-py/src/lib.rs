@@ -1,8 +1,11 @@
 //! `hive_core._native`: runs the bridge's calls without the GIL, and lets Ctrl-C end their waits.
 
 mod convert;
+#[cfg(unix)]
+mod fork;
 
 use std::{
+    process,
     sync::{
         Arc, Mutex,
         mpsc::{self, RecvTimeoutError},
@@ -84,8 +87,12 @@ impl Handle {
             .spawn(move || sender.send(Report::Done(handle.call(request))).is_ok())?;
 
         let reports = Mutex::new(reports);
-        let mut raised = None;
+        let (mut raised, started_in) = (None, process::id());
         loop {
+            // The function or a signal handler has forked, and only the parent has the call's thread.
+            if process::id() != started_in {
+                return converter.outcome(Err(Failure::forked()));
+            }
             let report = py.detach(|| {
                 reports.lock().map_err(|_| RecvTimeoutError::Disconnected)?.recv_timeout(SLICE)
             });
@@ -134,4 +141,10 @@ fn asking(reports: mpsc::Sender<Report>) -> Callback {
 mod _native {
     #[pymodule_export]
     use super::{CancelToken, Handle};
+
+    #[cfg(unix)]
+    #[pymodule_init]
+    fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
+        super::fork::register(module)
+    }
 }

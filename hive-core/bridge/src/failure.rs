@@ -29,6 +29,12 @@ impl Failure {
         Self { code: ErrorKind::TooLarge.code(), ..Self::invalid(message) }
     }
 
+    /// For a child that was forked in the middle of a call, which its parent finishes.
+    pub fn forked() -> Self {
+        let message = "this call belongs to the process that this one was forked from. Let that one finish it.";
+        Self { code: ErrorKind::Conflict.code(), ..Self::invalid(message.into()) }
+    }
+
     /// A bug in Hive. Nothing is known of the write, so it is not called safe to repeat.
     pub fn internal(what: &str) -> Self {
         let message = format!("Hive failed internally: {what}. Please report this.");

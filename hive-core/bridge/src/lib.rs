@@ -12,6 +12,7 @@ mod macros;
 mod args;
 mod calls;
 mod data;
+mod edit;
 mod failure;
 mod handle;
 mod options;
@@ -26,6 +27,8 @@ mod returned;
 mod snippets {}
 
 pub use hive_core::CancelToken;
+#[cfg(unix)]
+pub use hive_core::Fork;
 
 pub use crate::{
     args::{Callback, Language, Request},

@@ -78,12 +78,12 @@ class HookOutcome(Record):
 
     @staticmethod
     def block(feedback: str) -> HookOutcome:
-        """Undo the creation, refuse the completion or keep the teammate working, and say why."""
+        """Refuse the task event or the tool call, or keep the teammate working, and say why."""
         return HookOutcome("block", feedback)
 
     @staticmethod
     def stop(reason: str) -> HookOutcome:
-        """Let the teammate's turn end. A task's creation or completion is blocked."""
+        """Let the teammate's turn end. A task event or a tool call is blocked."""
         return HookOutcome("stop", reason)
 
     def response(self, event: str) -> HookResponse:
@@ -101,17 +101,21 @@ def run_hook(
     """
     verdict = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
+    event = ""
     try:
         hook = Hook.parse(sys.stdin.buffer.read())
+        event = hook.event
         outcome = blocking("gate", gate)(hook)
         if not isinstance(outcome, HookOutcome | None):
             raise TypeError(f"the gate gave {outcome!r}, not a HookOutcome or None")
-        response = (outcome or HookOutcome.allow()).response(hook.event)
+        response = (outcome or HookOutcome.allow()).response(event)
     except BaseException:
         import traceback
 
         failure = traceback.format_exc().encode(errors="replace").decode()
-        response = module._get("crash_response", on_crash=str(on_crash), failure=failure)
+        response = module._get(
+            "crash_response", on_crash=str(on_crash), event=event, failure=failure
+        )
     try:
         with verdict:
             verdict.write(response.stdout.encode())

@@ -13,7 +13,10 @@ if TYPE_CHECKING:
 
 
 def user_line(text: str) -> str:
-    """One turn for a client that runs with `--input-format stream-json`, with its newline."""
+    """One turn for a client that runs with `--input-format stream-json`, with its newline.
+
+    `@path` in it attaches that file without asking, so give it only the user's own words.
+    """
     return module._get("user_line", text=text)
 
 

@@ -233,12 +233,12 @@ class Team(Place, _Recorded):
         """Change such a file, locked and atomically, and give its new content.
 
         `edit` gets the content (`None` if the file is missing), and returns the new content or
-        changes it in place. It runs again if another writer got in first.
+        changes it in place. It runs again if another writer got in first. One that changes it and
+        returns something else, as `lambda board: board.pop("a")` does, is refused.
         """
         change = blocking("edit", edit)
 
         def edited(value: object) -> object:
-            result = change(value)
-            return value if result is None else result
+            return {"returned": change(value), "argument": value}
 
         return self._call("update_json", edited, name=name, timeout=timeout)

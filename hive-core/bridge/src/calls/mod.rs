@@ -61,7 +61,9 @@ calls! {
         hook_team(hook: Hook) => hook.team()?,
         hook_task(hook: Hook) => hook.task()?,
         hook_response(outcome: HookOutcome, event: String) => outcome.response(&HookEvent::from(&*event)),
-        crash_response(on_crash: OnCrash, failure: String) => on_crash.response(&failure),
+        crash_response(on_crash: OnCrash, event: String, failure: String) => {
+            on_crash.response_to(&HookEvent::from(&*event), &failure)
+        },
 
         cost(usage: Usage, prices: Prices) => usage.cost(&prices)?,
         model_cost(usage: ModelUsage, price: Price) => usage.cost(&price),

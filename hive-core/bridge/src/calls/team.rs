@@ -7,6 +7,7 @@ use hive_core::{
 
 use crate::{
     args::{Function, Wait},
+    edit,
     options::Drafts,
 };
 
@@ -41,12 +42,7 @@ calls! {
         relay() => team.relay()?,
         sent_messages() => team.sent_messages()?,
         read_json(name: String) => team.read_json(&name)?,
-        update_json(name: String, edit: Function) => edit.vouch(team.update_json(&name, |value| {
-            // If the function raises, the value stays as it is and nothing is written.
-            if let Ok(edited) = edit.call(value.clone()) {
-                *value = edited;
-            }
-        }))?,
+        update_json(name: String, edit: Function) => edit::update_json(team, &name, &edit)?,
 
         history(query: HistoryQuery) => team.history_with(query)?,
         usage() => team.usage()?,
