@@ -12,6 +12,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 pub(crate) const CONFIG: &str = "teams/crew/config.json";
+pub(crate) const COPY: &str = "teams/crew/.config.last";
 pub(crate) const BOB: &str = "teams/crew/inboxes/bob.json";
 pub(crate) const MARK: &str = "tasks/crew/.highwatermark";
 pub(crate) const T1: &str = "tasks/crew/1.json";

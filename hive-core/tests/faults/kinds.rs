@@ -2,7 +2,7 @@
 
 use hive_core::{Draft, Hive, NewTask, Result, TaskUpdate, Team, TeamOptions};
 
-use crate::files::{BOB, CONFIG, MARK, T1, T2, T3, T4};
+use crate::files::{BOB, CONFIG, COPY, MARK, T1, T2, T3, T4};
 
 pub(crate) struct Kind {
     pub(crate) name: &'static str,
@@ -44,11 +44,12 @@ kinds! {
     remove_blocker: |_, team| team.tasks().update("2", TaskUpdate::new().remove_blocked_by(["1"])) => [T2, T1];
     claim_next: |_, team| team.tasks().claim_next("team-lead") => [T3];
     assign: |_, team| team.tasks().assign("3", "bob", "team-lead") => [T3, BOB];
+    release_all: |_, team| team.tasks().release_all("bob") => [T1, T2];
     delete: |_, team| team.tasks().delete("1") => [MARK, T1, T2];
-    clear: |_, team| team.tasks().clear() => [MARK, T1, T2, T3];
-    update_config: |_, team| team.update_config(TeamOptions::new().description("new")) => [CONFIG];
-    add_member: |_, team| team.add_member("eve") => [CONFIG];
-    remove_member: |_, team| team.remove_member("bob") => [CONFIG, T1, T2];
+    clear: |_, team| team.tasks().clear() => [MARK, T3, T2, T1];
+    update_config: |_, team| team.update_config(TeamOptions::new().description("new")) => [CONFIG, COPY];
+    add_member: |_, team| team.add_member("eve") => [CONFIG, COPY];
+    remove_member: |_, team| team.remove_member("bob") => [CONFIG, COPY, T1, T2];
     update_json: |_, team| team.update_json("app.json", |value| *value = 1.into()) => ["teams/crew/app.json"];
     create_team: |hive, _| hive.create_team("other") => ["teams/other"];
     delete_team: |_, team| team.force_delete() => ["teams/crew", "tasks/crew"];

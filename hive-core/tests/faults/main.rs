@@ -1,6 +1,7 @@
 //! Real writers that fail, die, freeze and race, by `strace` and by signals.
 //!
-//! The product has no hooks for this. To cover another kind of write, add a line to `kinds.rs`.
+//! The product has no hooks for this. To cover another kind of write, add a line to `kinds.rs`,
+//! and for a read, to `reads.rs`.
 
 #![cfg(target_os = "linux")]
 
@@ -10,6 +11,7 @@ mod kills;
 mod kinds;
 mod no_watches;
 mod races;
+mod reads;
 mod sweep;
 mod syncing;
 mod writer;

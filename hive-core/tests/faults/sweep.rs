@@ -3,14 +3,12 @@
 //! The model: a write is a row of steps, each of which changes one file or folder at once. The files
 //! are always as after some number of those steps, and the caller's answer says which numbers.
 
-use std::iter;
-
 use hive_core::{Draft, Hive};
 
 use crate::{
     files::{BOB, Root, State},
     kinds,
-    writer::{Call, NO_EXCHANGE, Outcome, Writer, let_files_age, rehearse},
+    writer::{Call, Fault, NO_EXCHANGE, Outcome, Writer, let_files_age, rehearse},
 };
 
 pub(crate) fn fail_each_call(kind: &str, always: &[&str]) {
@@ -30,10 +28,14 @@ pub(crate) fn fail_each_call(kind: &str, always: &[&str]) {
     let_files_age();
     let (mut hits, mut deaths) = (0, 0);
     for (call, fault, root) in &faults {
-        let injection = call.inject(fault);
+        let injection = call.injection(*fault);
         let mut writer = Writer::start(root, kind, &[always, &[&injection]].concat());
         let outcome = writer.finish();
-        let context = format!("{fault} at {}\ngave {outcome:?}", call.line);
+        let context = format!("{fault:?} at {}\ngave {outcome:?}", call.line);
+
+        let keeps_failing = |names: &[&str]| {
+            matches!(fault, Fault::Lasting(_)) && names.iter().any(|name| call.is(name, ""))
+        };
 
         let state = root.state();
         let done = states.iter().position(|allowed| *allowed == state);
@@ -42,15 +44,24 @@ pub(crate) fn fail_each_call(kind: &str, always: &[&str]) {
             Outcome::Done => assert_eq!(done, states.len() - 1, "{context}"),
             Outcome::Failed { written, message } => {
                 assert_eq!(*written, done > 0, "{context}");
-                assert!(message.starts_with("io: "), "{context}");
+                // A child that can no longer write cannot report its error either.
+                assert!(message.starts_with("io: ") || keeps_failing(&["write"]), "{context}");
             }
             Outcome::Killed => assert_others_can_write(root),
+            Outcome::Answered(_) => panic!("{context}"),
         }
         if outcome == Outcome::Killed {
             deaths += 1;
         } else {
-            assert_eq!(root.locks(), [""; 0], "{context}");
-            assert_eq!(root.temporaries(), [""; 0], "{context}");
+            assert!(root.locks().is_empty() || keeps_failing(&["rmdir"]), "{context}");
+            // A folder is removed by opening and listing it.
+            let removing: &[&str] = match kind {
+                "create_team" | "delete_team" => {
+                    &["unlink", "open", "getdents", "stat", "newfstat"]
+                }
+                _ => &["unlink"],
+            };
+            assert!(root.temporaries().is_empty() || keeps_failing(removing), "{context}");
             let is_hit = |hit: &Call| hit.name == call.name && hit.line.contains("INJECTED");
             hits += usize::from(writer.calls().iter().any(is_hit));
         }
@@ -82,16 +93,16 @@ fn states_between(before: State, after: &State, steps: &[&str]) -> Vec<State> {
 }
 
 /// What can befall that call. Death before a read leaves the same as death before the next change.
-fn faults_of(call: &Call) -> impl Iterator<Item = &'static str> {
+fn faults_of(call: &Call) -> impl Iterator<Item = Fault> + use<> {
     let is_any = |names: &[&str]| names.iter().any(|name| call.name.starts_with(name));
     let allocates =
         call.is("open", "O_CREAT") || is_any(&["write", "mkdir", "rename", "link", "fsync"]);
     let changes = allocates || is_any(&["unlink", "rmdir", "fchmod", "fchown", "ftruncate"]);
     let needs_rights = is_any(&["open", "mkdir", "rename", "link", "unlink", "rmdir", "fch"]);
-    iter::once("error=EIO")
-        .chain(allocates.then_some("error=ENOSPC"))
-        .chain(needs_rights.then_some("error=EACCES"))
-        .chain(changes.then_some("signal=SIGKILL"))
+    call.failures()
+        .chain(allocates.then_some(Fault::Once("error=ENOSPC")))
+        .chain(needs_rights.then_some(Fault::Once("error=EACCES")))
+        .chain(changes.then_some(Fault::Once("signal=SIGKILL")))
 }
 
 /// Once a dead writer's locks are stale, nothing that it left is in the way.

@@ -1,4 +1,4 @@
-//! One write in a child process under `strace`. The child is this test binary again.
+//! One write or read in a child process under `strace`. The child is this test binary again.
 
 use std::{
     collections::HashMap,
@@ -14,7 +14,7 @@ use hive_core::{Durability, Hive, Options};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::NamedTempFile;
 
-use crate::{files::Root, kinds};
+use crate::{files::Root, kinds, reads};
 
 /// Long enough that only a hang reaches it.
 pub(crate) const FOREVER: Duration = Duration::from_secs(120);
@@ -29,6 +29,7 @@ const START: &str = "the-write-starts-here";
 const DONE: i32 = 10;
 const REFUSED: i32 = 11;
 const FAILED_AFTER_WRITING: i32 = 12;
+const ANSWERED: i32 = 13;
 
 #[test]
 fn runs_as_the_child_when_asked() {
@@ -50,7 +51,11 @@ fn runs_as_the_child_when_asked() {
         let _ = fs::read_dir(".");
     }
     let _ = fs::metadata(START);
-    let Err(error) = (kinds::named(&kind).call)(&hive, &team) else { process::exit(DONE) };
+    let result = match reads::named(&kind) {
+        Some(read) => read(&hive, &team).map(|answer| eprint!("{answer}")).map(|()| ANSWERED),
+        None => (kinds::named(&kind).call)(&hive, &team).map(|()| DONE),
+    };
+    let error = result.map_or_else(|error| error, |code| process::exit(code));
     let _ = write!(io::stderr(), "{}: {error}", error.kind());
     process::exit(if error.written() { FAILED_AFTER_WRITING } else { REFUSED });
 }
@@ -58,8 +63,19 @@ fn runs_as_the_child_when_asked() {
 #[derive(Debug, PartialEq)]
 pub(crate) enum Outcome {
     Done,
-    Failed { written: bool, message: String },
+    /// What a read gave, with the root spelled `ROOT`.
+    Answered(String),
+    Failed {
+        written: bool,
+        message: String,
+    },
     Killed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) enum Fault {
+    Once(&'static str),
+    Lasting(&'static str),
 }
 
 /// One system call of a write.
@@ -80,6 +96,19 @@ impl Call {
     /// The same, at this call and every later one of its name.
     pub(crate) fn inject_from(&self, what: &str) -> String {
         self.inject(what) + "+"
+    }
+
+    /// The failures of the machine that can befall it: once, and from then on.
+    pub(crate) fn failures(&self) -> impl Iterator<Item = Fault> + use<> {
+        let lasting = if self.is("open", "") { "error=EMFILE" } else { "error=EIO" };
+        [Fault::Once("error=EIO"), Fault::Lasting(lasting)].into_iter()
+    }
+
+    pub(crate) fn injection(&self, fault: Fault) -> String {
+        match fault {
+            Fault::Once(what) => self.inject(what),
+            Fault::Lasting(what) => self.inject_from(what),
+        }
     }
 
     pub(crate) fn is(&self, name: &str, text: &str) -> bool {
@@ -180,6 +209,7 @@ impl Writer {
         let status = self.strace.wait().unwrap();
         match status.code() {
             Some(DONE) => Outcome::Done,
+            Some(ANSWERED) => Outcome::Answered(message.replace(&self.root, "ROOT")),
             Some(REFUSED) => Outcome::Failed { written: false, message },
             Some(FAILED_AFTER_WRITING) => Outcome::Failed { written: true, message },
             None if status.signal() == Some(Signal::KILL.as_raw()) => Outcome::Killed,
