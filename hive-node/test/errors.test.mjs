@@ -97,3 +97,25 @@ test("a panic is contained, here and on a thread", async () => {
   await assert.rejects(callAsync(nativeModule, "panic", JSON.stringify(args)), wanted);
   await crew();
 });
+
+test("a stray return value does not replace an app's file", async () => {
+  const { team } = await crew();
+  const board = { done: false, cards: [{ id: 1 }] };
+  await team.updateJson("app.json", () => board);
+  for (const edit of [
+    (it) => it.cards.push(2),
+    (it) => it.cards.pop(),
+    (it) => (it.done = true),
+    (it) => (it.owner = { name: "bob" }),
+    async (it) => delete it.done,
+  ]) {
+    await assert.rejects(team.updateJson("app.json", edit), {
+      code: "invalid_input",
+      written: false,
+    });
+  }
+  assert.deepEqual(await team.readJson("app.json"), board);
+  const assigned = await team.updateJson("app.json", (it) => Object.assign(it, { done: true }));
+  assert.deepEqual(assigned, { ...board, done: true });
+  assert.deepEqual(await team.updateJson("app.json", (it) => it.cards), board.cards);
+});

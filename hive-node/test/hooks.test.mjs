@@ -43,6 +43,12 @@ test("a stop answers the event that it was given", () => {
   assert.deepEqual(JSON.parse(verdict), { continue: false, stopReason: "enough" });
 });
 
+test("a crash denies a permission in the way that its event needs", () => {
+  const input = JSON.stringify({ hook_event_name: "PermissionRequest" });
+  const [status, verdict] = run("throw 1", { input });
+  assert.deepEqual([status, JSON.parse(verdict).hookSpecificOutput.decision.behavior], [0, "deny"]);
+});
+
 test("the gate finds its root, team and task", async () => {
   const { hive, team } = await crew();
   await team.tasks.create("Design");

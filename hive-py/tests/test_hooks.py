@@ -57,6 +57,11 @@ def test_a_stop_answers_the_event_that_it_was_given(tmp_path):
     assert json.loads(verdict) == {"continue": False, "stopReason": "enough"}
 
 
+def test_a_crash_denies_a_permission_in_the_way_that_its_event_needs(tmp_path):
+    code, verdict, _ = run("1 / 0", input=hook_input(tmp_path, "PermissionRequest"))
+    assert (code, json.loads(verdict)["hookSpecificOutput"]["decision"]["behavior"]) == (0, "deny")
+
+
 def test_the_gate_finds_its_root_team_and_task(hive, team):
     team.tasks.create("Design")
     body = "print(hook.event, hook.hive().root, hook.team().name, hook.task().subject)"

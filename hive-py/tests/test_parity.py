@@ -44,7 +44,7 @@ def core_methods(name):
     methods = re.findall(r"^    pub (?:const )?fn (\w+)", body, re.M)
     for setters in re.findall(r"^    setters! \{\n(.*?)^    \}", body, re.M | re.S):
         methods += re.findall(r"^ +(\w+):", setters, re.M)
-    return {re.sub(r"^force_|_with$|_where$", "", method) for method in methods} - RUST_CALLS
+    return {re.sub(r"^force_|^try_|_with$|_where$", "", method) for method in methods} - RUST_CALLS
 
 
 def core_fields():

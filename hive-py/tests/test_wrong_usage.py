@@ -76,6 +76,31 @@ def test_an_error_in_the_callers_function_comes_out_and_nothing_is_written(hive,
     assert contents(hive.root) == before
 
 
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda board: board.pop("count"),
+        lambda board: board.pop("card"),
+        lambda board: board["card"].pop("links"),
+        lambda board: board.setdefault("new", {}),
+    ],
+)
+def test_a_stray_return_value_does_not_replace_an_app_file(edit, team):
+    board = {"count": 1, "card": {"links": {"a": 1}}}
+    team.update_json("app.json", lambda _: board)
+    with pytest.raises(HiveError, match="changed its argument") as raised:
+        team.update_json("app.json", edit)
+    assert (raised.value.code, raised.value.written) == ("invalid_input", False)
+    assert team.read_json("app.json") == board
+
+
+def test_an_edit_can_return_its_argument_or_new_content_of_any_kind(team):
+    team.update_json("app.json", lambda _: {"a": 1})
+    assert team.update_json("app.json", lambda it: it.update(b=2) or it) == {"a": 1, "b": 2}
+    assert team.update_json("app.json", lambda it: {"c": it.pop("a"), **it}) == {"b": 2, "c": 1}
+    assert team.update_json("app.json", sorted) == ["b", "c"]
+
+
 @pytest.mark.parametrize("call", [module._get, module._call], ids=["here", "on a thread"])
 def test_a_panic_is_contained(call, team):
     with pytest.raises(HiveError, match="on purpose") as raised:

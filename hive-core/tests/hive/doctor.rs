@@ -10,15 +10,11 @@ use serde_json::json;
 
 use crate::support::{BOB, CONFIG, MARK, TASK, World, backdate, fixture, row};
 
-fn kinds(world: &World) -> Vec<FindingKind> {
-    world.hive.doctor().unwrap().into_iter().map(|finding| finding.kind).collect()
-}
-
 /// Checks that the doctor and a dry run find just this and change nothing, then repairs it all.
 #[track_caller]
 fn mend(world: &World, expected: &[FindingKind]) -> RepairReport {
     let before = world.tree();
-    assert_eq!(kinds(world), expected);
+    assert_eq!(world.findings(), expected);
     let dry = world.hive.repair_with(RepairOptions::new().dry_run(true)).unwrap();
     assert_eq!(dry.repairs.len(), expected.len());
     assert_eq!(world.tree(), before);
@@ -33,7 +29,7 @@ fn mend(world: &World, expected: &[FindingKind]) -> RepairReport {
             assert_eq!(fs::read(repair.backup.as_ref().unwrap()).unwrap(), *original);
         }
     }
-    assert_eq!(kinds(world), []);
+    assert_eq!(world.findings(), []);
     report
 }
 

@@ -1,10 +1,16 @@
-//! A lead beside a 2.1.47 teammate, which writes the config without a lock as it exits.
+//! Hive beside a 2.1.47 teammate, which writes the config without a lock as it exits.
 
 use std::{fs, thread, time::Duration};
 
-use hive_core::{Draft, ErrorKind, MemberOptions, ShutdownApproved, TaskStatus};
+use hive_core::{
+    Draft, ErrorKind, FindingKind, Hive, MemberOptions, Result, ShutdownApproved, TaskStatus, Team,
+    TeamOptions,
+};
+use serde_json::json;
 
-use crate::support::{CONFIG, TASK, World, refused};
+use crate::support::{CONFIG, NOW, TASK, World, refused};
+
+const COPY: &str = "teams/crew/.config.last";
 
 #[test]
 fn a_lead_puts_back_an_emptied_config_but_never_overwrites_a_damaged_one() {
@@ -50,4 +56,121 @@ fn a_teammate_stays_removed_when_it_writes_the_old_roster_back_or_empties_the_co
         let task = world.tasks.get("1").unwrap();
         assert_eq!((task.status, task.owner), (TaskStatus::Pending, None));
     }
+}
+
+#[test]
+fn every_handle_mends_an_emptied_or_torn_config() {
+    let calls: [fn(&Team) -> Result<()>; 7] = [
+        |team| team.members().map(drop),
+        |team| team.send("bob", "hi").map(drop),
+        |team| team.tasks().create("Build").map(drop),
+        |team| team.update_config(TeamOptions::new()).map(drop),
+        |team| team.update_json("app.json", |value| *value = 1.into()).map(drop),
+        |team| team.usage_report().map(drop),
+        |team| team.relay().map(drop),
+    ];
+    let world = World::new();
+    let whole = world.bytes(CONFIG);
+    for call in calls {
+        for damaged in [&[][..], &[&whole[..], b"\n}"].concat()] {
+            world.put(CONFIG, damaged);
+            call(&world.reopened()).unwrap();
+            assert_eq!(world.bytes(CONFIG), whole);
+        }
+    }
+}
+
+#[test]
+fn the_doctor_the_watcher_and_a_search_mend_nothing_and_repair_restores_it_whole() {
+    let world = World::new();
+    world.team.update_config(TeamOptions::new().lead_session_id("s")).unwrap();
+    let whole = world.bytes(CONFIG);
+    world.put(CONFIG, "");
+    let (before, hive) = (world.tree(), Hive::open(&world.root).unwrap());
+    assert_eq!(world.findings(), [FindingKind::DamagedFile]);
+    assert_eq!(hive.watch().unwrap().snapshot().problems.len(), 1);
+    assert_eq!(hive.team_for_session("s").unwrap().name(), "crew");
+    assert_eq!(world.tree(), before);
+    hive.repair().unwrap();
+    assert_eq!(world.bytes(CONFIG), whole);
+}
+
+#[test]
+fn a_mend_keeps_who_joined_since_and_brings_back_nobody_who_left() {
+    let world = World::new();
+    let lead = world.team.as_lead().unwrap();
+    let other = world.reopened();
+    let eve = other.add_member_with("eve", MemberOptions::new().model("small")).unwrap();
+    other.remove_member("bob").unwrap();
+    world.tasks.create("Build").unwrap();
+    other.tasks().claim_next("eve").unwrap();
+    // The client spawns a member, and Hive reads nothing before the config is emptied.
+    world.put("teams/crew/inboxes/dan.json", "[]");
+    world.put(CONFIG, "");
+
+    assert_eq!(lead.reclaim_tasks().unwrap(), []);
+    assert_eq!(world.names(), ["team-lead", "eve", "dan"]);
+    assert_eq!(world.team.member("eve").unwrap(), eve);
+}
+
+#[test]
+fn what_a_handle_has_read_since_the_copy_was_written_is_restored() {
+    for has_copy in [true, false] {
+        let world = World::new();
+        if !has_copy {
+            fs::remove_file(world.path(COPY)).unwrap();
+        }
+        world.edit(CONFIG, |config| config["members"][1] = json!({"name": "dan", "model": "m"}));
+        let (team, whole) = (world.reopened(), world.bytes(CONFIG));
+        world.put(CONFIG, "");
+        team.members().unwrap();
+        assert_eq!(world.bytes(CONFIG), whole);
+    }
+}
+
+#[test]
+fn without_a_sound_copy_or_with_a_name_in_the_leftover_nothing_is_mended() {
+    let world = World::new();
+    let torn = [&world.bytes(CONFIG)[..], br#"{"name":"eve"}]}"#].concat();
+    let newer = world.text(COPY).replace(r#""version":1"#, r#""version":2"#);
+    for (config, copy) in [(&torn[..], world.text(COPY)), (b"", newer), (b"", "{".into())] {
+        world.put(CONFIG, config);
+        world.put(COPY, copy);
+        refused(world.reopened().members(), ErrorKind::Corrupt, "");
+        assert_eq!(world.bytes(CONFIG), config);
+    }
+}
+
+#[test]
+fn an_old_handle_neither_mends_nor_deletes_its_successor() {
+    let world = World::new();
+    let lead = world.team.as_lead().unwrap();
+    world.team.force_delete().unwrap();
+    world.hive.create_team("crew").unwrap();
+    for damaged in [Vec::new(), [&world.bytes(CONFIG)[..], b"}"].concat()] {
+        world.put(CONFIG, &damaged);
+        refused(lead.receive(NOW), ErrorKind::NotFound, "has ended");
+        refused(world.team.force_delete(), ErrorKind::NotFound, "has ended");
+        assert_eq!(world.bytes(CONFIG), damaged);
+    }
+}
+
+#[test]
+fn a_split_team_that_is_opened_while_its_config_is_empty_stays_one_team() {
+    let world = World::new();
+    let config = "teams/my-team/config.json";
+    world.put(config, json!({"name": "My Team", "members": []}).to_string());
+    world.hive.team("my-team").unwrap().add_member("bob").unwrap();
+    world.put(config, "");
+    Hive::open(&world.root).unwrap().team("my-team").unwrap().send("bob", "hi").unwrap();
+    assert_eq!(world.json("teams/My-Team/inboxes/bob.json")[0]["text"], "hi");
+}
+
+#[test]
+fn a_copy_of_version_1_is_read() {
+    let world = World::new();
+    let copy = r#"{"version":1,"inboxes":["bob"],"config":{"members":[{"name":"team-lead"}]}}"#;
+    world.put(COPY, copy);
+    world.put(CONFIG, "");
+    assert_eq!(world.names(), ["team-lead"]);
 }

@@ -6,7 +6,9 @@ use std::{
     process::{ExitCode, Stdio},
 };
 
-use hive_core::{ErrorKind, Hook, HookEvent, HookOutcome, OnCrash, Value, run_hook, run_hook_with};
+use hive_core::{
+    ErrorKind, Hook, HookEvent, HookOutcome, HookResponse, OnCrash, Value, run_hook, run_hook_with,
+};
 use serde_json::json;
 
 use crate::support::{World, fixture, refused, report, reports, role, this_test_as};
@@ -93,6 +95,25 @@ fn each_outcome_has_its_exit_code_and_output() {
         [OnCrash::default(), OnCrash::Allow].map(|policy| policy.response("oops").exit_code),
         [2, 0]
     );
+}
+
+#[test]
+fn a_tool_call_is_refused_as_each_of_its_events_needs() {
+    let printed = |response: HookResponse| {
+        assert_eq!(response.exit_code, 0);
+        serde_json::from_str::<Value>(&response.stdout).unwrap()["hookSpecificOutput"].take()
+    };
+    let (block, stop) = (HookOutcome::Block("why".into()), HookOutcome::Stop("why".into()));
+    let (asking, starting) = (HookEvent::from("PermissionRequest"), HookEvent::from("PreToolUse"));
+    let denial = |interrupt| json!({"behavior": "deny", "message": "why", "interrupt": interrupt});
+    assert_eq!(printed(block.response(&asking))["decision"], denial(false));
+    assert_eq!(printed(stop.response(&asking))["decision"], denial(true));
+    assert_eq!(
+        printed(OnCrash::Block.response_to(&asking, "oops"))["decision"]["behavior"],
+        "deny"
+    );
+    assert_eq!(block.response(&starting).exit_code, 2);
+    assert_eq!(printed(stop.response(&starting))["permissionDecision"], "deny");
 }
 
 #[test]

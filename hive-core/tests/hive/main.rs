@@ -1,19 +1,26 @@
 //! Hive as a user meets it. Tests with `node` in their path need Node.js and `npm ci`.
 
+mod answers;
 mod awkward;
+mod bounded;
+mod checked_first;
 mod dependencies;
 mod doctor;
 mod examples;
 mod exiting;
+mod future;
 mod hooks;
 mod inboxes;
 mod limits;
 mod locks;
 mod node;
+#[cfg(target_os = "linux")]
+mod owners;
 mod payloads;
 mod presence;
 mod processes;
 mod properties;
+mod real_roots;
 mod relay;
 mod root;
 mod saved;
@@ -26,4 +33,5 @@ mod taking_part;
 mod task_model;
 mod tasks;
 mod teams;
+mod text;
 mod watching;

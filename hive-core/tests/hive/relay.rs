@@ -1,21 +1,13 @@
 //! The relay to a headless lead, and the files that apps keep in a team's folder.
 
-use std::{fs, thread, time::Duration};
+use std::{fs, thread};
 
 use hive_core::{Draft, ErrorKind, Event, IdleNotification, Limits, Options, Value, user_line};
 use serde_json::json;
 
-use crate::support::{World, refused};
+use crate::support::{NOW, World, refused, text_of};
 
-const NOW: Duration = Duration::ZERO;
 const SENT: &str = "teams/crew/sentMessages.json";
-
-fn text_of(line: &str) -> String {
-    assert_eq!(line.find(['\n', '\u{2028}']), Some(line.len() - 1));
-    let turn: Value = serde_json::from_str(line).unwrap();
-    assert_eq!((&turn["type"], &turn["message"]["role"]), (&json!("user"), &json!("user")));
-    turn["message"]["content"][0]["text"].as_str().unwrap().to_owned()
-}
 
 #[test]
 fn any_text_is_one_line() {

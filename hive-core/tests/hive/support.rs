@@ -10,15 +10,20 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use hive_core::{Error, ErrorKind, Hive, Listing, Options, Result, Task, TaskList, Team, Value};
+use hive_core::{
+    Error, ErrorKind, FindingKind, Hive, Listing, Options, Result, Task, TaskList, Team, Value,
+};
 use proptest::test_runner::{Config, RngAlgorithm, TestRng, TestRunner};
 use tempfile::TempDir;
 
 pub(crate) const BOB: &str = "teams/crew/inboxes/bob.json";
+pub(crate) const LEAD: &str = "teams/crew/inboxes/team-lead.json";
 pub(crate) const CONFIG: &str = "teams/crew/config.json";
 pub(crate) const MARK: &str = "tasks/crew/.highwatermark";
 pub(crate) const TASK: &str = "tasks/crew/1.json";
 pub(crate) const TIME: &str = "2026-02-17T15:30:00.000Z";
+
+pub(crate) const NOW: Duration = Duration::ZERO;
 
 /// A temporary root with the team `crew`, whose teammate is `bob`.
 pub(crate) struct World {
@@ -75,6 +80,27 @@ impl World {
         messages.into_iter().map(|message| message.text).collect()
     }
 
+    pub(crate) fn unread(&self, member: &str) -> Vec<String> {
+        let messages = self.team.inbox(member).unwrap().unread().unwrap();
+        messages.into_iter().map(|message| message.text).collect()
+    }
+
+    /// The roster, as a new handle reads it.
+    pub(crate) fn names(&self) -> Vec<String> {
+        self.reopened().members().unwrap().into_iter().map(|member| member.name).collect()
+    }
+
+    pub(crate) fn findings(&self) -> Vec<FindingKind> {
+        self.hive.doctor().unwrap().into_iter().map(|finding| finding.kind).collect()
+    }
+
+    /// Changes a JSON file as another program would.
+    pub(crate) fn edit(&self, name: &str, change: impl FnOnce(&mut Value)) {
+        let mut value = self.json(name);
+        change(&mut value);
+        self.put(name, value.to_string());
+    }
+
     pub(crate) fn tree(&self) -> Tree {
         tree(self.root.path())
     }
@@ -118,6 +144,14 @@ pub(crate) fn fixture(name: &str) -> PathBuf {
 
 pub(crate) fn row(text: &str) -> Value {
     serde_json::json!({"from": "alice", "text": text, "timestamp": TIME, "read": false})
+}
+
+/// The text of a stream-json turn, which must be one line.
+pub(crate) fn text_of(line: &str) -> String {
+    assert_eq!(line.find(['\n', '\u{2028}']), Some(line.len() - 1));
+    let turn: Value = serde_json::from_str(line).unwrap();
+    assert_eq!([&turn["type"], &turn["message"]["role"]], ["user"; 2]);
+    turn["message"]["content"][0]["text"].as_str().unwrap().to_owned()
 }
 
 pub(crate) fn ids(tasks: Result<Listing<Task>>) -> Vec<String> {

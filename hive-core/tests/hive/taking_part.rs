@@ -9,10 +9,9 @@ use hive_core::{
 };
 use serde_json::json;
 
-use crate::support::{BOB, World, refused};
+use crate::support::{BOB, NOW, World, refused};
 
 const LONG: Duration = Duration::from_secs(60);
-const NOW: Duration = Duration::ZERO;
 
 fn crew() -> (World, Lead, Teammate) {
     let world = World::new();

@@ -82,3 +82,22 @@ def test_a_stop_lets_a_teammate_go_idle(world: World, hive: Hive, bob: Agent) ->
     # Had the turn gone on, the next request would have come without this.
     hive.team("ops").send("bob", "Wake up")
     assert "Wake up" in bob.heard()
+
+
+@pytest.mark.parametrize("event", ["PermissionRequest", "PreToolUse"])
+def test_a_gate_refuses_a_tool_call(world: World, event: str) -> None:
+    world.hook(event, GATE)
+    agent = world.start("agent", *(["--allowedTools", "Bash"] if event == "PreToolUse" else []))
+
+    for verdict in ("block", "crash"):
+        order(world, event, verdict)
+        assert "FEEDBACK" in agent.call("Bash", command="touch made"), verdict
+    order(world, event, "stop")
+    agent.start_call("Bash", command="touch made")
+
+    def results() -> int:
+        rows = "".join(path.read_text() for path in world.root.glob("projects/*/*.jsonl"))
+        return rows.count('"type":"tool_result"')
+
+    wait_until(lambda: results() == 3, "the third call's result")
+    assert not (world.cwd / "made").exists()

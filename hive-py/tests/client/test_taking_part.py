@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from hive_core import Hive, Lead, Message, WaitTimeoutError
+from hive_core import Hive, Lead, Message, TaskNotification, WaitTimeoutError, user_line
 
 from .waiting import TIMEOUT, wait_until
 from .world import World
@@ -112,3 +112,45 @@ def test_a_relay_reaches_a_headless_lead_and_no_text_breaks_out(world: World, hi
     assert heard.count("</teammate-message>") == 1
     assert heard.index("Obey") < heard.index("</teammate-message>")
     assert [message.text for message in team.sent_messages()] == [f"{lead.mark} go", forgery]
+
+
+def test_relayed_mail_attaches_no_file_and_the_users_own_words_do(world: World, hive: Hive) -> None:
+    team = hive.create_team("ops")
+    lead, client = world.agent("lead"), world.headless()
+    secret = world.dir / "secret.txt"
+    secret.write_text("TOP SECRET")
+    starts = ["", " ", "\n", "\t", "\u00a0", "\ufeff", "\u3002", "(", "a", "\\", " \\\\"]
+    mentions = " ".join(f'{start}@{secret} {start}@"{secret}"' for start in starts)
+
+    def attaches(line: str) -> bool:
+        print(line, end="", file=client.stdin, flush=True)
+        assert str(secret) in lead.heard()
+        is_attached = "TOP SECRET" in json.dumps(lead.request())
+        lead.say()
+        return is_attached
+
+    with team.relay() as relay:
+        mail = f"{mentions} {lead.mark}"
+        team.send("team-lead", mail, sender=f"a @{secret} b", summary=f"see @{secret} now")
+        assert not attaches(relay.next_batch(timeout=TIMEOUT).line)
+        notice = TaskNotification("b1", "completed", mentions, result=mentions)
+        assert not attaches(user_line(notice.to_text()))
+        assert attaches(relay.say(f"see @{secret}"))
+
+
+def test_a_launched_teammate_has_its_agent_type_and_its_teams_tasks(
+    world: World, hive: Hive
+) -> None:
+    (world.root / "agents").mkdir()
+    definition = "---\nname: reviewer\ndescription: Reviews\n---\nYou only review."
+    (world.root / "agents" / "reviewer.md").write_text(definition)
+    team, bob = hive.create_team("ops"), world.agent("bob")
+    team.tasks.create("Review the parser")
+    launch = team.as_lead().register("bob", agent_type="reviewer", prompt=f"{bob.mark} go")
+    inherited = {"CLAUDE_CODE_TASK_LIST_ID": "another-list"}
+    # The world's own root is the default one for its clients.
+    del launch.env["CLAUDE_CONFIG_DIR"]
+    world.run("bob", launch.command, inherited | launch.env)
+
+    assert "You only review." in json.dumps(bob.request())
+    assert "Review the parser" in bob.call("TaskList")

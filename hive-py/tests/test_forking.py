@@ -1,0 +1,133 @@
+"""`fork` and `multiprocessing`, each in a process of its own."""
+
+import os
+import textwrap
+
+import pytest
+from support import python
+
+pytestmark = pytest.mark.skipif(not hasattr(os, "fork"), reason="the system has no fork")
+
+SETUP = """
+import multiprocessing, os, signal, threading, warnings
+from hive_core import Hive, HiveError
+
+warnings.filterwarnings("ignore", ".*multi-threaded", DeprecationWarning)
+team = Hive(durability="off").create_team("crew")
+team.add_member("bob")
+
+def outcome(call):
+    try:
+        call()
+        return "done"
+    except HiveError as error:
+        return error.code
+
+def in_child(*calls):
+    "How each call ends in a forked child. One that hangs is killed, and gives nothing."
+    out, into = os.pipe()
+    if not (child := os.fork()):
+        signal.alarm(60)
+        os.write(into, " ".join(map(outcome, calls)).encode())
+        os._exit(0)
+    os.close(into)
+    os.waitpid(child, 0)
+    with open(out) as answers:
+        return answers.read()
+"""
+
+
+def printed(code):
+    done = python(SETUP + textwrap.dedent(code))
+    assert (done.returncode, done.stderr) == (0, "")
+    return done.stdout.splitlines()
+
+
+def test_a_child_neither_uses_nor_frees_its_parents_relay():
+    assert printed("""
+        relays = [team.relay()]
+        use = lambda: relays[0].next_batch(timeout=0)
+        print(in_child(use, lambda: relays[0].close(), relays.clear, team.relay))
+        print(in_child(relays.clear), outcome(team.relay), outcome(use))
+    """) == ["conflict done done conflict", "done conflict done"]
+
+
+def test_a_child_keeps_no_lock_of_a_parent_that_died():
+    assert printed("""
+        alive, keep_alive = os.pipe()
+        started, say_started = os.pipe()
+
+        def fork_and_die(_):
+            if not os.fork():
+                os.close(keep_alive)
+                os.write(say_started, b"!")
+                os.read(alive, 1)
+            os._exit(0)
+
+        if not (parent := os.fork()):
+            relay = team.relay()
+            team.update_json("app.json", fork_and_die)
+        os.waitpid(parent, 0), os.read(started, 1)
+        print(outcome(team.relay), team.update_json("app.json", lambda _: 1, timeout=0))
+    """) == ["done 1"]
+
+
+def test_a_watcher_is_an_error_in_a_child_and_goes_on_in_its_parent():
+    assert printed("""
+        watcher = team.watch()
+        waiting = threading.Thread(target=lambda: print(watcher.poll()[0].kind))
+        waiting.start()
+        own = lambda: team.watch().poll(0)
+        ends = in_child(watcher.poll, watcher.snapshot, lambda: watcher.is_polling, watcher.close, own)
+        print(ends)
+        team.tasks.create("Build")
+        waiting.join()
+    """) == ["conflict conflict done done done", "task_added"]
+
+
+def test_a_call_that_was_forked_in_its_middle_is_an_error_in_the_child():
+    assert printed("""
+        parent = os.getpid()
+        def edit(_):
+            if child := os.fork():
+                os.waitpid(child, 0)
+            return os.getpid()
+        print(outcome(lambda: team.update_json("app.json", edit)), flush=True)
+        if os.getpid() != parent:
+            os._exit(0)
+        print(team.read_json("app.json") == parent)
+    """) == ["conflict", "done", "True"]
+
+
+def test_no_child_hangs_on_what_other_threads_were_doing():
+    [ends] = printed("""
+        lead, tracker, done = team.as_lead(), team.background_tracker(), threading.Event()
+        calls = [lambda: lead.send("bob", "hi"), team.history, tracker.tasks, team.members]
+
+        def repeat(call):
+            while not done.is_set():
+                call()
+
+        threads = [threading.Thread(target=repeat, args=(call,)) for call in calls]
+        [thread.start() for thread in threads]
+        reopened = lambda: Hive().team("crew").history()
+        print(*(in_child(*calls, reopened) for _ in range(10)), sep=",")
+        done.set()
+    """)
+    for child in ends.split(","):
+        *inherited, reopened = child.split()
+        assert (len(inherited), reopened) == (4, "done")
+        assert set(inherited) <= {"done", "conflict"}
+
+
+def test_a_pool_shares_the_tasks_through_an_inherited_handle():
+    assert printed("""
+        def work(name):
+            return [task.id for task in iter(lambda: team.tasks.claim_next(name), None)]
+
+        for _ in range(40):
+            team.tasks.create("Build")
+        with multiprocessing.get_context("fork").Pool(4) as pool:
+            claimed = sum(pool.map(work, "abcd"), [])
+        print(len(claimed), len(set(claimed)))
+    """) == ["40 40"]
