@@ -98,8 +98,11 @@ impl Root {
     }
 
     /// The client's locks that are held.
+    /// One that was renamed aside with its team guards nothing, and is among the temporaries.
     pub(crate) fn locks(&self) -> Vec<String> {
-        let is_lock = |entry: &String| entry.ends_with(".lock") && self.join(entry).is_dir();
+        let is_lock = |entry: &String| {
+            entry.ends_with(".lock") && !is_temporary(entry) && self.join(entry).is_dir()
+        };
         self.entries().into_iter().filter(is_lock).collect()
     }
 
