@@ -1,9 +1,11 @@
-//! Tasks, configs and the mark: parse, edit, parse changes only what was edited, and mending works.
+//! Tasks, rosters and the mark: parse, edit, parse changes only what was edited, and mending works.
 
 use crate::{
     Limits, MemberOptions,
     format::{
+        app_roster::AppRoster,
         config::{ConfigFile, TeamOptions},
+        last_config::{LastConfig, whole_part},
         mark::Mark,
         mend,
         task::{Task, TaskFile},
@@ -30,12 +32,17 @@ pub fn check(bytes: &[u8]) {
         }
     }
 
+    drop((AppRoster::parse(bytes, &limits), LastConfig::parse(bytes, &limits)));
+    assert!(whole_part(bytes).is_none_or(|whole| bytes.starts_with(whole)));
     mend::config(bytes, "team", &["bob".into()], super::NOW, &limits).unwrap();
     if let Ok(file) = ConfigFile::parse(bytes, &limits) {
         let reread = |text: Vec<u8>| ConfigFile::parse(&text, &limits).unwrap().config;
         let mut expected = file.config.clone();
-        let mut added =
-            reread(file.with_member(&MemberOptions::new().entry("eve", "team", super::NOW, "")));
+        let entry = MemberOptions::new().entry("eve", "team", super::NOW, "");
+        let text = file.with_members([entry]);
+        let copy = LastConfig::parse(&LastConfig::text(&text, &[]), &limits).unwrap();
+        let mut added = reread(text);
+        assert_eq!(reread(copy.restored("team", &[], super::NOW)), added);
         assert_eq!((added.members.pop().unwrap().name, added), ("eve".into(), expected.clone()));
         let described = reread(file.updated(&TeamOptions::new().description("new")));
         assert_eq!(described.members, expected.members);
