@@ -78,8 +78,8 @@ def test_a_watcher_is_an_error_in_a_child_and_goes_on_in_its_parent():
         waiting = threading.Thread(target=lambda: print(watcher.poll()[0].kind))
         waiting.start()
         own = lambda: team.watch().poll(0)
-        ends = in_child(watcher.poll, watcher.snapshot, lambda: watcher.is_polling, watcher.close, own)
-        print(ends)
+        is_polling = lambda: watcher.is_polling
+        print(in_child(watcher.poll, watcher.snapshot, is_polling, watcher.close, own))
         team.tasks.create("Build")
         waiting.join()
     """) == ["conflict conflict done done done", "task_added"]

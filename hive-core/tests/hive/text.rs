@@ -11,7 +11,7 @@ use crate::support::*;
 #[test]
 fn relayed_mail_mentions_no_file_and_the_users_own_words_may() {
     let world = World::new();
-    let text = "@/a see @/b\n@\"c d\" 。@e \\@f bob@crew";
+    let text = "@/a see @/b\n@\"c d\" 。@e \\@f bob@crew @@g";
     world.team.send("team-lead", Draft::new(text).sender("x @/s").summary("see @/t")).unwrap();
     let relay = world.team.relay().unwrap();
     let batch = relay.next_batch(NOW).unwrap().unwrap();
@@ -19,7 +19,7 @@ fn relayed_mail_mentions_no_file_and_the_users_own_words_may() {
     assert_eq!(
         text_of(&line),
         "<teammate-message teammate_id=\"x &#64;/s\" summary=\"see &#64;/t\">\n\
-         \\@/a see \\@/b\n\\@\"c d\" 。\\@e \\@f bob@crew\n</teammate-message>"
+         \\@/a see \\@/b\n\\@\"c d\" 。\\@e \\@f bob@crew \\@@g\n</teammate-message>"
     );
     assert_eq!(serde_json::from_str::<Value>(&line).unwrap()["client_composed"], true);
     assert_eq!(batch.messages[0].text, text);

@@ -119,7 +119,7 @@ def test_relayed_mail_attaches_no_file_and_the_users_own_words_do(world: World, 
     lead, client = world.agent("lead"), world.headless()
     secret = world.dir / "secret.txt"
     secret.write_text("TOP SECRET")
-    starts = ["", " ", "\n", "\t", "\u00a0", "\ufeff", "\u3002", "(", "a", "\\", " \\\\"]
+    starts = ["", " ", "\n", "\t", "\u00a0", "\ufeff", "\u3002", "(", "a", "@", "\\", " \\\\"]
     mentions = " ".join(f'{start}@{secret} {start}@"{secret}"' for start in starts)
 
     def attaches(line: str) -> bool:

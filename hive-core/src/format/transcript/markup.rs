@@ -57,5 +57,5 @@ pub(super) fn escape_mentions(text: &str) -> String {
 
 /// Releases differ in what may come before a mention, so only what is inert in all is let through.
 fn can_start_mention(before: &str) -> bool {
-    !before.ends_with(|c: char| c.is_ascii_alphanumeric() || c == '\\')
+    !before.ends_with(|c: char| c.is_ascii_alphanumeric() || matches!(c, '\\' | '@'))
 }
