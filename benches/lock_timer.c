@@ -1,5 +1,6 @@
 // Preloaded into a worker, to time the client's lock from outside any library: from just before
-// the mkdir that takes it until the rmdir returns. Appends milliseconds to the file $LOCK_LOG.
+// the mkdir that takes it until the rmdir returns. Locks that are held together count as one, from
+// the first to the last. Appends milliseconds to the file $LOCK_LOG.
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <stdio.h>
@@ -12,6 +13,7 @@
 static int (*real_mkdir)(const char *, mode_t);
 static int (*real_rmdir)(const char *);
 static _Atomic double taken; // Node takes and releases on different threads.
+static _Atomic int locks_held;
 
 __attribute__((constructor)) static void find_real_calls(void) {
   real_mkdir = dlsym(RTLD_NEXT, "mkdir");
@@ -24,16 +26,20 @@ static double now(void) {
   return time.tv_sec * 1e3 + time.tv_nsec / 1e6;
 }
 
+static int is_lock(const char *path) {
+  return strstr(path, ".json.lock") || strstr(path, ".lock.lock");
+}
+
 int mkdir(const char *path, mode_t mode) {
   double before = now();
   int result = real_mkdir(path, mode);
-  if (result == 0 && strstr(path, ".json.lock")) taken = before;
+  if (result == 0 && is_lock(path) && locks_held++ == 0) taken = before;
   return result;
 }
 
 int rmdir(const char *path) {
   int result = real_rmdir(path);
-  if (result == 0 && strstr(path, ".json.lock")) {
+  if (result == 0 && is_lock(path) && --locks_held == 0) {
     double held = now() - taken;
     FILE *log = fopen(getenv("LOCK_LOG"), "a");
     if (!log) abort();

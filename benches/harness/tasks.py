@@ -1,4 +1,4 @@
-"""Creating, listing and claiming among 1,000 tasks."""
+"""Creating, listing and claiming among 1,000 tasks, and edits of 10,000."""
 
 import json
 import os
@@ -7,11 +7,12 @@ from functools import cache, partial
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import HIVES, RUST, SYNCED, Contender, able_to
-from .results import Row, faster, fastest_peer, within
+from .contenders import HIVES, PYTHON, RUST, SYNCED, Contender, able_to
+from .results import Row, faster, fastest_peer, under, within
 from .worker import Worker
 
 COUNT = 1_000
+WIDE = 10_000
 ROUNDS = 11
 
 
@@ -108,6 +109,29 @@ def claim(case: str, bench: Bench, title: str) -> list[Row]:
     ]
 
 
+def wide_edits(bench: Bench, _title: str) -> list[Row]:
+    with bench.spawn(PYTHON, time_locks=True) as worker:
+        board, last = Board(worker, WIDE), str(WIDE + 1)
+        ids = [task["id"] for task in board.tasks]
+        os.sync()
+
+        def longest_hold(op: str, text: str, answer: str) -> Row:
+            worker.lock_log.write_text("")
+            worker.check(worker.call(op, text).values == [answer], f"gave a wrong answer to {op}")
+            worker.check(not any(worker.root.glob("tasks/*/*.*.lock")), "left a lock")
+            holds = map(float, worker.lock_log.read_text().split())
+            return under(f"{PYTHON.name}: {op.replace('_', ' ')}", max(holds), 100, "ms")
+
+        def waited_for() -> int:
+            return sum(last in board.read(id)["blocks"] for id in ids)
+
+        rows = [longest_hold("create_blocked", " ".join(ids), last)]
+        worker.check(waited_for() == WIDE, "wrote only one side of a dependency")
+        rows.append(longest_hold("delete", last, last))
+        worker.check(waited_for() == 0, "left a dependency on a deleted task")
+        return [*rows, longest_hold("clear", "", str(WIDE))]
+
+
 def scenarios() -> Iterator[tuple[str, Scenario]]:
     for case in ("cold", "changed", "own write"):
         yield f"create a task among 1,000, {case}", partial(create, case)
@@ -115,3 +139,4 @@ def scenarios() -> Iterator[tuple[str, Scenario]]:
         yield f"list 1,000 tasks, {case}", partial(listing, case)
     for case in ("cold", "changed", "own write"):
         yield f"claim next among 1,000, {case}", partial(claim, case)
+    yield f"longest lock in an edit of {WIDE:,} tasks", wide_edits

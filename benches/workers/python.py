@@ -43,6 +43,9 @@ def hive(root: str) -> Handle:
         except KeyboardInterrupt:
             return [str(time.time())]
 
+    def create_blocked(ids: str) -> list[str]:
+        return [tasks.create("Last", blocked_by=ids.split()).id]
+
     return {
         "send": send,
         "unread": lambda _: [message.text for message in inbox.unread()],
@@ -50,6 +53,9 @@ def hive(root: str) -> Handle:
         "create": lambda text: [tasks.create(text, description=DESCRIPTION).id],
         "list": lambda _: [task.subject for task in tasks.list()],
         "claim": lambda _: [task.id] if (task := tasks.claim_next(RECIPIENT)) else [],
+        "create_blocked": create_blocked,
+        "delete": lambda id: [tasks.delete(id).id],
+        "clear": lambda _: [str(tasks.clear())],
         "send_until_interrupted": send_until_interrupted,
     }
 
