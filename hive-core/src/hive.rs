@@ -14,7 +14,8 @@ use crate::{
 
 /// A Claude Code root folder, usually `~/.claude`.
 ///
-/// Opening and reading create nothing and take no lock.
+/// Opening and reading take no lock and write nothing, except to mend a config that the client has
+/// emptied or torn.
 #[derive(Clone, Debug)]
 pub struct Hive {
     pub(crate) store: Store,
