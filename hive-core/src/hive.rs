@@ -201,6 +201,8 @@ fn resolve(path: &Path) -> Result<Option<PathBuf>> {
             NotFound | NotADirectory | PermissionDenied | InvalidInput | InvalidFilename => {
                 Ok(path::absolute(path).ok())
             }
+            #[cfg(unix)]
+            _ if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => Ok(None),
             _ => Err(Error::io("resolve it", path, error)),
         },
     }

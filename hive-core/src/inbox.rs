@@ -7,7 +7,7 @@ use std::{
 };
 
 use crate::{
-    Listing, Message, Result, Team, TeamConfig,
+    Listing, Message, Payload, Result, Team, TeamConfig,
     format::{
         inbox::{Index, Rows},
         json::Raw,
@@ -129,13 +129,27 @@ impl Inbox {
             if !loaded.file.exists() {
                 return plan.put(&loaded.file, &[b"[]"]).map(|()| false);
             }
-            let (pieces, count) = loaded.rows().marked_read(loaded.rows().unread_control());
+            let mut inherited = Vec::new();
+            for (row, message) in loaded.rows().unread_control() {
+                inherited.extend((!self.is_for_newcomer(plan.op(), &message)?).then_some(row));
+            }
+            let (pieces, count) = loaded.rows().marked_read(inherited);
             // Another process may have added the member, and written to it, meanwhile.
             if count == 0 || config.is_some_and(|config| config.member(&self.name).is_some()) {
                 return Ok(false);
             }
             plan.put(&loaded.file, &pieces).map(|()| true)
         })
+    }
+
+    /// Whether a control message was sent to the very member who is about to join: one that an app
+    /// lists already, or the owner of the task assigned. Those who leave give up their tasks.
+    fn is_for_newcomer(&self, op: Operation<'_>, message: &Message) -> Result<bool> {
+        if self.team.app_members(op)?.iter().any(|member| member.name == self.name) {
+            return Ok(true);
+        }
+        let Some(Payload::TaskAssignment(assignment)) = &message.payload else { return Ok(false) };
+        self.team.tasks().is_held_by(op, &assignment.task_id, &self.name)
     }
 
     /// Runs one write of this inbox, for as long as its team lasts.

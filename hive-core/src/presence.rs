@@ -146,7 +146,7 @@ impl Team {
             |time: Option<Timestamp>| time.filter(|time| !future.includes(*time, now));
         let mut signs = Signs::default();
         for (name, seen) in in_transcripts {
-            signs.turn_ends.extend(seen.turn_ended.map(|time| (name.clone(), time)));
+            signs.turn_ends.extend(believed(seen.turn_ended).map(|time| (name.clone(), time)));
             let found = [
                 (seen.last_activity, Evidence::Transcript),
                 (seen.idle, Evidence::IdleNotification),

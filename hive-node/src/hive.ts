@@ -24,7 +24,7 @@ export interface HiveOptions {
   maxDepth?: number;
 }
 
-/** A Claude Code root folder. Opening and reading create nothing and take no lock. */
+/** A Claude Code root folder. Opening and reading write nothing, except to mend a torn config. */
 export class Hive extends Handle {
   /** The root's absolute path. */
   readonly root: string = this.now("root");

@@ -118,4 +118,8 @@ test("a stray return value does not replace an app's file", async () => {
   const assigned = await team.updateJson("app.json", (it) => Object.assign(it, { done: true }));
   assert.deepEqual(assigned, { ...board, done: true });
   assert.deepEqual(await team.updateJson("app.json", (it) => it.cards), board.cards);
+  await team.updateJson("app.json", () => ["a", "b", "c"]);
+  for (const edit of [(it) => it.splice(1, 1), (it) => it.splice(1, 0, "new")]) {
+    await assert.rejects(team.updateJson("app.json", edit), { code: "invalid_input" });
+  }
 });

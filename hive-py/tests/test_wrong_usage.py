@@ -99,6 +99,8 @@ def test_an_edit_can_return_its_argument_or_new_content_of_any_kind(team):
     assert team.update_json("app.json", lambda it: it.update(b=2) or it) == {"a": 1, "b": 2}
     assert team.update_json("app.json", lambda it: {"c": it.pop("a"), **it}) == {"b": 2, "c": 1}
     assert team.update_json("app.json", sorted) == ["b", "c"]
+    team.update_json("app.json", lambda _: {"version": 1, "data": {"a": 1}})
+    assert team.update_json("app.json", lambda it: it.pop("version") and it["data"]) == {"a": 1}
 
 
 @pytest.mark.parametrize("call", [module._get, module._call], ids=["here", "on a thread"])

@@ -27,24 +27,35 @@ pub(crate) fn update_json(team: &Team, name: &str, edit: &Function) -> Result<Va
 
 /// Whether it is only what an expression such as `board.pop("a")` or `list.push(1)` happens to give.
 fn is_stray(returned: &Value, before: &Value, after: &Value) -> bool {
-    let is_a_part = || returned != after && (holds(before, returned) || holds(after, returned));
-    discriminant(returned) != discriminant(after) || is_a_part()
+    let has_moved = || occurrences(before, returned) != occurrences(after, returned);
+    discriminant(returned) != discriminant(after)
+        || (returned != after && (has_moved() || is_cut_out(returned, before, after)))
 }
 
-fn holds(whole: &Value, part: &Value) -> bool {
-    let is_or_holds = |inner: &Value| inner == part || holds(inner, part);
+fn occurrences(whole: &Value, part: &Value) -> usize {
+    let within = |inner: &Value| if inner == part { 1 } else { occurrences(inner, part) };
     match whole {
-        Value::Array(items) => items.iter().any(is_or_holds),
-        Value::Object(entries) => entries.values().any(is_or_holds),
-        _ => false,
+        Value::Array(items) => items.iter().map(within).sum(),
+        Value::Object(entries) => entries.values().map(within).sum(),
+        _ => 0,
     }
+}
+
+/// Whether it is the run of items that an array has lost, as JavaScript's `splice` gives.
+fn is_cut_out(returned: &Value, before: &Value, after: &Value) -> bool {
+    let (Value::Array(cut), Value::Array(before), Value::Array(after)) = (returned, before, after)
+    else {
+        return false;
+    };
+    let unchanged = before.iter().zip(after).take_while(|(old, new)| old == new).count();
+    before[unchanged..].starts_with(cut)
 }
 
 fn stray(team: &Team, name: &str) -> Failure {
     let path = team.path().join(name);
     let message = format!(
-        "{}: the function changed its argument, and also returned a part of it or a value of \
-         another kind. Change it and return nothing, or return the whole new content.",
+        "{}: the function changed its argument, and also returned what it added or removed, or \
+         a value of another kind. Change it and return nothing, or return the whole new content.",
         path.display()
     );
     Failure { path: Some(path), ..Failure::invalid(message) }

@@ -194,10 +194,10 @@ impl<'a> Rows<'a> {
     }
 
     /// The unread rows that the client would act on.
-    pub(crate) fn unread_control(self) -> Vec<Raw<'a>> {
-        let is_control =
-            |row: &Raw<'_>| message::decode(*row).is_some_and(|(it, _)| it.is_control());
-        self.unread_rows(|_| true).filter(is_control).collect()
+    pub(crate) fn unread_control(self) -> Vec<(Raw<'a>, Message)> {
+        let rows =
+            self.unread_rows(|_| true).filter_map(|row| Some((row, message::decode(row)?.0)));
+        rows.filter(|(_, message)| message.is_control()).collect()
     }
 
     /// The rows, read or not, that a message could have come from, each with what it holds now.

@@ -45,16 +45,18 @@ impl LastConfig {
         [head.as_bytes(), config, b"}"].concat()
     }
 
-    /// The config, with a new entry for each of the present `inboxes` that has appeared since.
-    pub(crate) fn restored(&self, team: &str, inboxes: &[String], now: Timestamp) -> Vec<u8> {
+    /// The config, with a new entry for each of the `present` whom it lacks.
+    pub(crate) fn restored(&self, team: &str, present: &[String], now: Timestamp) -> Vec<u8> {
         let config = &self.file.config;
-        let is_new = |inbox: &&String| {
-            *inbox != names::USER
-                && !self.inboxes.contains(inbox)
-                && !config.members.iter().any(|member| names::collide(&member.name, inbox))
-        };
-        let entry = |name: &String| MemberOptions::new().entry(name, team, now, &config.cwd());
-        self.file.with_members(inboxes.iter().filter(is_new).map(entry))
+        let mut known: Vec<&str> = config.members.iter().map(|member| &*member.name).collect();
+        let mut entries = Vec::new();
+        for name in present.iter().filter(|name| *name != names::USER) {
+            if !known.iter().any(|other| names::collide(other, name)) {
+                entries.push(MemberOptions::new().entry(name, team, now, &config.cwd()));
+                known.push(name);
+            }
+        }
+        self.file.with_members(entries)
     }
 }
 

@@ -45,7 +45,14 @@ impl Message {
     pub(crate) fn key(&self) -> Key<&str> {
         [&self.id, &self.sender, &self.text]
     }
+
+    pub(crate) fn has_stored_id(&self) -> bool {
+        !self.id.starts_with(DERIVED_ID)
+    }
 }
+
+/// What the id of a row without one starts with.
+const DERIVED_ID: &str = "inbox-";
 
 /// The keys of a row that Hive understands, not yet decoded.
 #[derive(Default)]
@@ -123,7 +130,7 @@ impl<'a> Fields<'a> {
                 })
                 .map(Option::unwrap_or_default);
             format!(
-                "inbox-{}",
+                "{DERIVED_ID}{}",
                 short_digest(&[from.as_bytes(), timestamp.as_bytes(), text.as_bytes()])
             )
         })

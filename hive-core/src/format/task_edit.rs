@@ -91,7 +91,7 @@ pub struct TaskUpdate {
     subject: Option<String>,
     description: Option<String>,
     active_form: Option<String>,
-    status: Option<TaskStatus>,
+    pub(crate) status: Option<TaskStatus>,
     owner: Option<String>,
     metadata: Object,
     pub(crate) blocked_by: EdgeChanges,

@@ -47,6 +47,10 @@ impl Snapshot {
         self.metadata.is_some()
     }
 
+    pub(crate) fn modified(&self) -> Option<jiff::Timestamp> {
+        self.stamp()?.modified.try_into().ok()
+    }
+
     pub(super) fn metadata(&self) -> Option<&Metadata> {
         self.metadata.as_ref()
     }

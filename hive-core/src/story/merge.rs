@@ -248,7 +248,7 @@ impl Item {
             timestamp: message.timestamp,
             ..entry(&message.id, &message.sender, recipient, &message.text)
         };
-        Self::new(entry, !message.id.starts_with("inbox-"))
+        Self::new(entry, message.has_stored_id())
     }
 }
 

@@ -2,7 +2,7 @@
 
 use super::Participant;
 use crate::{
-    Draft, Error, Message, Payload, Receipt, Result,
+    Draft, Error, Message, Payload, Receipt, Result, clock,
     format::{derived_uuid, names},
     store::Operation,
 };
@@ -30,6 +30,7 @@ impl Participant {
         let rows: Vec<Message> =
             own.rows().copies_of(request).into_iter().map(|row| row.1).collect();
         let asked_at = rows.last().map_or(request.timestamp, |row| row.timestamp);
+        let asked_at = asked_at.filter(|time| !clock::is_future(*time, clock::now()));
         // A request id can be used again, so another tool's answer counts only if it came later.
         let is_answer = |message: &Message| {
             let typed = message.payload.as_ref().zip(request.payload.as_ref());

@@ -248,7 +248,8 @@ impl Lead {
         // The roster is read after each task, since its owner may have joined just now.
         self.team.tasks().release_owned(op, &|op, owner| {
             Ok(terminated.iter().any(|presence| presence.name == owner)
-                || is_stranger(self.team.everyone(op)?.as_deref(), owner))
+                || (is_stranger(Some(&self.config(op)?.members), owner)
+                    && is_stranger(self.team.everyone(op)?.as_deref(), owner)))
         })
     }
 
@@ -291,8 +292,6 @@ impl Lead {
     fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
         self.wait_until_none(timeout, "tasks are still open", |op| {
             let board = self.team.tasks().board(op)?;
-            // Afterwards, since the tasks of a team that has ended are gone but not done.
-            self.config(op)?;
             Ok(board.open_ids().filter(|id| counts(id)).cloned().collect())
         })
     }
@@ -306,6 +305,8 @@ impl Lead {
         let mut names = Vec::new();
         let done = self.team.store.begin_for(timeout).wait_for(|op| {
             names = left(op)?;
+            // Afterwards, since the tasks of a team that has ended are gone but not done.
+            self.follow_config(op)?;
             Ok(names.is_empty().then_some(()))
         })?;
         done.ok_or_else(|| {

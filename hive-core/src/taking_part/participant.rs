@@ -71,7 +71,7 @@ impl Participant {
         let mut mail = Listing::default();
         self.team.store.begin_for(timeout).wait_for(|op| {
             // The team is checked first, since a later team's inbox would have the same path.
-            let config = self.config(op)?;
+            let config = self.follow_config(op)?;
             mail = self.inbox().unread_in(op)?;
             if mail.is_empty() { self.check_in(&config).map(|()| None) } else { Ok(Some(())) }
         })?;
@@ -202,6 +202,17 @@ impl Participant {
 
     pub(super) fn config(&self, op: Operation<'_>) -> Result<TeamConfig> {
         Ok(self.team.home.live_config(op)?.unwrap_or_default())
+    }
+
+    /// The config, for one look of a wait. A waiting lead sees what the client writes, and passes
+    /// that on, since any process may be the one that has to mend.
+    pub(super) fn follow_config(&self, op: Operation<'_>) -> Result<TeamConfig> {
+        let config = self.config(op)?;
+        let is_lead = config.lead().is_some_and(|lead| lead.name == self.name);
+        if is_lead && self.team.home.has_copy_other_than(op, &config)? {
+            self.team.home.refresh_copy(op)?;
+        }
+        Ok(config)
     }
 
     pub(super) fn check_in(&self, config: &TeamConfig) -> Result<()> {

@@ -143,6 +143,13 @@ impl TaskList {
         Ok(freed)
     }
 
+    pub(crate) fn is_held_by(&self, op: Operation<'_>, id: &str, owner: &str) -> Result<bool> {
+        let ids = names::is_literal(id).then(|| id.to_owned());
+        let board = self.board_of(op, Vec::from_iter(ids))?;
+        let is_held = |task: &Task| task.is_open_work() && task.owner.as_deref() == Some(owner);
+        Ok(board.check_readable()?.task(id).is_some_and(is_held))
+    }
+
     /// Reads the whole list before it takes the turn, which a long list would keep from others.
     fn claim_chosen(
         &self,

@@ -30,13 +30,15 @@ impl TaskList {
         let task = self.write(op, |plan| {
             self.check_spelling(plan)?;
             plan.lock(&self.list_lock());
+            let few = self.load_neighbours(plan, None, &neighbours)?;
+            // A cycle through a new task needs an edge in each direction.
+            let may_cycle = !(new.0.blocks.add.is_empty() || new.0.blocked_by.add.is_empty());
+            let board = may_cycle.then(|| self.whole_board(plan)).transpose()?;
+            let graph = board.as_ref().map(Graph::of);
+            // After the slow reads, which would give the client time to take the same id.
             let file = self.allocate(plan)?;
             let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
-            let few = self.load_neighbours(plan, None, &neighbours)?;
-            // Without waiters, nothing can lead back to a new task.
-            if !new.0.blocks.add.is_empty() {
-                Graph::of(&self.whole_board(plan)?).check(&id, &new.0)?;
-            }
+            graph.map_or(Ok(()), |graph| graph.check(&id, &new.0))?;
             let text = new.file(&id);
             plan.put(&file, &[&text])?;
             few.iter().try_for_each(|(neighbour, loaded)| neighbour.put(plan, loaded, &id))?;

@@ -128,7 +128,7 @@ impl TaskList {
     /// Changes the neighbours that were too many for the commit of the task `own`, a few at a time.
     ///
     /// That task's file already has the whole change. So other writers' checks for cycles see all
-    /// of it, and repair can finish it.
+    /// of it, and repair can finish what it adds.
     pub(super) fn finish_neighbours(
         &self,
         mut op: Operation<'_>,
@@ -157,7 +157,8 @@ impl TaskList {
         finished.map_err(|error| {
             let remedy = format!(
                 "The change to task {own} stands, but not all of its neighbours have their side of it. \
-                 Run Hive's repair, or repeat an update"
+                 Repeat an update, since repair would put removed dependencies back. After creating \
+                 or deleting a task, run Hive's repair"
             );
             error.at(&self.folder).after_write().with_remedy(remedy)
         })

@@ -6,13 +6,22 @@ use super::Board;
 use crate::{Error, Result, Task, TaskUpdate};
 
 /// For each task, the tasks that it waits for. An edge counts if either side has it.
-pub(crate) struct Graph<'a>(HashMap<&'a str, Vec<&'a str>>);
+pub(crate) struct Graph<'a> {
+    blockers: HashMap<&'a str, Vec<&'a str>>,
+    revived: Option<&'a str>,
+}
 
 impl<'a> Graph<'a> {
     pub(crate) fn of(board: &'a Board) -> Self {
-        let mut graph = Self(HashMap::new());
-        let counts = |id: &str| board.has(id) && !board.task(id).is_some_and(Task::is_deleted);
-        for task in board.tasks().filter(|task| !task.is_deleted()) {
+        Self::reviving(board, None)
+    }
+
+    /// Tasks that are marked deleted have no edges, except one that is about to be `revived`.
+    pub(super) fn reviving(board: &'a Board, revived: Option<&'a str>) -> Self {
+        let mut graph = Self { blockers: HashMap::new(), revived };
+        let is_gone = |task: &Task| task.is_deleted() && revived != Some(&task.id);
+        let counts = |id: &str| board.has(id) && !board.task(id).is_some_and(is_gone);
+        for task in board.tasks().filter(|task| !is_gone(task)) {
             let blockers = task.blocked_by.iter().filter(|id| counts(id));
             blockers.for_each(|blocker| graph.link(&task.id, blocker));
             let waiters = task.blocks.iter().filter(|id| counts(id));
@@ -30,7 +39,9 @@ impl<'a> Graph<'a> {
 
         // Every new edge touches `id`, so one search for each direction covers them all.
         let (blockers, waiters) = (&update.blocked_by.add, set(&update.blocks.add));
-        let cycle = (self.search(blockers.iter().map(String::as_str), |other| other == id))
+        let revived = self.revived.iter().flat_map(|id| self.blockers(id)).copied();
+        let blockers = blockers.iter().map(String::as_str).chain(revived);
+        let cycle = (self.search(blockers, |other| other == id))
             .or_else(|| self.search([id], |other| waiters.contains(other)));
         let Some(cycle) = cycle else { return Ok(()) };
         let reason = format!(
@@ -111,15 +122,15 @@ impl<'a> Graph<'a> {
     }
 
     fn blockers(&self, id: &str) -> &[&'a str] {
-        self.0.get(id).map_or(&[], Vec::as_slice)
+        self.blockers.get(id).map_or(&[], Vec::as_slice)
     }
 
     fn link(&mut self, waiter: &'a str, blocker: &'a str) {
-        self.0.entry(waiter).or_default().push(blocker);
+        self.blockers.entry(waiter).or_default().push(blocker);
     }
 
     fn unlink(&mut self, waiter: &str, removed: &HashSet<&str>) {
-        if let Some(blockers) = self.0.get_mut(waiter) {
+        if let Some(blockers) = self.blockers.get_mut(waiter) {
             blockers.retain(|other| !removed.contains(other));
         }
     }

@@ -215,7 +215,7 @@ impl TaskList {
 }
 
 /// The id of the task that a file of that name holds.
-fn id_of(file: &str) -> Option<&str> {
+pub(crate) fn id_of(file: &str) -> Option<&str> {
     file.strip_suffix(EXTENSION).filter(|_| !file.starts_with('.'))
 }
 

@@ -43,10 +43,12 @@ impl TaskList {
                 return Err(Error::conflict(reason, "Read it again, and decide anew").at(&path));
             }
             allowed(plan, task).map_err(|error| error.at(&path))?;
-            if !(update.blocked_by.add.is_empty() && update.blocks.add.is_empty()) {
-                Graph::of(&self.whole_board(plan)?)
-                    .check(id, update)
-                    .map_err(|error| error.at(&path))?;
+            let revived = (task.is_deleted() && update.status.is_some()).then_some(id);
+            let adds_edges = !(update.blocked_by.add.is_empty() && update.blocks.add.is_empty());
+            if adds_edges || revived.is_some() {
+                let board = self.whole_board(plan)?;
+                let checked = Graph::reviving(&board, revived).check(id, update);
+                checked.map_err(|error| error.at(&path))?;
             }
             // `blockedBy` is the side that holds work back, so a crash must find it written first.
             let (waiters, others): (Vec<_>, Vec<_>) =

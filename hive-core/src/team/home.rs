@@ -211,8 +211,9 @@ impl Home {
         self.mending(op, || match op.load::<ConfigFile>(&self.config) {
             Ok(loaded) if self.had_config && loaded.content.is_none() => Err(self.ended()),
             Ok(loaded) => {
-                self.check_same_team(op, loaded.config())?;
-                self.remember(op, &loaded).map(|()| loaded)
+                // Even a successor's, so that this handle never puts its own back over that one.
+                self.remember(op, &loaded)?;
+                self.check_same_team(op, loaded.config()).map(|()| loaded)
             }
             // The damage may be a successor's.
             Err(error) if error.is_damage() => self.check_same_team(op, None).and(Err(error)),

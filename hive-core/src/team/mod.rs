@@ -3,6 +3,7 @@
 mod app_files;
 mod home;
 mod lifecycle;
+mod newcomers;
 mod recovery;
 mod roster;
 mod send;

@@ -1,10 +1,12 @@
 //! Mending a config that 2.1.47 has left empty, or has written in place twice at once.
 
-use std::{fmt, path::PathBuf, sync::Arc};
+use std::{fmt, path::PathBuf, sync::Arc, time::Duration};
+
+use jiff::Timestamp;
 
 use super::{Home, LoadedConfig};
 use crate::{
-    Error, ErrorKind, Result, clock,
+    Error, ErrorKind, Result, TeamConfig, clock,
     documents::Unparsed,
     format::{
         config::ConfigFile,
@@ -26,6 +28,7 @@ pub(super) struct LastRead(ForkSafeMutex<Option<Reading>>);
 struct Reading {
     file: Arc<Snapshot>,
     last: LastConfig,
+    time: Timestamp,
     /// The copy on the disk at that time. Any other is newer than this reading.
     copy: Option<Version>,
 }
@@ -54,6 +57,8 @@ impl Home {
     fn mend(&self, op: Operation<'_>) -> Result<bool> {
         op.write(Write::synced(&self.config_turn()), |plan| {
             plan.lock(&self.config);
+            // It reads the whole task list.
+            plan.mark_slow();
             if Error::unless_damaged(self.load(plan.op()))?.is_some() {
                 return Ok(true);
             }
@@ -71,8 +76,8 @@ impl Home {
     /// What the damaged config held, if that can be told. `not_found` if it is another team's.
     pub(crate) fn mended(&self, op: Operation<'_>, damaged: &[u8]) -> Result<Option<Vec<u8>>> {
         let text = if damaged.is_empty() {
-            let Some(last) = self.last_config(op)? else { return Ok(None) };
-            last.restored(&self.name, &self.inbox_names(op)?, clock::now())
+            let Some((last, time)) = self.last_config(op)? else { return Ok(None) };
+            last.restored(&self.name, &self.present_since(op, &last, time)?, clock::now())
         } else {
             let Some(whole) = whole_part(damaged) else { return Ok(None) };
             whole.to_vec()
@@ -102,6 +107,33 @@ impl Home {
         plan.put_copy(&self.copy(), &LastConfig::text(text, &inboxes), config)
     }
 
+    pub(crate) fn has_copy_other_than(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+    ) -> Result<bool> {
+        match op.load::<LastConfig>(&self.copy()) {
+            Err(error) if error.is_about_one_file() => Ok(false),
+            loaded => Ok(loaded?.content.as_ref().is_some_and(|last| last.file.config != *config)),
+        }
+    }
+
+    /// Brings the copy up to date, so that a mend in another process knows what this one does.
+    /// It gives way to another writer, who writes the copy too, and to a file that it cannot use.
+    pub(crate) fn refresh_copy(&self, op: Operation<'_>) -> Result<()> {
+        let op = op.restarted(Duration::ZERO);
+        let refreshed = op.write(Write::unsynced(&self.config_turn()), |plan| {
+            let config = self.assume_alive(plan)?;
+            let Some(file) = &config.content else { return Ok(()) };
+            let text = LastConfig::text(&file.with_members([]), &self.inbox_names(plan.op())?);
+            plan.put_copy(&self.copy(), &text, &config.file)
+        });
+        match Error::unless_not_found(refreshed) {
+            Err(error) if error.is_busy() || error.is_about_one_file() => Ok(()),
+            other => other.map(drop).map_err(Error::before_write),
+        }
+    }
+
     /// Notes a config that has just been read.
     pub(super) fn remember(&self, op: Operation<'_>, loaded: &LoadedConfig) -> Result<()> {
         // Whoever holds the mutex is doing the same.
@@ -120,20 +152,22 @@ impl Home {
         // Only then do the three belong together.
         if loaded.file.is_current()? {
             let last = LastConfig { file: file.clone(), inboxes };
-            *known = Some(Reading { file: Arc::clone(&loaded.file), last, copy });
+            *known =
+                Some(Reading { file: Arc::clone(&loaded.file), last, time: clock::now(), copy });
         }
         Ok(())
     }
 
-    /// The later of what this handle last read and what any Hive last wrote.
-    fn last_config(&self, op: Operation<'_>) -> Result<Option<LastConfig>> {
+    /// The later of what this handle last read and what any Hive last wrote, and when that was.
+    fn last_config(&self, op: Operation<'_>) -> Result<Option<(LastConfig, Timestamp)>> {
         let copy = op.version(&self.copy())?;
-        let read = self.last_read.0.lock()?.as_ref().map(|read| (read.last.clone(), read.copy));
-        match read {
-            Some((last, then)) if then == copy || copy.is_none() => Ok(Some(last)),
-            _ => Ok(Error::unless_damaged(op.load::<LastConfig>(&self.copy()))?
-                .and_then(|loaded| loaded.content.clone())),
+        if let Some(read) = &*self.last_read.0.lock()?
+            && (read.copy == copy || copy.is_none())
+        {
+            return Ok(Some((read.last.clone(), read.time)));
         }
+        let loaded = Error::unless_damaged(op.load::<LastConfig>(&self.copy()))?;
+        Ok(loaded.and_then(|loaded| loaded.content.clone().zip(loaded.file.modified())))
     }
 
     fn copy(&self) -> PathBuf {

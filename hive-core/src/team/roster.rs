@@ -114,7 +114,7 @@ impl Team {
         Ok(Some([config.members, self.app_members(op)?].concat()))
     }
 
-    pub(super) fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
+    pub(crate) fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
         let loaded = op.load::<AppRoster>(&self.home.app_roster());
         let loaded = loaded.map_err(|error| match error.kind() {
             ErrorKind::Corrupt => {

@@ -89,7 +89,10 @@ impl Team {
     /// Gives one receipt for each draft.
     fn deliver(&self, op: Operation<'_>, to: &str, drafts: &[Draft]) -> Result<Vec<Receipt>> {
         let inbox = self.inbox(to)?;
-        inbox.edit(op, |plan, config, loaded| {
+        let mut is_strangers_first = false;
+        let receipts = inbox.edit(op, |plan, config, loaded| {
+            let is_stranger = to != names::USER && config.is_some_and(|it| it.member(to).is_none());
+            is_strangers_first = is_stranger && !loaded.file.exists();
             self.check_recipient(
                 plan.op(),
                 config,
@@ -110,7 +113,12 @@ impl Team {
                 plan.put(&loaded.file, &loaded.rows().appended(&rows))?;
             }
             Ok(sealed.into_iter().map(|(_, receipt)| receipt).collect())
-        })
+        })?;
+        if is_strangers_first {
+            // A mend would otherwise take the new inbox for a new member's.
+            self.home.refresh_copy(op).map_err(Error::after_write)?;
+        }
+        Ok(receipts)
     }
 
     /// Gives a draft its id, time and colour, and spells its row.

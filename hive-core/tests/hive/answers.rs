@@ -101,6 +101,17 @@ fn another_tools_answer_counts_but_one_to_an_earlier_request_with_that_id_does_n
 }
 
 #[test]
+fn an_answer_counts_though_its_request_is_dated_in_the_future() {
+    let world = World::new();
+    let (lead, _) = asked(&world, PermissionRequest::new("Bash").request_id("p"));
+    let inbox = "teams/crew/inboxes/team-lead.json";
+    world.edit(inbox, |rows| rows[0]["timestamp"] = "2999-01-01T00:00:00.000Z".into());
+    let answer = Draft::payload(PermissionResponse::new("p", false)).sender("team-lead");
+    world.team.send("bob", answer).unwrap();
+    refused(lead.allow(&lead.receive(NOW).unwrap()[0]), Conflict, "answered");
+}
+
+#[test]
 fn a_member_that_has_refused_to_shut_down_does_not_leave_on_that_request() {
     let world = World::new();
     let bob = world.team.join("bob").unwrap();

@@ -4,7 +4,7 @@ use std::{sync::Barrier, thread};
 
 use hive_core::{
     Draft, ErrorKind::*, LaunchOptions, Limits, MemberOptions, NewTask, Options, Result,
-    ShutdownRequest, TaskUpdate, Team, TeamOptions,
+    ShutdownRequest, TaskAssignment, TaskUpdate, Team, TeamOptions,
 };
 
 use crate::support::*;
@@ -57,6 +57,24 @@ fn a_new_member_inherits_prose_but_no_control_message_and_one_that_restarts_keep
     world.team.as_lead().unwrap().register("bob", prompted("A new job")).unwrap();
     assert_eq!(world.unread("bob"), ["prose", "A new job"]);
     assert_eq!(world.texts("bob").len(), 3, "nothing is removed");
+}
+
+#[test]
+fn control_messages_that_were_meant_for_the_new_member_itself_are_kept() {
+    let world = World::new();
+    let assign = |owner: &str| {
+        let task = world.tasks.create(NewTask::new(owner).owner(owner)).unwrap();
+        let notice = Draft::payload(TaskAssignment::new(&task.id, owner));
+        world.team.send("eve", notice.allow_unknown(true)).unwrap().text
+    };
+    let [own, _] = ["eve", "bob"].map(assign);
+    world.team.join("eve").unwrap();
+    assert_eq!(world.unread("eve"), [own]);
+
+    world.put("teams/crew/members.meta.json", r#"{"members": [{"name": "ada"}]}"#);
+    world.team.send("ada", shutdown()).unwrap();
+    world.team.join("ada").unwrap();
+    assert_eq!(world.unread("ada").len(), 1);
 }
 
 #[test]

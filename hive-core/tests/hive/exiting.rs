@@ -3,8 +3,8 @@
 use std::{fs, thread, time::Duration};
 
 use hive_core::{
-    Draft, ErrorKind, FindingKind, Hive, MemberOptions, Result, ShutdownApproved, TaskStatus, Team,
-    TeamOptions,
+    Draft, ErrorKind, FindingKind, Hive, MemberOptions, NewTask, Result, ShutdownApproved,
+    TaskStatus, Team, TeamOptions, Timestamp,
 };
 use serde_json::json;
 
@@ -111,6 +111,60 @@ fn a_mend_keeps_who_joined_since_and_brings_back_nobody_who_left() {
     assert_eq!(lead.reclaim_tasks().unwrap(), []);
     assert_eq!(world.names(), ["team-lead", "eve", "dan"]);
     assert_eq!(world.team.member("eve").unwrap(), eve);
+}
+
+#[test]
+fn a_former_member_is_back_if_it_has_taken_a_task_or_had_the_clients_mail_since() {
+    let world = World::new();
+    for name in ["ada", "dan", "eve"] {
+        world.team.add_member(name).unwrap();
+        world.team.remove_member(name).unwrap();
+    }
+    world.tasks.create(NewTask::new("Orphan").owner("eve")).unwrap();
+    world.team.remove_member("bob").unwrap();
+    thread::sleep(Duration::from_millis(30)); // File times are coarse.
+    world.tasks.create(NewTask::new("Build").owner("ada")).unwrap();
+    world.tasks.create(NewTask::new("Test").owner("qa.bot")).unwrap();
+    world.put("teams/crew/inboxes/qa-bot.json", "[]");
+    let prompt =
+        json!({"from": "team-lead", "text": "Go", "timestamp": Timestamp::now().to_string()});
+    world.put("teams/crew/inboxes/dan.json", json!([prompt]).to_string());
+    world.team.send("eve", Draft::new("Goodbye").allow_unknown(true)).unwrap();
+    world.put(CONFIG, "");
+
+    world.reopened().members().unwrap();
+    assert_eq!(world.names(), ["team-lead", "ada", "qa.bot", "dan"]);
+}
+
+#[test]
+fn a_mend_makes_no_member_of_an_outsider_that_was_answered() {
+    let world = World::new();
+    world.team.send("ci", Draft::new("Thanks").allow_unknown(true)).unwrap();
+    world.put(CONFIG, "");
+    assert_eq!(world.reopened().members().unwrap().len(), 2);
+}
+
+#[test]
+fn another_process_restores_what_the_lead_has_read() {
+    let world = World::new();
+    let lead = world.team.as_lead().unwrap();
+    world.edit(CONFIG, |config| config["members"][1] = json!({"name": "dan", "model": "m"}));
+    lead.receive(NOW).unwrap();
+    let whole = world.bytes(CONFIG);
+    world.put(CONFIG, "");
+    world.reopened().members().unwrap();
+    assert_eq!(world.bytes(CONFIG), whole);
+}
+
+#[test]
+fn a_handle_that_has_seen_a_successor_in_its_own_folder_mends_nothing() {
+    let world = World::new();
+    world.edit(CONFIG, |config| config["createdAt"] = 5.into());
+    for text in [world.bytes(CONFIG), Vec::new()] {
+        world.put(CONFIG, &text);
+        assert_eq!(world.team.members().unwrap_err().kind(), ErrorKind::NotFound);
+        assert_eq!(world.bytes(CONFIG), text);
+    }
 }
 
 #[test]

@@ -4,7 +4,7 @@ use std::{fs, path::Path};
 
 use hive_core::{
     Draft, ErrorKind::*, Event, FindingKind, LaunchOptions, MemberOptions, MessageState, NewTask,
-    TaskUpdate, TeamOptions,
+    TaskStatus, TaskUpdate, TeamOptions,
 };
 use serde_json::json;
 
@@ -149,4 +149,41 @@ fn a_launched_teammate_gets_its_teams_task_list_and_its_agent_type() {
         world.hive.team("My Team").unwrap().as_lead().unwrap().register("eve", options).unwrap();
     assert_eq!(launch.env["CLAUDE_CODE_TASK_LIST_ID"], "my-team");
     assert!(launch.command.join(" ").contains("--agent-type reviewer"));
+}
+
+#[test]
+fn a_deleted_task_is_not_brought_back_into_a_cycle() {
+    let world = World::new();
+    world.tasks.create("First").unwrap();
+    world.tasks.create(NewTask::new("Second").blocked_by(["1"])).unwrap();
+    world.edit("tasks/crew/1.json", |task| task["status"] = "deleted".into());
+    let revive = || TaskUpdate::new().status(TaskStatus::Pending);
+    let refusal = |update| world.tasks.update("1", update).unwrap_err().kind();
+
+    assert_eq!(refusal(revive().add_blocked_by(["2"])), InvalidInput);
+    world.tasks.update("1", TaskUpdate::new().add_blocked_by(["2"])).unwrap();
+    assert_eq!(refusal(revive()), InvalidInput);
+    world.tasks.update("1", revive().remove_blocks(["2"])).unwrap();
+}
+
+#[test]
+fn an_apps_damaged_roster_matters_only_for_those_whom_the_config_lacks() {
+    let world = World::new();
+    let lead = world.team.as_lead().unwrap();
+    world.put("teams/crew/members.meta.json", "{}");
+    world.tasks.create(NewTask::new("Build").owner("bob")).unwrap();
+    assert_eq!(lead.reclaim_tasks().unwrap(), []);
+    world.tasks.create(NewTask::new("Test").owner("ada")).unwrap();
+    assert_eq!(lead.reclaim_tasks().unwrap_err().kind(), Corrupt);
+}
+
+#[test]
+#[cfg(unix)]
+fn a_members_folder_that_is_a_loop_of_symlinks_hides_no_team() {
+    let (world, folder) = (World::new(), tempfile::tempdir().unwrap());
+    let knot = folder.path().join("loop");
+    std::os::unix::fs::symlink(&knot, &knot).unwrap();
+    world.edit(CONFIG, |config| config["members"][0]["cwd"] = json!(folder.path()));
+    world.edit(CONFIG, |config| config["members"][1]["cwd"] = json!(knot));
+    assert_eq!(world.hive.team_for_directory(folder.path()).unwrap().name(), "crew");
 }

@@ -1,0 +1,66 @@
+//! Who has joined a team since an earlier config, as its inboxes and tasks show.
+
+use std::collections::BTreeSet;
+
+use jiff::Timestamp;
+
+use super::Home;
+use crate::{
+    Error, Message, Result,
+    format::{inbox::Index, last_config::LastConfig, names, task::TaskFile},
+    store::Operation,
+    tasks::id_of,
+};
+
+impl Home {
+    /// Everyone with a sign of membership after `since`, when the config was `last`. A doubt counts
+    /// for the member, since one who is left out loses its tasks.
+    pub(super) fn present_since(
+        &self,
+        op: Operation<'_>,
+        last: &LastConfig,
+        since: Timestamp,
+    ) -> Result<Vec<String>> {
+        let inboxes = self.inbox_names(op)?;
+        // Owners come first, since an inbox's name can be another spelling.
+        let mut present = Vec::from_iter(self.owners_since(op, since)?);
+        present.retain(|owner| inboxes.contains(&names::path_name(owner)));
+        for inbox in inboxes {
+            if !last.inboxes.contains(&inbox) || self.has_client_mail_since(op, &inbox, since)? {
+                present.push(inbox);
+            }
+        }
+        Ok(present)
+    }
+
+    fn owners_since(&self, op: Operation<'_>, since: Timestamp) -> Result<BTreeSet<String>> {
+        let mut owners = BTreeSet::new();
+        op.load_each::<TaskFile>(
+            &self.tasks,
+            |file| id_of(file).is_some(),
+            |_, loaded| {
+                if let Some(loaded) = Error::unless_damaged(loaded)?
+                    && loaded.file.modified() > Some(since)
+                    && let Some(file) = loaded.content.as_ref().filter(|it| it.task.is_open_work())
+                {
+                    owners.extend(file.task.owner.clone());
+                }
+                Ok(())
+            },
+        )?;
+        Ok(owners)
+    }
+
+    /// Hive can write to a former member. Its rows have ids, and those of 2.1.47 have none.
+    fn has_client_mail_since(
+        &self,
+        op: Operation<'_>,
+        inbox: &str,
+        since: Timestamp,
+    ) -> Result<bool> {
+        let path = self.inbox(inbox);
+        let is_sign = |mail: &Message| !mail.has_stored_id() && mail.timestamp > Some(since);
+        let loaded = Error::unless_damaged(op.load::<Index>(&path))?;
+        Ok(loaded.is_some_and(|loaded| loaded.rows().list(&path, true).iter().any(is_sign)))
+    }
+}
