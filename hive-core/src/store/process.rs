@@ -36,6 +36,9 @@ fn ask_system<T>(path: &str, read: fn(&Path) -> io::Result<T>) -> Result<Option<
     use io::ErrorKind::{NotFound, PermissionDenied};
     // The process ended between opening its entry and reading it.
     const NO_SUCH_PROCESS: i32 = 3;
+    if !cfg!(target_os = "linux") {
+        return Ok(None);
+    }
     match read(path.as_ref()) {
         Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(None),
         Err(error) if error.raw_os_error() == Some(NO_SUCH_PROCESS) => Ok(None),

@@ -1,10 +1,6 @@
 //! Times that lie in the future.
 
-use std::{
-    collections::HashSet,
-    fs,
-    time::{Duration, SystemTime},
-};
+use std::{collections::HashSet, time::Duration};
 
 use hive_core::{
     Draft, ErrorKind::*, FindingKind, IdleNotification, NewTask, Payload, PermissionRequest,
@@ -48,6 +44,7 @@ fn a_notice_does_not_end_a_wait_when_its_time_comes() {
 #[test]
 #[cfg(unix)]
 fn a_lock_from_the_future_is_named_by_the_doctor_and_by_a_writer() {
+    use std::{fs, time::SystemTime};
     let world = World::new();
     let lock = world.path(BOB).with_extension("json.lock");
     fs::create_dir(&lock).unwrap();
