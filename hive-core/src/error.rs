@@ -161,6 +161,11 @@ impl Error {
         error
     }
 
+    /// The deadline came while something else was in the way.
+    pub(crate) fn still_busy(reason: &'static str) -> Self {
+        Self::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout")
+    }
+
     pub(crate) fn out_of_memory(bytes: usize) -> Self {
         let reason = format!("there is no memory for its {bytes} bytes");
         let mut error = Self::new(ErrorKind::TooLarge, reason, "Allow the process more memory");

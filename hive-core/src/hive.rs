@@ -8,7 +8,7 @@ use std::{
 use crate::{
     Error, ErrorKind, Options, Result, TaskList, Team, TeamConfig, TeamOptions,
     format::names,
-    store::Store,
+    store::{Store, is_symlink_loop},
     team::{Home, list_or_none},
 };
 
@@ -201,8 +201,7 @@ fn resolve(path: &Path) -> Result<Option<PathBuf>> {
             NotFound | NotADirectory | PermissionDenied | InvalidInput | InvalidFilename => {
                 Ok(path::absolute(path).ok())
             }
-            #[cfg(unix)]
-            _ if error.raw_os_error() == Some(rustix::io::Errno::LOOP.raw_os_error()) => Ok(None),
+            _ if is_symlink_loop(&error) => Ok(None),
             _ => Err(Error::io("resolve it", path, error)),
         },
     }

@@ -145,7 +145,7 @@ impl Inbox {
     /// Whether a control message was sent to the very member who is about to join: one that an app
     /// lists already, or the owner of the task assigned. Those who leave give up their tasks.
     fn is_for_newcomer(&self, op: Operation<'_>, message: &Message) -> Result<bool> {
-        if self.team.app_members(op)?.iter().any(|member| member.name == self.name) {
+        if self.team.is_app_member(op, &self.name)? {
             return Ok(true);
         }
         let Some(Payload::TaskAssignment(assignment)) = &message.payload else { return Ok(false) };

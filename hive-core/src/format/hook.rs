@@ -159,11 +159,10 @@ const PRE_TOOL_USE: &str = "PreToolUse";
 impl HookOutcome {
     /// How the client must be told, in answer to that event.
     pub fn response(&self, event: &HookEvent) -> HookResponse {
-        let event = event.as_str();
         match self {
             Self::Allow => HookResponse::default(),
             // The exit code does nothing here: the user would still be asked.
-            Self::Block(feedback) if event == PERMISSION_REQUEST => {
+            Self::Block(feedback) if event.as_str() == PERMISSION_REQUEST => {
                 HookResponse::printing(&refusal(event, feedback, false))
             }
             Self::Block(feedback) => HookResponse::exiting(BLOCKING_EXIT, feedback),
@@ -179,15 +178,17 @@ impl HookOutcome {
 }
 
 /// The keys that refuse the action which the event announces. None if it announces no action.
-fn refusal(event: &str, reason: &str, ends_turn: bool) -> Value {
+fn refusal(event: &HookEvent, reason: &str, ends_turn: bool) -> Value {
     match event {
-        "TaskCreated" | "TaskCompleted" => json!({"decision": "block", "reason": reason}),
-        PERMISSION_REQUEST => json!({"hookSpecificOutput": {
-            "hookEventName": event,
+        HookEvent::TaskCreated | HookEvent::TaskCompleted => {
+            json!({"decision": "block", "reason": reason})
+        }
+        HookEvent::Other(name) if name == PERMISSION_REQUEST => json!({"hookSpecificOutput": {
+            "hookEventName": name,
             "decision": {"behavior": "deny", "message": reason, "interrupt": ends_turn},
         }}),
-        PRE_TOOL_USE => json!({"hookSpecificOutput": {
-            "hookEventName": event,
+        HookEvent::Other(name) if name == PRE_TOOL_USE => json!({"hookSpecificOutput": {
+            "hookEventName": name,
             "permissionDecision": "deny",
             "permissionDecisionReason": reason,
         }}),

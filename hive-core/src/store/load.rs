@@ -208,7 +208,7 @@ impl<'a> Settling<'a> {
             return self.op.store.begin_for(TRUNCATION).pause(TRUNCATION).map(drop);
         }
         let reason = "the file is empty or incomplete, and may still be being written";
-        Err(Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout"))
+        Err(Error::still_busy(reason))
     }
 }
 

@@ -30,6 +30,7 @@ pub(crate) use self::{
     operation::Operation,
     plan::Plan,
     snapshot::Snapshot,
+    sys::is_symlink_loop,
     turn::{Turn, turn_for},
     upkeep::LockState,
     write::Write,

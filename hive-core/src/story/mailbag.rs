@@ -83,11 +83,11 @@ impl MailFile {
         }
         let (mut changed, mut new) = (false, Vec::new());
         let mut surplus: HashMap<u64, usize> = HashMap::new();
-        for message in &listing.entries {
-            *surplus.entry(key(message)).or_default() += 1;
+        let keys: Vec<u64> = listing.entries.iter().map(key).collect();
+        for key in &keys {
+            *surplus.entry(*key).or_default() += 1;
         }
-        for message in listing.entries.iter().rev() {
-            let key = key(message);
+        for (message, key) in listing.entries.iter().zip(keys).rev() {
             let left = surplus.entry(key).or_default();
             let known = places.get_mut(&key).filter(|known| known.len() >= *left);
             *left -= 1;

@@ -39,7 +39,7 @@ pub use crate::format::transcript::{
     notification::TaskNotification,
 };
 use crate::{
-    Error, ErrorKind, Result,
+    Error, Result,
     store::{Operation, fork::ForkSafeMutex},
 };
 
@@ -59,7 +59,7 @@ impl Memory {
     fn lock(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Known>> {
         op.lock(&self.0)?.ok_or_else(|| {
             let reason = "another call is still reading the transcripts";
-            Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout").at(op.root())
+            Error::still_busy(reason).at(op.root())
         })
     }
 }

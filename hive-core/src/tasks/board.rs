@@ -1,7 +1,9 @@
 //! The tasks of a list as they were read at one time.
 
-use super::LoadedTask;
-use crate::{Problem, Result, Task, TaskStatus, format::mark::id_order};
+use std::path::Path;
+
+use super::{EXTENSION, LoadedTask, id_of};
+use crate::{Problem, Result, Task, TaskStatus, format::mark::id_order, store::Operation};
 
 /// Each task file's id, with its content or the reason that it has none.
 #[derive(Clone, Default)]
@@ -21,6 +23,20 @@ impl Entry {
 }
 
 impl Board {
+    /// Reads every task in a list's folder.
+    pub(crate) fn read(op: Operation<'_>, folder: &Path) -> Result<Self> {
+        let mut board = Self::default();
+        op.load_each(
+            folder,
+            |file| id_of(file).is_some(),
+            |mut file, loaded| {
+                file.truncate(file.len() - EXTENSION.len());
+                board.add(file, loaded)
+            },
+        )?;
+        Ok(board.sorted())
+    }
+
     /// Takes the result of reading one file, unless the file was gone.
     pub(super) fn add(&mut self, id: String, loaded: Result<LoadedTask>) -> Result<()> {
         match loaded {
@@ -72,7 +88,7 @@ impl Board {
         self.entry(id).is_some()
     }
 
-    pub(super) fn loaded(&self, id: &str) -> Option<&LoadedTask> {
+    pub(crate) fn loaded(&self, id: &str) -> Option<&LoadedTask> {
         self.entry(id)?.loaded.as_ref().ok()
     }
 

@@ -135,16 +135,7 @@ impl TaskList {
 
     /// Reads every task.
     pub(crate) fn board(&self, op: Operation<'_>) -> Result<Board> {
-        let mut board = Board::default();
-        op.load_each(
-            &self.folder,
-            |file| id_of(file).is_some(),
-            |mut file, loaded| {
-                file.truncate(file.len() - EXTENSION.len());
-                board.add(file, loaded)
-            },
-        )?;
-        Ok(board.sorted())
+        Board::read(op, &self.folder)
     }
 
     /// Reads every task for a change that depends on them all.
@@ -215,7 +206,7 @@ impl TaskList {
 }
 
 /// The id of the task that a file of that name holds.
-pub(crate) fn id_of(file: &str) -> Option<&str> {
+fn id_of(file: &str) -> Option<&str> {
     file.strip_suffix(EXTENSION).filter(|_| !file.starts_with('.'))
 }
 

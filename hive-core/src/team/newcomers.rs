@@ -6,10 +6,10 @@ use jiff::Timestamp;
 
 use super::Home;
 use crate::{
-    Error, Message, Result,
-    format::{inbox::Index, last_config::LastConfig, names, task::TaskFile},
+    Error, Message, Result, Task,
+    format::{inbox::Index, last_config::LastConfig, names},
     store::Operation,
-    tasks::id_of,
+    tasks::Board,
 };
 
 impl Home {
@@ -34,21 +34,11 @@ impl Home {
     }
 
     fn owners_since(&self, op: Operation<'_>, since: Timestamp) -> Result<BTreeSet<String>> {
-        let mut owners = BTreeSet::new();
-        op.load_each::<TaskFile>(
-            &self.tasks,
-            |file| id_of(file).is_some(),
-            |_, loaded| {
-                if let Some(loaded) = Error::unless_damaged(loaded)?
-                    && loaded.file.modified() > Some(since)
-                    && let Some(file) = loaded.content.as_ref().filter(|it| it.task.is_open_work())
-                {
-                    owners.extend(file.task.owner.clone());
-                }
-                Ok(())
-            },
-        )?;
-        Ok(owners)
+        let board = Board::read(op, &self.tasks)?;
+        let is_recent =
+            |task: &&Task| board.loaded(&task.id).and_then(|it| it.file.modified()) > Some(since);
+        let open = board.check_readable()?.tasks().filter(|task| task.is_open_work());
+        Ok(open.filter(is_recent).filter_map(|task| task.owner.clone()).collect())
     }
 
     /// Hive can write to a former member. Its rows have ids, and those of 2.1.47 have none.

@@ -125,8 +125,7 @@ impl Home {
         let refreshed = op.write(Write::unsynced(&self.config_turn()), |plan| {
             let config = self.assume_alive(plan)?;
             let Some(file) = &config.content else { return Ok(()) };
-            let text = LastConfig::text(&file.with_members([]), &self.inbox_names(plan.op())?);
-            plan.put_copy(&self.copy(), &text, &config.file)
+            self.put_copy(plan, &config.file, &file.with_members([]))
         });
         match Error::unless_not_found(refreshed) {
             Err(error) if error.is_busy() || error.is_about_one_file() => Ok(()),

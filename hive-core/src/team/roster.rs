@@ -114,7 +114,11 @@ impl Team {
         Ok(Some([config.members, self.app_members(op)?].concat()))
     }
 
-    pub(crate) fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
+    pub(crate) fn is_app_member(&self, op: Operation<'_>, name: &str) -> Result<bool> {
+        Ok(self.app_members(op)?.iter().any(|member| member.name == name))
+    }
+
+    fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
         let loaded = op.load::<AppRoster>(&self.home.app_roster());
         let loaded = loaded.map_err(|error| match error.kind() {
             ErrorKind::Corrupt => {

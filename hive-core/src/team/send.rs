@@ -167,10 +167,7 @@ impl Team {
         if known.iter().any(|name| name == to) {
             return Ok(());
         }
-        if to != names::USER
-            && !allow_unknown
-            && !self.app_members(op)?.iter().any(|it| it.name == to)
-        {
+        if to != names::USER && !allow_unknown && !self.is_app_member(op, to)? {
             let remedy = "Check the name, add the member, or send with `allow_unknown`";
             return Err(self.no_member(to, known).with_remedy(remedy));
         }

@@ -202,8 +202,7 @@ impl Watcher {
     pub fn try_snapshot(&self) -> Result<Snapshot> {
         self.with_state(self.store.begin(), |state| state.view.snapshot())?.ok_or_else(|| {
             let reason = "another call is still looking at the files";
-            Error::new(ErrorKind::Timeout, reason, "Try again, with a longer timeout")
-                .at(self.store.root())
+            Error::still_busy(reason).at(self.store.root())
         })
     }
 
