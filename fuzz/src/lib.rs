@@ -12,14 +12,9 @@ pub mod checks;
 mod error;
 #[path = "../../hive-core/src/format/mod.rs"]
 mod format;
-#[path = "../../hive-core/src/listing.rs"]
-mod listing;
-#[path = "../../hive-core/src/options.rs"]
-mod options;
-
-use crate::{
-    error::{Error, ErrorKind, Result},
-    format::{member::MemberOptions, message::Message, payload::*},
-    listing::{Listing, Problem},
-    options::Limits,
-};
+#[path = "../../hive-core/src/json/mod.rs"]
+mod json;
+#[path = "../../hive-core/src/limits.rs"]
+mod limits;
+#[path = "../../hive-core/src/model/mod.rs"]
+mod model;

@@ -5,16 +5,18 @@ use std::time::Duration;
 use serde_json::Value;
 
 use crate::{
-    Limits, Result,
+    error::Result,
     format::{
-        app_roster::AppRoster, config::ConfigFile, encoding, inbox, json, last_config::LastConfig,
-        mark::Mark, task::TaskFile,
+        app_roster::AppRoster, config::ConfigFile, encoding, high_water_mark::HighWaterMark, inbox,
+        last_config::LastConfig, task::TaskFile,
     },
-    store::{Document, Earlier, Loaded, Snapshot},
+    json,
+    limits::Limits,
+    store::{Document, Earlier, FileSnapshot, Loaded},
 };
 
-impl Document for inbox::Index {
-    fn parse(file: &Snapshot, earlier: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+impl Document for inbox::InboxIndex {
+    fn parse(file: &FileSnapshot, earlier: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(
             file.bytes(),
             earlier.map(|earlier| (earlier.content, earlier.common_prefix)),
@@ -23,35 +25,35 @@ impl Document for inbox::Index {
     }
 }
 
-impl Loaded<inbox::Index> {
+impl Loaded<inbox::InboxIndex> {
     pub(crate) fn rows(&self) -> inbox::Rows<'_> {
         inbox::Rows::new(self.file.bytes(), self.content.as_ref())
     }
 }
 
 impl Document for ConfigFile {
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }
 }
 
 impl Document for LastConfig {
     /// Only Hive writes it, and never in place.
-    const PATIENCE: Duration = Duration::ZERO;
+    const SETTLE_TIME: Duration = Duration::ZERO;
 
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }
 }
 
 impl Document for AppRoster {
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }
 }
 
 impl Document for TaskFile {
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(
             &file.path().file_stem().unwrap_or_default().to_string_lossy(),
             file.bytes(),
@@ -60,18 +62,18 @@ impl Document for TaskFile {
     }
 }
 
-impl Document for Mark {
+impl Document for HighWaterMark {
     /// An empty mark is a write in progress, and taking it for 0 would reuse an id.
-    const PATIENCE: Duration = Duration::from_secs(2);
+    const SETTLE_TIME: Duration = Duration::from_secs(2);
 
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {
         Ok(Self::parse(file.bytes()))
     }
 }
 
 /// An app's own file. An empty one is `null`.
 impl Document for Value {
-    fn parse(file: &Snapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         let text = encoding::decode(file.bytes())?;
         Ok(if text.is_empty() { Self::Null } else { json::parse(&text, limits.depth)?.to_value() })
     }
@@ -82,7 +84,7 @@ impl Document for Value {
 pub(crate) struct Unparsed;
 
 impl Document for Unparsed {
-    fn parse(_: &Snapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {
+    fn parse(_: &FileSnapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {
         Ok(Self)
     }
 }

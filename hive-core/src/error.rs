@@ -2,7 +2,9 @@
 
 use std::{
     borrow::Cow,
-    fmt, io,
+    fmt,
+    hash::{Hash, Hasher},
+    io,
     path::{Path, PathBuf},
     sync::Arc,
 };
@@ -10,51 +12,52 @@ use std::{
 /// A result whose error is Hive's [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// What kind of thing went wrong. The kinds and their [codes](Self::code) are stable.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum ErrorKind {
-    /// There is no such team, member or task, or the team has ended.
-    NotFound,
-    /// The name is taken, perhaps in another spelling.
-    AlreadyExists,
-    /// An argument cannot be used.
-    InvalidInput,
-    /// Several teams fit the question.
-    Ambiguous,
-    /// The present state does not allow the change.
-    Conflict,
-    /// A file is damaged. Hive has left it as it is.
-    Corrupt,
-    /// A file or message is past one of the [`Limits`](crate::Limits).
-    TooLarge,
-    /// Another writer held a lock until the deadline.
-    LockTimeout,
-    /// What was awaited did not happen before the deadline.
-    Timeout,
-    /// The caller's [`CancelToken`](crate::CancelToken) ended the wait.
-    Cancelled,
-    /// The operating system refused.
-    Io,
+macro_rules! kinds {
+    ($($(#[$doc:meta])* $name:ident = $code:literal,)*) => {
+        /// What kind of thing went wrong. The kinds and their [codes](Self::code) are stable.
+        #[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
+        #[non_exhaustive]
+        pub enum ErrorKind {
+            $($(#[$doc])* $name,)*
+        }
+
+        impl ErrorKind {
+            pub(crate) const ALL: &[Self] = &[$(Self::$name),*];
+            pub(crate) const CODES: &[&str] = &[$($code),*];
+
+            /// The name that Python and Node give as the error's `code`, such as `not_found`.
+            pub fn code(self) -> &'static str {
+                match self {
+                    $(Self::$name => $code,)*
+                }
+            }
+        }
+    };
 }
 
-impl ErrorKind {
-    /// The name that Python and Node give as the error's `code`, such as `not_found`.
-    pub fn code(self) -> &'static str {
-        match self {
-            Self::NotFound => "not_found",
-            Self::AlreadyExists => "already_exists",
-            Self::InvalidInput => "invalid_input",
-            Self::Ambiguous => "ambiguous",
-            Self::Conflict => "conflict",
-            Self::Corrupt => "corrupt",
-            Self::TooLarge => "too_large",
-            Self::LockTimeout => "lock_timeout",
-            Self::Timeout => "timeout",
-            Self::Cancelled => "cancelled",
-            Self::Io => "io",
-        }
-    }
+kinds! {
+    /// There is no such team, member or task, or the team has ended.
+    NotFound = "not_found",
+    /// The name is taken, perhaps in another spelling.
+    AlreadyExists = "already_exists",
+    /// An argument cannot be used.
+    InvalidInput = "invalid_input",
+    /// Several teams fit the question.
+    Ambiguous = "ambiguous",
+    /// The present state does not allow the change.
+    Conflict = "conflict",
+    /// A file is damaged. Hive has left it as it is.
+    Corrupt = "corrupt",
+    /// A file or message is past one of the [`Limits`](crate::Limits).
+    TooLarge = "too_large",
+    /// Another writer held a lock until the deadline.
+    LockTimeout = "lock_timeout",
+    /// What was awaited did not happen before the deadline.
+    Timeout = "timeout",
+    /// The caller's [`CancelToken`](crate::CancelToken) ended the wait.
+    Cancelled = "cancelled",
+    /// The operating system refused.
+    Io = "io",
 }
 
 impl fmt::Display for ErrorKind {
@@ -83,11 +86,28 @@ impl fmt::Display for Details {
         if let Some(path) = &self.path {
             write!(f, "{}: ", path.display())?;
         }
-        write!(f, "{}. {}.", self.reason, self.remedy)?;
-        if self.written {
-            f.write_str(" The change was written, in whole or in part.")?;
+        write!(f, "{}.", self.reason)?;
+        if !self.remedy.is_empty() {
+            write!(f, " {}.", self.remedy)?;
         }
-        Ok(())
+        f.write_str(if self.written { WRITTEN } else { "" })
+    }
+}
+
+const WRITTEN: &str = " The change was written, in whole or in part.";
+
+/// Two errors are equal if their kinds, paths and messages are.
+impl PartialEq for Error {
+    fn eq(&self, other: &Self) -> bool {
+        self.identity() == other.identity()
+    }
+}
+
+impl Eq for Error {}
+
+impl Hash for Error {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.identity().hash(state);
     }
 }
 
@@ -130,6 +150,25 @@ impl Error {
             written: false,
             source: None,
         }))
+    }
+
+    /// The error that displays as `message`.
+    pub(crate) fn from_message(
+        kind: ErrorKind,
+        message: &str,
+        path: Option<PathBuf>,
+        written: bool,
+    ) -> Self {
+        let place = path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
+        let reason = message.strip_prefix(&place).unwrap_or(message);
+        let reason = reason.strip_suffix(WRITTEN).unwrap_or(reason);
+        let mut error = Self::new(kind, reason.strip_suffix('.').unwrap_or(reason), "");
+        (error.0.path, error.0.written) = (path, written);
+        error
+    }
+
+    fn identity(&self) -> (ErrorKind, Option<&Path>, String) {
+        (self.kind(), self.path(), self.to_string())
     }
 
     pub(crate) fn invalid(reason: impl Into<String>, remedy: impl Into<Cow<'static, str>>) -> Self {
@@ -241,4 +280,10 @@ impl Error {
 /// `ENFILE` and `EMFILE`, for which the standard library has no kind.
 fn is_out_of_descriptors(error: &io::Error) -> bool {
     cfg!(unix) && matches!(error.raw_os_error(), Some(23 | 24))
+}
+
+/// Names for an error message.
+pub(crate) fn list_or_none(names: impl IntoIterator<Item: AsRef<str>>) -> String {
+    let names: Vec<String> = names.into_iter().map(|name| name.as_ref().to_owned()).collect();
+    if names.is_empty() { "none".to_owned() } else { names.join(", ") }
 }

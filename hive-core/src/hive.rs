@@ -6,10 +6,20 @@ use std::{
 };
 
 use crate::{
-    Error, ErrorKind, Options, Result, TaskList, Team, TeamConfig, TeamOptions,
+    doctor,
+    error::{Error, ErrorKind, Result, list_or_none},
     format::names,
+    layout::{TASKS, TEAMS},
+    model::{
+        Finding, Options, RepairOptions, RepairReport, TeamConfig, TeamOptions, TranscriptRows,
+        WatchOptions,
+    },
     store::{Store, is_symlink_loop},
-    team::{Home, list_or_none},
+    tasks::TaskList,
+    team::Team,
+    team_files::TeamFiles,
+    transcripts::{BackgroundTracker, Session, read_rows},
+    watch::{WatchScope, Watcher},
 };
 
 /// A Claude Code root folder, usually `~/.claude`.
@@ -18,7 +28,7 @@ use crate::{
 /// emptied or torn.
 #[derive(Clone, Debug)]
 pub struct Hive {
-    pub(crate) store: Store,
+    store: Store,
 }
 
 impl Hive {
@@ -72,7 +82,7 @@ impl Hive {
 
     /// The names of the teams, sorted. One that is split over two folders is named once.
     pub fn teams(&self) -> Result<Vec<String>> {
-        Ok(Home::all(self.store.begin())?.into_iter().map(|home| home.name).collect())
+        Ok(TeamFiles::all(self.store.begin())?.into_iter().map(|team| team.name.clone()).collect())
     }
 
     /// Opens a team by its name, or by the name of one of its folders.
@@ -83,9 +93,9 @@ impl Hive {
     pub fn team(&self, name: &str) -> Result<Team> {
         names::check("team name", name)?;
         let op = self.store.begin();
-        match Home::find(op, name)? {
-            Some(home) => Team::open(op, self.store.clone(), home),
-            None => Err(self.no_team(&format!("is named {name:?}"), &Home::all(op)?)),
+        match TeamFiles::find(op, name)? {
+            Some(files) => Team::open(op, self.store.clone(), files),
+            None => Err(self.no_team(&format!("is named {name:?}"), &TeamFiles::all(op)?)),
         }
     }
 
@@ -136,12 +146,63 @@ impl Hive {
 
     /// The names of the task lists, sorted: those of teams, of lone sessions and any others.
     pub fn task_lists(&self) -> Result<Vec<String>> {
-        self.store.begin().folders_in(&self.root().join("tasks"))
+        self.store.begin().folders_in(&self.root().join(TASKS))
     }
 
     /// A task list by name. If it does not exist, it is empty, and its first task creates it.
     pub fn task_list(&self, name: &str) -> Result<TaskList> {
         TaskList::named(self.store.clone(), name)
+    }
+
+    /// Opens a session by its id, whether or not it has or still has a team.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if it has no transcript, and `invalid_input` if the id could not name a file.
+    pub fn session(&self, id: &str) -> Result<Session> {
+        Session::open(&self.store, id)
+    }
+
+    /// Reads a few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
+    ///
+    /// An unfinished last line is left for the next call, a line that is not a JSON object is
+    /// passed over, and a missing file is empty.
+    pub fn read_transcript(&self, path: impl AsRef<Path>, offset: u64) -> Result<TranscriptRows> {
+        read_rows(self.store.begin(), path.as_ref(), offset)
+    }
+
+    /// A tracker that knows only what it is [fed](BackgroundTracker::feed).
+    pub fn background_tracker(&self) -> BackgroundTracker {
+        BackgroundTracker::new(&self.store, None)
+    }
+
+    /// Watches every team and task list. The root need not exist yet.
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        Watcher::start(&self.store, WatchScope::Root, options)
+    }
+
+    /// Everything that is damaged, that the client would drop or hide, or that nobody will come
+    /// back for. It changes nothing.
+    pub fn doctor(&self) -> Result<Vec<Finding>> {
+        doctor::findings(&self.store)
+    }
+
+    /// Mends the [repairable](Finding::repairable) findings, under the locks.
+    ///
+    /// Whatever it changes or moves is kept first, under `hive-backups` in the root. It never
+    /// deletes a team or a live lock. One repair that fails does not stop the others.
+    pub fn repair(&self) -> Result<RepairReport> {
+        self.repair_with(RepairOptions::new())
+    }
+
+    /// [`repair`](Self::repair), with options.
+    pub fn repair_with(&self, options: RepairOptions) -> Result<RepairReport> {
+        doctor::repair(&self.store, options)
     }
 
     /// The one team with the highest score.
@@ -151,13 +212,13 @@ impl Hive {
         score: impl Fn(&TeamConfig) -> Result<Option<usize>>,
     ) -> Result<Team> {
         let op = self.store.begin().read_only();
-        let mut homes = Home::all(op)?;
+        let mut teams = TeamFiles::all(op)?;
         let (mut candidates, mut denied) = (Vec::new(), None);
-        for (index, home) in homes.iter().enumerate() {
+        for (index, files) in teams.iter().enumerate() {
             // One config that cannot be read must not hide the other teams.
-            let config = match home.live_config(op) {
+            let config = match files.live_config(op) {
                 Err(error) if error.is_damage() => {
-                    home.as_if_mended(op).map(|file| file.map(|file| file.config))
+                    files.as_if_restored(op).map(|file| file.map(|file| file.config))
                 }
                 Err(error) if error.is_about_one_file() => {
                     denied = Some(error);
@@ -173,22 +234,22 @@ impl Hive {
         candidates.retain(|(score, _)| Some(*score) == best);
         match candidates[..] {
             // It may be the one that could not be read.
-            [] => Err(denied.unwrap_or_else(|| self.no_team(fits, &homes))),
-            [(_, index)] => Ok(Team::new(self.store.clone(), homes.swap_remove(index))),
+            [] => Err(denied.unwrap_or_else(|| self.no_team(fits, &teams))),
+            [(_, index)] => Ok(Team::new(self.store.clone(), teams.swap_remove(index))),
             _ => {
-                let names = list_or_none(candidates.iter().map(|(_, index)| &homes[*index].name));
+                let names = list_or_none(candidates.iter().map(|(_, index)| &teams[*index].name));
                 let reason = format!("more than one team {fits}: {names}");
                 Err(Error::new(ErrorKind::Ambiguous, reason, "Open one of them by name")
-                    .at(&self.root().join("teams")))
+                    .at(&self.root().join(TEAMS)))
             }
         }
     }
 
-    fn no_team(&self, fits: &str, homes: &[Home]) -> Error {
-        let teams = list_or_none(homes.iter().map(|home| &home.name));
+    fn no_team(&self, fits: &str, teams: &[TeamFiles]) -> Error {
+        let teams = list_or_none(teams.iter().map(|files| &files.name));
         let reason = format!("no team {fits} (teams: {teams})");
         let remedy = "Check the name and the root. A lead removes its team when it exits";
-        Error::new(ErrorKind::NotFound, reason, remedy).at(&self.root().join("teams"))
+        Error::new(ErrorKind::NotFound, reason, remedy).at(&self.root().join(TEAMS))
     }
 }
 

@@ -8,7 +8,13 @@ use std::{
     process::ExitCode,
 };
 
-use crate::{Error, Hive, Hook, HookEvent, HookOutcome, OnCrash, Result, Task, Team};
+use crate::{
+    error::{Error, Result},
+    hive::Hive,
+    layout::PROJECTS,
+    model::{Hook, HookEvent, HookOutcome, OnCrash, Task},
+    team::Team,
+};
 
 /// What a gate gives: its verdict, or any error.
 pub type GateResult = Result<HookOutcome, Box<dyn std::error::Error>>;
@@ -58,7 +64,7 @@ impl Hook {
     pub fn hive(&self) -> Result<Hive> {
         let above = self.transcript_path.iter().flat_map(|path| path.ancestors().skip(2));
         let projects =
-            above.filter(|folder| folder.is_absolute()).find(|folder| folder.ends_with("projects"));
+            above.filter(|folder| folder.is_absolute()).find(|folder| folder.ends_with(PROJECTS));
         projects.and_then(Path::parent).map_or_else(Hive::discover, Hive::open)
     }
 

@@ -31,24 +31,41 @@
 #[macro_use]
 mod macros;
 
-mod clock;
-mod doctor;
-mod documents;
+// From the bottom up. A module imports only from the groups above its own.
 mod error;
+
+mod cancel;
+mod clock;
+mod limits;
+
+mod json;
+
+mod model;
+
 mod format;
-mod hive;
-mod hook;
-mod inbox;
-mod listing;
-mod options;
-mod presence;
 mod store;
-mod story;
-mod taking_part;
+
+mod documents;
+mod layout;
+
+mod task_board;
+
+mod team_files;
+
+mod mail;
+mod transcripts;
+
+mod presence;
 mod tasks;
-mod team;
-mod waiting;
+
+mod doctor;
 mod watch;
+
+mod team;
+
+mod hive;
+
+mod hook;
 
 pub use jiff::Timestamp;
 pub use serde_json::Value;
@@ -56,35 +73,17 @@ pub use serde_json::Value;
 #[cfg(unix)]
 pub use crate::store::fork::Fork;
 pub use crate::{
-    doctor::{Finding, FindingKind, Repair, RepairOptions, RepairReport},
+    cancel::CancelToken,
     error::{Error, ErrorKind, Result},
-    format::{
-        config::{TeamConfig, TeamOptions},
-        draft::{Draft, Receipt},
-        hook::{Hook, HookEvent, HookOutcome, HookResponse, OnCrash},
-        json::Object,
-        member::{Member, MemberOptions},
-        message::Message,
-        payload::{
-            IdleNotification, Payload, PermissionRequest, PermissionResponse, PlanApprovalRequest,
-            PlanApprovalResponse, ShutdownApproved, ShutdownRejected, ShutdownRequest,
-            TaskAssignment, TeammateTerminated, UnknownPayload,
-        },
-        stream::user_line,
-        task::{Task, TaskStatus},
-        task_edit::{NewTask, TaskUpdate},
-    },
+    format::stream::user_line,
     hive::Hive,
     hook::{GateResult, run_hook, run_hook_with},
-    inbox::Inbox,
-    listing::{Listing, Problem},
-    options::{CancelToken, Durability, Limits, Options},
-    presence::{Evidence, Presence, PresenceOptions, PresenceState},
-    story::*,
-    taking_part::{
-        Batch, Launch, LaunchOptions, Lead, Participant, Relay, ShutdownAnswer, Teammate, Wake,
-    },
+    json::Object,
+    limits::Limits,
+    mail::Inbox,
+    model::*,
     tasks::TaskList,
-    team::{Delivery, Team},
-    watch::{Event, Snapshot, TeamSnapshot, WatchOptions, Watcher},
+    team::{Lead, Participant, Relay, Team, Teammate},
+    transcripts::{BackgroundTracker, Session},
+    watch::Watcher,
 };

@@ -1,16 +1,5 @@
 //! Methods that many types share.
 
-/// Builder methods for fields that are `Option`s.
-macro_rules! setters {
-    ($($(#[$doc:meta])* $name:ident: $type:ty,)*) => {$(
-        $(#[$doc])*
-        pub fn $name(mut self, $name: impl Into<$type>) -> Self {
-            self.$name = Some($name.into());
-            self
-        }
-    )*};
-}
-
 /// `with_timeout` and `with_cancel`, for a handle whose store is at those fields.
 macro_rules! wait_controls {
     ($($field:ident).+) => {

@@ -2,163 +2,67 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    sync::Arc,
     time::Duration,
 };
 
 use jiff::Timestamp;
 
 use crate::{
-    Error, Member, Message, Payload, Result, Team, TeamConfig, clock,
+    clock,
+    error::{Error, Result},
+    mail::Inbox,
+    model::{
+        Evidence, Member, Message, Payload, Presence, PresenceOptions, PresenceState, TeamConfig,
+    },
     store::{Operation, process},
+    team_files::TeamFiles,
+    transcripts::TranscriptSource,
 };
 
-/// What a member is doing, as far as the files show.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum PresenceState {
-    /// Heard from lately, and its turn has not ended since.
-    Active,
-    /// Its turn has ended, or it has not been heard from lately.
-    Idle,
-    /// It approved a shutdown, and has neither written nor rejoined since.
-    Terminated,
+/// Reads the roster and the inboxes, and [judges](judge) from them.
+pub(crate) fn read(
+    op: Operation<'_>,
+    team: &Arc<TeamFiles>,
+    transcripts: &TranscriptSource,
+    options: PresenceOptions,
+    future: &mut FutureTimes,
+) -> Result<Vec<Presence>> {
+    let members = team.live_config(op)?.unwrap_or_default().members;
+    let mut inboxes = Vec::new();
+    for name in team.inbox_names(op)? {
+        // One damaged inbox must not hide what the others show.
+        inboxes.extend(Error::unless_damaged(Inbox::new(op.store(), team, &name).messages_in(op))?);
+    }
+    judge(op, transcripts, &members, inboxes.iter().map(|inbox| &inbox[..]), options, future)
 }
 
-impl PresenceState {
-    /// `active`, `idle` or `terminated`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Active => "active",
-            Self::Idle => "idle",
-            Self::Terminated => "terminated",
+/// Each member's presence, from those inboxes and the transcripts.
+pub(crate) fn judge<'a>(
+    op: Operation<'_>,
+    transcripts: &TranscriptSource,
+    members: &[Member],
+    inboxes: impl Iterator<Item = &'a [Message]>,
+    options: PresenceOptions,
+    future: &mut FutureTimes,
+) -> Result<Vec<Presence>> {
+    let in_transcripts = Error::unless_damaged(transcripts.activity(op))?.unwrap_or_default();
+    let now = options.now.into_iter().fold(Timestamp::now(), Timestamp::max);
+    let mut believed = |time: Option<Timestamp>| time.filter(|time| !future.includes(*time, now));
+    let mut signs = LatestSigns::default();
+    for (name, seen) in in_transcripts {
+        signs.turn_ends.extend(believed(seen.turn_ended).map(|time| (name.clone(), time)));
+        let found = [
+            (seen.last_activity, Evidence::Transcript),
+            (seen.idle, Evidence::IdleNotification),
+            (seen.shutdown_approved, Evidence::ShutdownApproved),
+        ];
+        for (time, evidence) in found {
+            believed(time).into_iter().for_each(|time| signs.add(&name, time, evidence));
         }
     }
-}
-
-/// The sign that a member's state rests on.
-#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum Evidence {
-    /// Only the roster: nothing has been heard since it joined.
-    Roster,
-    /// A message from it.
-    Message,
-    /// A row of its transcript.
-    Transcript,
-    /// Its `idle_notification`.
-    IdleNotification,
-    /// Its `shutdown_approved`.
-    ShutdownApproved,
-}
-
-impl Evidence {
-    /// The name in `snake_case`.
-    pub fn as_str(self) -> &'static str {
-        match self {
-            Self::Roster => "roster",
-            Self::Message => "message",
-            Self::Transcript => "transcript",
-            Self::IdleNotification => "idle_notification",
-            Self::ShutdownApproved => "shutdown_approved",
-        }
-    }
-}
-
-/// One member's state, with its evidence.
-#[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub struct Presence {
-    /// The member.
-    pub name: String,
-    /// What it is doing.
-    pub state: PresenceState,
-    /// The sign that this rests on.
-    pub evidence: Evidence,
-    /// The time of that sign.
-    pub since: Option<Timestamp>,
-}
-
-/// How presence is judged.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct PresenceOptions {
-    active_within: Option<Duration>,
-    now: Option<Timestamp>,
-}
-
-impl PresenceOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// How lately a member must have been heard from to be active. The default is 5 minutes.
-        active_within: Duration,
-        /// The time to judge by, in place of the clock's.
-        now: Timestamp,
-    }
-}
-
-impl Team {
-    /// Each member's presence, in roster order, from the inboxes and the transcripts.
-    pub fn presence(&self) -> Result<Vec<Presence>> {
-        self.presence_with(PresenceOptions::new())
-    }
-
-    /// [`presence`](Self::presence), with options.
-    pub fn presence_with(&self, options: PresenceOptions) -> Result<Vec<Presence>> {
-        self.presence_in(self.store.begin(), options, &mut FutureTimes::default())
-    }
-
-    pub(crate) fn presence_in(
-        &self,
-        op: Operation<'_>,
-        options: PresenceOptions,
-        future: &mut FutureTimes,
-    ) -> Result<Vec<Presence>> {
-        let members = self.home.live_config(op)?.unwrap_or_default().members;
-        let mut inboxes = Vec::new();
-        for name in self.home.inbox_names(op)? {
-            // One damaged inbox must not hide what the others show.
-            inboxes.extend(Error::unless_damaged(self.inbox(&name)?.messages_in(op))?);
-        }
-        self.judge_presence(op, &members, inboxes.iter().map(|inbox| &inbox[..]), options, future)
-    }
-
-    /// Whether the lead's process is running. `None` where the config does not say enough, or the
-    /// process is on another machine or in another container.
-    pub fn is_lead_alive(&self) -> Result<Option<bool>> {
-        self.config()?.map_or(Ok(None), |config| is_lead_alive(&config))
-    }
-
-    pub(crate) fn judge_presence<'a>(
-        &self,
-        op: Operation<'_>,
-        members: &[Member],
-        inboxes: impl Iterator<Item = &'a [Message]>,
-        options: PresenceOptions,
-        future: &mut FutureTimes,
-    ) -> Result<Vec<Presence>> {
-        let in_transcripts = Error::unless_damaged(self.transcript_signs(op))?.unwrap_or_default();
-        let now = options.now.into_iter().fold(Timestamp::now(), Timestamp::max);
-        let mut believed =
-            |time: Option<Timestamp>| time.filter(|time| !future.includes(*time, now));
-        let mut signs = Signs::default();
-        for (name, seen) in in_transcripts {
-            signs.turn_ends.extend(believed(seen.turn_ended).map(|time| (name.clone(), time)));
-            let found = [
-                (seen.last_activity, Evidence::Transcript),
-                (seen.idle, Evidence::IdleNotification),
-                (seen.shutdown_approved, Evidence::ShutdownApproved),
-            ];
-            for (time, evidence) in found {
-                believed(time).into_iter().for_each(|time| signs.add(&name, time, evidence));
-            }
-        }
-        inboxes.for_each(|messages| signs.add_inbox(messages, &mut believed));
-        Ok(members.iter().map(|member| signs.judge(member, options)).collect())
-    }
+    inboxes.for_each(|messages| signs.add_inbox(messages, &mut believed));
+    Ok(members.iter().map(|member| signs.judge(member, options)).collect())
 }
 
 pub(crate) fn is_lead_alive(config: &TeamConfig) -> Result<Option<bool>> {
@@ -184,14 +88,14 @@ impl FutureTimes {
 
 /// For each member, its latest sign of each kind. Of two at one time, the one added later wins.
 #[derive(Default)]
-struct Signs {
+struct LatestSigns {
     latest: HashMap<String, HashMap<Evidence, (Timestamp, usize)>>,
     /// A busy lead drains an idle notification long before its transcript shows it.
     turn_ends: HashMap<String, Timestamp>,
     added: usize,
 }
 
-impl Signs {
+impl LatestSigns {
     fn add(&mut self, name: &str, time: Timestamp, evidence: Evidence) {
         self.added += 1;
         let latest =

@@ -182,7 +182,7 @@ async function relaying() {
   deepEqual(texts(await team.sentMessages()), ["Done", "Go on"]);
 }
 
-async function story() {
+async function transcripts() {
   const hive = recorded();
   const team = await hive.team("alpha");
   for (const source of [team, await hive.session((await team.config()).leadSessionId)]) {
@@ -234,7 +234,7 @@ export const SCENES = [
   talking,
   working,
   relaying,
-  story,
+  transcripts,
   background,
   doctoring,
 ];

@@ -24,7 +24,7 @@ export async function crew() {
 /** A copy of what a real client left behind. */
 export function recorded() {
   const root = scratch();
-  cpSync(join(REPO, "hive-core/tests/story/fixtures/2.1.150"), root, { recursive: true });
+  cpSync(join(REPO, "hive-core/tests/transcripts/fixtures/2.1.150"), root, { recursive: true });
   return new Hive(root);
 }
 

@@ -186,7 +186,7 @@ def relaying(hive):
     team.relay().close()
 
 
-def story(hive):
+def transcripts(hive):
     shutil.copytree(RECORDED, hive.root)
     team = hive.team("alpha")
     session = hive.session(team.config().lead_session_id)
@@ -227,4 +227,4 @@ def doctoring(hive):
     assert hive.repair().repairs[0].backup.read_text() == "[oops"
 
 
-SCENES = [teams, mail, tasks, watching, talking, working, relaying, story, background, doctoring]
+SCENES = [teams, mail, tasks, watching, talking, working, relaying, transcripts, background, doctoring]

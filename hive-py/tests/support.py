@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 REPO = Path(__file__).resolve().parents[2]
-RECORDED = REPO / "hive-core/tests/story/fixtures/2.1.150"
+RECORDED = REPO / "hive-core/tests/transcripts/fixtures/2.1.150"
 # Long enough that only a hang reaches it.
 PATIENCE = 120
 

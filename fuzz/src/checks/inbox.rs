@@ -3,36 +3,38 @@
 use std::path::Path;
 
 use crate::{
-    Limits, Message,
     format::{
-        inbox::{Index, Rows},
-        json, mend, sent,
+        inbox::{InboxIndex, Rows},
+        salvage, sent,
     },
+    json,
+    limits::Limits,
+    model::Message,
 };
 
 const ROW: &[u8] = br#"{"from":"a","text":"new","timestamp":"2026-01-01T00:00:00Z"}"#;
 
 fn messages(bytes: &[u8]) -> Vec<Message> {
-    let index = Index::parse(bytes, None, &Limits::new()).unwrap();
+    let index = InboxIndex::parse(bytes, None, &Limits::new()).unwrap();
     Rows::new(bytes, Some(&index)).list(Path::new(""), true).into_vec()
 }
 
 pub fn check(bytes: &[u8]) {
     let (limits, path) = (Limits::new(), Path::new(""));
     let (bytes, other_tail) = super::halves(bytes);
-    let mended = mend::inbox(bytes, super::NOW, &limits);
-    let mended_index = Index::parse(&mended, None, &limits).unwrap();
+    let mended = salvage::inbox(bytes, super::NOW, &limits);
+    let mended_index = InboxIndex::parse(&mended, None, &limits).unwrap();
     assert!(
-        Rows::new(&mended, Some(&mended_index)).all().all(|row| mend::row_fault(row).is_none())
+        Rows::new(&mended, Some(&mended_index)).all().all(|row| salvage::row_fault(row).is_none())
     );
 
     if str::from_utf8(bytes).is_ok() && bytes.starts_with(b"[") && !bytes.contains(&0) {
         assert_eq!(
-            Index::parse(bytes, None, &limits).is_ok(),
+            InboxIndex::parse(bytes, None, &limits).is_ok(),
             json::parse(bytes, limits.depth).is_ok()
         );
     }
-    let Ok(index) = Index::parse(bytes, None, &limits) else { return };
+    let Ok(index) = InboxIndex::parse(bytes, None, &limits) else { return };
     let rows = Rows::new(bytes, Some(&index));
     let all = rows.list(path, true).into_vec();
     assert_eq!(messages(&mended).len(), all.len());
@@ -41,7 +43,7 @@ pub fn check(bytes: &[u8]) {
     let changed = [&bytes[..kept], other_tail.get(1..).unwrap_or_default()].concat();
     let read = |earlier| {
         Some(
-            Rows::new(&changed, Some(&Index::parse(&changed, earlier, &limits).ok()?))
+            Rows::new(&changed, Some(&InboxIndex::parse(&changed, earlier, &limits).ok()?))
                 .list(path, true),
         )
     };

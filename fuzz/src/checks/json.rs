@@ -2,7 +2,7 @@
 
 use serde_json::{Value, value::RawValue};
 
-use crate::format::json::{self, Editor};
+use crate::json::{self, Editor};
 
 pub fn check(bytes: &[u8]) {
     let (document, key) = super::halves(bytes);

@@ -1,8 +1,8 @@
 //! No text can close or forge the tags that frame mail and task notifications.
 
 use crate::{
-    Message,
-    format::transcript::{frame, notification::TaskNotification},
+    format::transcript::frame,
+    model::{Message, TaskNotification},
 };
 
 pub fn check(bytes: &[u8]) {

@@ -1,25 +1,25 @@
 //! Tasks, rosters and the mark: parse, edit, parse changes only what was edited, and mending works.
 
 use crate::{
-    Limits, MemberOptions,
     format::{
         app_roster::AppRoster,
-        config::{ConfigFile, TeamOptions},
+        config::ConfigFile,
+        high_water_mark::HighWaterMark,
         last_config::{LastConfig, whole_part},
-        mark::Mark,
-        mend,
-        task::{Task, TaskFile},
-        task_edit::TaskUpdate,
+        salvage,
+        task::TaskFile,
     },
+    limits::Limits,
+    model::{MemberOptions, Task, TaskUpdate, TeamOptions},
 };
 
 pub fn check(bytes: &[u8]) {
     let limits = Limits::new();
-    let mark = Mark::parse(bytes).0;
-    assert_eq!(Mark::parse(mark.to_string().as_bytes()).0, mark);
+    let mark = HighWaterMark::parse(bytes).0;
+    assert_eq!(HighWaterMark::parse(mark.to_string().as_bytes()).0, mark);
 
-    let mended = mend::task("1", bytes, &limits).unwrap();
-    assert!(!mend::is_misspelt(&TaskFile::parse("1", &mended, &limits).unwrap()));
+    let mended = salvage::task("1", bytes, &limits).unwrap();
+    assert!(!salvage::is_misspelt(&TaskFile::parse("1", &mended, &limits).unwrap()));
     if let Ok(file) = TaskFile::parse("1", bytes, &limits) {
         let update = TaskUpdate::new().subject("new").remove_blocks(["2"]).metadata("key", 1);
         if let Some(text) = file.updated(&update) {
@@ -34,7 +34,7 @@ pub fn check(bytes: &[u8]) {
 
     drop((AppRoster::parse(bytes, &limits), LastConfig::parse(bytes, &limits)));
     assert!(whole_part(bytes).is_none_or(|whole| bytes.starts_with(whole)));
-    mend::config(bytes, "team", &["bob".into()], super::NOW, &limits).unwrap();
+    salvage::config(bytes, "team", &["bob".into()], super::NOW, &limits).unwrap();
     if let Ok(file) = ConfigFile::parse(bytes, &limits) {
         let reread = |text: Vec<u8>| ConfigFile::parse(&text, &limits).unwrap().config;
         let mut expected = file.config.clone();

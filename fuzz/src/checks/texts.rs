@@ -2,7 +2,11 @@
 
 use std::path::{Component, Path};
 
-use crate::format::{encoding, hook::Hook, json, names, payload::Payload, stream, time};
+use crate::{
+    format::{encoding, names, stream},
+    json::{self, time},
+    model::{Hook, Payload},
+};
 
 pub fn check(bytes: &[u8]) {
     if let Ok(decoded) = encoding::decode(bytes) {

@@ -3,7 +3,7 @@
 use crate::format::transcript::{
     meta::{Meta, Spawn},
     row::{self, Block, Row},
-    send::{Call, Outcome},
+    send::{SendCall, SendOutcome},
     task_event::Decoder,
 };
 
@@ -26,11 +26,11 @@ pub fn check(bytes: &[u8]) {
         for block in &row.blocks {
             match block {
                 Block::Text(text) => drop(row::first_text(Some(*text))),
-                Block::Result { content, .. } => drop(Outcome::read(row.tool_result, *content)),
+                Block::Result { content, .. } => drop(SendOutcome::read(row.tool_result, *content)),
                 Block::Call { input, .. } => {
                     row::subject(*input);
                     if let (Some(call), Some(outcome)) =
-                        (Call::read(*input), Outcome::read(Some(*input), None))
+                        (SendCall::read(*input), SendOutcome::read(Some(*input), None))
                     {
                         call.text(&outcome, "bob", super::NOW);
                     }

@@ -6,12 +6,15 @@ use std::{
     sync::Arc,
 };
 
-use super::{Finding, FindingKind, repair::Fix};
+use super::repair::Fix;
 use crate::{
-    Error, ErrorKind, Hive, Problem, Result, TaskList, Team,
-    format::mend,
-    store::{Document, Loaded, Operation},
-    team::Home,
+    error::{Error, ErrorKind, Result},
+    format::salvage,
+    layout::{INBOXES, TASKS, TEAMS},
+    model::{Finding, FindingKind, Problem},
+    store::{Document, Loaded, Operation, Store},
+    tasks::TaskList,
+    team_files::TeamFiles,
 };
 
 /// A finding, and how to mend it.
@@ -42,26 +45,29 @@ pub(super) struct Examination<'a> {
     counts: HashMap<(PathBuf, FindingKind), usize>,
 }
 
+pub(crate) fn findings(store: &Store) -> Result<Vec<Finding>> {
+    Ok(examine(store)?.into_iter().map(|case| case.finding).collect())
+}
+
 /// A folder's locks come before its files, since a jammed lock would hold up their repair.
-pub(super) fn examine(hive: &Hive) -> Result<Vec<Case>> {
-    let op = hive.store.begin().read_only();
+pub(super) fn examine(store: &Store) -> Result<Vec<Case>> {
+    let op = store.begin().read_only();
     let mut exam = Examination { op, cases: Vec::new(), counts: HashMap::new() };
-    let (teams_folder, lists_folder) = (hive.root().join("teams"), hive.root().join("tasks"));
+    let (teams_folder, lists_folder) = (store.root().join(TEAMS), store.root().join(TASKS));
     exam.folder(&teams_folder, None)?;
     exam.folder(&lists_folder, None)?;
     for folder in exam.op().folders_in(&teams_folder)? {
-        if exam.readable(Home::at(exam.op(), &folder))?.flatten().is_some() {
+        if exam.readable(TeamFiles::at(exam.op(), &folder))?.flatten().is_some() {
             exam.folder(&teams_folder.join(&folder), None)?;
-            exam.folder(&teams_folder.join(&folder).join("inboxes"), None)?;
+            exam.folder(&teams_folder.join(&folder).join(INBOXES), None)?;
         }
     }
-    let teams: Vec<Team> =
-        Home::all(exam.op())?.into_iter().map(|home| Team::new(hive.store.clone(), home)).collect();
+    let teams: Vec<_> = TeamFiles::all(exam.op())?.into_iter().map(Arc::new).collect();
     teams.iter().try_for_each(|team| exam.team(team))?;
-    for name in hive.task_lists()? {
-        let list = TaskList::in_folder(hive.store.clone(), &name);
+    for name in exam.op().folders_in(&lists_folder)? {
+        let list = TaskList::in_folder(store.clone(), &name);
         exam.folder(list.path(), Some(&list.list_lock()))?;
-        exam.list(&list, teams.iter().find(|team| team.home.tasks == list.path()))?;
+        exam.list(&list, teams.iter().find(|team| team.tasks == list.path()))?;
     }
     Ok(exam.finish())
 }
@@ -83,7 +89,7 @@ impl<'a> Examination<'a> {
     }
 
     /// Reports what repair can mend.
-    pub(super) fn mendable(
+    pub(super) fn repairable(
         &mut self,
         kind: FindingKind,
         path: &Path,
@@ -145,12 +151,12 @@ impl<'a> Examination<'a> {
             Err(error)
                 if error.kind() == ErrorKind::Corrupt && self.op().file_size(path)?.is_some() =>
             {
-                self.mendable(FindingKind::DamagedFile, path, error.reason(), fix.clone());
+                self.repairable(FindingKind::DamagedFile, path, error.reason(), fix.clone());
                 return Ok(None);
             }
-            Ok(loaded) if mend::is_foreign_encoding(loaded.file.bytes()) => {
+            Ok(loaded) if salvage::is_foreign_encoding(loaded.file.bytes()) => {
                 let reason = "the file has a BOM or is UTF-16, which the client cannot read";
-                self.mendable(FindingKind::ForeignEncoding, path, reason, fix.clone());
+                self.repairable(FindingKind::ForeignEncoding, path, reason, fix.clone());
             }
             _ => {}
         }

@@ -2,31 +2,37 @@
 
 use std::path::{Path, PathBuf};
 
-use super::{FindingKind, examine::Examination, repair::Fix};
+use super::{examine::Examination, repair::Fix};
 use crate::{
-    Result,
+    error::Result,
     format::names,
-    store::{LockState, turn_for},
+    layout::HIGH_WATER_MARK,
+    model::FindingKind,
+    store::{LockState, writer_lock_for},
 };
 
 impl Examination<'_> {
-    /// Without a `shared_turn`, each of its files has its own.
-    pub(super) fn folder(&mut self, folder: &Path, shared_turn: Option<&Path>) -> Result<()> {
+    /// Without a `shared_writer_lock`, each of its files has its own.
+    pub(super) fn folder(
+        &mut self,
+        folder: &Path,
+        shared_writer_lock: Option<&Path>,
+    ) -> Result<()> {
         let Some(mut names) = self.readable(self.op().names_in(folder))? else { return Ok(()) };
         names.sort_unstable();
         self.access(folder)?;
         for name in names {
             let path = folder.join(&name);
             if name.ends_with(".json.lock") || name == ".lock.lock" {
-                let turn =
-                    shared_turn.map_or_else(|| turn_for(&path.with_extension("")), PathBuf::from);
-                self.lock(&path, turn)?;
+                let writer_lock = shared_writer_lock
+                    .map_or_else(|| writer_lock_for(&path.with_extension("")), PathBuf::from);
+                self.lock(&path, writer_lock)?;
             } else if is_temporary(&name) {
                 if self.readable(self.op().is_abandoned(&path))? == Some(true) {
                     let reason = "a writer that died left this behind";
-                    self.mendable(FindingKind::Leftover, &path, reason, Fix::MoveAway);
+                    self.repairable(FindingKind::Leftover, &path, reason, Fix::MoveAway);
                 }
-            } else if [".json", ".lock", ".highwatermark"].iter().any(|end| name.ends_with(end)) {
+            } else if [".json", ".lock", HIGH_WATER_MARK].iter().any(|end| name.ends_with(end)) {
                 self.access(&path)?;
             }
         }
@@ -42,12 +48,17 @@ impl Examination<'_> {
         Ok(())
     }
 
-    fn lock(&mut self, lock: &Path, turn: PathBuf) -> Result<()> {
+    fn lock(&mut self, lock: &Path, writer_lock: PathBuf) -> Result<()> {
         let jammed = "this is not an empty folder, so the client can never take the lock";
         match self.readable(self.op().lock_state(lock))? {
             Some(LockState::Stale) => {
                 let reason = "the lock's holder is gone";
-                self.mendable(FindingKind::StaleLock, lock, reason, Fix::StaleLock { turn });
+                self.repairable(
+                    FindingKind::StaleLock,
+                    lock,
+                    reason,
+                    Fix::StaleLock { writer_lock },
+                );
             }
             Some(LockState::Postdated) => {
                 let reason = "the lock is dated in the future, and blocks every writer until then";
@@ -55,7 +66,7 @@ impl Examination<'_> {
                 self.report(FindingKind::FutureTime, lock, reason, remedy);
             }
             Some(LockState::Jammed { in_use: false }) => {
-                self.mendable(FindingKind::JammedLock, lock, jammed, Fix::Jam { turn });
+                self.repairable(FindingKind::JammedLock, lock, jammed, Fix::Jam { writer_lock });
             }
             Some(LockState::Jammed { in_use: true }) => {
                 let remedy = "Stop the tool that is using it, then run repair";

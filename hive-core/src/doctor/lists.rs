@@ -1,22 +1,19 @@
 //! The checks of a task list.
 
-use std::{collections::HashSet, path::Path};
+use std::{collections::HashSet, path::Path, sync::Arc};
 
-use super::{FindingKind, examine::Examination, repair::Fix};
+use super::{examine::Examination, repair::Fix};
 use crate::{
-    Result, Task, TaskList, TaskStatus, TaskUpdate, Team,
-    format::{
-        encoding,
-        mark::{self, Mark},
-        mend,
-        task::TaskFile,
-    },
-    tasks::{Board, Graph},
-    team::is_stranger,
+    error::Result,
+    format::{encoding, high_water_mark, high_water_mark::HighWaterMark, salvage, task::TaskFile},
+    model::{FindingKind, Task, TaskStatus, TaskUpdate},
+    task_board::TaskBoard,
+    tasks::{Graph, TaskList},
+    team_files::{TeamFiles, is_unknown_owner},
 };
 
 impl Examination<'_> {
-    pub(super) fn list(&mut self, list: &TaskList, team: Option<&Team>) -> Result<()> {
+    pub(super) fn list(&mut self, list: &TaskList, team: Option<&Arc<TeamFiles>>) -> Result<()> {
         let Some(board) = self.readable(list.board(self.op()))? else { return Ok(()) };
         self.readable(board.check_readable())?;
         let file = |id: &str| list.file_of(id);
@@ -35,10 +32,10 @@ impl Examination<'_> {
             self.edges(list, &board, &all_edges, task);
             let owner = task.owner.as_ref().filter(|_| task.is_open_work());
             if let (Some(owner), Some(team)) = (owner, team)
-                && is_stranger(everyone.as_deref(), owner)
+                && is_unknown_owner(everyone.as_deref(), owner)
             {
                 let reason = format!("its owner, {owner}, is not in the team");
-                self.mendable(
+                self.repairable(
                     FindingKind::OrphanedTask,
                     &file(&task.id),
                     reason,
@@ -59,10 +56,10 @@ impl Examination<'_> {
     }
 
     fn visibility(&mut self, path: &Path, file: &TaskFile, fix: Fix) {
-        if mend::is_misspelt(file) {
+        if salvage::is_misspelt(file) {
             let reason =
                 "the client hides a task that lacks a key, or has a `null` or a numeric id";
-            self.mendable(FindingKind::HiddenTask, path, reason, fix);
+            self.repairable(FindingKind::HiddenTask, path, reason, fix);
         }
         if let TaskStatus::Other(status) = &file.task.status
             && !file.task.is_deleted()
@@ -74,7 +71,7 @@ impl Examination<'_> {
                 reason,
                 "Give it one of the client's statuses, or delete it",
             );
-        } else if mark::id_number(&file.task.id).is_none() {
+        } else if high_water_mark::id_number(&file.task.id).is_none() {
             let reason = "recent clients can hide a task whose id is not a number";
             self.report(
                 FindingKind::HiddenTask,
@@ -86,14 +83,15 @@ impl Examination<'_> {
     }
 
     fn mark(&mut self, list: &TaskList) -> Result<()> {
-        let (path, fix) = (list.mark_file(), Fix::Mark(list.clone()));
-        let Some(loaded) = self.file::<Mark>(&path, &fix)?.filter(|loaded| loaded.file.exists())
+        let (path, fix) = (list.mark_file(), Fix::HighWaterMark(list.clone()));
+        let Some(loaded) =
+            self.file::<HighWaterMark>(&path, &fix)?.filter(|loaded| loaded.file.exists())
         else {
             return Ok(());
         };
         let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
         if !encoding::decode(loaded.file.bytes()).is_ok_and(|text| is_number(text.trim_ascii())) {
-            self.mendable(
+            self.repairable(
                 FindingKind::DamagedFile,
                 &path,
                 "the mark is not a number, so ids can be used twice",
@@ -106,7 +104,7 @@ impl Examination<'_> {
     fn edges(
         &mut self,
         list: &TaskList,
-        board: &Board,
+        board: &TaskBoard,
         all: &HashSet<StoredEdge<'_>>,
         task: &Task,
     ) {
@@ -118,7 +116,7 @@ impl Examination<'_> {
             if !board.has(other) {
                 let (reason, fix) =
                     (format!("{said}, which does not exist"), Fix::Unlink(list.clone(), edge));
-                self.mendable(
+                self.repairable(
                     FindingKind::DanglingDependency,
                     &list.file_of(&task.id),
                     reason,
@@ -131,7 +129,7 @@ impl Examination<'_> {
                     format!("{said}, but {other} does not say so"),
                     Fix::Mirror(list.clone(), edge),
                 );
-                self.mendable(FindingKind::OneSidedDependency, &list.file_of(other), reason, fix);
+                self.repairable(FindingKind::OneSidedDependency, &list.file_of(other), reason, fix);
             }
         }
     }

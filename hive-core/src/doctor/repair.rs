@@ -3,84 +3,43 @@
 use std::{
     collections::{HashMap, HashSet},
     path::{Path, PathBuf},
+    sync::Arc,
 };
 
 use super::{
-    Finding, FindingKind,
     examine::{Case, examine},
     lists::Edge,
 };
 use crate::{
-    Error, ErrorKind, Hive, Result, Task, TaskList, TaskUpdate, Team, clock,
+    clock,
     documents::Unparsed,
+    error::{Error, ErrorKind, Result},
     format::{
-        config::ConfigFile,
-        inbox::Index,
-        mark::{self, Mark},
-        mend, names,
-        task::TaskFile,
+        config::ConfigFile, high_water_mark, high_water_mark::HighWaterMark, inbox::InboxIndex,
+        names, salvage, task::TaskFile,
     },
-    store::{Document, Operation, Plan, Snapshot, Write, turn_for},
-    tasks::release,
-    team::is_stranger,
+    layout::BACKUPS,
+    model::{FindingKind, Repair, RepairOptions, RepairReport, Task, TaskUpdate},
+    store::{Document, FileSnapshot, Operation, Plan, Store, Write, writer_lock_for},
+    tasks::{TaskList, release},
+    team_files::{TeamFiles, is_unknown_owner},
 };
 
 /// A mended file can show findings that its damage hid, and their repair can show more.
 const PASSES: usize = 3;
 
-/// How to repair.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct RepairOptions {
-    dry_run: Option<bool>,
-}
-
-impl RepairOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// Whether only to say what would be repaired.
-        dry_run: bool,
-    }
-}
-
-/// What a repair did, or in a dry run would do.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct RepairReport {
-    /// The repairs, in the order that they were made.
-    pub repairs: Vec<Repair>,
-    /// The findings that are left.
-    pub remaining: Vec<Finding>,
-}
-
-/// The repair of one finding.
-#[derive(Clone, Debug)]
-#[non_exhaustive]
-pub struct Repair {
-    /// What was wrong. Its remedy says what was done.
-    pub finding: Finding,
-    /// Where the file is kept as it was before.
-    pub backup: Option<PathBuf>,
-    /// Why the repair failed, if it did.
-    pub error: Option<Error>,
-}
-
 /// What to do to a finding's path.
 #[derive(Clone)]
 pub(super) enum Fix {
     Inbox,
-    Config(Team),
+    Config(Arc<TeamFiles>),
     Task(TaskList),
-    Mark(TaskList),
+    HighWaterMark(TaskList),
     Mirror(TaskList, Edge),
     Unlink(TaskList, Edge),
-    Release(Team),
-    StaleLock { turn: PathBuf },
-    Jam { turn: PathBuf },
+    Release(Arc<TeamFiles>),
+    StaleLock { writer_lock: PathBuf },
+    Jam { writer_lock: PathBuf },
     MoveAway,
 }
 
@@ -93,7 +52,9 @@ impl Fix {
                 "keeps a copy, and rewrites the file with every whole key and member in it"
             }
             Self::Task(_) => "keeps a copy, and rewrites the file with every whole key in it",
-            Self::Mark(_) => "keeps a copy, and writes the highest id that the list knows of",
+            Self::HighWaterMark(_) => {
+                "keeps a copy, and writes the highest id that the list knows of"
+            }
             Self::Mirror(..) => "adds the missing side",
             Self::Unlink(..) => "removes the dependency",
             Self::Release(_) => "makes the task pending and unowned",
@@ -103,13 +64,13 @@ impl Fix {
     }
 }
 
-pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport> {
-    let mut cases = examine(hive)?;
+pub(crate) fn repair(store: &Store, options: RepairOptions) -> Result<RepairReport> {
+    let mut cases = examine(store)?;
     let mut report = RepairReport::default();
     if options.dry_run == Some(true) {
-        let (mendable, remaining): (Vec<_>, _) =
+        let (repairable, remaining): (Vec<_>, _) =
             cases.into_iter().map(|case| case.finding).partition(|found| found.repairable);
-        report.repairs = mendable
+        report.repairs = repairable
             .into_iter()
             .map(|finding| Repair { finding, backup: None, error: None })
             .collect();
@@ -119,8 +80,8 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
     let run =
         format!("{}-{}", clock::unique_now().strftime("%Y%m%dT%H%M%S%.3fZ"), std::process::id());
     let mut backups =
-        Backups { folder: hive.root().join("hive-backups").join(run), kept: HashMap::new() };
-    let op = hive.store.begin();
+        Backups { folder: store.root().join(BACKUPS).join(run), kept: HashMap::new() };
+    let op = store.begin();
     let (mut tried, mut rebuilt_rosters) = (HashSet::new(), HashSet::new());
     for _ in 0..PASSES {
         let before = report.repairs.len();
@@ -130,10 +91,10 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
             };
             match fix {
                 Fix::Config(team) if finding.kind == FindingKind::DamagedFile => {
-                    _ = rebuilt_rosters.insert(team.path().to_owned())
+                    _ = rebuilt_rosters.insert(team.folder.clone())
                 }
                 // Its owner may be at work, and missing only because of the damage.
-                Fix::Release(team) if rebuilt_rosters.contains(team.path()) => continue,
+                Fix::Release(team) if rebuilt_rosters.contains(&team.folder) => continue,
                 _ => {}
             }
             // One rewrite mends all of an inbox's rows.
@@ -141,7 +102,7 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
                 .last()
                 .filter(|last| matches!(fix, Fix::Inbox) && last.finding.path == finding.path);
             let error = shared.map(|last| last.error.clone()).unwrap_or_else(|| {
-                Surgery { op: op.renewed(), path: &finding.path, backups: &mut backups }
+                FileRepair { op: op.renewed(), path: &finding.path, backups: &mut backups }
                     .apply(fix)
                     .err()
             });
@@ -151,7 +112,7 @@ pub(super) fn repair(hive: &Hive, options: RepairOptions) -> Result<RepairReport
         if report.repairs.len() == before {
             break;
         }
-        cases = examine(hive).map_err(Error::after_write)?;
+        cases = examine(store).map_err(Error::after_write)?;
     }
     report.remaining = cases.into_iter().map(|case| case.finding).collect();
     Ok(report)
@@ -176,13 +137,13 @@ impl Backups {
 }
 
 /// One fix of one path.
-struct Surgery<'a> {
+struct FileRepair<'a> {
     op: Operation<'a>,
     path: &'a Path,
     backups: &'a mut Backups,
 }
 
-impl Surgery<'_> {
+impl FileRepair<'_> {
     fn apply(self, fix: &Fix) -> Result<()> {
         let copy = self.backups.next_for(self.op.root(), self.path);
         let outcome = self.run(fix, &copy);
@@ -194,25 +155,25 @@ impl Surgery<'_> {
 
     fn run(&self, fix: &Fix, copy: &Path) -> Result<()> {
         let (op, path, limits) = (self.op, self.path, self.op.limits());
-        let own_turn = turn_for(path);
+        let own_writer_lock = writer_lock_for(path);
         match fix {
-            Fix::StaleLock { turn } => op.clear_stale_lock(turn, path),
-            Fix::Jam { turn } => op.clear_jam(turn, path, copy),
+            Fix::StaleLock { writer_lock } => op.clear_stale_lock(writer_lock, path),
+            Fix::Jam { writer_lock } => op.clear_jam(writer_lock, path, copy),
             Fix::MoveAway => op.move_away(path, copy),
-            Fix::Inbox => self.rewrite::<Index>(&own_turn, path, copy, |_, bytes| {
-                Ok(mend::inbox(bytes, clock::now(), limits))
+            Fix::Inbox => self.rewrite::<InboxIndex>(&own_writer_lock, path, copy, |_, bytes| {
+                Ok(salvage::inbox(bytes, clock::now(), limits))
             }),
             Fix::Config(team) => {
-                self.rewrite::<ConfigFile>(&own_turn, path, copy, |plan, bytes| {
-                    if let Some(whole) = team.home.mended(plan.op(), bytes)? {
+                self.rewrite::<ConfigFile>(&own_writer_lock, path, copy, |plan, bytes| {
+                    if let Some(whole) = team.restored_text(plan.op(), bytes)? {
                         return Ok(whole);
                     }
-                    let split = team.home.as_split(plan.op())?;
-                    let home = split.as_ref().unwrap_or(&team.home);
-                    mend::config(
+                    let split = team.as_split(plan.op())?;
+                    let files = split.as_ref().unwrap_or(team);
+                    salvage::config(
                         bytes,
-                        &home.name,
-                        &home.inbox_names(plan.op())?,
+                        &files.name,
+                        &files.inbox_names(plan.op())?,
                         clock::now(),
                         limits,
                     )
@@ -220,22 +181,29 @@ impl Surgery<'_> {
             }
             Fix::Task(list) => {
                 self.rewrite::<TaskFile>(&list.list_lock(), path, copy, |_, bytes| {
-                    mend::task(&self.id(), bytes, limits)
+                    salvage::task(&self.id(), bytes, limits)
                 })
             }
-            Fix::Mark(list) => {
-                self.rewrite::<Mark>(&list.list_lock(), &list.list_lock(), copy, |plan, bytes| {
+            Fix::HighWaterMark(list) => self.rewrite::<HighWaterMark>(
+                &list.list_lock(),
+                &list.list_lock(),
+                copy,
+                |plan, bytes| {
                     let board = list.whole_board(plan)?;
                     let named =
                         board.tasks().flat_map(|task| task.blocks.iter().chain(&task.blocked_by));
                     let highest = board
                         .ids()
                         .chain(named.map(String::as_str))
-                        .filter_map(mark::id_number)
+                        .filter_map(high_water_mark::id_number)
                         .max();
-                    Ok(Mark::parse(bytes).0.max(highest.unwrap_or(0)).to_string().into_bytes())
-                })
-            }
+                    Ok(HighWaterMark::parse(bytes)
+                        .0
+                        .max(highest.unwrap_or(0))
+                        .to_string()
+                        .into_bytes())
+                },
+            ),
             Fix::Mirror(list, edge) => {
                 self.update(list, copy, &edge.mirrored().addition(), |plan, _| {
                     let other = plan.load::<TaskFile>(&list.file_of(&edge.from))?;
@@ -246,12 +214,20 @@ impl Surgery<'_> {
                 Ok(!names::is_literal(&edge.to)
                     || !plan.load::<Unparsed>(&list.file_of(&edge.to))?.file.exists())
             }),
-            Fix::Release(team) => self.update(&team.tasks(), copy, &release(), |plan, task| {
-                team.home.assume_alive(plan)?;
-                let everyone = team.everyone(plan.op())?;
-                Ok(task.is_unfinished()
-                    && task.owner.as_ref().is_some_and(|it| is_stranger(everyone.as_deref(), it)))
-            }),
+            Fix::Release(team) => self.update(
+                &TaskList::of_team(op.store().clone(), team),
+                copy,
+                &release(),
+                |plan, task| {
+                    team.assume_alive(plan)?;
+                    let everyone = team.everyone(plan.op())?;
+                    Ok(task.is_unfinished()
+                        && task
+                            .owner
+                            .as_ref()
+                            .is_some_and(|it| is_unknown_owner(everyone.as_deref(), it)))
+                },
+            ),
         }
     }
 
@@ -273,12 +249,12 @@ impl Surgery<'_> {
     /// Replaces the file, under the client's lock on `guard`, in the commit that also keeps its copy.
     fn rewrite<T: Document>(
         &self,
-        turn: &Path,
+        writer_lock: &Path,
         guard: &Path,
         copy: &Path,
-        mend: impl Fn(&mut Plan<'_>, &[u8]) -> Result<Vec<u8>>,
+        repair_text: impl Fn(&mut Plan<'_>, &[u8]) -> Result<Vec<u8>>,
     ) -> Result<()> {
-        self.op.write(Write::synced(turn), |plan| {
+        self.op.write(Write::synced(writer_lock), |plan| {
             plan.lock(guard);
             // The typed read comes first, since it waits for a writer that is not finished.
             let file = match plan.op().load::<T>(self.path) {
@@ -291,11 +267,11 @@ impl Surgery<'_> {
                 return Ok(());
             }
             plan.assume(&file);
-            let mended = mend(plan, file.bytes())?;
-            if mended != file.bytes() {
+            let repaired = repair_text(plan, file.bytes())?;
+            if repaired != file.bytes() {
                 self.op.make_private_folders(copy)?;
-                plan.put(&Snapshot::absent(copy), &[file.bytes()])?;
-                plan.put(&file, &[mended])?;
+                plan.put(&FileSnapshot::absent(copy), &[file.bytes()])?;
+                plan.put(&file, &[repaired])?;
             }
             Ok(())
         })

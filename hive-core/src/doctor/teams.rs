@@ -1,18 +1,22 @@
 //! The checks of a team's config and mail.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
-use super::{FindingKind, examine::Examination, repair::Fix};
+use super::{examine::Examination, repair::Fix};
 use crate::{
-    Member, Problem, Result, Team, clock,
+    clock,
+    error::Result,
     format::{
         config::ConfigFile,
-        inbox::{Index, Rows},
-        mend,
+        inbox::{InboxIndex, Rows},
         message::Fields,
-        names, time,
+        names, salvage,
     },
+    json::time,
+    layout::INBOXES,
+    model::{FindingKind, Member, Problem, USER},
     presence::is_lead_alive,
+    team_files::TeamFiles,
 };
 
 /// Delivery is reported to have stalled at 1,065 rows and 1.8 MB.
@@ -20,50 +24,47 @@ const MANY_ROWS: usize = 1000;
 const MANY_BYTES: usize = 1_500_000;
 
 impl Examination<'_> {
-    pub(super) fn team(&mut self, team: &Team) -> Result<()> {
-        let home = &team.home;
-        let loaded = self.file::<ConfigFile>(&home.config, &Fix::Config(team.clone()))?;
+    pub(super) fn team(&mut self, team: &Arc<TeamFiles>) -> Result<()> {
+        let loaded = self.file::<ConfigFile>(&team.config, &Fix::Config(team.clone()))?;
         let config = loaded.as_ref().and_then(|loaded| loaded.config());
         let roster =
-            loaded.iter().filter_map(|loaded| Some(loaded.content.as_ref()?.members(&home.config)));
+            loaded.iter().filter_map(|loaded| Some(loaded.content.as_ref()?.members(&team.config)));
         for Problem { row, reason, remedy, .. } in roster.flat_map(|roster| roster.problems) {
             self.at_row(row, |exam| {
-                exam.report(FindingKind::BadRow, &home.config, reason, &remedy)
+                exam.report(FindingKind::BadRow, &team.config, reason, &remedy)
             });
         }
         if config.map_or(Ok(None), is_lead_alive)? == Some(false) {
             let remedy = "Resume the lead's session, or delete the team if it is finished with";
             self.report(
                 FindingKind::DeadLead,
-                &home.config,
+                &team.config,
                 "the lead's process has ended",
                 remedy,
             );
         }
         // On a filesystem that ignores case, the two names can be one folder.
         let identity = |folder: &Path| self.op().folder_identity(folder);
-        if home.is_split() && identity(&home.folder)? != identity(&home.mail_folder)? {
+        if team.is_split() && identity(&team.folder)? != identity(&team.mail_folder)? {
             let reason =
-                format!("the team's inboxes are in another folder, {}", home.mail_folder.display());
+                format!("the team's inboxes are in another folder, {}", team.mail_folder.display());
             self.report(
                 FindingKind::SplitTeam,
-                &home.folder,
+                &team.folder,
                 reason,
                 "Name the next team with lower-case letters, digits and `-`",
             );
-            self.inboxes(&home.folder.join("inboxes"), |_| {
-                Some("teammates read the other folder")
-            })?;
+            self.inboxes(&team.folder.join(INBOXES), |_| Some("teammates read the other folder"))?;
         }
         let everyone = self.readable(team.everyone(self.op()))?.flatten();
-        self.inboxes(&home.inboxes, |name| {
-            if !home.had_config && home.name == names::DEFAULT_TEAM {
+        self.inboxes(&team.inboxes, |name| {
+            if !team.had_config && team.name == names::DEFAULT_TEAM {
                 return Some("its sender did not know which team it was in");
             }
-            is_stranger(everyone.as_ref()?, name).then_some("no member has that name")
+            belongs_to_nobody(everyone.as_ref()?, name).then_some("no member has that name")
         })?;
-        let sent = home.sent_messages();
-        self.file::<Index>(&sent, &Fix::Inbox).map(drop)
+        let sent = team.sent_messages();
+        self.file::<InboxIndex>(&sent, &Fix::Inbox).map(drop)
     }
 
     /// `stranded` says why nobody reads an inbox, if that is so.
@@ -96,12 +97,12 @@ impl Examination<'_> {
             );
             return Ok(());
         }
-        let Some(loaded) = self.file::<Index>(path, &Fix::Inbox)? else { return Ok(()) };
+        let Some(loaded) = self.file::<InboxIndex>(path, &Fix::Inbox)? else { return Ok(()) };
         for (number, row) in loaded.rows().all().enumerate() {
-            if let Some(fault) = mend::row_fault(row) {
+            if let Some(fault) = salvage::row_fault(row) {
                 let reason = format!("row {number} {fault}");
                 self.at_row(Some(number), |exam| {
-                    exam.mendable(FindingKind::BadRow, path, reason, Fix::Inbox)
+                    exam.repairable(FindingKind::BadRow, path, reason, Fix::Inbox)
                 });
             }
         }
@@ -147,6 +148,6 @@ impl Examination<'_> {
     }
 }
 
-fn is_stranger(everyone: &[Member], inbox: &str) -> bool {
-    inbox != names::USER && everyone.iter().all(|member| names::path_name(&member.name) != inbox)
+fn belongs_to_nobody(everyone: &[Member], inbox: &str) -> bool {
+    inbox != USER && everyone.iter().all(|member| names::path_name(&member.name) != inbox)
 }

@@ -1,7 +1,12 @@
 //! `members.meta.json`: the roster that desktop apps keep, of members whom the config may lack.
 
-use super::{encoding, json, member::Member};
-use crate::{Error, Limits, Result};
+use super::encoding;
+use crate::{
+    error::{Error, Result},
+    json,
+    limits::Limits,
+    model::Member,
+};
 
 /// The members that the app has not removed.
 #[derive(Clone, Default)]

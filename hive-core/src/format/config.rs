@@ -1,104 +1,22 @@
 //! A team's `config.json`.
 
-use std::{
-    borrow::Cow,
-    path::{Path, PathBuf},
-};
+use std::path::Path;
 
 use jiff::Timestamp;
-use serde_json::Value;
 
-use super::{
-    encoding,
-    json::{self, Editor, Object, Raw},
-    member::{self, Member, MemberOptions},
-    names, time,
+use super::{encoding, member};
+use crate::{
+    error::{Error, Result},
+    json,
+    json::{Editor, Raw, time},
+    limits::Limits,
+    model::{FileProblems, LEAD, Listing, Member, MemberOptions, TeamConfig, TeamOptions},
 };
-use crate::{Error, Limits, Listing, Result, listing::FileProblems};
 
 /// Keys that say which team this is, or that have calls of their own.
 const RESERVED_KEYS: [&str; 4] = ["name", "createdAt", "leadAgentId", "members"];
 
-/// A team's config. Old and foreign configs may lack anything but the members.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct TeamConfig {
-    /// The team's name as it was given.
-    pub name: Option<String>,
-    /// What the team is for.
-    pub description: Option<String>,
-    /// When it was created.
-    pub created_at: Option<Timestamp>,
-    /// The lead's agent id.
-    pub lead_agent_id: Option<String>,
-    /// The lead's session, which names its transcript.
-    pub lead_session_id: Option<String>,
-    /// The roster, lead included.
-    pub members: Vec<Member>,
-    /// Its other keys.
-    pub extra: Object,
-}
-
-impl TeamConfig {
-    /// The member that `leadAgentId` names, else the one whose type or name says that it leads.
-    pub(crate) fn lead(&self) -> Option<&Member> {
-        let find =
-            |is_lead: &dyn Fn(&Member) -> bool| self.members.iter().find(|member| is_lead(member));
-        find(&|member| member.agent_id.is_some() && member.agent_id == self.lead_agent_id)
-            .or_else(|| {
-                find(&|member| matches!(member.agent_type.as_deref(), Some(names::LEAD | "leader")))
-            })
-            .or_else(|| self.member(names::LEAD))
-    }
-
-    pub(crate) fn member(&self, name: &str) -> Option<&Member> {
-        self.members.iter().find(|member| member.name == name)
-    }
-
-    /// Where the team works: its lead's folder, else any member's. Empty if none has one.
-    pub(crate) fn cwd(&self) -> Cow<'_, str> {
-        let cwd = self.lead().into_iter().chain(&self.members).find_map(|it| it.cwd.as_deref());
-        cwd.map(Path::to_string_lossy).unwrap_or_default()
-    }
-
-    /// Everyone but the lead.
-    pub(crate) fn teammates(&self) -> impl Iterator<Item = &Member> {
-        let lead = self.lead().map(|lead| &lead.name);
-        self.members.iter().filter(move |member| Some(&member.name) != lead)
-    }
-}
-
-/// The details of a new team, or the changes to an existing one.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct TeamOptions {
-    description: Option<String>,
-    lead_session_id: Option<String>,
-    cwd: Option<PathBuf>,
-    extra: Object,
-}
-
 impl TeamOptions {
-    /// No details, or no changes.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// What the team is for.
-        description: String,
-        /// The lead's session. A new team otherwise gets a random UUID.
-        lead_session_id: String,
-        /// The lead's working directory. A new team otherwise gets this process's.
-        cwd: PathBuf,
-    }
-
-    /// Sets any other key, as it is spelled in the file. `null` removes one.
-    pub fn extra(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.extra.insert(key.into(), value.into());
-        self
-    }
-
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
         if let Some(key) = RESERVED_KEYS.iter().find(|key| self.extra.contains_key(**key)) {
             return Err(Error::invalid(
@@ -117,12 +35,12 @@ impl TeamOptions {
         cwd: &str,
     ) -> Vec<u8> {
         let cwd = self.cwd.as_ref().map_or(cwd.into(), |cwd| cwd.to_string_lossy());
-        let lead = MemberOptions::new().agent_type(names::LEAD).entry(names::LEAD, team, now, &cwd);
+        let lead = MemberOptions::new().agent_type(LEAD).entry(LEAD, team, now, &cwd);
         let mut config = Editor::object(0);
         config.set("name", team);
         config.set_some("description", self.description.as_deref());
         config.set("createdAt", now.as_millisecond());
-        config.set("leadAgentId", member::agent_id(names::LEAD, team));
+        config.set("leadAgentId", member::agent_id(LEAD, team));
         config.set("leadSessionId", self.lead_session_id.as_deref().unwrap_or(session));
         config.edit("members", b"[]", |members| members.push(&lead));
         config.merge(&self.extra);

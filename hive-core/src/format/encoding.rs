@@ -2,7 +2,7 @@
 
 use std::{borrow::Cow, fmt::Write};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Drops a BOM and converts UTF-16. Borrows only when the bytes are plain UTF-8 already.
 pub(crate) fn decode(bytes: &[u8]) -> Result<Cow<'_, [u8]>> {

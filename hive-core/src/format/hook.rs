@@ -1,76 +1,16 @@
 //! What a hook is given, and what it answers.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, str::FromStr};
 
 use serde_json::{Value, json};
 
-use super::{
-    encoding,
-    json::{self, Object},
+use super::encoding;
+use crate::{
+    error::{Error, Result},
+    json,
+    limits::Limits,
+    model::{Hook, HookEvent, HookOutcome, HookResponse, OnCrash},
 };
-use crate::{Error, Limits, Result};
-
-/// Why a hook was run.
-#[derive(Clone, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-pub enum HookEvent {
-    /// A teammate is about to go idle. Its input has `teammate_name`.
-    TeammateIdle,
-    /// A task has just been created. Its input has `task_id` and `task_subject`.
-    TaskCreated,
-    /// A task is about to be completed, or its owner to end a turn. Its input is as above.
-    TaskCompleted,
-    /// Any other event.
-    Other(String),
-}
-
-impl HookEvent {
-    /// The client's name for it.
-    pub fn as_str(&self) -> &str {
-        match self {
-            Self::TeammateIdle => "TeammateIdle",
-            Self::TaskCreated => "TaskCreated",
-            Self::TaskCompleted => "TaskCompleted",
-            Self::Other(name) => name,
-        }
-    }
-}
-
-impl From<&str> for HookEvent {
-    fn from(name: &str) -> Self {
-        let known = [Self::TeammateIdle, Self::TaskCreated, Self::TaskCompleted];
-        known
-            .into_iter()
-            .find(|known| known.as_str() == name)
-            .unwrap_or_else(|| Self::Other(name.to_owned()))
-    }
-}
-
-/// A hook's input.
-#[derive(Clone, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct Hook {
-    /// Why it was run.
-    pub event: HookEvent,
-    /// The session that ran it.
-    pub session_id: Option<String>,
-    /// That session's transcript.
-    pub transcript_path: Option<PathBuf>,
-    /// That session's working directory.
-    pub cwd: Option<PathBuf>,
-    /// The teammate concerned. A lead's own events may name none.
-    pub teammate_name: Option<String>,
-    /// The team, where the client names it. [`team`](Self::team) finds it either way.
-    pub team_name: Option<String>,
-    /// The task's id.
-    pub task_id: Option<String>,
-    /// The task's subject.
-    pub task_subject: Option<String>,
-    /// The task's description.
-    pub task_description: Option<String>,
-    /// The whole input.
-    pub input: Object,
-}
 
 impl Hook {
     /// Reads what the client wrote to a hook's standard input.
@@ -115,31 +55,6 @@ impl Hook {
             input,
         })
     }
-}
-
-/// A gate's verdict.
-#[derive(Clone, Debug, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum HookOutcome {
-    /// Let it happen.
-    Allow,
-    /// Undo the creation, refuse the completion or the tool call, or keep the teammate working, and
-    /// tell the model why.
-    Block(String),
-    /// Let the teammate's turn end, for this reason. A task event or a tool call is blocked.
-    Stop(String),
-}
-
-/// What a hook's process must print and exit with.
-#[derive(Clone, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
-pub struct HookResponse {
-    /// The exit code.
-    pub exit_code: u8,
-    /// All that may go to standard output.
-    pub stdout: String,
-    /// What goes to standard error.
-    pub stderr: String,
 }
 
 impl HookResponse {
@@ -196,17 +111,6 @@ fn refusal(event: &HookEvent, reason: &str, ends_turn: bool) -> Value {
     }
 }
 
-/// What becomes of the action when the gate itself fails.
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
-#[non_exhaustive]
-pub enum OnCrash {
-    /// It is blocked. Left to itself, the client would let it through.
-    #[default]
-    Block,
-    /// It goes ahead.
-    Allow,
-}
-
 impl OnCrash {
     /// How the client must be told of that failure, when the event is not known.
     pub fn response(self, failure: &str) -> HookResponse {
@@ -220,5 +124,14 @@ impl OnCrash {
             Self::Block => HookOutcome::Block(feedback).response(event),
             Self::Allow => HookResponse::exiting(0, &feedback),
         }
+    }
+}
+
+/// As [`parse`](Hook::parse).
+impl FromStr for Hook {
+    type Err = Error;
+
+    fn from_str(input: &str) -> Result<Self> {
+        Self::parse(input)
     }
 }

@@ -7,41 +7,43 @@ use std::{
     path::Path,
 };
 
-use super::{
-    encoding,
-    json::{self, Editor, Raw, ScanError, Scanner},
-    message::{self, Fields, Key, Message},
+use super::{encoding, message, message::Fields};
+use crate::{
+    error::{Error, Result},
+    json,
+    json::{Editor, Raw, ScanError, Scanner},
+    limits::Limits,
+    model::{FileProblems, Key, Listing, Message},
 };
-use crate::{Error, Limits, Listing, Result, listing::FileProblems};
 
 /// New content for a file, mostly borrowed from the old.
 pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
 
 /// Where each row lies in the file, and what state it is in.
 #[derive(Clone, Default)]
-pub(crate) struct Index {
+pub(crate) struct InboxIndex {
     /// The text as UTF-8, when the file holds it in another form.
     recoded: Option<Vec<u8>>,
-    rows: Vec<Row>,
+    rows: Vec<IndexedRow>,
     /// How many rows at the start are read, which is nearly all in a long inbox.
     read_prefix: usize,
 }
 
 #[derive(Clone)]
-struct Row {
+struct IndexedRow {
     span: Range<usize>,
-    state: State,
+    state: RowState,
     stored_id: Range<usize>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
-enum State {
+enum RowState {
     Unread,
     Read,
     Unreadable,
 }
 
-impl Index {
+impl InboxIndex {
     /// Checks the whole file. Rows of `earlier` that end within its unchanged prefix are known good.
     pub(crate) fn parse(
         bytes: &[u8],
@@ -69,12 +71,12 @@ impl Index {
             }
         }
         let recoded = if let Cow::Owned(text) = decoded { Some(text) } else { None };
-        let read_prefix = rows.iter().take_while(|row| row.state == State::Read).count();
+        let read_prefix = rows.iter().take_while(|row| row.state == RowState::Read).count();
         Ok(Self { recoded, rows, read_prefix })
     }
 }
 
-fn scan_rows(text: &[u8], rows: &mut Vec<Row>, limits: &Limits) -> Result<(), ScanError> {
+fn scan_rows(text: &[u8], rows: &mut Vec<IndexedRow>, limits: &Limits) -> Result<(), ScanError> {
     let mut scanner =
         Scanner::resume(text, rows.last().map_or(0, |row| row.span.end), limits.depth - 1);
     let mut more = if rows.is_empty() {
@@ -92,11 +94,11 @@ fn scan_rows(text: &[u8], rows: &mut Vec<Row>, limits: &Limits) -> Result<(), Sc
         });
         let span = row?.span();
         let state = match fields.missing_key() {
-            Some(_) => State::Unreadable,
-            None if fields.is_read() => State::Read,
-            None => State::Unread,
+            Some(_) => RowState::Unreadable,
+            None if fields.is_read() => RowState::Read,
+            None => RowState::Unread,
         };
-        rows.push(Row {
+        rows.push(IndexedRow {
             span,
             state,
             stored_id: fields.stored_id().map(|id| id.span()).unwrap_or_default(),
@@ -111,13 +113,13 @@ fn scan_rows(text: &[u8], rows: &mut Vec<Row>, limits: &Limits) -> Result<(), Sc
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
     text: &'a [u8],
-    rows: &'a [Row],
+    rows: &'a [IndexedRow],
     read_prefix: usize,
 }
 
 impl<'a> Rows<'a> {
     /// A missing file has no index, and no rows.
-    pub(crate) fn new(bytes: &'a [u8], index: Option<&'a Index>) -> Self {
+    pub(crate) fn new(bytes: &'a [u8], index: Option<&'a InboxIndex>) -> Self {
         let text = index.and_then(|index| index.recoded.as_deref()).unwrap_or(bytes);
         let (rows, read_prefix) =
             index.map_or((&[][..], 0), |index| (&index.rows, index.read_prefix));
@@ -128,7 +130,7 @@ impl<'a> Rows<'a> {
         let (mut entries, mut problems) = (Vec::new(), FileProblems::default());
         let numbered =
             self.rows.iter().enumerate().skip(if with_read { 0 } else { self.read_prefix });
-        let wanted = numbered.filter(|(_, row)| with_read || row.state != State::Read);
+        let wanted = numbered.filter(|(_, row)| with_read || row.state != RowState::Read);
         for (number, row) in wanted {
             let Some((message, fields)) = message::decode(self.raw(row)) else {
                 problems.add(Some(number), || not_a_message(number, self.raw(row)).at(path));
@@ -148,7 +150,7 @@ impl<'a> Rows<'a> {
         &self,
         chosen: impl Fn(&str) -> bool,
     ) -> HashMap<String, Message> {
-        let is_chosen = |row: &&Row| {
+        let is_chosen = |row: &&IndexedRow| {
             Raw::new(self.text, row.stored_id.clone()).as_str().is_some_and(|id| chosen(&id))
         };
         let found = self
@@ -170,7 +172,8 @@ impl<'a> Rows<'a> {
         self,
         mut chosen: impl FnMut(&str) -> bool,
     ) -> impl Iterator<Item = Raw<'a>> {
-        let unread = self.rows[self.read_prefix..].iter().filter(|row| row.state == State::Unread);
+        let unread =
+            self.rows[self.read_prefix..].iter().filter(|row| row.state == RowState::Unread);
         let wanted = unread.filter(move |row| {
             let stored = Raw::new(self.text, row.stored_id.clone()).as_str();
             chosen(&stored.unwrap_or_else(|| Fields::of(self.raw(row)).id().into()))
@@ -202,7 +205,7 @@ impl<'a> Rows<'a> {
 
     /// The rows, read or not, that a message could have come from, each with what it holds now.
     pub(crate) fn copies_of(self, message: &Message) -> Vec<(Raw<'a>, Message)> {
-        let may_be_it = |row: &&Row| {
+        let may_be_it = |row: &&IndexedRow| {
             Raw::new(self.text, row.stored_id.clone()).as_str().is_none_or(|id| id == message.id)
         };
         let rows = self.rows.iter().filter(may_be_it).map(|row| self.raw(row));
@@ -251,26 +254,27 @@ impl<'a> Rows<'a> {
 
     /// Removes all but the newest `keep` read rows, and gives them as messages.
     pub(crate) fn pruned(&self, keep: usize) -> (Pieces<'a>, Vec<Message>) {
-        let mut doomed: Vec<usize> =
-            (0..self.rows.len()).filter(|at| self.rows[*at].state == State::Read).collect();
-        doomed.truncate(doomed.len().saturating_sub(keep));
-        let removed = doomed.iter().filter_map(|at| message::decode(self.raw(&self.rows[*at])));
-        (self.without(&doomed), removed.map(|(message, _)| message).collect())
+        let mut removed: Vec<usize> =
+            (0..self.rows.len()).filter(|at| self.rows[*at].state == RowState::Read).collect();
+        removed.truncate(removed.len().saturating_sub(keep));
+        let decoded = removed.iter().filter_map(|at| message::decode(self.raw(&self.rows[*at])));
+        (self.without(&removed), decoded.map(|(message, _)| message).collect())
     }
 
     /// The text without the rows at those positions, which are sorted.
-    fn without(&self, doomed: &[usize]) -> Pieces<'a> {
-        if doomed.is_empty() {
+    fn without(&self, removed: &[usize]) -> Pieces<'a> {
+        if removed.is_empty() {
             return vec![self.text.into()];
         }
         let opened = self.text.len() - self.text.trim_ascii_start().len() + 1;
         let inside = opened..self.text.trim_ascii_end().len() - 1;
         let spans: Vec<_> = self.rows.iter().map(|row| row.span.clone()).collect();
-        let kept = json::without(self.text, inside, &spans, |at| doomed.binary_search(&at).is_ok());
+        let kept =
+            json::without(self.text, inside, &spans, |at| removed.binary_search(&at).is_ok());
         kept.into_iter().map(Cow::Borrowed).collect()
     }
 
-    fn raw(&self, row: &Row) -> Raw<'a> {
+    fn raw(&self, row: &IndexedRow) -> Raw<'a> {
         Raw::new(self.text, row.span.clone())
     }
 }

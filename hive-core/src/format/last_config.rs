@@ -3,13 +3,14 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{
-    config::ConfigFile,
-    json::{self, Raw, Scanner},
-    member::MemberOptions,
-    names,
+use super::{config::ConfigFile, names};
+use crate::{
+    error::{Error, Result},
+    json,
+    json::{Raw, Scanner},
+    limits::Limits,
+    model::{MemberOptions, USER},
 };
-use crate::{Error, Limits, Result};
 
 const VERSION: u32 = 1;
 
@@ -50,7 +51,7 @@ impl LastConfig {
         let config = &self.file.config;
         let mut known: Vec<&str> = config.members.iter().map(|member| &*member.name).collect();
         let mut entries = Vec::new();
-        for name in present.iter().filter(|name| *name != names::USER) {
+        for name in present.iter().filter(|name| *name != USER) {
             if !known.iter().any(|other| names::collide(other, name)) {
                 entries.push(MemberOptions::new().entry(name, team, now, &config.cwd()));
                 known.push(name);

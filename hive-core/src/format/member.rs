@@ -5,49 +5,19 @@ use std::path::PathBuf;
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{
-    json::{self, Editor, Object, Raw},
-    time,
+use crate::{
+    error::{Error, Result},
+    json,
+    json::{Editor, Raw, time},
+    limits::Limits,
+    model::{Member, MemberOptions},
 };
-use crate::{Error, Limits, Result};
 
 /// The client's colours, in the order that it hands them out.
 const COLORS: [&str; 8] = ["blue", "green", "yellow", "purple", "orange", "pink", "cyan", "red"];
 
 /// Keys that say who a member is, or without which the client cannot use it.
 const RESERVED_KEYS: [&str; 4] = ["name", "agentId", "joinedAt", "subscriptions"];
-
-/// A member of a team.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Member {
-    /// The name that mail is addressed to.
-    pub name: String,
-    /// Usually `name@team`.
-    pub agent_id: Option<String>,
-    /// Its role, such as `general-purpose`.
-    pub agent_type: Option<String>,
-    /// The model that it runs on.
-    pub model: Option<String>,
-    /// The prompt that it was started with.
-    pub prompt: Option<String>,
-    /// Its colour in the client.
-    pub color: Option<String>,
-    /// Whether it needs a plan approved before it acts.
-    pub plan_mode_required: bool,
-    /// When it joined.
-    pub joined_at: Option<Timestamp>,
-    /// Its terminal pane.
-    pub tmux_pane_id: Option<String>,
-    /// Its working directory.
-    pub cwd: Option<PathBuf>,
-    /// How it runs, such as `in-process` or `tmux`.
-    pub backend_type: Option<String>,
-    /// Whether it is in a turn. This does not say whether it is alive.
-    pub is_active: Option<bool>,
-    /// Its other keys.
-    pub extra: Object,
-}
 
 impl Member {
     /// `None` for an entry without a name.
@@ -74,56 +44,9 @@ impl Member {
         }
         Some(member).filter(|member| !member.name.is_empty())
     }
-
-    /// Whether a task's `owner` means this member.
-    pub(crate) fn answers_to(&self, owner: &str) -> bool {
-        self.name == owner || self.agent_id.as_deref() == Some(owner)
-    }
-}
-
-/// The details of a new member, or the changes to an existing one.
-#[derive(Clone, Debug, Default)]
-#[must_use]
-pub struct MemberOptions {
-    agent_type: Option<String>,
-    model: Option<String>,
-    prompt: Option<String>,
-    color: Option<String>,
-    plan_mode_required: Option<bool>,
-    cwd: Option<PathBuf>,
-    is_active: Option<bool>,
-    extra: Object,
 }
 
 impl MemberOptions {
-    /// No details, or no changes.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// Its role, such as `general-purpose`.
-        agent_type: String,
-        /// The model that it runs on.
-        model: String,
-        /// The prompt that it was started with.
-        prompt: String,
-        /// Its colour. A new member otherwise gets the first one that is free.
-        color: String,
-        /// Whether it needs a plan approved before it acts.
-        plan_mode_required: bool,
-        /// Its working directory. A new member otherwise gets the lead's.
-        cwd: PathBuf,
-        /// Whether it is in a turn.
-        is_active: bool,
-    }
-
-    /// Sets any other key, as it is spelled in the file. `null` removes one.
-    pub fn extra(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.extra.insert(key.into(), value.into());
-        self
-    }
-
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
         if let Some(key) = RESERVED_KEYS.iter().find(|key| self.extra.contains_key(**key)) {
             return Err(Error::invalid(

@@ -1,58 +1,10 @@
 //! One row of an inbox.
 
-use jiff::Timestamp;
-
-use super::{
-    json::{Object, Raw},
-    payload::{self, Payload},
-    short_digest, time,
+use super::short_digest;
+use crate::{
+    json::{Object, Raw, time},
+    model::{DERIVED_ID, Key, Message, Payload},
 };
-
-/// A message's id, sender and text.
-pub(crate) type Key<T> = [T; 3];
-
-/// A message in an inbox.
-#[derive(Clone, Debug, Default, PartialEq)]
-#[non_exhaustive]
-pub struct Message {
-    /// The row's `messageId`, else its `msg_id`, else an id derived from its sender, time and text.
-    pub id: String,
-    /// Who sent it.
-    pub sender: String,
-    /// Prose, or a payload's JSON. A lone surrogate reads as U+FFFD.
-    pub text: String,
-    /// A few words that the client shows as a preview.
-    pub summary: Option<String>,
-    /// When it was sent. Clocks can go backwards: the order in the inbox is the true order.
-    pub timestamp: Option<Timestamp>,
-    /// The sender's colour.
-    pub color: Option<String>,
-    /// Whether the recipient has taken it.
-    pub read: bool,
-    /// The typed form of the text, if that is a JSON object with a `type`.
-    pub payload: Option<Payload>,
-    /// The row's other keys.
-    pub extra: Object,
-}
-
-impl Message {
-    /// Whether the client would act on it, rather than show it to a model as prose.
-    pub fn is_control(&self) -> bool {
-        payload::control_type(&self.text).is_some()
-    }
-
-    /// What tells it from other mail. An id alone does not, since senders use ids again.
-    pub(crate) fn key(&self) -> Key<&str> {
-        [&self.id, &self.sender, &self.text]
-    }
-
-    pub(crate) fn has_stored_id(&self) -> bool {
-        !self.id.starts_with(DERIVED_ID)
-    }
-}
-
-/// What the id of a row without one starts with.
-const DERIVED_ID: &str = "inbox-";
 
 /// The keys of a row that Hive understands, not yet decoded.
 #[derive(Default)]

@@ -1,12 +1,6 @@
 //! How names become paths, and which names Hive accepts.
 
-use crate::{Error, ErrorKind, Result};
-
-/// The lead's name in every team that the client or Hive creates.
-pub(crate) const LEAD: &str = "team-lead";
-
-/// The person at the keyboard, who can be written to without being a member.
-pub(crate) const USER: &str = "user";
+use crate::error::{Error, ErrorKind, Result};
 
 /// Where the client leaves the mail of an agent that does not know its team.
 pub(crate) const DEFAULT_TEAM: &str = "default";

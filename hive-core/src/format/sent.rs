@@ -2,8 +2,11 @@
 
 use std::{collections::HashSet, path::Path};
 
-use super::{inbox::Rows, json::Editor, message::Fields};
-use crate::{Listing, Message};
+use super::{inbox::Rows, message::Fields};
+use crate::{
+    json::Editor,
+    model::{Listing, Message},
+};
 
 const MOST_ROWS: usize = 200;
 

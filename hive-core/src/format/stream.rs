@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::json;
+use crate::json;
 
 /// One turn for a client that runs with `--input-format stream-json`, with its final newline.
 ///

@@ -17,16 +17,16 @@ const BYTES_PER_ENTRY: usize = 1024;
 const KEPT_UNUSED: Duration = Duration::from_secs(45);
 
 #[derive(Default)]
-pub(super) struct Cache(Mutex<Entries>);
+pub(super) struct Cache(Mutex<CacheEntries>);
 
 #[derive(Default)]
-struct Entries {
-    by_path: HashMap<OsString, Entry>,
+struct CacheEntries {
+    by_path: HashMap<OsString, CacheEntry>,
     weight: usize,
     last_sweep: Option<Instant>,
 }
 
-struct Entry {
+struct CacheEntry {
     value: Arc<dyn Any + Send + Sync>,
     weight: usize,
     last_use: Instant,
@@ -56,17 +56,17 @@ impl Cache {
         let now = Instant::now();
         entries.sweep(now);
         entries.weight += weight;
-        let entry = Entry { value, weight, last_use: now };
+        let entry = CacheEntry { value, weight, last_use: now };
         entries.by_path.insert(path.into(), entry);
     }
 
     /// Never blocks: a forked child can inherit the mutex locked, and a miss only costs time.
-    fn entries(&self) -> Option<MutexGuard<'_, Entries>> {
+    fn entries(&self) -> Option<MutexGuard<'_, CacheEntries>> {
         self.0.try_lock().ok()
     }
 }
 
-impl Entries {
+impl CacheEntries {
     fn remove(&mut self, path: &Path) {
         self.weight -= self.by_path.remove(path.as_os_str()).map_or(0, |entry| entry.weight);
     }

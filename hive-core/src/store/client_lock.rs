@@ -9,8 +9,14 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::sys::{self, Stamp, twice};
-use crate::{Error, ErrorKind, Result, clock};
+use super::{
+    sys,
+    sys::{Stamp, retry_once},
+};
+use crate::{
+    clock,
+    error::{Error, ErrorKind, Result},
+};
 
 const STALE_AFTER: Duration = Duration::from_secs(10);
 
@@ -65,12 +71,12 @@ impl ClientLock {
 
     fn try_create(path: &Path) -> Result<Option<Self>> {
         let taken = (Instant::now(), SystemTime::now());
-        match sys::patiently(|| fs::create_dir(path)) {
+        match sys::retry_if_contended(|| fs::create_dir(path)) {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
             Err(error) => return Err(Error::io("take the lock", path, error)),
         }
-        match twice(|| sys::inspect(path)) {
+        match retry_once(|| sys::inspect(path)) {
             Ok(found) => {
                 Ok(found.map(|found| Self { path: path.into(), stamp: Stamp::of(&found), taken }))
             }
@@ -98,7 +104,7 @@ impl ClientLock {
     }
 
     fn is_in_place(&self) -> io::Result<bool> {
-        let found = twice(|| sys::inspect(&self.path))?;
+        let found = retry_once(|| sys::inspect(&self.path))?;
         Ok(found.is_some_and(|found| Stamp::of(&found) == self.stamp))
     }
 }
@@ -111,7 +117,7 @@ impl Drop for ClientLock {
             && (self.is_young() || self.is_in_place().unwrap_or(false));
         if is_ours {
             // A failure here must not fail a finished write. The lock then goes stale by itself.
-            let _ = twice(|| match sys::patiently(|| fs::remove_dir(&self.path)) {
+            let _ = retry_once(|| match sys::retry_if_contended(|| fs::remove_dir(&self.path)) {
                 Err(error) if sys::is_absent(&error) => Ok(()),
                 other => other,
             });
@@ -132,7 +138,7 @@ fn remove_if_stale(path: &Path) -> Result<bool> {
     if !found.is_dir() {
         return Err(jammed("a file stands at this lock's path, which blocks the client too"));
     }
-    match sys::patiently(|| fs::remove_dir(path)) {
+    match sys::retry_if_contended(|| fs::remove_dir(path)) {
         Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
             Err(jammed("this stale lock has something in it, which blocks the client too"))
         }

@@ -2,13 +2,11 @@
 
 use std::{fs, io, path::Path, time::SystemTime};
 
-use super::{
-    Operation,
-    owner::{self, Access},
-    staged::{self, Staged},
-    sys::{self, Stamp},
+use super::{operation::Operation, owner, owner::Access, staged, staged::Staged, sys, sys::Stamp};
+use crate::{
+    error::{Error, Result},
+    model::Durability,
 };
-use crate::{Durability, Error, Result};
 
 /// Tells a folder from a later one at the same path, as far as the filesystem allows.
 #[derive(Clone, Copy, Debug)]
@@ -57,7 +55,7 @@ impl Operation<'_> {
         self.check_cancelled()?;
         self.check_inside_root(folder)?;
         let failed = |error| Error::io("list the folder", folder, error);
-        let entries = match sys::patiently(|| fs::read_dir(folder)) {
+        let entries = match sys::retry_if_contended(|| fs::read_dir(folder)) {
             Err(error) if sys::is_absent(&error) => return Ok(()),
             entries => entries.map_err(failed)?,
         };

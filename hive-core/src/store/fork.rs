@@ -11,7 +11,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The files that this process locks, or is waiting to lock.
 static LOCK_FILES: ForkSafeMutex<Vec<Weak<File>>> = ForkSafeMutex::new(Vec::new());
@@ -92,15 +92,15 @@ impl Origin {
 pub(crate) struct ForkSafeMutex<T> {
     value: Mutex<T>,
     /// The last process that found it unlocked. Whoever holds it there is a live thread.
-    checked_in: AtomicU32,
+    seen_free_in: AtomicU32,
 }
 
 impl<T> ForkSafeMutex<T> {
     /// Ample for a live thread to note that it has found the mutex unlocked.
-    const PATIENCE: Duration = Duration::from_millis(500);
+    const GRACE: Duration = Duration::from_millis(500);
 
     pub(crate) const fn new(value: T) -> Self {
-        Self { value: Mutex::new(value), checked_in: AtomicU32::new(0) }
+        Self { value: Mutex::new(value), seen_free_in: AtomicU32::new(0) }
     }
 
     pub(crate) fn lock(&self) -> Result<MutexGuard<'_, T>> {
@@ -115,16 +115,17 @@ impl<T> ForkSafeMutex<T> {
             Err(TryLockError::Poisoned(poisoned)) => poisoned.into_inner(),
             Err(TryLockError::WouldBlock) => return None,
         };
-        self.checked_in.store(process::id(), Ordering::Release);
+        self.seen_free_in.store(process::id(), Ordering::Release);
         Some(guard)
     }
 
     /// Fails if it will never be released.
     pub(crate) fn check(&self) -> Result<()> {
         let started = Instant::now();
-        while self.checked_in.load(Ordering::Acquire) != process::id() && self.try_lock().is_none()
+        while self.seen_free_in.load(Ordering::Acquire) != process::id()
+            && self.try_lock().is_none()
         {
-            if started.elapsed() > Self::PATIENCE {
+            if started.elapsed() > Self::GRACE {
                 let reason = "another thread was using this handle when the process was forked";
                 return Err(Error::conflict(reason, "Open it again in this process"));
             }
@@ -142,7 +143,7 @@ mod tests {
     #[test]
     fn a_mutex_that_was_locked_in_another_process_is_an_error_and_a_free_one_works() {
         let mutex = ForkSafeMutex::new(7);
-        let as_inherited = || mutex.checked_in.store(process::id() + 1, Ordering::Release);
+        let as_inherited = || mutex.seen_free_in.store(process::id() + 1, Ordering::Release);
         let held = mutex.lock().unwrap();
         as_inherited();
         assert_eq!(mutex.lock().unwrap_err().kind(), ErrorKind::Conflict);

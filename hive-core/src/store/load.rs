@@ -9,15 +9,19 @@ use std::{
 };
 
 use super::{
-    Operation, Snapshot, client_lock,
-    operation::Backoff,
-    snapshot::Refreshed,
-    sys::{self, Stamp},
+    client_lock,
+    operation::{Backoff, Operation},
+    snapshot::{FileSnapshot, Refreshed},
+    sys,
+    sys::Stamp,
 };
-use crate::{Error, ErrorKind, Limits, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+};
 
 /// How long a suspicious file may stay unchanged while someone holds its lock.
-const PATIENCE_WITH_A_WRITER: Duration = Duration::from_secs(1);
+const SETTLE_TIME_UNDER_LOCK: Duration = Duration::from_secs(1);
 
 /// ext4 shows a truncated file's new size before its new time, so "empty for long" may be "just
 /// emptied". Such a file is watched for this long before its age is believed.
@@ -26,9 +30,9 @@ const TRUNCATION: Duration = Duration::from_millis(50);
 /// The parsed form of one kind of file.
 pub(crate) trait Document: Clone + Send + Sync + 'static {
     /// How long an empty or unparsable file must stay unchanged before it is believed.
-    const PATIENCE: Duration = Duration::from_millis(200);
+    const SETTLE_TIME: Duration = Duration::from_millis(200);
 
-    fn parse(file: &Snapshot, earlier: Option<Earlier<Self>>, limits: &Limits) -> Result<Self>;
+    fn parse(file: &FileSnapshot, earlier: Option<Earlier<Self>>, limits: &Limits) -> Result<Self>;
 }
 
 /// The previous parse of a file, for documents that can resume from it.
@@ -40,7 +44,7 @@ pub(crate) struct Earlier<T> {
 /// A file as read, and its parse. `content` is `None` when there is no file.
 #[derive(Clone)]
 pub(crate) struct Loaded<T> {
-    pub(crate) file: Arc<Snapshot>,
+    pub(crate) file: Arc<FileSnapshot>,
     pub(crate) content: Option<T>,
 }
 
@@ -48,12 +52,12 @@ pub(crate) struct Loaded<T> {
 enum Attempt<T> {
     Done(Arc<Loaded<T>>),
     /// It may be half-written.
-    Unsettled(Sighting),
+    Unsettled(UnsettledFile),
 }
 
 /// A file that looks half-written, and since when it has looked just like this.
 #[derive(Clone, Copy)]
-struct Sighting {
+struct UnsettledFile {
     stamp: Option<Stamp>,
     since: Instant,
     /// Only [`TRUNCATION`] is left to wait out.
@@ -67,9 +71,9 @@ impl Operation<'_> {
         loop {
             match self.attempt(path, || fs::symlink_metadata(path), seen)? {
                 Attempt::Done(loaded) => return Ok(loaded),
-                Attempt::Unsettled(sighting) => {
-                    wait.pause(sighting.is_nearly_settled).map_err(|error| error.at(path))?;
-                    seen = Some(sighting);
+                Attempt::Unsettled(seen_now) => {
+                    wait.pause(seen_now.is_nearly_settled).map_err(|error| error.at(path))?;
+                    seen = Some(seen_now);
                 }
             }
         }
@@ -87,8 +91,8 @@ impl Operation<'_> {
         let mut sort = |name, attempt, unsettled: &mut Vec<_>| match attempt {
             Ok(Attempt::Done(loaded)) => take(name, Ok(loaded)),
             Err(error) => take(name, Err(error)),
-            Ok(Attempt::Unsettled(sighting)) => {
-                unsettled.push((name, sighting));
+            Ok(Attempt::Unsettled(seen_now)) => {
+                unsettled.push((name, seen_now));
                 Ok(())
             }
         };
@@ -117,13 +121,13 @@ impl Operation<'_> {
         &self,
         path: &Path,
         inspect: impl Fn() -> io::Result<Metadata>,
-        seen: Option<Sighting>,
+        seen: Option<UnsettledFile>,
     ) -> Result<Attempt<T>> {
         self.check_cancelled()?;
         let cache = &self.store.cache;
         let (file, content) = match cache.get::<Loaded<T>>(path) {
             Some(known) if known.file.bytes().len() > self.limits().file_bytes => {
-                (Snapshot::absent(path), None)
+                (FileSnapshot::absent(path), None)
             }
             Some(known) if known.file.is_provably_current(inspect) => {
                 return Ok(Attempt::Done(known));
@@ -133,7 +137,7 @@ impl Operation<'_> {
                 let known = Arc::unwrap_or_clone(known);
                 (Arc::unwrap_or_clone(known.file), known.content)
             }
-            None => (Snapshot::absent(path), None),
+            None => (FileSnapshot::absent(path), None),
         };
         let attempt = self.read(file, content, seen).map_err(|error| error.at(path))?;
         match &attempt {
@@ -142,16 +146,16 @@ impl Operation<'_> {
                 cache.keep(path, Arc::clone(loaded), loaded.file.bytes().len())
             }
             // So that the next call does not start the wait from the beginning.
-            Attempt::Unsettled(sighting) => cache.keep(path, Arc::new(*sighting), 0),
+            Attempt::Unsettled(seen_now) => cache.keep(path, Arc::new(*seen_now), 0),
         }
         Ok(attempt)
     }
 
     fn read<T: Document>(
         &self,
-        mut file: Snapshot,
+        mut file: FileSnapshot,
         known: Option<T>,
-        seen: Option<Sighting>,
+        seen: Option<UnsettledFile>,
     ) -> Result<Attempt<T>> {
         let done =
             |file, content| Attempt::Done(Arc::new(Loaded { file: Arc::new(file), content }));
@@ -170,13 +174,13 @@ impl Operation<'_> {
         let is_empty = file.bytes().is_empty();
         if torn || is_empty || parsed.as_ref().is_err_and(|e| e.kind() == ErrorKind::Corrupt) {
             let since = seen
-                .or_else(|| self.store.cache.get::<Sighting>(file.path()).as_deref().copied())
+                .or_else(|| self.store.cache.get::<UnsettledFile>(file.path()).as_deref().copied())
                 .filter(|seen| seen.stamp == file.stamp())
                 .map_or_else(Instant::now, |seen| seen.since);
             let is_quiet = !torn && has_settled::<T>(&file, since)?;
             if !is_quiet || (is_empty && since.elapsed() < TRUNCATION) {
                 let stamp = file.stamp();
-                return Ok(Attempt::Unsettled(Sighting {
+                return Ok(Attempt::Unsettled(UnsettledFile {
                     stamp,
                     since,
                     is_nearly_settled: is_quiet,
@@ -212,7 +216,7 @@ impl<'a> Settling<'a> {
     }
 }
 
-fn has_settled<T: Document>(file: &Snapshot, first_seen: Instant) -> Result<bool> {
+fn has_settled<T: Document>(file: &FileSnapshot, first_seen: Instant) -> Result<bool> {
     // The change time counts where the other has been set into the future.
     let written =
         file.stamp().map(|stamp| stamp.changed.unwrap_or(stamp.modified).min(stamp.modified));
@@ -220,7 +224,7 @@ fn has_settled<T: Document>(file: &Snapshot, first_seen: Instant) -> Result<bool
     let quiet = age.max(first_seen.elapsed());
     // Use the lock's age too: a file that is being truncated can still show its old time.
     let has_waited =
-        |held: Duration| age.min(held).max(first_seen.elapsed()) >= PATIENCE_WITH_A_WRITER;
-    Ok(quiet >= T::PATIENCE
+        |held: Duration| age.min(held).max(first_seen.elapsed()) >= SETTLE_TIME_UNDER_LOCK;
+    Ok(quiet >= T::SETTLE_TIME
         && client_lock::held_for(&client_lock::path_for(file.path()))?.is_none_or(has_waited))
 }

@@ -11,11 +11,12 @@ mod plan;
 pub(crate) mod process;
 mod snapshot;
 mod staged;
+mod stale_locks;
 mod sys;
 pub(crate) mod tail;
-mod turn;
-mod upkeep;
+mod wait;
 mod write;
+mod writer_lock;
 
 use std::{
     fmt,
@@ -29,13 +30,14 @@ pub(crate) use self::{
     load::{Document, Earlier, Loaded},
     operation::Operation,
     plan::Plan,
-    snapshot::Snapshot,
+    snapshot::FileSnapshot,
+    stale_locks::LockState,
     sys::is_symlink_loop,
-    turn::{Turn, turn_for},
-    upkeep::LockState,
+    wait::timed_out,
     write::Write,
+    writer_lock::{WriterLock, writer_lock_for},
 };
-use crate::{CancelToken, Limits, Options};
+use crate::{cancel::CancelToken, limits::Limits, model::Options};
 
 /// A root folder, with the settings and the cache that all its handles share.
 #[derive(Clone)]

@@ -8,7 +8,11 @@ use std::{
 };
 
 use super::{Store, client_lock, fork::ForkSafeMutex};
-use crate::{Error, ErrorKind, Limits, Options, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+    model::Options,
+};
 
 /// The longest that any wait goes without looking at its cancel token.
 pub(super) const SLICE: Duration = Duration::from_millis(10);
@@ -31,7 +35,7 @@ impl<'a> Operation<'a> {
     }
 
     /// The same call, but failing as `timeout` wherever it would wait.
-    pub(crate) fn hurried(self) -> Self {
+    pub(crate) fn without_waiting(self) -> Self {
         Self { timeout: Duration::ZERO, ..self }
     }
 
@@ -72,12 +76,20 @@ impl<'a> Operation<'a> {
         self.started.elapsed().saturating_sub(self.timeout)
     }
 
+    pub(crate) fn store(&self) -> &'a Store {
+        self.store
+    }
+
     pub(crate) fn root(&self) -> &'a Path {
         self.store.root()
     }
 
     pub(crate) fn limits(&self) -> &'a Limits {
         self.store.limits()
+    }
+
+    pub(crate) fn timeout(&self) -> Duration {
+        self.timeout
     }
 
     pub(crate) fn remaining(&self) -> Duration {

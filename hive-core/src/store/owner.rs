@@ -7,8 +7,8 @@ use std::{
     path::Path,
 };
 
-use super::{Operation, staged::Staged, sys};
-use crate::Result;
+use super::{operation::Operation, staged::Staged, sys};
+use crate::error::Result;
 
 /// Who may enter a new folder.
 #[derive(Clone, Copy, PartialEq)]
@@ -24,9 +24,9 @@ pub(super) fn create_file(path: &Path, model: Option<&Metadata>) -> io::Result<F
     let mut options = File::options();
     options.write(true).create_new(true);
     let Some(model) = model else {
-        let heir = heir_of(path)?;
+        let owner = owner_to_give_to(path)?;
         let file = options.open(path)?;
-        return heir.map_or(Ok(()), |heir| give(&file, &heir)).map(|()| file);
+        return owner.map_or(Ok(()), |owner| give(&file, &owner)).map(|()| file);
     };
     #[cfg(unix)]
     std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
@@ -44,7 +44,7 @@ pub(super) fn create_file(path: &Path, model: Option<&Metadata>) -> io::Result<F
 
 /// Creates an empty file, and fails as `AlreadyExists` if something is there.
 pub(super) fn create_empty_file(path: &Path) -> io::Result<()> {
-    create_for_heir(path, |path| File::create_new(path).map(drop))
+    create_as_folder_owner(path, |path| File::create_new(path).map(drop))
 }
 
 /// Creates a folder, and fails as `AlreadyExists` if something is there.
@@ -54,7 +54,7 @@ pub(super) fn create_folder(path: &Path, access: Access) -> io::Result<()> {
         #[cfg(unix)]
         std::os::unix::fs::DirBuilderExt::mode(builder, 0o700);
     }
-    create_for_heir(path, |path| builder.create(path))
+    create_as_folder_owner(path, |path| builder.create(path))
 }
 
 /// Creates a folder and those above it, as far as they are missing.
@@ -74,16 +74,16 @@ pub(super) fn create_folders(path: &Path, access: Access) -> io::Result<()> {
 }
 
 /// What must change hands does so under a temporary name, so that it is never root's at `path`.
-fn create_for_heir(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
-    let Some(heir) = heir_of(path)? else { return create(path) };
+fn create_as_folder_owner(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
+    let Some(owner) = owner_to_give_to(path)? else { return create(path) };
     let staged = Staged::beside(path);
     create(staged.path())?;
-    give(&sys::open_plainly(File::options().read(true), staged.path())?, &heir)?;
+    give(&sys::open_plainly(File::options().read(true), staged.path())?, &owner)?;
     sys::publish_new(staged.path(), path)
 }
 
 /// The folder above `path`, if this process is root and that folder is another user's.
-fn heir_of(path: &Path) -> io::Result<Option<Metadata>> {
+fn owner_to_give_to(path: &Path) -> io::Result<Option<Metadata>> {
     let Some(folder) = path.parent().filter(|_| is_root()) else { return Ok(None) };
     Ok(Some(fs::metadata(folder)?).filter(|folder| ids(folder).0 != ROOT))
 }
@@ -116,8 +116,9 @@ fn ids(found: &Metadata) -> (u32, u32) {
 
 #[cfg(unix)]
 fn give(file: &File, like: &Metadata) -> io::Result<()> {
-    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     use std::os::unix::fs::fchown;
+
+    use io::ErrorKind::{InvalidInput, PermissionDenied, Unsupported};
     let is_refusal =
         |e: &io::Error| matches!(e.kind(), InvalidInput | PermissionDenied | Unsupported);
     let (user, group) = ids(like);

@@ -8,24 +8,28 @@ use std::{
 };
 
 use super::{
-    Document, Loaded, Operation, Snapshot,
-    client_lock::{self, ClientLock},
-    staged::{self, Staged},
+    client_lock,
+    client_lock::ClientLock,
+    load::{Document, Loaded},
+    operation::Operation,
+    snapshot::FileSnapshot,
+    staged,
+    staged::Staged,
     sys,
 };
-use crate::{Error, ErrorKind, Result};
+use crate::error::{Error, ErrorKind, Result};
 
 /// Collects one attempt at a change. No target is touched until [`Operation::write`] commits it.
 pub(crate) struct Plan<'a> {
     op: Operation<'a>,
     sync: bool,
     /// A rehearsal only finds out whether there is anything to write.
-    rehearsal: bool,
+    is_dry_run: bool,
     pub(super) is_slow: bool,
     pub(super) folders: Vec<PathBuf>,
     pub(super) locks: Vec<PathBuf>,
     named_locks: HashSet<PathBuf>,
-    assumptions: Vec<Arc<Snapshot>>,
+    assumptions: Vec<Arc<FileSnapshot>>,
     steps: Vec<Step>,
 }
 
@@ -45,14 +49,14 @@ enum Action {
 }
 
 impl<'a> Plan<'a> {
-    pub(super) fn new(op: Operation<'a>, sync: bool, rehearsal: bool) -> Self {
+    pub(super) fn new(op: Operation<'a>, sync: bool, is_dry_run: bool) -> Self {
         let (folders, locks, named_locks, assumptions, steps) = Default::default();
         // A mend is a write of its own, and so must not start inside this one.
         let op = op.read_only();
         Self {
             op,
             sync,
-            rehearsal,
+            is_dry_run,
             is_slow: false,
             folders,
             locks,
@@ -86,7 +90,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Commits only if the file is still as it was read. Checks run in the order given.
-    pub(crate) fn assume(&mut self, file: &Arc<Snapshot>) {
+    pub(crate) fn assume(&mut self, file: &Arc<FileSnapshot>) {
         self.assumptions.push(Arc::clone(file));
     }
 
@@ -98,7 +102,7 @@ impl<'a> Plan<'a> {
     }
 
     /// Stages the file's new content, given in pieces so that kept bytes need no copy.
-    pub(crate) fn put(&mut self, file: &Snapshot, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
+    pub(crate) fn put(&mut self, file: &FileSnapshot, pieces: &[impl AsRef<[u8]>]) -> Result<()> {
         if file.exists() && matches!(pieces, [whole] if whole.as_ref() == file.bytes()) {
             return Ok(());
         }
@@ -109,7 +113,12 @@ impl<'a> Plan<'a> {
     }
 
     /// Stages a copy of `original` that only Hive writes, with the same mode and owner.
-    pub(crate) fn put_copy(&mut self, path: &Path, text: &[u8], original: &Snapshot) -> Result<()> {
+    pub(crate) fn put_copy(
+        &mut self,
+        path: &Path,
+        text: &[u8],
+        original: &FileSnapshot,
+    ) -> Result<()> {
         self.stage(Action::Overwrite, path, &[text], original)
     }
 
@@ -118,10 +127,10 @@ impl<'a> Plan<'a> {
         action: Action,
         target: &Path,
         pieces: &[impl AsRef<[u8]>],
-        model: &Snapshot,
+        model: &FileSnapshot,
     ) -> Result<()> {
         let staged = Staged::beside(target);
-        if !self.rehearsal {
+        if !self.is_dry_run {
             staged::write_file(staged.path(), pieces, model.metadata(), self.sync)
                 .map_err(|error| Error::io("write its new content", target, error))?;
         }
@@ -228,8 +237,10 @@ impl Step {
         let (verb, result) = match self.action {
             Action::Create => ("create the file", sys::publish_new(staged, target)),
             Action::Replace => ("replace the file", sys::replace_existing(staged, target)),
-            Action::Overwrite => ("write the file", sys::patiently(|| fs::rename(staged, target))),
-            Action::Remove => ("remove it", sys::patiently(|| fs::rename(target, staged))),
+            Action::Overwrite => {
+                ("write the file", sys::retry_if_contended(|| fs::rename(staged, target)))
+            }
+            Action::Remove => ("remove it", sys::retry_if_contended(|| fs::rename(target, staged))),
         };
         match result {
             Ok(()) => Ok(true),

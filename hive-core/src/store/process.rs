@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// `space` names the machine and container that the id belongs to, and `start` tells the process
 /// from a later one with its id. `None` where that cannot be told: those two are Linux's.

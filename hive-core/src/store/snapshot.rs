@@ -7,14 +7,17 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::sys::{self, Stamp};
-use crate::{Error, ErrorKind, Limits, Result};
+use super::{sys, sys::Stamp};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    limits::Limits,
+};
 
 const CHUNK: usize = 64 << 10;
 
 /// What a path held when it was read: a file's bytes, or nothing.
 #[derive(Clone, Debug)]
-pub(crate) struct Snapshot {
+pub(crate) struct FileSnapshot {
     path: PathBuf,
     bytes: Vec<u8>,
     metadata: Option<Metadata>,
@@ -30,7 +33,7 @@ pub(super) struct Refreshed {
     pub(super) torn: bool,
 }
 
-impl Snapshot {
+impl FileSnapshot {
     pub(crate) fn absent(path: &Path) -> Self {
         Self { path: path.to_owned(), bytes: Vec::new(), metadata: None, stamp_is_proof: false }
     }
@@ -190,7 +193,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let path = folder.path().join("file");
         std::fs::write(&path, "old").unwrap();
-        let mut snapshot = Snapshot::absent(&path);
+        let mut snapshot = FileSnapshot::absent(&path);
         snapshot.refresh(&Limits::new()).unwrap();
         assert!(snapshot.is_current().unwrap());
 

@@ -8,7 +8,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -50,7 +50,7 @@ pub(super) fn is_absent(error: &io::Error) -> bool {
 
 /// The metadata of the path itself, or `None` if nothing is there.
 pub(super) fn inspect(path: &Path) -> io::Result<Option<Metadata>> {
-    match patiently(|| fs::symlink_metadata(path)) {
+    match retry_if_contended(|| fs::symlink_metadata(path)) {
         Err(error) if is_absent(&error) => Ok(None),
         other => other.map(Some),
     }
@@ -63,7 +63,7 @@ pub(super) fn found_at(path: &Path) -> Result<Option<Metadata>> {
 
 /// The metadata of the folder at the path, which a symlink may lead to. `None` if none is there.
 pub(super) fn folder_at(path: &Path) -> Result<Option<Metadata>> {
-    match patiently(|| fs::metadata(path)) {
+    match retry_if_contended(|| fs::metadata(path)) {
         Err(error) if is_absent(&error) || is_symlink_loop(&error) => Ok(None),
         Err(error) => Err(Error::io("inspect it", path, error)),
         Ok(found) => Ok(found.is_dir().then_some(found)),
@@ -78,12 +78,12 @@ pub(crate) fn is_symlink_loop(error: &io::Error) -> bool {
 }
 
 /// For where one passing error would cost much, such as a client locked out for ten seconds.
-pub(super) fn twice<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
+pub(super) fn retry_once<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
     action().or_else(|_| action())
 }
 
 /// Retries for half a second on Windows, which reports contention as a permission error.
-pub(super) fn patiently<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
+pub(super) fn retry_if_contended<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
     retry_contention(if cfg!(windows) { 100 } else { 0 }, action)
 }
 
@@ -106,8 +106,9 @@ fn retry_contention<T>(retries: u32, mut action: impl FnMut() -> io::Result<T>) 
 pub(super) fn open_plainly(options: &mut OpenOptions, path: &Path) -> io::Result<File> {
     #[cfg(unix)]
     {
-        use rustix::fs::OFlags;
         use std::os::unix::fs::OpenOptionsExt;
+
+        use rustix::fs::OFlags;
         options.custom_flags((OFlags::NOFOLLOW | OFlags::NONBLOCK).bits().cast_signed());
     }
     #[cfg(windows)]
@@ -116,7 +117,7 @@ pub(super) fn open_plainly(options: &mut OpenOptions, path: &Path) -> io::Result
         const FILE_FLAG_OPEN_REPARSE_POINT: u32 = 0x0020_0000;
         options.custom_flags(FILE_FLAG_OPEN_REPARSE_POINT);
     }
-    patiently(|| options.open(path))
+    retry_if_contended(|| options.open(path))
 }
 
 /// Puts `staged` in the place of `target`, and fails as `NotFound` if `target` is gone.
@@ -127,7 +128,7 @@ pub(super) fn replace_existing(staged: &Path, target: &Path) -> io::Result<()> {
     if let Some(result) = rename_with(staged, target, rustix::fs::RenameFlags::EXCHANGE) {
         return result;
     }
-    patiently(|| fs::symlink_metadata(target).and_then(|_| fs::rename(staged, target)))
+    retry_if_contended(|| fs::symlink_metadata(target).and_then(|_| fs::rename(staged, target)))
 }
 
 /// Moves `staged` to `target`, and fails as `AlreadyExists` rather than replace anything.
@@ -141,7 +142,7 @@ pub(super) fn publish_new(staged: &Path, target: &Path) -> io::Result<()> {
         Err(error) if error.kind() != io::ErrorKind::AlreadyExists => {}
         linked => return linked,
     }
-    patiently(|| match inspect(target)? {
+    retry_if_contended(|| match inspect(target)? {
         Some(_) => Err(io::ErrorKind::AlreadyExists.into()),
         None => fs::rename(staged, target).map_err(|error| match error.kind() {
             io::ErrorKind::DirectoryNotEmpty => io::ErrorKind::AlreadyExists.into(),

@@ -8,12 +8,8 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{
-    Operation,
-    snapshot::open_regular,
-    sys::{self, Stamp},
-};
-use crate::{Error, ErrorKind, Result};
+use super::{operation::Operation, snapshot::open_regular, sys, sys::Stamp};
+use crate::error::{Error, ErrorKind, Result};
 
 const CHUNK: u64 = 256 << 10;
 

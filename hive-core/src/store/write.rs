@@ -6,12 +6,16 @@ use std::{
 };
 
 use super::{
-    Operation, Plan,
-    client_lock::{self, ClientLock},
+    client_lock,
+    client_lock::ClientLock,
     folder::sync_entry,
-    operation::Backoff,
+    operation::{Backoff, Operation},
+    plan::Plan,
 };
-use crate::{Durability, Error, ErrorKind, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    model::Durability,
+};
 
 /// After this many lost races, a change is staged under the client's lock, where it cannot lose.
 const OPTIMISTIC_ROUNDS: u32 = 3;
@@ -22,20 +26,20 @@ const ROUNDS_WITH_CALLER_CODE: u32 = 32;
 /// Where and how to write.
 #[derive(Clone, Copy)]
 pub(crate) struct Write<'a> {
-    turn: &'a Path,
+    writer_lock: &'a Path,
     synced_by_default: bool,
     runs_caller_code: bool,
 }
 
 impl<'a> Write<'a> {
     /// A write that queues on the file `turn`.
-    pub(crate) fn synced(turn: &'a Path) -> Self {
-        Self { turn, synced_by_default: true, runs_caller_code: false }
+    pub(crate) fn synced(writer_lock: &'a Path) -> Self {
+        Self { writer_lock, synced_by_default: true, runs_caller_code: false }
     }
 
     /// The same, synced only under [`Durability::Full`].
-    pub(crate) fn unsynced(turn: &'a Path) -> Self {
-        Self { synced_by_default: false, ..Self::synced(turn) }
+    pub(crate) fn unsynced(writer_lock: &'a Path) -> Self {
+        Self { synced_by_default: false, ..Self::synced(writer_lock) }
     }
 
     pub(crate) fn running_caller_code(self) -> Self {
@@ -63,17 +67,18 @@ impl Operation<'_> {
             return Ok(unchanged);
         }
         let sync = how.is_synced(self);
-        let mut turn = None;
+        let mut writer_lock = None;
         let mut backoff = Backoff::new();
         let mut lost_races = 0;
         let mut locks_first: Vec<PathBuf> = Vec::new();
         loop {
-            if turn.is_none() {
-                turn = Some(self.take_turn(how.turn)?);
+            if writer_lock.is_none() {
+                writer_lock = Some(self.take_writer_lock(how.writer_lock)?);
             }
             let mut held = self.take_locks(&std::mem::take(&mut locks_first))?;
             let under_lock = !held.is_empty();
-            let mut plan = Plan::new(if under_lock { self.hurried() } else { *self }, sync, false);
+            let mut plan =
+                Plan::new(if under_lock { self.without_waiting() } else { *self }, sync, false);
             match stage(&mut plan) {
                 Ok(value) if plan.changes_nothing() => return Ok(value),
                 Ok(value) => {
@@ -82,9 +87,9 @@ impl Operation<'_> {
                         held = self.take_locks(&plan.locks)?;
                     }
                     self.check_cancelled()?;
-                    if cfg!(windows) && plan.removes(how.turn) {
+                    if cfg!(windows) && plan.removes(how.writer_lock) {
                         // Windows renames no folder with an open file in it. The locks suffice now.
-                        turn = None;
+                        writer_lock = None;
                     }
                     let committed = plan.commit(&held);
                     drop(held);
@@ -93,19 +98,18 @@ impl Operation<'_> {
                     }
                     lost_races += 1;
                 }
-                Err(error) if is_passing(&error, &plan, under_lock)? => drop(held),
+                Err(error) if is_transient(&error, &plan, under_lock)? => drop(held),
                 Err(error) => return Err(error),
             }
 
             if how.runs_caller_code && lost_races >= ROUNDS_WITH_CALLER_CODE {
                 let reason = "other writers changed the file during every attempt";
-                return Err(
-                    Error::conflict(reason, "Try again, or make the edit quicker").at(how.turn)
-                );
+                return Err(Error::conflict(reason, "Try again, or make the edit quicker")
+                    .at(how.writer_lock));
             }
             if !self.pause(backoff.next())? {
                 return Err(
-                    self.lock_timeout(plan.locks.first().map_or(how.turn, PathBuf::as_path))
+                    self.lock_timeout(plan.locks.first().map_or(how.writer_lock, PathBuf::as_path))
                 );
             }
             let is_quick = !how.runs_caller_code && !plan.is_slow;
@@ -122,13 +126,13 @@ impl Operation<'_> {
         how: Write<'_>,
         stage: &mut impl FnMut(&mut Plan<'_>) -> Result<T>,
     ) -> Result<Option<T>> {
-        if self.exists(how.turn)? {
+        if self.exists(how.writer_lock)? {
             return Ok(None);
         }
         let mut plan = Plan::new(*self, false, true);
         match stage(&mut plan) {
             Ok(value) if plan.changes_nothing() => return Ok(Some(value)),
-            Err(error) if !is_passing(&error, &plan, false)? => return Err(error),
+            Err(error) if !is_transient(&error, &plan, false)? => return Err(error),
             _ => {}
         }
         let mut made = Vec::new();
@@ -141,7 +145,7 @@ impl Operation<'_> {
         let mut again = Plan::new(*self, false, true);
         if !made.is_empty()
             && let Err(error) = stage(&mut again)
-            && !is_passing(&error, &again, false)?
+            && !is_transient(&error, &again, false)?
         {
             made.iter().rev().for_each(|folder| drop(fs::remove_dir(folder)));
             return Err(error);
@@ -171,7 +175,7 @@ impl Operation<'_> {
 }
 
 /// Whether staging failed only because someone is in the middle of writing in place.
-fn is_passing(error: &Error, plan: &Plan<'_>, under_lock: bool) -> Result<bool> {
+fn is_transient(error: &Error, plan: &Plan<'_>, under_lock: bool) -> Result<bool> {
     if under_lock {
         return Ok(error.kind() == ErrorKind::Timeout);
     }

@@ -2,12 +2,15 @@
 
 use std::{cell::Cell, collections::BTreeSet, sync::Arc};
 
-use super::{Board, MOST_READ_UNDER_LOCK, TaskList, update::put_update};
+use super::{MOST_READ_UNDER_LOCK, TaskList, update::put_update};
 use crate::{
-    Draft, Error, ErrorKind, Result, Task, TaskAssignment, TaskStatus, TaskUpdate, Team,
+    error::{Error, ErrorKind, Result, list_or_none},
     format::{derived_uuid, names},
+    mail::Inbox,
+    model::{Draft, Task, TaskAssignment, TaskStatus, TaskUpdate},
     store::{Operation, Plan},
-    team::{Home, list_or_none},
+    task_board::TaskBoard,
+    team_files::TeamFiles,
 };
 
 impl TaskList {
@@ -62,7 +65,7 @@ impl TaskList {
     pub fn assign(&self, id: &str, owner: &str, sender: &str) -> Result<Task> {
         let op = self.store.begin();
         let team = self.own_team(op)?;
-        let inbox = team.inbox(owner)?;
+        let inbox = Inbox::named(&self.store, &team, owner)?;
         let notice = |task: &Task| {
             let assignment = TaskAssignment::new(id, &task.subject).description(&task.description);
             Draft::payload(assignment).sender(sender)
@@ -70,19 +73,17 @@ impl TaskList {
         let changes_hands = Cell::new(false);
         let task = self.update_if(op, id, &TaskUpdate::new().owner(owner), |plan, task| {
             changes_hands.set(task.owner.as_deref() != Some(owner));
-            let config = team.home.assume_alive(plan)?;
-            team.check_recipient(plan.op(), config.config(), &inbox, false)?;
+            let config = team.assume_alive(plan)?;
+            inbox.check_recipient(plan.op(), config.config(), false)?;
             check_open(task)?;
-            team.seal(op, config.config(), owner, &notice(task)).map(drop)
+            inbox.encode(op, config.config(), &notice(task)).map(drop)
         })?;
 
         let message_id = derived_uuid(&[self.name(), id, &task.revision].map(str::as_bytes));
         let draft = notice(&task);
-        let sent = match team.send_one(op, owner, draft.clone().id(message_id)) {
+        let sent = match inbox.deliver(op, draft.clone().id(message_id)) {
             // A task that comes back to an owner has its old revision, but is news all the same.
-            Ok(receipt) if receipt.duplicate && changes_hands.get() => {
-                team.send_one(op, owner, draft)
-            }
+            Ok(receipt) if receipt.duplicate && changes_hands.get() => inbox.deliver(op, draft),
             sent => sent,
         };
         match sent {
@@ -195,17 +196,17 @@ impl TaskList {
         }
     }
 
-    fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<Board> {
+    fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<TaskBoard> {
         let ids = distinct_blockers(task).filter(|id| names::is_literal(id));
         self.board_of(op, ids.cloned().collect())
     }
 
-    fn own_team(&self, op: Operation<'_>) -> Result<Team> {
-        let home = match &self.team {
-            Some(home) => Some(Arc::clone(home)),
-            None => Home::at(op, self.name())?.map(Arc::new),
+    fn own_team(&self, op: Operation<'_>) -> Result<Arc<TeamFiles>> {
+        let files = match &self.team {
+            Some(files) => Some(Arc::clone(files)),
+            None => TeamFiles::at(op, self.name())?.map(Arc::new),
         };
-        home.map(|home| Team { store: self.store.clone(), home }).ok_or_else(|| {
+        files.ok_or_else(|| {
             let reason = "the task list has no team, so there is no inbox to tell";
             Error::new(ErrorKind::NotFound, reason, "Set the owner with `update`").at(&self.folder)
         })
@@ -232,7 +233,7 @@ fn distinct_blockers(task: &Task) -> impl Iterator<Item = &String> {
 }
 
 /// Past a limit, checking them all again would keep the client's lock for too long.
-fn assume_blockers(plan: &mut Plan<'_>, board: &Board, task: &Task) {
+fn assume_blockers(plan: &mut Plan<'_>, board: &TaskBoard, task: &Task) {
     let blockers = distinct_blockers(task).filter_map(|id| board.loaded(id));
     blockers.take(MOST_READ_UNDER_LOCK).for_each(|blocker| plan.assume(&blocker.file));
     if task.blocked_by.len() > MOST_READ_UNDER_LOCK {

@@ -2,15 +2,13 @@
 
 use std::sync::Arc;
 
-use super::{TaskList, edges::Neighbour, graph::Graph, id_of};
+use super::{TaskList, edges::Neighbour, graph::Graph};
 use crate::{
-    Error, NewTask, Result, Task,
-    format::{
-        mark::{self, Mark},
-        names,
-        task::TaskFile,
-    },
-    store::{Plan, Snapshot},
+    error::{Error, Result},
+    format::{high_water_mark, high_water_mark::HighWaterMark, names, task::TaskFile},
+    layout::{TASKS, task_id_of},
+    model::{NewTask, Task},
+    store::{FileSnapshot, Plan},
 };
 
 /// JavaScript counts no further exactly.
@@ -24,22 +22,22 @@ impl TaskList {
     /// `not_found` if a task that it should block or wait for does not exist, and `invalid_input`
     /// if those would make a cycle.
     pub fn create(&self, task: impl Into<NewTask>) -> Result<Task> {
-        let (op, new) = (self.store.begin(), task.into());
-        new.0.check(op.limits())?;
-        let neighbours = Neighbour::named_by(&new.0, None);
+        let (op, new) = (self.store.begin(), task.into().into_changes());
+        new.check(op.limits())?;
+        let neighbours = Neighbour::named_by(&new, None);
         let task = self.write(op, |plan| {
             self.check_spelling(plan)?;
             plan.lock(&self.list_lock());
             let few = self.load_neighbours(plan, None, &neighbours)?;
             // A cycle through a new task needs an edge in each direction.
-            let may_cycle = !(new.0.blocks.add.is_empty() || new.0.blocked_by.add.is_empty());
+            let may_cycle = !(new.add_blocks.is_empty() || new.add_blocked_by.is_empty());
             let board = may_cycle.then(|| self.whole_board(plan)).transpose()?;
             let graph = board.as_ref().map(Graph::of);
             // After the slow reads, which would give the client time to take the same id.
             let file = self.allocate(plan)?;
             let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
-            graph.map_or(Ok(()), |graph| graph.check(&id, &new.0))?;
-            let text = new.file(&id);
+            graph.map_or(Ok(()), |graph| graph.check(&id, &new))?;
+            let text = new.new_file(&id);
             plan.put(&file, &[&text])?;
             few.iter().try_for_each(|(neighbour, loaded)| neighbour.put(plan, loaded, &id))?;
             Ok(TaskFile::parse(&id, &text, op.limits())?.task)
@@ -48,11 +46,12 @@ impl TaskList {
     }
 
     /// The absent file of the next id.
-    fn allocate(&self, plan: &mut Plan<'_>) -> Result<Arc<Snapshot>> {
+    fn allocate(&self, plan: &mut Plan<'_>) -> Result<Arc<FileSnapshot>> {
         // A deletion raises the mark and then unlinks, so files are always looked at before the mark.
         let files = plan.op().names_in(&self.folder)?;
-        let highest_file = files.iter().filter_map(|file| mark::id_number(id_of(file)?)).max();
-        let mark = plan.op().load::<Mark>(&self.mark_file())?;
+        let highest_file =
+            files.iter().filter_map(|file| high_water_mark::id_number(task_id_of(file)?)).max();
+        let mark = plan.op().load::<HighWaterMark>(&self.mark_file())?;
         let highest = highest_file.unwrap_or(0).max(mark.content.unwrap_or_default().0);
         if highest >= HIGHEST_ID {
             let error = Error::corrupt(format!("no id is left above {highest}"));
@@ -60,7 +59,7 @@ impl TaskList {
                 error.with_remedy("Lower `.highwatermark`, or remove the task with that id")
             );
         }
-        let file = Arc::new(Snapshot::absent(&self.file(&(highest + 1).to_string())?));
+        let file = Arc::new(FileSnapshot::absent(&self.file(&(highest + 1).to_string())?));
         plan.assume(&file);
         plan.assume(&mark.file);
         Ok(file)
@@ -71,7 +70,7 @@ impl TaskList {
         if self.team.is_some() || plan.op().exists(&self.folder)? {
             return Ok(());
         }
-        let lists = plan.op().folders_in(&plan.op().root().join("tasks"))?;
+        let lists = plan.op().folders_in(&plan.op().root().join(TASKS))?;
         match lists.iter().find(|other| *other != self.name() && names::collide(other, self.name()))
         {
             Some(other) => Err(names::collision("task list", self.name(), other)),

@@ -2,8 +2,9 @@
 
 use super::{STEP, TaskList, edges::Neighbour, existing, graph::Graph};
 use crate::{
-    Result, Task,
-    format::mark::{self, Mark},
+    error::Result,
+    format::{high_water_mark, high_water_mark::HighWaterMark},
+    model::Task,
     store::Plan,
 };
 
@@ -24,7 +25,7 @@ impl TaskList {
 
             plan.lock(&self.list_lock());
             let few = self.load_neighbours(plan, Some(id), &unlinking(&referrers))?;
-            self.put_mark(plan, mark::id_number(id).unwrap_or(0))?;
+            self.put_mark(plan, high_water_mark::id_number(id).unwrap_or(0))?;
             plan.remove(&path);
             few.iter().try_for_each(|(neighbour, loaded)| neighbour.put(plan, loaded, id))?;
             Ok((task, referrers))
@@ -40,20 +41,19 @@ impl TaskList {
         self.check_team(op)?;
         let board = self.board(op)?;
         let ids = || board.tasks().map(|task| task.id.as_str());
-        let highest = ids().filter_map(mark::id_number).max().unwrap_or(0);
+        let highest = ids().filter_map(high_water_mark::id_number).max().unwrap_or(0);
         // Waiters go before their blockers, so that none is ever free to be claimed.
-        let mut doomed = Graph::of(board.check_readable()?).blockers_first(ids());
-        doomed.reverse();
+        let mut order = Graph::of(board.check_readable()?).blockers_first(ids());
+        order.reverse();
 
         let mut removed = 0;
-        let cleared =
-            doomed.chunks(STEP).enumerate().try_for_each(|(number, step)| -> Result<()> {
-                if number > 0 {
-                    op = op.next_step()?;
-                }
-                removed += self.write(op, |plan| self.put_removals(plan, step, highest))?;
-                Ok(())
-            });
+        let cleared = order.chunks(STEP).enumerate().try_for_each(|(number, step)| -> Result<()> {
+            if number > 0 {
+                op = op.next_step()?;
+            }
+            removed += self.write(op, |plan| self.put_removals(plan, step, highest))?;
+            Ok(())
+        });
         cleared
             .map(|()| removed)
             .map_err(|error| error.at(&self.folder).after_write_if(removed > 0))
@@ -76,7 +76,7 @@ impl TaskList {
 
     /// Stages the mark's rise to `id`, unless it is that high already.
     fn put_mark(&self, plan: &mut Plan<'_>, id: u64) -> Result<()> {
-        let mark = plan.load::<Mark>(&self.mark_file())?;
+        let mark = plan.load::<HighWaterMark>(&self.mark_file())?;
         if mark.content.unwrap_or_default().0 < id {
             plan.put(&mark.file, &[id.to_string()])?;
         }

@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use super::{LoadedTask, STEP, TaskList, existing, update::put_update};
+use super::{STEP, TaskList, existing, update::put_update};
 use crate::{
-    Error, Result, Task, TaskUpdate,
-    format::{mark::id_order, names, task::TaskFile},
+    error::{Error, Result},
+    format::{high_water_mark::id_order, names, task::TaskFile},
+    model::{Task, TaskUpdate},
     store::{Operation, Plan},
+    task_board::LoadedTask,
 };
 
 /// A task at the other end of edges that change. For each edge, whether it is added or removed.
@@ -21,9 +23,14 @@ impl<'a> Neighbour<'a> {
     /// Those that an update of the task `own` names, in id order.
     pub(super) fn named_by(update: &'a TaskUpdate, own: Option<&str>) -> Vec<Self> {
         let mut found = BTreeMap::new();
-        for (changes, is_blocker) in [(&update.blocked_by, true), (&update.blocks, false)] {
-            let added = changes.add.iter().map(|id| (id, true));
-            for (id, is_added) in added.chain(changes.remove.iter().map(|id| (id, false))) {
+        let changes = [
+            (&update.add_blocked_by, true, true),
+            (&update.remove_blocked_by, true, false),
+            (&update.add_blocks, false, true),
+            (&update.remove_blocks, false, false),
+        ];
+        for (ids, is_blocker, is_added) in changes {
+            for id in ids {
                 let new = Self { id, as_blocker: None, as_waiter: None };
                 let it = found.entry(id_order(id)).or_insert(new);
                 *(if is_blocker { &mut it.as_blocker } else { &mut it.as_waiter }) = Some(is_added);

@@ -2,8 +2,11 @@
 
 use std::collections::{HashMap, HashSet, VecDeque, hash_map::Entry};
 
-use super::Board;
-use crate::{Error, Result, Task, TaskUpdate};
+use crate::{
+    error::{Error, Result},
+    model::{Task, TaskUpdate},
+    task_board::TaskBoard,
+};
 
 /// For each task, the tasks that it waits for. An edge counts if either side has it.
 pub(crate) struct Graph<'a> {
@@ -12,12 +15,12 @@ pub(crate) struct Graph<'a> {
 }
 
 impl<'a> Graph<'a> {
-    pub(crate) fn of(board: &'a Board) -> Self {
+    pub(crate) fn of(board: &'a TaskBoard) -> Self {
         Self::reviving(board, None)
     }
 
     /// Tasks that are marked deleted have no edges, except one that is about to be `revived`.
-    pub(super) fn reviving(board: &'a Board, revived: Option<&'a str>) -> Self {
+    pub(super) fn reviving(board: &'a TaskBoard, revived: Option<&'a str>) -> Self {
         let mut graph = Self { blockers: HashMap::new(), revived };
         let is_gone = |task: &Task| task.is_deleted() && revived != Some(&task.id);
         let counts = |id: &str| board.has(id) && !board.task(id).is_some_and(is_gone);
@@ -33,12 +36,12 @@ impl<'a> Graph<'a> {
     /// Refuses an update of task `id` if an edge that it adds would close a cycle.
     pub(super) fn check(mut self, id: &'a str, update: &'a TaskUpdate) -> Result<()> {
         let set = |ids: &'a [String]| ids.iter().map(String::as_str).collect::<HashSet<_>>();
-        self.unlink(id, &set(&update.blocked_by.remove));
-        set(&update.blocks.remove).iter().for_each(|waiter| self.unlink(waiter, &[id].into()));
-        update.blocked_by.add.iter().for_each(|blocker| self.link(id, blocker));
+        self.unlink(id, &set(&update.remove_blocked_by));
+        set(&update.remove_blocks).iter().for_each(|waiter| self.unlink(waiter, &[id].into()));
+        update.add_blocked_by.iter().for_each(|blocker| self.link(id, blocker));
 
         // Every new edge touches `id`, so one search for each direction covers them all.
-        let (blockers, waiters) = (&update.blocked_by.add, set(&update.blocks.add));
+        let (blockers, waiters) = (&update.add_blocked_by, set(&update.add_blocks));
         let revived = self.revived.iter().flat_map(|id| self.blockers(id)).copied();
         let blockers = blockers.iter().map(String::as_str).chain(revived);
         let cycle = (self.search(blockers, |other| other == id))

@@ -2,11 +2,10 @@
 
 use std::fmt::Write;
 
-use super::Board;
-use crate::TaskStatus;
+use crate::{model::TaskStatus, task_board::TaskBoard};
 
 /// Arrows run from a blocker to the task that waits for it.
-pub(super) fn flowchart(board: &Board) -> String {
+pub(super) fn flowchart(board: &TaskBoard) -> String {
     let tasks: Vec<_> = board.tasks().filter(|task| !task.is_internal()).collect();
     let mut chart = String::from("flowchart TD\n");
     for task in &tasks {

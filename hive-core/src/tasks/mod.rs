@@ -1,6 +1,5 @@
 //! A task list: one file for each task, and the mark that keeps ids from being reused.
 
-mod board;
 mod claim;
 mod create;
 mod delete;
@@ -15,26 +14,24 @@ use std::{
 };
 
 pub(crate) use self::{
-    board::Board,
     claim::{check_completable, release},
     graph::Graph,
 };
 use crate::{
-    Error, ErrorKind, Listing, Result, Task, Team,
+    error::{Error, ErrorKind, Result},
     format::{names, task::TaskFile},
+    layout::{HIGH_WATER_MARK, LIST_LOCK, TASK_EXTENSION, TASKS},
+    model::{Listing, Task},
     store::{Loaded, Operation, Plan, Store, Write},
-    team::Home,
+    task_board::TaskBoard,
+    team_files::TeamFiles,
 };
-
-const EXTENSION: &str = ".json";
 
 /// The most tasks that one commit changes, so that the client never waits long for a lock.
 const STEP: usize = 16;
 
 /// The most tasks that are read or checked while one of the client's locks is held.
 const MOST_READ_UNDER_LOCK: usize = 128;
-
-type LoadedTask = Arc<Loaded<TaskFile>>;
 
 /// A task list, shared with the agents that work on it.
 ///
@@ -57,7 +54,7 @@ pub struct TaskList {
     pub(crate) store: Store,
     folder: PathBuf,
     /// The team that it was reached through. Writes end when that team does.
-    team: Option<Arc<Home>>,
+    team: Option<Arc<TeamFiles>>,
 }
 
 impl TaskList {
@@ -68,15 +65,11 @@ impl TaskList {
 
     /// The list in that folder of `tasks`.
     pub(crate) fn in_folder(store: Store, folder: &str) -> Self {
-        Self { folder: store.root().join("tasks").join(folder), store, team: None }
+        Self { folder: store.root().join(TASKS).join(folder), store, team: None }
     }
 
-    pub(crate) fn of_team(team: &Team) -> Self {
-        Self {
-            store: team.store.clone(),
-            folder: team.home.tasks.clone(),
-            team: Some(Arc::clone(&team.home)),
-        }
+    pub(crate) fn of_team(store: Store, team: &Arc<TeamFiles>) -> Self {
+        Self { store, folder: team.tasks.clone(), team: Some(Arc::clone(team)) }
     }
 
     wait_controls!(store);
@@ -114,7 +107,7 @@ impl TaskList {
 
     /// The pending tasks whose blockers are all finished, owned or not.
     pub fn ready(&self) -> Result<Listing<Task>> {
-        self.select(Board::is_ready)
+        self.select(TaskBoard::is_ready)
     }
 
     /// The unfinished tasks that still wait for another. A blocker that cannot be read still blocks.
@@ -127,19 +120,19 @@ impl TaskList {
         Ok(mermaid::flowchart(self.board(self.store.begin())?.check_readable()?))
     }
 
-    fn select(&self, wanted: impl Fn(&Board, &Task) -> bool) -> Result<Listing<Task>> {
+    fn select(&self, wanted: impl Fn(&TaskBoard, &Task) -> bool) -> Result<Listing<Task>> {
         let board = self.board(self.store.begin())?;
         let entries = board.tasks().filter(|task| wanted(&board, task)).cloned().collect();
         Ok(Listing { entries, problems: board.problems().collect() })
     }
 
     /// Reads every task.
-    pub(crate) fn board(&self, op: Operation<'_>) -> Result<Board> {
-        Board::read(op, &self.folder)
+    pub(crate) fn board(&self, op: Operation<'_>) -> Result<TaskBoard> {
+        TaskBoard::read(op, &self.folder)
     }
 
     /// Reads every task for a change that depends on them all.
-    pub(crate) fn whole_board(&self, plan: &mut Plan<'_>) -> Result<Board> {
+    pub(crate) fn whole_board(&self, plan: &mut Plan<'_>) -> Result<TaskBoard> {
         let board = self.board(plan.op())?;
         board.check_readable()?;
         if board.ids().count() > MOST_READ_UNDER_LOCK {
@@ -154,8 +147,8 @@ impl TaskList {
     }
 
     /// Reads those tasks.
-    fn board_of(&self, op: Operation<'_>, ids: Vec<String>) -> Result<Board> {
-        let mut board = Board::default();
+    fn board_of(&self, op: Operation<'_>, ids: Vec<String>) -> Result<TaskBoard> {
+        let mut board = TaskBoard::default();
         for id in ids {
             let loaded = op.load(&self.file_of(&id));
             board.add(id, loaded)?;
@@ -170,16 +163,15 @@ impl TaskList {
 
     /// The file of an id that has been checked, or that came from the folder itself.
     pub(crate) fn file_of(&self, id: &str) -> PathBuf {
-        self.folder.join([id, EXTENSION].concat())
+        self.folder.join([id, TASK_EXTENSION].concat())
     }
 
-    /// The permanent empty file that Hive queues on, and whose lock guards the ids.
     pub(crate) fn list_lock(&self) -> PathBuf {
-        self.folder.join(".lock")
+        self.folder.join(LIST_LOCK)
     }
 
     pub(crate) fn mark_file(&self) -> PathBuf {
-        self.folder.join(".highwatermark")
+        self.folder.join(HIGH_WATER_MARK)
     }
 
     /// Runs one write of this list, for as long as its team lasts.
@@ -189,25 +181,20 @@ impl TaskList {
         mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
     ) -> Result<T> {
         let stage = |plan: &mut Plan<'_>| {
-            plan.need_folder(&op.root().join("tasks"));
+            plan.need_folder(&op.root().join(TASKS));
             plan.need_folder(&self.folder);
             if let Some(team) = &self.team {
                 team.assume_alive(plan)?;
             }
             stage(plan)
         };
-        let turn = self.list_lock();
+        let writer_lock = self.list_lock();
         let written = match &self.team {
-            Some(team) => team.write(op, Write::synced(&turn), stage),
-            None => op.write(Write::synced(&turn), stage),
+            Some(team) => team.write(op, Write::synced(&writer_lock), stage),
+            None => op.write(Write::synced(&writer_lock), stage),
         };
         written.map_err(|error| error.at(&self.folder))
     }
-}
-
-/// The id of the task that a file of that name holds.
-fn id_of(file: &str) -> Option<&str> {
-    file.strip_suffix(EXTENSION).filter(|_| !file.starts_with('.'))
 }
 
 fn existing(loaded: &Loaded<TaskFile>) -> Result<&TaskFile> {

@@ -1,10 +1,12 @@
 //! Changing a task.
 
-use super::{LoadedTask, TaskList, edges::Neighbour, existing, graph::Graph};
+use super::{TaskList, edges::Neighbour, existing, graph::Graph};
 use crate::{
-    Error, Result, Task, TaskStatus, TaskUpdate,
+    error::{Error, Result},
     format::task::TaskFile,
+    model::{Task, TaskStatus, TaskUpdate},
     store::{Operation, Plan},
+    task_board::LoadedTask,
 };
 
 impl TaskList {
@@ -44,7 +46,7 @@ impl TaskList {
             }
             allowed(plan, task).map_err(|error| error.at(&path))?;
             let revived = (task.is_deleted() && update.status.is_some()).then_some(id);
-            let adds_edges = !(update.blocked_by.add.is_empty() && update.blocks.add.is_empty());
+            let adds_edges = !(update.add_blocked_by.is_empty() && update.add_blocks.is_empty());
             if adds_edges || revived.is_some() {
                 let board = self.whole_board(plan)?;
                 let checked = Graph::reviving(&board, revived).check(id, update);

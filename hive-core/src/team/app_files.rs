@@ -1,27 +1,27 @@
 //! The files that apps keep in a team's folder: `sentMessages.json`, and their own.
 
-use std::path::PathBuf;
-
 use serde_json::Value;
 
 use super::Team;
 use crate::{
-    Listing, Message, Result,
-    format::{encoding, inbox::Index, json, names, sent},
-    store::{Operation, Write, turn_for},
+    error::Result,
+    format::{encoding, inbox::InboxIndex, sent},
+    json,
+    model::{Listing, Message},
+    store::{Operation, Write, writer_lock_for},
 };
 
 impl Team {
     /// What a [`Relay`](crate::Relay) or a desktop app has sent to the lead: the last 200
     /// messages, oldest first.
     pub fn sent_messages(&self) -> Result<Listing<Message>> {
-        let path = self.home.sent_messages();
-        Ok(sent::list(self.store.begin().load::<Index>(&path)?.rows(), &path))
+        let path = self.files.sent_messages();
+        Ok(sent::list(self.store.begin().load::<InboxIndex>(&path)?.rows(), &path))
     }
 
     /// Reads a JSON file of the app's own in the team's folder. A missing or empty one is `null`.
     pub fn read_json(&self, name: &str) -> Result<Value> {
-        let loaded = self.store.begin().load::<Value>(&self.app_file(name)?)?;
+        let loaded = self.store.begin().load::<Value>(&self.files.app_file(name)?)?;
         Ok(loaded.content.clone().unwrap_or_default())
     }
 
@@ -43,45 +43,42 @@ impl Team {
     /// `invalid_input` unless the name is letters, digits, `_`, `-` and dots, then `.json`.
     /// `conflict` if other writers got in first every time.
     pub fn update_json(&self, name: &str, mut edit: impl FnMut(&mut Value)) -> Result<Value> {
-        let (op, path) = (self.store.begin(), self.app_file(name)?);
+        let (op, path) = (self.store.begin(), self.files.app_file(name)?);
         // With the turn's file in place, the edit is not run an extra time as a rehearsal.
-        let turn = turn_for(&path);
-        if !op.exists(&turn)? {
-            self.home.load(op)?;
-            drop(op.take_turn(&turn)?);
+        let writer_lock = writer_lock_for(&path);
+        if !op.exists(&writer_lock)? {
+            self.files.load(op)?;
+            drop(op.take_writer_lock(&writer_lock)?);
         }
-        let written = self.home.write(op, Write::synced(&turn).running_caller_code(), |plan| {
-            plan.lock(&path);
-            self.home.assume_alive(plan)?;
-            let loaded = plan.load::<Value>(&path)?;
-            let mut value = loaded.content.clone().unwrap_or_default();
-            edit(&mut value);
-            json::check_depth([&value], 0, op.limits())?;
-            if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
-                let old = encoding::decode(loaded.file.bytes())?;
-                let old = json::parse(&old, op.limits().depth).ok();
-                plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
-            }
-            Ok(value)
-        });
+        let written =
+            self.files.write(op, Write::synced(&writer_lock).running_caller_code(), |plan| {
+                plan.lock(&path);
+                self.files.assume_alive(plan)?;
+                let loaded = plan.load::<Value>(&path)?;
+                let mut value = loaded.content.clone().unwrap_or_default();
+                edit(&mut value);
+                json::check_depth([&value], 0, op.limits())?;
+                if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
+                    let old = encoding::decode(loaded.file.bytes())?;
+                    let old = json::parse(&old, op.limits().depth).ok();
+                    plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
+                }
+                Ok(value)
+            });
         written.map_err(|error| error.at(&path))
     }
 
     /// Adds inbox rows to `sentMessages.json`, and says whether any was new.
     pub(crate) fn keep_sent(&self, op: Operation<'_>, to: &str, rows: &[&[u8]]) -> Result<bool> {
-        let path = self.home.sent_messages();
-        self.home.write(op, Write::unsynced(&turn_for(&path)), |plan| {
+        let path = self.files.sent_messages();
+        self.files.write(op, Write::unsynced(&writer_lock_for(&path)), |plan| {
             plan.lock(&path);
-            self.home.assume_alive(plan)?;
-            let loaded = plan.load::<Index>(&path)?;
+            self.files.assume_alive(plan)?;
+            let loaded = plan.load::<InboxIndex>(&path)?;
             let Some(text) = sent::extended(loaded.rows(), to, rows, op.limits().file_bytes) else {
                 return Ok(false);
             };
             plan.put(&loaded.file, &[text]).map(|()| true)
         })
-    }
-
-    fn app_file(&self, name: &str) -> Result<PathBuf> {
-        names::check_app_file(name).map(|()| self.path().join(name))
     }
 }

@@ -2,16 +2,20 @@
 
 use std::{env, path::Path};
 
-use super::{Home, Team, list_or_none, recovery};
+use super::Team;
 use crate::{
-    Error, Result, TeamConfig, TeamOptions, clock,
+    clock,
+    error::{Error, Result, list_or_none},
     format::{last_config::LastConfig, names},
+    layout::{CONFIG, CONFIG_COPY, INBOXES, TEAMS},
+    model::{LEAD, TeamConfig, TeamOptions},
     store::{Store, Write},
+    team_files::TeamFiles,
 };
 
 impl Team {
     pub(crate) fn create(store: &Store, name: &str, options: &TeamOptions) -> Result<Self> {
-        let (op, teams) = (store.begin(), store.root().join("teams"));
+        let (op, teams) = (store.begin(), store.root().join(TEAMS));
         names::check("team name", name)?;
         let folder = names::config_folder(name);
         let existing = op.folders_in(&teams)?;
@@ -28,17 +32,17 @@ impl Team {
         let session = uuid::Uuid::new_v4().to_string();
         let config = options.new_config(name, now, &session, &cwd.to_string_lossy());
         let fits = store.limits().check_file_size(config.len());
-        fits.map_err(|error| error.at(&folder.join("config.json")))?;
-        let lead_inbox = Path::new("inboxes").join(names::LEAD).with_extension("json");
+        fits.map_err(|error| error.at(&folder.join(CONFIG)))?;
+        let lead_inbox = Path::new(INBOXES).join(LEAD).with_extension("json");
         let files: [(&Path, &[u8]); 3] = [
-            (Path::new("config.json"), &config),
-            (Path::new(recovery::COPY), &LastConfig::text(&config, &[])),
+            (Path::new(CONFIG), &config),
+            (Path::new(CONFIG_COPY), &LastConfig::text(&config, &[])),
             (&lead_inbox, b"[]"),
         ];
         if !op.publish_folder(&folder, &files)? {
             return Err(names::collision("team", name, name).at(&folder));
         }
-        Ok(Self::new(store.clone(), Home::created(op, name, now).map_err(Error::after_write)?))
+        Ok(Self::new(store.clone(), TeamFiles::created(op, name, now).map_err(Error::after_write)?))
     }
 
     /// Deletes the team's folders and its task list.
@@ -56,27 +60,27 @@ impl Team {
     }
 
     fn remove_folders(&self, force: bool) -> Result<()> {
-        let home = &self.home;
-        home.write(self.store.begin(), Write::synced(&home.config_turn()), |plan| {
-            plan.lock(&home.config);
-            match home.assume_alive(plan) {
+        let files = &self.files;
+        files.write(self.store.begin(), Write::synced(&files.config_writer_lock()), |plan| {
+            plan.lock(&files.config);
+            match files.assume_alive(plan) {
                 Ok(loaded) if !force => {
-                    refuse_teammates(loaded.config()).map_err(|e| e.at(&home.config))?
+                    refuse_teammates(loaded.config()).map_err(|e| e.at(&files.config))?
                 }
                 Ok(_) => {}
                 // What is left of the config may show that it is a successor's.
-                Err(error) if force && error.is_damage() => drop(home.as_if_mended(plan.op())?),
+                Err(error) if force && error.is_damage() => drop(files.as_if_restored(plan.op())?),
                 Err(error) => return Err(error),
             }
             // The config goes first, which ends the team for every other writer.
-            plan.remove(&home.folder);
-            if home.is_split() && !plan.op().exists(&home.mail_folder.join("config.json"))? {
-                plan.remove(&home.mail_folder);
+            plan.remove(&files.folder);
+            if files.is_split() && !plan.op().exists(&files.mail_folder.join(CONFIG))? {
+                plan.remove(&files.mail_folder);
                 plan.remove(
-                    &home.tasks.with_file_name(home.mail_folder.file_name().unwrap_or_default()),
+                    &files.tasks.with_file_name(files.mail_folder.file_name().unwrap_or_default()),
                 );
             }
-            plan.remove(&home.tasks);
+            plan.remove(&files.tasks);
             Ok(())
         })
     }

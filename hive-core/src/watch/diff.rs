@@ -5,8 +5,10 @@ use std::{
     hash::Hash,
 };
 
-use super::Event;
-use crate::{Error, ErrorKind, Problem, Result};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    model::{Event, Problem},
+};
 
 /// Pairs each old item with the new one of the same key: first those that are gone, then the
 /// present ones in order. Items that share a key are paired in order.
@@ -36,7 +38,7 @@ pub(super) fn pair<'a, T, K: Eq + Hash>(
 
 /// What one look at a team or a list has found.
 #[derive(Default)]
-pub(super) struct Findings {
+pub(super) struct Observed {
     pub(super) events: Vec<Event>,
     pub(super) problems: Vec<Problem>,
     /// Something was half-written, and needs another look soon.
@@ -45,7 +47,7 @@ pub(super) struct Findings {
     pub(super) failure: Option<Error>,
 }
 
-impl Findings {
+impl Observed {
     /// The value, or a note of why there is none.
     pub(super) fn read<T>(&mut self, result: Result<T>) -> Option<T> {
         result.map_err(|error| self.note(&error)).ok()

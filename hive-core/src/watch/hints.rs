@@ -9,7 +9,10 @@ use std::{
 
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
-use crate::store::{FolderIdentity, Operation, fork::Origin};
+use crate::{
+    layout::{INBOXES, TASKS, TEAMS},
+    store::{FolderIdentity, Operation, fork::Origin},
+};
 
 /// Past this many, the places are forgotten and everything is looked at.
 const MOST_PLACES: usize = 4096;
@@ -53,12 +56,12 @@ impl Dirty {
         let parts: Vec<&str> =
             relative.components().filter_map(|part| Component::as_os_str(part).to_str()).collect();
         let (places, name, rest) = match parts[..] {
-            [] | ["teams" | "tasks"] => return self.overflow(root),
-            ["teams", name, ref rest @ ..] => (&mut self.teams, name, rest),
-            ["tasks", name, ref rest @ ..] => (&mut self.lists, name, rest),
+            [] | [TEAMS | TASKS] => return self.overflow(root),
+            [TEAMS, name, ref rest @ ..] => (&mut self.teams, name, rest),
+            [TASKS, name, ref rest @ ..] => (&mut self.lists, name, rest),
             _ => return,
         };
-        let is_folder = matches!(rest, [] | ["inboxes"]);
+        let is_folder = matches!(rest, [] | [INBOXES]);
         if name.starts_with('.')
             || !(is_folder || rest.last().is_some_and(|file| file.ends_with(".json")))
         {
@@ -76,22 +79,22 @@ impl Dirty {
 
 /// Where notify's thread leaves its hints for the consumer's.
 #[derive(Default)]
-pub(super) struct Doorbell {
+pub(super) struct HintQueue {
     dirty: Mutex<Dirty>,
-    rung: Condvar,
+    arrived: Condvar,
 }
 
-impl Doorbell {
+impl HintQueue {
     /// Returns early if there is a hint.
     pub(super) fn wait(&self, length: Duration) {
-        drop(self.rung.wait_timeout_while(self.dirty(), length, |dirty| dirty.is_empty()));
+        drop(self.arrived.wait_timeout_while(self.dirty(), length, |dirty| dirty.is_empty()));
     }
 
     fn dirty(&self) -> MutexGuard<'_, Dirty> {
         self.dirty.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn hear(&self, root: &Path, event: notify::Result<notify::Event>) {
+    fn push(&self, root: &Path, event: notify::Result<notify::Event>) {
         let mut dirty = self.dirty();
         match event {
             Ok(event) if !event.need_rescan() => {
@@ -100,14 +103,14 @@ impl Doorbell {
             _ => dirty.overflow(root),
         }
         if !dirty.is_empty() {
-            self.rung.notify_all();
+            self.arrived.notify_all();
         }
     }
 }
 
 /// The watches. Without any, the watcher polls.
 pub(super) struct Hints {
-    bell: Arc<Doorbell>,
+    queue: Arc<HintQueue>,
     system: Option<RecommendedWatcher>,
     watched: BTreeMap<PathBuf, FolderIdentity>,
     origin: Origin,
@@ -120,14 +123,14 @@ impl Drop for Hints {
 }
 
 impl Hints {
-    pub(super) fn new(root: &Path, bell: &Arc<Doorbell>, polling: bool) -> Self {
-        let (root, listener) = (root.to_owned(), Arc::clone(bell));
+    pub(super) fn new(root: &Path, queue: &Arc<HintQueue>, polling: bool) -> Self {
+        let (root, listener) = (root.to_owned(), Arc::clone(queue));
         // With the default mask, our own reads would be reported back to us for ever.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let start =
-            || RecommendedWatcher::new(move |event| listener.hear(&root, event), config).ok();
+            || RecommendedWatcher::new(move |event| listener.push(&root, event), config).ok();
         Self {
-            bell: Arc::clone(bell),
+            queue: Arc::clone(queue),
             system: (!polling).then(start).flatten(),
             watched: BTreeMap::new(),
             origin: Origin::here(),
@@ -153,7 +156,7 @@ impl Hints {
     }
 
     pub(super) fn take(&mut self) -> Dirty {
-        let mut dirty = std::mem::take(&mut *self.bell.dirty());
+        let mut dirty = std::mem::take(&mut *self.queue.dirty());
         for folder in std::mem::take(&mut dirty.replaced) {
             self.forget(&folder);
         }
@@ -203,12 +206,12 @@ mod tests {
 
     #[test]
     fn an_overflow_of_the_system_or_of_our_own_means_looking_at_everything() {
-        let (root, bell) = (Path::new("/root"), Doorbell::default());
-        bell.hear(
+        let (root, queue) = (Path::new("/root"), HintQueue::default());
+        queue.push(
             root,
             Ok(notify::Event::new(notify::EventKind::Other).set_flag(notify::event::Flag::Rescan)),
         );
-        assert!(std::mem::take(&mut *bell.dirty()).everything);
+        assert!(std::mem::take(&mut *queue.dirty()).everything);
 
         let mut dirty = Dirty::default();
         (0..3 * MOST_PLACES).for_each(|team| dirty.mark(root, &root.join(format!("teams/{team}"))));

@@ -1,10 +1,12 @@
 //! One task list as last seen, and its changes since.
 
-use super::{
-    Event,
-    diff::{Findings, pair},
+use super::diff::{Observed, pair};
+use crate::{
+    format::high_water_mark::id_order,
+    model::{Event, Problem, Task},
+    store::Operation,
+    tasks::TaskList,
 };
-use crate::{Problem, Task, TaskList, format::mark::id_order, store::Operation};
 
 pub(super) struct ListView {
     pub(super) list: TaskList,
@@ -17,7 +19,7 @@ impl ListView {
         Self { list, tasks: Vec::new(), problems: Vec::new() }
     }
 
-    pub(super) fn look(&mut self, op: Operation<'_>, team: Option<&str>, found: &mut Findings) {
+    pub(super) fn look(&mut self, op: Operation<'_>, team: Option<&str>, found: &mut Observed) {
         if let Some(board) = found.read(self.list.board(op)) {
             // A task that has become unreadable is a problem, not a removal.
             let damaged = self

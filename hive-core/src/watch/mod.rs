@@ -1,11 +1,10 @@
 //! Following the files as they change.
 
 mod diff;
-mod event;
 mod hints;
 mod list_view;
+mod root_view;
 mod team_view;
-mod view;
 
 use std::{
     fmt,
@@ -16,17 +15,19 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub use self::event::{Event, Snapshot, TeamSnapshot};
+pub(crate) use self::root_view::WatchScope;
 use self::{
-    hints::{Dirty, Doorbell, Hints},
-    view::{Look, Scope, View},
+    hints::{Dirty, HintQueue, Hints},
+    root_view::{Look, RootView},
 };
 use crate::{
-    Error, ErrorKind, Hive, PresenceOptions, Problem, Result, TaskList, Team,
+    error::{Error, ErrorKind, Result},
+    model::{Event, PresenceOptions, Problem, Snapshot, WatchOptions},
     store::{
         Operation, Store,
         fork::{ForkSafeMutex, Origin},
     },
+    tasks::TaskList,
 };
 
 /// How soon a wait notices cancelling or closing, and how soon a half-written file is read again.
@@ -37,31 +38,6 @@ const RETRY: Duration = Duration::from_millis(5);
 /// cover transcripts or the passing of time. It grows with the cost of a look.
 const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
 const RESCAN_PER_COST: u32 = 400;
-
-/// How a watcher looks.
-#[derive(Clone, Copy, Debug, Default)]
-#[must_use]
-pub struct WatchOptions {
-    polling: Option<bool>,
-    poll_interval: Option<Duration>,
-    active_within: Option<Duration>,
-}
-
-impl WatchOptions {
-    /// The defaults.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    setters! {
-        /// Whether to poll even where the system has notifications, as network folders need.
-        polling: bool,
-        /// The time between looks when polling. The default is 100 ms.
-        poll_interval: Duration,
-        /// As [`PresenceOptions::active_within`].
-        active_within: Duration,
-    }
-}
 
 /// A snapshot, and then every change to it.
 ///
@@ -87,49 +63,24 @@ impl WatchOptions {
 #[derive(Clone)]
 pub struct Watcher {
     store: Store,
-    shared: Arc<Shared>,
+    shared: Arc<SharedWatch>,
 }
 
-struct Shared {
-    state: ForkSafeMutex<State>,
-    bell: Arc<Doorbell>,
+struct SharedWatch {
+    state: ForkSafeMutex<WatchState>,
+    queue: Arc<HintQueue>,
     origin: Origin,
     // These two are outside the state, so that neither has to wait for a look to end.
     closed: AtomicBool,
     polling: AtomicBool,
 }
 
-struct State {
-    view: View,
+struct WatchState {
+    view: RootView,
     again: Dirty,
     poll_interval: Duration,
     /// When everything was last looked at, and how long that took.
     last_scan: (Instant, Duration),
-}
-
-impl Hive {
-    /// Watches every team and task list. The root need not exist yet.
-    pub fn watch(&self) -> Result<Watcher> {
-        self.watch_with(WatchOptions::new())
-    }
-
-    /// [`watch`](Self::watch), with options.
-    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        Watcher::start(&self.store, Scope::Root, options)
-    }
-}
-
-impl Team {
-    /// Watches this team and its tasks, and any later team in the same folder.
-    pub fn watch(&self) -> Result<Watcher> {
-        self.watch_with(WatchOptions::new())
-    }
-
-    /// [`watch`](Self::watch), with options.
-    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        let folder = self.path().file_name().unwrap_or_default().to_string_lossy();
-        Watcher::start(&self.store, Scope::Team(folder.into_owned()), options)
-    }
 }
 
 impl TaskList {
@@ -140,12 +91,12 @@ impl TaskList {
 
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        Watcher::start(&self.store, Scope::List(self.name().to_owned()), options)
+        Watcher::start(&self.store, WatchScope::List(self.name().to_owned()), options)
     }
 }
 
 impl Watcher {
-    fn start(store: &Store, scope: Scope, options: WatchOptions) -> Result<Self> {
+    pub(crate) fn start(store: &Store, scope: WatchScope, options: WatchOptions) -> Result<Self> {
         store.begin().check_cancelled()?;
         // The view outlives the call that started it, and so must not keep that call's token.
         let mut lasting = store.clone();
@@ -153,16 +104,16 @@ impl Watcher {
         let presence = options
             .active_within
             .map_or(PresenceOptions::new(), |within| PresenceOptions::new().active_within(within));
-        let bell = Arc::default();
-        let hints = Hints::new(store.root(), &bell, options.polling == Some(true));
-        let mut view = View::new(lasting, scope, presence, hints);
+        let queue = Arc::default();
+        let hints = Hints::new(store.root(), &queue, options.polling == Some(true));
+        let mut view = RootView::new(lasting, scope, presence, hints);
         let Look { again, failure, .. } = view.look(store, Dirty::everything(), true);
         store.begin().check_cancelled()?;
         // What it failed to read would later be reported as new.
         failure.map_or(Ok(()), Err)?;
         let polling = view.hints.is_polling().into();
         let poll_interval = options.poll_interval.unwrap_or(Duration::from_millis(100)).max(RETRY);
-        let state = ForkSafeMutex::new(State {
+        let state = ForkSafeMutex::new(WatchState {
             view,
             again,
             poll_interval,
@@ -170,9 +121,9 @@ impl Watcher {
         });
         Ok(Self {
             store: store.clone(),
-            shared: Arc::new(Shared {
+            shared: Arc::new(SharedWatch {
                 state,
-                bell,
+                queue,
                 origin: Origin::here(),
                 closed: false.into(),
                 polling,
@@ -215,7 +166,7 @@ impl Watcher {
     pub fn poll(&self, timeout: Duration) -> Result<Vec<Event>> {
         let op = self.store.begin_for(timeout);
         // Without a wait, a hint that is still on its way would be missed.
-        let mut insist = timeout.is_zero();
+        let mut must_scan = timeout.is_zero();
         loop {
             op.check_cancelled()?;
             if self.is_closed() {
@@ -225,12 +176,13 @@ impl Watcher {
                     "Start a new one",
                 ));
             }
-            let look = |state: &mut State| state.look(&self.store, std::mem::take(&mut insist));
+            let look =
+                |state: &mut WatchState| state.look(&self.store, std::mem::take(&mut must_scan));
             let (events, next_look) = self.with_state(op.one_look(), look)?.unwrap_or_default();
             if !events.is_empty() || op.remaining().is_zero() {
                 return Ok(events);
             }
-            self.shared.bell.wait(next_look.min(SLICE).min(op.remaining()));
+            self.shared.queue.wait(next_look.min(SLICE).min(op.remaining()));
         }
     }
 
@@ -271,7 +223,7 @@ impl Watcher {
     fn with_state<T>(
         &self,
         op: Operation<'_>,
-        work: impl FnOnce(&mut State) -> T,
+        work: impl FnOnce(&mut WatchState) -> T,
     ) -> Result<Option<T>> {
         self.shared.origin.check("watcher").map_err(|error| error.at(op.root()))?;
         let result = op.lock(&self.shared.state)?.map(|mut state| {
@@ -292,16 +244,16 @@ impl fmt::Debug for Watcher {
     }
 }
 
-impl State {
+impl WatchState {
     /// Looks wherever that is due. Gives the events, and the time until the next look is due.
-    fn look(&mut self, call: &Store, insist: bool) -> (Vec<Event>, Duration) {
+    fn look(&mut self, call: &Store, must_scan: bool) -> (Vec<Event>, Duration) {
         let interval = match self.view.hints.covers(call.root()) {
             true => (self.last_scan.1 * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
             false => self.poll_interval,
         };
         let mut dirty = self.view.hints.take();
         dirty.add(std::mem::take(&mut self.again));
-        dirty.everything |= insist || self.last_scan.0.elapsed() >= interval;
+        dirty.everything |= must_scan || self.last_scan.0.elapsed() >= interval;
         let (is_scan, started) = (dirty.everything, Instant::now());
         let look =
             if dirty.is_empty() { Default::default() } else { self.view.look(call, dirty, false) };
@@ -321,14 +273,15 @@ impl State {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::Hive;
 
     #[test]
     fn no_getter_and_no_close_waits_for_a_look() {
         let root = tempfile::tempdir().unwrap();
         let watcher = Hive::open(&root).unwrap().watch().unwrap();
-        let during_a_look = |_: &mut State| {
-            let hurried = watcher.with_timeout(Duration::ZERO);
-            assert_eq!(hurried.try_snapshot().unwrap_err().kind(), ErrorKind::Timeout);
+        let during_a_look = |_: &mut WatchState| {
+            let without_waiting = watcher.with_timeout(Duration::ZERO);
+            assert_eq!(without_waiting.try_snapshot().unwrap_err().kind(), ErrorKind::Timeout);
             assert!(!watcher.is_polling());
             watcher.close();
             assert!(watcher.is_closed());

@@ -5,19 +5,23 @@ use std::{
     sync::{Arc, Weak},
 };
 
-use super::{
-    Event, TeamSnapshot,
-    diff::{Findings, pair},
-};
+use super::diff::{Observed, pair};
 use crate::{
-    Member, Message, Presence, PresenceOptions, PresenceState, Problem, Team,
-    format::inbox::Index,
+    format::inbox::InboxIndex,
+    model::{
+        Event, Evidence, Member, Message, Presence, PresenceOptions, PresenceState, Problem,
+        TeamSnapshot,
+    },
+    presence,
     presence::FutureTimes,
     store::{Loaded, Operation},
+    team_files::TeamFiles,
+    transcripts::TranscriptSource,
 };
 
 pub(super) struct TeamView {
-    pub(super) team: Team,
+    pub(super) files: Arc<TeamFiles>,
+    transcripts: TranscriptSource,
     pub(super) problems: Vec<Problem>,
     members: Vec<Member>,
     presence: Vec<Presence>,
@@ -27,15 +31,22 @@ pub(super) struct TeamView {
 #[derive(Default)]
 struct InboxView {
     /// The read that this came from. The store gives the same one while the file is unchanged.
-    source: Weak<Loaded<Index>>,
+    source: Weak<Loaded<InboxIndex>>,
     messages: Vec<Message>,
     problems: Vec<Problem>,
 }
 
 impl TeamView {
-    pub(super) fn new(team: Team) -> Self {
+    pub(super) fn new(files: Arc<TeamFiles>) -> Self {
         let (problems, members, presence, inboxes) = Default::default();
-        Self { team, problems, members, presence, inboxes }
+        Self {
+            transcripts: TranscriptSource::of_team(&files),
+            files,
+            problems,
+            members,
+            presence,
+            inboxes,
+        }
     }
 
     pub(super) fn snapshot(&self) -> TeamSnapshot {
@@ -55,23 +66,23 @@ impl TeamView {
         &mut self,
         op: Operation<'_>,
         options: PresenceOptions,
-        found: &mut Findings,
+        found: &mut Observed,
     ) {
         self.look_at_roster(op, found);
         self.look_at_mail(op, found);
         self.look_at_presence(op, options, found);
-        found.report_problems(&mut self.problems, Some(self.team.name()));
+        found.report_problems(&mut self.problems, Some(&self.files.name));
     }
 
-    fn look_at_roster(&mut self, op: Operation<'_>, found: &mut Findings) {
-        let Some(loaded) = found.read(self.team.home.load(op)) else { return };
+    fn look_at_roster(&mut self, op: Operation<'_>, found: &mut Observed) {
+        let Some(loaded) = found.read(self.files.load(op)) else { return };
         let roster = loaded
             .content
             .as_ref()
             .map(|file| file.members(loaded.file.path()))
             .unwrap_or_default();
         for change in pair(&self.members, &roster, |member| &member.name) {
-            let team = self.team.name().to_owned();
+            let team = self.files.name.clone();
             found.events.push(match change {
                 (None, Some(member)) => Event::MemberAdded { team, member: member.clone() },
                 (Some(member), None) => Event::MemberRemoved { team, member: member.clone() },
@@ -85,21 +96,21 @@ impl TeamView {
         found.problems.extend(roster.problems);
     }
 
-    fn look_at_mail(&mut self, op: Operation<'_>, found: &mut Findings) {
-        let home = &self.team.home;
-        let Some(names) = found.read(home.inbox_names(op)) else { return };
+    fn look_at_mail(&mut self, op: Operation<'_>, found: &mut Observed) {
+        let files = &self.files;
+        let Some(names) = found.read(files.inbox_names(op)) else { return };
         for name in names {
             self.inboxes.entry(name).or_default();
         }
         self.inboxes.retain(|name, inbox| {
             let Some(loaded) =
-                found.read(op.load::<Index>(&home.inboxes.join(format!("{name}.json"))))
+                found.read(op.load::<InboxIndex>(&files.inboxes.join(format!("{name}.json"))))
             else {
                 return true;
             };
             if !Weak::ptr_eq(&inbox.source, &Arc::downgrade(&loaded)) {
                 let listing = loaded.rows().list(loaded.file.path(), true);
-                found.events.extend(mail_changes(&home.name, name, &inbox.messages, &listing));
+                found.events.extend(mail_changes(&files.name, name, &inbox.messages, &listing));
                 *inbox = InboxView {
                     source: Arc::downgrade(&loaded),
                     messages: listing.entries,
@@ -115,23 +126,24 @@ impl TeamView {
         &mut self,
         op: Operation<'_>,
         options: PresenceOptions,
-        found: &mut Findings,
+        found: &mut Observed,
     ) {
         let inboxes = self.inboxes.values().map(|inbox| &inbox.messages[..]);
         let future = &mut FutureTimes::default();
-        let judged = self.team.judge_presence(op, &self.members, inboxes, options, future);
+        let judged =
+            presence::judge(op, &self.transcripts, &self.members, inboxes, options, future);
         let Some(now) = found.read(judged) else { return };
         for (before, presence) in pair(&self.presence, &now, |presence| &presence.name) {
             let Some(presence) = presence else { continue };
             let before = before.cloned().unwrap_or_else(|| Presence {
                 name: presence.name.clone(),
                 state: PresenceState::Idle,
-                evidence: crate::Evidence::Roster,
+                evidence: Evidence::Roster,
                 since: None,
             });
             if before.state != presence.state {
                 found.events.push(Event::PresenceChanged {
-                    team: self.team.name().to_owned(),
+                    team: self.files.name.clone(),
                     presence: presence.clone(),
                     before,
                 });

@@ -22,6 +22,7 @@ mod processes;
 mod properties;
 mod real_roots;
 mod relay;
+mod roles;
 mod root;
 mod saved;
 #[cfg(target_os = "linux")]
@@ -29,7 +30,6 @@ mod soak;
 #[cfg(unix)]
 mod special_files;
 mod support;
-mod taking_part;
 mod task_model;
 mod tasks;
 mod teams;

@@ -1,7 +1,7 @@
 //! The `<teammate-message>` tag, in which a model is shown its mail.
 
 use super::markup;
-use crate::Message;
+use crate::{format::releases, model::Message};
 
 pub(crate) const NAME: &str = "teammate-message";
 const OPEN: &str = "<teammate-message ";
@@ -34,7 +34,8 @@ pub(crate) fn render(message: &Message) -> String {
 /// The messages that a user turn delivers. A turn that is not made of frames only quotes them.
 pub(crate) fn parse(turn: &str) -> Vec<Frame> {
     let turn = turn.trim();
-    let introduced = turn.split_once('\n').filter(|(first, _)| is_introduction(first));
+    let introduced =
+        turn.split_once('\n').filter(|(first, _)| releases::is_mail_introduction(first));
     let mut rest = introduced.map_or(turn, |(_, rest)| rest.trim_start());
     let mut frames = Vec::new();
     while let Some((frame, after)) = one(rest) {
@@ -48,11 +49,6 @@ pub(crate) fn parse(turn: &str) -> Vec<Frame> {
 /// One spelling of the text, whether it is from a file, any release's frame or a relay's.
 pub(crate) fn canonical(text: &str) -> String {
     markup::escape_mentions(&respell_tags(text.trim(), |_| 0))
-}
-
-/// Recent clients put a line before a lead's mail, and a warning after it.
-fn is_introduction(line: &str) -> bool {
-    line.starts_with("Another Claude session") && line.ends_with(':')
 }
 
 fn one(text: &str) -> Option<(Frame, &str)> {

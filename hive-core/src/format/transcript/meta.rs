@@ -1,7 +1,7 @@
 //! What says whose transcript a file is.
 
 use super::text_at;
-use crate::format::json::{self, Raw};
+use crate::{json, json::Raw};
 
 /// The `.meta.json` beside the transcript of an agent that runs inside another's process.
 #[derive(Debug)]

@@ -1,6 +1,5 @@
 //! The rows of a transcript or of a headless client's stream, and the tags inside them.
 
-pub(crate) mod background;
 pub(crate) mod frame;
 mod markup;
 pub(crate) mod meta;
@@ -9,7 +8,7 @@ pub(crate) mod row;
 pub(crate) mod send;
 pub(crate) mod task_event;
 
-use super::json::Raw;
+use crate::json::Raw;
 
 /// The string under a key, unless it is empty.
 pub(crate) fn text_at(object: Raw<'_>, key: &str) -> Option<String> {

@@ -1,79 +1,14 @@
 //! The `<task-notification>` tag, in which a model is told that background work has ended.
 
-use std::path::PathBuf;
+use std::{fmt, path::PathBuf};
 
-use super::{background::BackgroundState, markup};
+use super::markup;
+use crate::model::TaskNotification;
 
 pub(crate) const OPEN: &str = "<task-notification";
 const CLOSE: &str = "</task-notification>";
 
-/// What a model is told when a background task ends.
-///
-/// ```
-/// use hive_core::TaskNotification;
-///
-/// let notice = TaskNotification::new("b1", "completed", "Built <main>").tool_uses(3_u64);
-/// assert_eq!(TaskNotification::parse(&notice.to_text()), [notice]);
-/// ```
-#[derive(Clone, Debug, Eq, Hash, PartialEq)]
-#[non_exhaustive]
-#[must_use]
-pub struct TaskNotification {
-    /// The background task's id.
-    pub task_id: String,
-    /// How it ended.
-    pub state: BackgroundState,
-    /// The same, in words.
-    pub summary: String,
-    /// The tool call that started it.
-    pub tool_use_id: Option<String>,
-    /// Where its output is.
-    pub output_file: Option<PathBuf>,
-    /// An agent's last answer.
-    pub result: Option<String>,
-    /// An agent's latest input plus its summed output.
-    pub progress_tokens: Option<u64>,
-    /// How many tools an agent called.
-    pub tool_uses: Option<u64>,
-    /// How long it ran, in milliseconds.
-    pub duration_ms: Option<u64>,
-}
-
 impl TaskNotification {
-    /// A notification with only what every one has.
-    pub fn new(
-        task_id: impl Into<String>,
-        state: impl Into<BackgroundState>,
-        summary: impl Into<String>,
-    ) -> Self {
-        Self {
-            task_id: task_id.into(),
-            state: state.into(),
-            summary: summary.into(),
-            tool_use_id: None,
-            output_file: None,
-            result: None,
-            progress_tokens: None,
-            tool_uses: None,
-            duration_ms: None,
-        }
-    }
-
-    setters! {
-        /// The tool call that started the task.
-        tool_use_id: String,
-        /// Where its output is.
-        output_file: PathBuf,
-        /// An agent's last answer.
-        result: String,
-        /// An agent's latest input plus its summed output.
-        progress_tokens: u64,
-        /// How many tools an agent called.
-        tool_uses: u64,
-        /// How long it ran, in milliseconds.
-        duration_ms: u64,
-    }
-
     /// The notifications in a text, in any release's spelling.
     pub fn parse(mut text: &str) -> Vec<Self> {
         let mut found = Vec::new();
@@ -160,4 +95,11 @@ fn split(text: &str) -> Option<(&str, &str)> {
 
 fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
+}
+
+/// As [`to_text`](TaskNotification::to_text).
+impl fmt::Display for TaskNotification {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_text())
+    }
 }

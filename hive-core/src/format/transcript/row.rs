@@ -5,9 +5,9 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use super::text_at;
-use crate::format::{
-    json::{Raw, Scanner},
-    time,
+use crate::{
+    format::releases,
+    json::{Raw, Scanner, time},
 };
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -82,7 +82,7 @@ impl<'a> Row<'a> {
             }
             value.map(drop)
         })?;
-        // 2.1.358 also logs bare copies of its requests' messages, at times before the real rows.
+        // Other rows can hold copies of the real ones (see "copied requests" in `releases`).
         if !matches!(row.kind, Kind::User | Kind::Assistant) {
             row.blocks.clear();
         }
@@ -150,9 +150,8 @@ impl<'a> Row<'a> {
     /// Whether this row's writer removes mail from its inbox before it shows it.
     pub(crate) fn is_from_draining_client(&self) -> bool {
         let version = self.version.and_then(Raw::string).unwrap_or_default();
-        let numbers = version.split('.').map_while(|part| part.parse::<u32>().ok());
         let is_headless = self.entrypoint.is_some_and(|name| name.bytes().starts_with(b"\"sdk"));
-        numbers.ge([2, 1, 177]) && !is_headless
+        releases::drains_inbox(&version) && !is_headless
     }
 
     fn message(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {

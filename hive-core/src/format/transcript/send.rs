@@ -4,22 +4,23 @@ use jiff::Timestamp;
 
 use super::{row, text_at};
 use crate::{
-    Payload, PlanApprovalResponse, ShutdownApproved, ShutdownRejected, ShutdownRequest,
-    format::json::{self, Raw},
+    json,
+    json::Raw,
+    model::{Payload, PlanApprovalResponse, ShutdownApproved, ShutdownRejected, ShutdownRequest},
 };
 
 pub(crate) const TOOL: &str = "SendMessage";
 
 /// The tool's input, in any release's spelling.
 #[derive(Debug)]
-pub(crate) struct Call {
+pub(crate) struct SendCall {
     pub(crate) to: Option<String>,
     pub(crate) summary: Option<String>,
-    pub(crate) body: Body,
+    pub(crate) body: SendBody,
 }
 
 #[derive(Debug)]
-pub(crate) enum Body {
+pub(crate) enum SendBody {
     Prose(String),
     /// Without the sender, the time and a new request's id, which the client adds.
     Typed(Box<Payload>),
@@ -27,7 +28,7 @@ pub(crate) enum Body {
 
 /// The result of a call that succeeded.
 #[derive(Debug, Default)]
-pub(crate) struct Outcome {
+pub(crate) struct SendOutcome {
     pub(crate) id: Option<String>,
     pub(crate) sender: Option<String>,
     pub(crate) color: Option<String>,
@@ -36,7 +37,7 @@ pub(crate) struct Outcome {
     request_id: Option<String>,
 }
 
-impl Call {
+impl SendCall {
     pub(crate) fn read(input: Raw<'_>) -> Option<Self> {
         let message = input.get("message");
         let fields = message.filter(Raw::is_object).unwrap_or(input);
@@ -59,10 +60,10 @@ impl Call {
             _ => None,
         };
         let (body, summary) = match payload {
-            Some(payload) => (Body::Typed(Box::new(payload)), None),
+            Some(payload) => (SendBody::Typed(Box::new(payload)), None),
             None => {
                 let text = message.or_else(|| input.get("content"))?.string()?;
-                (Body::Prose(text), text_at(input, "summary"))
+                (SendBody::Prose(text), text_at(input, "summary"))
             }
         };
         Some(Self {
@@ -73,11 +74,11 @@ impl Call {
     }
 
     pub(crate) fn is_typed(&self) -> bool {
-        matches!(self.body, Body::Typed(_))
+        matches!(self.body, SendBody::Typed(_))
     }
 
     pub(crate) fn approves_shutdown(&self) -> bool {
-        matches!(&self.body, Body::Typed(payload) if matches!(**payload, Payload::ShutdownApproved(_)))
+        matches!(&self.body, SendBody::Typed(payload) if matches!(**payload, Payload::ShutdownApproved(_)))
     }
 
     /// Whether the client sends it to the lead, whoever the model named.
@@ -85,14 +86,14 @@ impl Call {
         let is_answer = |payload: &Payload| {
             matches!(payload, Payload::ShutdownApproved(_) | Payload::ShutdownRejected(_))
         };
-        matches!(&self.body, Body::Typed(payload) if is_answer(payload))
+        matches!(&self.body, SendBody::Typed(payload) if is_answer(payload))
     }
 
     /// The text that went into the inbox, as nearly as the transcript tells it.
-    pub(crate) fn text(&self, outcome: &Outcome, sender: &str, time: Timestamp) -> String {
+    pub(crate) fn text(&self, outcome: &SendOutcome, sender: &str, time: Timestamp) -> String {
         match &self.body {
-            Body::Prose(text) => text.clone(),
-            Body::Typed(payload) => {
+            SendBody::Prose(text) => text.clone(),
+            SendBody::Typed(payload) => {
                 let mut payload = (**payload).clone();
                 if let Payload::ShutdownRequest(request) = &mut payload {
                     request.request_id = outcome.request_id.clone().unwrap_or_default();
@@ -105,7 +106,7 @@ impl Call {
     }
 }
 
-impl Outcome {
+impl SendOutcome {
     /// `None` if nothing was sent. Some transcripts have only the `content` that the model saw.
     pub(crate) fn read(details: Option<Raw<'_>>, content: Option<Raw<'_>>) -> Option<Self> {
         let text = row::first_text(content).unwrap_or_default();

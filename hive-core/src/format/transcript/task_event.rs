@@ -3,20 +3,20 @@
 use std::{collections::HashMap, path::PathBuf};
 
 use super::{
-    background::{BackgroundKind, BackgroundState, BackgroundTask},
-    notification::{self, TaskNotification},
-    row::{self, Block, Kind, Row},
+    notification, row,
+    row::{Block, Kind, Row},
     send, text_at,
 };
-use crate::format::{
-    digest,
-    json::{self, Raw},
-    time,
+use crate::{
+    format::digest,
+    json,
+    json::{Raw, time},
+    model::{BackgroundKind, BackgroundState, BackgroundTask, TaskNotification},
 };
 
 /// News of one task.
 #[derive(Debug, Default)]
-pub(crate) struct Event {
+pub(crate) struct RunUpdate {
     /// What the row tells. Its `kind` and `state` mean nothing: the fields below have them.
     pub(crate) task: BackgroundTask,
     pub(crate) kind: Option<BackgroundKind>,
@@ -28,13 +28,13 @@ pub(crate) struct Event {
 /// Turns rows into events. A tool's result means little without its call, so those are kept.
 #[derive(Debug, Default)]
 pub(crate) struct Decoder {
-    calls: HashMap<Vec<u8>, Call>,
+    calls: HashMap<Vec<u8>, ToolCall>,
     /// The folder of the output files that were last named.
     pub(crate) output_folder: Option<PathBuf>,
 }
 
 #[derive(Debug)]
-struct Call {
+struct ToolCall {
     subject: Option<String>,
     stops: bool,
     in_background: bool,
@@ -42,7 +42,7 @@ struct Call {
 
 impl Decoder {
     /// `line` is the text of `row`.
-    pub(crate) fn events(&mut self, row: &Row<'_>, line: &[u8]) -> Vec<Event> {
+    pub(crate) fn events(&mut self, row: &Row<'_>, line: &[u8]) -> Vec<RunUpdate> {
         let mut events = Vec::new();
         for block in &row.blocks {
             match block {
@@ -61,7 +61,7 @@ impl Decoder {
         }
         match row.kind {
             Kind::System => events.extend(object(line).map(system).unwrap_or_default()),
-            // How 2.1.47 records a start.
+            // See "queued start" in `releases`.
             Kind::Queue => events.extend(
                 row.delivered("task_id")
                     .iter()
@@ -69,7 +69,7 @@ impl Decoder {
             ),
             _ => {}
         }
-        for Event { task, state, .. } in &mut events {
+        for RunUpdate { task, state, .. } in &mut events {
             let is_end = state.as_ref().is_some_and(BackgroundState::is_terminal);
             let slot = if is_end { &mut task.ended_at } else { &mut task.started_at };
             *slot = slot.or_else(|| row.time());
@@ -83,26 +83,26 @@ impl Decoder {
         if stops || matches!(tool, "Bash" | "PowerShell" | "Agent" | "Task" | send::TOOL) {
             let in_background = input.get("run_in_background").and_then(|flag| flag.as_bool());
             let in_background = in_background == Some(true);
-            let call = Call { subject: row::subject(input), stops, in_background };
+            let call = ToolCall { subject: row::subject(input), stops, in_background };
             self.calls.insert(id.bytes().to_owned(), call);
         }
     }
 
     fn result(
         &mut self,
-        call: Call,
+        call: ToolCall,
         call_id: Raw<'_>,
         row: &Row<'_>,
         content: Option<Raw<'_>>,
-    ) -> Option<Event> {
+    ) -> Option<RunUpdate> {
         if call.stops {
             let stopped = described(row.tool_result?)?;
-            return Some(Event { state: Some(BackgroundState::Killed), ..stopped });
+            return Some(RunUpdate { state: Some(BackgroundState::Killed), ..stopped });
         }
         let detail = |key| text_at(row.tool_result?, key);
         if let Some(id) = detail("resumedAgentId") {
             let task = BackgroundTask { id, tool_use_id: call_id.string(), ..Default::default() };
-            return Some(Event { task, ..Event::default() });
+            return Some(RunUpdate { task, ..RunUpdate::default() });
         }
         let text = row::first_text(content).unwrap_or_default();
         let file = detail("backgroundOutputPath").or_else(|| detail("outputFile")).or_else(|| {
@@ -128,7 +128,7 @@ impl Decoder {
             output_file: file.map(PathBuf::from),
             ..BackgroundTask::default()
         };
-        Some(Event { task, kind: Some(kind), ..Event::default() })
+        Some(RunUpdate { task, kind: Some(kind), ..RunUpdate::default() })
     }
 
     fn note_output(&mut self, file: Option<PathBuf>) {
@@ -142,7 +142,7 @@ fn object(text: &[u8]) -> Option<Raw<'_>> {
     json::parse(text, usize::MAX).ok()
 }
 
-fn system(row: Raw<'_>) -> Vec<Event> {
+fn system(row: Raw<'_>) -> Vec<RunUpdate> {
     let subtype = text_at(row, "subtype").unwrap_or_default();
     if subtype == "background_tasks_changed" {
         return row.get("tasks").iter().flat_map(Raw::items).filter_map(described).collect();
@@ -162,7 +162,7 @@ fn system(row: Raw<'_>) -> Vec<Event> {
 }
 
 /// Reads an object that has a `task_id`.
-fn described(object: Raw<'_>) -> Option<Event> {
+fn described(object: Raw<'_>) -> Option<RunUpdate> {
     let changes = object.get("patch").unwrap_or(object);
     let counter = |key| object.get("usage").unwrap_or(object).get(key)?.as_number();
     let task = BackgroundTask {
@@ -179,7 +179,7 @@ fn described(object: Raw<'_>) -> Option<Event> {
         summary: text_at(object, "summary"),
         ..BackgroundTask::default()
     };
-    Some(Event {
+    Some(RunUpdate {
         task,
         kind: text_at(object, "task_type").as_deref().map(Into::into),
         state: text_at(changes, "status").as_deref().map(Into::into),
@@ -187,7 +187,7 @@ fn described(object: Raw<'_>) -> Option<Event> {
     })
 }
 
-fn notified(notice: TaskNotification, row: &Row<'_>) -> Event {
+fn notified(notice: TaskNotification, row: &Row<'_>) -> RunUpdate {
     let mark = digest(&[notice.to_text().as_bytes()]);
     let task = BackgroundTask {
         id: notice.task_id,
@@ -201,5 +201,5 @@ fn notified(notice: TaskNotification, row: &Row<'_>) -> Event {
         result: notice.result,
         ..BackgroundTask::default()
     };
-    Event { task, kind: None, state: Some(notice.state), notice: Some(mark) }
+    RunUpdate { task, kind: None, state: Some(notice.state), notice: Some(mark) }
 }

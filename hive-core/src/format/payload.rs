@@ -1,0 +1,116 @@
+//! A payload as the text of a message.
+
+use std::{fmt, str::FromStr};
+
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::short_digest;
+use crate::{
+    error::{Error, Result},
+    json,
+    limits::Limits,
+    model::{
+        IdleNotification, Payload, PlanApprovalRequest, ShutdownApproved, ShutdownRejected,
+        ShutdownRequest, TaskAssignment, UnknownPayload, typed_object,
+    },
+};
+
+impl Payload {
+    /// Reads a message's text. `None` unless it is a JSON object with a `type`.
+    ///
+    /// A type that Hive does not know, or a known one in an unexpected shape, is [`Self::Unknown`].
+    pub fn parse(text: &str) -> Option<Self> {
+        let mut fields = typed_object(text, Limits::default().depth)?.to_object();
+        let Value::String(type_name) = fields.remove("type")? else { return None };
+        Some(
+            Self::read(&type_name, &fields)
+                .unwrap_or(Self::Unknown(UnknownPayload { type_name, fields })),
+        )
+    }
+
+    /// The compact JSON that goes in a message's text.
+    pub fn to_text(&self) -> String {
+        let entries = self.entries().into_iter().filter(|(key, _)| *key != "type");
+        let entries = entries.map(|(key, value)| {
+            format!(",{}:{}", json::compact(&key.into()), json::compact(&value))
+        });
+        format!(
+            "{{\"type\":{}{}}}",
+            json::compact(&self.type_name().into()),
+            entries.collect::<String>()
+        )
+    }
+
+    pub(crate) fn to_text_within(&self, limits: &Limits) -> Result<String> {
+        if self.type_name().is_empty() {
+            return Err(Error::invalid("the payload has no type", "Give it one"));
+        }
+        json::check_depth(self.entries().iter().map(|(_, value)| value), 1, limits)?;
+        Ok(self.to_text())
+    }
+
+    /// Fills in what the sender need not spell out. Recent clients blank a request id of any
+    /// other shape.
+    pub(crate) fn filled(
+        mut self,
+        from: &str,
+        to: &str,
+        team: &str,
+        now: Timestamp,
+        request_number: Option<i64>,
+    ) -> Self {
+        let millis = request_number.unwrap_or(now.as_millisecond());
+        let fill = |slot: &mut String, value: &str| {
+            if slot.is_empty() {
+                value.clone_into(slot);
+            }
+        };
+        match &mut self {
+            Self::ShutdownRequest(request) => {
+                fill(&mut request.request_id, &format!("shutdown-{millis}@{to}"))
+            }
+            Self::PlanApprovalRequest(request) => {
+                fill(&mut request.request_id, &format!("plan_approval-{millis}@{from}@{team}"))
+            }
+            Self::PermissionRequest(request) => {
+                let suffix = short_digest(&[from.as_bytes()]);
+                fill(&mut request.request_id, &format!("perm-{millis}-{suffix:.7}"));
+                fill(&mut request.agent_id, from);
+            }
+            _ => {}
+        }
+        match &mut self {
+            Self::TaskAssignment(TaskAssignment { assigned_by: sender, timestamp, .. })
+            | Self::IdleNotification(IdleNotification { sender, timestamp, .. })
+            | Self::ShutdownRequest(ShutdownRequest { sender, timestamp, .. })
+            | Self::ShutdownApproved(ShutdownApproved { sender, timestamp, .. })
+            | Self::ShutdownRejected(ShutdownRejected { sender, timestamp, .. })
+            | Self::PlanApprovalRequest(PlanApprovalRequest { sender, timestamp, .. }) => {
+                fill(sender, from);
+                timestamp.get_or_insert(now);
+            }
+            Self::PlanApprovalResponse(response) => _ = response.timestamp.get_or_insert(now),
+            _ => {}
+        }
+        self
+    }
+}
+
+/// As [`to_text`](Payload::to_text).
+impl fmt::Display for Payload {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_text())
+    }
+}
+
+/// As [`parse`](Payload::parse), with `invalid_input` for prose.
+impl FromStr for Payload {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        Self::parse(text).ok_or_else(|| {
+            Error::invalid("the text is not a payload", "Give a JSON object with a `type`")
+        })
+    }
+}

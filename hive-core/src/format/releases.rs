@@ -1,0 +1,53 @@
+//! Where the client's releases differ. No other file in the library names a release.
+//!
+//! A quirk that comes down to a value or a test is an item below. The others shape a whole
+//! algorithm, and the code that handles one refers to it by its name in this table.
+//!
+//! | Quirk | Seen in | What the client does | Handled in |
+//! |---|---|---|---|
+//! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team_files::restore` |
+//! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team_files::new_members` |
+//! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
+//! | late prompt | 2.1.47 | It can write a turn's prompt after a quick response to it. | `transcripts::file_summary` |
+//! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
+//! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
+
+use std::time::Duration;
+
+use crate::json::Scanner;
+
+/// How long after approving a shutdown a client may still write the config. In that time 2.1.47
+/// can empty it, or write an old roster back.
+pub(crate) const CONFIG_WRITES_AFTER_SHUTDOWN: Duration = Duration::from_millis(500);
+
+/// How recent releases word a `plan_approval_response` for the model.
+pub(crate) const PLAN_VERDICTS: [&str; 2] = ["[Plan Approved]", "[Plan Rejected]"];
+
+/// Whether that release removes a message from its inbox as it takes it. Earlier ones mark it read.
+pub(crate) fn drains_inbox(version: &str) -> bool {
+    version.split('.').map_while(|part| part.parse::<u32>().ok()).ge([2, 1, 177])
+}
+
+/// Recent releases put such a line before a lead's mail, and a warning after it.
+pub(crate) fn is_mail_introduction(line: &str) -> bool {
+    line.starts_with("Another Claude session") && line.ends_with(':')
+}
+
+/// Recent releases show the model a placeholder for a request id that is not of their own shape.
+pub(crate) fn shows_request_id(request_id: &str) -> bool {
+    let mut parts = request_id.split('@').next().unwrap_or_default().split('-');
+    let (kind, time) = (parts.next(), parts.next().and_then(|time| time.parse::<u64>().ok()));
+    time.is_some() && (kind == Some("perm") || (parts.next().is_none() && request_id.contains('@')))
+}
+
+/// Recent releases follow a shutdown request with a paragraph on how to answer it.
+pub(crate) fn drop_shutdown_instructions(text: &mut String) {
+    if text.starts_with("{\"type\":\"shutdown_request\"")
+        && let Ok(payload) = Scanner::new(text.as_bytes(), usize::MAX).value()
+    {
+        let end = payload.span().end;
+        if text[end..].starts_with("\n\nThis is a shutdown request") {
+            text.truncate(end);
+        }
+    }
+}

@@ -1,0 +1,196 @@
+//! Typed views of a value that has been scanned but not decoded.
+
+use std::{borrow::Cow, iter, ops::Range};
+
+use serde_json::{Number, Value};
+
+use super::{Object, scan::Scanner};
+
+/// One valid JSON value, as a span of its document.
+#[derive(Clone, Copy)]
+pub(crate) struct Raw<'a> {
+    /// The document up to the value's end.
+    text: &'a [u8],
+    start: usize,
+}
+
+impl<'a> Raw<'a> {
+    /// The span must have passed the [`Scanner`].
+    #[inline]
+    pub(crate) fn new(document: &'a [u8], span: Range<usize>) -> Self {
+        Self { text: &document[..span.end], start: span.start }
+    }
+
+    #[inline]
+    pub(crate) fn span(&self) -> Range<usize> {
+        self.start..self.text.len()
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> &'a [u8] {
+        &self.text[self.start..]
+    }
+
+    pub(crate) fn is_object(&self) -> bool {
+        self.bytes().starts_with(b"{")
+    }
+
+    pub(crate) fn is_array(&self) -> bool {
+        self.bytes().starts_with(b"[")
+    }
+
+    #[inline]
+    pub(crate) fn is_string(&self) -> bool {
+        self.bytes().starts_with(b"\"")
+    }
+
+    pub(crate) fn is_null(&self) -> bool {
+        self.bytes() == b"null"
+    }
+
+    #[inline]
+    pub(crate) fn as_bool(&self) -> Option<bool> {
+        match self.bytes() {
+            b"true" => Some(true),
+            b"false" => Some(false),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn as_number<N: std::str::FromStr>(&self) -> Option<N> {
+        std::str::from_utf8(self.bytes()).ok()?.parse().ok()
+    }
+
+    /// A string's text. A lone surrogate reads as U+FFFD.
+    pub(crate) fn as_str(&self) -> Option<Cow<'a, str>> {
+        let [b'"', inner @ .., b'"'] = self.bytes() else { return None };
+        let text = std::str::from_utf8(inner)
+            .map_or_else(|_| String::from_utf8_lossy(inner), Cow::Borrowed);
+        Some(if text.contains('\\') { Cow::Owned(unescape(&text)) } else { text })
+    }
+
+    pub(crate) fn string(self) -> Option<String> {
+        self.as_str().map(Cow::into_owned)
+    }
+
+    /// A key's text as bytes, which is quicker to match on than [`Self::as_str`].
+    #[inline]
+    pub(crate) fn name(&self) -> Cow<'a, [u8]> {
+        match self.bytes() {
+            [b'"', inner @ .., b'"']
+                if inner.iter().all(|byte| *byte > b'\\' || byte.is_ascii_alphanumeric()) =>
+            {
+                inner.into()
+            }
+            _ => self.string().unwrap_or_default().into_bytes().into(),
+        }
+    }
+
+    /// An object's keys and values, in order. Anything else has none.
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (Raw<'a>, Raw<'a>)> + use<'a> {
+        self.children(self.is_object(), |scanner| {
+            Some((scanner.key().ok()?, scanner.value().ok()?))
+        })
+    }
+
+    /// An array's items, in order. Anything else has none.
+    pub(crate) fn items(&self) -> impl Iterator<Item = Raw<'a>> + use<'a> {
+        self.children(self.is_array(), |scanner| scanner.value().ok())
+    }
+
+    /// The value under `key`: the last one, as in JavaScript.
+    pub(crate) fn get(&self, key: &str) -> Option<Raw<'a>> {
+        let matching = self.entries().filter(|(name, _)| *name.name() == *key.as_bytes());
+        matching.last().map(|(_, value)| value)
+    }
+
+    /// Decodes the value. The scanner's depth limit bounds the recursion.
+    pub(crate) fn to_value(self) -> Value {
+        match self.bytes().first() {
+            Some(b'{' | b'[') => {
+                decode(&mut Scanner::resume(self.text, self.start, usize::MAX)).unwrap_or_default()
+            }
+            Some(b'"') => self.string().into(),
+            Some(b't' | b'f' | b'n') => self.as_bool().into(),
+            _ => (self.as_number::<i64>().map(Number::from))
+                .or_else(|| self.as_number::<u64>().map(Number::from))
+                .or_else(|| self.as_number().and_then(Number::from_f64))
+                .into(),
+        }
+    }
+
+    pub(crate) fn to_object(self) -> Object {
+        let mut object = Object::new();
+        self.entries().for_each(|(key, value)| value.add_to(&mut object, key));
+        object
+    }
+
+    /// Decodes the value into `object`, under `key`.
+    pub(crate) fn add_to(self, object: &mut Object, key: Raw<'_>) {
+        object.insert(key.string().unwrap_or_default(), self.to_value());
+    }
+
+    fn children<T>(
+        &self,
+        present: bool,
+        child: fn(&mut Scanner<'a>) -> Option<T>,
+    ) -> impl Iterator<Item = T> + use<'a, T> {
+        let inside = if present { self.start + 1 } else { self.text.len() };
+        let mut scanner = Scanner::resume(self.text, inside, usize::MAX);
+        iter::from_fn(move || {
+            scanner.eat(b',');
+            child(&mut scanner)
+        })
+    }
+}
+
+/// Decodes the next value in one pass. Going by spans would scan it again at every level.
+fn decode(scanner: &mut Scanner<'_>) -> Option<Value> {
+    if scanner.eat(b'[') {
+        let mut items = Vec::new();
+        while !scanner.eat(b']') {
+            items.push(decode(scanner)?);
+            scanner.eat(b',');
+        }
+        Some(items.into())
+    } else if scanner.eat(b'{') {
+        let mut object = Object::new();
+        while !scanner.eat(b'}') {
+            object.insert(scanner.key().ok()?.string()?, decode(scanner)?);
+            scanner.eat(b',');
+        }
+        Some(object.into())
+    } else {
+        scanner.value().ok().map(Raw::to_value)
+    }
+}
+
+fn unescape(mut rest: &str) -> String {
+    let mut text = String::with_capacity(rest.len());
+    while let Some((plain, escape)) = rest.split_once('\\') {
+        text.push_str(plain);
+        rest = &rest[plain.len()..];
+        if escape.starts_with('u') {
+            let units = iter::from_fn(|| {
+                let unit = u16::from_str_radix(rest.strip_prefix("\\u")?.get(..4)?, 16).ok()?;
+                rest = &rest[6..];
+                Some(unit)
+            });
+            text.extend(
+                char::decode_utf16(units).map(|c| c.unwrap_or(char::REPLACEMENT_CHARACTER)),
+            );
+            continue;
+        }
+        let mut chars = escape.chars();
+        text.extend(chars.next().map(|escaped| match escaped {
+            'b' => '\u{8}',
+            'f' => '\u{c}',
+            'n' => '\n',
+            'r' => '\r',
+            't' => '\t',
+            other => other,
+        }));
+        rest = chars.as_str();
+    }
+    text + rest
+}

@@ -1,0 +1,116 @@
+//! Putting messages in an inbox.
+
+use std::collections::{HashMap, HashSet};
+
+use super::Inbox;
+use crate::{
+    clock,
+    error::{Error, Result},
+    format::{draft::SendDetails, inbox::Rows},
+    model::{Draft, Receipt, TeamConfig, USER},
+    store::Operation,
+    team_files::check_name_is_free,
+};
+
+impl Inbox {
+    pub(crate) fn deliver(&self, op: Operation<'_>, draft: Draft) -> Result<Receipt> {
+        Ok(self.deliver_all(op, &[draft])?.swap_remove(0))
+    }
+
+    /// Gives one receipt for each draft.
+    pub(crate) fn deliver_all(&self, op: Operation<'_>, drafts: &[Draft]) -> Result<Vec<Receipt>> {
+        let to = self.name();
+        let mut creates_unknown_inbox = false;
+        let receipts = self.edit(op, |plan, config, loaded| {
+            let is_unknown = to != USER && config.is_some_and(|it| it.member(to).is_none());
+            creates_unknown_inbox = is_unknown && !loaded.file.exists();
+            self.check_recipient(
+                plan.op(),
+                config,
+                drafts.iter().all(|draft| draft.allow_unknown),
+            )?;
+            let encoded = drafts.iter().map(|draft| self.encode(op, config, draft));
+            let mut encoded = encoded.collect::<Result<Vec<_>>>()?;
+            if drafts.iter().any(|draft| draft.id.is_some()) {
+                flag_duplicates(loaded.rows(), encoded.iter_mut().map(|(_, receipt)| receipt));
+            }
+            let rows: Vec<&[u8]> = encoded
+                .iter()
+                .filter(|(_, receipt)| !receipt.duplicate)
+                .map(|(row, _)| &row[..])
+                .collect();
+            if !rows.is_empty() {
+                plan.put(&loaded.file, &loaded.rows().appended(&rows))?;
+            }
+            Ok(encoded.into_iter().map(|(_, receipt)| receipt).collect())
+        })?;
+        if creates_unknown_inbox {
+            // A mend would otherwise take the new inbox for a new member's.
+            self.team.refresh_copy(op).map_err(Error::after_write)?;
+        }
+        Ok(receipts)
+    }
+
+    /// Gives a draft its id, time and colour, and spells its row.
+    pub(crate) fn encode(
+        &self,
+        op: Operation<'_>,
+        config: Option<&TeamConfig>,
+        draft: &Draft,
+    ) -> Result<(Vec<u8>, Receipt)> {
+        let details = SendDetails {
+            team: &self.team.name,
+            recipient: self.name(),
+            id: draft.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
+            now: clock::now(),
+            request_number: draft.needs_request_id().then(clock::request_number),
+            roster_color: config
+                .and_then(|config| config.member(draft.sender_name())?.color.as_deref()),
+        };
+        draft.encode(details, op.limits())
+    }
+
+    pub(crate) fn check_recipient(
+        &self,
+        op: Operation<'_>,
+        config: Option<&TeamConfig>,
+        allow_unknown: bool,
+    ) -> Result<()> {
+        let to = self.name();
+        if config.is_some_and(|config| config.member(to).is_some()) {
+            return Ok(());
+        }
+        let known = self.team.known_recipients(op, config)?;
+        if known.iter().any(|name| name == to) {
+            return Ok(());
+        }
+        if to != USER && !allow_unknown && !self.team.is_app_member(op, to)? {
+            let remedy = "Check the name, add the member, or send with `allow_unknown`";
+            return Err(self.team.no_member(to, known).with_remedy(remedy));
+        }
+        config.map_or(Ok(()), |config| check_name_is_free(config, to))?;
+        self.team.check_inbox_spelling(op, to)
+    }
+}
+
+/// Turns the receipts of messages whose id is taken into receipts for the messages that took it.
+fn flag_duplicates<'a>(rows: Rows<'_>, receipts: impl Iterator<Item = &'a mut Receipt>) {
+    let mut receipts: Vec<&mut Receipt> = receipts.collect();
+    let wanted: HashSet<String> = receipts.iter().map(|receipt| receipt.id.clone()).collect();
+    let earlier = rows.with_stored_ids(|id| wanted.contains(id));
+    let mut seen: HashMap<String, Receipt> = HashMap::new();
+    for receipt in &mut receipts {
+        if let Some(first) = earlier.get(&receipt.id) {
+            receipt.duplicate = true;
+            receipt.sender.clone_from(&first.sender);
+            receipt.text.clone_from(&first.text);
+            receipt.timestamp = first.timestamp.unwrap_or(receipt.timestamp);
+            receipt.request_id =
+                first.payload.as_ref().and_then(|payload| payload.request_id()).map(str::to_owned);
+        } else if let Some(first) = seen.get(&receipt.id) {
+            **receipt = Receipt { duplicate: true, ..first.clone() };
+        } else {
+            seen.insert(receipt.id.clone(), receipt.clone());
+        }
+    }
+}

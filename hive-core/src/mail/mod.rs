@@ -1,0 +1,188 @@
+//! One member's inbox: reading it, tidying it and delivering to it.
+
+mod deliver;
+
+use std::{
+    collections::HashSet,
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use crate::{
+    error::Result,
+    format::{
+        inbox::{InboxIndex, Rows},
+        names,
+    },
+    json::Raw,
+    model::{Listing, Message, Payload, TeamConfig},
+    store::{Loaded, Operation, Plan, Store, Write, writer_lock_for},
+    team_files::TeamFiles,
+};
+
+/// How large an inbox [`Inbox::prune`] accepts, however low the file limit is.
+const LARGEST_PRUNABLE: usize = 1 << 30;
+
+/// One member's mail.
+///
+/// Recent clients remove a message as they take it, so their inboxes hold only what is waiting.
+#[derive(Clone, Debug)]
+pub struct Inbox {
+    store: Store,
+    team: Arc<TeamFiles>,
+    name: String,
+    path: PathBuf,
+}
+
+impl Inbox {
+    /// `name` must be one that could be a file's.
+    pub(crate) fn new(store: &Store, team: &Arc<TeamFiles>, name: &str) -> Self {
+        Self {
+            store: store.clone(),
+            team: Arc::clone(team),
+            name: name.to_owned(),
+            path: team.inbox(name),
+        }
+    }
+
+    /// [`new`](Self::new), for a name that a caller gave.
+    pub(crate) fn named(store: &Store, team: &Arc<TeamFiles>, name: &str) -> Result<Self> {
+        names::check("member name", name).map(|()| Self::new(store, team, name))
+    }
+
+    wait_controls!(store);
+
+    /// Whose inbox it is.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Every message, oldest first. A missing or empty file has none.
+    ///
+    /// # Errors
+    ///
+    /// `corrupt`, with the position, if the file is not a JSON array. A bad row is only a problem.
+    pub fn messages(&self) -> Result<Listing<Message>> {
+        self.messages_in(self.store.begin())
+    }
+
+    /// The messages not yet taken, oldest first. Reading them does not mark them.
+    pub fn unread(&self) -> Result<Listing<Message>> {
+        self.unread_in(self.store.begin())
+    }
+
+    /// Marks those messages read, and says how many that changed. Unknown ids are passed over,
+    /// since the client may have removed them.
+    pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
+        let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
+        self.mark(self.store.begin(), |rows| rows.unread_rows(|id| ids.contains(id)).collect())
+    }
+
+    /// Marks just those messages read, and no other that shares an id with one.
+    pub(crate) fn mark_delivered(&self, op: Operation<'_>, messages: &[&Message]) -> Result<usize> {
+        self.mark(op, |rows| rows.rows_of(messages))
+    }
+
+    fn mark(&self, op: Operation<'_>, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
+        self.edit(op, |plan, _, loaded| {
+            let (pieces, count) = loaded.rows().marked_read(choose(loaded.rows()));
+            if count > 0 {
+                plan.put(&loaded.file, &pieces)?;
+            }
+            Ok(count)
+        })
+    }
+
+    /// Removes the read messages, but for the newest `keep` of them, and gives what it removed.
+    ///
+    /// It also works on an inbox that is over the file limit, up to 1 GiB.
+    pub fn prune(&self, keep: usize) -> Result<Vec<Message>> {
+        let mut roomy = self.store.clone();
+        roomy.options.limits.file_bytes = roomy.limits().file_bytes.max(LARGEST_PRUNABLE);
+        self.edit(roomy.begin(), |plan, _, loaded| {
+            let (pieces, removed) = loaded.rows().pruned(keep);
+            if !removed.is_empty() {
+                plan.put(&loaded.file, &pieces)?;
+            }
+            Ok(removed)
+        })
+    }
+
+    pub(crate) fn messages_in(&self, op: Operation<'_>) -> Result<Listing<Message>> {
+        Ok(self.load(op)?.rows().list(&self.path, true))
+    }
+
+    pub(crate) fn unread_in(&self, op: Operation<'_>) -> Result<Listing<Message>> {
+        Ok(self.load(op)?.rows().list(&self.path, false))
+    }
+
+    pub(crate) fn load(&self, op: Operation<'_>) -> Result<Arc<Loaded<InboxIndex>>> {
+        op.check_inside_root(&self.team.inboxes)?;
+        op.load(&self.path)
+    }
+
+    /// Creates the file, unless it exists.
+    pub(crate) fn create(&self, op: Operation<'_>) -> Result<()> {
+        if op.exists(&self.path)? {
+            return Ok(());
+        }
+        self.edit(
+            op,
+            |plan, _, loaded| {
+                if loaded.file.exists() { Ok(()) } else { plan.put(&loaded.file, &[b"[]"]) }
+            },
+        )
+    }
+
+    /// Readies it for a member who is about to join: creates it, or marks read the control messages
+    /// that were meant for an earlier member of that name. Says whether there were any.
+    pub(crate) fn prepare_for_new_member(
+        &self,
+        op: Operation<'_>,
+        holds_task: impl Fn(Operation<'_>, &str) -> Result<bool>,
+    ) -> Result<bool> {
+        self.edit(op, |plan, config, loaded| {
+            if !loaded.file.exists() {
+                return plan.put(&loaded.file, &[b"[]"]).map(|()| false);
+            }
+            let mut inherited = Vec::new();
+            for (row, message) in loaded.rows().unread_control() {
+                // It is for the new member if an app lists that member already, or if it assigns a
+                // task that the member holds: an earlier member gave up its tasks as it left.
+                let is_for_new_member = self.team.is_app_member(plan.op(), &self.name)?
+                    || match &message.payload {
+                        Some(Payload::TaskAssignment(it)) => holds_task(plan.op(), &it.task_id)?,
+                        _ => false,
+                    };
+                inherited.extend((!is_for_new_member).then_some(row));
+            }
+            let (pieces, count) = loaded.rows().marked_read(inherited);
+            // Another process may have added the member, and written to it, meanwhile.
+            if count == 0 || config.is_some_and(|config| config.member(&self.name).is_some()) {
+                return Ok(false);
+            }
+            plan.put(&loaded.file, &pieces).map(|()| true)
+        })
+    }
+
+    /// Runs one write of this inbox, for as long as its team lasts.
+    pub(crate) fn edit<T>(
+        &self,
+        op: Operation<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>, Option<&TeamConfig>, &Loaded<InboxIndex>) -> Result<T>,
+    ) -> Result<T> {
+        let written = self.team.write(op, Write::unsynced(&writer_lock_for(&self.path)), |plan| {
+            self.team.need_inboxes(plan);
+            plan.lock(&self.path);
+            let config = self.team.assume_alive(plan)?;
+            let loaded = plan.load(&self.path)?;
+            stage(plan, config.config(), &loaded)
+        });
+        written.map_err(|error| error.at(&self.path))
+    }
+}

@@ -1,0 +1,62 @@
+//! Errors as values.
+
+use std::{borrow::Cow, path::PathBuf, str::FromStr};
+
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
+
+use super::reflect::*;
+use crate::error::{Error, ErrorKind, Result};
+
+reflect!(ErrorKind: Shape::Words(&WordsShape {
+    name: "ErrorKind",
+    docs: &[" The stable name of an error's kind, the same in every language."],
+    words: ErrorKind::CODES,
+    is_open: false,
+}), |kind| View::Text(kind.code()));
+
+impl FromStr for ErrorKind {
+    type Err = Error;
+
+    fn from_str(code: &str) -> Result<Self> {
+        let kind = Self::ALL.iter().find(|kind| kind.code() == code);
+        kind.copied().ok_or_else(|| unknown_word(code, Self::CODES))
+    }
+}
+
+impl<'de> Deserialize<'de> for ErrorKind {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
+    }
+}
+
+/// Node's `Failure`.
+#[derive(Deserialize, Serialize)]
+struct ErrorRecord<'a> {
+    code: ErrorKind,
+    message: String,
+    path: Option<Cow<'a, str>>,
+    written: bool,
+}
+
+/// As `code`, `message`, `path` and `written`.
+impl Serialize for Error {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let (code, message, written) = (self.kind(), self.to_string(), self.written());
+        let path = self.path().map(|path| path.to_string_lossy());
+        ErrorRecord { code, message, path, written }.serialize(serializer)
+    }
+}
+
+/// The message does not say where the cause ends, so the result's [`reason`](Error::reason) holds
+/// the remedy too.
+impl<'de> Deserialize<'de> for Error {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let ErrorRecord { code, message, path, written } = ErrorRecord::deserialize(deserializer)?;
+        Ok(Self::from_message(code, &message, path.as_deref().map(PathBuf::from), written))
+    }
+}
+
+pub(super) fn unknown_word(word: &str, known: &[&str]) -> Error {
+    let shown: String = word.chars().take(40).collect();
+    Error::invalid(format!("{shown:?} is unknown"), format!("Use one of {}", known.join(", ")))
+}

@@ -1,0 +1,32 @@
+//! The public values, each declared here and nowhere else. Nothing here does I/O.
+//!
+//! The records of Python and TypeScript are generated from these, docs included.
+
+#[macro_use]
+mod declare;
+
+mod background;
+mod doctor;
+mod errors;
+mod hook;
+mod listing;
+mod mail;
+mod options;
+mod payload;
+mod presence;
+#[cfg(feature = "bindings")]
+#[doc(hidden)]
+pub mod reflect;
+#[cfg(not(feature = "bindings"))]
+mod reflect;
+mod roles;
+mod task;
+mod team;
+mod transcripts;
+mod usage;
+mod watch;
+
+pub use self::{
+    background::*, doctor::*, hook::*, listing::*, mail::*, options::*, payload::*, presence::*,
+    roles::*, task::*, team::*, transcripts::*, usage::*, watch::*,
+};

@@ -1,0 +1,66 @@
+//! Who is working, who is idle and who has shut down.
+
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::reflect::*;
+use crate::error::{Error, Result};
+
+record! {
+    /// One member's state, with its evidence.
+    #[derive(Eq, Hash)]
+    pub struct Presence {
+        /// The member.
+        pub name: String,
+        /// What it is doing.
+        pub state: PresenceState,
+        /// The sign that this rests on.
+        pub evidence: Evidence,
+        /// The time of that sign.
+        pub since: Option<Timestamp>,
+    }
+}
+
+words! {
+    /// What a member is doing, as far as the files show.
+    pub enum PresenceState {
+        /// Heard from lately, and its turn has not ended since.
+        Active = "active",
+        /// Its turn has ended, or it has not been heard from lately.
+        Idle = "idle",
+        /// It approved a shutdown, and has neither written nor rejoined since.
+        Terminated = "terminated",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+words! {
+    /// The sign that a member's state rests on.
+    pub enum Evidence {
+        /// Only the roster: nothing has been heard since it joined.
+        Roster = "roster",
+        /// A message from it.
+        Message = "message",
+        /// A row of its transcript.
+        Transcript = "transcript",
+        /// Its `idle_notification`.
+        IdleNotification = "idle_notification",
+        /// Its `shutdown_approved`.
+        ShutdownApproved = "shutdown_approved",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+builder! {
+    /// How presence is judged.
+    #[derive(Copy, Default)]
+    pub struct PresenceOptions {
+        /// How lately a member must have been heard from to be active. The default is 5 minutes.
+        active_within: Option<Duration>,
+        /// The time to judge by, in place of the clock's.
+        now: Option<Timestamp>,
+    }
+}

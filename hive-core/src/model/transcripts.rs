@@ -1,0 +1,115 @@
+//! Transcript files, and the history that they tell.
+
+use std::path::PathBuf;
+
+use jiff::Timestamp;
+
+use super::{listing::Problem, mail::MessageState, payload::Payload, reflect::*};
+use crate::{
+    error::{Error, Result},
+    json::Object,
+};
+
+record! {
+    /// One message to one recipient.
+    #[derive(Eq, Hash)]
+    pub struct HistoryEntry {
+        /// The message's id, or one derived from the transcript if nothing records that.
+        pub id: String,
+        /// Who sent it.
+        pub sender: String,
+        /// Who it was for.
+        pub recipient: String,
+        /// Prose, or a payload's JSON.
+        pub text: String,
+        /// A few words that the client shows as a preview.
+        pub summary: Option<String>,
+        /// The sender's colour.
+        pub color: Option<String>,
+        /// When it was sent or, if only the recipient's transcript has it, when it was shown.
+        pub timestamp: Option<Timestamp>,
+        /// The typed form of the text, if that is a JSON object with a `type`.
+        pub payload: Option<Payload>,
+        /// How far it has come.
+        pub state: MessageState,
+        /// Its place, for a query's `after` and `before`.
+        pub cursor: String,
+    }
+}
+
+builder! {
+    /// Which part of a history to give. An entry must meet every condition.
+    #[derive(Default)]
+    pub struct HistoryQuery {
+        /// Only what this name sent.
+        sender: Option<String>,
+        /// Only what was for this name.
+        recipient: Option<String>,
+        /// Only what this name sent or was sent.
+        member: Option<String>,
+        /// Only texts that hold this, in any case.
+        contains: Option<String>,
+        /// Only from this time on.
+        since: Option<Timestamp>,
+        /// Only before this time.
+        until: Option<Timestamp>,
+        /// Whether to leave out payloads, such as idle notifications.
+        prose_only: Option<bool>,
+        /// Only what follows the entry with this cursor.
+        after: Option<String>,
+        /// Only what precedes the entry with this cursor.
+        before: Option<String>,
+        /// At most this many, from the oldest.
+        limit: Option<usize>,
+        /// At most this many, from the newest. They are still given oldest first.
+        last: Option<usize>,
+    }
+}
+
+record! {
+    /// One transcript file. Older clients spread a teammate over several.
+    #[derive(Eq, Hash)]
+    pub struct Transcript {
+        /// The file.
+        pub path: PathBuf,
+        /// What sort of agent wrote it.
+        pub role: TranscriptRole,
+        /// The member that wrote it, for a lead or a teammate.
+        pub member: Option<String>,
+        /// The session that it is, or runs inside.
+        pub session_id: String,
+        /// The id of an agent that runs inside another's process.
+        pub agent_id: Option<String>,
+    }
+}
+
+words! {
+    /// What sort of agent wrote a transcript.
+    pub enum TranscriptRole {
+        /// The team's lead.
+        Lead = "lead",
+        /// Another member, in the lead's process or in its own.
+        Teammate = "teammate",
+        /// A helper that is not on the team.
+        Subagent = "subagent",
+        /// Nothing settles who wrote it.
+        Unknown = "unknown",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: &Self);
+}
+
+record! {
+    /// A stretch of a transcript.
+    #[derive(Default, Eq, Hash)]
+    pub struct TranscriptRows {
+        /// The rows, as the client wrote them. If there are none, there is nothing new.
+        pub rows: Vec<Object>,
+        /// Where to go on from.
+        pub next_offset: u64,
+        /// The offset no longer fitted the file, so the rows are from its start.
+        pub restarted: bool,
+        /// The lines that were skipped for their size.
+        pub problems: Vec<Problem>,
+    }
+}

@@ -1,0 +1,86 @@
+//! Answering a typed request, once.
+
+use super::participant::Participant;
+use crate::{
+    clock,
+    error::{Error, Result},
+    format::derived_uuid,
+    model::{Draft, Message, Payload, Receipt},
+    store::Operation,
+};
+
+/// The key that marks a request's row, since recent clients remove the answer as they take it.
+const ANSWERED: &str = "answered";
+
+impl Participant {
+    /// Has `send` send the answer, and acknowledges the request. `conflict` if it has an answer.
+    pub(super) fn answer(
+        &self,
+        request: &Message,
+        mut answer: Draft,
+        send: impl FnOnce(Operation<'_>, Draft) -> Result<Receipt>,
+    ) -> Result<Receipt> {
+        let (op, theirs) = (self.team.store.begin(), self.team.inbox(&request.sender)?);
+        let config = self.config(op)?;
+        theirs.check_recipient(op, Some(&config), true)?;
+        theirs.encode(op, Some(&config), &answer.clone().sender(self.name()))?;
+        let _writer_lock = op.take_writer_lock(&self.team.files.answer_lock(self.name()))?;
+
+        let id = derived_uuid(&request.key().map(str::as_bytes));
+        let own = self.inbox().load(op)?;
+        let rows: Vec<Message> =
+            own.rows().copies_of(request).into_iter().map(|row| row.1).collect();
+        let asked_at = rows.last().map_or(request.timestamp, |row| row.timestamp);
+        let asked_at = asked_at.filter(|time| !clock::is_future(*time, clock::now()));
+        // A request id can be used again, so another tool's answer counts only if it came later.
+        let is_answer = |message: &Message| {
+            let typed = message.payload.as_ref().zip(request.payload.as_ref());
+            let fits = typed.is_some_and(|(answer, request)| answer.answers(request));
+            message.id == id
+                || (fits && message.sender == self.name() && message.timestamp > asked_at)
+        };
+        let earlier = theirs.messages_in(op)?.into_iter().find(is_answer);
+
+        let allowed = allows(&answer);
+        let is_retraction =
+            allowed == Some(false) && self.recent_sends()?.last_allowed.as_ref() == Some(&id);
+        let has_retracted = match &earlier {
+            Some(allowance) if is_retraction => theirs.mark_delivered(op, &[allowance])? > 0,
+            _ => false,
+        };
+        if !has_retracted {
+            if earlier.is_some() || rows.iter().any(|row| row.extra.contains_key(ANSWERED)) {
+                // Whoever answered may have died before acknowledging, and it must not come for ever.
+                self.mark_answered(request).map_err(Error::before_write)?;
+                let reason = format!("the request from {:?} has been answered", request.sender);
+                return Err(
+                    Error::conflict(reason, "Leave it: the first answer counts").at(theirs.path())
+                );
+            }
+            answer.id.get_or_insert_with(|| id.clone());
+        }
+
+        let sent = send(op, answer.allow_unknown(true));
+        let receipt = sent.map_err(|error| error.after_write_if(has_retracted))?;
+        self.recent_sends()?.last_allowed = (allowed == Some(true)).then_some(id);
+        self.mark_answered(request).map(|()| receipt).map_err(Error::after_write)
+    }
+
+    fn mark_answered(&self, request: &Message) -> Result<()> {
+        self.inbox().edit(self.team.store.begin(), |plan, _, loaded| {
+            let mut rows = loaded.rows().copies_of(request);
+            rows.retain(|(_, row)| !(row.read && row.extra.contains_key(ANSWERED)));
+            let (pieces, count) =
+                loaded.rows().flagged(rows.into_iter().map(|row| row.0), &["read", ANSWERED]);
+            if count > 0 { plan.put(&loaded.file, &pieces) } else { Ok(()) }
+        })
+    }
+}
+
+/// Whether a tool may run, if that is what the answer says.
+fn allows(answer: &Draft) -> Option<bool> {
+    match answer.typed()? {
+        Payload::PermissionResponse(response) => Some(response.allowed),
+        _ => None,
+    }
+}

@@ -1,0 +1,328 @@
+//! A program as the lead of real agents.
+
+use std::{
+    cell::OnceCell,
+    collections::HashSet,
+    ops::Deref,
+    time::{Duration, Instant},
+};
+
+use super::participant::{Participant, not_a};
+use crate::{
+    clock,
+    error::{Error, ErrorKind, Result, list_or_none},
+    format::releases,
+    json::Object,
+    model::{
+        Draft, Evidence, Launch, LaunchOptions, Member, Message, Payload, PermissionRequest,
+        PermissionResponse, PlanApprovalResponse, Presence, PresenceOptions, PresenceState,
+        Receipt, ShutdownAnswer, ShutdownRequest, Task, TeamConfig,
+    },
+    presence,
+    presence::FutureTimes,
+    store::{Operation, timed_out},
+    team::Team,
+    team_files::is_unknown_owner,
+};
+
+/// An outside member leaves first and approves afterwards, so its approval gets this long to come.
+const APPROVAL_GRACE: Duration = Duration::from_secs(1);
+
+/// The lead of a team. It sends, receives and asks through [`Participant`].
+///
+/// Its waits answer no requests, so a teammate that needs a permission holds them up: answer from
+/// another thread. Do not lead a team whose lead is a running client, since both would take the
+/// lead's mail.
+///
+/// A request is answered once: a second answer, from any handle or process, is `conflict`.
+#[derive(Clone, Debug)]
+pub struct Lead {
+    me: Participant,
+}
+
+impl Team {
+    /// Acts as this team's lead.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the config shows no lead.
+    pub fn as_lead(&self) -> Result<Lead> {
+        Ok(Lead { me: Participant::new(self, &self.lead_or_error()?.name) })
+    }
+
+    pub(super) fn lead_or_error(&self) -> Result<Member> {
+        self.lead()?.ok_or_else(|| {
+            Error::new(
+                ErrorKind::NotFound,
+                "the team has no lead",
+                "Use a team that Hive or the client created",
+            )
+            .at(&self.files.config)
+        })
+    }
+}
+
+impl Deref for Lead {
+    type Target = Participant;
+
+    fn deref(&self) -> &Participant {
+        &self.me
+    }
+}
+
+impl Lead {
+    wait_controls!(me.team.store);
+
+    /// Adds a member, and gives the command that starts a real teammate as it. The caller starts it.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for a value that the client would take for a flag, or a prompt that it would
+    /// obey as a control message. Nobody is added then.
+    pub fn register(&self, name: &str, options: LaunchOptions) -> Result<Launch> {
+        let (team, op) = (&self.team, self.team.store.begin());
+        let (config, details) = (self.config(op)?, &options.member);
+        let launch = |member| Launch::new(team, &config, member, &options);
+        let inbox = team.inbox(name)?;
+        details.check(op.limits())?;
+        let preview = launch(details.preview(name, team.name(), clock::now()))?.member;
+        let prompt = preview.prompt.map(|prompt| Draft::new(prompt).sender(self.name()));
+        if let Some(prompt) = &prompt {
+            let (row, _) = inbox.encode(op, Some(&config), prompt)?;
+            let size = inbox.load(op)?.file.bytes().len() + row.len();
+            op.limits().check_file_size(size).map_err(|error| error.at(inbox.path()))?;
+        }
+
+        let member = team.add_member_in(op, name, details)?;
+        let sent = prompt.map(|prompt| self.send(name, prompt)).transpose();
+        sent.and_then(|_| launch(member)).map_err(Error::after_write)
+    }
+
+    /// Lets the tool call of a permission request run, and acknowledges the request.
+    pub fn allow(&self, request: &Message) -> Result<Receipt> {
+        self.allow_with(request, permission(request)?.input.clone())
+    }
+
+    /// [`allow`](Self::allow), but with other arguments for the tool.
+    pub fn allow_with(&self, request: &Message, input: Object) -> Result<Receipt> {
+        let response =
+            PermissionResponse::new(&permission(request)?.request_id, true).updated_input(input);
+        self.reply(request, Draft::payload(response))
+    }
+
+    /// Refuses a permission request, and acknowledges it. The model is told the reason.
+    ///
+    /// If this handle's last answer allowed the request and is still unread, that is taken back.
+    pub fn deny(&self, request: &Message, reason: &str) -> Result<Receipt> {
+        let response =
+            PermissionResponse::new(&permission(request)?.request_id, false).error(reason);
+        self.reply(request, Draft::payload(response))
+    }
+
+    /// Approves a plan and acknowledges the request. The teammate goes on in that permission mode,
+    /// or else in `default`.
+    pub fn approve_plan(
+        &self,
+        request: &Message,
+        permission_mode: Option<&str>,
+    ) -> Result<Receipt> {
+        let response = PlanApprovalResponse::new(plan_id(request)?, true)
+            .permission_mode(permission_mode.unwrap_or("default"));
+        self.reply(request, Draft::payload(response))
+    }
+
+    /// Sends a plan back with feedback, and acknowledges the request.
+    pub fn reject_plan(&self, request: &Message, feedback: &str) -> Result<Receipt> {
+        self.reply(
+            request,
+            Draft::payload(PlanApprovalResponse::new(plan_id(request)?, false).feedback(feedback)),
+        )
+    }
+
+    /// Asks a member to shut down, and waits for its answer. One that agrees is removed from the
+    /// roster, and its unfinished tasks are freed.
+    ///
+    /// # Errors
+    ///
+    /// `timeout` if no answer came.
+    pub fn request_shutdown(
+        &self,
+        name: &str,
+        reason: Option<&str>,
+        timeout: Duration,
+    ) -> Result<ShutdownAnswer> {
+        if name == self.name() {
+            return Err(Error::invalid(
+                "the lead cannot shut itself down",
+                "Delete the team instead",
+            ));
+        }
+        let mut request = ShutdownRequest::new();
+        request.reason = reason.map(str::to_owned);
+        // A model copies the id by hand and the client never checks it, so any approval counts.
+        let is_answer = |message: &Message, _: &Receipt| {
+            let answers = |payload: &Payload| {
+                payload.approves_shutdown() || matches!(payload, Payload::ShutdownRejected(_))
+            };
+            message.sender == name && message.payload.as_ref().is_some_and(answers)
+        };
+        let has_left = OnceCell::new();
+        let may_come = |config: &TeamConfig| match self.team.files.find_member(config, name) {
+            Err(gone) if has_left.get_or_init(Instant::now).elapsed() > APPROVAL_GRACE => Err(gone),
+            _ => Ok(()),
+        };
+        let wait = self.team.store.begin_for(timeout);
+        let is_down = |presence: &Presence| {
+            presence.name == name && presence.state == PresenceState::Terminated
+        };
+        if !self.team.presence()?.iter().any(is_down) {
+            match self.exchange(wait, name, Draft::payload(request), is_answer, may_come) {
+                Ok(Message { payload: Some(Payload::ShutdownRejected(rejected)), .. }) => {
+                    return Ok(ShutdownAnswer { approved: false, reason: Some(rejected.reason) });
+                }
+                Err(error) if has_left.get().is_none() || error.kind() == ErrorKind::Cancelled => {
+                    return Err(error);
+                }
+                _ => {}
+            }
+        }
+        self.dismiss(name).map_err(Error::after_write)?;
+        Ok(ShutdownAnswer { approved: true, reason: None })
+    }
+
+    /// Waits until every teammate has shut down, or has said that it is idle since it was last
+    /// written to.
+    ///
+    /// # Errors
+    ///
+    /// `timeout`, naming those that are still busy.
+    pub fn wait_until_idle(&self, timeout: Duration) -> Result<()> {
+        let mut future = FutureTimes::default();
+        self.wait_until_none(timeout, "teammates are still busy", |op| {
+            let mut busy = Vec::new();
+            let Team { files, transcripts, .. } = &self.team;
+            for presence in
+                presence::read(op, files, transcripts, PresenceOptions::new(), &mut future)?
+            {
+                if presence.name != self.name() && !self.is_at_rest(op, &presence)? {
+                    busy.push(presence.name);
+                }
+            }
+            Ok(busy)
+        })
+    }
+
+    /// Waits until no task is unfinished. One that the client has deleted counts as done, and one
+    /// that cannot be read does not.
+    ///
+    /// # Errors
+    ///
+    /// `timeout`, naming the open tasks.
+    pub fn wait_until_done(&self, timeout: Duration) -> Result<()> {
+        self.wait_for_tasks(timeout, |_| true)
+    }
+
+    /// [`wait_until_done`](Self::wait_until_done), for those tasks alone.
+    pub fn wait_until_done_with(
+        &self,
+        ids: impl IntoIterator<Item: AsRef<str>>,
+        timeout: Duration,
+    ) -> Result<()> {
+        let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
+        self.wait_for_tasks(timeout, |id| ids.contains(id))
+    }
+
+    /// Frees the unfinished tasks of owners who have left the roster or shut down, and gives them.
+    ///
+    /// For a process that died without a word, use [`Team::remove_member`].
+    pub fn reclaim_tasks(&self) -> Result<Vec<Task>> {
+        let op = self.team.store.begin();
+        let mut terminated = self.team.presence()?;
+        terminated.retain(|presence| presence.state == PresenceState::Terminated);
+        // The roster is read after each task, since its owner may have joined just now.
+        self.team.tasks().release_owned(op, &|op, owner| {
+            Ok(terminated.iter().any(|presence| presence.name == owner)
+                || (is_unknown_owner(Some(&self.config(op)?.members), owner)
+                    && is_unknown_owner(self.team.files.everyone(op)?.as_deref(), owner)))
+        })
+    }
+
+    fn dismiss(&self, name: &str) -> Result<()> {
+        let store = &self.team.store;
+        // Only a real client sets `isActive`. It may write the config as it exits, so the member
+        // is removed again for as long as that can happen.
+        let is_client =
+            self.config(store.begin())?.member(name).is_some_and(|it| it.is_active.is_some());
+        let remove = || -> Result<()> {
+            if self.config(store.begin())?.member(name).is_some() {
+                Error::unless_not_found(self.team.remove_member(name))?;
+            }
+            Ok(())
+        };
+        store
+            .begin_for(if is_client {
+                releases::CONFIG_WRITES_AFTER_SHUTDOWN
+            } else {
+                Duration::ZERO
+            })
+            .wait_for(|_| match remove() {
+                Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
+                _ => Ok(None::<()>),
+            })?;
+        remove()?;
+        self.team.tasks().release_all(name).map(drop)
+    }
+
+    fn is_at_rest(&self, op: Operation<'_>, presence: &Presence) -> Result<bool> {
+        if presence.evidence != Evidence::IdleNotification {
+            return Ok(presence.state == PresenceState::Terminated);
+        }
+        let last_sent = self.recent_sends()?.last_sent.get(&presence.name).copied();
+        let is_news = |message: &Message| {
+            let is_work = !message.is_control()
+                || matches!(message.payload, Some(Payload::TaskAssignment(_)));
+            !message.read || (is_work && message.timestamp > presence.since)
+        };
+        Ok(last_sent <= presence.since
+            && !self.team.inbox(&presence.name)?.messages_in(op)?.iter().any(is_news))
+    }
+
+    fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
+        self.wait_until_none(timeout, "tasks are still open", |op| {
+            let board = self.team.tasks().board(op)?;
+            Ok(board.open_ids().filter(|id| counts(id)).cloned().collect())
+        })
+    }
+
+    fn wait_until_none(
+        &self,
+        timeout: Duration,
+        what: &str,
+        mut left: impl FnMut(Operation<'_>) -> Result<Vec<String>>,
+    ) -> Result<()> {
+        let mut names = Vec::new();
+        let done = self.team.store.begin_for(timeout).wait_for(|op| {
+            names = left(op)?;
+            // Afterwards, since the tasks of a team that has ended are gone but not done.
+            self.follow_config(op)?;
+            Ok(names.is_empty().then_some(()))
+        })?;
+        done.ok_or_else(|| {
+            timed_out(format!("{what}: {}", list_or_none(&names))).at(self.team.path())
+        })
+    }
+}
+
+fn permission(request: &Message) -> Result<&PermissionRequest> {
+    match &request.payload {
+        Some(Payload::PermissionRequest(request)) => Ok(request),
+        _ => Err(not_a("permission_request", request)),
+    }
+}
+
+fn plan_id(request: &Message) -> Result<&str> {
+    match &request.payload {
+        Some(Payload::PlanApprovalRequest(request)) => Ok(&request.request_id),
+        _ => Err(not_a("plan_approval_request", request)),
+    }
+}

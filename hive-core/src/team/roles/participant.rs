@@ -1,0 +1,246 @@
+//! What a teammate and a lead both do: receive, send and ask.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::{Arc, MutexGuard},
+    time::Duration,
+};
+
+use jiff::Timestamp;
+
+use crate::{
+    error::{Error, ErrorKind, Result},
+    mail::Inbox,
+    model::{Draft, Listing, Message, Receipt, TeamConfig, control_type},
+    store::{Operation, fork::ForkSafeMutex, timed_out},
+    team::Team,
+};
+
+/// How long a request waits for a lock before it looks again at what had come before it.
+const SENDING: Duration = Duration::from_millis(50);
+
+/// A member's own view of its team. [`Teammate`](crate::Teammate) and [`Lead`](crate::Lead) both
+/// dereference to it.
+///
+/// Once the team has ended, or the member has been dropped from the roster, its calls are
+/// `not_found`. A `timeout` of [`Duration::MAX`] waits for ever.
+#[derive(Clone)]
+pub struct Participant {
+    pub(super) team: Team,
+    name: String,
+    recent_sends: Arc<ForkSafeMutex<RecentSends>>,
+}
+
+#[derive(Default)]
+pub(super) struct RecentSends {
+    /// The recipient and the gist of the last prose sent since going idle.
+    pub(super) last_prose: Option<(String, String)>,
+    /// When each member was last written to.
+    pub(super) last_sent: HashMap<String, Timestamp>,
+    /// The id of its last answer, if that allowed a tool.
+    pub(super) last_allowed: Option<String>,
+}
+
+impl std::fmt::Debug for Participant {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.debug_struct("Participant")
+            .field("team", &self.team)
+            .field("name", &self.name)
+            .finish_non_exhaustive()
+    }
+}
+
+impl Participant {
+    pub(super) fn new(team: &Team, name: &str) -> Self {
+        Self { team: team.clone(), name: name.to_owned(), recent_sends: Arc::default() }
+    }
+
+    /// The member's name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its team.
+    pub fn team(&self) -> &Team {
+        &self.team
+    }
+
+    /// The unread mail, waiting up to `timeout` for some. Empty if none came.
+    ///
+    /// A message is delivered again, to this process or the next, until it is acknowledged.
+    pub fn receive(&self, timeout: Duration) -> Result<Listing<Message>> {
+        let mut mail = Listing::default();
+        self.team.store.begin_for(timeout).wait_for(|op| {
+            // The team is checked first, since a later team's inbox would have the same path.
+            let config = self.follow_config(op)?;
+            mail = self.inbox().unread_in(op)?;
+            if mail.is_empty() {
+                self.check_membership(&config).map(|()| None)
+            } else {
+                Ok(Some(()))
+            }
+        })?;
+        Ok(mail)
+    }
+
+    /// Marks those messages as dealt with, and says how many that changed.
+    pub fn acknowledge<'a>(
+        &self,
+        messages: impl IntoIterator<Item = &'a Message>,
+    ) -> Result<usize> {
+        self.inbox()
+            .mark_delivered(self.team.store.begin(), &messages.into_iter().collect::<Vec<_>>())
+    }
+
+    /// [`Team::send`], from this member.
+    pub fn send(&self, to: &str, message: impl Into<Draft>) -> Result<Receipt> {
+        self.send_in(self.team.store.begin(), to, message.into())
+    }
+
+    /// Sends to a message's sender, member or not, and then acknowledges that message.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` for the typed answer to a request that has one already.
+    pub fn reply(&self, to: &Message, message: impl Into<Draft>) -> Result<Receipt> {
+        let (op, draft) = (self.team.store.begin(), message.into());
+        if draft.typed().zip(to.payload.as_ref()).is_some_and(|(it, request)| it.answers(request)) {
+            return self.answer(to, draft, |op, draft| self.send_in(op, &to.sender, draft));
+        }
+        // A message that cannot be acknowledged would come again, and be answered twice.
+        self.check_membership(&self.config(op)?).and_then(|()| self.inbox().load(op))?;
+        let receipt = self.send_in(op, &to.sender, draft.allow_unknown(true))?;
+        self.acknowledge([to]).map_err(Error::after_write)?;
+        Ok(receipt)
+    }
+
+    /// Sends a question and gives the answer, marked read. Other mail stays unread.
+    ///
+    /// Rows have no reply-to key, so the answer is that member's first prose message after the
+    /// question. For the same reason, this member's asks to one member take turns.
+    ///
+    /// # Errors
+    ///
+    /// `timeout` if no answer came, and `not_found` if the member left without one.
+    /// [`Error::written`] says whether the question was sent.
+    pub fn ask(&self, to: &str, question: impl Into<Draft>, timeout: Duration) -> Result<Message> {
+        let (wait, op) = (self.team.store.begin_for(timeout), self.team.store.begin());
+        self.team.files.find_member(&self.config(op)?, to)?;
+        if to == self.name {
+            return Err(Error::invalid("a member cannot ask itself", "Ask another member"));
+        }
+        let _writer_lock = wait
+            .take_writer_lock(&self.team.files.ask_lock(&self.name, to))
+            .map_err(|error| match error.kind() {
+                ErrorKind::LockTimeout => {
+                    timed_out(format!("an earlier question to {to} is still unanswered"))
+                }
+                _ => error,
+            })?;
+        let is_answer =
+            |message: &Message, _: &Receipt| message.sender == to && !message.is_control();
+        self.exchange(wait, to, question.into(), is_answer, |config| {
+            self.team.files.find_member(config, to).map(drop)
+        })
+    }
+
+    /// Sends, then waits for the first new message that answers it, for as long as `may_come` agrees.
+    pub(super) fn exchange(
+        &self,
+        wait: Operation<'_>,
+        to: &str,
+        request: Draft,
+        is_answer: impl Fn(&Message, &Receipt) -> bool,
+        may_come: impl Fn(&TeamConfig) -> Result<()>,
+    ) -> Result<Message> {
+        let (store, inbox) = (&self.team.store, self.inbox());
+        let sending = store.begin_for(store.options.timeout.min(wait.remaining()));
+        let (earlier, receipt) = loop {
+            let earlier = inbox.messages_in(wait.one_look())?;
+            match self.send_in(
+                store.begin_for(SENDING.min(sending.remaining())),
+                to,
+                request.clone(),
+            ) {
+                Err(error) if error.is_busy() && sending.pause(Duration::from_millis(1))? => {}
+                sent => break (earlier, sent?),
+            }
+        };
+        let earlier: HashSet<_> = earlier.iter().map(Message::key).collect();
+        let answer = wait.wait_for(|op| {
+            // The roster is read first, so that an answer sent before leaving is not missed.
+            let config = self.config(op);
+            let mut new = inbox
+                .messages_in(op)?
+                .into_iter()
+                .filter(|message| !earlier.contains(&message.key()));
+            match new.find(|message| is_answer(message, &receipt)) {
+                Some(answer) => Ok(Some(answer)),
+                None => config
+                    .and_then(|config| self.check_membership(&config).and(may_come(&config)))
+                    .map(|()| None),
+            }
+        });
+        let no_answer = || timed_out(format!("{to} did not answer in time")).at(inbox.path());
+        let mut answer =
+            answer.and_then(|answer| answer.ok_or_else(no_answer)).map_err(Error::after_write)?;
+        // Should marking fail, the answer is still worth having. It says that it is unread.
+        answer.read |= self.acknowledge([&answer]).is_ok();
+        Ok(answer)
+    }
+
+    fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
+        self.check_membership(&self.config(op)?)?;
+        self.recent_sends.check()?;
+        let summary = draft.summary.clone();
+        let receipt = self.team.send_in(op, to, draft.sender(&self.name))?;
+        let mut recent_sends = self.recent_sends().map_err(Error::after_write)?;
+        recent_sends.last_sent.insert(to.to_owned(), receipt.timestamp);
+        if control_type(&receipt.text).is_none() {
+            let gist = summary.unwrap_or_else(|| {
+                receipt.text.lines().next().unwrap_or_default().chars().take(80).collect()
+            });
+            recent_sends.last_prose = Some((to.to_owned(), gist));
+        }
+        Ok(receipt)
+    }
+
+    pub(super) fn config(&self, op: Operation<'_>) -> Result<TeamConfig> {
+        Ok(self.team.files.live_config(op)?.unwrap_or_default())
+    }
+
+    /// The config, for one look of a wait. A waiting lead sees what the client writes, and passes
+    /// that on, since any process may be the one that has to mend.
+    pub(super) fn follow_config(&self, op: Operation<'_>) -> Result<TeamConfig> {
+        let config = self.config(op)?;
+        let is_lead = config.lead().is_some_and(|lead| lead.name == self.name);
+        if is_lead && self.team.files.has_copy_other_than(op, &config)? {
+            self.team.files.refresh_copy(op)?;
+        }
+        Ok(config)
+    }
+
+    pub(super) fn check_membership(&self, config: &TeamConfig) -> Result<()> {
+        let found = self.team.files.find_member(config, &self.name);
+        found
+            .map(drop)
+            .map_err(|error| error.with_remedy("It has left or been dropped. Join again to go on"))
+    }
+
+    pub(super) fn inbox(&self) -> Inbox {
+        Inbox::new(&self.team.store, &self.team.files, &self.name)
+    }
+
+    pub(super) fn recent_sends(&self) -> Result<MutexGuard<'_, RecentSends>> {
+        self.recent_sends.lock()
+    }
+}
+
+/// The error for answering a message that asks for something else.
+pub(super) fn not_a(wanted: &str, message: &Message) -> Error {
+    let found = message.payload.as_ref().map_or("prose", |payload| payload.type_name());
+    Error::invalid(
+        format!("the message is {found}, not a {wanted}"),
+        "Check its payload before answering it",
+    )
+}

@@ -1,0 +1,134 @@
+//! Carrying mail to a headless lead, which does not read its inbox.
+
+use std::{fmt, sync::Arc, time::Duration};
+
+use crate::{
+    error::{Error, ErrorKind, Result},
+    format::{
+        stream::{composed_line, user_line},
+        transcript::frame,
+    },
+    mail::Inbox,
+    model::{Batch, Draft, Message},
+    store::{
+        WriterLock,
+        fork::{ForkSafeMutex, Origin},
+    },
+    team::Team,
+};
+
+/// A long backlog reaches the model over several turns.
+const BATCH_MESSAGES: usize = 32;
+
+/// The one relay of a team's lead. It hands out the lead's unread mail, and the caller writes that
+/// to the lead's standard input.
+///
+/// It only ever marks mail read, which no watcher reports as new, so one can drive the other.
+#[derive(Clone)]
+pub struct Relay {
+    team: Team,
+    lead: String,
+    writer_lock: Arc<ForkSafeMutex<Option<WriterLock>>>,
+    origin: Origin,
+}
+
+impl Team {
+    /// Becomes the relay to this team's lead, until it is closed or dropped, or its process ends.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if the team has a relay already.
+    pub fn relay(&self) -> Result<Relay> {
+        let lead = self.lead_or_error()?.name;
+        let path = self.files.relay_lock();
+        let writer_lock =
+            self.store.begin().without_waiting().take_writer_lock(&path).map_err(|error| {
+                match error.kind() {
+                    ErrorKind::LockTimeout => {
+                        Error::conflict("the team has a relay already", "Close that one first")
+                            .at(&path)
+                    }
+                    _ => error,
+                }
+            })?;
+        let writer_lock = Arc::new(ForkSafeMutex::new(Some(writer_lock)));
+        Ok(Relay { team: self.clone(), lead, writer_lock, origin: Origin::here() })
+    }
+}
+
+impl Relay {
+    wait_controls!(team.store);
+
+    /// The oldest unread mail, waiting up to `timeout` for some. `None` at the deadline.
+    ///
+    /// The same mail is handed out again, to this relay or the next, until it is acknowledged.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` once the team has ended, and `cancelled` once the relay is closed.
+    pub fn next_batch(&self, timeout: Duration) -> Result<Option<Batch>> {
+        self.team.store.begin_for(timeout).wait_for(|op| {
+            self.team.files.load(op)?;
+            let unread = self.inbox()?.unread_in(op)?.into_iter().take(BATCH_MESSAGES);
+            let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
+            let frames: Vec<String> = messages.iter().map(frame::render).collect();
+            let line = (!frames.is_empty()).then(|| composed_line(&frames.join("\n\n")));
+            Ok((line.is_some() || !control.is_empty()).then_some(Batch { line, messages, control }))
+        })
+    }
+
+    /// Says that the batch has been passed on: keeps its prose in `sentMessages.json`, and marks
+    /// all of it read, even if keeping it fails.
+    pub fn acknowledge(&self, batch: &Batch) -> Result<()> {
+        let (op, inbox) = (self.team.store.begin(), self.inbox()?);
+        self.team.files.load(op)?;
+        let loaded = inbox.load(op)?;
+        let prose: Vec<&Message> = batch.messages.iter().collect();
+        let rows: Vec<&[u8]> =
+            loaded.rows().rows_of(&prose).iter().map(|row| row.bytes()).collect();
+        // Trouble with the record must not have the lead hear the batch again and again.
+        let kept = self.team.keep_sent(op, &self.lead, &rows);
+        match (
+            inbox.mark_delivered(
+                self.team.store.begin(),
+                &prose.into_iter().chain(&batch.control).collect::<Vec<_>>(),
+            ),
+            kept,
+        ) {
+            (Err(error), Ok(true)) | (Ok(1..), Err(error)) => Err(error.after_write()),
+            (Err(error), _) | (_, Err(error)) => Err(error),
+            _ => Ok(()),
+        }
+    }
+
+    /// Keeps the user's own words in `sentMessages.json`, and gives the line that says them to the
+    /// lead. They pass through no inbox, and are as if typed: `@path` attaches that file.
+    pub fn say(&self, message: impl Into<Draft>) -> Result<String> {
+        let op = self.team.store.begin();
+        let (row, receipt) = self.inbox()?.encode(op, None, &message.into())?;
+        self.team.keep_sent(op, &self.lead, &[&row])?;
+        Ok(user_line(&receipt.text))
+    }
+
+    /// Lets another relay take over, and ends the waits of this one's clones.
+    pub fn close(&self) {
+        // Only a forked child can fail to lock it, and the relay is not that child's to close.
+        if let Ok(mut writer_lock) = self.writer_lock.lock() {
+            *writer_lock = None;
+        }
+    }
+
+    fn inbox(&self) -> Result<Inbox> {
+        self.origin.check("relay")?;
+        match *self.writer_lock.lock()? {
+            Some(_) => Ok(Inbox::new(&self.team.store, &self.team.files, &self.lead)),
+            None => Err(Error::new(ErrorKind::Cancelled, "the relay is closed", "Start a new one")),
+        }
+    }
+}
+
+impl fmt::Debug for Relay {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Relay").field("team", &self.team.name()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,105 @@
+//! What the transcripts tell about a team: its history, receipts, spend and background work.
+
+use std::{collections::BTreeMap, time::Duration};
+
+use super::Team;
+use crate::{
+    error::Result,
+    model::{
+        HistoryEntry, HistoryQuery, Listing, MessageState, Receipt, Transcript, Usage, UsageReport,
+    },
+    transcripts::BackgroundTracker,
+};
+
+impl Team {
+    /// Every message between the members, oldest first, from the inboxes and the transcripts.
+    ///
+    /// A later call on this handle or a clone reads only what is new.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the team has ended: use [`Hive::session`](crate::Hive::session) then.
+    pub fn history(&self) -> Result<Listing<HistoryEntry>> {
+        self.history_with(HistoryQuery::new())
+    }
+
+    /// A part of the [`history`](Self::history).
+    ///
+    /// # Errors
+    ///
+    /// Also `invalid_input` for a cursor that no entry could have.
+    pub fn history_with(&self, query: HistoryQuery) -> Result<Listing<HistoryEntry>> {
+        self.transcripts.history(self.store.begin(), &query)
+    }
+
+    /// How far the message has come.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the team has ended.
+    pub fn message_state(&self, receipt: &Receipt) -> Result<MessageState> {
+        self.wait_for_state(receipt, MessageState::Queued, Duration::ZERO)
+    }
+
+    /// Waits until the recipient has taken the message, and gives its state, which may be `Seen`.
+    ///
+    /// # Errors
+    ///
+    /// `timeout` if it is still queued then, and `not_found` if the team ends.
+    pub fn wait_until_taken(&self, receipt: &Receipt, timeout: Duration) -> Result<MessageState> {
+        self.wait_for_state(receipt, MessageState::Taken, timeout)
+    }
+
+    /// Waits until the message is in the recipient's transcript. That never happens for a member
+    /// without one, nor for a control message that the client keeps from its model.
+    ///
+    /// # Errors
+    ///
+    /// `timeout`, with the state that it reached, and `not_found` if the team ends.
+    pub fn wait_until_seen(&self, receipt: &Receipt, timeout: Duration) -> Result<MessageState> {
+        self.wait_for_state(receipt, MessageState::Seen, timeout)
+    }
+
+    /// What each member has spent, by the transcripts. A later call reads only what is new.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the team has ended: use [`Hive::session`](crate::Hive::session) then.
+    pub fn usage(&self) -> Result<BTreeMap<String, Usage>> {
+        self.transcripts.usage(self.store.begin())
+    }
+
+    /// [`usage`](Self::usage), with the subagents', the total, and what could not be attributed.
+    pub fn usage_report(&self) -> Result<UsageReport> {
+        self.transcripts.usage_report(self.store.begin())
+    }
+
+    /// The transcripts of the lead, the teammates and their subagents, oldest first.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the team has ended.
+    pub fn transcripts(&self) -> Result<Listing<Transcript>> {
+        self.transcripts.list(self.store.begin())
+    }
+
+    /// A tracker that follows the team's transcripts from their start.
+    pub fn background_tracker(&self) -> BackgroundTracker {
+        BackgroundTracker::new(&self.store, Some(&self.transcripts))
+    }
+
+    fn wait_for_state(
+        &self,
+        receipt: &Receipt,
+        wanted: MessageState,
+        timeout: Duration,
+    ) -> Result<MessageState> {
+        let inbox = self.inbox(&receipt.recipient)?;
+        self.transcripts.wait_for_state(
+            self.store.begin_for(timeout),
+            inbox.path(),
+            receipt,
+            wanted,
+        )
+    }
+}

@@ -1,0 +1,21 @@
+//! Watching one team.
+
+use super::Team;
+use crate::{
+    error::Result,
+    model::WatchOptions,
+    watch::{WatchScope, Watcher},
+};
+
+impl Team {
+    /// Watches this team and its tasks, and any later team in the same folder.
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        let folder = self.path().file_name().unwrap_or_default().to_string_lossy();
+        Watcher::start(&self.store, WatchScope::Team(folder.into_owned()), options)
+    }
+}

@@ -1,0 +1,167 @@
+//! Following background commands and agents to their end.
+
+use std::{
+    fmt,
+    path::PathBuf,
+    sync::{Arc, MutexGuard},
+    time::Duration,
+};
+
+use super::{background_runs::BackgroundRuns, source::TranscriptSource};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    format::transcript::row::Row,
+    model::{BackgroundOutput, BackgroundTask},
+    store::{Operation, Store, fork::ForkSafeMutex, tail},
+};
+
+/// The most output that one call gives.
+const OUTPUT_BYTES: usize = 1 << 20;
+
+/// Follows background tasks through transcripts, through lines that it is fed, or both.
+///
+/// Clones share what is known, so one thread can feed while another waits.
+#[derive(Clone)]
+pub struct BackgroundTracker {
+    store: Store,
+    /// Not shared with the team's handle, since a tracker must also see the rows that it has read.
+    source: Option<TranscriptSource>,
+    runs: Arc<ForkSafeMutex<BackgroundRuns>>,
+}
+
+impl BackgroundTracker {
+    pub(crate) fn new(store: &Store, source: Option<&TranscriptSource>) -> Self {
+        Self {
+            store: store.clone(),
+            source: source.map(TranscriptSource::restarted),
+            runs: Arc::default(),
+        }
+    }
+
+    wait_controls!(store);
+
+    /// Takes whole lines of a headless client's output or of a transcript, and ignores any other.
+    pub fn feed(&self, lines: &str) {
+        // This fails only in a forked child, where every call that reads the board then says why.
+        let Ok(mut runs) = self.runs.lock() else { return };
+        for line in lines.lines().map(str::as_bytes) {
+            if let Some(row) = Row::parse(line) {
+                runs.take(&row, line);
+            }
+        }
+    }
+
+    /// Each task's latest run, in the order that they became known.
+    pub fn tasks(&self) -> Result<Vec<BackgroundTask>> {
+        Ok(self.refreshed(self.store.begin())?.tasks())
+    }
+
+    /// One task's latest run.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if nothing has told of it.
+    pub fn get(&self, id: &str) -> Result<BackgroundTask> {
+        self.refreshed(self.store.begin())?.task(id).cloned().ok_or_else(|| {
+            let reason = format!("no background task has the id {id:?}");
+            Error::new(ErrorKind::NotFound, reason, "Check the id, or wait for the task to start")
+        })
+    }
+
+    /// The runs that have ended since the last poll, each exactly once. It waits that long for
+    /// the first, and then gives none.
+    pub fn poll(&self, timeout: Duration) -> Result<Vec<BackgroundTask>> {
+        let ended =
+            |runs: &mut BackgroundRuns| Some(runs.take_ended()).filter(|ended| !ended.is_empty());
+        Ok(self.wait_for(timeout, ended)?.unwrap_or_default())
+    }
+
+    /// Waits for the task to end. It need not have started, and [`poll`](Self::poll) still reports it.
+    ///
+    /// # Errors
+    ///
+    /// `timeout` if it has not ended by then.
+    pub fn wait(&self, id: &str, timeout: Duration) -> Result<BackgroundTask> {
+        let ended = |runs: &mut BackgroundRuns| {
+            runs.task(id).filter(|task| task.state.is_terminal()).cloned()
+        };
+        if let Some(task) = self.wait_for(timeout, ended)? {
+            return Ok(task);
+        }
+        let state =
+            self.runs.lock()?.task(id).map_or("unknown".into(), |task| task.state.to_string());
+        let reason = format!("the background task {id:?} is still {state} after {timeout:.1?}");
+        Err(Error::new(ErrorKind::Timeout, reason, "Check the id, or wait again"))
+    }
+
+    /// The task's output, from 0 or from an earlier `next_offset`. An agent's is its transcript.
+    /// A file that is not there yet, or no longer, is empty.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if nothing has told of the task.
+    pub fn output(&self, id: &str, offset: u64) -> Result<BackgroundOutput> {
+        // The state is read first: only then does an ended task mean that no more will come.
+        let task = self.get(id)?;
+        let read = task.output_file.map(|path| tail::read_from(&path, offset, OUTPUT_BYTES));
+        let mut bytes = read.transpose()?.unwrap_or_default();
+        let finished = task.state.is_terminal() && bytes.len() < OUTPUT_BYTES;
+        if !finished {
+            bytes.truncate(bytes.len() - unfinished_character(&bytes));
+        }
+        let text = String::from_utf8_lossy(&bytes).into_owned();
+        Ok(BackgroundOutput { text, next_offset: offset + bytes.len() as u64, finished })
+    }
+
+    /// The session's scratchpad folder, if it has one and an output file has shown where.
+    pub fn scratchpad(&self) -> Result<Option<PathBuf>> {
+        let outputs = self.refreshed(self.store.begin())?.decoder.output_folder.clone();
+        let Some(outputs) = outputs.filter(|folder| folder.ends_with("tasks")) else {
+            return Ok(None);
+        };
+        let folder = outputs.with_file_name("scratchpad");
+        Ok(self.store.begin().folder_identity(&folder)?.map(|_| folder))
+    }
+
+    fn wait_for<T>(
+        &self,
+        timeout: Duration,
+        look: impl Fn(&mut BackgroundRuns) -> Option<T>,
+    ) -> Result<Option<T>> {
+        self.store.begin_for(timeout).wait_for(|op| Ok(look(&mut *self.refreshed(op)?)))
+    }
+
+    fn refreshed(&self, op: Operation<'_>) -> Result<MutexGuard<'_, BackgroundRuns>> {
+        let Some(source) = &self.source else { return self.runs.lock() };
+        let reader = &mut source.lock(op)?.reader;
+        let scope = match source.scope(op) {
+            // A lead removes its team as it exits, and its last rows can still end a task.
+            Err(error) if error.kind() == ErrorKind::NotFound && reader.scope.team.is_some() => {
+                reader.scope.clone()
+            }
+            scope => scope?,
+        };
+        // The board is locked for one row at a time, so that `feed` never waits long.
+        self.runs.check()?;
+        reader.refresh(op, &scope, &mut |row, line| {
+            self.runs.lock().iter_mut().for_each(|runs| runs.take(row, line));
+        })?;
+        reader.check_readable()?;
+        self.runs.lock()
+    }
+}
+
+impl fmt::Debug for BackgroundTracker {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("BackgroundTracker").field("source", &self.source).finish_non_exhaustive()
+    }
+}
+
+/// How many of the last bytes start a character whose rest has not been written.
+fn unfinished_character(bytes: &[u8]) -> usize {
+    let is_start = |count: &usize| {
+        let error = std::str::from_utf8(&bytes[bytes.len() - count..]).err();
+        error.is_some_and(|error| error.valid_up_to() == 0 && error.error_len().is_none())
+    };
+    (1..=bytes.len().min(3)).find(is_start).unwrap_or(0)
+}

@@ -1,0 +1,180 @@
+use std::{
+    fs::{self, File},
+    io::Write,
+    path::{Path, PathBuf},
+    sync::atomic::{AtomicU64, Ordering},
+    time::{Duration, SystemTime},
+};
+
+use hive_core::{HistoryEntry, Hive, Team, TeamOptions, Timestamp, Value};
+use serde_json::json;
+use tempfile::TempDir;
+
+pub(crate) const RELEASES: [&str; 3] = ["2.1.47", "2.1.150", "2.1.358"];
+pub(crate) const SESSION: &str = "0a1b2c3d-lead";
+pub(crate) const LONG: Duration = Duration::from_secs(60);
+
+pub(crate) struct World {
+    pub(crate) root: TempDir,
+    pub(crate) hive: Hive,
+    pub(crate) team: Team,
+}
+
+impl World {
+    /// A team of `team-lead` and `bob`, with no transcripts yet.
+    pub(crate) fn new() -> Self {
+        let root = tempfile::tempdir().unwrap();
+        let hive = Hive::open(&root).unwrap();
+        let team =
+            hive.create_team_with("ops", TeamOptions::new().lead_session_id(SESSION)).unwrap();
+        team.add_member("bob").unwrap();
+        Self { root, hive, team }
+    }
+
+    /// The files of a real run: `bob` in the lead's process, `dan` in his own, `ext` from outside.
+    pub(crate) fn recorded(release: &str) -> Self {
+        let root = tempfile::tempdir().unwrap();
+        copy(&fixtures(release), root.path());
+        let hive = Hive::open(&root).unwrap();
+        let team = hive.team(&hive.teams().unwrap()[0]).unwrap();
+        Self { root, hive, team }
+    }
+
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
+        self.root.path().join("projects").join(name)
+    }
+
+    pub(crate) fn lead_path(&self) -> PathBuf {
+        self.path(&format!("p/{SESSION}.jsonl"))
+    }
+
+    pub(crate) fn lead_writes(&self, rows: &[Value]) {
+        append(&self.lead_path(), lines(rows));
+    }
+
+    /// As a teammate in a process of its own, on a client that drains its inbox.
+    pub(crate) fn bob_writes(&self, rows: &[Value]) {
+        let own = json!({"teamName": "ops", "agentName": "bob", "version": "2.1.358"});
+        let rows: Vec<Value> = rows.iter().map(|row| with(row.clone(), own.clone())).collect();
+        append(&self.path("elsewhere/bob.jsonl"), lines(&rows));
+    }
+
+    pub(crate) fn nested_writes(&self, id: &str, rows: &[Value]) {
+        let own = |row: &Value| with(row.clone(), json!({"agentId": id}));
+        let path = self.path(&format!("p/{SESSION}/subagents/agent-{id}.jsonl"));
+        append(&path, lines(&rows.iter().map(own).collect::<Vec<_>>()));
+    }
+
+    pub(crate) fn drain(&self, member: &str) {
+        fs::write(self.team.inbox(member).unwrap().path(), "[]").unwrap();
+    }
+
+    /// A handle that remembers nothing.
+    pub(crate) fn reopened(&self) -> Team {
+        self.hive.team(self.team.name()).unwrap()
+    }
+}
+
+pub(crate) fn fixtures(release: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/transcripts/fixtures").join(release)
+}
+
+fn copy(from: &Path, to: &Path) {
+    for entry in fs::read_dir(from).unwrap().map(Result::unwrap) {
+        let target = to.join(entry.file_name());
+        if entry.path().is_dir() {
+            fs::create_dir(&target).unwrap();
+            copy(&entry.path(), &target);
+        } else {
+            fs::copy(entry.path(), &target).unwrap();
+        }
+        // Later than the recording, whatever this machine's clock says.
+        set_modified(&target, 4_000_000_000);
+    }
+}
+
+pub(crate) fn set_modified(path: &Path, second: u64) {
+    let mut options = File::options();
+    #[cfg(unix)]
+    options.read(true);
+    #[cfg(windows)]
+    {
+        const FILE_FLAG_BACKUP_SEMANTICS: u32 = 0x0200_0000;
+        std::os::windows::fs::OpenOptionsExt::custom_flags(
+            options.write(true),
+            FILE_FLAG_BACKUP_SEMANTICS,
+        );
+    }
+    let time = SystemTime::UNIX_EPOCH + Duration::from_secs(second);
+    options.open(path).unwrap().set_modified(time).unwrap();
+}
+
+pub(crate) fn append(path: &Path, bytes: impl AsRef<[u8]>) {
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    let mut file = File::options().create(true).append(true).open(path).unwrap();
+    file.write_all(bytes.as_ref()).unwrap();
+}
+
+pub(crate) fn lines(rows: &[Value]) -> String {
+    rows.iter().map(|row| format!("{row}\n")).collect()
+}
+
+pub(crate) fn with(mut row: Value, more: Value) -> Value {
+    row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+    row
+}
+
+fn row(kind: &str, message: Value) -> Value {
+    static COUNT: AtomicU64 = AtomicU64::new(0);
+    let uuid = COUNT.fetch_add(1, Ordering::Relaxed).to_string();
+    json!({"type": kind, "uuid": uuid, "timestamp": Timestamp::now().to_string(), "message": message})
+}
+
+pub(crate) fn turn(text: &str) -> Value {
+    row("user", json!({"content": text}))
+}
+
+pub(crate) fn frame(sender: &str, text: &str) -> String {
+    format!("<teammate-message teammate_id=\"{sender}\">\n{text}\n</teammate-message>")
+}
+
+pub(crate) fn mail(sender: &str, text: &str) -> Value {
+    turn(&frame(sender, text))
+}
+
+pub(crate) fn response(id: &str, model: &str, input: u64, output: u64) -> Value {
+    let usage = json!({
+        "input_tokens": input, "output_tokens": output,
+        "cache_creation_input_tokens": 3, "cache_read_input_tokens": 7,
+    });
+    row("assistant", json!({"id": id, "model": model, "content": [], "usage": usage}))
+}
+
+pub(crate) fn call(id: &str, tool: &str, input: Value) -> Value {
+    row(
+        "assistant",
+        json!({"content": [{"type": "tool_use", "id": id, "name": tool, "input": input}]}),
+    )
+}
+
+pub(crate) fn result(id: &str, details: Value) -> Value {
+    let block = json!({"type": "tool_result", "tool_use_id": id, "content": details.to_string()});
+    with(row("user", json!({"content": [block]})), json!({"toolUseResult": details}))
+}
+
+pub(crate) fn send(id: &str, sender: &str, to: &str, text: &str) -> [Value; 2] {
+    let routing = json!({"sender": sender, "target": format!("@{to}")});
+    [
+        call(id, "SendMessage", json!({"to": to, "message": text})),
+        result(id, json!({"success": true, "routing": routing})),
+    ]
+}
+
+/// `sender>recipient: text`, with a payload's type for its text.
+pub(crate) fn told(entries: &[HistoryEntry]) -> Vec<String> {
+    let line = |entry: &HistoryEntry| {
+        let text = entry.payload.as_ref().map_or(&*entry.text, |payload| payload.type_name());
+        format!("{}>{}: {text}", entry.sender, entry.recipient)
+    };
+    entries.iter().map(line).collect()
+}
