@@ -1,16 +1,30 @@
 //! Ending a wait from another thread.
 
-use std::sync::{
-    Arc,
-    atomic::{AtomicBool, Ordering},
+use std::{
+    sync::{
+        Arc, Mutex, Weak,
+        atomic::{AtomicBool, Ordering, fence},
+    },
+    thread::{self, Thread},
+    time::Duration,
 };
+
+/// How often a thread looks at the token when it could not ask to be woken.
+const POLL_INTERVAL: Duration = Duration::from_millis(10);
 
 /// Ends, from another thread, the waits of every handle that was given it with `with_cancel`.
 ///
 /// Cancelling counts only before a commit: a write either happens and is reported, or does not.
 /// An edit of many tasks stops between two commits, and its error says that it has written.
 #[derive(Clone, Debug, Default)]
-pub struct CancelToken(Arc<AtomicBool>);
+pub struct CancelToken(Arc<CancelState>);
+
+#[derive(Debug, Default)]
+struct CancelState {
+    is_cancelled: AtomicBool,
+    /// Nobody ever blocks on this mutex, because a forked child can inherit it locked.
+    parked: Mutex<Vec<Weak<Thread>>>,
+}
 
 impl CancelToken {
     /// A token that is not cancelled.
@@ -20,11 +34,72 @@ impl CancelToken {
 
     /// Cancels this token and its clones, for good.
     pub fn cancel(&self) {
-        self.0.store(true, Ordering::Release);
+        self.0.is_cancelled.store(true, Ordering::Release);
+        fence(Ordering::SeqCst);
+        // If the list is locked, its holder sees the flag next, and wakes the others.
+        if let Ok(parked) = self.0.parked.try_lock() {
+            parked.iter().filter_map(Weak::upgrade).for_each(|thread| thread.unpark());
+        }
     }
 
     /// Whether it has been cancelled.
     pub fn is_cancelled(&self) -> bool {
-        self.0.load(Ordering::Acquire)
+        self.0.is_cancelled.load(Ordering::Acquire)
+    }
+
+    /// A guard that cancels this token when it is dropped.
+    ///
+    /// Keep it in a future that runs a call on a blocking thread, and dropping the future ends the
+    /// call.
+    ///
+    /// ```
+    /// use hive_core::{CancelToken, ErrorKind, Hive};
+    /// use std::{thread, time::Duration};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = Hive::open(&root)?.create_team("review")?;
+    /// let token = CancelToken::new();
+    /// let guard = token.cancel_on_drop();
+    /// let me = team.join("linter")?.with_cancel(&token);
+    /// let waiting = thread::spawn(move || me.receive(Duration::MAX));
+    ///
+    /// drop(guard);
+    /// assert_eq!(waiting.join().unwrap().unwrap_err().kind(), ErrorKind::Cancelled);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn cancel_on_drop(&self) -> CancelGuard {
+        CancelGuard(Some(self.clone()))
+    }
+
+    /// [`thread::park_timeout`], which cancelling ends too. Like that, it can return early.
+    pub(crate) fn park(&self, length: Duration) {
+        let me = Arc::new(thread::current());
+        let listed = self.0.parked.try_lock().ok().map(|mut parked| {
+            parked.retain(|thread| thread.strong_count() > 0);
+            parked.push(Arc::downgrade(&me));
+        });
+        fence(Ordering::SeqCst);
+        if self.is_cancelled() {
+            return self.cancel();
+        }
+        thread::park_timeout(if listed.is_some() { length } else { length.min(POLL_INTERVAL) });
+    }
+}
+
+/// Cancels its token when it is dropped. [`CancelToken::cancel_on_drop`] makes one.
+#[derive(Debug)]
+#[must_use = "the token is cancelled as soon as the guard is dropped"]
+pub struct CancelGuard(Option<CancelToken>);
+
+impl CancelGuard {
+    /// Drops the guard without cancelling.
+    pub fn disarm(mut self) {
+        self.0 = None;
+    }
+}
+
+impl Drop for CancelGuard {
+    fn drop(&mut self) {
+        self.0.iter().for_each(CancelToken::cancel);
     }
 }

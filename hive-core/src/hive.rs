@@ -24,7 +24,7 @@ use crate::{
 
 /// A Claude Code root folder, usually `~/.claude`.
 ///
-/// Opening and reading take no lock and write nothing, except to mend a config that the client has
+/// Opening and reading take no lock and write nothing, except to restore a config that the client has
 /// emptied or torn.
 #[derive(Clone, Debug)]
 pub struct Hive {
@@ -217,9 +217,9 @@ impl Hive {
         for (index, files) in teams.iter().enumerate() {
             // One config that cannot be read must not hide the other teams.
             let config = match files.live_config(op) {
-                Err(error) if error.is_damage() => {
-                    files.as_if_restored(op).map(|file| file.map(|file| file.config))
-                }
+                Err(error) if error.is_damage() => files
+                    .as_if_restored(op)
+                    .map(|file| file.map(|file| TeamConfig::clone(&file.config))),
                 Err(error) if error.is_about_one_file() => {
                     denied = Some(error);
                     continue;

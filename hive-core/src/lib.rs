@@ -37,6 +37,7 @@ mod error;
 mod cancel;
 mod clock;
 mod limits;
+mod logging;
 
 mod json;
 
@@ -73,7 +74,7 @@ pub use serde_json::Value;
 #[cfg(unix)]
 pub use crate::store::fork::Fork;
 pub use crate::{
-    cancel::CancelToken,
+    cancel::{CancelGuard, CancelToken},
     error::{Error, ErrorKind, Result},
     format::stream::user_line,
     hive::Hive,

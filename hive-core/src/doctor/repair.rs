@@ -1,4 +1,4 @@
-//! Mending findings. Each fix looks at its file again, under the turn, before it changes anything.
+//! Repairing findings. Each fix reads its file again, under the writer lock, before it changes it.
 
 use std::{
     collections::{HashMap, HashSet},

@@ -1,6 +1,6 @@
 //! A team's `config.json`.
 
-use std::path::Path;
+use std::{path::Path, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -51,7 +51,7 @@ impl TeamOptions {
 /// A config as read, ready to be edited.
 #[derive(Clone)]
 pub(crate) struct ConfigFile {
-    pub(crate) config: TeamConfig,
+    pub(crate) config: Arc<TeamConfig>,
     /// The positions of roster entries that are not members.
     unreadable: Vec<usize>,
     text: Editor,
@@ -82,7 +82,7 @@ impl ConfigFile {
                 None => unreadable.push(position),
             }
         }
-        Ok(Self { config, unreadable, text: Editor::new(&text, 0) })
+        Ok(Self { config: config.into(), unreadable, text: Editor::new(&text, 0) })
     }
 
     pub(crate) fn members(&self, path: &Path) -> Listing<Member> {

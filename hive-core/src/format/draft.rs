@@ -73,7 +73,7 @@ impl Draft {
         ))
     }
 
-    /// Whether sealing will make a request id.
+    /// Whether a request id will be made when it is sent.
     pub(crate) fn needs_request_id(&self) -> bool {
         self.typed().is_some_and(|payload| payload.request_id() == Some(""))
     }

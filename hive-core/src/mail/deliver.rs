@@ -45,7 +45,7 @@ impl Inbox {
             Ok(encoded.into_iter().map(|(_, receipt)| receipt).collect())
         })?;
         if creates_unknown_inbox {
-            // A mend would otherwise take the new inbox for a new member's.
+            // Restoring the config would otherwise take the new inbox for a new member's.
             self.team.refresh_copy(op).map_err(Error::after_write)?;
         }
         Ok(receipts)

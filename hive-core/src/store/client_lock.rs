@@ -10,6 +10,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
+    lock_report::LockReport,
     sys,
     sys::{Stamp, retry_once},
 };
@@ -62,11 +63,11 @@ pub(super) struct ClientLock {
 
 impl ClientLock {
     /// Takes the lock if it is free or stale.
-    pub(super) fn try_take(path: &Path) -> Result<Option<Self>> {
+    pub(super) fn try_take(path: &Path, report: &mut LockReport) -> Result<Option<Self>> {
         if let Some(lock) = Self::try_create(path)? {
             return Ok(Some(lock));
         }
-        if remove_if_stale(path)? { Self::try_create(path) } else { Ok(None) }
+        if remove_if_stale(path, report)? { Self::try_create(path) } else { Ok(None) }
     }
 
     fn try_create(path: &Path) -> Result<Option<Self>> {
@@ -126,7 +127,7 @@ impl Drop for ClientLock {
 }
 
 /// Whether the path is now free.
-fn remove_if_stale(path: &Path) -> Result<bool> {
+fn remove_if_stale(path: &Path, report: &mut LockReport) -> Result<bool> {
     let Some(found) = inspect(path)? else { return Ok(true) };
     if !is_stale(&found) {
         return Ok(false);
@@ -145,7 +146,10 @@ fn remove_if_stale(path: &Path) -> Result<bool> {
         Err(error) if !sys::is_absent(&error) => {
             Err(Error::io("remove the stale lock", path, error))
         }
-        _ => Ok(true),
+        removed => {
+            report.taken_over.extend(removed.ok().map(|()| path.to_owned()));
+            Ok(true)
+        }
     }
 }
 
@@ -157,7 +161,7 @@ mod tests {
     fn a_lock_that_was_taken_over_is_neither_used_nor_removed() {
         let folder = tempfile::tempdir().unwrap();
         let (path, other) = (folder.path().join("a.lock"), folder.path().join("other"));
-        let lock = ClientLock::try_take(&path).unwrap().unwrap();
+        let lock = ClientLock::try_create(&path).unwrap().unwrap();
         assert!(lock.is_still_held().unwrap());
         std::thread::sleep(Duration::from_millis(30)); // Windows tells them apart by time alone.
         fs::create_dir(&other).unwrap();
@@ -171,7 +175,7 @@ mod tests {
     #[test]
     fn a_lock_held_until_nearly_stale_is_no_longer_trusted_but_is_still_removed() {
         let folder = tempfile::tempdir().unwrap();
-        let mut lock = ClientLock::try_take(&folder.path().join("a.lock")).unwrap().unwrap();
+        let mut lock = ClientLock::try_create(&folder.path().join("a.lock")).unwrap().unwrap();
         lock.taken.1 -= TRUSTED_FOR;
         assert!(!lock.is_still_held().unwrap());
         drop(lock);

@@ -29,6 +29,11 @@ pub(super) fn open_lock_file<T>(
     Ok((file, rest))
 }
 
+/// Keeps a [`Fork`] from starting, so that no child inherits what the caller locks meanwhile.
+pub(super) fn hold_off() -> Result<impl Drop> {
+    LOCK_FILES.lock()
+}
+
 /// Held across a `fork` whose child does not `exec`, by the thread that forks.
 ///
 /// A lock lasts until every copy of its descriptor is closed, so such a child would keep its
@@ -40,7 +45,8 @@ pub struct Fork(MutexGuard<'static, Vec<Weak<File>>>);
 
 #[cfg(unix)]
 impl Fork {
-    /// Holds back other threads from starting a write. Make no call of Hive's while it is held.
+    /// Holds back other threads from starting a write or a wait.
+    /// Make no call of Hive's while it is held.
     ///
     /// # Errors
     ///

@@ -18,6 +18,7 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
+    logging,
 };
 
 /// How long a suspicious file may stay unchanged while someone holds its lock.
@@ -96,15 +97,17 @@ impl Operation<'_> {
                 Ok(())
             }
         };
-        let mut path = folder.join("file");
+        let (mut path, mut files, started) = (folder.join("file"), 0, Instant::now());
         self.for_each_entry(folder, |name, entry| {
             if !wanted(&name) {
                 return Ok(());
             }
+            files += 1;
             path.set_file_name(&name);
             // Asking the open folder spares the system a walk down the whole path.
             sort(name, self.attempt(&path, || entry.metadata(), None), &mut unsettled)
         })?;
+        logging::scan(folder, files, started.elapsed());
         while let Some((first, _)) = unsettled.first() {
             let nearly_settled = unsettled.iter().all(|(_, seen)| seen.is_nearly_settled);
             wait.pause(nearly_settled).map_err(|error| error.at(&folder.join(first)))?;

@@ -14,7 +14,7 @@ use crate::{
     model::Options,
 };
 
-/// The longest that any wait goes without looking at its cancel token.
+/// The pause between tries at something that gives no signal when it becomes free.
 pub(super) const SLICE: Duration = Duration::from_millis(10);
 
 /// How far past its deadline an edit of many steps goes on, so that one of few is not left half done.
@@ -39,7 +39,7 @@ impl<'a> Operation<'a> {
         Self { timeout: Duration::ZERO, ..self }
     }
 
-    /// The same call, but mending nothing that it reads.
+    /// The same call, but without restoring a damaged config that it reads.
     pub(crate) fn read_only(self) -> Self {
         Self { is_read_only: true, ..self }
     }
@@ -128,14 +128,30 @@ impl<'a> Operation<'a> {
     /// Sleeps for up to `length`. False means that the deadline had already passed.
     pub(crate) fn pause(&self, length: Duration) -> Result<bool> {
         self.check_cancelled()?;
-        let mut left = length.min(self.remaining());
-        let in_time = !left.is_zero();
-        while !left.is_zero() {
-            thread::sleep(left.min(SLICE));
-            left = left.saturating_sub(SLICE);
-            self.check_cancelled()?;
+        let (started, length) = (Instant::now(), length.min(self.remaining()));
+        while let Some(left) = length.checked_sub(started.elapsed()) {
+            match self.store.cancel {
+                Some(_) => self.park(left)?,
+                None => thread::sleep(left),
+            }
         }
-        Ok(in_time)
+        Ok(!length.is_zero())
+    }
+
+    /// Sleeps for up to `length`, or until another thread unparks this one.
+    pub(super) fn park(&self, length: Duration) -> Result<()> {
+        match &self.store.cancel {
+            Some(token) => token.park(length),
+            None => thread::park_timeout(length),
+        }
+        self.check_cancelled()
+    }
+
+    /// The same call, in a queue that last moved at that time. As in [`renewed`](Self::renewed),
+    /// the default timeout is for one holder of a lock, so it starts again whenever the queue moves.
+    pub(super) fn renewed_at(self, moved: Instant) -> Self {
+        let is_default = self.timeout == Options::DEFAULT_TIMEOUT;
+        if is_default { Self { started: self.started.max(moved), ..self } } else { self }
     }
 
     pub(super) fn lock_timeout(&self, lock: &Path) -> Error {

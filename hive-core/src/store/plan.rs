@@ -23,7 +23,7 @@ use crate::error::{Error, ErrorKind, Result};
 pub(crate) struct Plan<'a> {
     op: Operation<'a>,
     sync: bool,
-    /// A rehearsal only finds out whether there is anything to write.
+    /// A dry run only finds out whether there is anything to write.
     is_dry_run: bool,
     pub(super) is_slow: bool,
     pub(super) folders: Vec<PathBuf>,
@@ -51,7 +51,7 @@ enum Action {
 impl<'a> Plan<'a> {
     pub(super) fn new(op: Operation<'a>, sync: bool, is_dry_run: bool) -> Self {
         let (folders, locks, named_locks, assumptions, steps) = Default::default();
-        // A mend is a write of its own, and so must not start inside this one.
+        // Restoring a config is a write of its own, and so must not start inside this one.
         let op = op.read_only();
         Self {
             op,

@@ -10,6 +10,7 @@ use std::{
 use super::{
     client_lock,
     client_lock::ClientLock,
+    lock_report::LockReport,
     operation::{Operation, SLICE},
     owner,
     owner::Access,
@@ -71,9 +72,10 @@ impl Operation<'_> {
 
     /// Takes a stale lock over, as any writer would, and releases it.
     pub(crate) fn clear_stale_lock(&self, writer_lock: &Path, lock: &Path) -> Result<()> {
+        let mut report = LockReport::default();
         let _writer_lock = self.take_writer_lock(writer_lock)?;
         if self.lock_state(lock)? == LockState::Stale {
-            drop(ClientLock::try_take(lock)?);
+            drop(ClientLock::try_take(lock, &mut report)?);
         }
         Ok(())
     }

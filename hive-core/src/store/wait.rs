@@ -1,8 +1,21 @@
 //! Waiting for a state of the files.
 
-use std::time::{Duration, Instant};
+use std::{
+    collections::HashMap,
+    fs,
+    path::{Path, PathBuf},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::{Duration, Instant},
+};
 
-use super::operation::Operation;
+use super::{
+    operation::Operation,
+    queue::{Queues, Waiter},
+    sys::Stamp,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 const SHORTEST_PAUSE: Duration = Duration::from_millis(1);
@@ -10,6 +23,21 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 /// Long enough for a half-written config to be judged, so that a wait of no length gets its answer.
 const SHORTEST_LOOK: Duration = Duration::from_millis(1200);
+
+/// Past this many sleepers under one root, each further one sleeps a little longer between looks,
+/// so that the looks of them all take a fixed share of a core. A change that leaves no trace in a
+/// path's metadata is found by those looks.
+const FEW_SLEEPERS: usize = 16;
+const SLEEP_PER_SLEEPER: Duration = Duration::from_millis(3);
+const LONGEST_SLEEP: Duration = Duration::from_millis(1500);
+
+/// The threads that are between two looks, by root. The first of them polls the paths of all.
+static SLEEPERS: Queues<Sleeper> = Queues::new();
+
+struct Sleeper {
+    seen: Vec<(PathBuf, Option<Stamp>)>,
+    has_news: AtomicBool,
+}
 
 impl Operation<'_> {
     /// The clock for one look of this wait, which a busy file must not hold far past the deadline.
@@ -22,23 +50,82 @@ impl Operation<'_> {
     /// Each look is at the state itself, not at a change of it, so no wake-up can be lost.
     pub(crate) fn wait_for<T>(
         &self,
+        look: impl FnMut(Self) -> Result<Option<T>>,
+    ) -> Result<Option<T>> {
+        self.wait_on(&[], look)
+    }
+
+    /// [`wait_for`](Self::wait_for), when a change at one of `paths` is the usual sign of news.
+    /// Many such waits share one poll of their paths, and so cost little.
+    pub(crate) fn wait_on<T>(
+        &self,
+        paths: &[&Path],
         mut look: impl FnMut(Self) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         self.check_cancelled()?;
         let mut pause = SHORTEST_PAUSE;
         loop {
             let started = Instant::now();
+            // Taken before the look, so that a change during it counts.
+            let seen = paths.iter().map(|&path| (path.to_owned(), stamp_of(path))).collect();
             if let Some(found) = look(self.one_look())? {
                 return Ok(Some(found));
             }
+            if self.remaining().is_zero() {
+                return self.check_cancelled().map(|()| None);
+            }
             // A large team is looked at less often, so that waiting stays cheap.
-            let fair = (started.elapsed() * 20).min(LONGEST_PAUSE * 10);
-            if !self.pause(pause.max(fair))? {
-                return Ok(None);
+            let length = pause.max((started.elapsed() * 20).min(LONGEST_PAUSE * 10));
+            if paths.is_empty() {
+                self.pause(length)?;
+            } else {
+                self.sleep(length, Sleeper { seen, has_news: AtomicBool::new(false) })?;
             }
             pause = (pause * 2).min(LONGEST_PAUSE);
         }
     }
+
+    /// Sleeps for `length`. Among many sleepers it goes on until its paths change, within a limit.
+    fn sleep(&self, length: Duration, sleeper: Sleeper) -> Result<()> {
+        let (started, place) = (Instant::now(), SLEEPERS.join(self.root(), sleeper)?);
+        let crowd = place.joined_behind.saturating_sub(FEW_SLEEPERS);
+        let longest = SLEEP_PER_SLEEPER.saturating_mul(crowd.try_into().unwrap_or(u32::MAX));
+        loop {
+            let has_news = place.waiter.value.has_news.load(Ordering::Relaxed);
+            let length = if has_news { length } else { length.max(longest.min(LONGEST_SLEEP)) };
+            let mut left = length.saturating_sub(started.elapsed()).min(self.remaining());
+            if left.is_zero() {
+                return Ok(());
+            }
+            if let (true, last_poll) = place.status()? {
+                if last_poll.elapsed() >= LONGEST_PAUSE {
+                    place.note_progress();
+                    wake_those_with_news(&place.waiters()?);
+                    continue;
+                }
+                left = left.min(LONGEST_PAUSE.saturating_sub(last_poll.elapsed()));
+            }
+            self.park(left)?;
+        }
+    }
+}
+
+fn wake_those_with_news(waiters: &[Arc<Waiter<Sleeper>>]) {
+    let mut stamps = HashMap::new();
+    for Waiter { thread, value: sleeper } in waiters.iter().map(Arc::as_ref) {
+        let mut seen = sleeper.seen.iter();
+        if seen.any(|(path, then)| {
+            stamps.entry(path.as_os_str()).or_insert_with(|| stamp_of(path)) != then
+        }) {
+            sleeper.has_news.store(true, Ordering::Relaxed);
+            thread.unpark();
+        }
+    }
+}
+
+/// A path that cannot be inspected counts as absent here. The look reports the error.
+fn stamp_of(path: &Path) -> Option<Stamp> {
+    fs::symlink_metadata(path).ok().as_ref().map(Stamp::of)
 }
 
 pub(crate) fn timed_out(reason: String) -> Error {

@@ -9,6 +9,7 @@ use super::{
     client_lock,
     client_lock::ClientLock,
     folder::sync_entry,
+    lock_report::LockReport,
     operation::{Backoff, Operation},
     plan::Plan,
 };
@@ -32,7 +33,7 @@ pub(crate) struct Write<'a> {
 }
 
 impl<'a> Write<'a> {
-    /// A write that queues on the file `turn`.
+    /// A write that takes the lock on the file `writer_lock`.
     pub(crate) fn synced(writer_lock: &'a Path) -> Self {
         Self { writer_lock, synced_by_default: true, runs_caller_code: false }
     }
@@ -55,14 +56,27 @@ impl<'a> Write<'a> {
 }
 
 impl Operation<'_> {
-    /// Takes the turn, has `stage` plan the change, and commits it under the client's locks if
-    /// nothing that it read has changed. Otherwise `stage` runs again.
+    /// Takes the writer lock, has `stage` plan the change, and commits it under the client's locks
+    /// if nothing that it read has changed. Otherwise `stage` runs again.
     pub(crate) fn write<T>(
         &self,
         how: Write<'_>,
-        mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
+        stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
     ) -> Result<T> {
         self.check_cancelled()?;
+        let mut report = LockReport::default();
+        let (op, place) = report.time(how.writer_lock, || self.queue_for(how.writer_lock))?;
+        let written = op.stage_and_commit(how, stage, &mut report);
+        place.into_iter().for_each(|place| place.leave(&written));
+        written
+    }
+
+    fn stage_and_commit<T>(
+        &self,
+        how: Write<'_>,
+        mut stage: impl FnMut(&mut Plan<'_>) -> Result<T>,
+        report: &mut LockReport,
+    ) -> Result<T> {
         if let Some(unchanged) = self.prepare_first_write(how, &mut stage)? {
             return Ok(unchanged);
         }
@@ -73,9 +87,10 @@ impl Operation<'_> {
         let mut locks_first: Vec<PathBuf> = Vec::new();
         loop {
             if writer_lock.is_none() {
-                writer_lock = Some(self.take_writer_lock(how.writer_lock)?);
+                let path = how.writer_lock;
+                writer_lock = Some(report.time(path, || self.take_writer_lock(path))?);
             }
-            let mut held = self.take_locks(&std::mem::take(&mut locks_first))?;
+            let mut held = self.take_locks(&std::mem::take(&mut locks_first), report)?;
             let under_lock = !held.is_empty();
             let mut plan =
                 Plan::new(if under_lock { self.without_waiting() } else { *self }, sync, false);
@@ -84,7 +99,7 @@ impl Operation<'_> {
                 Ok(value) => {
                     if !held.iter().map(ClientLock::path).eq(&plan.locks) {
                         held.clear();
-                        held = self.take_locks(&plan.locks)?;
+                        held = self.take_locks(&plan.locks, report)?;
                     }
                     self.check_cancelled()?;
                     if cfg!(windows) && plan.removes(how.writer_lock) {
@@ -119,8 +134,8 @@ impl Operation<'_> {
         }
     }
 
-    /// Where Hive has never written, rehearses the change, so that a refusal or a change of
-    /// nothing leaves no trace. Gives the result if there is nothing to write.
+    /// Where Hive has never written, does a dry run first, so that a call that is refused or
+    /// changes nothing creates no lock file or folder. Gives the result if there is nothing to write.
     fn prepare_first_write<T>(
         &self,
         how: Write<'_>,
@@ -157,17 +172,17 @@ impl Operation<'_> {
     }
 
     /// Takes all of the locks or none: waiting for one while holding another starves the client.
-    fn take_locks(&self, locks: &[PathBuf]) -> Result<Vec<ClientLock>> {
+    fn take_locks(&self, locks: &[PathBuf], report: &mut LockReport) -> Result<Vec<ClientLock>> {
         let mut backoff = Backoff::new();
         loop {
             let mut held = Vec::with_capacity(locks.len());
             for lock in locks {
-                let Some(taken) = ClientLock::try_take(lock)? else { break };
+                let Some(taken) = ClientLock::try_take(lock, report)? else { break };
                 held.push(taken);
             }
             let Some(busy) = locks.get(held.len()) else { return Ok(held) };
             drop(held);
-            if !self.pause(backoff.next()).map_err(|error| error.at(busy))? {
+            if !report.time(busy, || self.pause(backoff.next())).map_err(|error| error.at(busy))? {
                 return Err(self.lock_timeout(busy));
             }
         }

@@ -17,15 +17,18 @@ use super::{
     fork::Origin,
     operation::{Operation, SLICE},
     owner,
+    queue::{QueuePlace, Queues},
     snapshot::open_regular_with,
     sys,
     sys::Stamp,
 };
 use crate::error::{Error, ErrorKind, Result};
 
-/// A waiting thread outlives a caller that gives up, so a frozen holder must not collect many.
+/// A helper thread stays blocked after its caller gives up, so their number needs a limit.
 const MOST_WAITING_THREADS: usize = 64;
 static WAITING_THREADS: AtomicUsize = AtomicUsize::new(0);
+
+static WRITERS: Queues<()> = Queues::new();
 
 /// The file that the writers of a JSON file queue on. A task list has one for all of its files.
 pub(crate) fn writer_lock_for(file: &Path) -> PathBuf {
@@ -46,6 +49,31 @@ impl Drop for WriterLock {
 }
 
 impl Operation<'_> {
+    /// Waits behind the other threads of this process that queue for `path`. A thread that waits
+    /// here has no file open and does not poll, so any number can.
+    ///
+    /// Gives the call's clock from here on, and its place. A call that may not wait takes no place.
+    pub(crate) fn queue_for(self, path: &Path) -> Result<(Self, Option<QueuePlace>)> {
+        if self.timeout().is_zero() {
+            return Ok((self, None));
+        }
+        let place = WRITERS.join(path, ())?;
+        if place.joined_behind == 0 {
+            return Ok((self, Some(place)));
+        }
+        loop {
+            let (is_first, moved) = place.status()?;
+            let op = self.renewed_at(moved);
+            if is_first {
+                return Ok((op, Some(place)));
+            }
+            if op.remaining().is_zero() {
+                return Err(op.lock_timeout(path));
+            }
+            op.park(op.remaining()).map_err(|error| error.at(path))?;
+        }
+    }
+
     pub(crate) fn take_writer_lock(&self, path: &Path) -> Result<WriterLock> {
         let failed = |error| Error::io("lock the file", path, error);
         self.check_inside_root(path.parent().unwrap_or(path))?;
@@ -53,7 +81,7 @@ impl Operation<'_> {
             let (file, opened) = open_or_create(path)?;
             let writer_lock = match fs4::FileExt::try_lock(&*file) {
                 Ok(()) => Some(WriterLock(file, Origin::here())),
-                Err(fs4::TryLockError::WouldBlock) => self.queue(file, path)?,
+                Err(fs4::TryLockError::WouldBlock) => self.block_on(file, path)?,
                 Err(fs4::TryLockError::Error(error)) => return Err(failed(error)),
             };
             if let Some(writer_lock) = writer_lock {
@@ -72,15 +100,15 @@ impl Operation<'_> {
     }
 
     /// Blocks on a helper thread, which is fairer than polling. `None` if there is no thread.
-    fn queue(&self, file: Arc<File>, path: &Path) -> Result<Option<WriterLock>> {
+    fn block_on(&self, file: Arc<File>, path: &Path) -> Result<Option<WriterLock>> {
         if self.remaining().is_zero() {
             return Ok(None);
         }
         let Some(place) = WaiterSlot::reserve() else { return Ok(None) };
         let (sender, receiver) = mpsc::sync_channel(1);
-        let waiter = thread::Builder::new().name("hive-turn".into()).spawn(move || {
+        let waiter = thread::Builder::new().name("hive-lock".into()).spawn(move || {
             let _place = place;
-            // If the caller has left, the unsent turn is dropped and so released.
+            // If the caller has given up, sending fails, which drops the lock and releases it.
             let _ = sender.send(lock_blocking(file));
         });
         if waiter.is_err() {

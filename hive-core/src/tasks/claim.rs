@@ -40,7 +40,7 @@ impl TaskList {
     ///
     /// However many processes ask at once, each task goes to one of them.
     pub fn claim_next(&self, owner: &str) -> Result<Option<Task>> {
-        self.claim_chosen(owner, |_| true, |_, _| true)
+        self.claim_chosen(owner, None)
     }
 
     /// [`claim_next`](Self::claim_next), among the tasks that `filter` accepts.
@@ -49,9 +49,9 @@ impl TaskList {
     pub fn claim_next_where(
         &self,
         owner: &str,
-        filter: impl FnMut(&Task) -> bool,
+        mut filter: impl FnMut(&Task) -> bool,
     ) -> Result<Option<Task>> {
-        self.claim_chosen(owner, filter, |chosen, now| chosen.revision == now.revision)
+        self.claim_chosen(owner, Some(&mut filter))
     }
 
     /// Makes a member the task's owner, and sends it the `task_assignment` message from `sender`.
@@ -151,49 +151,72 @@ impl TaskList {
         Ok(board.check_readable()?.task(id).is_some_and(is_held))
     }
 
-    /// Reads the whole list before it takes the turn, which a long list would keep from others.
+    /// Reads the whole list before it takes the writer lock, so that a long list does not hold up
+    /// other writers.
     fn claim_chosen(
         &self,
         owner: &str,
-        mut choose: impl FnMut(&Task) -> bool,
-        still_stands: impl Fn(&Task, &Task) -> bool,
+        mut filter: Option<&mut dyn FnMut(&Task) -> bool>,
     ) -> Result<Option<Task>> {
-        let (op, claim) = (self.store.begin(), claim_for(owner)?);
+        let (mut op, claim) = (self.store.begin(), claim_for(owner)?);
         let mut is_overdue = false;
         loop {
+            // Claims in this process go one at a time, or each would try the same tasks first.
+            let mut place;
+            (op, place) = op.queue_for(&self.folder)?;
             let board = self.board(op)?;
-            let chosen: Vec<&Task> =
-                board.claimable_by(owner).filter(|task| choose(task)).collect();
+            let mut chosen: Vec<&Task> = board.claimable_by(owner).collect();
+            if let Some(filter) = &mut filter {
+                // The caller's code may be slow, or may claim a task itself.
+                place.take().into_iter().for_each(|place| place.leave(&Ok(())));
+                chosen.retain(|task| filter(task));
+            }
             if is_overdue && !chosen.is_empty() {
                 let reason = "the tasks changed every time that one had been chosen";
                 return Err(Error::conflict(reason, "Try again").at(&self.folder));
             }
             let claimed = self.write(op, |plan| {
-                for (passed_over, earlier) in chosen.iter().enumerate() {
-                    if passed_over > MOST_READ_UNDER_LOCK {
-                        plan.mark_slow();
-                    }
-                    let alone = self.board_of(plan.op(), vec![earlier.id.clone()])?;
-                    let now = alone.claimable_by(owner).find(|now| still_stands(earlier, now));
-                    let Some((task, loaded)) = now.zip(alone.loaded(&earlier.id)) else { continue };
-                    let blockers = self.blockers_of(plan.op(), task)?;
-                    if !blockers.is_blocked(task) {
-                        plan.lock(loaded.file.path());
-                        assume_blockers(plan, &blockers, task);
-                        plan.assume(&loaded.file);
-                        return put_update(plan, loaded, &claim).map(Some);
-                    }
-                }
-                Ok(None)
-            })?;
-            if claimed.is_some() {
-                return Ok(claimed);
+                self.stage_first_claim(plan, owner, &claim, &chosen, filter.is_some())
+            });
+            place.into_iter().for_each(|place| place.leave(&claimed));
+            if let Some(task) = claimed? {
+                return Ok(Some(task));
             }
             if chosen.is_empty() {
                 return board.check_readable().map(|_| None);
             }
             is_overdue = op.remaining().is_zero();
         }
+    }
+
+    /// Claims the first of `chosen` that still can be. A filter's choice holds only for the
+    /// revision that the filter saw.
+    fn stage_first_claim(
+        &self,
+        plan: &mut Plan<'_>,
+        owner: &str,
+        claim: &TaskUpdate,
+        chosen: &[&Task],
+        was_filtered: bool,
+    ) -> Result<Option<Task>> {
+        for (passed_over, earlier) in chosen.iter().enumerate() {
+            if passed_over > MOST_READ_UNDER_LOCK {
+                plan.mark_slow();
+            }
+            let alone = self.board_of(plan.op(), vec![earlier.id.clone()])?;
+            let now = alone
+                .claimable_by(owner)
+                .find(|now| !was_filtered || now.revision == earlier.revision);
+            let Some((task, loaded)) = now.zip(alone.loaded(&earlier.id)) else { continue };
+            let blockers = self.blockers_of(plan.op(), task)?;
+            if !blockers.is_blocked(task) {
+                plan.lock(loaded.file.path());
+                assume_blockers(plan, &blockers, task);
+                plan.assume(&loaded.file);
+                return put_update(plan, loaded, claim).map(Some);
+            }
+        }
+        Ok(None)
     }
 
     fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<TaskBoard> {

@@ -47,7 +47,8 @@ impl TaskList {
 
     /// The absent file of the next id.
     fn allocate(&self, plan: &mut Plan<'_>) -> Result<Arc<FileSnapshot>> {
-        // A deletion raises the mark and then unlinks, so files are always looked at before the mark.
+        // A deletion raises the high-water mark before it removes the file. Reading in the opposite
+        // order, files first, cannot miss an id.
         let files = plan.op().names_in(&self.folder)?;
         let highest_file =
             files.iter().filter_map(|file| high_water_mark::id_number(task_id_of(file)?)).max();

@@ -59,7 +59,7 @@ impl TaskList {
             .map_err(|error| error.at(&self.folder).after_write_if(removed > 0))
     }
 
-    /// Raises the mark, then removes those of the tasks that can be read, in order. Counts them.
+    /// Raises the high-water mark, then removes the readable tasks in order. Gives their number.
     fn put_removals(&self, plan: &mut Plan<'_>, ids: &[&str], highest: u64) -> Result<usize> {
         let board = self.board_of(plan.op(), ids.iter().map(|id| id.to_string()).collect())?;
         board.check_readable()?;
@@ -74,7 +74,7 @@ impl TaskList {
         Ok(present.len())
     }
 
-    /// Stages the mark's rise to `id`, unless it is that high already.
+    /// Stages `id` as the high-water mark, unless the mark is that high already.
     fn put_mark(&self, plan: &mut Plan<'_>, id: u64) -> Result<()> {
         let mark = plan.load::<HighWaterMark>(&self.mark_file())?;
         if mark.content.unwrap_or_default().0 < id {

@@ -1,4 +1,4 @@
-//! A task list: one file for each task, and the mark that keeps ids from being reused.
+//! A task list: one file for each task, and the high-water mark that keeps ids from being reused.
 
 mod claim;
 mod create;

@@ -44,7 +44,7 @@ impl Team {
     /// `conflict` if other writers got in first every time.
     pub fn update_json(&self, name: &str, mut edit: impl FnMut(&mut Value)) -> Result<Value> {
         let (op, path) = (self.store.begin(), self.files.app_file(name)?);
-        // With the turn's file in place, the edit is not run an extra time as a rehearsal.
+        // A write without a lock file starts with a dry run, which would call `edit` once more.
         let writer_lock = writer_lock_for(&path);
         if !op.exists(&writer_lock)? {
             self.files.load(op)?;

@@ -110,11 +110,16 @@ impl TeamFiles {
         // With a damaged config, its mail and tasks can still be read. The other calls say why not.
         let Some(loaded) = Error::unless_damaged(op.load::<ConfigFile>(&folder.join(CONFIG)))?
         else {
-            let Some(mended) = Error::unless_not_found(files(true, None, None).as_if_restored(op))?
+            let Some(restored) =
+                Error::unless_not_found(files(true, None, None).as_if_restored(op))?
             else {
                 return Ok(None);
             };
-            return Ok(Some(files(true, mended.and_then(|file| file.config.name).as_ref(), None)));
+            return Ok(Some(files(
+                true,
+                restored.and_then(|file| file.config.name.clone()).as_ref(),
+                None,
+            )));
         };
         Ok(Some(match loaded.config() {
             Some(config) => files(true, config.name.as_ref(), config.created_at),
@@ -173,7 +178,7 @@ impl TeamFiles {
         Ok(stems)
     }
 
-    /// Reads the config, mending it if need be. Fails as `not_found` if the team has ended.
+    /// Reads the config, restoring it if need be. Fails as `not_found` if the team has ended.
     pub(crate) fn load(&self, op: Operation<'_>) -> Result<LoadedConfig> {
         self.with_restore(op, || match op.load::<ConfigFile>(&self.config) {
             Ok(loaded) if self.had_config && loaded.content.is_none() => Err(self.ended()),
@@ -235,6 +240,6 @@ impl TeamFiles {
 
 impl Loaded<ConfigFile> {
     pub(crate) fn config(&self) -> Option<&TeamConfig> {
-        self.content.as_ref().map(|file| &file.config)
+        self.content.as_ref().map(|file| &*file.config)
     }
 }

@@ -13,11 +13,12 @@ use crate::{
         config::ConfigFile,
         last_config::{LastConfig, whole_part},
     },
+    logging,
     model::TeamConfig,
     store::{FileSnapshot, Operation, Plan, Version, Write, fork::ForkSafeMutex},
 };
 
-/// A teammate can damage the config again just after a mend.
+/// A teammate can damage the config again just after it is restored.
 const MOST_RESTORES: usize = 3;
 
 /// The last config that a handle and its clones have read. Unlike the copy on the disk, it has
@@ -33,8 +34,16 @@ struct Reading {
     copy: Option<Version>,
 }
 
+#[derive(PartialEq)]
+enum Restore {
+    Done,
+    /// Another writer has restored or removed the config meanwhile.
+    NotNeeded,
+    Impossible,
+}
+
 impl TeamFiles {
-    /// Runs `call`, and if it stops at a config that can be mended, mends that and runs it again.
+    /// Runs `call`, and if it stops at a damaged config, restores that and runs it again.
     pub(super) fn with_restore<T>(
         &self,
         op: Operation<'_>,
@@ -55,22 +64,26 @@ impl TeamFiles {
 
     /// Whether the damage is gone.
     fn restore(&self, op: Operation<'_>) -> Result<bool> {
-        op.write(Write::synced(&self.config_writer_lock()), |plan| {
+        let outcome = op.write(Write::synced(&self.config_writer_lock()), |plan| {
             plan.lock(&self.config);
             // It reads the whole task list.
             plan.mark_slow();
             if Error::unless_damaged(self.load(plan.op()))?.is_some() {
-                return Ok(true);
+                return Ok(Restore::NotNeeded);
             }
             let damaged = plan.load::<Unparsed>(&self.config)?;
             if !damaged.file.exists() {
-                return Ok(true);
+                return Ok(Restore::NotNeeded);
             }
             match self.restored_text(plan.op(), damaged.file.bytes())? {
-                Some(text) => plan.put(&damaged.file, &[text]).map(|()| true),
-                None => Ok(false),
+                Some(text) => plan.put(&damaged.file, &[text]).map(|()| Restore::Done),
+                None => Ok(Restore::Impossible),
             }
-        })
+        })?;
+        if outcome == Restore::Done {
+            logging::config_restored(&self.config);
+        }
+        Ok(outcome != Restore::Impossible)
     }
 
     /// What the damaged config held, if that can be told. `not_found` if it is another team's.
@@ -92,7 +105,7 @@ impl TeamFiles {
         self.check_same_team(op, Some(&file.config)).map(|()| Some(text))
     }
 
-    /// A damaged config as a mend would leave it, for a caller that must not write.
+    /// A damaged config as restoring would leave it, for a caller that must not write.
     pub(crate) fn as_if_restored(&self, op: Operation<'_>) -> Result<Option<ConfigFile>> {
         let damaged = Error::unless_damaged(op.load::<Unparsed>(&self.config))?;
         let Some(damaged) = damaged.filter(|it| it.file.exists()) else { return Ok(None) };
@@ -118,11 +131,11 @@ impl TeamFiles {
     ) -> Result<bool> {
         match op.load::<LastConfig>(&self.config_copy()) {
             Err(error) if error.is_about_one_file() => Ok(false),
-            loaded => Ok(loaded?.content.as_ref().is_some_and(|last| last.file.config != *config)),
+            loaded => Ok(loaded?.content.as_ref().is_some_and(|last| *last.file.config != *config)),
         }
     }
 
-    /// Brings the copy up to date, so that a mend in another process knows what this one does.
+    /// Brings the copy up to date, so that another process can restore what this one has read.
     /// It gives way to another writer, who writes the copy too, and to a file that it cannot use.
     pub(crate) fn refresh_copy(&self, op: Operation<'_>) -> Result<()> {
         let op = op.restarted(Duration::ZERO);

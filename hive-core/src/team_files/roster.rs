@@ -74,7 +74,7 @@ impl TeamFiles {
                 plan.put(&loaded.file, &[&text])?;
                 self.put_copy(plan, &loaded.file, &text)?;
             }
-            Ok(ConfigFile::parse(&text, op.limits())?.config)
+            Ok(TeamConfig::clone(&ConfigFile::parse(&text, op.limits())?.config))
         });
         written.map_err(|error| error.at(&self.config))
     }

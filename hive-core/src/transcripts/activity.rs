@@ -19,7 +19,7 @@ pub(crate) struct MemberActivity {
 }
 
 impl TranscriptSource {
-    /// The signs of each member that has any, by name.
+    /// The activity of each member that has any, by name.
     pub(crate) fn activity(&self, op: Operation<'_>) -> Result<HashMap<String, MemberActivity>> {
         let known = self.refresh(op, false)?;
         known.reader.check_readable()?;
@@ -55,7 +55,7 @@ mod tests {
         Timestamp::from_second(4_000_000_000 + second).ok()
     }
 
-    /// The signs after those rows, written a second apart.
+    /// The activity after those rows, written a second apart.
     fn activity(rows: &[(&str, Value)]) -> HashMap<String, MemberActivity> {
         let root = tempfile::tempdir().unwrap();
         let options = TeamOptions::new().lead_session_id("s");

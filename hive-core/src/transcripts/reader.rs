@@ -1,9 +1,10 @@
-//! Following all the transcripts of one story.
+//! Following all the transcripts of one team or session.
 
 use std::{
     collections::HashSet,
     ops::ControlFlow,
     path::{Path, PathBuf},
+    time::Instant,
 };
 
 use super::{
@@ -16,6 +17,8 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result},
     format::transcript::{meta::Meta, row::Row},
+    layout::PROJECTS,
+    logging,
     model::{FileProblems, Problem},
     store::{
         Operation, tail,
@@ -87,13 +90,15 @@ impl Reader {
             self.discovery.check_all_next();
             self.revision += 1;
         }
-        // A rewritten file takes its share out of every table, so all are built again. One that
-        // is rewritten over and over is left for the next call.
+        let started = Instant::now();
+        // When a file has been rewritten, everything is read again from the start. A file that is
+        // rewritten over and over is left for the next call.
         for _ in 0..4 {
             if self.follow(op, listener)? {
                 break;
             }
         }
+        logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
         if self.attributed != self.revision {
             attribution::assign(&mut self.files, &self.index, &self.scope);
             self.attributed = self.revision;
@@ -101,7 +106,7 @@ impl Reader {
         Ok(())
     }
 
-    /// The files of this story, with their numbers.
+    /// The files that belong to this team or session, with their numbers.
     pub(super) fn own_files(&self) -> impl Iterator<Item = (usize, &TranscriptFile)> {
         self.files.iter().enumerate().filter(|(_, file)| file.owner != Owner::OtherTeam)
     }

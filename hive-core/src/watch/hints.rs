@@ -11,6 +11,7 @@ use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use crate::{
     layout::{INBOXES, TASKS, TEAMS},
+    logging,
     store::{FolderIdentity, Operation, fork::Origin},
 };
 
@@ -124,11 +125,13 @@ impl Drop for Hints {
 
 impl Hints {
     pub(super) fn new(root: &Path, queue: &Arc<HintQueue>, polling: bool) -> Self {
-        let (root, listener) = (root.to_owned(), Arc::clone(queue));
+        let (watched, listener) = (root.to_owned(), Arc::clone(queue));
         // With the default mask, our own reads would be reported back to us for ever.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let start =
-            || RecommendedWatcher::new(move |event| listener.push(&root, event), config).ok();
+        let start = || {
+            let system = RecommendedWatcher::new(move |it| listener.push(&watched, it), config);
+            system.inspect_err(|error| logging::polling_fallback(root, error)).ok()
+        };
         Self {
             queue: Arc::clone(queue),
             system: (!polling).then(start).flatten(),
@@ -182,7 +185,10 @@ impl Hints {
         };
         match system.watch(folder, mode) {
             Ok(()) => drop(self.watched.insert(folder.to_owned(), identity)),
-            Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => self.stop(),
+            Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
+                logging::polling_fallback(op.root(), "the system has no watches left");
+                self.stop();
+            }
             // It has just gone, or cannot be read. The regular rescan tries again.
             Err(_) => {}
         }

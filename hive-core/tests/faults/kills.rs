@@ -19,11 +19,7 @@ use crate::files::{CONFIG, Root};
 const PAIRS_PER_ROOT: usize = 20;
 
 /// Writes until it is killed, and prints a line for each acknowledgement.
-#[test]
-fn runs_as_the_victim_when_asked() {
-    let (Ok(root), Ok(name)) = (env::var("HIVE_TEST_ROOT"), env::var("HIVE_TEST_VICTIM")) else {
-        return;
-    };
+fn write_until_killed(root: &str, name: &str) {
     let team = Hive::open(root).unwrap().team("crew").unwrap();
     let tasks = team.tasks();
     println!("\nready");
@@ -51,7 +47,7 @@ struct Victim(Child, Lines<BufReader<ChildStdout>>);
 impl Victim {
     fn start(root: &Root, name: &str) -> Self {
         let mut child = Command::new(env::current_exe().unwrap())
-            .args(["--exact", "kills::runs_as_the_victim_when_asked", "--nocapture"])
+            .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
             .env("HIVE_TEST_ROOT", root.path())
             .env("HIVE_TEST_VICTIM", name)
             .stdout(Stdio::piped())
@@ -99,6 +95,9 @@ fn assert_kept(root: &Root, log: &[String]) {
 
 #[test]
 fn random_kills_tear_no_file_and_lose_no_acknowledged_write() {
+    if let (Ok(root), Ok(name)) = (env::var("HIVE_TEST_ROOT"), env::var("HIVE_TEST_VICTIM")) {
+        return write_until_killed(&root, &name);
+    }
     let kills: usize = env::var("HIVE_KILLS").map_or(40, |kills| kills.parse().unwrap());
     let pairs: Vec<usize> = (0..kills.div_ceil(2)).collect();
     let (mut acknowledged, mut locks_left) = (0, 0);

@@ -31,11 +31,21 @@ const REFUSED: i32 = 11;
 const FAILED_AFTER_WRITING: i32 = 12;
 const ANSWERED: i32 = 13;
 
+/// The test that every child is started as.
+const CHILD: &str = "writer::a_child_tells_success_refusal_and_death_apart";
+
 #[test]
-fn runs_as_the_child_when_asked() {
-    let (Ok(root), Ok(kind)) = (env::var("HIVE_TEST_ROOT"), env::var("HIVE_TEST_KIND")) else {
-        return;
-    };
+fn a_child_tells_success_refusal_and_death_apart() {
+    if let (Ok(root), Ok(kind)) = (env::var("HIVE_TEST_ROOT"), env::var("HIVE_TEST_KIND")) {
+        run_as_child(&root, &kind);
+    }
+    let outcome = |injections| Writer::start(&Root::new(), "send", injections).finish();
+    assert_eq!(outcome(&[]), Outcome::Done);
+    assert!(matches!(outcome(&["renameat2:error=EIO"]), Outcome::Failed { written: false, .. }));
+    assert_eq!(outcome(&["renameat2:signal=SIGKILL"]), Outcome::Killed);
+}
+
+fn run_as_child(root: &str, kind: &str) -> ! {
     let durability = match env::var("HIVE_TEST_DURABILITY").as_deref() {
         Ok("Full") => Durability::Full,
         Ok("Off") => Durability::Off,
@@ -51,9 +61,9 @@ fn runs_as_the_child_when_asked() {
         let _ = fs::read_dir(".");
     }
     let _ = fs::metadata(START);
-    let result = match reads::named(&kind) {
+    let result = match reads::named(kind) {
         Some(read) => read(&hive, &team).map(|answer| eprint!("{answer}")).map(|()| ANSWERED),
-        None => (kinds::named(&kind).call)(&hive, &team).map(|()| DONE),
+        None => (kinds::named(kind).call)(&hive, &team).map(|()| DONE),
     };
     let error = result.map_or_else(|error| error, |code| process::exit(code));
     let _ = write!(io::stderr(), "{}: {error}", error.kind());
@@ -147,7 +157,7 @@ impl Writer {
             .arg(trace.path())
             .args(injections.iter().map(|injection| format!("--inject={injection}")))
             .arg(env::current_exe().unwrap())
-            .args(["--exact", "writer::runs_as_the_child_when_asked", "--test-threads=1"])
+            .args(["--exact", CHILD, "--test-threads=1"])
             .arg("--nocapture")
             .env_clear()
             .envs(env::var_os("PATH").map(|path| ("PATH", path)))

@@ -87,8 +87,8 @@ fn a_jammed_lock_is_named_and_left_alone() {
 #[test]
 fn the_wait_behind_another_hive_writer_has_a_deadline_and_can_be_cancelled() {
     let world = World::new();
-    let turn = fs::File::open(world.path("teams/crew/inboxes/bob.lock")).unwrap();
-    turn.lock().unwrap();
+    let writer_lock = fs::File::open(world.path("teams/crew/inboxes/bob.lock")).unwrap();
+    writer_lock.lock().unwrap();
     refused(world.team.with_timeout(BRIEF).send("bob", "late"), LockTimeout, "busy");
     let token = CancelToken::new();
     thread::scope(|scope| {
@@ -98,7 +98,7 @@ fn the_wait_behind_another_hive_writer_has_a_deadline_and_can_be_cancelled() {
         });
         refused(world.team.with_cancel(&token).send("bob", "unwanted"), Cancelled, "cancelled");
     });
-    drop(turn);
+    drop(writer_lock);
     world.team.send("bob", "hi").unwrap();
     assert_eq!(world.texts("bob"), ["hi"]);
 }
@@ -168,7 +168,7 @@ fn a_task_that_the_client_claims_first_is_passed_over() {
 }
 
 #[test]
-fn a_chosen_task_that_is_taken_or_blocked_before_the_turn_is_passed_over() {
+fn a_chosen_task_that_is_taken_or_blocked_before_the_lock_is_passed_over() {
     let World { root: _root, tasks, .. } = World::new();
     for subject in ["Blocker", "Taken", "Blocked", "Free"] {
         tasks.create(subject).unwrap();

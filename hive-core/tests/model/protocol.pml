@@ -7,7 +7,7 @@
 #define CLIENT 3
 #define OPTIMISTIC_ROUNDS 1 /* 3 in the code; 1 reaches the same paths in fewer states */
 
-byte turn;      /* who has the flock */
+byte writer;    /* who has the flock */
 byte lock;      /* who made the lock folder, which also stands for its identity */
 bool stale;
 bool young[4];  /* ClientLock::is_young */
@@ -68,7 +68,7 @@ inline release_lock() {
 
 inline write() {
 #ifndef NO_TURN
-  atomic { !turn -> turn = me };
+  atomic { !writer -> writer = me };
 #endif
   do
   :: if :: lost >= OPTIMISTIC_ROUNDS -> take_lock() :: else fi;
@@ -88,14 +88,14 @@ inline write() {
   od;
   atomic {
     assert(lock != me || stale); /* a writer that lives leaves no live lock */
-    acknowledge(); turn = 0; lost = 0; committed = false; ok = false
+    acknowledge(); writer = 0; lost = 0; committed = false; ok = false
   }
 }
 
 /* The kernel frees a dead process's flock, but not its lock folder. */
 inline bury() {
   atomic {
-    if :: turn == me -> turn = 0 :: else fi;
+    if :: writer == me -> writer = 0 :: else fi;
     acting[me] = false; taking[me] = false;
     /* Forgetting the rest only merges states. */
     young[me] = false; ok = false; held = false; committed = false; lost = 0; seen = 0

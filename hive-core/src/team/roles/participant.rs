@@ -16,7 +16,8 @@ use crate::{
     team::Team,
 };
 
-/// How long a request waits for a lock before it looks again at what had come before it.
+/// How long a request waits for a lock before it lists the inbox again. Mail that comes while it
+/// waits is older than the request, and must not be taken for the answer.
 const SENDING: Duration = Duration::from_millis(50);
 
 /// A member's own view of its team. [`Teammate`](crate::Teammate) and [`Lead`](crate::Lead) both
@@ -69,11 +70,12 @@ impl Participant {
     ///
     /// A message is delivered again, to this process or the next, until it is acknowledged.
     pub fn receive(&self, timeout: Duration) -> Result<Listing<Message>> {
-        let mut mail = Listing::default();
-        self.team.store.begin_for(timeout).wait_for(|op| {
+        let (mut mail, inbox) = (Listing::default(), self.inbox());
+        let paths = [&self.team.files.config, inbox.path()];
+        self.team.store.begin_for(timeout).wait_on(&paths, |op| {
             // The team is checked first, since a later team's inbox would have the same path.
             let config = self.follow_config(op)?;
-            mail = self.inbox().unread_in(op)?;
+            mail = inbox.unread_in(op)?;
             if mail.is_empty() {
                 self.check_membership(&config).map(|()| None)
             } else {
@@ -108,7 +110,7 @@ impl Participant {
             return self.answer(to, draft, |op, draft| self.send_in(op, &to.sender, draft));
         }
         // A message that cannot be acknowledged would come again, and be answered twice.
-        self.check_membership(&self.config(op)?).and_then(|()| self.inbox().load(op))?;
+        self.check_membership(&*self.config(op)?).and_then(|()| self.inbox().load(op))?;
         let receipt = self.send_in(op, &to.sender, draft.allow_unknown(true))?;
         self.acknowledge([to]).map_err(Error::after_write)?;
         Ok(receipt)
@@ -117,7 +119,7 @@ impl Participant {
     /// Sends a question and gives the answer, marked read. Other mail stays unread.
     ///
     /// Rows have no reply-to key, so the answer is that member's first prose message after the
-    /// question. For the same reason, this member's asks to one member take turns.
+    /// question. For the same reason, this member's asks to one member run one at a time.
     ///
     /// # Errors
     ///
@@ -125,7 +127,7 @@ impl Participant {
     /// [`Error::written`] says whether the question was sent.
     pub fn ask(&self, to: &str, question: impl Into<Draft>, timeout: Duration) -> Result<Message> {
         let (wait, op) = (self.team.store.begin_for(timeout), self.team.store.begin());
-        self.team.files.find_member(&self.config(op)?, to)?;
+        self.team.files.find_member(&*self.config(op)?, to)?;
         if to == self.name {
             return Err(Error::invalid("a member cannot ask itself", "Ask another member"));
         }
@@ -167,7 +169,7 @@ impl Participant {
             }
         };
         let earlier: HashSet<_> = earlier.iter().map(Message::key).collect();
-        let answer = wait.wait_for(|op| {
+        let answer = wait.wait_on(&[&self.team.files.config, inbox.path()], |op| {
             // The roster is read first, so that an answer sent before leaving is not missed.
             let config = self.config(op);
             let mut new = inbox
@@ -190,7 +192,7 @@ impl Participant {
     }
 
     fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
-        self.check_membership(&self.config(op)?)?;
+        self.check_membership(&*self.config(op)?)?;
         self.recent_sends.check()?;
         let summary = draft.summary.clone();
         let receipt = self.team.send_in(op, to, draft.sender(&self.name))?;
@@ -205,13 +207,14 @@ impl Participant {
         Ok(receipt)
     }
 
-    pub(super) fn config(&self, op: Operation<'_>) -> Result<TeamConfig> {
-        Ok(self.team.files.live_config(op)?.unwrap_or_default())
+    pub(super) fn config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
+        let loaded = self.team.files.load(op)?;
+        Ok(loaded.content.as_ref().map(|file| Arc::clone(&file.config)).unwrap_or_default())
     }
 
-    /// The config, for one look of a wait. A waiting lead sees what the client writes, and passes
-    /// that on, since any process may be the one that has to mend.
-    pub(super) fn follow_config(&self, op: Operation<'_>) -> Result<TeamConfig> {
+    /// The config, for one look of a wait. A waiting lead also saves what the client has written in
+    /// Hive's copy of the config, so that any process can restore it.
+    pub(super) fn follow_config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
         let config = self.config(op)?;
         let is_lead = config.lead().is_some_and(|lead| lead.name == self.name);
         if is_lead && self.team.files.has_copy_other_than(op, &config)? {

@@ -1,6 +1,6 @@
 //! A program as a full member of a team.
 
-use std::{ops::Deref, time::Duration};
+use std::{ops::Deref, sync::Arc, time::Duration};
 
 use super::participant::{Participant, not_a};
 use crate::{
@@ -134,15 +134,16 @@ impl Teammate {
         timeout: Duration,
         mut filter: impl FnMut(&Task) -> bool,
     ) -> Result<Option<Wake>> {
-        let tasks = self.team.tasks();
-        self.team.store.begin_for(timeout).wait_for(|op| {
+        let (inbox, tasks) = (self.inbox(), self.team.tasks());
+        let paths = [&self.team.files.config, inbox.path(), tasks.path()];
+        self.team.store.begin_for(timeout).wait_on(&paths, |op| {
             let Some(config) = Error::unless_not_found(self.config(op))? else {
                 return Ok(Some(Wake::TeamEnded));
             };
             if self.check_membership(&config).is_err() {
                 return Ok(Some(Wake::Removed));
             }
-            let mail = self.inbox().unread_in(op)?;
+            let mail = inbox.unread_in(op)?;
             if !mail.is_empty() {
                 return Ok(Some(Wake::Mail(mail.into_vec())));
             }
@@ -255,7 +256,7 @@ impl Teammate {
         }
     }
 
-    fn roster(&self) -> Result<TeamConfig> {
+    fn roster(&self) -> Result<Arc<TeamConfig>> {
         let config = self.config(self.team.store.begin())?;
         self.check_membership(&config).map(|()| config)
     }

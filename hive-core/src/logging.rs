@@ -1,0 +1,33 @@
+//! Everything that Hive logs. A record has paths, times and counts, and never a file's content.
+//!
+//! Paths are quoted and escaped, so that a name cannot forge a line of the log.
+
+use std::{fmt::Display, path::Path, time::Duration};
+
+/// Shorter waits are the usual give and take between writers.
+const NOTABLE_WAIT: Duration = Duration::from_millis(10);
+const SLOW_SCAN: Duration = Duration::from_millis(100);
+
+pub(crate) fn lock_wait(lock: &Path, waited: Duration) {
+    if waited >= NOTABLE_WAIT {
+        log::debug!(target: "hive_core::locks", "waited {waited:.1?} for the lock {lock:?}");
+    }
+}
+
+pub(crate) fn stale_takeover(lock: &Path) {
+    log::warn!(target: "hive_core::locks", "took over the stale lock {lock:?}");
+}
+
+pub(crate) fn config_restored(config: &Path) {
+    log::warn!(target: "hive_core::config", "mended the emptied or torn config {config:?}");
+}
+
+pub(crate) fn polling_fallback(root: &Path, cause: impl Display) {
+    log::warn!(target: "hive_core::watch", "falling back to polling {root:?}: {cause}");
+}
+
+pub(crate) fn scan(folder: &Path, files: usize, took: Duration) {
+    if took >= SLOW_SCAN {
+        log::info!(target: "hive_core::scans", "slow scan: {files} files in {folder:?} took {took:.1?}");
+    }
+}

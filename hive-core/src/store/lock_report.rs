@@ -1,0 +1,35 @@
+//! What happened to the locks of one write, logged once they are all released.
+
+use std::{
+    path::{Path, PathBuf},
+    time::{Duration, Instant},
+};
+
+use crate::logging;
+
+/// Logs when it is dropped. Declare it before any lock, because a logger can be slow.
+#[derive(Default)]
+pub(super) struct LockReport {
+    waits: Vec<(PathBuf, Duration)>,
+    pub(super) taken_over: Vec<PathBuf>,
+}
+
+impl LockReport {
+    /// Runs `wait`, and counts its time against `lock`.
+    pub(super) fn time<T>(&mut self, lock: &Path, wait: impl FnOnce() -> T) -> T {
+        let started = Instant::now();
+        let result = wait();
+        match self.waits.iter_mut().find(|(known, _)| known == lock) {
+            Some((_, total)) => *total += started.elapsed(),
+            None => self.waits.push((lock.to_owned(), started.elapsed())),
+        }
+        result
+    }
+}
+
+impl Drop for LockReport {
+    fn drop(&mut self) {
+        self.waits.iter().for_each(|(lock, waited)| logging::lock_wait(lock, *waited));
+        self.taken_over.iter().for_each(|lock| logging::stale_takeover(lock));
+    }
+}
