@@ -1,60 +1,51 @@
-//! The bridge's data as JSON text, with field names in camelCase.
+//! Results as JSON text: the core's own serde form, with the names in its advice in camelCase.
 
-use hive_bridge::{Data, Failure, Language};
-use serde_json::Value;
+use hive_bridge::{Failure, Language, View, spell_names};
+use serde::{Serialize, Serializer, ser::SerializeMap};
+use serde_json::{Value, json};
 
-pub(crate) fn json(data: Data) -> String {
-    let mut out = Vec::new();
-    write(&mut out, data);
-    String::from_utf8(out).unwrap_or_default()
+/// A listing is the pair of its entries and its problems.
+pub(crate) fn value(view: &View<'_>) -> serde_json::Result<String> {
+    serde_json::to_string(&NodeView(view))
 }
 
-fn write(out: &mut Vec<u8>, data: Data) {
-    match data {
-        Data::Json(value) => drop(serde_json::to_writer(out, &value)),
-        Data::Path(path) => write(out, path.to_string_lossy().as_ref().into()),
-        Data::Time(time) => write(out, format!("{time:.3}").into()),
-        Data::List(items) => write_each(out, *b"[]", items, write),
-        Data::Listing { entries, problems } => write(out, vec![entries, problems].into()),
-        Data::Map(entries) => {
-            write_each(out, *b"{}", entries, |out, (key, value)| write_entry(out, &key, value))
+pub(crate) fn failure(Failure { code, message, remedy, path, written, .. }: Failure) -> Value {
+    let message = match message.rsplit_once(&remedy) {
+        Some((before, after)) => [before, &spell_names(Language::Node, &remedy), after].concat(),
+        None => message,
+    };
+    let path = path.as_ref().map(|path| path.to_string_lossy());
+    json!({"code": code, "message": message, "path": path, "written": written})
+}
+
+struct NodeView<'a>(&'a View<'a>);
+
+impl Serialize for NodeView<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            View::Error(error) => failure((*error).clone().into()).serialize(serializer),
+            View::List(items) => serializer.collect_seq(items.iter().map(NodeView)),
+            View::Listing { entries, problems } => [entries, problems]
+                .map(|items| Vec::from_iter(items.iter().map(NodeView)))
+                .serialize(serializer),
+            View::Map(entries) => {
+                serializer.collect_map(entries.iter().map(|(key, value)| (key, NodeView(value))))
+            }
+            View::Record(shape, values) => {
+                let mut record = serializer.serialize_map(None)?;
+                if let Some((key, word)) = shape.tag {
+                    record.serialize_entry(key, word)?;
+                }
+                for (field, value) in shape.fields.iter().zip(values) {
+                    match (field.name, value) {
+                        ("remedy", View::Text(remedy)) => record
+                            .serialize_entry(field.key, &spell_names(Language::Node, remedy))?,
+                        _ => record.serialize_entry(field.key, &NodeView(value))?,
+                    }
+                }
+                record.end()
+            }
+            plain => plain.serialize(serializer),
         }
-        Data::Record(_, fields) => write_each(out, *b"{}", fields, |out, (name, value)| {
-            write_entry(out, &Language::Node.spell(name), value);
-        }),
-        Data::Failure(failure) => {
-            let Failure { code, message, path, written, .. } = *failure;
-            let fields = vec![
-                ("code", code.into()),
-                ("message", message.into()),
-                ("path", path.into()),
-                ("written", written.into()),
-            ];
-            write(out, Data::Record("Failure", fields));
-        }
-        // A handle is only ever a whole result.
-        Data::Handle(_) => write(out, Value::Null.into()),
     }
-}
-
-fn write_entry(out: &mut Vec<u8>, key: &str, value: Data) {
-    let _ = serde_json::to_writer(&mut *out, key);
-    out.push(b':');
-    write(out, value);
-}
-
-fn write_each<T>(
-    out: &mut Vec<u8>,
-    [opener, closer]: [u8; 2],
-    items: Vec<T>,
-    write_item: impl Fn(&mut Vec<u8>, T),
-) {
-    out.push(opener);
-    for (index, item) in items.into_iter().enumerate() {
-        if index > 0 {
-            out.push(b',');
-        }
-        write_item(out, item);
-    }
-    out.push(closer);
 }

@@ -5,14 +5,12 @@
 #![allow(unreachable_pub)]
 
 mod encode;
+mod logging;
 mod pool;
 
-use std::{
-    sync::{Arc, Mutex, mpsc},
-    time::Duration,
-};
+use std::sync::{Arc, Mutex, mpsc};
 
-use hive_bridge::{Callback, CancelToken, Data, Failure, Language, Request};
+use hive_bridge::{Callback, CancelToken, Failure, Language, Reply, Request, View};
 use napi::{
     Status,
     bindgen_prelude::{FnArgs, Function},
@@ -34,7 +32,7 @@ pub struct Handle {
 impl Handle {
     #[napi(constructor, catch_unwind)]
     pub fn module() -> Self {
-        Self { inner: hive_bridge::Handle::module() }
+        Self { inner: hive_bridge::module() }
     }
 
     /// How long its calls wait for locks by default, in milliseconds.
@@ -63,17 +61,11 @@ impl Handle {
         let (replies, answers) = mpsc::channel();
         let call = Call { cancel: CancelToken::new(), replies };
 
-        let (asker, cancel, answers) =
-            (Arc::clone(&listener), call.cancel.clone(), Mutex::new(answers));
-        let callback: Callback = Arc::new(move |data| {
-            let heard =
-                asker.call(("ask", encode::json(data), None).into(), NonBlocking) == Status::Ok;
-            while heard && !cancel.is_cancelled() {
-                if let Ok(answer) = answers.lock().ok()?.recv_timeout(Duration::from_millis(10)) {
-                    return Some(answer);
-                }
-            }
-            None
+        let (asker, answers) = (Arc::clone(&listener), Mutex::new(answers));
+        let callback: Callback = Arc::new(move |value| {
+            let question = ("ask", encode::value(&value.as_view()).ok()?, None);
+            let is_heard = asker.call(question.into(), NonBlocking) == Status::Ok;
+            is_heard.then(|| answers.lock().ok()?.recv().ok()?)?
         });
 
         let (handle, cancel) = (self.inner.clone(), call.cancel.clone());
@@ -89,7 +81,8 @@ impl Handle {
 #[napi]
 pub struct Call {
     cancel: CancelToken,
-    replies: mpsc::Sender<Value>,
+    /// `None` ends the wait for an answer.
+    replies: mpsc::Sender<Option<Value>>,
 }
 
 #[napi]
@@ -98,6 +91,8 @@ impl Call {
     #[napi(catch_unwind)]
     pub fn cancel(&self) {
         self.cancel.cancel();
+        // Sending fails only if the call has ended.
+        let _ = self.replies.send(None);
     }
 
     /// Answers an `ask`.
@@ -105,7 +100,7 @@ impl Call {
     pub fn reply(&self, answer: String) -> napi::Result<()> {
         let answer = serde_json::from_str(&answer)
             .map_err(|error| napi::Error::from_reason(error.to_string()))?;
-        let _ = self.replies.send(answer);
+        let _ = self.replies.send(Some(answer));
         Ok(())
     }
 }
@@ -113,7 +108,7 @@ impl Call {
 impl Drop for Call {
     /// The listener keeps its call alive, so this means that the worker thread has been ended.
     fn drop(&mut self) {
-        self.cancel.cancel();
+        self.cancel();
     }
 }
 
@@ -123,7 +118,7 @@ fn run(
     args: &str,
     cancel: CancelToken,
     callback: Option<Callback>,
-) -> Result<Data, Failure> {
+) -> Result<Reply, Failure> {
     // JavaScript wrote the text, so the only thing that can be wrong with it is its depth.
     let args = serde_json::from_str(args).map_err(|error| {
         Failure::too_large(format!("an argument is nested too deeply: {error}"))
@@ -131,14 +126,19 @@ fn run(
     handle.call(Request { language: Language::Node, name, args, cancel, callback })
 }
 
-fn report(result: Result<Data, Failure>) -> Report {
-    match result {
-        Ok(Data::Handle(inner)) => ("handle", String::new(), Some(Handle { inner })),
-        Ok(listing @ Data::Listing { .. }) => ("listing", encode::json(listing), None),
-        Ok(data) => ("value", encode::json(data), None),
-        Err(failure) => {
-            let kind = if failure.wrong_type { "wrongType" } else { "error" };
-            (kind, encode::json(failure.into()), None)
+fn report(result: Result<Reply, Failure>) -> Report {
+    let failure = match result {
+        Ok(Reply::Handle(inner)) => return ("handle", String::new(), Some(Handle { inner })),
+        Ok(Reply::Value(value)) => {
+            let view = value.as_view();
+            let kind = if matches!(view, View::Listing { .. }) { "listing" } else { "value" };
+            match encode::value(&view) {
+                Ok(json) => return (kind, json, None),
+                Err(error) => Failure::internal(&error.to_string()),
+            }
         }
-    }
+        Err(failure) => failure,
+    };
+    let kind = if failure.wrong_type { "wrongType" } else { "error" };
+    (kind, encode::failure(failure).to_string(), None)
 }

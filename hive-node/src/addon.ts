@@ -1,5 +1,6 @@
 import { existsSync } from "node:fs";
 import { join } from "node:path";
+import { debuglog } from "node:util";
 
 /** What the addon tells of a call: a kind, JSON text, and the handle if one was made. */
 export type Report = [
@@ -24,7 +25,7 @@ export interface NativeCall {
   reply(json: string): void;
 }
 
-function load(): { Handle: new () => NativeHandle } {
+function load(): { Handle: new () => NativeHandle; enableLogging(): void } {
   const platform = `${process.platform}-${process.arch}`;
   const file = join(__dirname, `hive.${platform}.node`);
   if (!existsSync(file)) {
@@ -36,5 +37,8 @@ function load(): { Handle: new () => NativeHandle } {
   return require(file);
 }
 
+const addon = load();
+if (debuglog("hive").enabled) addon.enableLogging();
+
 /** The handle whose calls are the module's own functions. */
-export const nativeModule: NativeHandle = new (load().Handle)();
+export const nativeModule: NativeHandle = new addon.Handle();

@@ -1,17 +1,4 @@
-/** The stable name of an error's kind, the same in Rust and Python. `internal` is a bug in Hive. */
-export type ErrorCode =
-  | "not_found"
-  | "already_exists"
-  | "invalid_input"
-  | "ambiguous"
-  | "conflict"
-  | "corrupt"
-  | "too_large"
-  | "lock_timeout"
-  | "timeout"
-  | "cancelled"
-  | "io"
-  | "internal";
+import type { ErrorCode } from "./generated/records";
 
 /** An error as a plain object. */
 export interface Failure {

@@ -1,7 +1,8 @@
 import { type NativeHandle, nativeModule } from "./addon";
 import { type Args, encode, gather } from "./arguments";
 import { type Callback, callAsync, callNow } from "./call";
-import { wrongType } from "./errors";
+import { HiveError, wrongType } from "./errors";
+import type { WatchEvent } from "./generated/records";
 import { inLane } from "./lanes";
 
 /** What every call that returns a promise takes. */
@@ -23,13 +24,20 @@ export interface WaitOptions {
 /** An object of the core. Unlike results, handles cannot be cloned or sent to another thread. */
 export abstract class Handle {
   readonly #native: NativeHandle;
+  readonly #parent: Handle | undefined;
 
   /** @internal */
-  constructor(native: NativeHandle) {
+  constructor(native: NativeHandle, parent?: Handle) {
     if (!(native instanceof nativeModule.constructor)) {
       throw wrongType(`a ${new.target.name} comes from a Hive, and is not made directly`);
     }
     this.#native = native;
+    this.#parent = parent;
+  }
+
+  /** @internal The handle that made this one. */
+  protected parent<T>(): T {
+    return this.#parent as T;
   }
 
   /** @internal */
@@ -59,28 +67,77 @@ export abstract class Handle {
     // The core words the error for a wrong timeout.
     if (typeof timeout !== "number" || !Number.isFinite(timeout) || timeout < 0)
       return this.call(name, positional, options);
-    // Copied now, since the caller may reuse its objects before the turn comes.
+    // Copied now, since the caller may reuse its objects before the write starts.
     const copy: Args = JSON.parse(encode(args));
     return inLane(lane(), timeout, signal, (left) => {
       return callAsync(this.#native, name, JSON.stringify({ ...copy, timeout: left }), signal);
     });
   }
+
+  /**
+   * @internal A call that takes a `where` filter. With one it joins no lane, since the filter may
+   * itself write.
+   */
+  protected async filtered<T>(
+    lane: (() => string) | undefined,
+    name: string,
+    positional: Args,
+    options: { where?: (value: never) => unknown } | undefined,
+  ): Promise<T> {
+    const [{ where, ...args }, signal] = gather({}, options);
+    const rest = { ...args, signal };
+    if (where === undefined) {
+      return lane ? this.queue(lane, name, positional, rest) : this.call(name, positional, rest);
+    }
+    if (typeof where !== "function") throw wrongType("`where` must be a function");
+    return this.call(name, positional, rest, async (value) => Boolean(await where(value)));
+  }
+
+  /** @internal A call that takes an `edit` function, which may change its argument or return one. */
+  protected async editing<T>(
+    name: string,
+    { edit, ...positional }: Args,
+    options: unknown,
+  ): Promise<T> {
+    if (typeof edit !== "function") throw wrongType("`edit` must be a function");
+    return this.call(name, positional, options, async (value) => {
+      // Compared here, since JavaScript has already rounded what it cannot hold.
+      const before = JSON.stringify(value);
+      const returned: unknown = (await edit(value)) ?? null;
+      return JSON.stringify(value) === before ? { returned } : { returned, argument: value };
+    });
+  }
 }
 
-/** A handle that stands for a named file or folder. */
-export abstract class Place extends Handle {
-  /** Its name. */
-  readonly name: string = this.now("name");
-  /** Its file or folder. */
-  readonly path: string = this.now("path");
+/** A handle that can be iterated until it is closed. */
+export abstract class EventSource extends Handle {
+  abstract get isClosed(): boolean;
+  abstract poll(options?: WaitOptions): Promise<WatchEvent[]>;
+  abstract close(): void;
+
+  /** Every event as it comes, until it is closed. Leaving the loop, or an abort, closes it. */
+  async *events(options?: { signal?: AbortSignal }): AsyncGenerator<WatchEvent, void> {
+    try {
+      while (!this.isClosed) {
+        for (const event of await this.poll(options)) {
+          if (!this.isClosed) yield event;
+        }
+      }
+    } catch (error) {
+      if (!(this.isClosed && error instanceof HiveError && error.code === "cancelled")) throw error;
+    } finally {
+      this.close();
+    }
+  }
+
+  [Symbol.asyncIterator](): AsyncGenerator<WatchEvent, void> {
+    return this.events();
+  }
 }
 
-/** @internal Takes a `where` filter out of the options, and makes it give a real boolean. */
-export function splitFilter<T>(
-  options: { where?: (value: T) => unknown } | undefined,
-): [unknown, Callback | undefined] {
-  if (options?.where === undefined) return [options, undefined];
-  const { where, ...rest } = options;
-  if (typeof where !== "function") throw wrongType("`where` must be a function");
-  return [rest, async (value: T) => Boolean(await where(value))];
+/** @internal Makes the call that is a class's constructor. */
+export function construct(name: string, positional: Args, options: unknown): NativeHandle {
+  const [args, signal] = gather(positional, options);
+  if (signal) throw wrongType("unknown option `signal`. Give it to each call instead");
+  return callNow(nativeModule, name, args);
 }

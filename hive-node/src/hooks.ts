@@ -5,47 +5,17 @@ import { inspect } from "node:util";
 import { type NativeHandle, nativeModule } from "./addon";
 import { encode } from "./arguments";
 import { callAsync, callNow } from "./call";
-import { Hive } from "./hive";
-import { Team } from "./team";
-import type { JsonObject, OpenSet, Task } from "./values";
-
-export type HookEvent = OpenSet<"TeammateIdle" | "TaskCreated" | "TaskCompleted">;
+import { Hive, Team, hookResponse } from "./generated/handles";
+import type { HookFields, HookOutcome, HookResponse, Task } from "./generated/records";
 
 /** A hook's input. */
-export interface Hook {
-  event: HookEvent;
-  sessionId: string | null;
-  transcriptPath: string | null;
-  cwd: string | null;
-  /** Always there for `TeammateIdle`. */
-  teammateName: string | null;
-  teamName: string | null;
-  /** Always there for `TaskCreated` and `TaskCompleted`, as is the subject. */
-  taskId: string | null;
-  taskSubject: string | null;
-  taskDescription: string | null;
-  /** The whole input. */
-  input: JsonObject;
+export interface Hook extends HookFields {
   /** The root of the client that ran the hook. */
   hive(): Hive;
   /** The team that it refers to. `null` for a session that is in no team. */
   team(): Promise<Team | null>;
   /** The task that it refers to, as it is in its file now. */
   task(): Promise<Task | null>;
-}
-
-/**
- * A gate's verdict. To block is to refuse the task event or the tool call, or to keep the teammate
- * working, and to tell the model the reason. To stop is to let the teammate's turn end, and
- * blocks a task event or a tool call.
- */
-export type HookOutcome = { kind: "allow" } | { kind: "block" | "stop"; reason: string };
-
-/** What a hook's process must print and exit with. */
-export interface HookResponse {
-  exitCode: number;
-  stdout: string;
-  stderr: string;
 }
 
 /** Reads what the client wrote to a hook's standard input. */
@@ -64,11 +34,6 @@ export function parseHook(input: string): Hook {
     team: { value: team },
     task: { value: () => callAsync(nativeModule, "hook_task", args) },
   });
-}
-
-/** How the client must be told of that verdict, in answer to that event. */
-export function hookResponse(outcome: HookOutcome, event: HookEvent): HookResponse {
-  return callNow(nativeModule, "hook_response", { outcome, event });
 }
 
 /**

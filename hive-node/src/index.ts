@@ -1,19 +1,9 @@
 // Typed, race-safe access to the files through which Claude Code's Agent Teams coordinate.
 
-export * from "./background";
-export type * from "./doctor";
-export { type ErrorCode, type Failure, HiveError } from "./errors";
-export type * from "./events";
+export { type Failure, HiveError } from "./errors";
+export * from "./generated/handles";
+export type * from "./generated/options";
+export type * from "./generated/records";
 export type { CallOptions, WaitOptions } from "./handle";
-export * from "./hive";
-export * from "./hooks";
-export * from "./inbox";
-export type * from "./options";
-export * from "./participants";
-export * from "./payloads";
-export * from "./relay";
-export * from "./story";
-export * from "./tasks";
-export * from "./team";
-export type * from "./values";
-export * from "./watcher";
+export { type Hook, parseHook, runHook } from "./hooks";
+export type { Json, JsonObject, Listing, OpenSet, PathLike, Timestamp } from "./values";

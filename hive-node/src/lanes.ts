@@ -1,4 +1,4 @@
-// Writes to one file take turns here, in call order. A write that waits its turn holds no thread.
+// Writes to one file queue here, in call order. A write that is queued holds no thread.
 
 import { onAbort } from "./call";
 import { aborted, refusal } from "./errors";
@@ -25,7 +25,9 @@ export function inLane<T>(
   const lane = lanes.get(path) ?? { drained: Promise.resolve(), movedAt: calledAt };
   const left = () => Math.max(0, timeout - (performance.now() - Math.max(calledAt, lane.movedAt)));
 
-  const result = ahead ? turn(ahead, path, left, signal).then(() => write(left())) : write(timeout);
+  const result = ahead
+    ? waitBehind(ahead, path, left, signal).then(() => write(left()))
+    : write(timeout);
   const moved = result.then(() => (lane.movedAt = performance.now()));
   const drained = Promise.allSettled([ahead, moved]).then(() => {
     if (lane.drained === drained) lanes.delete(path);
@@ -35,7 +37,7 @@ export function inLane<T>(
   return result;
 }
 
-function turn(
+function waitBehind(
   ahead: Promise<unknown>,
   path: string,
   left: () => number,

@@ -91,11 +91,25 @@ test("awkward text and keys are kept, and half an emoji is replaced", async () =
   assert.deepEqual((await team.tasks.create("a", { metadata })).metadata, metadata);
 });
 
-test("a panic is contained, here and on a thread", async () => {
-  const [args, wanted] = [{ message: "on purpose" }, { code: "internal", message: /on purpose/ }];
-  assert.throws(() => callNow(nativeModule, "panic", args), wanted);
-  await assert.rejects(callAsync(nativeModule, "panic", JSON.stringify(args)), wanted);
-  await crew();
+test("a bug in the bridge is an internal error, here and on a thread", async () => {
+  const wanted = { code: "internal", written: true, message: /Please report/ };
+  assert.throws(() => callNow(nativeModule, "no_such_call"), wanted);
+  await assert.rejects(callAsync(nativeModule, "no_such_call", "{}"), wanted);
+});
+
+test("advice spells options and calls in camelCase, and leaves other words alone", async () => {
+  const { hive, team, inbox } = await crew();
+  await assert.rejects(team.send("max_depth", "hi"), /"max_depth" is not.*`allowUnknown`/);
+  await team.tasks.create("x".repeat(2000));
+  await assert.rejects(team.tasks.update("1", { status: "done" }), /`in_progress`/);
+
+  const small = new Hive(hive.root, { maxFileBytes: 1500, maxMessageBytes: 200 });
+  const limited = await small.team("crew");
+  await assert.rejects(limited.send("bob", "x".repeat(300)), /`maxMessageBytes`/);
+  assert.match((await limited.tasks.list()).problems[0].remedy, /`maxFileBytes`/);
+  await team.send(inbox.name, "x".repeat(2000));
+  const failed = (await limited.broadcast("hi")).find((delivery) => delivery.error);
+  assert.match(failed.error.message, /`maxFileBytes`/);
 });
 
 test("a stray return value does not replace an app's file", async () => {

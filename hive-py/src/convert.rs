@@ -1,6 +1,8 @@
-//! Python values to JSON, and the bridge's data to Python values.
+//! Python values to JSON, and the bridge's results to Python values.
 
-use hive_bridge::{Data, Failure};
+use std::path::Path;
+
+use hive_bridge::{Failure, Reply, View};
 use pyo3::{
     IntoPyObjectExt,
     prelude::*,
@@ -17,7 +19,7 @@ const DEEPEST: usize = 520;
 /// Converts with the help of `hive_core._convert`, which knows the package's classes.
 pub(crate) struct Converter<'py> {
     py: Python<'py>,
-    helpers: &'py Bound<'py, PyModule>,
+    pub(crate) helpers: &'py Bound<'py, PyModule>,
 }
 
 impl<'py> Converter<'py> {
@@ -37,23 +39,27 @@ impl<'py> Converter<'py> {
             let value = self.to_json(&format!("`{name}`"), &value, 0)?;
             Ok((name, value))
         };
-        args.iter().map(entry).collect()
+        // `...` is the default of an option for which `None` has a meaning.
+        args.iter().filter(|(_, value)| !value.is(self.py.Ellipsis())).map(entry).collect()
     }
 
-    pub(crate) fn outcome(&self, result: Result<Data, Failure>) -> PyResult<Py<PyAny>> {
-        result
-            .map_err(|failure| self.raise(failure))
-            .and_then(|data| self.to_python(data))
-            .map(Bound::unbind)
+    pub(crate) fn outcome(&self, result: Result<Reply, Failure>) -> PyResult<Py<PyAny>> {
+        let object = match result.map_err(|failure| self.raise(failure))? {
+            Reply::Value(value) => self.to_python(&value.as_view()),
+            Reply::Handle(made) => {
+                self.helpers.call_method1("handle", (made.class(), Handle(made)))
+            }
+        };
+        object.map(Bound::unbind)
+    }
+
+    /// Runs the caller's function on a value, and gives its result as JSON.
+    pub(crate) fn ask(&self, function: &Bound<'py, PyAny>, value: &View<'_>) -> PyResult<Value> {
+        self.to_json("the function's result", &function.call1((self.to_python(value)?,))?, 0)
     }
 
     /// `what` names the argument in errors.
-    pub(crate) fn to_json(
-        &self,
-        what: &str,
-        value: &Bound<'py, PyAny>,
-        depth: usize,
-    ) -> PyResult<Value> {
+    fn to_json(&self, what: &str, value: &Bound<'py, PyAny>, depth: usize) -> PyResult<Value> {
         let invalid = |fault: &str| self.raise(Failure::invalid(format!("{what} {fault}")));
         let text =
             |text: &Bound<'py, PyAny>| match text.cast::<PyString>() {
@@ -94,44 +100,49 @@ impl<'py> Converter<'py> {
         }
     }
 
-    pub(crate) fn to_python(&self, data: Data) -> PyResult<Bound<'py, PyAny>> {
-        let list = |items: Vec<Data>| {
-            items.into_iter().map(|item| self.to_python(item)).collect::<PyResult<Vec<_>>>()
+    fn to_python(&self, view: &View<'_>) -> PyResult<Bound<'py, PyAny>> {
+        let list = |items: &[View<'_>]| {
+            items.iter().map(|item| self.to_python(item)).collect::<PyResult<Vec<_>>>()
         };
-        match data {
-            Data::Json(value) => self.json(value),
-            Data::Path(path) => self.helpers.call_method1("path", (path.into_os_string(),)),
-            Data::Time(time) => self.helpers.call_method1("time", (time.as_microsecond(),)),
-            Data::List(items) => list(items)?.into_bound_py_any(self.py),
-            Data::Listing { entries, problems } => {
+        match view {
+            View::Null => Ok(self.py.None().into_bound(self.py)),
+            View::Bool(flag) => flag.into_bound_py_any(self.py),
+            View::Count(count) => count.into_bound_py_any(self.py),
+            View::Number(number) => number.into_bound_py_any(self.py),
+            View::Text(text) => text.into_bound_py_any(self.py),
+            View::Path(path) => self.path(path),
+            View::Time(time) => self.helpers.call_method1("time", (time.as_microsecond(),)),
+            View::Json(value) => self.json(value),
+            View::Object(entries) => self.dict(*entries, |value| self.json(value)),
+            View::Error(error) => self.error((*error).clone().into()),
+            View::List(items) => list(items)?.into_bound_py_any(self.py),
+            View::Listing { entries, problems } => {
                 self.helpers.call_method1("listing", (list(entries)?, list(problems)?))
             }
-            Data::Map(entries) => self.dict(entries, |value| self.to_python(value)),
-            Data::Record(class, fields) => self
-                .helpers
-                .call_method1("record", (class, self.dict(fields, |value| self.to_python(value))?)),
-            Data::Failure(failure) => {
-                let Failure { code, message, path, written, wrong_type } = *failure;
-                self.helpers.call_method1(
-                    "error",
-                    (code, message, self.to_python(path.into())?, written, wrong_type),
-                )
+            View::Map(entries) => {
+                self.dict(entries.iter().map(|(key, value)| (key, value)), |it| self.to_python(it))
             }
-            Data::Handle(handle) => Handle(handle).into_bound_py_any(self.py),
+            View::Record(shape, values) => {
+                let names = shape.fields.iter().map(|field| field.name);
+                let fields = self.dict(names.zip(values), |value| self.to_python(value))?;
+                self.helpers.call_method1("record", (shape.name, fields))
+            }
         }
     }
 
-    fn json(&self, value: Value) -> PyResult<Bound<'py, PyAny>> {
+    fn json(&self, value: &Value) -> PyResult<Bound<'py, PyAny>> {
         match value {
-            Value::Null => Ok(self.py.None().into_bound(self.py)),
+            Value::Null => self.to_python(&View::Null),
             Value::Bool(flag) => flag.into_bound_py_any(self.py),
             Value::Number(number) => match number.as_i128() {
                 Some(whole) => whole.into_bound_py_any(self.py),
                 None => number.as_f64().into_bound_py_any(self.py),
             },
             Value::String(text) => text.into_bound_py_any(self.py),
-            Value::Array(items) => self.to_python(items.into()),
-            Value::Object(entries) => self.dict(entries, |value| self.json(value)),
+            Value::Array(items) => {
+                self.to_python(&View::List(items.iter().map(View::Json).collect()))
+            }
+            Value::Object(entries) => self.to_python(&View::Object(entries)),
         }
     }
 
@@ -145,7 +156,17 @@ impl<'py> Converter<'py> {
         Ok(dict.into_any())
     }
 
-    fn raise(&self, failure: Failure) -> PyErr {
-        self.to_python(failure.into()).map_or_else(|error| error, PyErr::from_value)
+    fn path(&self, path: &Path) -> PyResult<Bound<'py, PyAny>> {
+        self.helpers.call_method1("path", (path.as_os_str(),))
+    }
+
+    fn error(&self, failure: Failure) -> PyResult<Bound<'py, PyAny>> {
+        let Failure { code, message, path, written, wrong_type, .. } = failure;
+        let path = path.map(|path| self.path(&path)).transpose()?;
+        self.helpers.call_method1("error", (code, message, path, written, wrong_type))
+    }
+
+    pub(crate) fn raise(&self, failure: Failure) -> PyErr {
+        self.error(failure).map_or_else(|error| error, PyErr::from_value)
     }
 }

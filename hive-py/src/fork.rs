@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, os::fd::RawFd};
 
-use hive_bridge::{Failure, Fork};
+use hive_bridge::Fork;
 use pyo3::prelude::*;
 
 use crate::convert::Converter;
@@ -29,7 +29,7 @@ fn before(py: Python<'_>) -> PyResult<()> {
     // Without the GIL, which another thread that is forking needs in order to finish.
     match py.detach(|| Fork::prepare().map(|fork| FORK.set(Some(fork)))) {
         Ok(()) => Ok(()),
-        Err(error) => converter.outcome(Err(Failure::from(error))).map(drop),
+        Err(error) => Err(converter.raise(error.into())),
     }
 }
 

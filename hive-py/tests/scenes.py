@@ -227,4 +227,15 @@ def doctoring(hive):
     assert hive.repair().repairs[0].backup.read_text() == "[oops"
 
 
-SCENES = [teams, mail, tasks, watching, talking, working, relaying, transcripts, background, doctoring]
+SCENES = [
+    teams,
+    mail,
+    tasks,
+    watching,
+    talking,
+    working,
+    relaying,
+    transcripts,
+    background,
+    doctoring,
+]

@@ -19,7 +19,7 @@ CRASHES = [
     "sys.stdout.close(); sys.stderr.close(); 1 / 0",
     "sys.stderr = io.StringIO(); 1 / 0",
     "threading.Thread(target=threading.Event().wait).start(); 1 / 0",
-    "hive_core._handle.module._call('panic', message='on purpose')",
+    "hive_core._handle.module._call('no_such_call')",
 ]
 
 

@@ -1,11 +1,10 @@
-"""A mistake is a clear error that writes nothing, and a panic is only an exception."""
+"""A mistake is a clear error that writes nothing."""
 
 import math
 from datetime import datetime
 
 import pytest
 from hive_core import Hive, HiveError, ShutdownApproved, TooLargeError
-from hive_core._handle import module
 
 
 async def refuse(_):
@@ -103,9 +102,8 @@ def test_an_edit_can_return_its_argument_or_new_content_of_any_kind(team):
     assert team.update_json("app.json", lambda it: it.pop("version") and it["data"]) == {"a": 1}
 
 
-@pytest.mark.parametrize("call", [module._get, module._call], ids=["here", "on a thread"])
-def test_a_panic_is_contained(call, team):
-    with pytest.raises(HiveError, match="on purpose") as raised:
-        call("panic", message="on purpose")
-    assert raised.value.code == "internal"
+def test_a_bug_in_the_bridge_is_an_internal_error_that_is_not_safe_to_repeat(team):
+    with pytest.raises(HiveError, match="Please report") as raised:
+        team._call("no_such_call")
+    assert (raised.value.code, raised.value.written) == ("internal", True)
     assert team.send("bob", "still alive", timeout=math.inf)

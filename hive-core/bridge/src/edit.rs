@@ -4,25 +4,49 @@ use std::mem::discriminant;
 
 use hive_core::{Team, Value};
 
-use crate::{Failure, args::Function};
+use crate::{
+    args::{Args, Argument},
+    failure::Failure,
+    function::Function,
+    table::{Adapter, Param, Passed, Type},
+};
 
 /// The host answers with what its function `returned`, and its `argument` if that may have changed.
-pub(crate) fn update_json(team: &Team, name: &str, edit: &Function) -> Result<Value, Failure> {
-    let mut refusal = None;
-    // If the function raises or is refused, the value stays as it is and nothing is written.
-    let content = edit.vouch(team.update_json(name, |value| {
-        let Ok(mut answer) = edit.call(value.clone()) else { return };
-        let changed = answer.get_mut("argument").map(Value::take).filter(|after| after != value);
-        match (answer["returned"].take(), changed) {
-            (Value::Null, None) => {}
-            (Value::Null, Some(after)) => *value = after,
-            (returned, Some(after)) if is_stray(&returned, value, &after) => {
-                refusal = Some(stray(team, name));
+pub(crate) struct Edit(Function);
+
+impl Argument for Edit {
+    fn params(name: &'static str) -> Vec<Param> {
+        let of = Type::Written {
+            python: "Callable[[Any], object]",
+            typescript: "(value: T | null) => T | void | Promise<T | void>",
+        };
+        vec![Param { adapter: Some(Adapter::Edit), ..Param::new(name, of, Passed::First) }]
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        Ok(Self(Function::of(args)))
+    }
+}
+
+impl Edit {
+    pub(crate) fn update_json(&self, team: &Team, name: &str) -> Result<Value, Failure> {
+        let mut refusal = None;
+        // If the function raises or is refused, the value stays as it is and nothing is written.
+        let content = self.0.unless_failed(team.update_json(name, |value| {
+            let Some(mut answer) = self.0.call(value.clone()) else { return };
+            let changed =
+                answer.get_mut("argument").map(Value::take).filter(|after| after != value);
+            match (answer["returned"].take(), changed) {
+                (Value::Null, None) => {}
+                (Value::Null, Some(after)) => *value = after,
+                (returned, Some(after)) if is_stray(&returned, value, &after) => {
+                    refusal = Some(stray(team, name));
+                }
+                (returned, _) => *value = returned,
             }
-            (returned, _) => *value = returned,
-        }
-    }))?;
-    refusal.map_or(Ok(content), Err)
+        }))?;
+        refusal.map_or(Ok(content), Err)
+    }
 }
 
 /// Whether it is only what an expression such as `board.pop("a")` or `list.push(1)` happens to give.

@@ -9,6 +9,8 @@ use hive_core::{Error, ErrorKind};
 pub struct Failure {
     pub code: &'static str,
     pub message: String,
+    /// The part of the message that may name calls and options, in `snake_case`.
+    pub remedy: String,
     pub path: Option<PathBuf>,
     pub written: bool,
     /// Hosts raise these as their own `TypeError`.
@@ -18,7 +20,7 @@ pub struct Failure {
 impl Failure {
     pub fn invalid(message: String) -> Self {
         let code = ErrorKind::InvalidInput.code();
-        Self { code, message, path: None, written: false, wrong_type: false }
+        Self { code, message, remedy: String::new(), path: None, written: false, wrong_type: false }
     }
 
     pub fn wrong_type(message: String) -> Self {
@@ -51,6 +53,7 @@ impl From<Error> for Failure {
         Self {
             code: error.kind().code(),
             message: error.to_string(),
+            remedy: error.remedy().into(),
             path: error.path().map(PathBuf::from),
             written: error.written(),
             wrong_type: false,

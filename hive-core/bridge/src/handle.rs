@@ -6,34 +6,51 @@ use std::{
     time::Duration,
 };
 
-use crate::{Data, Failure, Request, args::Args, calls};
+use crate::{
+    args::{Args, Request},
+    failure::Failure,
+    reply::Reply,
+    table::Class,
+};
+
+/// A class's calls, and the function that runs them. `calls!` makes one.
+pub(crate) struct Table<T> {
+    pub(crate) class: &'static Class,
+    pub(crate) run: fn(&T, &str, &mut Args) -> Result<Reply, Failure>,
+}
 
 /// What a handle stands for.
 pub(crate) trait Target: Send + Sync + 'static {
+    const CLASS: &str;
+
     /// `timeout` is the handle's own limit on waiting for locks.
-    fn call(&self, name: &str, args: &mut Args, timeout: Duration) -> Result<Data, Failure>;
+    fn call(&self, name: &str, args: &mut Args, timeout: Duration) -> Result<Reply, Failure>;
 }
+
+type Calls = dyn Fn(&str, &mut Args, Duration) -> Result<Reply, Failure> + Send + Sync;
 
 /// An object of the core, as the host holds it.
 #[derive(Clone)]
 pub struct Handle {
-    target: Arc<dyn Target>,
+    class: &'static str,
+    calls: Arc<Calls>,
     /// The root's timeout. The core's handle may carry that of the call which made it.
     timeout: Option<Duration>,
 }
 
 impl Handle {
-    /// The handle whose calls are the module's own functions.
-    pub fn module() -> Self {
-        Self::new(calls::Module)
-    }
-
-    pub(crate) fn new(target: impl Target) -> Self {
-        Self { target: Arc::new(target), timeout: None }
+    pub(crate) fn new<T: Target>(target: T) -> Self {
+        let calls = move |name: &str, args: &mut Args, timeout| target.call(name, args, timeout);
+        Self { class: T::CLASS, calls: Arc::new(calls), timeout: None }
     }
 
     pub(crate) fn with_timeout(self, timeout: Option<Duration>) -> Self {
         Self { timeout, ..self }
+    }
+
+    /// The name of its class in the packages.
+    pub fn class(&self) -> &'static str {
+        self.class
     }
 
     /// How long its calls wait for locks unless they say otherwise.
@@ -42,12 +59,12 @@ impl Handle {
     }
 
     /// Runs a call to its end on this thread. A panic comes back as a failure.
-    pub fn call(&self, mut request: Request) -> Result<Data, Failure> {
+    pub fn call(&self, mut request: Request) -> Result<Reply, Failure> {
         let name = std::mem::take(&mut request.name);
-        let run = || self.target.call(&name, &mut Args::new(request), self.timeout());
+        let run = || (self.calls)(&name, &mut Args::new(request), self.timeout());
         match catch_unwind(AssertUnwindSafe(run)) {
-            Ok(Ok(Data::Handle(made))) => {
-                Ok(Data::Handle(Self { timeout: made.timeout.or(self.timeout), ..made }))
+            Ok(Ok(Reply::Handle(made))) => {
+                Ok(Reply::Handle(Self { timeout: made.timeout.or(self.timeout), ..made }))
             }
             Ok(result) => result,
             Err(panic) => {
@@ -60,30 +77,32 @@ impl Handle {
     }
 }
 
-/// Makes handles of the core into targets. Each row: the type, its table of calls, and which of
-/// them are waits. A call's `timeout` bounds its locks, but a wait takes it as its own argument.
-macro_rules! targets {
-    ($($type:ty => $calls:path $(, waits [$($wait:ident),*])?;)*) => {$(
-        impl $crate::handle::Target for $type {
-            fn call(
-                &self,
-                name: &str,
-                args: &mut $crate::args::Args,
-                default: std::time::Duration,
-            ) -> Result<$crate::Data, $crate::Failure> {
-                let is_wait = [$($(stringify!($wait)),*)?].contains(&name);
-                let timeout: Option<_> = if is_wait { None } else { args.take("timeout")? };
-                let bounded = self.with_timeout(timeout.unwrap_or(default)).with_cancel(&args.cancel);
-                $calls(&bounded, name, args)
-            }
-        }
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::Language;
 
-        impl From<$type> for $crate::Data {
-            fn from(target: $type) -> Self {
-                Self::Handle($crate::Handle::new(target))
-            }
+    struct Broken;
+
+    impl Target for Broken {
+        const CLASS: &str = "Broken";
+
+        fn call(&self, name: &str, _: &mut Args, _: Duration) -> Result<Reply, Failure> {
+            panic!("{name} on purpose")
         }
-    )*};
+    }
+
+    #[test]
+    fn a_panic_is_an_internal_failure_that_is_not_safe_to_repeat() {
+        let request = Request {
+            language: Language::Python,
+            name: "send".into(),
+            args: Default::default(),
+            cancel: Default::default(),
+            callback: None,
+        };
+        let Err(failure) = Handle::new(Broken).call(request) else { panic!("it gave a reply") };
+        assert_eq!((failure.code, failure.written), ("internal", true));
+        assert!(failure.message.contains("send on purpose"), "{failure:?}");
+    }
 }
-
-pub(crate) use targets;

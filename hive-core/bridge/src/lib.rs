@@ -1,8 +1,9 @@
 //! What the Python and Node packages share: `hive-core` as a table of named calls.
 //!
-//! A call takes its arguments as JSON, checks them, and gives back [`Data`] or a new [`Handle`].
-//! Each package only turns those into its own values, and waits in its own way. No rule of the
-//! protocol lives here, and nothing here is a public API.
+//! A call takes its arguments as JSON, checks them, and gives back a value or a new [`Handle`].
+//! Each package only turns those into its own values, and waits in its own way. The packages'
+//! classes and records are generated from the same table. No rule of the protocol lives here, and
+//! nothing here is a public API.
 
 #![forbid(unsafe_code)]
 
@@ -11,14 +12,16 @@ mod macros;
 
 mod args;
 mod calls;
-mod data;
 mod edit;
 mod failure;
+mod function;
 mod handle;
+mod language;
 mod options;
-mod payloads;
-mod records;
+mod reply;
 mod returned;
+mod shapes;
+pub mod table;
 
 /// The Rust snippets of the README and the guides. `test_snippets.py` gathers them, and runs each
 /// with a scratch home. Without it this does not compile, so none can reach the real home.
@@ -26,13 +29,16 @@ mod returned;
 #[doc = include_str!(env!("HIVE_SNIPPETS"))]
 mod snippets {}
 
-pub use hive_core::CancelToken;
 #[cfg(unix)]
 pub use hive_core::Fork;
+pub use hive_core::{CancelToken, reflect::View};
 
 pub use crate::{
-    args::{Callback, Language, Request},
-    data::Data,
+    args::{Callback, Request},
+    calls::{CLASSES, FUNCTIONS, module, spell_names},
     failure::Failure,
     handle::Handle,
+    language::Language,
+    options::draft_fields,
+    reply::{Reply, Viewable},
 };

@@ -1,76 +1,58 @@
-//! The two tables that the bridge is made of: calls, and records.
+//! The macro in which the table of calls is written.
 
-/// Defines a function that runs one of the named calls. All arguments are checked, and unknown
-/// ones refused, before the call's body runs.
+/// Declares a class's [`Table`](crate::handle::Table).
+///
+/// Each row is a call's docs, [`Kind`](crate::table::Kind), signature and body. Square brackets
+/// set other fields of the [`Class`](crate::table::Class) or the [`Call`](crate::table::Call).
+/// All arguments are checked, and unknown ones refused, before a body runs.
 macro_rules! calls {
-    ($function:ident($target:ident: $type:ty) {
-        $($name:ident($($arg:ident: $arg_type:ty),*) => $body:expr,)*
-    } $(else $fallback:path)?) => {
-        pub(crate) fn $function(
-            $target: $type,
-            name: &str,
-            args: &mut $crate::args::Args,
-        ) -> Result<$crate::Data, $crate::Failure> {
-            match name {
-                $(stringify!($name) => {
-                    $(let $arg: $arg_type = args.take(stringify!($arg))?;)*
-                    args.finish()?;
-                    Ok($crate::Data::from($body))
-                })*
-                _ => calls!(@otherwise $target, name, args $(, $fallback)?),
-            }
+    (
+        $(#[doc = $doc:literal])*
+        $table:ident = $class:ident($this:ident: &$type:ty) $(extends $base:ident)?
+        $([$($class_key:ident: $class_value:expr),*])?
+        {
+            $($(#[doc = $call_doc:literal])*
+            $kind:ident $name:ident($($arg:ident: $arg_type:ty),*) -> $returns:ty
+            $([$($key:ident: $value:expr),*])? => $body:expr,)*
         }
+    ) => {
+        pub(super) const $table: $crate::handle::Table<$type> = $crate::handle::Table {
+            class: &$crate::table::Class {
+                name: stringify!($class),
+                docs: &[$($doc),*],
+                $(base: Some($base.class),)?
+                calls: &[$($crate::table::Call {
+                    name: stringify!($name),
+                    docs: &[$($call_doc),*],
+                    kind: $crate::table::Kind::$kind,
+                    params: || {
+                        let each: &[Vec<_>] =
+                            &[$(<$arg_type as $crate::args::Argument>::params(stringify!($arg))),*];
+                        each.concat()
+                    },
+                    returns: <$returns as $crate::reply::Output<_>>::TYPE,
+                    $($($key: $value,)*)?
+                    ..$crate::table::Call::PLAIN
+                }),*],
+                $($($class_key: $class_value,)*)?
+                ..$crate::table::Class::PLAIN
+            },
+            run: |$this, name, args| {
+                match name {
+                    $(stringify!($name) => {
+                        $(let $arg: $arg_type = args.take(stringify!($arg))?;)*
+                        args.finish()?;
+                        Ok(<$returns as $crate::reply::Output<_>>::reply($body))
+                    })*
+                    _ => calls!(@otherwise $this, name, args $(, $base)?),
+                }
+            },
+        };
     };
-    (@otherwise $target:ident, $name:ident, $args:ident, $fallback:path) => {
-        $fallback($target, $name, $args)
+    (@otherwise $this:ident, $name:ident, $args:ident, $base:ident) => {
+        ($base.run)($this, $name, $args)
     };
-    (@otherwise $target:ident, $name:ident, $args:ident) => {
+    (@otherwise $this:ident, $name:ident, $args:ident) => {
         Err($crate::Failure::internal(&format!("there is no call `{}`", $name)))
     };
-}
-
-/// Builds a [`Data::Record`](crate::Data::Record) from local variables, or from given values.
-macro_rules! record {
-    ($name:ident { $($field:ident $(: $value:expr)?),* $(,)? }) => {
-        $crate::Data::Record(
-            stringify!($name),
-            vec![$((stringify!($field), $crate::Data::from(record!(@value $field $($value)?)))),*],
-        )
-    };
-    (@value $field:ident) => { $field };
-    (@value $field:ident $value:expr) => { $value };
-}
-
-/// Converts structs of the core into records with those of their fields, and those methods' results.
-macro_rules! records {
-    ($($name:ident { $($field:ident),* $(; $($method:ident()),*)? })*) => {$(
-        impl From<hive_core::$name> for $crate::Data {
-            fn from(value: hive_core::$name) -> Self {
-                $($(let $method = value.$method();)*)?
-                record!($name { $($field: value.$field,)* $($($method,)*)? })
-            }
-        }
-    )*};
-}
-
-/// Converts enums of the core into their `as_str`.
-macro_rules! names {
-    ($($name:ident),*) => {$(
-        impl From<hive_core::$name> for $crate::Data {
-            fn from(value: hive_core::$name) -> Self {
-                value.as_str().into()
-            }
-        }
-    )*};
-}
-
-/// Passes each of those arguments, if it was given, to the builder's method of the same name.
-macro_rules! build {
-    ($builder:expr, $args:expr, $($name:ident: $type:ty),*) => {{
-        let mut builder = $builder;
-        $(if let Some(value) = $args.take::<Option<$type>>(stringify!($name))? {
-            builder = builder.$name(value);
-        })*
-        builder
-    }};
 }

@@ -1,82 +1,148 @@
 //! The core's builders, filled from keyword options.
 
-use std::{path::PathBuf, time::Duration};
+use std::time::Duration;
 
 use hive_core::{
-    Draft, Durability, HistoryQuery, HookOutcome, LaunchOptions, Limits, MemberOptions, NewTask,
-    Object, OnCrash, Options, PresenceOptions, Price, Prices, TaskNotification, TaskStatus,
-    TaskUpdate, TeamOptions, Timestamp, Value, WatchOptions,
+    Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask, Object,
+    Options, Payload, PresenceOptions, RepairOptions, TaskUpdate, TeamOptions, Value, WatchOptions,
+    reflect::{Builder, Reflect, Shape},
 };
 
 use crate::{
-    Failure,
     args::{Args, Argument},
-    payloads,
+    failure::Failure,
+    table::{Group, Param, Passed, Type},
 };
 
-/// Passes each entry of an object argument to `set`.
-fn with_entries<B>(
-    builder: B,
-    args: &mut Args,
-    name: &'static str,
-    set: fn(B, String, Value) -> B,
-) -> Result<B, Failure> {
-    let entries = args.take::<Option<Object>>(name)?.unwrap_or_default();
-    Ok(entries.into_iter().fold(builder, |builder, (key, value)| set(builder, key, value)))
+/// A builder's options, as the TypeScript interface of that name.
+fn options_of<B: Builder>(name: &'static str) -> Vec<Param> {
+    let group = Some(Group { name, docs: B::DOCS, has_call_options: true });
+    B::OPTIONS.iter().map(|option| Param { group, ..Param::of_field(option) }).collect()
 }
 
-impl Argument for Options {
+/// Sets each of a builder's options that was given.
+fn fill<B: Builder>(mut builder: B, args: &mut Args) -> Result<B, Failure> {
+    for option in B::OPTIONS {
+        let value = args.checked(option.name, Shape::Optional(&option.shape))?;
+        if !value.is_null() {
+            builder.set(option.name, value).map_err(|error| args.unusable(option.name, &error))?;
+        }
+    }
+    Ok(builder)
+}
+
+/// Builders that are nothing but their options.
+macro_rules! only_options {
+    ($($builder:ty),*) => {$(
+        impl Argument for $builder {
+            fn params(_: &'static str) -> Vec<Param> {
+                options_of::<Self>(Self::NAME)
+            }
+
+            fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+                fill(Self::new(), args)
+            }
+        }
+    )*};
+}
+
+only_options!(
+    TeamOptions,
+    MemberOptions,
+    WatchOptions,
+    PresenceOptions,
+    HistoryQuery,
+    RepairOptions
+);
+
+impl Argument for NewTask {
+    fn params(_: &'static str) -> Vec<Param> {
+        [String::params("subject"), options_of::<Self>("NewTaskOptions")].concat()
+    }
+
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let durability = match args.take::<Option<String>>("durability")?.as_deref() {
-            None | Some("standard") => Durability::Standard,
-            Some("full") => Durability::Full,
-            Some("off") => Durability::Off,
-            Some(_) => return Err(args.invalid("durability", "\"standard\", \"full\" or \"off\"")),
-        };
-        let limits = build!(Limits::new(), args, max_file_bytes: usize, max_message_bytes: usize, max_depth: usize);
-        Ok(Self::new().durability(durability).limits(limits))
+        fill(Self::new(args.take::<String>("subject")?), args)
     }
 }
 
-impl Argument for TeamOptions {
+impl Argument for TaskUpdate {
+    fn params(_: &'static str) -> Vec<Param> {
+        let mut params = options_of::<Self>(Self::NAME);
+        let owner = params.iter_mut().filter(|param| param.name == "owner");
+        owner.for_each(|owner| owner.passed = Passed::Nullable);
+        params
+    }
+
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let options =
-            build!(Self::new(), args, description: String, lead_session_id: String, cwd: PathBuf);
-        with_entries(options, args, "extra", Self::extra)
+        fill(if args.is_null("owner") { Self::new().owner("") } else { Self::new() }, args)
     }
 }
 
-impl Argument for MemberOptions {
-    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let options = build!(Self::new(), args, agent_type: String, model: String, prompt: String, color: String);
-        let options =
-            build!(options, args, plan_mode_required: bool, cwd: PathBuf, is_active: bool);
-        with_entries(options, args, "extra", Self::extra)
+impl Argument for LaunchOptions {
+    fn params(_: &'static str) -> Vec<Param> {
+        let own = options_of::<Self>(Self::NAME);
+        let group = own.first().and_then(|param| param.group);
+        let member = MemberOptions::params("").into_iter().map(|param| Param { group, ..param });
+        member.chain(own).collect()
+    }
+
+    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
+        fill(Self::new().member(args.take::<MemberOptions>(name)?), args)
     }
 }
+
+pub(crate) const ADDRESSING: &[&str] = &["sender", "allow_unknown"];
 
 impl Argument for Draft {
+    fn params(_: &'static str) -> Vec<Param> {
+        let of = Type::Written { python: "str | Payload", typescript: "string | PayloadInput" };
+        let options = Self::OPTIONS.iter().map(|option| {
+            let (name, docs) = match ADDRESSING.contains(&option.name) {
+                true => ("Addressing", &[" Who sends, and to whom it may."]),
+                false => ("MessageOptions", &[" What a message can carry beside its text."]),
+            };
+            let group = Group { name, docs, has_call_options: false };
+            Param { group: Some(group), ..Param::of_field(option) }
+        });
+        [Param::new("text", of, Passed::First)].into_iter().chain(options).collect()
+    }
+
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let draft = match args.take::<Option<Value>>("text")? {
+        let draft = match args.unchecked("text") {
             Some(Value::String(text)) => Self::new(text),
-            Some(Value::Object(fields)) => Self::payload(args.within(fields, payloads::read)?),
+            Some(fields @ Value::Object(_)) => {
+                let alone = Object::from_iter([("text".to_owned(), fields)]);
+                Self::payload(args.within(alone, |args| args.take::<Payload>("text"))?)
+            }
             _ => {
-                return Err(Failure::wrong_type(
-                    "the message must be a string or a payload".into(),
-                ));
+                let message = "the message must be a string or a payload";
+                return Err(Failure::wrong_type(message.into()));
             }
         };
-        let draft = build!(draft, args, sender: String, summary: String, color: String, id: String, allow_unknown: bool);
-        with_entries(draft, args, "extra", Self::extra)
+        fill(draft, args)
     }
+}
+
+/// The fields of the packages' `Draft`, which is one message of `send_many`.
+pub fn draft_fields() -> Vec<Param> {
+    Draft::params("").into_iter().filter(|param| param.name != "allow_unknown").collect()
 }
 
 /// Several messages. The options given beside the list hold for each that lacks its own.
 pub(crate) struct Drafts(pub(crate) Vec<Draft>);
 
 impl Argument for Drafts {
+    fn params(name: &'static str) -> Vec<Param> {
+        let of = Type::Written {
+            python: "Iterable[str | Payload | Draft]",
+            typescript: "readonly (string | PayloadInput | Draft)[]",
+        };
+        let shared = Draft::params("").into_iter().filter(|it| ADDRESSING.contains(&it.name));
+        [Param::new(name, of, Passed::First)].into_iter().chain(shared).collect()
+    }
+
     fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        let messages: Vec<Value> = args.take(name)?;
+        let messages: Vec<Value> = args.value(name)?;
         let sender: Option<String> = args.take("sender")?;
         let allow_unknown = args.take::<Option<bool>>("allow_unknown")?.unwrap_or(false);
         let read = |message: Value| {
@@ -87,124 +153,68 @@ impl Argument for Drafts {
             if fields.get("sender").is_none_or(Value::is_null) {
                 fields.insert("sender".into(), sender.clone().into());
             }
-            Ok(args
-                .within(fields, |args| args.take::<Draft>("message"))?
-                .allow_unknown(allow_unknown))
+            let draft = args.within(fields, |args| args.take::<Draft>("message"))?;
+            Ok(draft.allow_unknown(allow_unknown))
         };
         messages.into_iter().map(read).collect::<Result<_, _>>().map(Self)
     }
 }
 
-impl Argument for NewTask {
-    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let task = Self::new(args.take::<String>("subject")?);
-        let task = build!(task, args, description: String, active_form: String, owner: String);
-        let task = build!(task, args, blocked_by: Vec<String>, blocks: Vec<String>);
-        with_entries(task, args, "metadata", Self::metadata)
-    }
+/// The core's [`Options`] and [`Limits`], laid flat. The handle keeps the timeout for each call.
+pub(crate) struct HiveOptions {
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) core: Options,
 }
 
-impl Argument for TaskUpdate {
+/// Each limit's name, docs and setter.
+#[allow(clippy::type_complexity, reason = "it is a table")]
+const LIMITS: [(&str, &[&str], fn(Limits, usize) -> Limits); 3] = [
+    (
+        "max_file_bytes",
+        &[" The largest file or transcript line. The default is 64 MiB."],
+        Limits::max_file_bytes,
+    ),
+    (
+        "max_message_bytes",
+        &[" The largest message to send. The default is 1 MiB."],
+        Limits::max_message_bytes,
+    ),
+    (
+        "max_depth",
+        &[" How deeply JSON may nest, from 8 to 512. The default is 128."],
+        Limits::max_depth,
+    ),
+];
+
+impl Argument for HiveOptions {
+    fn params(_: &'static str) -> Vec<Param> {
+        let docs = &[" How a `Hive` waits, syncs and limits its input."];
+        let group = Some(Group { name: "HiveOptions", docs, has_call_options: false });
+        let option = |name, docs, shape| Param {
+            docs,
+            group,
+            ..Param::new(name, Type::Value(shape), Passed::Named)
+        };
+        let waiting = &[" How long a call may wait for locks. The default is 15 s."];
+        let syncing = &[
+            " Which writes are synced to the disk: tasks and configs (the default),",
+            " everything, or nothing.",
+        ];
+        let settings = [
+            option("timeout", waiting, Duration::SHAPE),
+            option("durability", syncing, Durability::SHAPE),
+        ];
+        let limits = LIMITS.map(|(name, docs, _)| option(name, docs, usize::SHAPE));
+        settings.into_iter().chain(limits).collect()
+    }
+
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let mut update = if args.is_null("owner") { Self::new().owner("") } else { Self::new() };
-        if let Some(status) = args.take::<Option<String>>("status")? {
-            update = update.status(TaskStatus::from(&*status));
+        let timeout = args.value("timeout")?;
+        let durability = args.value::<Option<Durability>>("durability")?.unwrap_or_default();
+        let mut limits = Limits::new();
+        for (name, _, set) in LIMITS {
+            limits = args.take::<Option<usize>>(name)?.map_or(limits, |limit| set(limits, limit));
         }
-        let update = build!(update, args, subject: String, description: String, active_form: String, owner: String);
-        let update =
-            build!(update, args, add_blocked_by: Vec<String>, remove_blocked_by: Vec<String>);
-        let update = build!(update, args, add_blocks: Vec<String>, remove_blocks: Vec<String>, if_revision: String);
-        with_entries(update, args, "metadata", Self::metadata)
-    }
-}
-
-impl Argument for WatchOptions {
-    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        Ok(
-            build!(Self::new(), args, polling: bool, poll_interval: Duration, active_within: Duration),
-        )
-    }
-}
-
-impl Argument for PresenceOptions {
-    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        Ok(build!(Self::new(), args, active_within: Duration, now: Timestamp))
-    }
-}
-
-impl Argument for LaunchOptions {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        let options = Self::new().member(args.take::<MemberOptions>(name)?);
-        Ok(build!(options, args, permission_mode: String, program: String))
-    }
-}
-
-impl Argument for HistoryQuery {
-    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        let query = build!(Self::new(), args, sender: String, recipient: String, member: String);
-        let query = build!(query, args, contains: String, since: Timestamp, until: Timestamp, prose_only: bool);
-        Ok(build!(query, args, after: String, before: String, limit: usize, last: usize))
-    }
-}
-
-impl Argument for HookOutcome {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        let fields = args.take(name)?;
-        args.within(fields, |args| {
-            let (kind, reason): (String, Option<String>) =
-                (args.take("kind")?, args.take("reason")?);
-            match (&*kind, reason) {
-                ("allow", _) => Ok(Self::Allow),
-                ("block", Some(reason)) => Ok(Self::Block(reason)),
-                ("stop", Some(reason)) => Ok(Self::Stop(reason)),
-                _ => Err(args.invalid(name, "to allow, or to block or stop with a reason")),
-            }
-        })
-    }
-}
-
-impl Argument for OnCrash {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        // A gate with a misspelt option is one more broken gate, so it blocks.
-        Ok(if args.take::<Option<Value>>(name)? == Some("allow".into()) {
-            Self::Allow
-        } else {
-            Self::Block
-        })
-    }
-}
-
-fn read_price(args: &mut Args) -> Result<Price, Failure> {
-    let mut rate = |name| args.take::<f64>(name);
-    Ok(Price::new(rate("input")?, rate("output")?, rate("cache_creation")?, rate("cache_read")?))
-}
-
-impl Argument for Price {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        let fields = args.take(name)?;
-        args.within(fields, read_price)
-    }
-}
-
-impl Argument for Prices {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        args.take::<Object>(name)?.into_iter().try_fold(Self::new(), |prices, (model, price)| {
-            let Value::Object(fields) = price else {
-                return Err(args.invalid(name, "prices by model"));
-            };
-            Ok(prices.model(model, args.within(fields, read_price)?))
-        })
-    }
-}
-
-impl Argument for TaskNotification {
-    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        let fields = args.take(name)?;
-        args.within(fields, |args| {
-            let mut text = |name| args.take::<String>(name);
-            let (id, state, summary) = (text("task_id")?, text("state")?, text("summary")?);
-            let notice = build!(Self::new(id, &*state, summary), args, tool_use_id: String, output_file: PathBuf);
-            Ok(build!(notice, args, result: String, progress_tokens: u64, tool_uses: u64, duration_ms: u64))
-        })
+        Ok(Self { timeout, core: Options::new().durability(durability).limits(limits) })
     }
 }

@@ -1,16 +1,11 @@
+# Generated from the Rust types by `scripts/generate`. Do not edit it.
+
 """Typed, race-safe access to the files through which Claude Code's Agent Teams coordinate.
 
 Start with `Hive`. `hive_core.aio` has the same calls for asyncio.
 """
 
-from ._background import (
-    BackgroundOutput,
-    BackgroundTask,
-    BackgroundTracker,
-    TaskNotification,
-    background_kind,
-)
-from ._doctor import Finding, Repair, RepairReport
+from . import _pickles as _pickles
 from ._errors import (
     AlreadyExistsError,
     AmbiguousError,
@@ -26,60 +21,85 @@ from ._errors import (
     WaitTimeoutError,
     WrongTypeError,
 )
-from ._events import (
+from ._generated.handles import (
+    BackgroundTracker,
+    Hive,
+    Inbox,
+    Lead,
+    Participant,
+    Recorded,
+    Relay,
+    Session,
+    TaskList,
+    Team,
+    Teammate,
+    Watcher,
+    background_kind,
+    user_line,
+)
+from ._generated.records import (
+    Activity,
+    BackgroundOutput,
+    BackgroundTask,
+    Batch,
+    Delivery,
+    Draft,
     Event,
+    Finding,
+    HistoryEntry,
+    Hook,
+    HookOutcome,
+    HookResponse,
+    IdleNotification,
+    Launch,
+    Member,
     MemberAdded,
     MemberChanged,
     MemberRemoved,
+    Message,
     MessageAdded,
     MessageRead,
     MessageTaken,
-    Presence,
-    PresenceChanged,
-    ProblemFound,
-    Snapshot,
-    TaskAdded,
-    TaskChanged,
-    TaskRemoved,
-    TeamAdded,
-    TeamRemoved,
-    TeamSnapshot,
-)
-from ._handle import module as _module
-from ._hive import Hive
-from ._hooks import Hook, HookOutcome, HookResponse, run_hook
-from ._inbox import Inbox
-from ._participants import Launch, Lead, Participant, ShutdownAnswer, Teammate, Wake
-from ._payloads import (
-    IdleNotification,
+    ModelUsage,
     Payload,
     PermissionRequest,
     PermissionResponse,
     PlanApprovalRequest,
     PlanApprovalResponse,
+    Presence,
+    PresenceChanged,
+    Price,
+    Problem,
+    ProblemFound,
+    Receipt,
+    Repair,
+    RepairReport,
+    ShutdownAnswer,
     ShutdownApproved,
     ShutdownRejected,
     ShutdownRequest,
+    Snapshot,
+    Task,
+    TaskAdded,
     TaskAssignment,
+    TaskChanged,
+    TaskNotification,
+    TaskRemoved,
+    TeamAdded,
+    TeamConfig,
     TeammateTerminated,
-    UnknownPayload,
-)
-from ._relay import Batch, Relay, user_line
-from ._story import (
-    Activity,
-    HistoryEntry,
-    ModelUsage,
-    Price,
-    Session,
+    TeamRemoved,
+    TeamSnapshot,
     Transcript,
     TranscriptRows,
+    UnknownPayload,
     Usage,
     UsageReport,
+    Wake,
 )
-from ._tasks import TaskList
-from ._team import Team
-from ._values import Delivery, Draft, Listing, Member, Message, Problem, Receipt, Task, TeamConfig
-from ._watch import Watcher
+from ._handle import module as _module
+from ._hooks import run_hook
+from ._record import Listing
 
 __version__: str = _module._get("version")
 
@@ -134,6 +154,7 @@ __all__ = [
     "Problem",
     "ProblemFound",
     "Receipt",
+    "Recorded",
     "Relay",
     "Repair",
     "RepairReport",

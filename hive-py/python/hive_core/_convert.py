@@ -6,10 +6,11 @@
 from __future__ import annotations
 
 import os
+import sys
 
 from ._errors import BY_CODE, HiveError, WrongTypeError
-from ._record import CLASSES, Record
-from ._values import Listing
+from ._generated import handles, records
+from ._record import Listing, Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,19 +18,23 @@ if TYPE_CHECKING:
     import pathlib
     from typing import Any
 
-    from ._values import Problem
+    from ._handle import Handle
+    from ._native import Handle as Native
 
 
 def record(name: str, fields: dict[str, object]) -> Record:
-    cls = CLASSES[name]
-    for constant in cls._constants:
-        del fields[constant]
+    cls: type[Record] = getattr(records, name)
     value = cls.__new__(cls)
     vars(value).update(fields)
     return value
 
 
-def listing(entries: list[object], problems: list[Problem]) -> Listing[object]:
+def handle(name: str, native: Native) -> Handle:
+    cls: type[Handle] = getattr(handles, name)
+    return cls._of(native)
+
+
+def listing(entries: list[object], problems: list[records.Problem]) -> Listing[object]:
     result = Listing(entries)
     result.problems = problems
     return result
@@ -52,6 +57,19 @@ def error(
     code: str, message: str, path: pathlib.Path | None, written: bool, wrong_type: bool
 ) -> HiveError:
     return (WrongTypeError if wrong_type else BY_CODE.get(code, HiveError))(message, path, written)
+
+
+def log(name: str, level: int, text: str) -> None:
+    # A program that has not imported `logging` has no handler.
+    if "logging" not in sys.modules:
+        return
+    import logging
+
+    package = logging.getLogger("hive_core")
+    if not package.handlers:
+        # Otherwise warnings would go to standard error, where a hook's feedback goes.
+        package.addHandler(logging.NullHandler())
+    logging.getLogger(name).log(level, "%s", text)
 
 
 def plain(what: str, value: Any) -> str | list[object] | dict[object, object] | dict[str, Any]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 
-from ._errors import WrongTypeError
+from ._errors import CallCancelledError, WrongTypeError
 from ._native import CancelToken
 from ._native import Handle as Native
 
@@ -12,10 +12,11 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import deque
     from collections.abc import Callable
-    from pathlib import Path
     from typing import Any, NoReturn, TypeVar
 
     from typing_extensions import Self
+
+    from ._generated.records import Event
 
     T = TypeVar("T")
 
@@ -56,43 +57,6 @@ class Handle:
         return result
 
 
-class Place(Handle):
-    """A handle that stands for a named file or folder."""
-
-    @property
-    def name(self) -> str:
-        """Its name."""
-        return self._get("name")
-
-    @property
-    def path(self) -> Path:
-        """Its file or folder."""
-        return self._get("path")
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, type(self)) and self.path == other.path
-
-    def __hash__(self) -> int:
-        return hash(self.path)
-
-    def __repr__(self) -> str:
-        return f"<{type(self).__name__} {self.name!r} at {self.path}>"
-
-
-class Closing(Handle):
-    """A handle that a `with` block closes."""
-
-    def close(self) -> None:
-        """Free what it holds. Its waits, in any thread, end as cancelled."""
-        self._get("close")
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self.close()
-
-
 class Polled(Handle):
     """A handle whose `poll` gives each item once. Finding and handing out are separate steps, so
     that an asyncio call which is cancelled between them loses nothing."""
@@ -123,9 +87,29 @@ class Polled(Handle):
             return None
 
 
-def given(parameters: dict[str, object]) -> dict[str, object]:
-    """A method's `locals()` as the arguments of its call, without those left at `...`."""
-    return {k: v for k, v in parameters.items() if k != "self" and v is not ...}
+class EventSource(Polled):
+    """A handle that can be iterated until it is closed."""
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> Event:
+        while self._fill_unless_closed():
+            event: Event | None = self._take()
+            if event is not None:
+                return event
+        raise StopIteration
+
+    def _is_closed(self) -> bool:
+        return self._get("is_closed")
+
+    def _fill_unless_closed(self) -> bool:
+        try:
+            self._fill(None)
+        except CallCancelledError:
+            if not self._is_closed():
+                raise
+        return not self._is_closed()
 
 
 def blocking(name: str, function: Callable[[T], object]) -> Callable[[T], object]:
@@ -149,6 +133,16 @@ def predicate(where: Callable[[T], object] | None) -> Callable[[T], object] | No
         return None
     accepts = blocking("where", where)
     return lambda value: bool(accepts(value))
+
+
+def editor(edit: Callable[[T], object]) -> Callable[[T], object]:
+    """The same edit, but giving its argument too, since it may have changed that."""
+    change = blocking("edit", edit)
+    return lambda value: {"returned": change(value), "argument": value}
+
+
+def decoded(output: str | bytes) -> str:
+    return output.decode(errors="replace") if isinstance(output, bytes) else output
 
 
 module = Handle._of(Native())

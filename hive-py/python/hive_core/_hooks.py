@@ -5,90 +5,13 @@ from __future__ import annotations
 import os
 import sys
 
+from ._generated.records import Hook, HookOutcome, HookResponse
 from ._handle import blocking, module
-from ._hive import Hive
-from ._record import Record
-from ._team import Team
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
-    from pathlib import Path
-    from typing import Any, Literal, NoReturn
-
-    from ._values import Task
-
-
-class Hook(Record):
-    """A hook's input. `input` is the whole of it.
-
-    `event` is "TeammateIdle" (with `teammate_name`), "TaskCreated" or "TaskCompleted" (with
-    `task_id` and `task_subject`), or the name of any other event.
-    """
-
-    event: str
-    session_id: str | None
-    transcript_path: Path | None
-    cwd: Path | None
-    teammate_name: str | None
-    team_name: str | None
-    task_id: str | None
-    task_subject: str | None
-    task_description: str | None
-    input: dict[str, Any]
-
-    @staticmethod
-    def parse(input: str | bytes) -> Hook:
-        """Read what the client wrote to a hook's standard input."""
-        text = input.decode(errors="replace") if isinstance(input, bytes) else input
-        return module._get("parse_hook", input=text)
-
-    def hive(self) -> Hive:
-        """The root of the client that ran the hook."""
-        return Hive._of(module._get("hook_hive", hook=self))
-
-    def team(self) -> Team | None:
-        """The team that it refers to. `None` for a session that is in no team."""
-        native: Any = module._call("hook_team", hook=self)
-        return native and Team._of(native)
-
-    def task(self) -> Task | None:
-        """The task that it refers to, as it is in its file now."""
-        return module._call("hook_task", hook=self)
-
-
-class HookResponse(Record):
-    """What a hook's process must print and exit with."""
-
-    exit_code: int
-    stdout: str
-    stderr: str
-
-
-class HookOutcome(Record):
-    """A gate's verdict."""
-
-    kind: Literal["allow", "block", "stop"]
-    reason: str | None = None
-
-    @staticmethod
-    def allow() -> HookOutcome:
-        """Let it happen."""
-        return HookOutcome("allow")
-
-    @staticmethod
-    def block(feedback: str) -> HookOutcome:
-        """Refuse the task event or the tool call, or keep the teammate working, and say why."""
-        return HookOutcome("block", feedback)
-
-    @staticmethod
-    def stop(reason: str) -> HookOutcome:
-        """Let the teammate's turn end. A task event or a tool call is blocked."""
-        return HookOutcome("stop", reason)
-
-    def response(self, event: str) -> HookResponse:
-        """How the client must be told, in answer to that `Hook.event`."""
-        return module._get("hook_response", outcome=self, event=event)
+    from typing import Literal, NoReturn
 
 
 def run_hook(
@@ -108,7 +31,7 @@ def run_hook(
         outcome = blocking("gate", gate)(hook)
         if not isinstance(outcome, HookOutcome | None):
             raise TypeError(f"the gate gave {outcome!r}, not a HookOutcome or None")
-        response = (outcome or HookOutcome.allow()).response(event)
+        response: HookResponse = (outcome or HookOutcome.allow()).response(event)
     except BaseException:
         import traceback
 

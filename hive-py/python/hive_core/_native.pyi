@@ -28,4 +28,5 @@ class Handle:
         token: CancelToken | None,
         function: Callable[[Any], object] | None,
     ) -> Any:
-        """Run any call. `function` is run on this thread whenever the call needs it."""
+        """Run any call. `function` is run on this thread whenever the call needs it. Without a
+        `token` to end its waits, Ctrl-C does."""

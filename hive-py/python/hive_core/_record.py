@@ -8,10 +8,12 @@ from __future__ import annotations
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import Any, ClassVar, TypeVar
 
     from typing_extensions import dataclass_transform
+
+    from ._generated.records import Problem
 
     T = TypeVar("T")
 else:
@@ -20,7 +22,10 @@ else:
         return lambda cls: cls
 
 
-CLASSES: dict[str, type[Record]] = {}
+class Listing(list["T"]):
+    """A list of the readable entries, with the others as `problems`."""
+
+    problems: Sequence[Problem] = ()
 
 
 @dataclass_transform(frozen_default=True)
@@ -36,7 +41,6 @@ class Record:
         cls._fields += tuple(name for name in own if name not in constants + cls._fields)
         cls._constants += tuple(name for name in constants if name not in cls._constants)
         setattr(cls, "__match_args__", cls._fields)  # noqa: B010  # mypy forbids assigning it
-        CLASSES.setdefault(cls.__name__, cls)
 
     def __init__(self, *values: object, **named: object) -> None:
         cls = type(self)

@@ -2,23 +2,47 @@
 
 use std::path::PathBuf;
 
-use hive_core::{Hive, RepairOptions, TeamOptions, WatchOptions};
+use hive_core::{
+    BackgroundTracker, Finding, Hive, RepairOptions, RepairReport, Session, TaskList, Team,
+    TeamOptions, TranscriptRows, WatchOptions, Watcher,
+};
+
+use crate::args::Next;
 
 calls! {
-    call(hive: &Hive) {
-        root() => hive.root(),
-        teams() => hive.teams()?,
-        team(name: String) => hive.team(&name)?,
-        create_team(name: String, options: TeamOptions) => hive.create_team_with(&name, options)?,
-        team_for_directory(directory: PathBuf) => hive.team_for_directory(directory)?,
-        team_for_session(session_id: String) => hive.team_for_session(&session_id)?,
-        task_lists() => hive.task_lists()?,
-        task_list(name: String) => hive.task_list(&name)?,
-        watch(options: WatchOptions) => hive.watch_with(options)?,
-        session(id: String) => hive.session(&id)?,
-        read_transcript(path: PathBuf, offset: Option<u64>) => hive.read_transcript(path, offset.unwrap_or(0))?,
-        background_tracker() => hive.background_tracker(),
-        doctor() => hive.doctor()?,
-        repair(dry_run: Option<bool>) => hive.repair_with(RepairOptions::new().dry_run(dry_run == Some(true)))?,
+    /// A Claude Code root folder. Opening and reading write nothing, except to restore a config
+    /// that the client has emptied or torn.
+    HIVE = Hive(hive: &Hive) [identity: Some("root"), python_repr: Some("Hive({str(self.root)!r})")] {
+        /// The root's absolute path.
+        Property root() -> PathBuf => hive.root().into(),
+        /// The names of the teams, sorted.
+        Io teams() -> Vec<String> => hive.teams()?,
+        /// Opens a team by its name, or by the name of one of its folders.
+        Io team(name: String) -> Team => hive.team(&name)?,
+        /// Creates a team whose only member is `team-lead`. Use lower-case letters, digits and `-`.
+        Io create_team(name: String, options: TeamOptions) -> Team
+            => hive.create_team_with(&name, options)?,
+        /// The team that works in that folder, or the nearest above it. It fails as `ambiguous` if
+        /// several do.
+        Io team_for_directory(directory: PathBuf) -> Team => hive.team_for_directory(directory)?,
+        /// The team that this session leads.
+        Io team_for_session(session_id: String) -> Team => hive.team_for_session(&session_id)?,
+        /// The names of the task lists, sorted.
+        Io task_lists() -> Vec<String> => hive.task_lists()?,
+        /// A task list by name. If it does not exist, it is empty, and its first task creates it.
+        Now task_list(name: String) -> TaskList => hive.task_list(&name)?,
+        /// Watches every team and task list. The root need not exist yet.
+        Io watch(options: WatchOptions) -> Watcher => hive.watch_with(options)?,
+        /// Opens a session by its id, whether or not it has or still has a team.
+        Io session(id: String) -> Session => hive.session(&id)?,
+        /// A few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
+        Io read_transcript(path: PathBuf, offset: Next<u64>) -> TranscriptRows
+            => hive.read_transcript(path, offset.0.unwrap_or(0))?,
+        /// A tracker that knows only what it is fed.
+        Now background_tracker() -> BackgroundTracker => hive.background_tracker(),
+        /// Everything that is damaged, or that the client would drop or hide. It changes nothing.
+        Io doctor() -> Vec<Finding> => hive.doctor()?,
+        /// Mends the repairable findings, keeping copies under `hive-backups` in the root.
+        Io repair(options: RepairOptions) -> RepairReport => hive.repair_with(options)?,
     }
 }

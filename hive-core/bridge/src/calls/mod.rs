@@ -1,77 +1,87 @@
 //! Every call that the hosts can make.
 
+mod functions;
 mod hive;
-mod story;
-mod taking_part;
+mod roles;
 mod tasks;
 mod team;
+mod transcripts;
 mod watch;
 
-use std::{path::PathBuf, time::Duration};
-
-use hive_core::{
-    BackgroundKind, Hive, Hook, HookEvent, HookOutcome, ModelUsage, OnCrash, Options, Payload,
-    Price, Prices, TaskNotification, Usage,
-};
+use std::time::Duration;
 
 use crate::{
-    Data, Failure, Handle,
     args::Args,
-    handle::{Target, targets},
+    failure::Failure,
+    handle::{Handle, Target},
+    language::Language,
+    reply::Reply,
+    table::{Call, Class, Kind},
 };
 
-targets! {
-    hive_core::Hive => hive::call;
-    hive_core::Team => team::call, waits [wait_until_taken, wait_until_seen];
-    hive_core::Inbox => team::call_inbox;
-    hive_core::TaskList => tasks::call;
-    hive_core::Watcher => watch::call, waits [poll];
-    hive_core::Teammate => taking_part::call_teammate, waits [receive, ask, wait, request_plan_approval];
-    hive_core::Lead => taking_part::call_lead, waits [receive, ask, request_shutdown, wait_until_idle, wait_until_done];
-    hive_core::Relay => taking_part::call_relay, waits [next_batch];
-    hive_core::Session => story::call_session;
-    hive_core::BackgroundTracker => story::call_tracker, waits [poll, wait];
+/// The lane of a write to the handle's own file or folder.
+const OWN_PATH: Option<&str> = Some("this.path");
+
+const PLACE_REPR: Option<&str> = Some("<{type(self).__name__} {self.name!r} at {self.path}>");
+
+/// Ties each handle of the core to its table.
+macro_rules! targets {
+    ($($type:ident => $table:expr,)*) => {
+        /// The packages' classes, without their abstract bases.
+        pub const CLASSES: &[&Class] = &[$($table.class),*];
+
+        $(impl Target for hive_core::$type {
+            const CLASS: &str = stringify!($type);
+
+            fn call(&self, name: &str, args: &mut Args, usual: Duration) -> Result<Reply, Failure> {
+                // A wait takes its `timeout` as an argument of its own.
+                let is_io = $table.class.find(name).is_some_and(|call| call.kind == Kind::Io);
+                let timeout: Option<Duration> = if is_io { args.value("timeout")? } else { None };
+                let bounded = self.with_timeout(timeout.unwrap_or(usual)).with_cancel(&args.cancel);
+                ($table.run)(&bounded, name, args)
+            }
+        })*
+    };
 }
 
-/// The target of the functions that belong to no handle.
-pub(crate) struct Module;
+targets! {
+    Hive => hive::HIVE,
+    Team => team::TEAM,
+    Inbox => team::INBOX,
+    TaskList => tasks::TASK_LIST,
+    Watcher => watch::WATCHER,
+    Teammate => roles::TEAMMATE,
+    Lead => roles::LEAD,
+    Relay => roles::RELAY,
+    Session => transcripts::SESSION,
+    BackgroundTracker => transcripts::BACKGROUND_TRACKER,
+}
+
+/// The calls that belong to no handle.
+pub const FUNCTIONS: &Class = functions::MODULE.class;
+
+struct Module;
 
 impl Target for Module {
-    fn call(&self, name: &str, args: &mut Args, _: Duration) -> Result<Data, Failure> {
-        call(self, name, args)
+    const CLASS: &str = "Module";
+
+    fn call(&self, name: &str, args: &mut Args, _: Duration) -> Result<Reply, Failure> {
+        (functions::MODULE.run)(&(), name, args)
     }
 }
 
-calls! {
-    call(_module: &Module) {
-        open(root: Option<PathBuf>, timeout: Option<Duration>, options: Options) => {
-            let hive = match root {
-                Some(root) => Hive::open_with(root, options)?,
-                None => Hive::discover_with(options)?,
-            };
-            Data::Handle(Handle::new(hive).with_timeout(timeout))
-        },
-        version() => env!("CARGO_PKG_VERSION"),
-        parse_payload(text: String) => Payload::parse(&text),
-        payload_to_text(payload: Payload) => payload.to_text(),
-        user_line(text: String) => hive_core::user_line(&text),
+/// The handle whose calls are the [`FUNCTIONS`].
+pub fn module() -> Handle {
+    Handle::new(Module)
+}
 
-        parse_hook(input: String) => Hook::parse(input)?,
-        hook_hive(hook: Hook) => hook.hive()?,
-        hook_team(hook: Hook) => hook.team()?,
-        hook_task(hook: Hook) => hook.task()?,
-        hook_response(outcome: HookOutcome, event: String) => outcome.response(&HookEvent::from(&*event)),
-        crash_response(on_crash: OnCrash, event: String, failure: String) => {
-            on_crash.response_to(&HookEvent::from(&*event), &failure)
-        },
-
-        cost(usage: Usage, prices: Prices) => usage.cost(&prices)?,
-        model_cost(usage: ModelUsage, price: Price) => usage.cost(&price),
-        parse_notifications(text: String) => TaskNotification::parse(&text),
-        notification_to_text(notification: TaskNotification) => notification.to_text(),
-        background_kind(id: String) => BackgroundKind::of_id(&id),
-
-        // Lets each package's tests show that a panic is contained.
-        panic(message: String) => assert!(message.is_empty(), "{message}"),
-    }
+/// The core's advice, with the calls and options in it as that language spells them.
+pub fn spell_names(language: Language, remedy: &str) -> String {
+    language.spell_in(remedy, |name| {
+        let classes =
+            CLASSES.iter().copied().flat_map(|class| class.base.into_iter().chain([class]));
+        let has_it =
+            |call: &Call| call.name == name || (call.params)().iter().any(|it| it.name == name);
+        classes.chain([FUNCTIONS]).flat_map(|class| class.calls).any(has_it)
+    })
 }

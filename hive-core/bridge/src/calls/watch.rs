@@ -1,15 +1,26 @@
 //! The calls of `Watcher`.
 
-use hive_core::Watcher;
+use hive_core::{Event, Snapshot, Watcher};
 
-use crate::args::Wait;
+use crate::args::Deadline;
+
+const REPR: Option<&str> = Some("<Watcher, {'closed' if self.is_closed else 'open'}>");
 
 calls! {
-    call(watcher: &Watcher) {
-        snapshot() => watcher.try_snapshot()?,
-        poll(timeout: Wait) => watcher.poll(timeout.0)?,
-        is_polling() => watcher.is_polling(),
-        is_closed() => watcher.is_closed(),
-        close() => watcher.close(),
+    /// A snapshot, and then every change to it. Iterate it until it is closed, or poll it.
+    ///
+    /// It reports how the files differ from its last look, so nothing piles up behind a slow
+    /// consumer. Mail that a client drained between two looks is only in the transcripts.
+    WATCHER = Watcher(watcher: &Watcher) [is_event_source: true, python_repr: REPR] {
+        /// Whether it polls: on request, or because the system has no watches left.
+        Getter is_polling() -> bool => watcher.is_polling(),
+        /// Whether it has been closed.
+        Getter is_closed() -> bool => watcher.is_closed(),
+        /// The state at its start, with every event that it has found since then applied.
+        Io snapshot() -> Snapshot => watcher.try_snapshot()?,
+        /// The changes since the last poll, waiting for the first. Empty at the deadline.
+        Poll poll(timeout: Deadline) -> Vec<Event> => watcher.poll(timeout.0)?,
+        /// Frees its watches. An iteration ends, and a poll is cancelled.
+        Now close() -> () [closes: true] => watcher.close(),
     }
 }

@@ -1,22 +1,36 @@
+# Generated from the Rust types by `scripts/generate`. Do not edit it.
+
 """The same calls for asyncio. Cancelling one ends its wait.
 
-hive = AsyncHive(root)
-team = await hive.create_team("review")
+A function that a call takes is a plain one, and runs off the loop.
 """
 
-from ._handles import AsyncHive, AsyncInbox, AsyncTaskList, AsyncTeam
-from ._live import AsyncBackgroundTracker, AsyncSession, AsyncWatcher
-from ._participants import AsyncLead, AsyncRelay, AsyncTeammate
+from ._generated import (
+    AsyncBackgroundTracker,
+    AsyncHive,
+    AsyncInbox,
+    AsyncLead,
+    AsyncParticipant,
+    AsyncRecorded,
+    AsyncRelay,
+    AsyncSession,
+    AsyncTaskList,
+    AsyncTeam,
+    AsyncTeammate,
+    AsyncWatcher,
+)
 
 __all__ = [
-    "AsyncBackgroundTracker",
     "AsyncHive",
+    "AsyncRecorded",
+    "AsyncTeam",
     "AsyncInbox",
+    "AsyncTaskList",
+    "AsyncWatcher",
+    "AsyncParticipant",
+    "AsyncTeammate",
     "AsyncLead",
     "AsyncRelay",
     "AsyncSession",
-    "AsyncTaskList",
-    "AsyncTeam",
-    "AsyncTeammate",
-    "AsyncWatcher",
+    "AsyncBackgroundTracker",
 ]

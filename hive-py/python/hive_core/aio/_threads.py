@@ -9,9 +9,10 @@ import contextvars
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Generator
-from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar
+from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
-from .._handle import Closing, cancel_token
+from .._generated.records import Event
+from .._handle import EventSource, Handle, cancel_token
 from .._native import CancelToken
 
 if TYPE_CHECKING:
@@ -20,8 +21,6 @@ if TYPE_CHECKING:
 P = ParamSpec("P")
 R = TypeVar("R")
 S = TypeVar("S")
-SyncT = TypeVar("SyncT", covariant=True)
-ClosingT = TypeVar("ClosingT", bound=Closing, covariant=True)
 W = TypeVar("W")
 C = TypeVar("C", bound=contextlib.AbstractAsyncContextManager[Any])
 
@@ -53,12 +52,12 @@ async def run(work: Callable[[], R]) -> R:
     return finished.result()
 
 
-class Face(Generic[SyncT]):
+class Face:
     """The asyncio face of a blocking object, which is at `sync`."""
 
-    sync: SyncT
+    sync: Handle
 
-    def __init__(self, sync: SyncT) -> None:
+    def __init__(self, sync: Handle) -> None:
         self.sync = sync
 
     def __eq__(self, other: object) -> bool:
@@ -73,18 +72,18 @@ class Face(Generic[SyncT]):
 
 def awaitable(
     method: Callable[Concatenate[S, P], R],
-) -> Callable[Concatenate[Face[S], P], Coroutine[Any, Any, R]]:
+) -> Callable[Concatenate[Face, P], Coroutine[Any, Any, R]]:
     """The coroutine method with that method's signature and docstring."""
     return opening(method, lambda result: result)
 
 
 def opening(
     method: Callable[Concatenate[S, P], R], wrap: Callable[[R], W]
-) -> Callable[Concatenate[Face[S], P], Coroutine[Any, Any, W]]:
+) -> Callable[Concatenate[Face, P], Coroutine[Any, Any, W]]:
     """The same, for a method whose result needs an asyncio face of its own."""
 
-    async def call(self: Face[S], /, *args: P.args, **kwargs: P.kwargs) -> W:
-        return wrap(await run(lambda: method(self.sync, *args, **kwargs)))
+    async def call(self: Face, /, *args: P.args, **kwargs: P.kwargs) -> W:
+        return wrap(await run(lambda: method(cast(S, self.sync), *args, **kwargs)))
 
     functools.update_wrapper(call, method)
     return call
@@ -109,26 +108,29 @@ class Entering(Generic[C]):
 
 def entering(
     method: Callable[Concatenate[S, P], R], wrap: Callable[[R], C]
-) -> Callable[Concatenate[Face[S], P], Entering[C]]:
+) -> Callable[Concatenate[Face, P], Entering[C]]:
     """`opening`, for a result that is a context manager."""
     start = opening(method, wrap)
 
-    def call(self: Face[S], /, *args: P.args, **kwargs: P.kwargs) -> Entering[C]:
+    def call(self: Face, /, *args: P.args, **kwargs: P.kwargs) -> Entering[C]:
         return Entering(lambda: start(self, *args, **kwargs))
 
     functools.update_wrapper(call, method)
     return call
 
 
-class ClosingFace(Face[ClosingT]):
-    """The face of a handle that an `async with` block closes."""
+class AsyncEventSource(Face):
+    """The face of a handle that can be iterated. An iteration that is cancelled loses no event."""
 
-    def close(self) -> None:
-        """Free what it holds. Its waits end as cancelled."""
-        self.sync.close()
+    sync: EventSource
 
-    async def __aenter__(self) -> Self:
+    def __aiter__(self) -> Self:
         return self
 
-    async def __aexit__(self, *_: object) -> None:
-        self.close()
+    async def __anext__(self) -> Event:
+        while not self.sync._is_closed():
+            event: Event | None = self.sync._take()
+            if event is not None:
+                return event
+            await run(self.sync._fill_unless_closed)
+        raise StopAsyncIteration

@@ -1,0 +1,94 @@
+//! The calls that belong to no handle.
+
+use std::{path::PathBuf, time::Duration};
+
+use hive_core::{
+    BackgroundKind, Hive, Hook, HookOutcome, HookResponse, ModelUsage, OnCrash, Payload, Price,
+    Prices, Task, TaskNotification, Team, Usage,
+};
+
+use crate::{
+    args::{ClientText, Next},
+    handle::Handle,
+    options::HiveOptions,
+    reply::{Output, Reply},
+    table::Type,
+};
+
+/// A `Hive`, with the timeout that every handle made from it inherits.
+struct Root(Hive, Option<Duration>);
+
+impl Output<Handle> for Root {
+    const TYPE: Type = <Hive as Output<_>>::TYPE;
+
+    fn reply(self) -> Reply {
+        Reply::Handle(Handle::new(self.0).with_timeout(self.1))
+    }
+}
+
+calls! {
+    MODULE = Module(_module: &()) {
+        /// Opens `root`, else `CLAUDE_CONFIG_DIR`, else `~/.claude`.
+        Constructor open(root: Next<PathBuf>, options: HiveOptions) -> Root => match root.0 {
+            Some(root) => Root(Hive::open_with(root, options.core)?, options.timeout),
+            None => Root(Hive::discover_with(options.core)?, options.timeout),
+        },
+        Now version() -> String [is_private: true] => env!("CARGO_PKG_VERSION").into(),
+
+        /// Reads a message's text. `None` unless it is a JSON object with a `type`.
+        Now parse_payload(text: String) -> Option<Payload>
+            [method: Some(("Payload", "parse"))] => Payload::parse(&text),
+        /// The compact JSON that goes in a message's text.
+        Now payload_to_text(payload: Payload) -> String
+            [method: Some(("Payload", "to_text"))] => payload.to_text(),
+        /// One turn for a client that runs with `--input-format stream-json`, with its newline.
+        ///
+        /// `@path` in it attaches that file without asking, so give it only the user's own words.
+        Now user_line(text: String) -> String => hive_core::user_line(&text),
+
+        /// Reads what the client wrote to a hook's standard input.
+        Now parse_hook(input: ClientText) -> Hook
+            [method: Some(("Hook", "parse")), is_private: true] => Hook::parse(input.0)?,
+        /// The root of the client that ran the hook.
+        Now hook_hive(hook: Hook) -> Hive
+            [method: Some(("Hook", "hive")), is_private: true] => hook.hive()?,
+        /// The team that it refers to. `None` for a session that is in no team.
+        Io hook_team(hook: Hook) -> Option<Team>
+            [method: Some(("Hook", "team")), is_private: true] => hook.team()?,
+        /// The task that it refers to, as it is in its file now.
+        Io hook_task(hook: Hook) -> Option<Task>
+            [method: Some(("Hook", "task")), is_private: true] => hook.task()?,
+        /// Lets it happen.
+        Now allow() -> HookOutcome
+            [method: Some(("HookOutcome", "allow")), is_private: true] => HookOutcome::Allow,
+        /// Refuses the task event or the tool call, or keeps the teammate working, and says why.
+        Now block(feedback: String) -> HookOutcome
+            [method: Some(("HookOutcome", "block")), is_private: true] => HookOutcome::Block(feedback),
+        /// Lets the teammate's turn end. A task event or a tool call is blocked.
+        Now stop(reason: String) -> HookOutcome
+            [method: Some(("HookOutcome", "stop")), is_private: true] => HookOutcome::Stop(reason),
+        /// How the client must be told of the verdict, in answer to that event.
+        Now hook_response(outcome: HookOutcome, event: String) -> HookResponse
+            [method: Some(("HookOutcome", "response"))] => outcome.response(&(*event).into()),
+        Now crash_response(on_crash: String, event: String, failure: String) -> HookResponse
+            [is_private: true] => {
+            // A gate with a misspelt option is one more broken gate, so it blocks.
+            on_crash.parse().unwrap_or(OnCrash::Block).response_to(&(*event).into(), &failure)
+        },
+
+        /// What the usage cost. A model's price also holds for its dated releases.
+        Now cost(usage: Usage, prices: Prices) -> f64
+            [method: Some(("Usage", "cost"))] => usage.cost(&prices)?,
+        /// What the use of one model cost at that price.
+        Now model_cost(usage: ModelUsage, price: Price) -> f64
+            [method: Some(("ModelUsage", "cost"))] => usage.cost(&price),
+        /// The notifications in a text, in any release's spelling.
+        Now parse_notifications(text: String) -> Vec<TaskNotification>
+            [method: Some(("TaskNotification", "parse"))] => TaskNotification::parse(&text),
+        /// The tag, escaped so that no field can close it or forge another.
+        Now notification_to_text(notification: TaskNotification) -> String
+            [method: Some(("TaskNotification", "to_text"))] => notification.to_text(),
+        /// The kind that a background task's id stands for, such as `local_bash`.
+        Now background_kind(id: String) -> BackgroundKind => BackgroundKind::of_id(&id),
+    }
+}

@@ -1,0 +1,118 @@
+//! The calls of `Teammate`, `Lead` and `Relay`.
+
+use hive_core::{
+    Batch, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object, Participant,
+    PlanApprovalResponse, Receipt, Relay, ShutdownAnswer, Task, Team, Teammate, Wake,
+};
+
+use crate::{
+    args::{Deadline, Next},
+    function::Filter,
+    options::ADDRESSING,
+    returned::Messages,
+};
+
+const REPR: Option<&str> = Some("<{type(self).__name__} {self.name!r} of {self.team.name!r}>");
+
+calls! {
+    /// What a teammate and a lead both do. Once dropped from the team, their calls fail as
+    /// `not_found`.
+    PARTICIPANT = Participant(me: &Participant) [is_abstract: true, python_repr: REPR] {
+        /// The member's name.
+        Property name() -> String => me.name().into(),
+        /// Its team.
+        Parent team() -> Team => me.team().clone(),
+        /// The unread mail, waiting for some. It is delivered again until it is acknowledged.
+        Wait receive(timeout: Deadline) -> Listing<Message> => me.receive(timeout.0)?,
+        /// Marks those messages as dealt with, and says how many that changed.
+        Io acknowledge(messages: Messages) -> usize => me.acknowledge(&messages.0)?,
+        /// `Team.send`, from this member.
+        Io send(to: String, text: Draft) -> Receipt
+            [lane: Some("this.team.inbox(to).path"), hides: &["sender"]] => me.send(&to, text)?,
+        /// Sends to a message's sender, and then acknowledges that message.
+        Io reply(message: Message, text: Draft) -> Receipt
+            [lane: Some("this.team.inbox(message?.sender).path"), hides: ADDRESSING]
+            => me.reply(&message, text)?,
+        /// Sends a question, and gives that member's first prose message after it.
+        ///
+        /// Asks to one member run one at a time, and other mail stays unread. It fails as `timeout`
+        /// if no answer comes.
+        Wait ask(to: String, text: Draft, timeout: Deadline) -> Message [hides: ADDRESSING]
+            => me.ask(&to, text, timeout.0)?,
+    }
+}
+
+calls! {
+    /// An outside member of a team. It leaves at the end of a block that manages it.
+    TEAMMATE = Teammate(me: &Teammate) extends PARTICIPANT {
+        /// Waits for the end, mail or a claimable task, in that order. `None` at the deadline.
+        Wait wait(timeout: Deadline, filter: Filter) -> Option<Wake>
+            => filter.either(|| me.wait(timeout.0), |it| me.wait_where(timeout.0, it))?,
+        /// Claims the lowest task that is pending, unblocked, and unowned or already its own.
+        Io claim_next(filter: Filter) -> Option<Task> [lane: Some("this.team.tasks.path")]
+            => filter.either(|| me.claim_next(), |it| me.claim_next_where(it))?,
+        /// Marks a task completed. It fails as `conflict` if the task has gone to another member.
+        Io complete(id: String) -> Task => me.complete(&id)?,
+        /// Tells the lead that its turn has ended, with the summary of a last message to a peer.
+        Io notify_idle() -> Receipt => me.notify_idle()?,
+        /// Asks the lead to approve a plan, and gives its answer.
+        Wait request_plan_approval(plan: String, timeout: Deadline) -> PlanApprovalResponse
+            => me.request_plan_approval(&plan, timeout.0)?,
+        /// Agrees to a shutdown request: leaves, and tells whoever asked.
+        Io approve_shutdown(request: Message) -> () => me.approve_shutdown(&request)?,
+        /// Refuses a shutdown request, and acknowledges it.
+        Io reject_shutdown(request: Message, reason: String) -> Receipt
+            => me.reject_shutdown(&request, &reason)?,
+        /// Leaves the roster and frees its unfinished tasks, which it gives. Twice is no error.
+        Io leave() -> Vec<Task> [closes: true] => me.leave()?,
+    }
+}
+
+calls! {
+    /// The lead of a team. Its waits answer no requests, so receive and answer alongside them.
+    LEAD = Lead(lead: &Lead) extends PARTICIPANT {
+        /// Adds a member, and gives the command that starts a real teammate as it, in a terminal.
+        /// A prompt becomes its first message.
+        Io register(name: String, options: LaunchOptions) -> Launch [lane: Some("this.team.path")]
+            => lead.register(&name, options)?,
+        /// Lets a permission request's tool call run, with `input` as its arguments if that is given.
+        Io allow(request: Message, input: Option<Object>) -> Receipt => match input {
+            Some(input) => lead.allow_with(&request, input)?,
+            None => lead.allow(&request)?,
+        },
+        /// Refuses a permission request. The model is told the reason.
+        Io deny(request: Message, reason: String) -> Receipt => lead.deny(&request, &reason)?,
+        /// Approves a plan. The teammate goes on in that permission mode, or else in `default`.
+        Io approve_plan(request: Message, permission_mode: Option<String>) -> Receipt
+            => lead.approve_plan(&request, permission_mode.as_deref())?,
+        /// Sends a plan back with feedback.
+        Io reject_plan(request: Message, feedback: String) -> Receipt
+            => lead.reject_plan(&request, &feedback)?,
+        /// Asks a member to shut down, and waits for its answer. One that agrees is removed.
+        Wait request_shutdown(name: String, reason: Option<String>, timeout: Deadline) -> ShutdownAnswer
+            => lead.request_shutdown(&name, reason.as_deref(), timeout.0)?,
+        /// Waits until every teammate has shut down, or gone idle since it was last written to.
+        Wait wait_until_idle(timeout: Deadline) -> () => lead.wait_until_idle(timeout.0)?,
+        /// Waits until the tasks with those `ids`, or all, are completed or deleted.
+        Wait wait_until_done(ids: Next<Vec<String>>, timeout: Deadline) -> () => match ids.0 {
+            Some(ids) => lead.wait_until_done_with(ids, timeout.0)?,
+            None => lead.wait_until_done(timeout.0)?,
+        },
+        /// Frees the unfinished tasks of owners who have left or shut down, and gives them.
+        Io reclaim_tasks() -> Vec<Task> => lead.reclaim_tasks()?,
+    }
+}
+
+calls! {
+    /// The one relay of a team's lead. The caller writes its lines to the lead's standard input.
+    RELAY = Relay(relay: &Relay) {
+        /// The oldest unread mail, waiting for some. It comes again until it is acknowledged.
+        Wait next_batch(timeout: Deadline) -> Option<Batch> => relay.next_batch(timeout.0)?,
+        /// Keeps the batch's prose in `sentMessages.json`, and marks all of it read.
+        Io acknowledge(batch: Batch) -> () => relay.acknowledge(&batch)?,
+        /// Keeps the user's own words in `sentMessages.json`, and gives the line that says them.
+        Io say(text: Draft) -> String [hides: ADDRESSING] => relay.say(text)?,
+        /// Lets another relay take over. Its waits end as `cancelled`.
+        Now close() -> () [closes: true] => relay.close(),
+    }
+}

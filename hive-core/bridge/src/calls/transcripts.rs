@@ -1,0 +1,61 @@
+//! The calls of `Session` and `BackgroundTracker`.
+
+use std::{collections::BTreeMap, path::PathBuf};
+
+use hive_core::{
+    BackgroundOutput, BackgroundTask, BackgroundTracker, HistoryEntry, HistoryQuery, Listing,
+    Session, Team, Transcript, Usage, UsageReport,
+};
+
+use crate::args::{ClientText, Deadline, Next};
+
+/// The core has no trait for these calls, so the table is made once for each type.
+macro_rules! recorded {
+    ($($table:ident: $type:ty),*) => {$(calls! {
+        /// The calls that a team and a session share. A later call reads only what is new.
+        $table = Recorded(source: &$type) [is_abstract: true] {
+            /// Who told whom what, oldest first.
+            Io history(query: HistoryQuery) -> Listing<HistoryEntry> => source.history_with(query)?,
+            /// What each member has spent, by name.
+            Io usage() -> BTreeMap<String, Usage> => source.usage()?,
+            /// The members' usage, with the subagents' and the total.
+            Io usage_report() -> UsageReport => source.usage_report()?,
+            /// The transcripts of the lead, the teammates and their subagents.
+            Io transcripts() -> Listing<Transcript> => source.transcripts()?,
+            /// A tracker that follows the transcripts from their start.
+            Now background_tracker() -> BackgroundTracker => source.background_tracker(),
+        }
+    })*};
+}
+
+recorded!(RECORDED_TEAM: Team, RECORDED_SESSION: Session);
+
+calls! {
+    /// A session and its teammates, as the transcripts alone tell them.
+    SESSION = Session(session: &Session) extends RECORDED_SESSION
+    [python_repr: Some("<Session {self.id}>")] {
+        /// The session's id.
+        Property id() -> String => session.id().into(),
+    }
+}
+
+calls! {
+    /// Follows background tasks through transcripts, through lines that it is fed, or both.
+    BACKGROUND_TRACKER = BackgroundTracker(tracker: &BackgroundTracker) {
+        /// Takes whole lines of a headless client's output or of a transcript.
+        Now feed(lines: ClientText) -> () => tracker.feed(&lines.0),
+        /// Each task's latest run.
+        Io tasks() -> Vec<BackgroundTask> => tracker.tasks()?,
+        /// One task's latest run.
+        Io get(id: String) -> BackgroundTask => tracker.get(&id)?,
+        /// The runs that have ended since the last poll, each once, waiting for the first.
+        Poll poll(timeout: Deadline) -> Vec<BackgroundTask> => tracker.poll(timeout.0)?,
+        /// Waits for a task to end. It need not have started.
+        Wait wait(id: String, timeout: Deadline) -> BackgroundTask => tracker.wait(&id, timeout.0)?,
+        /// A task's output, from 0 or from an earlier `next_offset`.
+        Io output(id: String, offset: Next<u64>) -> BackgroundOutput
+            => tracker.output(&id, offset.0.unwrap_or(0))?,
+        /// The session's scratchpad folder, if it has one and an output file has shown where.
+        Io scratchpad() -> Option<PathBuf> => tracker.scratchpad()?,
+    }
+}

@@ -1,0 +1,808 @@
+// Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+import { nativeModule } from "../addon";
+import { callNow } from "../call";
+import { type CallOptions, EventSource, Handle, type WaitOptions, construct } from "../handle";
+import type { Json, JsonObject, Listing, Needing, PathLike } from "../values";
+import type {
+  BackgroundKind,
+  MessageState,
+  BackgroundOutput,
+  BackgroundTask,
+  Batch,
+  Delivery,
+  Finding,
+  HistoryEntry,
+  HookOutcome,
+  HookResponse,
+  Launch,
+  Member,
+  Message,
+  ModelUsage,
+  Presence,
+  Price,
+  Receipt,
+  RepairReport,
+  ShutdownAnswer,
+  Snapshot,
+  Task,
+  TaskNotification,
+  TeamConfig,
+  Transcript,
+  TranscriptRows,
+  Usage,
+  UsageReport,
+  Wake,
+  WatchEvent,
+  PlanApprovalResponse,
+  Payload,
+  PayloadInput,
+} from "./records";
+import type {
+  Addressing,
+  HistoryQuery,
+  HiveOptions,
+  LaunchOptions,
+  MemberOptions,
+  MessageOptions,
+  NewTaskOptions,
+  PresenceOptions,
+  RepairOptions,
+  TaskFilter,
+  TaskUpdate,
+  TeamOptions,
+  WatchOptions,
+  Draft,
+} from "./options";
+
+/**
+ * A Claude Code root folder. Opening and reading write nothing, except to restore a config
+ * that the client has emptied or torn.
+ */
+export class Hive extends Handle {
+  /** Opens `root`, else `CLAUDE_CONFIG_DIR`, else `~/.claude`. */
+  constructor(root?: PathLike, options?: HiveOptions) {
+    super(construct("open", { root }, options));
+  }
+
+  /** The root's absolute path. */
+  readonly root: string = this.now("root");
+
+  /** The names of the teams, sorted. */
+  teams(options?: CallOptions): Promise<string[]> {
+    return this.call("teams", {}, options);
+  }
+
+  /** Opens a team by its name, or by the name of one of its folders. */
+  async team(name: string, options?: CallOptions): Promise<Team> {
+    return new Team(await this.call("team", { name }, options), this);
+  }
+
+  /** Creates a team whose only member is `team-lead`. Use lower-case letters, digits and `-`. */
+  async createTeam(name: string, options?: TeamOptions): Promise<Team> {
+    return new Team(await this.call("create_team", { name }, options), this);
+  }
+
+  /**
+   * The team that works in that folder, or the nearest above it. It fails as `ambiguous` if
+   * several do.
+   */
+  async teamForDirectory(directory: PathLike, options?: CallOptions): Promise<Team> {
+    return new Team(await this.call("team_for_directory", { directory }, options), this);
+  }
+
+  /** The team that this session leads. */
+  async teamForSession(sessionId: string, options?: CallOptions): Promise<Team> {
+    return new Team(await this.call("team_for_session", { sessionId }, options), this);
+  }
+
+  /** The names of the task lists, sorted. */
+  taskLists(options?: CallOptions): Promise<string[]> {
+    return this.call("task_lists", {}, options);
+  }
+
+  /** A task list by name. If it does not exist, it is empty, and its first task creates it. */
+  taskList(name: string): TaskList {
+    return new TaskList(this.now("task_list", { name }), this);
+  }
+
+  /** Watches every team and task list. The root need not exist yet. */
+  async watch(options?: WatchOptions): Promise<Watcher> {
+    return new Watcher(await this.call("watch", {}, options), this);
+  }
+
+  /** Opens a session by its id, whether or not it has or still has a team. */
+  async session(id: string, options?: CallOptions): Promise<Session> {
+    return new Session(await this.call("session", { id }, options), this);
+  }
+
+  /** A few megabytes of a transcript's rows, from 0 or from an earlier `nextOffset`. */
+  readTranscript(
+    path: PathLike,
+    options?: CallOptions & { offset?: number },
+  ): Promise<TranscriptRows> {
+    return this.call("read_transcript", { path }, options);
+  }
+
+  /** A tracker that knows only what it is fed. */
+  backgroundTracker(): BackgroundTracker {
+    return new BackgroundTracker(this.now("background_tracker"), this);
+  }
+
+  /** Everything that is damaged, or that the client would drop or hide. It changes nothing. */
+  doctor(options?: CallOptions): Promise<Finding[]> {
+    return this.call("doctor", {}, options);
+  }
+
+  /** Mends the repairable findings, keeping copies under `hive-backups` in the root. */
+  repair(options?: RepairOptions): Promise<RepairReport> {
+    return this.call("repair", {}, options);
+  }
+}
+
+/** The calls that a team and a session share. A later call reads only what is new. */
+export abstract class Recorded extends Handle {
+  /** Who told whom what, oldest first. */
+  history(options?: HistoryQuery): Promise<Listing<HistoryEntry>> {
+    return this.call("history", {}, options);
+  }
+
+  /** What each member has spent, by name. */
+  usage(options?: CallOptions): Promise<Record<string, Usage>> {
+    return this.call("usage", {}, options);
+  }
+
+  /** The members' usage, with the subagents' and the total. */
+  usageReport(options?: CallOptions): Promise<UsageReport> {
+    return this.call("usage_report", {}, options);
+  }
+
+  /** The transcripts of the lead, the teammates and their subagents. */
+  transcripts(options?: CallOptions): Promise<Listing<Transcript>> {
+    return this.call("transcripts", {}, options);
+  }
+
+  /** A tracker that follows the transcripts from their start. */
+  backgroundTracker(): BackgroundTracker {
+    return new BackgroundTracker(this.now("background_tracker"), this);
+  }
+}
+
+/** One team. Once it has ended, calls that need it fail as `not_found`. */
+export class Team extends Recorded {
+  /** The team's name. */
+  readonly name: string = this.now("name");
+
+  /** The folder of its config. */
+  readonly path: string = this.now("path");
+
+  /** The team's task list. */
+  readonly tasks: TaskList = new TaskList(this.now("tasks"), this);
+
+  /** A member's inbox, whether or not it exists yet. */
+  inbox(member: string): Inbox {
+    return new Inbox(this.now("inbox", { member }), this);
+  }
+
+  /** The names of the inboxes that exist, those of members who have left included. */
+  inboxes(options?: CallOptions): Promise<string[]> {
+    return this.call("inboxes", {}, options);
+  }
+
+  /** Reads the config. `null` for a team that has none. */
+  config(options?: CallOptions): Promise<TeamConfig | null> {
+    return this.call("config", {}, options);
+  }
+
+  /** Changes the config, and gives the result. */
+  updateConfig(options?: TeamOptions): Promise<TeamConfig> {
+    return this.queue(() => this.path, "update_config", {}, options);
+  }
+
+  /**
+   * Deletes its folders and task list. It fails as `conflict` while it has teammates, unless it
+   * is forced.
+   */
+  async delete(options?: CallOptions & { force?: boolean }): Promise<void> {
+    await this.queue(() => this.path, "delete", {}, options);
+  }
+
+  /** The roster, lead included. */
+  members(options?: CallOptions): Promise<Listing<Member>> {
+    return this.call("members", {}, options);
+  }
+
+  /** One member. */
+  member(name: string, options?: CallOptions): Promise<Member> {
+    return this.call("member", { name }, options);
+  }
+
+  /** The lead, if the config shows one. */
+  lead(options?: CallOptions): Promise<Member | null> {
+    return this.call("lead", {}, options);
+  }
+
+  /** Adds a member with the next free colour, and creates its inbox. No process is started. */
+  addMember(name: string, options?: MemberOptions): Promise<Member> {
+    return this.queue(() => this.path, "add_member", { name }, options);
+  }
+
+  /** Changes a member, and gives the result. */
+  updateMember(name: string, options?: MemberOptions): Promise<Member> {
+    return this.queue(() => this.path, "update_member", { name }, options);
+  }
+
+  /** Removes a member and frees its unfinished tasks, which it gives. The inbox is kept. */
+  removeMember(name: string, options?: CallOptions): Promise<Task[]> {
+    return this.queue(() => this.path, "remove_member", { name }, options);
+  }
+
+  /**
+   * Puts prose or a payload in a member's inbox. Once it has succeeded, the message is in the
+   * file. A string that the client would obey as a control message is refused.
+   */
+  send(
+    to: string,
+    text: string | PayloadInput,
+    options?: CallOptions & Addressing & MessageOptions,
+  ): Promise<Receipt> {
+    return this.queue(() => this.inbox(to).path, "send", { to, text }, options);
+  }
+
+  /** Sends several messages to one member in one commit: all of them, in order, or none. */
+  sendMany(
+    to: string,
+    messages: readonly (string | PayloadInput | Draft)[],
+    options?: CallOptions & Addressing,
+  ): Promise<Receipt[]> {
+    return this.queue(() => this.inbox(to).path, "send_many", { to, messages }, options);
+  }
+
+  /**
+   * Sends to every member but the sender. One failure does not stop the others. Let it end
+   * before a send that must land after it.
+   */
+  broadcast(
+    text: string | PayloadInput,
+    options?: CallOptions &
+      MessageOptions & {
+        /**
+         * Who it is from. Any name will do, but agents can only answer members. The default is
+         * `user`.
+         */
+        sender?: string;
+      },
+  ): Promise<Delivery[]> {
+    return this.queue(() => `${this.path}/*`, "broadcast", { text }, options);
+  }
+
+  /** Whether a message is unread, taken, or seen in the recipient's transcript. */
+  messageState(receipt: Receipt, options?: CallOptions): Promise<MessageState> {
+    return this.call("message_state", { receipt }, options);
+  }
+
+  /** Waits until the recipient has read or drained a message. */
+  waitUntilTaken(receipt: Receipt, options?: WaitOptions): Promise<MessageState> {
+    return this.call("wait_until_taken", { receipt }, options);
+  }
+
+  /** Waits until a message is in the recipient's transcript. */
+  waitUntilSeen(receipt: Receipt, options?: WaitOptions): Promise<MessageState> {
+    return this.call("wait_until_seen", { receipt }, options);
+  }
+
+  /** Watches this team and its tasks. */
+  async watch(options?: WatchOptions): Promise<Watcher> {
+    return new Watcher(await this.call("watch", {}, options), this);
+  }
+
+  /** Each member's presence. */
+  presence(options?: PresenceOptions): Promise<Presence[]> {
+    return this.call("presence", {}, options);
+  }
+
+  /** Whether the lead's process is running. `null` where that cannot be told. */
+  isLeadAlive(options?: CallOptions): Promise<boolean | null> {
+    return this.call("is_lead_alive", {}, options);
+  }
+
+  /** Joins as an outside member. If it is in the roster already, it takes up its mail and tasks. */
+  async join(name: string, options?: MemberOptions): Promise<Teammate> {
+    return new Teammate(await this.queue(() => this.path, "join", { name }, options), this);
+  }
+
+  /** Acts as this team's lead. */
+  async asLead(options?: CallOptions): Promise<Lead> {
+    return new Lead(await this.call("as_lead", {}, options), this);
+  }
+
+  /** Becomes the relay to a headless lead. It fails as `conflict` if the team has one already. */
+  async relay(options?: CallOptions): Promise<Relay> {
+    return new Relay(await this.call("relay", {}, options), this);
+  }
+
+  /** The last 200 messages that a relay or a desktop app has sent to the lead. */
+  sentMessages(options?: CallOptions): Promise<Listing<Message>> {
+    return this.call("sent_messages", {}, options);
+  }
+
+  /** Reads a JSON file of the app's own in the team's folder. `null` if it is missing. */
+  readJson<T = Json>(name: string, options?: CallOptions): Promise<T | null> {
+    return this.call("read_json", { name }, options);
+  }
+
+  /**
+   * Changes such a file, locked and atomically, and gives its new content.
+   *
+   * `edit` gets the content, or `null` if the file is missing. It returns the new content or
+   * changes it in place, and runs again if another writer got in first. One that changes it and
+   * also returns what it added or removed is refused.
+   */
+  updateJson<T = Json>(
+    name: string,
+    edit: (value: T | null) => T | void | Promise<T | void>,
+    options?: CallOptions,
+  ): Promise<T> {
+    return this.editing("update_json", { name, edit }, options);
+  }
+}
+
+/** One member's mail. Recent clients remove a message as they take it. */
+export class Inbox extends Handle {
+  /** Whose inbox it is. */
+  readonly name: string = this.now("name");
+
+  /** Its file. */
+  readonly path: string = this.now("path");
+
+  /** Every message, oldest first. A bad row is only one of the listing's problems. */
+  messages(options?: CallOptions): Promise<Listing<Message>> {
+    return this.call("messages", {}, options);
+  }
+
+  /** The messages not yet taken, oldest first. Reading them does not mark them. */
+  unread(options?: CallOptions): Promise<Listing<Message>> {
+    return this.call("unread", {}, options);
+  }
+
+  /** Marks those messages read, and says how many that changed. */
+  markRead(ids: readonly string[] | ReadonlySet<string>, options?: CallOptions): Promise<number> {
+    return this.queue(() => this.path, "mark_read", { ids }, options);
+  }
+
+  /** Removes the read messages, but for the newest `keep`, and gives what it removed. */
+  prune(options?: CallOptions & { keep?: number }): Promise<Message[]> {
+    return this.queue(() => this.path, "prune", {}, options);
+  }
+}
+
+/** A task list, shared with the agents that work on it. */
+export class TaskList extends Handle {
+  /** The name of its folder. */
+  readonly name: string = this.now("name");
+
+  /** Its folder. */
+  readonly path: string = this.now("path");
+
+  /** Creates a task under the next id that neither Hive nor the client has ever used. */
+  create(subject: string, options?: NewTaskOptions): Promise<Task> {
+    return this.queue(() => this.path, "create", { subject }, options);
+  }
+
+  /** One task. */
+  get(id: string, options?: CallOptions): Promise<Task> {
+    return this.call("get", { id }, options);
+  }
+
+  /** The tasks in numeric order, without the client's bookkeeping. */
+  list(options?: CallOptions): Promise<Listing<Task>> {
+    return this.call("list", {}, options);
+  }
+
+  /** The tasks in numeric order, with the client's bookkeeping. */
+  listAll(options?: CallOptions): Promise<Listing<Task>> {
+    return this.call("list_all", {}, options);
+  }
+
+  /** The pending tasks whose blockers are all finished, owned or not. */
+  ready(options?: CallOptions): Promise<Listing<Task>> {
+    return this.call("ready", {}, options);
+  }
+
+  /** The unfinished tasks that still wait for another. */
+  blocked(options?: CallOptions): Promise<Listing<Task>> {
+    return this.call("blocked", {}, options);
+  }
+
+  /** The dependency graph as a Mermaid flowchart. */
+  toMermaid(options?: CallOptions): Promise<string> {
+    return this.call("to_mermaid", {}, options);
+  }
+
+  /**
+   * Changes a task, and gives the result. An `owner` of `null` makes it unowned. A deleted task
+   * is never brought back.
+   */
+  update(id: string, options?: TaskUpdate): Promise<Task> {
+    return this.queue(() => this.path, "update", { id }, options);
+  }
+
+  /**
+   * Makes a member the task's owner, and sends it the `task_assignment` message from `sender`,
+   * or else from `user`.
+   */
+  assign(id: string, owner: string, options?: CallOptions & { sender?: string }): Promise<Task> {
+    return this.call("assign", { id, owner }, options);
+  }
+
+  /**
+   * Owns a task and sets it in progress. It fails as `conflict` if the task is taken, finished
+   * or blocked.
+   */
+  claim(id: string, owner: string, options?: CallOptions): Promise<Task> {
+    return this.queue(() => this.path, "claim", { id, owner }, options);
+  }
+
+  /** Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s. */
+  claimNext(owner: string, options?: CallOptions & TaskFilter): Promise<Task | null> {
+    return this.filtered(() => this.path, "claim_next", { owner }, options);
+  }
+
+  /** Makes a task pending and unowned again. */
+  release(id: string, options?: CallOptions): Promise<Task> {
+    return this.queue(() => this.path, "release", { id }, options);
+  }
+
+  /** Releases every unfinished task of one owner, and gives them. */
+  releaseAll(owner: string, options?: CallOptions): Promise<Task[]> {
+    return this.queue(() => this.path, "release_all", { owner }, options);
+  }
+
+  /** Marks a task completed. */
+  complete(id: string, options?: CallOptions): Promise<Task> {
+    return this.queue(() => this.path, "complete", { id }, options);
+  }
+
+  /** Deletes a task and the dependencies on it, and gives it as it last was. */
+  delete(id: string, options?: CallOptions): Promise<Task> {
+    return this.queue(() => this.path, "delete", { id }, options);
+  }
+
+  /** Deletes every readable task, and says how many. Ids go on from where they were. */
+  clear(options?: CallOptions): Promise<number> {
+    return this.queue(() => this.path, "clear", {}, options);
+  }
+
+  /** Watches this list alone. */
+  async watch(options?: WatchOptions): Promise<Watcher> {
+    return new Watcher(await this.call("watch", {}, options), this);
+  }
+}
+
+/**
+ * A snapshot, and then every change to it. Iterate it until it is closed, or poll it.
+ *
+ * It reports how the files differ from its last look, so nothing piles up behind a slow
+ * consumer. Mail that a client drained between two looks is only in the transcripts.
+ */
+export class Watcher extends EventSource {
+  /** Whether it polls: on request, or because the system has no watches left. */
+  get isPolling(): boolean {
+    return this.now("is_polling");
+  }
+
+  /** Whether it has been closed. */
+  get isClosed(): boolean {
+    return this.now("is_closed");
+  }
+
+  /** The state at its start, with every event that it has found since then applied. */
+  snapshot(options?: CallOptions): Promise<Snapshot> {
+    return this.call("snapshot", {}, options);
+  }
+
+  /** The changes since the last poll, waiting for the first. Empty at the deadline. */
+  poll(options?: WaitOptions): Promise<WatchEvent[]> {
+    return this.call("poll", {}, options);
+  }
+
+  /** Frees its watches. An iteration ends, and a poll is cancelled. */
+  close(): void {
+    this.now("close");
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+/**
+ * What a teammate and a lead both do. Once dropped from the team, their calls fail as
+ * `not_found`.
+ */
+export abstract class Participant extends Handle {
+  /** The member's name. */
+  readonly name: string = this.now("name");
+
+  /** Its team. */
+  readonly team: Team = this.parent();
+
+  /** The unread mail, waiting for some. It is delivered again until it is acknowledged. */
+  receive(options?: WaitOptions): Promise<Listing<Message>> {
+    return this.call("receive", {}, options);
+  }
+
+  /** Marks those messages as dealt with, and says how many that changed. */
+  acknowledge(messages: Message | readonly Message[], options?: CallOptions): Promise<number> {
+    return this.call("acknowledge", { messages }, options);
+  }
+
+  /** `Team.send`, from this member. */
+  send(
+    to: string,
+    text: string | PayloadInput,
+    options?: CallOptions &
+      MessageOptions & {
+        /** Whether to deliver even to a name that is not in the roster. */
+        allowUnknown?: boolean;
+      },
+  ): Promise<Receipt> {
+    return this.queue(() => this.team.inbox(to).path, "send", { to, text }, options);
+  }
+
+  /** Sends to a message's sender, and then acknowledges that message. */
+  reply(
+    message: Message,
+    text: string | PayloadInput,
+    options?: CallOptions & MessageOptions,
+  ): Promise<Receipt> {
+    return this.queue(
+      () => this.team.inbox(message?.sender).path,
+      "reply",
+      { message, text },
+      options,
+    );
+  }
+
+  /**
+   * Sends a question, and gives that member's first prose message after it.
+   *
+   * Asks to one member run one at a time, and other mail stays unread. It fails as `timeout` if
+   * no answer comes.
+   */
+  ask(
+    to: string,
+    text: string | PayloadInput,
+    options?: WaitOptions & MessageOptions,
+  ): Promise<Message> {
+    return this.call("ask", { to, text }, options);
+  }
+}
+
+/** An outside member of a team. It leaves at the end of a block that manages it. */
+export class Teammate extends Participant {
+  /** Waits for the end, mail or a claimable task, in that order. `null` at the deadline. */
+  wait(options?: WaitOptions & TaskFilter): Promise<Wake | null> {
+    return this.filtered(undefined, "wait", {}, options);
+  }
+
+  /** Claims the lowest task that is pending, unblocked, and unowned or already its own. */
+  claimNext(options?: CallOptions & TaskFilter): Promise<Task | null> {
+    return this.filtered(() => this.team.tasks.path, "claim_next", {}, options);
+  }
+
+  /** Marks a task completed. It fails as `conflict` if the task has gone to another member. */
+  complete(id: string, options?: CallOptions): Promise<Task> {
+    return this.call("complete", { id }, options);
+  }
+
+  /** Tells the lead that its turn has ended, with the summary of a last message to a peer. */
+  notifyIdle(options?: CallOptions): Promise<Receipt> {
+    return this.call("notify_idle", {}, options);
+  }
+
+  /** Asks the lead to approve a plan, and gives its answer. */
+  requestPlanApproval(plan: string, options?: WaitOptions): Promise<PlanApprovalResponse> {
+    return this.call("request_plan_approval", { plan }, options);
+  }
+
+  /** Agrees to a shutdown request: leaves, and tells whoever asked. */
+  async approveShutdown(request: Message, options?: CallOptions): Promise<void> {
+    await this.call("approve_shutdown", { request }, options);
+  }
+
+  /** Refuses a shutdown request, and acknowledges it. */
+  rejectShutdown(request: Message, reason: string, options?: CallOptions): Promise<Receipt> {
+    return this.call("reject_shutdown", { request, reason }, options);
+  }
+
+  /** Leaves the roster and frees its unfinished tasks, which it gives. Twice is no error. */
+  leave(options?: CallOptions): Promise<Task[]> {
+    return this.call("leave", {}, options);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.leave();
+  }
+}
+
+/** The lead of a team. Its waits answer no requests, so receive and answer alongside them. */
+export class Lead extends Participant {
+  /**
+   * Adds a member, and gives the command that starts a real teammate as it, in a terminal. A
+   * prompt becomes its first message.
+   */
+  register(name: string, options?: LaunchOptions): Promise<Launch> {
+    return this.queue(() => this.team.path, "register", { name }, options);
+  }
+
+  /** Lets a permission request's tool call run, with `input` as its arguments if that is given. */
+  allow(request: Message, options?: CallOptions & { input?: JsonObject }): Promise<Receipt> {
+    return this.call("allow", { request }, options);
+  }
+
+  /** Refuses a permission request. The model is told the reason. */
+  deny(request: Message, reason: string, options?: CallOptions): Promise<Receipt> {
+    return this.call("deny", { request, reason }, options);
+  }
+
+  /** Approves a plan. The teammate goes on in that permission mode, or else in `default`. */
+  approvePlan(
+    request: Message,
+    options?: CallOptions & { permissionMode?: string },
+  ): Promise<Receipt> {
+    return this.call("approve_plan", { request }, options);
+  }
+
+  /** Sends a plan back with feedback. */
+  rejectPlan(request: Message, feedback: string, options?: CallOptions): Promise<Receipt> {
+    return this.call("reject_plan", { request, feedback }, options);
+  }
+
+  /** Asks a member to shut down, and waits for its answer. One that agrees is removed. */
+  requestShutdown(
+    name: string,
+    options?: WaitOptions & { reason?: string },
+  ): Promise<ShutdownAnswer> {
+    return this.call("request_shutdown", { name }, options);
+  }
+
+  /** Waits until every teammate has shut down, or gone idle since it was last written to. */
+  async waitUntilIdle(options?: WaitOptions): Promise<void> {
+    await this.call("wait_until_idle", {}, options);
+  }
+
+  /** Waits until the tasks with those `ids`, or all, are completed or deleted. */
+  async waitUntilDone(
+    options?: WaitOptions & { ids?: readonly string[] | ReadonlySet<string> },
+  ): Promise<void> {
+    await this.call("wait_until_done", {}, options);
+  }
+
+  /** Frees the unfinished tasks of owners who have left or shut down, and gives them. */
+  reclaimTasks(options?: CallOptions): Promise<Task[]> {
+    return this.call("reclaim_tasks", {}, options);
+  }
+}
+
+/** The one relay of a team's lead. The caller writes its lines to the lead's standard input. */
+export class Relay extends Handle {
+  /** The oldest unread mail, waiting for some. It comes again until it is acknowledged. */
+  nextBatch(options?: WaitOptions): Promise<Batch | null> {
+    return this.call("next_batch", {}, options);
+  }
+
+  /** Keeps the batch's prose in `sentMessages.json`, and marks all of it read. */
+  async acknowledge(batch: Batch, options?: CallOptions): Promise<void> {
+    await this.call("acknowledge", { batch }, options);
+  }
+
+  /** Keeps the user's own words in `sentMessages.json`, and gives the line that says them. */
+  say(text: string | PayloadInput, options?: CallOptions & MessageOptions): Promise<string> {
+    return this.call("say", { text }, options);
+  }
+
+  /** Lets another relay take over. Its waits end as `cancelled`. */
+  close(): void {
+    this.now("close");
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+/** A session and its teammates, as the transcripts alone tell them. */
+export class Session extends Recorded {
+  /** The session's id. */
+  readonly id: string = this.now("id");
+}
+
+/** Follows background tasks through transcripts, through lines that it is fed, or both. */
+export class BackgroundTracker extends Handle {
+  /** Takes whole lines of a headless client's output or of a transcript. */
+  feed(lines: string): void {
+    this.now("feed", { lines });
+  }
+
+  /** Each task's latest run. */
+  tasks(options?: CallOptions): Promise<BackgroundTask[]> {
+    return this.call("tasks", {}, options);
+  }
+
+  /** One task's latest run. */
+  get(id: string, options?: CallOptions): Promise<BackgroundTask> {
+    return this.call("get", { id }, options);
+  }
+
+  /** The runs that have ended since the last poll, each once, waiting for the first. */
+  poll(options?: WaitOptions): Promise<BackgroundTask[]> {
+    return this.call("poll", {}, options);
+  }
+
+  /** Waits for a task to end. It need not have started. */
+  wait(id: string, options?: WaitOptions): Promise<BackgroundTask> {
+    return this.call("wait", { id }, options);
+  }
+
+  /** A task's output, from 0 or from an earlier `nextOffset`. */
+  output(id: string, options?: CallOptions & { offset?: number }): Promise<BackgroundOutput> {
+    return this.call("output", { id }, options);
+  }
+
+  /** The session's scratchpad folder, if it has one and an output file has shown where. */
+  scratchpad(options?: CallOptions): Promise<string | null> {
+    return this.call("scratchpad", {}, options);
+  }
+}
+
+/** Reads a message's text. `null` unless it is a JSON object with a `type`. */
+export function parsePayload(text: string): Payload | null {
+  return callNow(nativeModule, "parse_payload", { text });
+}
+
+/** The compact JSON that goes in a message's text. */
+export function payloadToText(payload: PayloadInput): string {
+  return callNow(nativeModule, "payload_to_text", { payload });
+}
+
+/**
+ * One turn for a client that runs with `--input-format stream-json`, with its newline.
+ *
+ * `@path` in it attaches that file without asking, so give it only the user's own words.
+ */
+export function userLine(text: string): string {
+  return callNow(nativeModule, "user_line", { text });
+}
+
+/** How the client must be told of the verdict, in answer to that event. */
+export function hookResponse(outcome: HookOutcome, event: string): HookResponse {
+  return callNow(nativeModule, "hook_response", { outcome, event });
+}
+
+/** What the usage cost. A model's price also holds for its dated releases. */
+export function cost(usage: Usage, prices: Record<string, Price>): number {
+  return callNow(nativeModule, "cost", { usage, prices });
+}
+
+/** What the use of one model cost at that price. */
+export function modelCost(usage: ModelUsage, price: Price): number {
+  return callNow(nativeModule, "model_cost", { usage, price });
+}
+
+/** The notifications in a text, in any release's spelling. */
+export function parseNotifications(text: string): TaskNotification[] {
+  return callNow(nativeModule, "parse_notifications", { text });
+}
+
+/** The tag, escaped so that no field can close it or forge another. */
+export function notificationToText(
+  notification: Needing<TaskNotification, "taskId" | "state" | "summary">,
+): string {
+  return callNow(nativeModule, "notification_to_text", { notification });
+}
+
+/** The kind that a background task's id stands for, such as `local_bash`. */
+export function backgroundKind(id: string): BackgroundKind {
+  return callNow(nativeModule, "background_kind", { id });
+}

@@ -1,0 +1,223 @@
+// Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+import { type CallOptions } from "../handle";
+import type { JsonObject, PathLike, Timestamp } from "../values";
+import type { Durability, TaskStatus, Task, PayloadInput } from "./records";
+
+/** Who sends, and to whom it may. */
+export interface Addressing {
+  /**
+   * Who it is from. Any name will do, but agents can only answer members. The default is
+   * `user`.
+   */
+  sender?: string;
+  /** Whether to deliver even to a name that is not in the roster. */
+  allowUnknown?: boolean;
+}
+
+/** Which part of a history to give. An entry must meet every condition. */
+export interface HistoryQuery extends CallOptions {
+  /** Only what this name sent. */
+  sender?: string;
+  /** Only what was for this name. */
+  recipient?: string;
+  /** Only what this name sent or was sent. */
+  member?: string;
+  /** Only texts that hold this, in any case. */
+  contains?: string;
+  /** Only from this time on. */
+  since?: Date | Timestamp;
+  /** Only before this time. */
+  until?: Date | Timestamp;
+  /** Whether to leave out payloads, such as idle notifications. */
+  proseOnly?: boolean;
+  /** Only what follows the entry with this cursor. */
+  after?: string;
+  /** Only what precedes the entry with this cursor. */
+  before?: string;
+  /** At most this many, from the oldest. */
+  limit?: number;
+  /** At most this many, from the newest. They are still given oldest first. */
+  last?: number;
+}
+
+/** How a `Hive` waits, syncs and limits its input. */
+export interface HiveOptions {
+  /** How long a call may wait for locks. The default is 15 s. Give it in milliseconds. */
+  timeout?: number;
+  /**
+   * Which writes are synced to the disk: tasks and configs (the default), everything, or
+   * nothing.
+   */
+  durability?: Durability;
+  /** The largest file or transcript line. The default is 64 MiB. */
+  maxFileBytes?: number;
+  /** The largest message to send. The default is 1 MiB. */
+  maxMessageBytes?: number;
+  /** How deeply JSON may nest, from 8 to 512. The default is 128. */
+  maxDepth?: number;
+}
+
+/** How to start a real teammate. */
+export interface LaunchOptions extends CallOptions {
+  /** Its role, such as `general-purpose`. */
+  agentType?: string;
+  /** The model that it runs on. */
+  model?: string;
+  /** The prompt that it was started with. */
+  prompt?: string;
+  /** Its colour. A new member otherwise gets the first one that is free. */
+  color?: string;
+  /** Whether it needs a plan approved before it acts. */
+  planModeRequired?: boolean;
+  /** Its working directory. A new member otherwise gets the lead's. */
+  cwd?: PathLike;
+  /** Whether it is in a turn. */
+  isActive?: boolean;
+  /** Other keys, as they are spelled in the file. A key that is set to null is removed. */
+  extra?: JsonObject;
+  /** The client's permission mode, such as `acceptEdits`. */
+  permissionMode?: string;
+  /** The client's program. The default is `claude`. */
+  program?: string;
+}
+
+/** The details of a new member, or the changes to an existing one. */
+export interface MemberOptions extends CallOptions {
+  /** Its role, such as `general-purpose`. */
+  agentType?: string;
+  /** The model that it runs on. */
+  model?: string;
+  /** The prompt that it was started with. */
+  prompt?: string;
+  /** Its colour. A new member otherwise gets the first one that is free. */
+  color?: string;
+  /** Whether it needs a plan approved before it acts. */
+  planModeRequired?: boolean;
+  /** Its working directory. A new member otherwise gets the lead's. */
+  cwd?: PathLike;
+  /** Whether it is in a turn. */
+  isActive?: boolean;
+  /** Other keys, as they are spelled in the file. A key that is set to null is removed. */
+  extra?: JsonObject;
+}
+
+/** What a message can carry beside its text. */
+export interface MessageOptions {
+  /** A few words for the client to show as a preview. */
+  summary?: string;
+  /** A colour other than the one that the roster gives the sender. */
+  color?: string;
+  /** An id of the caller's. Sending it again does nothing while the first is still in the file. */
+  id?: string;
+  /** Keys of the caller's for the row. */
+  extra?: JsonObject;
+}
+
+/** A task to create. */
+export interface NewTaskOptions extends CallOptions {
+  /** What to do, in full. */
+  description?: string;
+  /** What the client shows while it is in progress, such as "Running tests". */
+  activeForm?: string;
+  /** Who has it from the start. No message is sent. */
+  owner?: string;
+  /** Tasks that it must wait for. */
+  blockedBy?: readonly string[] | ReadonlySet<string>;
+  /** Tasks that must wait for it. */
+  blocks?: readonly string[] | ReadonlySet<string>;
+  /** An app's own data. */
+  metadata?: JsonObject;
+}
+
+/** How presence is judged. */
+export interface PresenceOptions extends CallOptions {
+  /**
+   * How lately a member must have been heard from to be active. The default is 5 minutes. Give
+   * it in milliseconds.
+   */
+  activeWithin?: number;
+  /** The time to judge by, in place of the clock's. */
+  now?: Date | Timestamp;
+}
+
+/** How to repair. */
+export interface RepairOptions extends CallOptions {
+  /** Whether only to say what would be repaired. */
+  dryRun?: boolean;
+}
+
+/** A choice among tasks. Its function may be async. */
+export interface TaskFilter {
+  /** Which tasks count. It runs while no lock is held. */
+  where?: (task: Task) => unknown;
+}
+
+/** Changes to a task. What is not named stays as it is. */
+export interface TaskUpdate extends CallOptions {
+  /** What to do, in a line. */
+  subject?: string;
+  /** What to do, in full. */
+  description?: string;
+  /** What the client shows while it is in progress. An empty one removes it. */
+  activeForm?: string;
+  /** How far it has come. */
+  status?: TaskStatus;
+  /** Who has it. An empty name makes it unowned. No message is sent. */
+  owner?: string | null;
+  /** Fails as `conflict` unless the task still has this `revision`. */
+  ifRevision?: string;
+  /** Makes it wait for these tasks. */
+  addBlockedBy?: readonly string[] | ReadonlySet<string>;
+  /** Stops it waiting for these tasks. */
+  removeBlockedBy?: readonly string[] | ReadonlySet<string>;
+  /** Makes these tasks wait for it. */
+  addBlocks?: readonly string[] | ReadonlySet<string>;
+  /** Stops these tasks waiting for it. */
+  removeBlocks?: readonly string[] | ReadonlySet<string>;
+  /** Keys to set in its metadata. A key that is set to null is removed. */
+  metadata?: JsonObject;
+}
+
+/** The details of a new team, or the changes to an existing one. */
+export interface TeamOptions extends CallOptions {
+  /** What the team is for. */
+  description?: string;
+  /** The lead's session. A new team otherwise gets a random UUID. */
+  leadSessionId?: string;
+  /** The lead's working directory. A new team otherwise gets this process's. */
+  cwd?: PathLike;
+  /** Other keys, as they are spelled in the file. A key that is set to null is removed. */
+  extra?: JsonObject;
+}
+
+/** How a watcher looks. */
+export interface WatchOptions extends CallOptions {
+  /** Whether to poll even where the system has notifications, as network folders need. */
+  polling?: boolean;
+  /** The time between looks when polling. The default is 100 ms. Give it in milliseconds. */
+  pollInterval?: number;
+  /**
+   * How lately a member must have been heard from to be active. The default is 5 minutes. Give
+   * it in milliseconds.
+   */
+  activeWithin?: number;
+}
+
+/** One message of `sendMany`. */
+export interface Draft {
+  text: string | PayloadInput;
+  /**
+   * Who it is from. Any name will do, but agents can only answer members. The default is
+   * `user`.
+   */
+  sender?: string;
+  /** A few words for the client to show as a preview. */
+  summary?: string;
+  /** A colour other than the one that the roster gives the sender. */
+  color?: string;
+  /** An id of the caller's. Sending it again does nothing while the first is still in the file. */
+  id?: string;
+  /** Keys of the caller's for the row. */
+  extra?: JsonObject;
+}

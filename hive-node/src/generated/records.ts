@@ -1,0 +1,917 @@
+// Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+import { type Failure } from "../errors";
+import type { Json, JsonObject, Needing, OpenSet, Timestamp } from "../values";
+
+// Results are plain objects that survive `structuredClone`. What a file lacks is `null`.
+
+/** What sort of work a background task is. */
+export type BackgroundKind = OpenSet<
+  | "local_bash"
+  | "local_agent"
+  | "remote_agent"
+  | "in_process_teammate"
+  | "local_workflow"
+  | "monitor_mcp"
+  | "dream"
+>;
+
+/** How far a background task has come. */
+export type BackgroundState = OpenSet<
+  "pending" | "running" | "paused" | "completed" | "failed" | "killed"
+>;
+
+/** Which writes are synced to the disk before a call returns. It matters only for power loss. */
+export type Durability = "standard" | "full" | "off";
+
+/** The stable name of an error's kind, the same in every language. */
+export type ErrorCode =
+  | "not_found"
+  | "already_exists"
+  | "invalid_input"
+  | "ambiguous"
+  | "conflict"
+  | "corrupt"
+  | "too_large"
+  | "lock_timeout"
+  | "timeout"
+  | "cancelled"
+  | "io"
+  | "internal";
+
+/** The sign that a member's state rests on. */
+export type Evidence =
+  "roster" | "message" | "transcript" | "idle_notification" | "shutdown_approved";
+
+/** What sort of thing is wrong. */
+export type FindingKind =
+  | "damaged_file"
+  | "foreign_encoding"
+  | "bad_row"
+  | "hidden_task"
+  | "stale_lock"
+  | "jammed_lock"
+  | "leftover"
+  | "one_sided_dependency"
+  | "dangling_dependency"
+  | "dependency_cycle"
+  | "orphaned_task"
+  | "stranded_mail"
+  | "split_team"
+  | "oversized_inbox"
+  | "dead_lead"
+  | "unwritable_file"
+  | "future_time";
+
+/** Why a hook was run. */
+export type HookEvent = OpenSet<"TeammateIdle" | "TaskCreated" | "TaskCompleted">;
+
+/** How far a message has come. Later states compare greater. */
+export type MessageState = "queued" | "taken" | "seen";
+
+/** What a member is doing, as far as the files show. */
+export type PresenceState = "active" | "idle" | "terminated";
+
+/** How far a task has come. */
+export type TaskStatus = "pending" | "in_progress" | "completed";
+
+/** What sort of agent wrote a transcript. */
+export type TranscriptRole = "lead" | "teammate" | "subagent" | "unknown";
+
+/** One tool call. */
+export interface Activity {
+  /** The tool's name. */
+  tool: string;
+  /** The first line of its description, command, file, pattern, address, query or recipient. */
+  subject: string | null;
+  /** When it was called. */
+  timestamp: Timestamp | null;
+}
+
+/** A stretch of a background task's output. */
+export interface BackgroundOutput {
+  /** Up to 1 MiB. What is not UTF-8 reads as U+FFFD. */
+  text: string;
+  /** Where to go on from. */
+  nextOffset: number;
+  /** The task has ended, and this is the last of its output. */
+  finished: boolean;
+}
+
+/** One run of a background command or agent. */
+export interface BackgroundTask {
+  /** The task's id, which it keeps when it is resumed. */
+  id: string;
+  /** What tells this run from the task's others. Only recent clients give one. */
+  runId: string | null;
+  /** What sort of work it is. */
+  kind: BackgroundKind;
+  /** How far it has come. */
+  state: BackgroundState;
+  /** What it was started to do. */
+  description: string | null;
+  /** The tool call that started it. */
+  toolUseId: string | null;
+  /** When it started. Older streams give no time. */
+  startedAt: Timestamp | null;
+  /** When it ended. */
+  endedAt: Timestamp | null;
+  /** An agent's latest input plus its summed output. This is not its spend. */
+  progressTokens: number | null;
+  /** How many tools an agent has called. */
+  toolUses: number | null;
+  /** How long it has run, in milliseconds. */
+  durationMs: number | null;
+  /** What an agent was last doing. */
+  activity: string | null;
+  /** A command's output, or a link to an agent's transcript. */
+  outputFile: string | null;
+  /** How it ended, in words. */
+  summary: string | null;
+  /** An agent's last answer. */
+  result: string | null;
+  /** Whether it has completed, failed or been killed. */
+  hasEnded: boolean;
+}
+
+/** Some of the lead's unread mail. */
+export interface Batch {
+  /**
+   * The stream-json line that gives `messages` to the model, if there are any. No text can
+   * close or forge the tag that frames it, or attach a file: an `@` that could has a backslash.
+   */
+  line: string | null;
+  /** The prose. */
+  messages: Message[];
+  /** The control messages, which are for the caller and not for the model. */
+  control: Message[];
+}
+
+/** How a broadcast went for one recipient: it has a receipt or an error. */
+export type Delivery =
+  | {
+      /** The member. */
+      recipient: string;
+      /** Its receipt. */
+      receipt: Receipt;
+      error: null;
+    }
+  | {
+      /** The member. */
+      recipient: string;
+      receipt: null;
+      /** Why it got no message. */
+      error: Failure;
+    };
+
+/** One thing that is wrong. */
+export interface Finding {
+  /** What sort of thing. */
+  kind: FindingKind;
+  /** The file or folder. */
+  path: string;
+  /** The row's position, counted from 0, if it is about one row. */
+  row: number | null;
+  /** What is wrong, in words. */
+  reason: string;
+  /** What to do about it, or what repair does. */
+  remedy: string;
+  /** Whether `Hive.repair` mends it. The others need a person's decision. */
+  repairable: boolean;
+}
+
+/** One message to one recipient. */
+export interface HistoryEntry {
+  /** The message's id, or one derived from the transcript if nothing records that. */
+  id: string;
+  /** Who sent it. */
+  sender: string;
+  /** Who it was for. */
+  recipient: string;
+  /** Prose, or a payload's JSON. */
+  text: string;
+  /** A few words that the client shows as a preview. */
+  summary: string | null;
+  /** The sender's colour. */
+  color: string | null;
+  /** When it was sent or, if only the recipient's transcript has it, when it was shown. */
+  timestamp: Timestamp | null;
+  /** The typed form of the text, if that is a JSON object with a `type`. */
+  payload: Payload | null;
+  /** How far it has come. */
+  state: MessageState;
+  /** Its place, for a query's `after` and `before`. */
+  cursor: string;
+}
+
+/** A hook's input. */
+export interface HookFields {
+  /** Why it was run. */
+  event: HookEvent;
+  /** The session that ran it. */
+  sessionId: string | null;
+  /** That session's transcript. */
+  transcriptPath: string | null;
+  /** That session's working directory. */
+  cwd: string | null;
+  /** The teammate concerned. A lead's own events may name none. */
+  teammateName: string | null;
+  /** The team, where the client names it. `team` finds it either way. */
+  teamName: string | null;
+  /** The task's id. */
+  taskId: string | null;
+  /** The task's subject. */
+  taskSubject: string | null;
+  /** The task's description. */
+  taskDescription: string | null;
+  /** The whole input. */
+  input: JsonObject;
+}
+
+/**
+ * A gate's verdict. To block is to refuse the task event or the tool call, or to keep the
+ * teammate working, and to tell the model the reason. To stop is to let the teammate's turn
+ * end, and blocks a task event or a tool call.
+ */
+export type HookOutcome =
+  | {
+      kind: "allow";
+    }
+  | {
+      kind: "block";
+      /** Why, unless it allows. */
+      reason: string;
+    }
+  | {
+      kind: "stop";
+      /** Why, unless it allows. */
+      reason: string;
+    };
+
+/** What a hook's process must print and exit with. */
+export interface HookResponse {
+  /** The exit code. */
+  exitCode: number;
+  /** All that may go to standard output. */
+  stdout: string;
+  /** What goes to standard error. */
+  stderr: string;
+}
+
+/** A registered member, and how to start its process. The client needs a terminal to run in. */
+export interface Launch {
+  /** Its entry in the roster. */
+  member: Member;
+  /** The program and its arguments. */
+  command: string[];
+  /** The variables to add to its environment. */
+  env: Record<string, string>;
+}
+
+/** A member of a team. */
+export interface Member {
+  /** The name that mail is addressed to. */
+  name: string;
+  /** Usually `name@team`. */
+  agentId: string | null;
+  /** Its role, such as `general-purpose`. */
+  agentType: string | null;
+  /** The model that it runs on. */
+  model: string | null;
+  /** The prompt that it was started with. */
+  prompt: string | null;
+  /** Its colour in the client. */
+  color: string | null;
+  /** Whether it needs a plan approved before it acts. */
+  planModeRequired: boolean;
+  /** When it joined. */
+  joinedAt: Timestamp | null;
+  /** Its terminal pane. */
+  tmuxPaneId: string | null;
+  /** Its working directory. */
+  cwd: string | null;
+  /** How it runs, such as `in-process` or `tmux`. */
+  backendType: string | null;
+  /** Whether it is in a turn. This does not say whether it is alive. */
+  isActive: boolean | null;
+  /** Its other keys. */
+  extra: JsonObject;
+}
+
+/** A message in an inbox. */
+export interface Message {
+  /**
+   * The row's `messageId`, else its `msg_id`, else an id derived from its sender, time and
+   * text.
+   */
+  id: string;
+  /** Who sent it. */
+  sender: string;
+  /** Prose, or a payload's JSON. A lone surrogate reads as U+FFFD. */
+  text: string;
+  /** A few words that the client shows as a preview. */
+  summary: string | null;
+  /** When it was sent. Clocks can go backwards: the order in the inbox is the true order. */
+  timestamp: Timestamp | null;
+  /** The sender's colour. */
+  color: string | null;
+  /** Whether the recipient has taken it. */
+  read: boolean;
+  /** The typed form of the text, if that is a JSON object with a `type`. */
+  payload: Payload | null;
+  /** The row's other keys. */
+  extra: JsonObject;
+  /** Whether the client would act on it, rather than show it to a model as prose. */
+  isControl: boolean;
+}
+
+/** What was spent on one model. */
+export interface ModelUsage {
+  /** Responses received. */
+  requests: number;
+  /** Input that no cache held. */
+  inputTokens: number;
+  /** Output. */
+  outputTokens: number;
+  /** Input written to the cache. */
+  cacheCreationInputTokens: number;
+  /** Input read from the cache. */
+  cacheReadInputTokens: number;
+}
+
+/** One member's state, with its evidence. */
+export interface Presence {
+  /** The member. */
+  name: string;
+  /** What it is doing. */
+  state: PresenceState;
+  /** The sign that this rests on. */
+  evidence: Evidence;
+  /** The time of that sign. */
+  since: Timestamp | null;
+}
+
+/** What a million tokens of one model cost, in any currency. */
+export interface Price {
+  /** Input that no cache held. */
+  input: number;
+  /** Output. */
+  output: number;
+  /** Input written to the cache. */
+  cacheCreation: number;
+  /** Input read from the cache. */
+  cacheRead: number;
+}
+
+/** A file, or one row of a file, that could not be read. */
+export interface Problem {
+  /** The kind of error that reading it gave. */
+  code: ErrorCode;
+  /** The file. */
+  path: string;
+  /** The row's position, counted from 0, if the rest of the file is fine. */
+  row: number | null;
+  /** The cause, in words. */
+  reason: string;
+  /** What to do about it, in words. */
+  remedy: string;
+}
+
+/** Proof that a message is in the inbox. */
+export interface Receipt {
+  /** The message's id. */
+  id: string;
+  /** Whose inbox it is in. */
+  recipient: string;
+  /** Who sent it. */
+  sender: string;
+  /** The text as sent, which for a payload is its JSON. */
+  text: string;
+  /** When it was sent. */
+  timestamp: Timestamp;
+  /** The id that the answer will carry, if the message is a typed request. */
+  requestId: string | null;
+  /** Whether a message with this id was there already, so that nothing was written. */
+  duplicate: boolean;
+}
+
+/** The repair of one finding. */
+export interface Repair {
+  /** What was wrong. Its remedy says what was done. */
+  finding: Finding;
+  /** Where the file is kept as it was before. */
+  backup: string | null;
+  /** Why the repair failed, if it did. */
+  error: Failure | null;
+}
+
+/** What a repair did, or in a dry run would do. */
+export interface RepairReport {
+  /** The repairs, in the order that they were made. */
+  repairs: Repair[];
+  /** The findings that are left. */
+  remaining: Finding[];
+}
+
+/** A member's answer to a shutdown request. */
+export interface ShutdownAnswer {
+  /** Whether it agreed, now or earlier, or left without a word. */
+  approved: boolean;
+  /** Why it did not. */
+  reason: string | null;
+}
+
+/** Everything that a watcher has seen. */
+export interface Snapshot {
+  /** The teams, by name. */
+  teams: Record<string, TeamSnapshot>;
+  /** The task lists that belong to none of those teams, by name. */
+  taskLists: Record<string, Task[]>;
+  /** What cannot be read at present. A damaged file shows as it was when last readable. */
+  problems: Problem[];
+}
+
+/** A task on a task list. */
+export interface Task {
+  /** Its id, which is also its file's name: a decimal number, unless another app made it. */
+  id: string;
+  /** What to do, in a line. */
+  subject: string;
+  /** What to do, in full. */
+  description: string;
+  /** What the client shows while it is in progress, such as "Running tests". */
+  activeForm: string | null;
+  /** How far it has come. */
+  status: OpenSet<TaskStatus>;
+  /** Who has it. */
+  owner: string | null;
+  /** The tasks that wait for it. */
+  blocks: string[];
+  /** The tasks that it waits for, finished ones included. */
+  blockedBy: string[];
+  /** The only place for an app's own data that the client keeps. */
+  metadata: JsonObject;
+  /** Other top-level keys. Hive keeps them, but the client drops them on its next update. */
+  extra: JsonObject;
+  /** Changes whenever the file's content does. */
+  revision: string;
+  /** Whether it is the client's own bookkeeping, which is not work for anyone. */
+  isInternal: boolean;
+}
+
+/** What a model is told when a background task ends. */
+export interface TaskNotification {
+  /** The background task's id. */
+  taskId: string;
+  /** How it ended. */
+  state: BackgroundState;
+  /** The same, in words. */
+  summary: string;
+  /** The tool call that started it. */
+  toolUseId: string | null;
+  /** Where its output is. */
+  outputFile: string | null;
+  /** An agent's last answer. */
+  result: string | null;
+  /** An agent's latest input plus its summed output. */
+  progressTokens: number | null;
+  /** How many tools an agent called. */
+  toolUses: number | null;
+  /** How long it ran, in milliseconds. */
+  durationMs: number | null;
+}
+
+/** A team's config. Old and foreign configs may lack anything but the members. */
+export interface TeamConfig {
+  /** The team's name as it was given. */
+  name: string | null;
+  /** What the team is for. */
+  description: string | null;
+  /** When it was created. */
+  createdAt: Timestamp | null;
+  /** The lead's agent id. */
+  leadAgentId: string | null;
+  /** The lead's session, which names its transcript. */
+  leadSessionId: string | null;
+  /** The roster, lead included. */
+  members: Member[];
+  /** Its other keys. */
+  extra: JsonObject;
+}
+
+/** One team, as a watcher has seen it. */
+export interface TeamSnapshot {
+  /** The roster. */
+  members: Member[];
+  /** Each member's presence. */
+  presence: Presence[];
+  /** The messages, by the name of their inbox. */
+  inboxes: Record<string, Message[]>;
+  /** The tasks, without the client's bookkeeping. */
+  tasks: Task[];
+}
+
+/** One transcript file. Older clients spread a teammate over several. */
+export interface Transcript {
+  /** The file. */
+  path: string;
+  /** What sort of agent wrote it. */
+  role: TranscriptRole;
+  /** The member that wrote it, for a lead or a teammate. */
+  member: string | null;
+  /** The session that it is, or runs inside. */
+  sessionId: string;
+  /** The id of an agent that runs inside another's process. */
+  agentId: string | null;
+}
+
+/** A stretch of a transcript. */
+export interface TranscriptRows {
+  /** The rows, as the client wrote them. If there are none, there is nothing new. */
+  rows: JsonObject[];
+  /** Where to go on from. */
+  nextOffset: number;
+  /** The offset no longer fitted the file, so the rows are from its start. */
+  restarted: boolean;
+  /** The lines that were skipped for their size. */
+  problems: Problem[];
+}
+
+/** What one agent, or a group of them, has spent and done. */
+export interface Usage {
+  /** Responses received. */
+  requests: number;
+  /** Input that no cache held. */
+  inputTokens: number;
+  /** Output. */
+  outputTokens: number;
+  /** Input written to the cache. */
+  cacheCreationInputTokens: number;
+  /** Input read from the cache. */
+  cacheReadInputTokens: number;
+  /** The same counters, by model. */
+  models: Record<string, ModelUsage>;
+  /** The latest input, cached or not, plus all output: the client's figure, which is not spend. */
+  progressTokens: number;
+  /** Tools called. */
+  toolUses: number;
+  /** The last five of those calls, oldest first. */
+  activities: Activity[];
+}
+
+/** What a whole team has spent. */
+export interface UsageReport {
+  /** Everyone on the roster or with a transcript, the lead included. */
+  members: Record<string, Usage>;
+  /** The helpers that members started, together. They are not counted under the members. */
+  subagents: Usage;
+  /** The transcripts of teammates who could not be identified. */
+  unattributed: Usage;
+  /** All of the above. */
+  total: Usage;
+  /** What could not be read or attributed. */
+  problems: Problem[];
+}
+
+/** Why `Teammate.wait` ended. */
+export type Wake =
+  | {
+      kind: "mail";
+      /** The unread mail. It is given again until it is acknowledged. */
+      messages: Message[];
+      task: null;
+    }
+  | {
+      kind: "task";
+      messages: [];
+      /** A task that could be claimed. Another member may get it first. */
+      task: Task;
+    }
+  | {
+      kind: "removed";
+      messages: [];
+      task: null;
+    }
+  | {
+      kind: "team_ended";
+      messages: [];
+      task: null;
+    };
+
+/** A team appeared. Its members and mail follow as events of their own. */
+export interface TeamAdded {
+  kind: "team_added";
+  team: string;
+}
+
+/** A team ended. Its members and mail go with it, without events of their own. */
+export interface TeamRemoved {
+  kind: "team_removed";
+  team: string;
+}
+
+/** A member joined. It counts as idle until it is heard from. */
+export interface MemberAdded {
+  kind: "member_added";
+  team: string;
+  member: Member;
+}
+
+/** A member's entry changed. */
+export interface MemberChanged {
+  kind: "member_changed";
+  team: string;
+  member: Member;
+  before: Member;
+}
+
+/** A member left the roster. */
+export interface MemberRemoved {
+  kind: "member_removed";
+  team: string;
+  member: Member;
+}
+
+/** A message arrived. It may have been read already. */
+export interface MessageAdded {
+  kind: "message_added";
+  team: string;
+  inbox: string;
+  message: Message;
+}
+
+/** A message was marked read. */
+export interface MessageRead {
+  kind: "message_read";
+  team: string;
+  inbox: string;
+  message: Message;
+}
+
+/** A message left the file: the client took it or, if it was read, it was pruned. */
+export interface MessageTaken {
+  kind: "message_taken";
+  team: string;
+  inbox: string;
+  message: Message;
+}
+
+/** A task was created. */
+export interface TaskAdded {
+  kind: "task_added";
+  team: string | null;
+  taskList: string;
+  task: Task;
+}
+
+/** A task changed. */
+export interface TaskChanged {
+  kind: "task_changed";
+  team: string | null;
+  taskList: string;
+  task: Task;
+  before: Task;
+}
+
+/** A task was deleted. */
+export interface TaskRemoved {
+  kind: "task_removed";
+  team: string | null;
+  taskList: string;
+  task: Task;
+}
+
+/** A member became active, idle or terminated. */
+export interface PresenceChanged {
+  kind: "presence_changed";
+  team: string;
+  presence: Presence;
+  before: Presence;
+}
+
+/** Something can no longer be read. It is reported once, and watching goes on. */
+export interface ProblemFound {
+  kind: "problem";
+  team: string | null;
+  problem: Problem;
+}
+
+/** One change. In each, `before` is what the value beside it has replaced. */
+export type WatchEvent =
+  | TeamAdded
+  | TeamRemoved
+  | MemberAdded
+  | MemberChanged
+  | MemberRemoved
+  | MessageAdded
+  | MessageRead
+  | MessageTaken
+  | TaskAdded
+  | TaskChanged
+  | TaskRemoved
+  | PresenceChanged
+  | ProblemFound;
+
+/** Tells a member that it now owns a task. */
+export interface TaskAssignment {
+  type: "task_assignment";
+  /** The task's id. */
+  taskId: string;
+  /** The task's subject. */
+  subject: string;
+  /** The task's description. */
+  description: string;
+  /** Who assigned it. */
+  assignedBy: string;
+  /** When it was assigned. */
+  timestamp: Timestamp | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** Tells the lead that a member's turn has ended. */
+export interface IdleNotification {
+  type: "idle_notification";
+  /** The member. */
+  sender: string;
+  /** When it went idle. */
+  timestamp: Timestamp | null;
+  /** Why, such as `available`. */
+  idleReason: string | null;
+  /** `[to <peer>] <summary>`, after a message to a peer. */
+  summary: string | null;
+  /** The turn's last words. */
+  result: string | null;
+  /** What went wrong, if the turn failed. */
+  failureReason: string | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** Asks a member to shut down. */
+export interface ShutdownRequest {
+  type: "shutdown_request";
+  /** The id that the answer carries. */
+  requestId: string;
+  /** Who asks. */
+  sender: string;
+  /** Why. */
+  reason: string | null;
+  /** When it was asked. */
+  timestamp: Timestamp | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** A member agrees to shut down. */
+export interface ShutdownApproved {
+  type: "shutdown_approved";
+  /** The request's id. */
+  requestId: string;
+  /** The member. */
+  sender: string;
+  /** When it agreed. */
+  timestamp: Timestamp | null;
+  /** The terminal pane for the lead to close. */
+  paneId: string | null;
+  /** How the member runs, such as `tmux`. */
+  backendType: string | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** A member refuses to shut down. */
+export interface ShutdownRejected {
+  type: "shutdown_rejected";
+  /** The request's id. */
+  requestId: string;
+  /** Why it refuses. */
+  reason: string;
+  /** The member. */
+  sender: string;
+  /** When it refused. */
+  timestamp: Timestamp | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** A member asks the lead to approve its plan. */
+export interface PlanApprovalRequest {
+  type: "plan_approval_request";
+  /** The plan. */
+  planContent: string;
+  /** The id that the answer carries. */
+  requestId: string;
+  /** The member. */
+  sender: string;
+  /** The file that holds the plan. */
+  planFilePath: string;
+  /** When it was asked. */
+  timestamp: Timestamp | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** The lead's answer to a plan. */
+export interface PlanApprovalResponse {
+  type: "plan_approval_response";
+  /** The request's id. */
+  requestId: string;
+  /** Whether the member may go ahead. */
+  approved: boolean;
+  /** What to change. */
+  feedback: string | null;
+  /** The permission mode to work in. */
+  permissionMode: string | null;
+  /** When it was answered. */
+  timestamp: Timestamp | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** A member asks the lead whether it may use a tool. */
+export interface PermissionRequest {
+  type: "permission_request";
+  /** The tool, such as `Bash`. */
+  toolName: string;
+  /** The id that the answer carries. */
+  requestId: string;
+  /** The member. */
+  agentId: string;
+  /** The id of the model's tool call. */
+  toolUseId: string;
+  /** What the call does, in words. */
+  description: string;
+  /** The tool's arguments. */
+  input: JsonObject;
+  /** Rules that would allow such calls from now on. */
+  permissionSuggestions: Json[];
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** The lead's answer to a permission request. */
+export interface PermissionResponse {
+  type: "permission_response";
+  /** The request's id. */
+  requestId: string;
+  /** Whether the tool may run. */
+  allowed: boolean;
+  /** Rules to apply from now on. */
+  permissionUpdates: Json[];
+  /** The arguments to run it with. */
+  updatedInput: JsonObject | null;
+  /** Why it may not run. */
+  error: string | null;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** Tells the lead that a member has ended. */
+export interface TeammateTerminated {
+  type: "teammate_terminated";
+  /** The notice, in words. */
+  message: string;
+  /** Keys that Hive does not know. */
+  extra: JsonObject;
+}
+
+/** A payload that Hive has no type for, kept whole. */
+export interface UnknownPayload {
+  type: "unknown";
+  /** Its own `type`. */
+  typeName: string;
+  /** All its other keys. */
+  fields: JsonObject;
+}
+
+/**
+ * The typed content of a control message. Sending one fills in its sender, time and request
+ * id where they are empty.
+ */
+export type Payload =
+  | TaskAssignment
+  | IdleNotification
+  | ShutdownRequest
+  | ShutdownApproved
+  | ShutdownRejected
+  | PlanApprovalRequest
+  | PlanApprovalResponse
+  | PermissionRequest
+  | PermissionResponse
+  | TeammateTerminated
+  | UnknownPayload;
+
+/** A `Payload` as an argument, in which most fields may be left out. */
+export type PayloadInput =
+  | Needing<TaskAssignment, "type" | "taskId" | "subject">
+  | Needing<IdleNotification, "type">
+  | Needing<ShutdownRequest, "type">
+  | Needing<ShutdownApproved, "type" | "requestId">
+  | Needing<ShutdownRejected, "type" | "requestId" | "reason">
+  | Needing<PlanApprovalRequest, "type" | "planContent">
+  | Needing<PlanApprovalResponse, "type" | "requestId" | "approved">
+  | Needing<PermissionRequest, "type" | "toolName">
+  | Needing<PermissionResponse, "type" | "requestId" | "allowed">
+  | Needing<TeammateTerminated, "type" | "message">
+  | Needing<UnknownPayload, "type" | "typeName">;

@@ -1,0 +1,1364 @@
+# Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+"""The classes whose methods are calls into the core.
+
+A `timeout` is in seconds. For a call that waits for something to happen, the default is for ever.
+For any other, it bounds the waits for locks, and the default is the `Hive`'s.
+"""
+
+from __future__ import annotations
+
+from .._handle import EventSource, Handle, Polled, decoded, editor, module, predicate
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import builtins
+    from collections.abc import Callable, Iterable, Mapping
+    from datetime import datetime
+    from os import PathLike
+    from pathlib import Path
+    from types import EllipsisType
+    from typing import Any, Literal
+
+    from typing_extensions import Self
+
+    from .._record import Listing
+    from .records import (
+        BackgroundOutput,
+        BackgroundTask,
+        Batch,
+        Delivery,
+        Draft,
+        Event,
+        Finding,
+        HistoryEntry,
+        Launch,
+        Member,
+        Message,
+        Payload,
+        PlanApprovalResponse,
+        Presence,
+        Receipt,
+        RepairReport,
+        ShutdownAnswer,
+        Snapshot,
+        Task,
+        TeamConfig,
+        Transcript,
+        TranscriptRows,
+        Usage,
+        UsageReport,
+        Wake,
+    )
+
+
+class Hive(Handle):
+    """A Claude Code root folder. Opening and reading write nothing, except to restore a config
+    that the client has emptied or torn.
+    """
+
+    def __init__(
+        self,
+        root: str | PathLike[str] | None = None,
+        *,
+        timeout: float | None = None,
+        durability: Literal["standard", "full", "off"] | None = None,
+        max_file_bytes: int | None = None,
+        max_message_bytes: int | None = None,
+        max_depth: int | None = None,
+    ) -> None:
+        """Opens `root`, else `CLAUDE_CONFIG_DIR`, else `~/.claude`.
+
+        Args:
+            timeout: How long a call may wait for locks. The default is 15 s. Give it in
+                seconds.
+            durability: Which writes are synced to the disk: tasks and configs (the
+                default), everything, or nothing.
+            max_file_bytes: The largest file or transcript line. The default is 64 MiB.
+            max_message_bytes: The largest message to send. The default is 1 MiB.
+            max_depth: How deeply JSON may nest, from 8 to 512. The default is 128.
+        """
+        opened: Hive = module._get(
+            "open",
+            root=root,
+            timeout=timeout,
+            durability=durability,
+            max_file_bytes=max_file_bytes,
+            max_message_bytes=max_message_bytes,
+            max_depth=max_depth,
+        )
+        self._native = opened._native
+
+    @property
+    def root(self) -> Path:
+        """The root's absolute path."""
+        return self._get("root")
+
+    def teams(self, *, timeout: float | None = None) -> list[str]:
+        """The names of the teams, sorted."""
+        return self._call("teams", timeout=timeout)
+
+    def team(self, name: str, *, timeout: float | None = None) -> Team:
+        """Opens a team by its name, or by the name of one of its folders."""
+        return self._call("team", name=name, timeout=timeout)
+
+    def create_team(
+        self,
+        name: str,
+        *,
+        description: str | None = None,
+        lead_session_id: str | None = None,
+        cwd: str | PathLike[str] | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Team:
+        """Creates a team whose only member is `team-lead`. Use lower-case letters, digits and
+        `-`.
+
+        Args:
+            description: What the team is for.
+            lead_session_id: The lead's session. A new team otherwise gets a random UUID.
+            cwd: The lead's working directory. A new team otherwise gets this process's.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+        """
+        return self._call(
+            "create_team",
+            name=name,
+            description=description,
+            lead_session_id=lead_session_id,
+            cwd=cwd,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def team_for_directory(
+        self, directory: str | PathLike[str], *, timeout: float | None = None
+    ) -> Team:
+        """The team that works in that folder, or the nearest above it. It fails as `ambiguous`
+        if several do.
+        """
+        return self._call("team_for_directory", directory=directory, timeout=timeout)
+
+    def team_for_session(self, session_id: str, *, timeout: float | None = None) -> Team:
+        """The team that this session leads."""
+        return self._call("team_for_session", session_id=session_id, timeout=timeout)
+
+    def task_lists(self, *, timeout: float | None = None) -> list[str]:
+        """The names of the task lists, sorted."""
+        return self._call("task_lists", timeout=timeout)
+
+    def task_list(self, name: str) -> TaskList:
+        """A task list by name. If it does not exist, it is empty, and its first task creates it."""
+        return self._get("task_list", name=name)
+
+    def watch(
+        self,
+        *,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Watcher:
+        """Watches every team and task list. The root need not exist yet.
+
+        Args:
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "watch",
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
+
+    def session(self, id: str, *, timeout: float | None = None) -> Session:
+        """Opens a session by its id, whether or not it has or still has a team."""
+        return self._call("session", id=id, timeout=timeout)
+
+    def read_transcript(
+        self, path: str | PathLike[str], offset: int | None = None, *, timeout: float | None = None
+    ) -> TranscriptRows:
+        """A few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`."""
+        return self._call("read_transcript", path=path, offset=offset, timeout=timeout)
+
+    def background_tracker(self) -> BackgroundTracker:
+        """A tracker that knows only what it is fed."""
+        return self._get("background_tracker")
+
+    def doctor(self, *, timeout: float | None = None) -> list[Finding]:
+        """Everything that is damaged, or that the client would drop or hide. It changes nothing."""
+        return self._call("doctor", timeout=timeout)
+
+    def repair(self, *, dry_run: bool | None = None, timeout: float | None = None) -> RepairReport:
+        """Mends the repairable findings, keeping copies under `hive-backups` in the root.
+
+        Args:
+            dry_run: Whether only to say what would be repaired.
+        """
+        return self._call("repair", dry_run=dry_run, timeout=timeout)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Hive) and self.root == other.root
+
+    def __hash__(self) -> int:
+        return hash(self.root)
+
+    def __repr__(self) -> str:
+        return f"Hive({str(self.root)!r})"
+
+
+class Recorded(Handle):
+    """The calls that a team and a session share. A later call reads only what is new."""
+
+    def history(
+        self,
+        *,
+        sender: str | None = None,
+        recipient: str | None = None,
+        member: str | None = None,
+        contains: str | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        prose_only: bool | None = None,
+        after: str | None = None,
+        before: str | None = None,
+        limit: int | None = None,
+        last: int | None = None,
+        timeout: float | None = None,
+    ) -> Listing[HistoryEntry]:
+        """Who told whom what, oldest first.
+
+        Args:
+            sender: Only what this name sent.
+            recipient: Only what was for this name.
+            member: Only what this name sent or was sent.
+            contains: Only texts that hold this, in any case.
+            since: Only from this time on.
+            until: Only before this time.
+            prose_only: Whether to leave out payloads, such as idle notifications.
+            after: Only what follows the entry with this cursor.
+            before: Only what precedes the entry with this cursor.
+            limit: At most this many, from the oldest.
+            last: At most this many, from the newest. They are still given oldest first.
+        """
+        return self._call(
+            "history",
+            sender=sender,
+            recipient=recipient,
+            member=member,
+            contains=contains,
+            since=since,
+            until=until,
+            prose_only=prose_only,
+            after=after,
+            before=before,
+            limit=limit,
+            last=last,
+            timeout=timeout,
+        )
+
+    def usage(self, *, timeout: float | None = None) -> dict[str, Usage]:
+        """What each member has spent, by name."""
+        return self._call("usage", timeout=timeout)
+
+    def usage_report(self, *, timeout: float | None = None) -> UsageReport:
+        """The members' usage, with the subagents' and the total."""
+        return self._call("usage_report", timeout=timeout)
+
+    def transcripts(self, *, timeout: float | None = None) -> Listing[Transcript]:
+        """The transcripts of the lead, the teammates and their subagents."""
+        return self._call("transcripts", timeout=timeout)
+
+    def background_tracker(self) -> BackgroundTracker:
+        """A tracker that follows the transcripts from their start."""
+        return self._get("background_tracker")
+
+
+class Team(Recorded):
+    """One team. Once it has ended, calls that need it fail as `not_found`."""
+
+    @property
+    def name(self) -> str:
+        """The team's name."""
+        return self._get("name")
+
+    @property
+    def path(self) -> Path:
+        """The folder of its config."""
+        return self._get("path")
+
+    @property
+    def tasks(self) -> TaskList:
+        """The team's task list."""
+        return self._get("tasks")
+
+    def inbox(self, member: str) -> Inbox:
+        """A member's inbox, whether or not it exists yet."""
+        return self._get("inbox", member=member)
+
+    def inboxes(self, *, timeout: float | None = None) -> list[str]:
+        """The names of the inboxes that exist, those of members who have left included."""
+        return self._call("inboxes", timeout=timeout)
+
+    def config(self, *, timeout: float | None = None) -> TeamConfig | None:
+        """Reads the config. `None` for a team that has none."""
+        return self._call("config", timeout=timeout)
+
+    def update_config(
+        self,
+        *,
+        description: str | None = None,
+        lead_session_id: str | None = None,
+        cwd: str | PathLike[str] | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> TeamConfig:
+        """Changes the config, and gives the result.
+
+        Args:
+            description: What the team is for.
+            lead_session_id: The lead's session. A new team otherwise gets a random UUID.
+            cwd: The lead's working directory. A new team otherwise gets this process's.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+        """
+        return self._call(
+            "update_config",
+            description=description,
+            lead_session_id=lead_session_id,
+            cwd=cwd,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def delete(self, *, force: bool | None = None, timeout: float | None = None) -> None:
+        """Deletes its folders and task list. It fails as `conflict` while it has teammates,
+        unless it is forced.
+        """
+        self._call("delete", force=force, timeout=timeout)
+
+    def members(self, *, timeout: float | None = None) -> Listing[Member]:
+        """The roster, lead included."""
+        return self._call("members", timeout=timeout)
+
+    def member(self, name: str, *, timeout: float | None = None) -> Member:
+        """One member."""
+        return self._call("member", name=name, timeout=timeout)
+
+    def lead(self, *, timeout: float | None = None) -> Member | None:
+        """The lead, if the config shows one."""
+        return self._call("lead", timeout=timeout)
+
+    def add_member(
+        self,
+        name: str,
+        *,
+        agent_type: str | None = None,
+        model: str | None = None,
+        prompt: str | None = None,
+        color: str | None = None,
+        plan_mode_required: bool | None = None,
+        cwd: str | PathLike[str] | None = None,
+        is_active: bool | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Member:
+        """Adds a member with the next free colour, and creates its inbox. No process is started.
+
+        Args:
+            agent_type: Its role, such as `general-purpose`.
+            model: The model that it runs on.
+            prompt: The prompt that it was started with.
+            color: Its colour. A new member otherwise gets the first one that is free.
+            plan_mode_required: Whether it needs a plan approved before it acts.
+            cwd: Its working directory. A new member otherwise gets the lead's.
+            is_active: Whether it is in a turn.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+        """
+        return self._call(
+            "add_member",
+            name=name,
+            agent_type=agent_type,
+            model=model,
+            prompt=prompt,
+            color=color,
+            plan_mode_required=plan_mode_required,
+            cwd=cwd,
+            is_active=is_active,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def update_member(
+        self,
+        name: str,
+        *,
+        agent_type: str | None = None,
+        model: str | None = None,
+        prompt: str | None = None,
+        color: str | None = None,
+        plan_mode_required: bool | None = None,
+        cwd: str | PathLike[str] | None = None,
+        is_active: bool | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Member:
+        """Changes a member, and gives the result.
+
+        Args:
+            agent_type: Its role, such as `general-purpose`.
+            model: The model that it runs on.
+            prompt: The prompt that it was started with.
+            color: Its colour. A new member otherwise gets the first one that is free.
+            plan_mode_required: Whether it needs a plan approved before it acts.
+            cwd: Its working directory. A new member otherwise gets the lead's.
+            is_active: Whether it is in a turn.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+        """
+        return self._call(
+            "update_member",
+            name=name,
+            agent_type=agent_type,
+            model=model,
+            prompt=prompt,
+            color=color,
+            plan_mode_required=plan_mode_required,
+            cwd=cwd,
+            is_active=is_active,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def remove_member(self, name: str, *, timeout: float | None = None) -> list[Task]:
+        """Removes a member and frees its unfinished tasks, which it gives. The inbox is kept."""
+        return self._call("remove_member", name=name, timeout=timeout)
+
+    def send(
+        self,
+        to: str,
+        text: str | Payload,
+        *,
+        sender: str | None = None,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        allow_unknown: bool | None = None,
+        timeout: float | None = None,
+    ) -> Receipt:
+        """Puts prose or a payload in a member's inbox. Once it has succeeded, the message is in
+        the file. A string that the client would obey as a control message is refused.
+
+        Args:
+            sender: Who it is from. Any name will do, but agents can only answer members.
+                The default is `user`.
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+            allow_unknown: Whether to deliver even to a name that is not in the roster.
+        """
+        return self._call(
+            "send",
+            to=to,
+            text=text,
+            sender=sender,
+            summary=summary,
+            color=color,
+            id=id,
+            extra=extra,
+            allow_unknown=allow_unknown,
+            timeout=timeout,
+        )
+
+    def send_many(
+        self,
+        to: str,
+        messages: Iterable[str | Payload | Draft],
+        *,
+        sender: str | None = None,
+        allow_unknown: bool | None = None,
+        timeout: float | None = None,
+    ) -> list[Receipt]:
+        """Sends several messages to one member in one commit: all of them, in order, or none.
+
+        Args:
+            sender: Who it is from. Any name will do, but agents can only answer members.
+                The default is `user`.
+            allow_unknown: Whether to deliver even to a name that is not in the roster.
+        """
+        return self._call(
+            "send_many",
+            to=to,
+            messages=messages,
+            sender=sender,
+            allow_unknown=allow_unknown,
+            timeout=timeout,
+        )
+
+    def broadcast(
+        self,
+        text: str | Payload,
+        *,
+        sender: str | None = None,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> list[Delivery]:
+        """Sends to every member but the sender. One failure does not stop the others. Let it end
+        before a send that must land after it.
+
+        Args:
+            sender: Who it is from. Any name will do, but agents can only answer members.
+                The default is `user`.
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+        """
+        return self._call(
+            "broadcast",
+            text=text,
+            sender=sender,
+            summary=summary,
+            color=color,
+            id=id,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def message_state(
+        self, receipt: Receipt, *, timeout: float | None = None
+    ) -> Literal["queued", "taken", "seen"]:
+        """Whether a message is unread, taken, or seen in the recipient's transcript."""
+        return self._call("message_state", receipt=receipt, timeout=timeout)
+
+    def wait_until_taken(
+        self, receipt: Receipt, *, timeout: float | None = None
+    ) -> Literal["queued", "taken", "seen"]:
+        """Waits until the recipient has read or drained a message."""
+        return self._call("wait_until_taken", receipt=receipt, timeout=timeout)
+
+    def wait_until_seen(
+        self, receipt: Receipt, *, timeout: float | None = None
+    ) -> Literal["queued", "taken", "seen"]:
+        """Waits until a message is in the recipient's transcript."""
+        return self._call("wait_until_seen", receipt=receipt, timeout=timeout)
+
+    def watch(
+        self,
+        *,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Watcher:
+        """Watches this team and its tasks.
+
+        Args:
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "watch",
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
+
+    def presence(
+        self,
+        *,
+        active_within: float | None = None,
+        now: datetime | None = None,
+        timeout: float | None = None,
+    ) -> list[Presence]:
+        """Each member's presence.
+
+        Args:
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+            now: The time to judge by, in place of the clock's.
+        """
+        return self._call("presence", active_within=active_within, now=now, timeout=timeout)
+
+    def is_lead_alive(self, *, timeout: float | None = None) -> bool | None:
+        """Whether the lead's process is running. `None` where that cannot be told."""
+        return self._call("is_lead_alive", timeout=timeout)
+
+    def join(
+        self,
+        name: str,
+        *,
+        agent_type: str | None = None,
+        model: str | None = None,
+        prompt: str | None = None,
+        color: str | None = None,
+        plan_mode_required: bool | None = None,
+        cwd: str | PathLike[str] | None = None,
+        is_active: bool | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Teammate:
+        """Joins as an outside member. If it is in the roster already, it takes up its mail and
+        tasks.
+
+        Args:
+            agent_type: Its role, such as `general-purpose`.
+            model: The model that it runs on.
+            prompt: The prompt that it was started with.
+            color: Its colour. A new member otherwise gets the first one that is free.
+            plan_mode_required: Whether it needs a plan approved before it acts.
+            cwd: Its working directory. A new member otherwise gets the lead's.
+            is_active: Whether it is in a turn.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+        """
+        return self._call(
+            "join",
+            name=name,
+            agent_type=agent_type,
+            model=model,
+            prompt=prompt,
+            color=color,
+            plan_mode_required=plan_mode_required,
+            cwd=cwd,
+            is_active=is_active,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def as_lead(self, *, timeout: float | None = None) -> Lead:
+        """Acts as this team's lead."""
+        return self._call("as_lead", timeout=timeout)
+
+    def relay(self, *, timeout: float | None = None) -> Relay:
+        """Becomes the relay to a headless lead. It fails as `conflict` if the team has one
+        already.
+        """
+        return self._call("relay", timeout=timeout)
+
+    def sent_messages(self, *, timeout: float | None = None) -> Listing[Message]:
+        """The last 200 messages that a relay or a desktop app has sent to the lead."""
+        return self._call("sent_messages", timeout=timeout)
+
+    def read_json(self, name: str, *, timeout: float | None = None) -> Any:
+        """Reads a JSON file of the app's own in the team's folder. `None` if it is missing."""
+        return self._call("read_json", name=name, timeout=timeout)
+
+    def update_json(
+        self, name: str, edit: Callable[[Any], object], *, timeout: float | None = None
+    ) -> Any:
+        """Changes such a file, locked and atomically, and gives its new content.
+
+        `edit` gets the content, or `None` if the file is missing. It returns the new content
+        or changes it in place, and runs again if another writer got in first. One that
+        changes it and also returns what it added or removed is refused.
+        """
+        return self._call("update_json", editor(edit), name=name, timeout=timeout)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Team) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} at {self.path}>"
+
+
+class Inbox(Handle):
+    """One member's mail. Recent clients remove a message as they take it."""
+
+    @property
+    def name(self) -> str:
+        """Whose inbox it is."""
+        return self._get("name")
+
+    @property
+    def path(self) -> Path:
+        """Its file."""
+        return self._get("path")
+
+    def messages(self, *, timeout: float | None = None) -> Listing[Message]:
+        """Every message, oldest first. A bad row is only one of the listing's problems."""
+        return self._call("messages", timeout=timeout)
+
+    def unread(self, *, timeout: float | None = None) -> Listing[Message]:
+        """The messages not yet taken, oldest first. Reading them does not mark them."""
+        return self._call("unread", timeout=timeout)
+
+    def mark_read(self, ids: Iterable[str], *, timeout: float | None = None) -> int:
+        """Marks those messages read, and says how many that changed."""
+        return self._call("mark_read", ids=ids, timeout=timeout)
+
+    def prune(self, *, keep: int | None = None, timeout: float | None = None) -> list[Message]:
+        """Removes the read messages, but for the newest `keep`, and gives what it removed."""
+        return self._call("prune", keep=keep, timeout=timeout)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Inbox) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} at {self.path}>"
+
+
+class TaskList(Handle):
+    """A task list, shared with the agents that work on it."""
+
+    @property
+    def name(self) -> str:
+        """The name of its folder."""
+        return self._get("name")
+
+    @property
+    def path(self) -> Path:
+        """Its folder."""
+        return self._get("path")
+
+    def create(
+        self,
+        subject: str,
+        *,
+        description: str | None = None,
+        active_form: str | None = None,
+        owner: str | None = None,
+        blocked_by: Iterable[str] | None = None,
+        blocks: Iterable[str] | None = None,
+        metadata: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Task:
+        """Creates a task under the next id that neither Hive nor the client has ever used.
+
+        Args:
+            description: What to do, in full.
+            active_form: What the client shows while it is in progress, such as "Running
+                tests".
+            owner: Who has it from the start. No message is sent.
+            blocked_by: Tasks that it must wait for.
+            blocks: Tasks that must wait for it.
+            metadata: An app's own data.
+        """
+        return self._call(
+            "create",
+            subject=subject,
+            description=description,
+            active_form=active_form,
+            owner=owner,
+            blocked_by=blocked_by,
+            blocks=blocks,
+            metadata=metadata,
+            timeout=timeout,
+        )
+
+    def get(self, id: str, *, timeout: float | None = None) -> Task:
+        """One task."""
+        return self._call("get", id=id, timeout=timeout)
+
+    def list(self, *, timeout: float | None = None) -> Listing[Task]:
+        """The tasks in numeric order, without the client's bookkeeping."""
+        return self._call("list", timeout=timeout)
+
+    def list_all(self, *, timeout: float | None = None) -> Listing[Task]:
+        """The tasks in numeric order, with the client's bookkeeping."""
+        return self._call("list_all", timeout=timeout)
+
+    def ready(self, *, timeout: float | None = None) -> Listing[Task]:
+        """The pending tasks whose blockers are all finished, owned or not."""
+        return self._call("ready", timeout=timeout)
+
+    def blocked(self, *, timeout: float | None = None) -> Listing[Task]:
+        """The unfinished tasks that still wait for another."""
+        return self._call("blocked", timeout=timeout)
+
+    def to_mermaid(self, *, timeout: float | None = None) -> str:
+        """The dependency graph as a Mermaid flowchart."""
+        return self._call("to_mermaid", timeout=timeout)
+
+    def update(
+        self,
+        id: str,
+        *,
+        subject: str | None = None,
+        description: str | None = None,
+        active_form: str | None = None,
+        status: Literal["pending", "in_progress", "completed"] | None = None,
+        owner: str | EllipsisType | None = ...,
+        if_revision: str | None = None,
+        add_blocked_by: Iterable[str] | None = None,
+        remove_blocked_by: Iterable[str] | None = None,
+        add_blocks: Iterable[str] | None = None,
+        remove_blocks: Iterable[str] | None = None,
+        metadata: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Task:
+        """Changes a task, and gives the result. An `owner` of `None` makes it unowned. A deleted
+        task is never brought back.
+
+        Args:
+            subject: What to do, in a line.
+            description: What to do, in full.
+            active_form: What the client shows while it is in progress. An empty one
+                removes it.
+            status: How far it has come.
+            owner: Who has it. An empty name makes it unowned. No message is sent.
+            if_revision: Fails as `conflict` unless the task still has this `revision`.
+            add_blocked_by: Makes it wait for these tasks.
+            remove_blocked_by: Stops it waiting for these tasks.
+            add_blocks: Makes these tasks wait for it.
+            remove_blocks: Stops these tasks waiting for it.
+            metadata: Keys to set in its metadata. A key that is set to `None` is removed.
+        """
+        return self._call(
+            "update",
+            id=id,
+            subject=subject,
+            description=description,
+            active_form=active_form,
+            status=status,
+            owner=owner,
+            if_revision=if_revision,
+            add_blocked_by=add_blocked_by,
+            remove_blocked_by=remove_blocked_by,
+            add_blocks=add_blocks,
+            remove_blocks=remove_blocks,
+            metadata=metadata,
+            timeout=timeout,
+        )
+
+    def assign(
+        self, id: str, owner: str, *, sender: str | None = None, timeout: float | None = None
+    ) -> Task:
+        """Makes a member the task's owner, and sends it the `task_assignment` message from
+        `sender`, or else from `user`.
+        """
+        return self._call("assign", id=id, owner=owner, sender=sender, timeout=timeout)
+
+    def claim(self, id: str, owner: str, *, timeout: float | None = None) -> Task:
+        """Owns a task and sets it in progress. It fails as `conflict` if the task is taken,
+        finished or blocked.
+        """
+        return self._call("claim", id=id, owner=owner, timeout=timeout)
+
+    def claim_next(
+        self,
+        owner: str,
+        *,
+        where: Callable[[Task], object] | None = None,
+        timeout: float | None = None,
+    ) -> Task | None:
+        """Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s.
+
+        Args:
+            where: Which tasks count. It runs while no lock is held.
+        """
+        return self._call("claim_next", predicate(where), owner=owner, timeout=timeout)
+
+    def release(self, id: str, *, timeout: float | None = None) -> Task:
+        """Makes a task pending and unowned again."""
+        return self._call("release", id=id, timeout=timeout)
+
+    def release_all(self, owner: str, *, timeout: float | None = None) -> builtins.list[Task]:
+        """Releases every unfinished task of one owner, and gives them."""
+        return self._call("release_all", owner=owner, timeout=timeout)
+
+    def complete(self, id: str, *, timeout: float | None = None) -> Task:
+        """Marks a task completed."""
+        return self._call("complete", id=id, timeout=timeout)
+
+    def delete(self, id: str, *, timeout: float | None = None) -> Task:
+        """Deletes a task and the dependencies on it, and gives it as it last was."""
+        return self._call("delete", id=id, timeout=timeout)
+
+    def clear(self, *, timeout: float | None = None) -> int:
+        """Deletes every readable task, and says how many. Ids go on from where they were."""
+        return self._call("clear", timeout=timeout)
+
+    def watch(
+        self,
+        *,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Watcher:
+        """Watches this list alone.
+
+        Args:
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "watch",
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, TaskList) and self.path == other.path
+
+    def __hash__(self) -> int:
+        return hash(self.path)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} at {self.path}>"
+
+
+class Watcher(EventSource):
+    """A snapshot, and then every change to it. Iterate it until it is closed, or poll it.
+
+    It reports how the files differ from its last look, so nothing piles up behind a slow
+    consumer. Mail that a client drained between two looks is only in the transcripts.
+    """
+
+    @property
+    def is_polling(self) -> bool:
+        """Whether it polls: on request, or because the system has no watches left."""
+        return self._get("is_polling")
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self._get("is_closed")
+
+    def snapshot(self, *, timeout: float | None = None) -> Snapshot:
+        """The state at its start, with every event that it has found since then applied."""
+        return self._call("snapshot", timeout=timeout)
+
+    def poll(self, timeout: float | None = None) -> list[Event]:
+        """The changes since the last poll, waiting for the first. Empty at the deadline."""
+        self._fill(timeout)
+        return self._drain()
+
+    def close(self) -> None:
+        """Frees its watches. An iteration ends, and a poll is cancelled."""
+        self._get("close")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Watcher, {'closed' if self.is_closed else 'open'}>"
+
+
+class Participant(Handle):
+    """What a teammate and a lead both do. Once dropped from the team, their calls fail as
+    `not_found`.
+    """
+
+    @property
+    def name(self) -> str:
+        """The member's name."""
+        return self._get("name")
+
+    @property
+    def team(self) -> Team:
+        """Its team."""
+        return self._get("team")
+
+    def receive(self, *, timeout: float | None = None) -> Listing[Message]:
+        """The unread mail, waiting for some. It is delivered again until it is acknowledged."""
+        return self._call("receive", timeout=timeout)
+
+    def acknowledge(
+        self, messages: Message | Iterable[Message], *, timeout: float | None = None
+    ) -> int:
+        """Marks those messages as dealt with, and says how many that changed."""
+        return self._call("acknowledge", messages=messages, timeout=timeout)
+
+    def send(
+        self,
+        to: str,
+        text: str | Payload,
+        *,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        allow_unknown: bool | None = None,
+        timeout: float | None = None,
+    ) -> Receipt:
+        """`Team.send`, from this member.
+
+        Args:
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+            allow_unknown: Whether to deliver even to a name that is not in the roster.
+        """
+        return self._call(
+            "send",
+            to=to,
+            text=text,
+            summary=summary,
+            color=color,
+            id=id,
+            extra=extra,
+            allow_unknown=allow_unknown,
+            timeout=timeout,
+        )
+
+    def reply(
+        self,
+        message: Message,
+        text: str | Payload,
+        *,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Receipt:
+        """Sends to a message's sender, and then acknowledges that message.
+
+        Args:
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+        """
+        return self._call(
+            "reply",
+            message=message,
+            text=text,
+            summary=summary,
+            color=color,
+            id=id,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def ask(
+        self,
+        to: str,
+        text: str | Payload,
+        *,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Message:
+        """Sends a question, and gives that member's first prose message after it.
+
+        Asks to one member run one at a time, and other mail stays unread. It fails as
+        `timeout` if no answer comes.
+
+        Args:
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+        """
+        return self._call(
+            "ask",
+            to=to,
+            text=text,
+            summary=summary,
+            color=color,
+            id=id,
+            extra=extra,
+            timeout=timeout,
+        )
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.name!r} of {self.team.name!r}>"
+
+
+class Teammate(Participant):
+    """An outside member of a team. It leaves at the end of a block that manages it."""
+
+    def wait(
+        self, *, where: Callable[[Task], object] | None = None, timeout: float | None = None
+    ) -> Wake | None:
+        """Waits for the end, mail or a claimable task, in that order. `None` at the deadline.
+
+        Args:
+            where: Which tasks count. It runs while no lock is held.
+        """
+        return self._call("wait", predicate(where), timeout=timeout)
+
+    def claim_next(
+        self, *, where: Callable[[Task], object] | None = None, timeout: float | None = None
+    ) -> Task | None:
+        """Claims the lowest task that is pending, unblocked, and unowned or already its own.
+
+        Args:
+            where: Which tasks count. It runs while no lock is held.
+        """
+        return self._call("claim_next", predicate(where), timeout=timeout)
+
+    def complete(self, id: str, *, timeout: float | None = None) -> Task:
+        """Marks a task completed. It fails as `conflict` if the task has gone to another member."""
+        return self._call("complete", id=id, timeout=timeout)
+
+    def notify_idle(self, *, timeout: float | None = None) -> Receipt:
+        """Tells the lead that its turn has ended, with the summary of a last message to a peer."""
+        return self._call("notify_idle", timeout=timeout)
+
+    def request_plan_approval(
+        self, plan: str, *, timeout: float | None = None
+    ) -> PlanApprovalResponse:
+        """Asks the lead to approve a plan, and gives its answer."""
+        return self._call("request_plan_approval", plan=plan, timeout=timeout)
+
+    def approve_shutdown(self, request: Message, *, timeout: float | None = None) -> None:
+        """Agrees to a shutdown request: leaves, and tells whoever asked."""
+        self._call("approve_shutdown", request=request, timeout=timeout)
+
+    def reject_shutdown(
+        self, request: Message, reason: str, *, timeout: float | None = None
+    ) -> Receipt:
+        """Refuses a shutdown request, and acknowledges it."""
+        return self._call("reject_shutdown", request=request, reason=reason, timeout=timeout)
+
+    def leave(self, *, timeout: float | None = None) -> list[Task]:
+        """Leaves the roster and frees its unfinished tasks, which it gives. Twice is no error."""
+        return self._call("leave", timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.leave()
+
+
+class Lead(Participant):
+    """The lead of a team. Its waits answer no requests, so receive and answer alongside them."""
+
+    def register(
+        self,
+        name: str,
+        *,
+        agent_type: str | None = None,
+        model: str | None = None,
+        prompt: str | None = None,
+        color: str | None = None,
+        plan_mode_required: bool | None = None,
+        cwd: str | PathLike[str] | None = None,
+        is_active: bool | None = None,
+        extra: Mapping[str, object] | None = None,
+        permission_mode: str | None = None,
+        program: str | None = None,
+        timeout: float | None = None,
+    ) -> Launch:
+        """Adds a member, and gives the command that starts a real teammate as it, in a terminal.
+        A prompt becomes its first message.
+
+        Args:
+            agent_type: Its role, such as `general-purpose`.
+            model: The model that it runs on.
+            prompt: The prompt that it was started with.
+            color: Its colour. A new member otherwise gets the first one that is free.
+            plan_mode_required: Whether it needs a plan approved before it acts.
+            cwd: Its working directory. A new member otherwise gets the lead's.
+            is_active: Whether it is in a turn.
+            extra: Other keys, as they are spelled in the file. A key that is set to
+                `None` is removed.
+            permission_mode: The client's permission mode, such as `acceptEdits`.
+            program: The client's program. The default is `claude`.
+        """
+        return self._call(
+            "register",
+            name=name,
+            agent_type=agent_type,
+            model=model,
+            prompt=prompt,
+            color=color,
+            plan_mode_required=plan_mode_required,
+            cwd=cwd,
+            is_active=is_active,
+            extra=extra,
+            permission_mode=permission_mode,
+            program=program,
+            timeout=timeout,
+        )
+
+    def allow(
+        self,
+        request: Message,
+        *,
+        input: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> Receipt:
+        """Lets a permission request's tool call run, with `input` as its arguments if that is
+        given.
+        """
+        return self._call("allow", request=request, input=input, timeout=timeout)
+
+    def deny(self, request: Message, reason: str, *, timeout: float | None = None) -> Receipt:
+        """Refuses a permission request. The model is told the reason."""
+        return self._call("deny", request=request, reason=reason, timeout=timeout)
+
+    def approve_plan(
+        self, request: Message, *, permission_mode: str | None = None, timeout: float | None = None
+    ) -> Receipt:
+        """Approves a plan. The teammate goes on in that permission mode, or else in `default`."""
+        return self._call(
+            "approve_plan", request=request, permission_mode=permission_mode, timeout=timeout
+        )
+
+    def reject_plan(
+        self, request: Message, feedback: str, *, timeout: float | None = None
+    ) -> Receipt:
+        """Sends a plan back with feedback."""
+        return self._call("reject_plan", request=request, feedback=feedback, timeout=timeout)
+
+    def request_shutdown(
+        self, name: str, *, reason: str | None = None, timeout: float | None = None
+    ) -> ShutdownAnswer:
+        """Asks a member to shut down, and waits for its answer. One that agrees is removed."""
+        return self._call("request_shutdown", name=name, reason=reason, timeout=timeout)
+
+    def wait_until_idle(self, *, timeout: float | None = None) -> None:
+        """Waits until every teammate has shut down, or gone idle since it was last written to."""
+        self._call("wait_until_idle", timeout=timeout)
+
+    def wait_until_done(
+        self, ids: Iterable[str] | None = None, *, timeout: float | None = None
+    ) -> None:
+        """Waits until the tasks with those `ids`, or all, are completed or deleted."""
+        self._call("wait_until_done", ids=ids, timeout=timeout)
+
+    def reclaim_tasks(self, *, timeout: float | None = None) -> list[Task]:
+        """Frees the unfinished tasks of owners who have left or shut down, and gives them."""
+        return self._call("reclaim_tasks", timeout=timeout)
+
+
+class Relay(Handle):
+    """The one relay of a team's lead. The caller writes its lines to the lead's standard input."""
+
+    def next_batch(self, *, timeout: float | None = None) -> Batch | None:
+        """The oldest unread mail, waiting for some. It comes again until it is acknowledged."""
+        return self._call("next_batch", timeout=timeout)
+
+    def acknowledge(self, batch: Batch, *, timeout: float | None = None) -> None:
+        """Keeps the batch's prose in `sentMessages.json`, and marks all of it read."""
+        self._call("acknowledge", batch=batch, timeout=timeout)
+
+    def say(
+        self,
+        text: str | Payload,
+        *,
+        summary: str | None = None,
+        color: str | None = None,
+        id: str | None = None,
+        extra: Mapping[str, object] | None = None,
+        timeout: float | None = None,
+    ) -> str:
+        """Keeps the user's own words in `sentMessages.json`, and gives the line that says them.
+
+        Args:
+            summary: A few words for the client to show as a preview.
+            color: A colour other than the one that the roster gives the sender.
+            id: An id of the caller's. Sending it again does nothing while the first is
+                still in the file.
+            extra: Keys of the caller's for the row.
+        """
+        return self._call(
+            "say", text=text, summary=summary, color=color, id=id, extra=extra, timeout=timeout
+        )
+
+    def close(self) -> None:
+        """Lets another relay take over. Its waits end as `cancelled`."""
+        self._get("close")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Session(Recorded):
+    """A session and its teammates, as the transcripts alone tell them."""
+
+    @property
+    def id(self) -> str:
+        """The session's id."""
+        return self._get("id")
+
+    def __repr__(self) -> str:
+        return f"<Session {self.id}>"
+
+
+class BackgroundTracker(Polled):
+    """Follows background tasks through transcripts, through lines that it is fed, or both."""
+
+    def feed(self, lines: str | bytes) -> None:
+        """Takes whole lines of a headless client's output or of a transcript."""
+        self._get("feed", lines=decoded(lines))
+
+    def tasks(self, *, timeout: float | None = None) -> list[BackgroundTask]:
+        """Each task's latest run."""
+        return self._call("tasks", timeout=timeout)
+
+    def get(self, id: str, *, timeout: float | None = None) -> BackgroundTask:
+        """One task's latest run."""
+        return self._call("get", id=id, timeout=timeout)
+
+    def poll(self, timeout: float | None = None) -> list[BackgroundTask]:
+        """The runs that have ended since the last poll, each once, waiting for the first."""
+        self._fill(timeout)
+        return self._drain()
+
+    def wait(self, id: str, *, timeout: float | None = None) -> BackgroundTask:
+        """Waits for a task to end. It need not have started."""
+        return self._call("wait", id=id, timeout=timeout)
+
+    def output(
+        self, id: str, offset: int | None = None, *, timeout: float | None = None
+    ) -> BackgroundOutput:
+        """A task's output, from 0 or from an earlier `next_offset`."""
+        return self._call("output", id=id, offset=offset, timeout=timeout)
+
+    def scratchpad(self, *, timeout: float | None = None) -> Path | None:
+        """The session's scratchpad folder, if it has one and an output file has shown where."""
+        return self._call("scratchpad", timeout=timeout)
+
+
+def user_line(text: str) -> str:
+    """One turn for a client that runs with `--input-format stream-json`, with its newline.
+
+    `@path` in it attaches that file without asking, so give it only the user's own words.
+    """
+    return module._get("user_line", text=text)
+
+
+def background_kind(id: str) -> str:
+    """The kind that a background task's id stands for, such as `local_bash`."""
+    return module._get("background_kind", id=id)

@@ -1,0 +1,992 @@
+# Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+"""The values. Each is a snapshot of what a file held."""
+
+from __future__ import annotations
+
+from .._handle import decoded, module
+from .._record import Record
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from datetime import datetime
+    from pathlib import Path
+    from typing import Any, ClassVar, Literal
+
+    from .._errors import HiveError
+    from .handles import (
+        Hive,
+        Team,
+    )
+
+
+class Activity(Record):
+    """One tool call."""
+
+    tool: str
+    """The tool's name."""
+    subject: str | None
+    """The first line of its description, command, file, pattern, address, query or recipient."""
+    timestamp: datetime | None
+    """When it was called."""
+
+
+class BackgroundOutput(Record):
+    """A stretch of a background task's output."""
+
+    text: str
+    """Up to 1 MiB. What is not UTF-8 reads as U+FFFD."""
+    next_offset: int
+    """Where to go on from."""
+    finished: bool
+    """The task has ended, and this is the last of its output."""
+
+
+class BackgroundTask(Record):
+    """One run of a background command or agent."""
+
+    id: str
+    """The task's id, which it keeps when it is resumed."""
+    run_id: str | None
+    """What tells this run from the task's others. Only recent clients give one."""
+    kind: str
+    """What sort of work it is. It is "local_bash", "local_agent", "remote_agent",
+    "in_process_teammate", "local_workflow", "monitor_mcp", "dream", or a word that Hive does
+    not know.
+    """
+    state: str
+    """How far it has come. It is "pending", "running", "paused", "completed", "failed",
+    "killed", or a word that Hive does not know.
+    """
+    description: str | None
+    """What it was started to do."""
+    tool_use_id: str | None
+    """The tool call that started it."""
+    started_at: datetime | None
+    """When it started. Older streams give no time."""
+    ended_at: datetime | None
+    """When it ended."""
+    progress_tokens: int | None
+    """An agent's latest input plus its summed output. This is not its spend."""
+    tool_uses: int | None
+    """How many tools an agent has called."""
+    duration_ms: int | None
+    """How long it has run, in milliseconds."""
+    activity: str | None
+    """What an agent was last doing."""
+    output_file: Path | None
+    """A command's output, or a link to an agent's transcript."""
+    summary: str | None
+    """How it ended, in words."""
+    result: str | None
+    """An agent's last answer."""
+    has_ended: bool
+    """Whether it has completed, failed or been killed."""
+
+
+class Batch(Record):
+    """Some of the lead's unread mail."""
+
+    line: str | None
+    """The stream-json line that gives `messages` to the model, if there are any. No text can
+    close or forge the tag that frames it, or attach a file: an `@` that could has a
+    backslash.
+    """
+    messages: list[Message]
+    """The prose."""
+    control: list[Message]
+    """The control messages, which are for the caller and not for the model."""
+
+
+class Delivery(Record):
+    """How a broadcast went for one recipient: it has a receipt or an error."""
+
+    recipient: str
+    """The member."""
+    receipt: Receipt | None
+    """Its receipt."""
+    error: HiveError | None
+    """Why it got no message."""
+
+
+class Finding(Record):
+    """One thing that is wrong."""
+
+    kind: Literal[
+        "damaged_file",
+        "foreign_encoding",
+        "bad_row",
+        "hidden_task",
+        "stale_lock",
+        "jammed_lock",
+        "leftover",
+        "one_sided_dependency",
+        "dangling_dependency",
+        "dependency_cycle",
+        "orphaned_task",
+        "stranded_mail",
+        "split_team",
+        "oversized_inbox",
+        "dead_lead",
+        "unwritable_file",
+        "future_time",
+    ]
+    """What sort of thing."""
+    path: Path
+    """The file or folder."""
+    row: int | None
+    """The row's position, counted from 0, if it is about one row."""
+    reason: str
+    """What is wrong, in words."""
+    remedy: str
+    """What to do about it, or what repair does."""
+    repairable: bool
+    """Whether `Hive.repair` mends it. The others need a person's decision."""
+
+
+class HistoryEntry(Record):
+    """One message to one recipient."""
+
+    id: str
+    """The message's id, or one derived from the transcript if nothing records that."""
+    sender: str
+    """Who sent it."""
+    recipient: str
+    """Who it was for."""
+    text: str
+    """Prose, or a payload's JSON."""
+    summary: str | None
+    """A few words that the client shows as a preview."""
+    color: str | None
+    """The sender's colour."""
+    timestamp: datetime | None
+    """When it was sent or, if only the recipient's transcript has it, when it was shown."""
+    payload: Payload | None
+    """The typed form of the text, if that is a JSON object with a `type`."""
+    state: Literal["queued", "taken", "seen"]
+    """How far it has come."""
+    cursor: str
+    """Its place, for a query's `after` and `before`."""
+
+
+class Hook(Record):
+    """A hook's input."""
+
+    event: str
+    """Why it was run. It is "TeammateIdle", "TaskCreated", "TaskCompleted", or a word that Hive
+    does not know.
+    """
+    session_id: str | None
+    """The session that ran it."""
+    transcript_path: Path | None
+    """That session's transcript."""
+    cwd: Path | None
+    """That session's working directory."""
+    teammate_name: str | None
+    """The teammate concerned. A lead's own events may name none."""
+    team_name: str | None
+    """The team, where the client names it. `team` finds it either way."""
+    task_id: str | None
+    """The task's id."""
+    task_subject: str | None
+    """The task's subject."""
+    task_description: str | None
+    """The task's description."""
+    input: dict[str, Any]
+    """The whole input."""
+
+    @staticmethod
+    def parse(input: str | bytes) -> Hook:
+        """Reads what the client wrote to a hook's standard input."""
+        return module._get("parse_hook", input=decoded(input))
+
+    def hive(
+        self,
+    ) -> Hive:
+        """The root of the client that ran the hook."""
+        return module._get("hook_hive", hook=self)
+
+    def team(
+        self,
+    ) -> Team | None:
+        """The team that it refers to. `None` for a session that is in no team."""
+        return module._call("hook_team", hook=self)
+
+    def task(
+        self,
+    ) -> Task | None:
+        """The task that it refers to, as it is in its file now."""
+        return module._call("hook_task", hook=self)
+
+
+class HookOutcome(Record):
+    """A gate's verdict. To block is to refuse the task event or the tool call, or to keep the
+    teammate working, and to tell the model the reason. To stop is to let the teammate's turn
+    end, and blocks a task event or a tool call.
+    """
+
+    kind: Literal["allow", "block", "stop"]
+    """Whether to allow, block or stop."""
+    reason: str | None = None
+    """Why, unless it allows."""
+
+    @staticmethod
+    def allow() -> HookOutcome:
+        """Lets it happen."""
+        return module._get("allow")
+
+    @staticmethod
+    def block(feedback: str) -> HookOutcome:
+        """Refuses the task event or the tool call, or keeps the teammate working, and says why."""
+        return module._get("block", feedback=feedback)
+
+    @staticmethod
+    def stop(reason: str) -> HookOutcome:
+        """Lets the teammate's turn end. A task event or a tool call is blocked."""
+        return module._get("stop", reason=reason)
+
+    def response(self, event: str) -> HookResponse:
+        """How the client must be told of the verdict, in answer to that event."""
+        return module._get("hook_response", outcome=self, event=event)
+
+
+class HookResponse(Record):
+    """What a hook's process must print and exit with."""
+
+    exit_code: int
+    """The exit code."""
+    stdout: str
+    """All that may go to standard output."""
+    stderr: str
+    """What goes to standard error."""
+
+
+class Launch(Record):
+    """A registered member, and how to start its process. The client needs a terminal to run in."""
+
+    member: Member
+    """Its entry in the roster."""
+    command: list[str]
+    """The program and its arguments."""
+    env: dict[str, str]
+    """The variables to add to its environment."""
+
+
+class Member(Record):
+    """A member of a team."""
+
+    name: str
+    """The name that mail is addressed to."""
+    agent_id: str | None
+    """Usually `name@team`."""
+    agent_type: str | None
+    """Its role, such as `general-purpose`."""
+    model: str | None
+    """The model that it runs on."""
+    prompt: str | None
+    """The prompt that it was started with."""
+    color: str | None
+    """Its colour in the client."""
+    plan_mode_required: bool
+    """Whether it needs a plan approved before it acts."""
+    joined_at: datetime | None
+    """When it joined."""
+    tmux_pane_id: str | None
+    """Its terminal pane."""
+    cwd: Path | None
+    """Its working directory."""
+    backend_type: str | None
+    """How it runs, such as `in-process` or `tmux`."""
+    is_active: bool | None
+    """Whether it is in a turn. This does not say whether it is alive."""
+    extra: dict[str, Any]
+    """Its other keys."""
+
+
+class Message(Record):
+    """A message in an inbox."""
+
+    id: str
+    """The row's `messageId`, else its `msg_id`, else an id derived from its sender, time and
+    text.
+    """
+    sender: str
+    """Who sent it."""
+    text: str
+    """Prose, or a payload's JSON. A lone surrogate reads as U+FFFD."""
+    summary: str | None
+    """A few words that the client shows as a preview."""
+    timestamp: datetime | None
+    """When it was sent. Clocks can go backwards: the order in the inbox is the true order."""
+    color: str | None
+    """The sender's colour."""
+    read: bool
+    """Whether the recipient has taken it."""
+    payload: Payload | None
+    """The typed form of the text, if that is a JSON object with a `type`."""
+    extra: dict[str, Any]
+    """The row's other keys."""
+    is_control: bool
+    """Whether the client would act on it, rather than show it to a model as prose."""
+
+
+class ModelUsage(Record):
+    """What was spent on one model."""
+
+    requests: int
+    """Responses received."""
+    input_tokens: int
+    """Input that no cache held."""
+    output_tokens: int
+    """Output."""
+    cache_creation_input_tokens: int
+    """Input written to the cache."""
+    cache_read_input_tokens: int
+    """Input read from the cache."""
+
+    def cost(self, price: Price) -> float:
+        """What the use of one model cost at that price."""
+        return module._get("model_cost", usage=self, price=price)
+
+
+class Presence(Record):
+    """One member's state, with its evidence."""
+
+    name: str
+    """The member."""
+    state: Literal["active", "idle", "terminated"]
+    """What it is doing."""
+    evidence: Literal["roster", "message", "transcript", "idle_notification", "shutdown_approved"]
+    """The sign that this rests on."""
+    since: datetime | None
+    """The time of that sign."""
+
+
+class Price(Record):
+    """What a million tokens of one model cost, in any currency."""
+
+    input: float
+    """Input that no cache held."""
+    output: float
+    """Output."""
+    cache_creation: float
+    """Input written to the cache."""
+    cache_read: float
+    """Input read from the cache."""
+
+
+class Problem(Record):
+    """A file, or one row of a file, that could not be read."""
+
+    code: Literal[
+        "not_found",
+        "already_exists",
+        "invalid_input",
+        "ambiguous",
+        "conflict",
+        "corrupt",
+        "too_large",
+        "lock_timeout",
+        "timeout",
+        "cancelled",
+        "io",
+    ]
+    """The kind of error that reading it gave."""
+    path: Path
+    """The file."""
+    row: int | None
+    """The row's position, counted from 0, if the rest of the file is fine."""
+    reason: str
+    """The cause, in words."""
+    remedy: str
+    """What to do about it, in words."""
+
+
+class Receipt(Record):
+    """Proof that a message is in the inbox."""
+
+    id: str
+    """The message's id."""
+    recipient: str
+    """Whose inbox it is in."""
+    sender: str
+    """Who sent it."""
+    text: str
+    """The text as sent, which for a payload is its JSON."""
+    timestamp: datetime
+    """When it was sent."""
+    request_id: str | None
+    """The id that the answer will carry, if the message is a typed request."""
+    duplicate: bool
+    """Whether a message with this id was there already, so that nothing was written."""
+
+
+class Repair(Record):
+    """The repair of one finding."""
+
+    finding: Finding
+    """What was wrong. Its remedy says what was done."""
+    backup: Path | None
+    """Where the file is kept as it was before."""
+    error: HiveError | None
+    """Why the repair failed, if it did."""
+
+
+class RepairReport(Record):
+    """What a repair did, or in a dry run would do."""
+
+    repairs: list[Repair]
+    """The repairs, in the order that they were made."""
+    remaining: list[Finding]
+    """The findings that are left."""
+
+
+class ShutdownAnswer(Record):
+    """A member's answer to a shutdown request."""
+
+    approved: bool
+    """Whether it agreed, now or earlier, or left without a word."""
+    reason: str | None
+    """Why it did not."""
+
+
+class Snapshot(Record):
+    """Everything that a watcher has seen."""
+
+    teams: dict[str, TeamSnapshot]
+    """The teams, by name."""
+    task_lists: dict[str, list[Task]]
+    """The task lists that belong to none of those teams, by name."""
+    problems: list[Problem]
+    """What cannot be read at present. A damaged file shows as it was when last readable."""
+
+
+class Task(Record):
+    """A task on a task list."""
+
+    id: str
+    """Its id, which is also its file's name: a decimal number, unless another app made it."""
+    subject: str
+    """What to do, in a line."""
+    description: str
+    """What to do, in full."""
+    active_form: str | None
+    """What the client shows while it is in progress, such as "Running tests"."""
+    status: str
+    """How far it has come. It is "pending", "in_progress", "completed", or a word that Hive does
+    not know.
+    """
+    owner: str | None
+    """Who has it."""
+    blocks: list[str]
+    """The tasks that wait for it."""
+    blocked_by: list[str]
+    """The tasks that it waits for, finished ones included."""
+    metadata: dict[str, Any]
+    """The only place for an app's own data that the client keeps."""
+    extra: dict[str, Any]
+    """Other top-level keys. Hive keeps them, but the client drops them on its next update."""
+    revision: str
+    """Changes whenever the file's content does."""
+    is_internal: bool
+    """Whether it is the client's own bookkeeping, which is not work for anyone."""
+
+
+class TaskNotification(Record):
+    """What a model is told when a background task ends."""
+
+    task_id: str
+    """The background task's id."""
+    state: str
+    """How it ended. It is "pending", "running", "paused", "completed", "failed", "killed", or a
+    word that Hive does not know.
+    """
+    summary: str
+    """The same, in words."""
+    tool_use_id: str | None = None
+    """The tool call that started it."""
+    output_file: Path | None = None
+    """Where its output is."""
+    result: str | None = None
+    """An agent's last answer."""
+    progress_tokens: int | None = None
+    """An agent's latest input plus its summed output."""
+    tool_uses: int | None = None
+    """How many tools an agent called."""
+    duration_ms: int | None = None
+    """How long it ran, in milliseconds."""
+
+    @staticmethod
+    def parse(text: str) -> list[TaskNotification]:
+        """The notifications in a text, in any release's spelling."""
+        return module._get("parse_notifications", text=text)
+
+    def to_text(
+        self,
+    ) -> str:
+        """The tag, escaped so that no field can close it or forge another."""
+        return module._get("notification_to_text", notification=self)
+
+
+class TeamConfig(Record):
+    """A team's config. Old and foreign configs may lack anything but the members."""
+
+    name: str | None
+    """The team's name as it was given."""
+    description: str | None
+    """What the team is for."""
+    created_at: datetime | None
+    """When it was created."""
+    lead_agent_id: str | None
+    """The lead's agent id."""
+    lead_session_id: str | None
+    """The lead's session, which names its transcript."""
+    members: list[Member]
+    """The roster, lead included."""
+    extra: dict[str, Any]
+    """Its other keys."""
+
+
+class TeamSnapshot(Record):
+    """One team, as a watcher has seen it."""
+
+    members: list[Member]
+    """The roster."""
+    presence: list[Presence]
+    """Each member's presence."""
+    inboxes: dict[str, list[Message]]
+    """The messages, by the name of their inbox."""
+    tasks: list[Task]
+    """The tasks, without the client's bookkeeping."""
+
+
+class Transcript(Record):
+    """One transcript file. Older clients spread a teammate over several."""
+
+    path: Path
+    """The file."""
+    role: Literal["lead", "teammate", "subagent", "unknown"]
+    """What sort of agent wrote it."""
+    member: str | None
+    """The member that wrote it, for a lead or a teammate."""
+    session_id: str
+    """The session that it is, or runs inside."""
+    agent_id: str | None
+    """The id of an agent that runs inside another's process."""
+
+
+class TranscriptRows(Record):
+    """A stretch of a transcript."""
+
+    rows: list[dict[str, Any]]
+    """The rows, as the client wrote them. If there are none, there is nothing new."""
+    next_offset: int
+    """Where to go on from."""
+    restarted: bool
+    """The offset no longer fitted the file, so the rows are from its start."""
+    problems: list[Problem]
+    """The lines that were skipped for their size."""
+
+
+class Usage(Record):
+    """What one agent, or a group of them, has spent and done."""
+
+    requests: int
+    """Responses received."""
+    input_tokens: int
+    """Input that no cache held."""
+    output_tokens: int
+    """Output."""
+    cache_creation_input_tokens: int
+    """Input written to the cache."""
+    cache_read_input_tokens: int
+    """Input read from the cache."""
+    models: dict[str, ModelUsage]
+    """The same counters, by model."""
+    progress_tokens: int
+    """The latest input, cached or not, plus all output: the client's figure, which is not spend."""
+    tool_uses: int
+    """Tools called."""
+    activities: list[Activity]
+    """The last five of those calls, oldest first."""
+
+    def cost(self, prices: Mapping[str, Price]) -> float:
+        """What the usage cost. A model's price also holds for its dated releases."""
+        return module._get("cost", usage=self, prices=prices)
+
+
+class UsageReport(Record):
+    """What a whole team has spent."""
+
+    members: dict[str, Usage]
+    """Everyone on the roster or with a transcript, the lead included."""
+    subagents: Usage
+    """The helpers that members started, together. They are not counted under the members."""
+    unattributed: Usage
+    """The transcripts of teammates who could not be identified."""
+    total: Usage
+    """All of the above."""
+    problems: list[Problem]
+    """What could not be read or attributed."""
+
+
+class Wake(Record):
+    """Why `Teammate.wait` ended."""
+
+    kind: Literal["mail", "task", "removed", "team_ended"]
+    """What happened."""
+    messages: list[Message]
+    """The unread mail. It is given again until it is acknowledged."""
+    task: Task | None
+    """A task that could be claimed. Another member may get it first."""
+
+
+class TeamAdded(Record):
+    """A team appeared. Its members and mail follow as events of their own."""
+
+    kind: ClassVar[Literal["team_added"]] = "team_added"
+    team: str
+
+
+class TeamRemoved(Record):
+    """A team ended. Its members and mail go with it, without events of their own."""
+
+    kind: ClassVar[Literal["team_removed"]] = "team_removed"
+    team: str
+
+
+class MemberAdded(Record):
+    """A member joined. It counts as idle until it is heard from."""
+
+    kind: ClassVar[Literal["member_added"]] = "member_added"
+    team: str
+    member: Member
+
+
+class MemberChanged(Record):
+    """A member's entry changed."""
+
+    kind: ClassVar[Literal["member_changed"]] = "member_changed"
+    team: str
+    member: Member
+    before: Member
+
+
+class MemberRemoved(Record):
+    """A member left the roster."""
+
+    kind: ClassVar[Literal["member_removed"]] = "member_removed"
+    team: str
+    member: Member
+
+
+class MessageAdded(Record):
+    """A message arrived. It may have been read already."""
+
+    kind: ClassVar[Literal["message_added"]] = "message_added"
+    team: str
+    inbox: str
+    message: Message
+
+
+class MessageRead(Record):
+    """A message was marked read."""
+
+    kind: ClassVar[Literal["message_read"]] = "message_read"
+    team: str
+    inbox: str
+    message: Message
+
+
+class MessageTaken(Record):
+    """A message left the file: the client took it or, if it was read, it was pruned."""
+
+    kind: ClassVar[Literal["message_taken"]] = "message_taken"
+    team: str
+    inbox: str
+    message: Message
+
+
+class TaskAdded(Record):
+    """A task was created."""
+
+    kind: ClassVar[Literal["task_added"]] = "task_added"
+    team: str | None
+    task_list: str
+    task: Task
+
+
+class TaskChanged(Record):
+    """A task changed."""
+
+    kind: ClassVar[Literal["task_changed"]] = "task_changed"
+    team: str | None
+    task_list: str
+    task: Task
+    before: Task
+
+
+class TaskRemoved(Record):
+    """A task was deleted."""
+
+    kind: ClassVar[Literal["task_removed"]] = "task_removed"
+    team: str | None
+    task_list: str
+    task: Task
+
+
+class PresenceChanged(Record):
+    """A member became active, idle or terminated."""
+
+    kind: ClassVar[Literal["presence_changed"]] = "presence_changed"
+    team: str
+    presence: Presence
+    before: Presence
+
+
+class ProblemFound(Record):
+    """Something can no longer be read. It is reported once, and watching goes on."""
+
+    kind: ClassVar[Literal["problem"]] = "problem"
+    team: str | None
+    problem: Problem
+
+
+Event = (
+    TeamAdded
+    | TeamRemoved
+    | MemberAdded
+    | MemberChanged
+    | MemberRemoved
+    | MessageAdded
+    | MessageRead
+    | MessageTaken
+    | TaskAdded
+    | TaskChanged
+    | TaskRemoved
+    | PresenceChanged
+    | ProblemFound
+)
+"""One change. In each, `before` is what the value beside it has replaced."""
+
+
+class Payload(Record):
+    """The typed content of a control message. Sending one fills in its sender, time and request
+    id where they are empty.
+    """
+
+    type: ClassVar[str]
+
+    @staticmethod
+    def parse(text: str) -> Payload | None:
+        """Reads a message's text. `None` unless it is a JSON object with a `type`."""
+        return module._get("parse_payload", text=text)
+
+    def to_text(
+        self,
+    ) -> str:
+        """The compact JSON that goes in a message's text."""
+        return module._get("payload_to_text", payload=self)
+
+
+class TaskAssignment(Payload):
+    """Tells a member that it now owns a task."""
+
+    type = "task_assignment"
+    task_id: str
+    """The task's id."""
+    subject: str
+    """The task's subject."""
+    description: str = ""
+    """The task's description."""
+    assigned_by: str = ""
+    """Who assigned it."""
+    timestamp: datetime | None = None
+    """When it was assigned."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class IdleNotification(Payload):
+    """Tells the lead that a member's turn has ended."""
+
+    type = "idle_notification"
+    sender: str = ""
+    """The member."""
+    timestamp: datetime | None = None
+    """When it went idle."""
+    idle_reason: str | None = None
+    """Why, such as `available`."""
+    summary: str | None = None
+    """`[to <peer>] <summary>`, after a message to a peer."""
+    result: str | None = None
+    """The turn's last words."""
+    failure_reason: str | None = None
+    """What went wrong, if the turn failed."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class ShutdownRequest(Payload):
+    """Asks a member to shut down."""
+
+    type = "shutdown_request"
+    request_id: str = ""
+    """The id that the answer carries."""
+    sender: str = ""
+    """Who asks."""
+    reason: str | None = None
+    """Why."""
+    timestamp: datetime | None = None
+    """When it was asked."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class ShutdownApproved(Payload):
+    """A member agrees to shut down."""
+
+    type = "shutdown_approved"
+    request_id: str
+    """The request's id."""
+    sender: str = ""
+    """The member."""
+    timestamp: datetime | None = None
+    """When it agreed."""
+    pane_id: str | None = None
+    """The terminal pane for the lead to close."""
+    backend_type: str | None = None
+    """How the member runs, such as `tmux`."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class ShutdownRejected(Payload):
+    """A member refuses to shut down."""
+
+    type = "shutdown_rejected"
+    request_id: str
+    """The request's id."""
+    reason: str
+    """Why it refuses."""
+    sender: str = ""
+    """The member."""
+    timestamp: datetime | None = None
+    """When it refused."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class PlanApprovalRequest(Payload):
+    """A member asks the lead to approve its plan."""
+
+    type = "plan_approval_request"
+    plan_content: str
+    """The plan."""
+    request_id: str = ""
+    """The id that the answer carries."""
+    sender: str = ""
+    """The member."""
+    plan_file_path: str = ""
+    """The file that holds the plan."""
+    timestamp: datetime | None = None
+    """When it was asked."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class PlanApprovalResponse(Payload):
+    """The lead's answer to a plan."""
+
+    type = "plan_approval_response"
+    request_id: str
+    """The request's id."""
+    approved: bool
+    """Whether the member may go ahead."""
+    feedback: str | None = None
+    """What to change."""
+    permission_mode: str | None = None
+    """The permission mode to work in."""
+    timestamp: datetime | None = None
+    """When it was answered."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class PermissionRequest(Payload):
+    """A member asks the lead whether it may use a tool."""
+
+    type = "permission_request"
+    tool_name: str
+    """The tool, such as `Bash`."""
+    request_id: str = ""
+    """The id that the answer carries."""
+    agent_id: str = ""
+    """The member."""
+    tool_use_id: str = ""
+    """The id of the model's tool call."""
+    description: str = ""
+    """What the call does, in words."""
+    input: dict[str, Any] = {}
+    """The tool's arguments."""
+    permission_suggestions: list[Any] = []
+    """Rules that would allow such calls from now on."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class PermissionResponse(Payload):
+    """The lead's answer to a permission request."""
+
+    type = "permission_response"
+    request_id: str
+    """The request's id."""
+    allowed: bool
+    """Whether the tool may run."""
+    permission_updates: list[Any] = []
+    """Rules to apply from now on."""
+    updated_input: dict[str, Any] | None = None
+    """The arguments to run it with."""
+    error: str | None = None
+    """Why it may not run."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class TeammateTerminated(Payload):
+    """Tells the lead that a member has ended."""
+
+    type = "teammate_terminated"
+    message: str
+    """The notice, in words."""
+    extra: dict[str, Any] = {}
+    """Keys that Hive does not know."""
+
+
+class UnknownPayload(Payload):
+    """A payload that Hive has no type for, kept whole."""
+
+    type = "unknown"
+    type_name: str
+    """Its own `type`."""
+    fields: dict[str, Any] = {}
+    """All its other keys."""
+
+
+class Draft(Record):
+    """One message of `Team.send_many`, with the options that `Team.send` takes."""
+
+    text: str | Payload
+    sender: str | None = None
+    """Who it is from. Any name will do, but agents can only answer members. The default is
+    `user`.
+    """
+    summary: str | None = None
+    """A few words for the client to show as a preview."""
+    color: str | None = None
+    """A colour other than the one that the roster gives the sender."""
+    id: str | None = None
+    """An id of the caller's. Sending it again does nothing while the first is still in the file."""
+    extra: dict[str, Any] = {}
+    """Keys of the caller's for the row."""

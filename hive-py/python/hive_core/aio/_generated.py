@@ -1,0 +1,359 @@
+# Generated from the Rust types by `scripts/generate`. Do not edit it.
+
+"""The asyncio face of each class."""
+
+from __future__ import annotations
+
+from .._generated.handles import (
+    BackgroundTracker,
+    Hive,
+    Inbox,
+    Lead,
+    Participant,
+    Recorded,
+    Relay,
+    Session,
+    TaskList,
+    Team,
+    Teammate,
+    Watcher,
+)
+from ._threads import AsyncEventSource, Face, awaitable, entering, opening, run
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from os import PathLike
+    from pathlib import Path
+    from typing import Literal
+
+    from typing_extensions import Self
+
+    from .._generated.records import (
+        BackgroundTask,
+        Event,
+    )
+
+
+class AsyncRecorded(Face):
+    """`Recorded`, for asyncio."""
+
+    sync: Recorded
+    history = awaitable(Recorded.history)
+    usage = awaitable(Recorded.usage)
+    usage_report = awaitable(Recorded.usage_report)
+    transcripts = awaitable(Recorded.transcripts)
+
+    def background_tracker(self) -> AsyncBackgroundTracker:
+        """A tracker that follows the transcripts from their start."""
+        return AsyncBackgroundTracker(self.sync.background_tracker())
+
+
+class AsyncInbox(Face):
+    """`Inbox`, for asyncio."""
+
+    sync: Inbox
+
+    @property
+    def name(self) -> str:
+        """Whose inbox it is."""
+        return self.sync.name
+
+    @property
+    def path(self) -> Path:
+        """Its file."""
+        return self.sync.path
+
+    messages = awaitable(Inbox.messages)
+    unread = awaitable(Inbox.unread)
+    mark_read = awaitable(Inbox.mark_read)
+    prune = awaitable(Inbox.prune)
+
+
+class AsyncWatcher(AsyncEventSource):
+    """`Watcher`, for asyncio."""
+
+    sync: Watcher
+
+    @property
+    def is_polling(self) -> bool:
+        """Whether it polls: on request, or because the system has no watches left."""
+        return self.sync.is_polling
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self.sync.is_closed
+
+    snapshot = awaitable(Watcher.snapshot)
+
+    async def poll(self, timeout: float | None = None) -> list[Event]:
+        """The changes since the last poll, waiting for the first. Empty at the deadline."""
+        await run(lambda: self.sync._fill(timeout))
+        return self.sync._drain()
+
+    def close(self) -> None:
+        """Frees its watches. An iteration ends, and a poll is cancelled."""
+        self.sync.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncParticipant(Face):
+    """`Participant`, for asyncio."""
+
+    sync: Participant
+
+    @property
+    def name(self) -> str:
+        """The member's name."""
+        return self.sync.name
+
+    @property
+    def team(self) -> AsyncTeam:
+        """Its team."""
+        return AsyncTeam(self.sync.team)
+
+    receive = awaitable(Participant.receive)
+    acknowledge = awaitable(Participant.acknowledge)
+    send = awaitable(Participant.send)
+    reply = awaitable(Participant.reply)
+    ask = awaitable(Participant.ask)
+
+
+class AsyncRelay(Face):
+    """`Relay`, for asyncio."""
+
+    sync: Relay
+    next_batch = awaitable(Relay.next_batch)
+    acknowledge = awaitable(Relay.acknowledge)
+    say = awaitable(Relay.say)
+
+    def close(self) -> None:
+        """Lets another relay take over. Its waits end as `cancelled`."""
+        self.sync.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncBackgroundTracker(Face):
+    """`BackgroundTracker`, for asyncio."""
+
+    sync: BackgroundTracker
+
+    def feed(self, lines: str | bytes) -> None:
+        """Takes whole lines of a headless client's output or of a transcript."""
+        self.sync.feed(lines=lines)
+
+    tasks = awaitable(BackgroundTracker.tasks)
+    get = awaitable(BackgroundTracker.get)
+
+    async def poll(self, timeout: float | None = None) -> list[BackgroundTask]:
+        """The runs that have ended since the last poll, each once, waiting for the first."""
+        await run(lambda: self.sync._fill(timeout))
+        return self.sync._drain()
+
+    wait = awaitable(BackgroundTracker.wait)
+    output = awaitable(BackgroundTracker.output)
+    scratchpad = awaitable(BackgroundTracker.scratchpad)
+
+
+class AsyncTaskList(Face):
+    """`TaskList`, for asyncio."""
+
+    sync: TaskList
+
+    @property
+    def name(self) -> str:
+        """The name of its folder."""
+        return self.sync.name
+
+    @property
+    def path(self) -> Path:
+        """Its folder."""
+        return self.sync.path
+
+    create = awaitable(TaskList.create)
+    get = awaitable(TaskList.get)
+    list = awaitable(TaskList.list)
+    list_all = awaitable(TaskList.list_all)
+    ready = awaitable(TaskList.ready)
+    blocked = awaitable(TaskList.blocked)
+    to_mermaid = awaitable(TaskList.to_mermaid)
+    update = awaitable(TaskList.update)
+    assign = awaitable(TaskList.assign)
+    claim = awaitable(TaskList.claim)
+    claim_next = awaitable(TaskList.claim_next)
+    release = awaitable(TaskList.release)
+    release_all = awaitable(TaskList.release_all)
+    complete = awaitable(TaskList.complete)
+    delete = awaitable(TaskList.delete)
+    clear = awaitable(TaskList.clear)
+    watch = entering(TaskList.watch, AsyncWatcher)
+
+
+class AsyncTeammate(AsyncParticipant):
+    """`Teammate`, for asyncio."""
+
+    sync: Teammate
+    wait = awaitable(Teammate.wait)
+    claim_next = awaitable(Teammate.claim_next)
+    complete = awaitable(Teammate.complete)
+    notify_idle = awaitable(Teammate.notify_idle)
+    request_plan_approval = awaitable(Teammate.request_plan_approval)
+    approve_shutdown = awaitable(Teammate.approve_shutdown)
+    reject_shutdown = awaitable(Teammate.reject_shutdown)
+    leave = awaitable(Teammate.leave)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.leave()
+
+
+class AsyncLead(AsyncParticipant):
+    """`Lead`, for asyncio."""
+
+    sync: Lead
+    register = awaitable(Lead.register)
+    allow = awaitable(Lead.allow)
+    deny = awaitable(Lead.deny)
+    approve_plan = awaitable(Lead.approve_plan)
+    reject_plan = awaitable(Lead.reject_plan)
+    request_shutdown = awaitable(Lead.request_shutdown)
+    wait_until_idle = awaitable(Lead.wait_until_idle)
+    wait_until_done = awaitable(Lead.wait_until_done)
+    reclaim_tasks = awaitable(Lead.reclaim_tasks)
+
+
+class AsyncSession(AsyncRecorded):
+    """`Session`, for asyncio."""
+
+    sync: Session
+
+    @property
+    def id(self) -> str:
+        """The session's id."""
+        return self.sync.id
+
+
+class AsyncTeam(AsyncRecorded):
+    """`Team`, for asyncio."""
+
+    sync: Team
+
+    @property
+    def name(self) -> str:
+        """The team's name."""
+        return self.sync.name
+
+    @property
+    def path(self) -> Path:
+        """The folder of its config."""
+        return self.sync.path
+
+    @property
+    def tasks(self) -> AsyncTaskList:
+        """The team's task list."""
+        return AsyncTaskList(self.sync.tasks)
+
+    def inbox(self, member: str) -> AsyncInbox:
+        """A member's inbox, whether or not it exists yet."""
+        return AsyncInbox(self.sync.inbox(member=member))
+
+    inboxes = awaitable(Team.inboxes)
+    config = awaitable(Team.config)
+    update_config = awaitable(Team.update_config)
+    delete = awaitable(Team.delete)
+    members = awaitable(Team.members)
+    member = awaitable(Team.member)
+    lead = awaitable(Team.lead)
+    add_member = awaitable(Team.add_member)
+    update_member = awaitable(Team.update_member)
+    remove_member = awaitable(Team.remove_member)
+    send = awaitable(Team.send)
+    send_many = awaitable(Team.send_many)
+    broadcast = awaitable(Team.broadcast)
+    message_state = awaitable(Team.message_state)
+    wait_until_taken = awaitable(Team.wait_until_taken)
+    wait_until_seen = awaitable(Team.wait_until_seen)
+    watch = entering(Team.watch, AsyncWatcher)
+    presence = awaitable(Team.presence)
+    is_lead_alive = awaitable(Team.is_lead_alive)
+    join = entering(Team.join, AsyncTeammate)
+    as_lead = opening(Team.as_lead, AsyncLead)
+    relay = entering(Team.relay, AsyncRelay)
+    sent_messages = awaitable(Team.sent_messages)
+    read_json = awaitable(Team.read_json)
+    update_json = awaitable(Team.update_json)
+
+
+class AsyncHive(Face):
+    """`Hive`, for asyncio."""
+
+    sync: Hive
+
+    def __init__(
+        self,
+        root: str | PathLike[str] | None = None,
+        *,
+        timeout: float | None = None,
+        durability: Literal["standard", "full", "off"] | None = None,
+        max_file_bytes: int | None = None,
+        max_message_bytes: int | None = None,
+        max_depth: int | None = None,
+    ) -> None:
+        """Opens `root`, else `CLAUDE_CONFIG_DIR`, else `~/.claude`.
+
+        Args:
+            timeout: How long a call may wait for locks. The default is 15 s. Give it in
+                seconds.
+            durability: Which writes are synced to the disk: tasks and configs (the
+                default), everything, or nothing.
+            max_file_bytes: The largest file or transcript line. The default is 64 MiB.
+            max_message_bytes: The largest message to send. The default is 1 MiB.
+            max_depth: How deeply JSON may nest, from 8 to 512. The default is 128.
+        """
+        self.sync = Hive(
+            root=root,
+            timeout=timeout,
+            durability=durability,
+            max_file_bytes=max_file_bytes,
+            max_message_bytes=max_message_bytes,
+            max_depth=max_depth,
+        )
+
+    @property
+    def root(self) -> Path:
+        """The root's absolute path."""
+        return self.sync.root
+
+    teams = awaitable(Hive.teams)
+    team = opening(Hive.team, AsyncTeam)
+    create_team = opening(Hive.create_team, AsyncTeam)
+    team_for_directory = opening(Hive.team_for_directory, AsyncTeam)
+    team_for_session = opening(Hive.team_for_session, AsyncTeam)
+    task_lists = awaitable(Hive.task_lists)
+
+    def task_list(self, name: str) -> AsyncTaskList:
+        """A task list by name. If it does not exist, it is empty, and its first task creates it."""
+        return AsyncTaskList(self.sync.task_list(name=name))
+
+    watch = entering(Hive.watch, AsyncWatcher)
+    session = opening(Hive.session, AsyncSession)
+    read_transcript = awaitable(Hive.read_transcript)
+
+    def background_tracker(self) -> AsyncBackgroundTracker:
+        """A tracker that knows only what it is fed."""
+        return AsyncBackgroundTracker(self.sync.background_tracker())
+
+    doctor = awaitable(Hive.doctor)
+    repair = awaitable(Hive.repair)
