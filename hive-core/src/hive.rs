@@ -34,6 +34,13 @@ pub struct Hive {
 impl Hive {
     /// Opens the root at that path, which need not exist yet.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// let hive = hive_core::Hive::open(&root)?;
+    /// assert!(hive.teams()?.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `invalid_input` if the path is empty, or something other than a folder is there.
@@ -87,6 +94,17 @@ impl Hive {
 
     /// Opens a team by its name, or by the name of one of its folders.
     ///
+    /// ```
+    /// use hive_core::ErrorKind;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # hive.create_team("review")?;
+    /// assert_eq!(hive.team("review")?.name(), "review");
+    /// assert_eq!(hive.team("reveiw").unwrap_err().kind(), ErrorKind::NotFound);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `not_found`, listing the teams, if there is no such team.
@@ -100,6 +118,14 @@ impl Hive {
     }
 
     /// Creates a team whose only member is `team-lead`.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let team = hive.create_team("review")?;
+    /// assert_eq!(team.members()?[0].name, "team-lead");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -115,6 +141,17 @@ impl Hive {
     }
 
     /// The team with a member working in that folder, or else in the nearest folder above it.
+    ///
+    /// ```
+    /// use hive_core::TeamOptions;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let project = root.path().join("project");
+    /// hive.create_team_with("review", TeamOptions::new().cwd(&project))?;
+    /// assert_eq!(hive.team_for_directory(project.join("src"))?.name(), "review");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -150,11 +187,29 @@ impl Hive {
     }
 
     /// A task list by name. If it does not exist, it is empty, and its first task creates it.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// hive.task_list("chores")?.create("Sweep")?;
+    /// assert_eq!(hive.task_lists()?, ["chores"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn task_list(&self, name: &str) -> Result<TaskList> {
         TaskList::named(self.store.clone(), name)
     }
 
     /// Opens a session by its id, whether or not it has or still has a team.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # std::fs::create_dir_all(root.path().join("projects/p"))?;
+    /// # std::fs::write(root.path().join("projects/p/519030c5.jsonl"), "")?;
+    /// let session = hive.session("519030c5")?;
+    /// println!("{} tokens out", session.usage_report()?.total.output_tokens);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -177,6 +232,16 @@ impl Hive {
     }
 
     /// Watches every team and task list. The root need not exist yet.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # use std::time::Duration;
+    /// let watcher = hive.watch()?;
+    /// hive.create_team("review")?;
+    /// assert_eq!(watcher.poll(Duration::from_secs(60))?[0].kind(), "team_added");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn watch(&self) -> Result<Watcher> {
         self.watch_with(WatchOptions::new())
     }
@@ -188,6 +253,15 @@ impl Hive {
 
     /// Everything that is damaged, that the client would drop or hide, or that nobody will come
     /// back for. It changes nothing.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # let inbox = hive.create_team("review")?.inbox("team-lead")?;
+    /// std::fs::write(inbox.path(), "[oops")?;
+    /// assert_eq!(hive.doctor()?[0].kind, hive_core::FindingKind::DamagedFile);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn doctor(&self) -> Result<Vec<Finding>> {
         doctor::findings(&self.store)
     }
@@ -196,6 +270,16 @@ impl Hive {
     ///
     /// Whatever it changes or moves is kept first, under `hive-backups` in the root. It never
     /// deletes a team or a live lock. One repair that fails does not stop the others.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # let inbox = hive.create_team("review")?.inbox("team-lead")?;
+    /// std::fs::write(inbox.path(), "[oops")?;
+    /// let report = hive.repair()?;
+    /// assert!(report.repairs[0].backup.is_some() && report.remaining.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn repair(&self) -> Result<RepairReport> {
         self.repair_with(RepairOptions::new())
     }

@@ -22,6 +22,9 @@
 //! `too_large`, `timeout` or `cancelled`, and any write as `lock_timeout`: the "Errors" sections
 //! name only the rest.
 //!
+//! Every value is `Serialize` and `Deserialize`, in the shape that the Node package gives it. Hive
+//! logs through the `log` crate, under targets that start with `hive_core`.
+//!
 //! The file format is unofficial, and this project is not Anthropic's.
 
 #![forbid(unsafe_code)]

@@ -10,7 +10,6 @@ import * as hive from "hive-node";
 import { PAYLOADS, SCENES } from "./scenes.mjs";
 import { REPO, scratch } from "./support.mjs";
 
-const PLUMBING = ["constructor", "now", "call", "queue"];
 const Handle = Object.getPrototypeOf(hive.Hive);
 const uncalled = new Set();
 const results = [];
@@ -21,7 +20,7 @@ function spyOn(name, prototype) {
   for (const [key, { value: method }] of Object.entries(
     Object.getOwnPropertyDescriptors(prototype),
   )) {
-    if (PLUMBING.includes(key) || typeof method !== "function" || method.isSpy) continue;
+    if (key === "constructor" || typeof method !== "function" || method.isSpy) continue;
     uncalled.add(`${name}.${key}`);
     const keep = (value) => {
       if (!(value instanceof Handle)) results.push([`hive.${name}["${key}"]`, value]);

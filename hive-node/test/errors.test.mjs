@@ -103,9 +103,9 @@ test("advice spells options and calls in camelCase, and leaves other words alone
   await team.tasks.create("x".repeat(2000));
   await assert.rejects(team.tasks.update("1", { status: "done" }), /`in_progress`/);
 
-  const small = new Hive(hive.root, { maxFileBytes: 1500, maxMessageBytes: 200 });
+  const small = new Hive(hive.root, { maxFileBytes: 1500, maxMessageBytes: 400 });
   const limited = await small.team("crew");
-  await assert.rejects(limited.send("bob", "x".repeat(300)), /`maxMessageBytes`/);
+  await assert.rejects(limited.send("bob", "x".repeat(500)), /`maxMessageBytes`/);
   assert.match((await limited.tasks.list()).problems[0].remedy, /`maxFileBytes`/);
   await team.send(inbox.name, "x".repeat(2000));
   const failed = (await limited.broadcast("hi")).find((delivery) => delivery.error);

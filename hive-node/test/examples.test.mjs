@@ -6,12 +6,13 @@ import { once } from "node:events";
 import { readdirSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
+import { Readable } from "node:stream";
 import { test } from "node:test";
 import { fileURLToPath } from "node:url";
 
 import { Hive } from "hive-node";
 
-import { scratch } from "./support.mjs";
+import { REPO, scratch } from "./support.mjs";
 
 const FEED = fileURLToPath(new URL("../examples/feed.mjs", import.meta.url));
 
@@ -53,4 +54,45 @@ test("the feed needs a team that exists, and creates nothing", () => {
   assert.match(bare.stderr, /^usage/);
   assert.match(unknown.stderr, /crow/);
   assert.deepEqual(readdirSync(env.HOME), []);
+});
+
+test("the Rust server's JSON is what this package gives", { timeout: 60_000 }, async (t) => {
+  const env = scratchEnvironment();
+  const team = await new Hive(env.CLAUDE_CONFIG_DIR).createTeam("crew");
+  await team.addMember("bob", { cwd: env.HOME, extra: { snake_case: 1 } });
+  await team.tasks.assign((await team.tasks.create("Build")).id, "bob");
+  await team.send("bob", { type: "unknown", typeName: "odd", fields: { a_b: [1.5] } });
+  const program = join(REPO, "target/debug/hive-server-example");
+  const server = spawn(program, ["crew"], { env, stdio: ["ignore", "pipe", 2] });
+  t.after(() => server.kill());
+  const [url] = await once(createInterface(server.stdout), "line");
+
+  const tasks = await (await fetch(`${url}/tasks`)).json();
+  assert.deepEqual(tasks, { entries: [...(await team.tasks.list())], problems: [] });
+
+  const text = '{"type":"shutdown_request"}';
+  const headers = { "content-type": "application/json" };
+  const refused = await fetch(`${url}/inboxes/bob`, {
+    method: "POST",
+    headers,
+    body: JSON.stringify({ text }),
+  });
+  assert.deepEqual(
+    await refused.json(),
+    await team.send("bob", text).catch((error) => error.toJSON()),
+  );
+
+  const watcher = await team.watch();
+  t.after(() => watcher.close());
+  const lines = createInterface(Readable.fromWeb((await fetch(`${url}/events`)).body));
+  lines.on("error", () => {}); // The server is killed in the middle of its response.
+  const pending = lines[Symbol.asyncIterator]();
+  const next = async () => {
+    const { value } = await pending.next();
+    return value.startsWith("data: ") ? JSON.parse(value.slice("data: ".length)) : next();
+  };
+  assert.deepEqual(await next(), await watcher.snapshot());
+  await team.tasks.complete("1");
+  assert.deepEqual([await next()], await watcher.poll());
+  await pending.return();
 });

@@ -34,9 +34,9 @@ export function lock(path) {
   return () => rmdirSync(`${path}.lock`);
 }
 
-/** Runs a module in a process that sees only a scratch home and that root. */
-export function child(source, { root = scratch(), input = "" } = {}) {
-  const env = { HOME: scratch(), CLAUDE_CONFIG_DIR: root };
+/** Runs a module in a process that sees only a scratch home, that root and those variables. */
+export function child(source, { root = scratch(), input = "", ...variables } = {}) {
+  const env = { HOME: scratch(), CLAUDE_CONFIG_DIR: root, ...variables };
   const options = { cwd: REPO, env, input, encoding: "utf8", timeout: 60_000 };
   return spawnSync(process.execPath, ["--input-type=module", "-e", source], options);
 }

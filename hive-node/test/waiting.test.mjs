@@ -140,3 +140,16 @@ test("a process can exit in the middle of a wait", async () => {
     process.exit(7);`;
   assert.equal(child(source, { root: hive.root }).status, 7);
 });
+
+test("claims made at once each get a task, in call order", async () => {
+  const { team } = await crew();
+  const me = await team.join("me");
+  const created = await Promise.all(numbers(300).map((subject) => team.tasks.create(subject)));
+  const claims = created.map((_, index) =>
+    index % 2 ? me.claimNext() : team.tasks.claimNext("bob"),
+  );
+  assert.deepEqual(
+    (await Promise.all(claims)).map((task) => task.id),
+    created.map((task) => task.id),
+  );
+});

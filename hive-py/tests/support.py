@@ -9,8 +9,16 @@ import tempfile
 import time
 from pathlib import Path
 
+import hive_core
+from hive_core._record import Record
+
 REPO = Path(__file__).resolve().parents[2]
 RECORDED = REPO / "hive-core/tests/transcripts/fixtures/2.1.150"
+RECORDS = {
+    name: value
+    for name, value in vars(hive_core).items()
+    if isinstance(value, type) and issubclass(value, Record)
+}
 # Long enough that only a hang reaches it.
 PATIENCE = 120
 

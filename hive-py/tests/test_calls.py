@@ -14,18 +14,12 @@ import hive_core
 import pytest
 from hive_core import Hive, Hook, HookOutcome, Payload, TaskNotification, aio
 from hive_core._handle import Handle
-from hive_core._record import CLASSES, Record
+from hive_core._record import Record
 from hive_core.aio._threads import Face
 from scenes import SCENES
-from support import hook_input
+from support import RECORDS, hook_input
 
-NAMES = {
-    **vars(typing),
-    **vars(hive_core),
-    "datetime": datetime.datetime,
-    "Path": pathlib.Path,
-    "MessageState": typing.Literal["queued", "taken", "seen"],
-}
+NAMES = {**vars(typing), **vars(hive_core), "datetime": datetime.datetime, "Path": pathlib.Path}
 
 
 class Stage:
@@ -137,9 +131,10 @@ def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
         notice
     ]
 
-    classes = [getattr(face, name) for name in face.__all__ if name != "Participant"]
+    bases = ("Participant", "Recorded")
+    classes = [getattr(face, name) for name in face.__all__ if not name.endswith(bases)]
     handles = [cls for cls in classes if inspect.isclass(cls) and issubclass(cls, Handle | Face)]
     offered = {(cls, name) for cls in handles for name in dir(cls) if not name.startswith("_")}
     assert offered - stage.calls == set()
     only_given = {Payload.__name__, "Draft", "Price", "HookOutcome"}
-    assert CLASSES.keys() - stage.records <= only_given
+    assert RECORDS.keys() - stage.records <= only_given

@@ -99,6 +99,39 @@ def test_a_call_that_was_forked_in_its_middle_is_an_error_in_the_child():
     """) == ["conflict", "done", "True"]
 
 
+def test_so_is_a_call_that_was_forked_on_an_asyncio_thread():
+    assert printed("""
+        import asyncio
+        from hive_core.aio._threads import run
+
+        parent = os.getpid()
+        def edit(_):
+            if child := os.fork():
+                os.waitpid(child, 0)
+            return os.getpid()
+        def call():
+            print(outcome(lambda: team.update_json("app.json", edit)), flush=True)
+            if os.getpid() != parent:
+                os._exit(0)
+        asyncio.run(run(call))
+        print(team.read_json("app.json") == parent)
+    """) == ["conflict", "done", "True"]
+
+
+def test_a_child_does_not_queue_behind_its_parents_threads():
+    assert printed("""
+        holds, release = threading.Event(), threading.Event()
+        def hold(_):
+            holds.set()
+            release.wait()
+        writer = threading.Thread(target=team.update_json, args=("app.json", hold))
+        writer.start()
+        holds.wait()
+        threading.Timer(0.2, release.set).start()
+        print(in_child(lambda: team.update_json("app.json", lambda _: 1)))
+    """) == ["done"]
+
+
 def test_no_child_hangs_on_what_other_threads_were_doing():
     [ends] = printed("""
         lead, tracker, done = team.as_lead(), team.background_tracker(), threading.Event()

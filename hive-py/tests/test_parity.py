@@ -12,15 +12,9 @@ import typing
 import hive_core
 from hive_core import aio
 from hive_core._errors import BY_CODE
-from hive_core._record import Record
-from support import REPO
+from support import RECORDS, REPO
 
 HANDLES = [name.removeprefix("Async") for name in aio.__all__]
-RECORDS = {
-    name: value
-    for name, value in vars(hive_core).items()
-    if inspect.isclass(value) and issubclass(value, Record) and name != "Payload"
-}
 PRELUDE = """
 import type * as hive from "hive-node";
 type Same<A, B> = [A] extends [B] ? ([B] extends [A] ? true : false) : false;
@@ -49,7 +43,16 @@ def assert_in_node(claims, folder):
     (folder / "node_modules/hive-node").symlink_to(REPO)
     lines = [f"export type _{n} = Holds<Same<{a}, {b}>>;" for n, (a, b) in enumerate(claims)]
     (folder / "claims.mts").write_text(PRELUDE + "\n".join(lines))
-    options = ["--noEmit", "--pretty", "--strict", "--module", "node16", "--target", "esnext", "--skipLibCheck"]
+    options = [
+        "--noEmit",
+        "--pretty",
+        "--strict",
+        "--module",
+        "node16",
+        "--target",
+        "esnext",
+        "--skipLibCheck",
+    ]
     command = ["node", REPO / "node_modules/typescript/bin/tsc", *options, "claims.mts"]
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
@@ -88,7 +91,8 @@ def test_node_has_each_call_with_the_same_arguments(tmp_path):
 
 def test_node_has_each_record_with_the_same_fields(tmp_path):
     claims = []
-    for name, cls in RECORDS.items():
+    for name in RECORDS.keys() - {"Payload"}:
+        cls = RECORDS[name]
         # In Node, only a hook has methods.
         methods = ("hive", "team", "task") if name == "Hook" else ()
         claims += [

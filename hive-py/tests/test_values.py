@@ -10,6 +10,7 @@ import hive_core
 import pytest
 from hive_core import Hive, HiveError, Payload, PermissionRequest, ShutdownRequest, Team
 from scenes import PAYLOADS
+from support import python
 
 ERRORS = [getattr(hive_core, name) for name in hive_core.__all__ if name.endswith("Error")]
 
@@ -105,3 +106,30 @@ def test_everything_public_has_a_docstring():
         thing = getattr(hive_core, name)
         members = [v for k, v in vars(thing).items() if not k.startswith("_") and callable(v)]
         assert all(each.__doc__ for each in [thing, *members]), name
+
+
+@pytest.mark.parametrize(
+    ("module", "value"),
+    [
+        ("_values", hive_core.Draft("hi")),
+        ("_payloads", ShutdownRequest(reason="done")),
+        ("_events", hive_core.TeamAdded("crew")),
+        ("_story", hive_core.Price(1, 2, 3, 4)),
+        ("_background", hive_core.BackgroundOutput("", 0, True)),
+        ("_doctor", hive_core.RepairReport([], [])),
+        ("_hooks", hive_core.HookResponse(2, "", "no")),
+        ("_participants", hive_core.ShutdownAnswer(True, None)),
+        ("_relay", hive_core.Batch(None, [], [])),
+    ],
+)
+def test_a_pickle_that_names_a_former_module_loads_in_a_new_process(module, value):
+    stored = pickle.dumps(value, protocol=2).replace(b"_generated.records", module.encode())
+    assert f"hive_core.{module}\n".encode() in stored
+    done = python(f"import pickle; print(repr(pickle.loads({stored!r})))")
+    assert (done.stdout, done.stderr) == (f"{value!r}\n", "")
+
+
+def test_join_takes_every_option_of_a_member(team):
+    team.join("planner", plan_mode_required=True, is_active=False)
+    member = team.member("planner")
+    assert (member.plan_mode_required, member.is_active) == (True, False)

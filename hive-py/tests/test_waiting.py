@@ -1,6 +1,7 @@
 """Waits leave other threads and tasks running, and end on Ctrl-C or cancellation."""
 
 import asyncio
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -137,3 +138,36 @@ def test_a_cancelled_teammate_still_leaves(hive, team):
 
     asyncio.run(main())
     assert [member.name for member in team.members()] == ["team-lead", "bob"]
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
+def test_an_idle_asyncio_wait_takes_one_thread_and_hears_its_mail():
+    code = """
+import asyncio, os
+from hive_core.aio import AsyncHive
+
+async def main():
+    team = await AsyncHive(durability="off").create_team("crew")
+    members = [await team.join(f"m{number}") for number in range(50)]
+    waits = [asyncio.create_task(me.receive()) for me in members]
+    await asyncio.sleep(0.5)
+    print(len(os.listdir("/proc/self/task")) - 1)
+    await team.broadcast("hello")
+    print(*{mail[0].text for mail in await asyncio.gather(*waits)})
+
+asyncio.run(main())
+"""
+    assert python(code).stdout.split() == ["50", "hello"]
+
+
+def test_a_function_that_raises_under_asyncio_comes_out_and_nothing_is_written(hive, team):
+    async def main():
+        crew = await AsyncHive(hive.root).team("crew")
+        with pytest.raises(ZeroDivisionError):
+            await crew.tasks.claim_next("bob", where=lambda _: 1 / 0)
+        with pytest.raises(ZeroDivisionError):
+            await crew.update_json("app.json", lambda _: 1 / 0)
+
+    team.tasks.create("Build")
+    asyncio.run(main())
+    assert (team.tasks.get("1").owner, team.read_json("app.json")) == (None, None)

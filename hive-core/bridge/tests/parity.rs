@@ -1,4 +1,4 @@
-//! Reads the core's source, and fails when the table lacks one of its calls, arguments or values.
+//! Reads the core's source, and fails when the table lacks one of its calls or arguments.
 //!
 //! `test_parity.py` goes on from there, and compares the packages with each other.
 
@@ -18,12 +18,9 @@ use hive_core::{
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
-/// Calls for which the packages have their own means: the constructor, iteration and `subprocess`.
-const ONLY_IN_RUST: [&str; 5] =
+/// Calls for which each package has means of its own, such as a constructor or iteration.
+const NOT_IN_THE_TABLE: [&str; 5] =
     ["Hive.open", "Hive.discover", "Watcher.events", "Launch.to_command", ".run_hook"];
-
-/// Arguments that the packages name otherwise.
-const RENAMED: [(&str, &str); 3] = [("filter", "where"), ("line", "lines"), ("dir", "directory")];
 
 /// The core's public functions by `Type.name`, or by `.name` if they are free.
 fn core_functions() -> Vec<(String, Signature)> {
@@ -110,10 +107,11 @@ fn arguments(signature: &Signature) -> Vec<String> {
     for input in &signature.inputs {
         let FnArg::Typed(input) = input else { continue };
         let Pat::Ident(name) = &*input.pat else { panic!("{} has a pattern", signature.ident) };
-        let renamed = RENAMED.iter().find(|(rust, _)| name.ident == rust);
         match builders().get(&*type_name(&input.ty)) {
             Some(options) => names.extend(options.iter().map(|it| it.to_string())),
-            None => names.push(renamed.map_or(name.ident.to_string(), |(_, it)| it.to_string())),
+            // `where` is a keyword in Rust.
+            None if name.ident == "filter" => names.push("where".into()),
+            None => names.push(name.ident.to_string()),
         }
     }
     names.into_iter().filter(|name| name != "timeout").collect()
@@ -132,7 +130,7 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
     let mut wanted: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for (path, signature) in core_functions() {
         let (owner, _) = path.split_once('.').unwrap();
-        if classes().any(|class| class.name == owner) && !ONLY_IN_RUST.contains(&&*path) {
+        if classes().any(|class| class.name == owner) && !NOT_IN_THE_TABLE.contains(&&*path) {
             wanted.entry(path).or_default().extend(arguments(&signature));
         }
     }
@@ -147,7 +145,7 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
         let calls = class.calls.iter().chain(shared);
         found.extend(calls.map(|call| (format!("{}.{}", class.name, call.name), names(call))));
     }
-    let differing: Vec<_> =
+    let differing: BTreeSet<_> =
         wanted.keys().chain(found.keys()).filter(|it| wanted.get(*it) != found.get(*it)).collect();
     let shown = differing
         .iter()
@@ -172,7 +170,10 @@ fn every_free_function_and_every_method_of_a_record_is_in_the_table() {
         let is_setter =
             signature.receiver().is_some_and(|it| matches!(it.kind, syn::ReceiverKind::Value));
         let is_field = name == "new" || is_setter || path == "Payload.request_id";
-        records.contains(owner) && !is_field && !offered(path) && !ONLY_IN_RUST.contains(&&**path)
+        records.contains(owner)
+            && !is_field
+            && !offered(path)
+            && !NOT_IN_THE_TABLE.contains(&&**path)
     });
     assert_eq!(Vec::from_iter(missing.map(|(path, _)| path)), [""; 0]);
 }

@@ -64,6 +64,19 @@ impl Inbox {
 
     /// Every message, oldest first. A missing or empty file has none.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// # team.send("bob", "hello")?;
+    /// let messages = team.inbox("bob")?.messages()?;
+    /// assert_eq!(messages[0].text, "hello");
+    /// for problem in messages.problems() {
+    ///     eprintln!("{problem}");
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `corrupt`, with the position, if the file is not a JSON array. A bad row is only a problem.
@@ -72,12 +85,31 @@ impl Inbox {
     }
 
     /// The messages not yet taken, oldest first. Reading them does not mark them.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// team.send("bob", "hello")?;
+    /// assert_eq!(team.inbox("bob")?.unread()?[0].sender, "user");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn unread(&self) -> Result<Listing<Message>> {
         self.unread_in(self.store.begin())
     }
 
     /// Marks those messages read, and says how many that changed. Unknown ids are passed over,
     /// since the client may have removed them.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// let (receipt, inbox) = (team.send("bob", "hello")?, team.inbox("bob")?);
+    /// assert_eq!(inbox.mark_read([&receipt.id])?, 1);
+    /// assert!(inbox.unread()?.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
         let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
         self.mark(self.store.begin(), |rows| rows.unread_rows(|id| ids.contains(id)).collect())
@@ -101,6 +133,17 @@ impl Inbox {
     /// Removes the read messages, but for the newest `keep` of them, and gives what it removed.
     ///
     /// It also works on an inbox that is over the file limit, up to 1 GiB.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// # let inbox = team.inbox("bob")?;
+    /// let receipts = team.send_many("bob", ["old", "new"])?;
+    /// inbox.mark_read(receipts.iter().map(|receipt| &receipt.id))?;
+    /// assert_eq!(inbox.prune(1)?[0].text, "old");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn prune(&self, keep: usize) -> Result<Vec<Message>> {
         let mut roomy = self.store.clone();
         roomy.options.limits.file_bytes = roomy.limits().file_bytes.max(LARGEST_PRUNABLE);

@@ -158,7 +158,7 @@ record! {
 }
 
 /// How a broadcast went for one recipient.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub struct Delivery {
     /// The member.

@@ -16,6 +16,15 @@ use crate::{
 impl TaskList {
     /// Makes `owner` the task's owner and sets it in progress, in one commit.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// let task = tasks.create("Design")?;
+    /// tasks.claim(&task.id, "bob")?;
+    /// assert_eq!(tasks.claim(&task.id, "eve").unwrap_err().kind(), hive_core::ErrorKind::Conflict);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `conflict` if it is another's, finished, blocked, or the client's bookkeeping.
@@ -39,6 +48,17 @@ impl TaskList {
     /// Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s.
     ///
     /// However many processes ask at once, each task goes to one of them.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// # tasks.create("Design")?;
+    /// while let Some(task) = tasks.claim_next("bob")? {
+    ///     tasks.complete(&task.id)?;
+    /// }
+    /// assert!(tasks.ready()?.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn claim_next(&self, owner: &str) -> Result<Option<Task>> {
         self.claim_chosen(owner, None)
     }
@@ -46,6 +66,16 @@ impl TaskList {
     /// [`claim_next`](Self::claim_next), among the tasks that `filter` accepts.
     ///
     /// The filter runs while no lock is held.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// tasks.create("Design")?;
+    /// tasks.create("Lint the parser")?;
+    /// let mine = tasks.claim_next_where("linter", |task| task.subject.starts_with("Lint"))?;
+    /// assert_eq!(mine.unwrap().id, "2");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn claim_next_where(
         &self,
         owner: &str,
@@ -57,6 +87,16 @@ impl TaskList {
     /// Makes a member the task's owner, and sends it the `task_assignment` message from `sender`.
     ///
     /// Repeating the call sends no second message while the first is still in the inbox.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// let task = team.tasks().create("Design")?;
+    /// team.tasks().assign(&task.id, "bob", "team-lead")?;
+    /// assert!(team.inbox("bob")?.unread()?[0].is_control());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -17,6 +17,17 @@ const HIGHEST_ID: u64 = (1 << 53) - 1;
 impl TaskList {
     /// Creates a task under the next id that neither Hive nor the client has ever used.
     ///
+    /// ```
+    /// use hive_core::NewTask;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// let design = tasks.create("Design")?;
+    /// let build = tasks.create(NewTask::new("Build").blocked_by([&design.id]))?;
+    /// assert_eq!(tasks.get(&design.id)?.blocks, [build.id]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `not_found` if a task that it should block or wait for does not exist, and `invalid_input`

@@ -11,6 +11,14 @@ use crate::{
 impl TaskList {
     /// Deletes a task and the dependencies on it, and gives it as it last was.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// tasks.delete(&tasks.create("Design")?.id)?;
+    /// assert_eq!(tasks.create("Build")?.id, "2");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `not_found` if there is no such task. `corrupt` for a damaged one, until it is repaired.

@@ -96,6 +96,17 @@ impl TaskList {
     }
 
     /// The tasks in numeric order, without the client's bookkeeping.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// # tasks.create("Design")?;
+    /// let listed = tasks.list()?;
+    /// assert_eq!(format!("#{} is {}", listed[0].id, listed[0].status), "#1 is pending");
+    /// // Every value is `Serialize`, in the shape that the Node package gives.
+    /// assert!(serde_json::to_string(&listed)?.contains(r#""blockedBy":[]"#));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn list(&self) -> Result<Listing<Task>> {
         self.select(|_, task| !task.is_internal())
     }
@@ -106,6 +117,16 @@ impl TaskList {
     }
 
     /// The pending tasks whose blockers are all finished, owned or not.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// let design = tasks.create("Design")?;
+    /// tasks.create(hive_core::NewTask::new("Build").blocked_by([&design.id]))?;
+    /// tasks.complete(&design.id)?;
+    /// assert_eq!(tasks.ready()?[0].subject, "Build");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn ready(&self) -> Result<Listing<Task>> {
         self.select(TaskBoard::is_ready)
     }

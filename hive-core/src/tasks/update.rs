@@ -12,6 +12,18 @@ use crate::{
 impl TaskList {
     /// Changes a task, and gives the result. A task that has been deleted is never brought back.
     ///
+    /// ```
+    /// use hive_core::{ErrorKind, TaskUpdate};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// let task = tasks.create("Design")?;
+    /// let change = TaskUpdate::new().metadata("priority", 1).if_revision(&task.revision);
+    /// assert_eq!(tasks.update(&task.id, change.clone())?.metadata["priority"], 1);
+    /// assert_eq!(tasks.update(&task.id, change).unwrap_err().kind(), ErrorKind::Conflict);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `conflict` if [`TaskUpdate::if_revision`] does not hold. `invalid_input`, naming it, for a
@@ -21,6 +33,14 @@ impl TaskList {
     }
 
     /// Marks a task completed. It keeps its owner.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let tasks = hive_core::Hive::open(&root)?.task_list("chores")?;
+    /// let task = tasks.create("Design")?;
+    /// assert_eq!(tasks.complete(&task.id)?.status, hive_core::TaskStatus::Completed);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn complete(&self, id: &str) -> Result<Task> {
         self.update(id, TaskUpdate::new().status(TaskStatus::Completed))
     }

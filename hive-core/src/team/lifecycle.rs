@@ -47,6 +47,16 @@ impl Team {
 
     /// Deletes the team's folders and its task list.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// assert_eq!(team.delete().unwrap_err().kind(), hive_core::ErrorKind::Conflict);
+    /// team.remove_member("bob")?;
+    /// team.delete()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `conflict`, naming them, while there are members other than the lead.

@@ -65,6 +65,14 @@ impl Team {
 
     /// Changes the config, and gives the result.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let config = team.update_config(hive_core::TeamOptions::new().description("The parser"))?;
+    /// assert_eq!(config.description.as_deref(), Some("The parser"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `not_found` if the team has no config.

@@ -10,6 +10,17 @@ use crate::{
 
 impl Team {
     /// Each member's presence, in roster order, from the inboxes and the transcripts.
+    ///
+    /// ```
+    /// use hive_core::PresenceState;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// team.join("linter")?.notify_idle()?;
+    /// let presence = team.presence()?;
+    /// assert_eq!((&*presence[1].name, presence[1].state), ("linter", PresenceState::Idle));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn presence(&self) -> Result<Vec<Presence>> {
         self.presence_with(PresenceOptions::new())
     }

@@ -12,6 +12,15 @@ use crate::{
 
 impl Team {
     /// The roster, lead included. A team without a config has none.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// let names: Vec<String> = team.members()?.into_iter().map(|member| member.name).collect();
+    /// assert_eq!(names, ["team-lead", "bob"]);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn members(&self) -> Result<Listing<Member>> {
         let loaded = self.files.load(self.store.begin())?;
         Ok(loaded.content.as_ref().map(|file| file.members(&self.files.config)).unwrap_or_default())
@@ -34,6 +43,14 @@ impl Team {
     /// Adds a member with the next free colour, and creates its inbox. No process is started.
     ///
     /// Unread control messages that an earlier member of that name left are marked read.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let bob = team.add_member("bob")?;
+    /// assert_eq!(bob.agent_id.as_deref(), Some("bob@review"));
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -85,6 +102,17 @@ impl Team {
     }
 
     /// Removes a member and frees its unfinished tasks, which it gives. The inbox is kept.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// # team.tasks().create("Design")?;
+    /// team.tasks().claim_next("bob")?;
+    /// let freed = team.remove_member("bob")?;
+    /// assert_eq!(freed[0].owner, None);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -36,6 +36,15 @@ impl Team {
     }
 
     /// Sends several messages to one member in one commit: all of them, in order, or none.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// let receipts = team.send_many("bob", ["First this", "Then that"])?;
+    /// assert_eq!(receipts[1].text, "Then that");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn send_many(
         &self,
         to: &str,
@@ -47,6 +56,19 @@ impl Team {
 
     /// Sends to every member but the sender. One failure does not stop the others, and one locked
     /// inbox does not hold them up.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// for delivery in team.broadcast("The build is red")? {
+    ///     if let Err(error) = delivery.result {
+    ///         eprintln!("{} was not told: {error}", delivery.recipient);
+    ///     }
+    /// }
+    /// # assert_eq!(team.inbox("bob")?.unread()?.len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn broadcast(&self, message: impl Into<Draft>) -> Result<Vec<Delivery>> {
         let (op, draft) = (self.store.begin(), message.into());
         draft.check(op.limits())?;

@@ -16,6 +16,16 @@ impl Team {
     ///
     /// A later call on this handle or a clone reads only what is new.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// team.send("bob", "hello")?;
+    /// let entry = &team.history()?[0];
+    /// assert_eq!(format!("{} to {}: {}", entry.sender, entry.recipient, entry.state), "user to bob: queued");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `not_found` if the team has ended: use [`Hive::session`](crate::Hive::session) then.
@@ -43,6 +53,18 @@ impl Team {
 
     /// Waits until the recipient has taken the message, and gives its state, which may be `Seen`.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// # use std::time::Duration;
+    /// let receipt = team.send("bob", "hello")?;
+    /// team.inbox("bob")?.mark_read([&receipt.id])?; // as bob's client would
+    /// let state = team.wait_until_taken(&receipt, Duration::from_secs(60))?;
+    /// assert_eq!(state, hive_core::MessageState::Taken);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `timeout` if it is still queued then, and `not_found` if the team ends.
@@ -61,6 +83,16 @@ impl Team {
     }
 
     /// What each member has spent, by the transcripts. A later call reads only what is new.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # team.add_member("bob")?;
+    /// for (member, usage) in team.usage()? {
+    ///     println!("{member}: {} tokens in, {} out", usage.input_tokens, usage.output_tokens);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

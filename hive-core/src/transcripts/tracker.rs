@@ -41,6 +41,15 @@ impl BackgroundTracker {
     wait_controls!(store);
 
     /// Takes whole lines of a headless client's output or of a transcript, and ignores any other.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let tracker = hive.background_tracker();
+    /// tracker.feed(r#"{"type":"system","subtype":"task_started","task_id":"b1","description":"Build"}"#);
+    /// assert!(!tracker.get("b1")?.has_ended());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn feed(&self, lines: &str) {
         // This fails only in a forked child, where every call that reads the board then says why.
         let Ok(mut runs) = self.runs.lock() else { return };

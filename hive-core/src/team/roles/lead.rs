@@ -75,6 +75,17 @@ impl Lead {
 
     /// Adds a member, and gives the command that starts a real teammate as it. The caller starts it.
     ///
+    /// ```
+    /// use hive_core::{LaunchOptions, MemberOptions};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let options = LaunchOptions::new().member(MemberOptions::new().prompt("Take task 1"));
+    /// let launch = team.as_lead()?.register("bob", options.program("/opt/claude"))?;
+    /// assert_eq!(launch.command[0], "/opt/claude"); // `launch.to_command()` is ready to spawn
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `invalid_input` for a value that the client would take for a flag, or a prompt that it would
@@ -99,6 +110,25 @@ impl Lead {
     }
 
     /// Lets the tool call of a permission request run, and acknowledges the request.
+    ///
+    /// ```
+    /// use hive_core::Payload;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
+    /// # use std::time::Duration;
+    /// # me.send("team-lead", hive_core::Draft::payload(hive_core::PermissionRequest::new("Read")))?;
+    /// for message in &lead.receive(Duration::from_secs(60))? {
+    ///     match &message.payload {
+    ///         Some(Payload::PermissionRequest(it)) if it.tool_name == "Read" => lead.allow(message)?,
+    ///         Some(Payload::PermissionRequest(_)) => lead.deny(message, "Only read")?,
+    ///         _ => continue,
+    ///     };
+    /// }
+    /// # assert_eq!(me.receive(Duration::ZERO)?.len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn allow(&self, request: &Message) -> Result<Receipt> {
         self.allow_with(request, permission(request)?.input.clone())
     }
@@ -141,6 +171,17 @@ impl Lead {
 
     /// Asks a member to shut down, and waits for its answer. One that agrees is removed from the
     /// roster, and its unfinished tasks are freed.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
+    /// # use std::time::Duration;
+    /// let linter = std::thread::spawn(move || me.approve_shutdown(&me.receive(Duration::MAX)?[0]));
+    /// assert!(lead.request_shutdown("linter", Some("All done"), Duration::from_secs(60))?.approved);
+    /// # linter.join().unwrap()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///
@@ -214,6 +255,18 @@ impl Lead {
 
     /// Waits until no task is unfinished. One that the client has deleted counts as done, and one
     /// that cannot be read does not.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
+    /// # use std::time::Duration;
+    /// let task = team.tasks().create("Lint")?;
+    /// let linter = std::thread::spawn(move || me.complete(&task.id));
+    /// lead.wait_until_done(Duration::from_secs(60))?;
+    /// # linter.join().unwrap()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

@@ -69,6 +69,18 @@ impl Participant {
     /// The unread mail, waiting up to `timeout` for some. Empty if none came.
     ///
     /// A message is delivered again, to this process or the next, until it is acknowledged.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
+    /// # use std::time::Duration;
+    /// # lead.send("linter", "Lint the parser")?;
+    /// let mail = me.receive(Duration::from_secs(60))?;
+    /// assert_eq!(mail[0].text, "Lint the parser");
+    /// me.acknowledge(&mail)?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn receive(&self, timeout: Duration) -> Result<Listing<Message>> {
         let (mut mail, inbox) = (Listing::default(), self.inbox());
         let paths = [&self.team.files.config, inbox.path()];
@@ -104,15 +116,16 @@ impl Participant {
     /// # Errors
     ///
     /// `conflict` for the typed answer to a request that has one already.
-    pub fn reply(&self, to: &Message, message: impl Into<Draft>) -> Result<Receipt> {
-        let (op, draft) = (self.team.store.begin(), message.into());
-        if draft.typed().zip(to.payload.as_ref()).is_some_and(|(it, request)| it.answers(request)) {
-            return self.answer(to, draft, |op, draft| self.send_in(op, &to.sender, draft));
+    pub fn reply(&self, message: &Message, reply: impl Into<Draft>) -> Result<Receipt> {
+        let (op, draft, to) = (self.team.store.begin(), reply.into(), &message.sender);
+        let payloads = draft.typed().zip(message.payload.as_ref());
+        if payloads.is_some_and(|(reply, request)| reply.answers(request)) {
+            return self.answer(message, draft, |op, draft| self.send_in(op, to, draft));
         }
         // A message that cannot be acknowledged would come again, and be answered twice.
         self.check_membership(&*self.config(op)?).and_then(|()| self.inbox().load(op))?;
-        let receipt = self.send_in(op, &to.sender, draft.allow_unknown(true))?;
-        self.acknowledge([to]).map_err(Error::after_write)?;
+        let receipt = self.send_in(op, to, draft.allow_unknown(true))?;
+        self.acknowledge([message]).map_err(Error::after_write)?;
         Ok(receipt)
     }
 
@@ -120,6 +133,18 @@ impl Participant {
     ///
     /// Rows have no reply-to key, so the answer is that member's first prose message after the
     /// question. For the same reason, this member's asks to one member run one at a time.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
+    /// # use std::time::Duration;
+    /// let linter = std::thread::spawn(move || me.reply(&me.receive(Duration::MAX)?[0], "Yes"));
+    /// let answer = lead.ask("linter", "Is it safe?", Duration::from_secs(60))?;
+    /// assert_eq!(answer.text, "Yes");
+    /// # linter.join().unwrap()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     ///
     /// # Errors
     ///

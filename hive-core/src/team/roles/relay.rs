@@ -35,6 +35,23 @@ pub struct Relay {
 impl Team {
     /// Becomes the relay to this team's lead, until it is closed or dropped, or its process ends.
     ///
+    /// ```
+    /// use std::io::Write;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// # use std::time::Duration;
+    /// # team.send("team-lead", "hello")?;
+    /// # let mut lead_stdin = Vec::new();
+    /// let relay = team.relay()?;
+    /// while let Some(batch) = relay.next_batch(Duration::ZERO)? {
+    ///     lead_stdin.write_all(batch.line.as_deref().unwrap_or_default().as_bytes())?;
+    ///     relay.acknowledge(&batch)?;
+    /// }
+    /// assert_eq!(team.sent_messages()?[0].text, "hello");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `conflict` if the team has a relay already.

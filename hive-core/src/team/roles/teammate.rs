@@ -59,6 +59,15 @@ pub struct Teammate {
 impl Team {
     /// Joins as an outside member. If it is in the roster already, it takes up its mail and tasks.
     ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let me = team.join("linter")?;
+    /// me.send("team-lead", "Ready to lint")?;
+    /// me.leave()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
     /// # Errors
     ///
     /// `already_exists` if the name is the lead's, or that of an agent that the client started.
