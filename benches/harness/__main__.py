@@ -8,11 +8,22 @@ import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from . import chart, crowds, growth, interactive, mail, report, tasks, transcripts, watching
+from . import (
+    chart,
+    concurrency,
+    crowds,
+    growth,
+    interactive,
+    mail,
+    report,
+    tasks,
+    transcripts,
+    watching,
+)
 from .bench import Bench
 from .worker import BENCHES, WrongAnswer
 
-GROUPS = (mail, tasks, crowds, growth, watching, transcripts, interactive)
+GROUPS = (mail, tasks, crowds, concurrency, growth, watching, transcripts, interactive)
 DOCS = BENCHES.parent / "docs"
 
 

@@ -40,8 +40,9 @@ def test_rust(tmp_path):
     page = tmp_path / "snippets.md"
     page.write_text("\n".join(fences), encoding="utf-8")
     runner = json.dumps([sys.executable, str(Path(__file__).with_name("snippets.py"))])
-    # With the core's package too, so that features, and so the build, are those of scripts/test.
+    # With the same packages as scripts/test, so that the features, and so the build, are the same.
     command = ["cargo", "test", "--locked", "--doc", "-p", "hive-core", "-p", "hive-bridge"]
+    command += ["-p", "hive-server-example"]
     command += ["--config", f"target.'cfg(all())'.runner = {runner}", "snippets"]
     env = {**os.environ, "HIVE_SNIPPETS": str(page), "CLAUDE_CONFIG_DIR": str(tmp_path)}
     done = subprocess.run(command, cwd=REPO, env=env, capture_output=True, text=True)
