@@ -24,12 +24,17 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 /// Long enough for a half-written config to be judged, so that a wait of no length gets its answer.
 const SHORTEST_LOOK: Duration = Duration::from_millis(1200);
 
-/// Past this many sleepers under one root, each further one sleeps a little longer between looks,
-/// so that the looks of them all take a fixed share of a core. A change that leaves no trace in a
-/// path's metadata is found by those looks.
+/// Up to this many waits under one root each look as often as a lone one does.
 const FEW_SLEEPERS: usize = 16;
-const SLEEP_PER_SLEEPER: Duration = Duration::from_millis(3);
-const LONGEST_SLEEP: Duration = Duration::from_millis(1500);
+
+/// Each further one adds this to the time between two looks of a wait, up to a limit, so that all
+/// their looks take a fixed share of a core. Those looks find a change that metadata does not show.
+const LOOK_PER_SLEEPER: Duration = Duration::from_millis(10);
+const RAREST_LOOK: Duration = Duration::from_secs(5);
+
+/// The same, for the time between two polls of everyone's metadata.
+const POLL_PER_SLEEPER: Duration = Duration::from_micros(250);
+const RAREST_POLL: Duration = Duration::from_millis(500);
 
 /// The threads that are between two looks, by root. The first of them polls the paths of all.
 static SLEEPERS: Queues<Sleeper> = Queues::new();
@@ -88,22 +93,24 @@ impl Operation<'_> {
     /// Sleeps for `length`. Among many sleepers it goes on until its paths change, within a limit.
     fn sleep(&self, length: Duration, sleeper: Sleeper) -> Result<()> {
         let (started, place) = (Instant::now(), SLEEPERS.join(self.root(), sleeper)?);
-        let crowd = place.joined_behind.saturating_sub(FEW_SLEEPERS);
-        let longest = SLEEP_PER_SLEEPER.saturating_mul(crowd.try_into().unwrap_or(u32::MAX));
+        let crowd =
+            u32::try_from(place.joined_behind.saturating_sub(FEW_SLEEPERS)).unwrap_or(u32::MAX);
+        let without_news = (LOOK_PER_SLEEPER * crowd).min(RAREST_LOOK).max(length);
+        let poll_interval = (POLL_PER_SLEEPER * crowd).clamp(LONGEST_PAUSE, RAREST_POLL);
         loop {
             let has_news = place.waiter.value.has_news.load(Ordering::Relaxed);
-            let length = if has_news { length } else { length.max(longest.min(LONGEST_SLEEP)) };
+            let length = if has_news { length } else { without_news };
             let mut left = length.saturating_sub(started.elapsed()).min(self.remaining());
             if left.is_zero() {
                 return Ok(());
             }
             if let (true, last_poll) = place.status()? {
-                if last_poll.elapsed() >= LONGEST_PAUSE {
+                if last_poll.elapsed() >= poll_interval {
                     place.note_progress();
                     wake_those_with_news(&place.waiters()?);
                     continue;
                 }
-                left = left.min(LONGEST_PAUSE.saturating_sub(last_poll.elapsed()));
+                left = left.min(poll_interval.saturating_sub(last_poll.elapsed()));
             }
             self.park(left)?;
         }
