@@ -7,6 +7,9 @@ use std::{
 
 use crate::logging;
 
+/// Taking a free lock is quicker than this, and need not be noted.
+const NO_WAIT: Duration = Duration::from_micros(100);
+
 /// Logs when it is dropped. Declare it before any lock, because a logger can be slow.
 #[derive(Default)]
 pub(super) struct LockReport {
@@ -19,9 +22,11 @@ impl LockReport {
     pub(super) fn time<T>(&mut self, lock: &Path, wait: impl FnOnce() -> T) -> T {
         let started = Instant::now();
         let result = wait();
+        let waited = started.elapsed();
         match self.waits.iter_mut().find(|(known, _)| known == lock) {
-            Some((_, total)) => *total += started.elapsed(),
-            None => self.waits.push((lock.to_owned(), started.elapsed())),
+            Some((_, total)) => *total += waited,
+            None if waited < NO_WAIT => {}
+            None => self.waits.push((lock.to_owned(), waited)),
         }
         result
     }

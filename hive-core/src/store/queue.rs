@@ -1,10 +1,10 @@
 //! First-come, first-served queues of this process's threads, one for each path.
 
 use std::{
-    collections::{BTreeMap, VecDeque},
+    collections::VecDeque,
     ffi::OsString,
     path::Path,
-    sync::{Arc, Mutex, PoisonError},
+    sync::{Arc, Mutex, MutexGuard, PoisonError, Weak},
     thread::{self, Thread},
     time::Instant,
 };
@@ -13,12 +13,17 @@ use super::fork::{self, Origin};
 use crate::error::{ErrorKind, Result};
 
 /// The queues of one purpose. Each thread brings a `T`, which the others can read.
-pub(super) struct Queues<T>(Mutex<BTreeMap<OsString, Queue<T>>>);
+pub(super) struct Queues<T>(Mutex<Vec<Weak<Queue<T>>>>);
 
 struct Queue<T> {
+    path: OsString,
+    origin: Origin,
+    state: Mutex<QueueState<T>>,
+}
+
+struct QueueState<T> {
     waiters: VecDeque<Arc<Waiter<T>>>,
     last_progress: Instant,
-    origin: Origin,
 }
 
 pub(super) struct Waiter<T> {
@@ -28,87 +33,86 @@ pub(super) struct Waiter<T> {
 
 /// A thread's place in a queue. Dropping the first place wakes the thread that is next.
 #[must_use]
-pub(crate) struct QueuePlace<T: 'static = ()> {
-    queues: &'static Queues<T>,
-    key: OsString,
+pub(crate) struct QueuePlace<T = ()> {
+    queue: Arc<Queue<T>>,
     pub(super) waiter: Arc<Waiter<T>>,
     /// How many threads were in the queue when this one joined.
     pub(super) joined_behind: usize,
-}
-
-impl<T> Queue<T> {
-    fn new() -> Self {
-        Self { waiters: VecDeque::new(), last_progress: Instant::now(), origin: Origin::here() }
-    }
+    made_progress: bool,
 }
 
 impl<T> Queues<T> {
     pub(super) const fn new() -> Self {
-        Self(Mutex::new(BTreeMap::new()))
+        Self(Mutex::new(Vec::new()))
     }
 
-    pub(super) fn join(&'static self, path: &Path, value: T) -> Result<QueuePlace<T>> {
+    pub(super) fn join(&self, path: &Path, value: T) -> Result<QueuePlace<T>> {
+        let queue = self.queue_of(path)?;
         let waiter = Arc::new(Waiter { thread: thread::current(), value });
-        let key = path.as_os_str().to_owned();
-        let joined_behind = self.with_queue(&key, |queue| {
-            queue.waiters.push_back(Arc::clone(&waiter));
-            queue.waiters.len() - 1
-        })?;
-        Ok(QueuePlace { queues: self, key, waiter, joined_behind })
+        let mut state = locked(&queue.state);
+        let joined_behind = state.waiters.len();
+        state.waiters.push_back(Arc::clone(&waiter));
+        drop(state);
+        Ok(QueuePlace { queue, waiter, joined_behind, made_progress: false })
     }
 
-    fn with_queue<R>(&self, key: &OsString, work: impl FnOnce(&mut Queue<T>) -> R) -> Result<R> {
+    fn queue_of(&self, path: &Path) -> Result<Arc<Queue<T>>> {
         let _no_fork = fork::hold_off()?;
-        let mut queues = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut queues = locked(&self.0);
+        queues.retain(|queue| queue.strong_count() > 0);
         // The threads in a queue that was inherited through a fork are not in this process.
-        let inherited_or_own = queues.remove_entry(key);
-        let own = inherited_or_own.filter(|(_, queue)| queue.origin.is_here());
-        let (key, mut queue) = own.unwrap_or_else(|| (key.clone(), Queue::new()));
-        let result = work(&mut queue);
-        if !queue.waiters.is_empty() {
-            queues.insert(key, queue);
-        }
-        Ok(result)
+        let fits = |queue: &Arc<Queue<T>>| queue.path == path.as_os_str() && queue.origin.is_here();
+        Ok(queues.iter().filter_map(Weak::upgrade).find(fits).unwrap_or_else(|| {
+            let state = QueueState { waiters: VecDeque::new(), last_progress: Instant::now() };
+            let queue = Queue { path: path.into(), origin: Origin::here(), state: state.into() };
+            let queue = Arc::new(queue);
+            queues.push(Arc::downgrade(&queue));
+            queue
+        }))
     }
 }
 
 impl<T> QueuePlace<T> {
     /// Whether this place is the first, and when the queue last made progress.
-    pub(super) fn status(&self) -> Result<(bool, Instant)> {
-        self.queues.with_queue(&self.key, |queue| (self.is_first_in(queue), queue.last_progress))
+    pub(super) fn status(&self) -> (bool, Instant) {
+        let state = locked(&self.queue.state);
+        let is_first = state.waiters.front().is_some_and(|it| Arc::ptr_eq(it, &self.waiter));
+        (is_first, state.last_progress)
     }
 
-    pub(super) fn waiters(&self) -> Result<Vec<Arc<Waiter<T>>>> {
-        self.queues.with_queue(&self.key, |queue| queue.waiters.iter().cloned().collect())
+    /// Notes progress, and gives everyone in the queue.
+    pub(super) fn start_round(&self) -> Vec<Arc<Waiter<T>>> {
+        let mut state = locked(&self.queue.state);
+        state.last_progress = Instant::now();
+        state.waiters.iter().cloned().collect()
     }
 
     /// Gives up the first place. Any outcome but running out of time or being cancelled counts as
     /// progress, so that the threads behind a stuck lock all time out together.
-    pub(crate) fn leave<R>(self, outcome: &Result<R>) {
-        if !outcome.as_ref().is_err_and(|it| it.is_busy() || it.kind() == ErrorKind::Cancelled) {
-            self.note_progress();
-        }
-    }
-
-    pub(super) fn note_progress(&self) {
-        // Only a forked child can fail here, and then it could not have joined.
-        let _ = self.queues.with_queue(&self.key, |queue| queue.last_progress = Instant::now());
-    }
-
-    fn is_first_in(&self, queue: &Queue<T>) -> bool {
-        queue.waiters.front().is_none_or(|first| Arc::ptr_eq(first, &self.waiter))
+    pub(crate) fn leave<R>(mut self, outcome: &Result<R>) {
+        self.made_progress =
+            !outcome.as_ref().is_err_and(|it| it.is_busy() || it.kind() == ErrorKind::Cancelled);
     }
 }
 
 impl<T> Drop for QueuePlace<T> {
     fn drop(&mut self) {
-        let next = self.queues.with_queue(&self.key, |queue| {
-            let place = queue.waiters.iter().position(|it| Arc::ptr_eq(it, &self.waiter))?;
-            queue.waiters.remove(place);
-            queue.waiters.front().filter(|_| place == 0).cloned()
-        });
-        if let Ok(Some(next)) = next {
+        // A caller's function can fork in the middle of a write, and the queue is the parent's.
+        if !self.queue.origin.is_here() {
+            return;
+        }
+        let mut state = locked(&self.queue.state);
+        let place = state.waiters.iter().position(|it| Arc::ptr_eq(it, &self.waiter));
+        place.and_then(|place| state.waiters.remove(place));
+        if self.made_progress {
+            state.last_progress = Instant::now();
+        }
+        if let (Some(0), Some(next)) = (place, state.waiters.front()) {
             next.thread.unpark();
         }
     }
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -104,10 +104,9 @@ impl Operation<'_> {
             if left.is_zero() {
                 return Ok(());
             }
-            if let (true, last_poll) = place.status()? {
+            if let (true, last_poll) = place.status() {
                 if last_poll.elapsed() >= poll_interval {
-                    place.note_progress();
-                    wake_those_with_news(&place.waiters()?);
+                    wake_those_with_news(&place.start_round());
                     continue;
                 }
                 left = left.min(poll_interval.saturating_sub(last_poll.elapsed()));

@@ -62,7 +62,7 @@ impl Operation<'_> {
             return Ok((self, Some(place)));
         }
         loop {
-            let (is_first, moved) = place.status()?;
+            let (is_first, moved) = place.status();
             let op = self.renewed_at(moved);
             if is_first {
                 return Ok((op, Some(place)));
