@@ -96,7 +96,8 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes one whole value.
-    #[inline]
+    // Left to the compiler, this is sometimes a call, which slows a first read by a tenth.
+    #[inline(always)]
     pub(crate) fn value(&mut self) -> Scan<Raw<'a>> {
         let first = self.peek();
         let start = self.at;
@@ -202,7 +203,7 @@ impl<'a> Scanner<'a> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn scalar(&mut self) -> Scan<()> {
         match self.text.get(self.at) {
             Some(b'"') => self.string(),
