@@ -5,7 +5,7 @@
 #![allow(unreachable_pub)]
 
 mod encode;
-mod logging;
+pub mod logging;
 mod pool;
 
 use std::sync::{Arc, Mutex, mpsc};

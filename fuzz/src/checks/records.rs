@@ -36,8 +36,8 @@ pub fn check(bytes: &[u8]) {
     assert!(whole_part(bytes).is_none_or(|whole| bytes.starts_with(whole)));
     salvage::config(bytes, "team", &["bob".into()], super::NOW, &limits).unwrap();
     if let Ok(file) = ConfigFile::parse(bytes, &limits) {
-        let reread = |text: Vec<u8>| ConfigFile::parse(&text, &limits).unwrap().config;
-        let mut expected = file.config.clone();
+        let reread = |text: Vec<u8>| (*ConfigFile::parse(&text, &limits).unwrap().config).clone();
+        let mut expected = (*file.config).clone();
         let entry = MemberOptions::new().entry("eve", "team", super::NOW, "");
         let text = file.with_members([entry]);
         let copy = LastConfig::parse(&LastConfig::text(&text, &[]), &limits).unwrap();

@@ -10,7 +10,7 @@ use super::{
 };
 use crate::error::Result;
 
-/// Why [`Teammate::wait`] ended.
+/// Why [`Teammate::wait`](crate::Teammate::wait) ended.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 #[allow(clippy::large_enum_variant, reason = "a box would get in the way of matching")]
