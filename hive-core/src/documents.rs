@@ -63,7 +63,7 @@ impl Document for TaskFile {
 }
 
 impl Document for HighWaterMark {
-    /// An empty mark is a write in progress, and taking it for 0 would reuse an id.
+    /// An empty high-water mark is being written, and reading it as 0 would reuse an id.
     const SETTLE_TIME: Duration = Duration::from_secs(2);
 
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {

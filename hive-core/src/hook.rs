@@ -95,7 +95,8 @@ impl Hook {
                 Some(task) if Some(&task.subject) == self.task_subject.as_ref() => {
                     return Ok(Some(task));
                 }
-                // In the likeliest list it has been renamed. In another, it is some other task.
+                // The id matches but the subject does not. In the likeliest list that means a
+                // renamed task, and in any other list a different task.
                 other if rank == 0 => same_id = other,
                 _ => {}
             }

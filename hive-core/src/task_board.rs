@@ -59,8 +59,8 @@ impl TaskBoard {
         self
     }
 
-    /// Fails if a task is sound for all that is known, but may not be read. Only a listing can
-    /// show that as a problem: any other answer would be a guess.
+    /// Fails if a task's file is unreadable for a reason other than damage, such as its
+    /// permissions. A listing can show that as a problem, but any other answer would be a guess.
     pub(crate) fn check_readable(&self) -> Result<&Self> {
         let mut errors = self.0.iter().filter_map(|entry| entry.loaded.as_ref().err());
         errors.find(|error| !error.is_damage()).map_or(Ok(self), |error| Err(error.clone()))

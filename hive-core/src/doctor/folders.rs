@@ -12,7 +12,8 @@ use crate::{
 };
 
 impl Examination<'_> {
-    /// Without a `shared_writer_lock`, each of its files has its own.
+    /// Checks a folder. Without a `shared_writer_lock`, each file in it has a writer lock of its
+    /// own.
     pub(super) fn folder(
         &mut self,
         folder: &Path,

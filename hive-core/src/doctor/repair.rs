@@ -93,7 +93,8 @@ pub(crate) fn repair(store: &Store, options: RepairOptions) -> Result<RepairRepo
                 Fix::Config(team) if finding.kind == FindingKind::DamagedFile => {
                     _ = rebuilt_rosters.insert(team.folder.clone())
                 }
-                // Its owner may be at work, and missing only because of the damage.
+                // The task's owner may still be working, and missing from the roster only because
+                // the config was damaged.
                 Fix::Release(team) if rebuilt_rosters.contains(&team.folder) => continue,
                 _ => {}
             }
@@ -256,7 +257,7 @@ impl FileRepair<'_> {
     ) -> Result<()> {
         self.op.write(Write::synced(writer_lock), |plan| {
             plan.lock(guard);
-            // The typed read comes first, since it waits for a writer that is not finished.
+            // Parse it first, because that read waits for a writer that has not finished.
             let file = match plan.op().load::<T>(self.path) {
                 Err(error) if error.kind() == ErrorKind::Corrupt => {
                     plan.op().load::<Unparsed>(self.path)?.file.clone()

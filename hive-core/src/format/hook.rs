@@ -76,12 +76,14 @@ impl HookOutcome {
     pub fn response(&self, event: &HookEvent) -> HookResponse {
         match self {
             Self::Allow => HookResponse::default(),
-            // The exit code does nothing here: the user would still be asked.
+            // This event ignores the exit code, so without an explicit denial the user would still
+            // be asked.
             Self::Block(feedback) if event.as_str() == PERMISSION_REQUEST => {
                 HookResponse::printing(&refusal(event, feedback, false))
             }
             Self::Block(feedback) => HookResponse::exiting(BLOCKING_EXIT, feedback),
-            // Stopping alone would let the task or the tool call through.
+            // Asking the client to stop does not refuse the task or the tool call, so refuse that
+            // too.
             Self::Stop(reason) => {
                 let mut verdict = refusal(event, reason, true);
                 verdict["continue"] = false.into();

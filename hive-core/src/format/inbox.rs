@@ -53,7 +53,8 @@ impl InboxIndex {
         let mut rows = Vec::new();
         if let Some((Self { recoded: None, rows: known, .. }, unchanged)) = earlier {
             rows = known;
-            // Strictly within: a bare number could go on in the bytes that follow.
+            // Keep only rows that end before the unchanged prefix does, since a number at its very
+            // end could have gained digits.
             rows.truncate(rows.partition_point(|row| row.span.end < unchanged));
         }
         let decoded = match rows.last() {

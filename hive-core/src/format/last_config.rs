@@ -61,8 +61,9 @@ impl LastConfig {
     }
 }
 
-/// The shorter of two configs that were written in place at once, where only the end of the longer
-/// shows behind it. `None` if that end could hold anything worth keeping.
+/// When two writers overwrite the config at once, the file can hold the shorter text and then the
+/// tail of the longer. This gives the shorter text, or `None` if the tail could hold anything worth
+/// keeping.
 pub(crate) fn whole_part(text: &[u8]) -> Option<&[u8]> {
     let first = Scanner::new(text, usize::MAX).value().ok()?;
     let (whole, rest) = text.split_at(first.span().end);

@@ -161,7 +161,7 @@ pub(crate) fn config(
     ConfigFile::parse(&text, limits).map(|_| text)
 }
 
-/// The text as UTF-8, at any price: what is not becomes U+FFFD, as it does in the client.
+/// The text as UTF-8. Invalid bytes become U+FFFD, as they do in the client.
 fn readable(bytes: &[u8]) -> Vec<u8> {
     let lossy =
         || String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').as_bytes().to_vec();
@@ -184,7 +184,8 @@ fn whole_objects<'a>(
     while let Some(start) = memchr::memchr(b'{', &text[at..]).map(|offset| at + offset) {
         at = start + 1;
         match Scanner::resume(text, start, max_depth).value() {
-            // Such as a message that a cut row quotes, which nobody sent here.
+            // This object lies inside a damaged row, which only quotes it. It is not mail of this
+            // inbox.
             Ok(object) if object.span().end <= broken_until => at = object.span().end,
             Ok(object) if wanted(object) => {
                 at = object.span().end;

@@ -54,7 +54,8 @@ pub(crate) struct Scanner<'a> {
     text: &'a [u8],
     at: usize,
     depth_left: usize,
-    /// The closing brackets still owed. Not recursing keeps any depth off the call stack.
+    /// The closing bracket of each open container. A stack, so that deep nesting needs no
+    /// recursion.
     closers: Vec<u8>,
 }
 

@@ -73,7 +73,8 @@ pub(super) fn create_folders(path: &Path, access: Access) -> io::Result<()> {
     }
 }
 
-/// What must change hands does so under a temporary name, so that it is never root's at `path`.
+/// Creates it under a temporary name and changes its owner there, so that it never belongs to the
+/// superuser at `path`.
 fn create_as_folder_owner(path: &Path, create: impl Fn(&Path) -> io::Result<()>) -> io::Result<()> {
     let Some(owner) = owner_to_give_to(path)? else { return create(path) };
     let staged = Staged::beside(path);
@@ -96,7 +97,8 @@ impl Operation<'_> {
         let (Some(root), Some(found)) = (sys::folder_at(self.root())?, sys::found_at(path)?) else {
             return Ok(None);
         };
-        // A root that is root's own may be a mount point for anyone's files.
+        // A root folder that the superuser owns may be only a mount point, so it does not show
+        // whose files these are.
         let (user, group) = if ids(&root).0 == ROOT { ids(&found) } else { ids(&root) };
         Ok((!found.is_symlink() && !can_write(&found, user, group)).then_some(user))
     }
@@ -135,7 +137,8 @@ fn give(file: &File, like: &Metadata) -> io::Result<()> {
 #[cfg(unix)]
 fn can_write(found: &Metadata, user: u32, group: u32) -> bool {
     use std::os::unix::fs::MetadataExt;
-    // The user's other groups are not known here, so any but root's may be among them.
+    // The user's other groups are not known here, so assume that they include any group but the
+    // superuser's.
     let is_in_group = found.gid() == group || found.gid() != ROOT;
     let bits = match () {
         () if found.uid() == user => 0o200,

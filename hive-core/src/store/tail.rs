@@ -108,7 +108,7 @@ impl Tail {
         }
     }
 
-    /// Goes to the position. False if this is no longer the file that led there.
+    /// Seeks to where the last read ended. False if the file has been rewritten since.
     fn seek(&self, file: &mut File, stamp: &Stamp) -> io::Result<bool> {
         let is_replaced = self.identity.is_some_and(|identity| identity != stamp.identity);
         if stamp.len < self.offset || (is_replaced && self.offset > 0) {
@@ -140,7 +140,8 @@ impl Tail {
 pub(crate) struct Listed(Option<Stamp>);
 
 impl Listed {
-    /// The time of the folder's last change, unless it is missing or surely as it last was.
+    /// When the folder last changed. `None` if it is missing, or certainly unchanged since the last
+    /// call.
     pub(crate) fn change(&mut self, folder: &Path) -> Result<Option<SystemTime>> {
         let stamp = sys::folder_at(folder)?.as_ref().map(Stamp::of);
         let Some(stamp) = stamp.filter(|stamp| self.0 != Some(*stamp)) else { return Ok(None) };

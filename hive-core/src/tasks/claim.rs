@@ -122,7 +122,8 @@ impl TaskList {
         let message_id = derived_uuid(&[self.name(), id, &task.revision].map(str::as_bytes));
         let draft = notice(&task);
         let sent = match inbox.deliver(op, draft.clone().id(message_id)) {
-            // A task that comes back to an owner has its old revision, but is news all the same.
+            // A task that returns to an earlier owner can have its old revision, and so the old
+            // message id. The owner must still be told.
             Ok(receipt) if receipt.duplicate && changes_hands.get() => inbox.deliver(op, draft),
             sent => sent,
         };
@@ -159,7 +160,7 @@ impl TaskList {
         };
         let no_longer = || Error::conflict("the task has changed hands", "Leave it");
         let board = self.board(op)?;
-        // Afterwards, since the tasks of a team that has ended are gone.
+        // Check the team after reading, so that a deleted team is an error and not an empty list.
         self.check_team(op)?;
         let mut freed = Vec::new();
         let released = board.check_readable()?.tasks().try_for_each(|task| {

@@ -44,7 +44,7 @@ impl TaskList {
             let may_cycle = !(new.add_blocks.is_empty() || new.add_blocked_by.is_empty());
             let board = may_cycle.then(|| self.whole_board(plan)).transpose()?;
             let graph = board.as_ref().map(Graph::of);
-            // After the slow reads, which would give the client time to take the same id.
+            // Choose the id after the slow reads, to leave the client less time to take it too.
             let file = self.allocate(plan)?;
             let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
             graph.map_or(Ok(()), |graph| graph.check(&id, &new))?;

@@ -78,7 +78,7 @@ impl Team {
                     refuse_teammates(loaded.config()).map_err(|e| e.at(&files.config))?
                 }
                 Ok(_) => {}
-                // What is left of the config may show that it is a successor's.
+                // A damaged config may still show that it belongs to a later team of the same name.
                 Err(error) if force && error.is_damage() => drop(files.as_if_restored(plan.op())?),
                 Err(error) => return Err(error),
             }

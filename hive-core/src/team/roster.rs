@@ -119,7 +119,7 @@ impl Team {
     /// `invalid_input` for the lead.
     pub fn remove_member(&self, name: &str) -> Result<Vec<Task>> {
         let op = self.store.begin();
-        // Tasks that could not be freed afterwards must stop the call while it has changed nothing.
+        // Read the tasks first, so that an unreadable one fails the call before the roster changes.
         self.tasks().board(op)?.check_readable()?;
         let mut gone = Member::default();
         self.files.edit_config(op, |file| {

@@ -46,7 +46,7 @@ impl Deref for TeamFiles {
 #[derive(Clone, Copy, Debug, Default)]
 struct Identity {
     created_at: Option<Timestamp>,
-    /// Counts where either config lacks the time, as one that has been repaired may.
+    /// Compared in place of the time when a config has none, as a repaired one may not.
     folder: Option<FolderIdentity>,
 }
 
@@ -145,7 +145,8 @@ impl TeamFiles {
         Self { paths, had_config, last_read: LastRead::default(), identity }
     }
 
-    /// For a team whose config is damaged: its places, if a second folder shows that it is split.
+    /// For a team whose config is damaged: its paths as a split team, if a second folder holds its
+    /// inboxes.
     pub(crate) fn as_split(&self, op: Operation<'_>) -> Result<Option<Self>> {
         let teams = op.root().join(TEAMS);
         let mut siblings = Vec::new();
@@ -183,11 +184,12 @@ impl TeamFiles {
         self.with_restore(op, || match op.load::<ConfigFile>(&self.config) {
             Ok(loaded) if self.had_config && loaded.content.is_none() => Err(self.ended()),
             Ok(loaded) => {
-                // Even a successor's, so that this handle never puts its own back over that one.
+                // Remember it even if it is a later team's, so that this handle never restores its
+                // own team's config over that one.
                 self.remember(op, &loaded)?;
                 self.check_same_team(op, loaded.config()).map(|()| loaded)
             }
-            // The damage may be a successor's.
+            // The damaged config may belong to a later team of the same name.
             Err(error) if error.is_damage() => self.check_same_team(op, None).and(Err(error)),
             Err(error) => Err(error),
         })

@@ -14,8 +14,8 @@ use crate::{
 };
 
 impl TeamFiles {
-    /// Everyone with a sign of membership after `since`, when the config was `last`. A doubt counts
-    /// for the member, since one who is left out loses its tasks.
+    /// Everyone who has acted as a member after `since`, when the config was `last`. In doubt a
+    /// member is kept, since one who is left out loses its tasks.
     pub(super) fn present_since(
         &self,
         op: Operation<'_>,

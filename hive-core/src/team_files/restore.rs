@@ -30,7 +30,8 @@ struct Reading {
     file: Arc<FileSnapshot>,
     last: LastConfig,
     time: Timestamp,
-    /// The copy on the disk at that time. Any other is newer than this reading.
+    /// The version of Hive's copy of the config at that time. If the copy has changed since, it is
+    /// newer than this reading.
     copy: Option<Version>,
 }
 
@@ -165,7 +166,8 @@ impl TeamFiles {
             inboxes => inboxes?,
         };
         let copy = op.version(&self.config_copy())?;
-        // Only then do the three belong together.
+        // The config, the inbox names and the copy's version describe one moment only if the config
+        // has not changed meanwhile.
         if loaded.file.is_current()? {
             let last = LastConfig { file: file.clone(), inboxes };
             *known =

@@ -55,7 +55,8 @@ fn firsts(files: &[TranscriptFile], index: &CrossFileIndex) -> Vec<usize> {
     let earlier = |file: &TranscriptFile| index.rows.get(&file.summary.continues?).copied();
     let mut firsts: Vec<usize> =
         files.iter().enumerate().map(|(number, file)| earlier(file).unwrap_or(number)).collect();
-    // Each round doubles the step, and a fixed count ends even if damaged links form a ring.
+    // Each round follows twice as many links as the last. The number of rounds is fixed, so this
+    // ends even if damaged links form a cycle.
     for _ in 0..=files.len().max(1).ilog2() {
         firsts = firsts.iter().map(|file| firsts[*file]).collect();
     }

@@ -110,7 +110,8 @@ impl Discovery {
         let projects = op.root().join(PROJECTS);
         let result = self.look(op, &projects, session, reach);
         if result.is_err() {
-            // A folder that was not finished must not pass for unchanged.
+            // Forget the listing, so that the next call does not skip a folder that this one did
+            // not finish.
             self.projects = Listed::default();
             self.folders.values_mut().for_each(|folder| folder.listed = Listed::default());
         }

@@ -81,7 +81,8 @@ pub(super) struct Seen {
     pub(super) time: Option<Timestamp>,
     /// Its row had left the inbox by then.
     pub(super) drained: bool,
-    /// It had no tag, so it may be the client's own words. It can only confirm a known message.
+    /// It had no tag around it, so it may be the client's own words. It can confirm a known
+    /// message, but is not an entry by itself.
     pub(super) bare: bool,
 }
 
@@ -200,7 +201,8 @@ impl FileSummary {
         let Some(mut call) = (tool == send::TOOL).then(|| SendCall::read(input)).flatten() else {
             return;
         };
-        // The call counts, and not its result: the process can exit before it writes that.
+        // Go by the tool call and not its result, since the process can exit before it writes the
+        // result.
         if call.approves_shutdown() {
             (self.shutdown_approved, self.phase) = (time, Phase::WindingUp);
         }

@@ -19,7 +19,7 @@ use crate::{
     model::{HistoryEntry, Message, MessageState, Payload, Receipt},
 };
 
-/// How far a row's time can be from that of another trace of its sending.
+/// How far apart the times in two records of one send can be, such as an inbox row and a tool call.
 const NEAR: SignedDuration = SignedDuration::from_secs(5);
 
 pub(super) type Feed = Vec<(Cursor, HistoryEntry)>;
@@ -82,7 +82,8 @@ impl Merger {
         self.only.as_ref().is_none_or(|only| *only == names::path_name(recipient))
     }
 
-    /// The most exact traces come first, since an item keeps what its first trace says.
+    /// Add the most exact sources first, since an item keeps the details of the first record that
+    /// mentions it.
     fn add_sendings(&mut self, known: &TranscriptState) {
         let files = || known.inbox_archive.files.values();
         let (inboxes, log): (Vec<_>, Vec<_>) = files().partition(|file| file.recipient.is_some());
@@ -164,7 +165,8 @@ impl Merger {
             let gap = |other: Timestamp| other.duration_since(other.clamp(time, end)).abs();
             candidates.min_by_key(|(other, _)| other.map(gap)).map(|(_, index)| *index)
         };
-        // An id can be used again for new text. Only a call's text is rebuilt, and so may differ.
+        // Senders reuse ids, so the texts must match too. A text that was rebuilt from a tool call
+        // is exempt, since it may be inexact.
         let is_same = |index: &usize| {
             let known = &self.items[*index];
             trace == Trace::Call

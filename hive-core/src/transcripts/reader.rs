@@ -140,7 +140,8 @@ impl Reader {
     fn follow(&mut self, op: Operation<'_>, listener: Listener<'_>) -> Result<bool> {
         let reach = self.wanted_reach();
         if self.reach != Some(reach) {
-            // Going from a session to its teammates is the one change that loses nothing.
+            // Widening the search from one session to its teammates keeps what has been read. Any
+            // other change starts again.
             if self.reach != Some(Reach::Nowhere) {
                 self.forget();
             }
@@ -183,7 +184,8 @@ impl Reader {
         let new = self.discovery.teammates.iter().filter(|head| match &self.scope.team {
             Some(team) => head.team == *team,
             None if head.team.strip_prefix("session-") == session.get(..8).or(Some("")) => true,
-            // A name can be used again, so only a start in the lead's own time counts.
+            // Team names are reused, so a teammate counts only if it started while the lead's
+            // session ran.
             None => self.leads().any(|lead| {
                 lead.teams.contains(&head.team)
                     && (lead.started..=lead.last_activity).contains(&head.started)

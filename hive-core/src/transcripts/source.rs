@@ -74,7 +74,8 @@ impl TranscriptSource {
             known.reader.keep_mail();
         }
         known.reader.refresh(op, &scope, &mut |_, _| {})?;
-        // Inboxes come last. A row that is unread now cannot be one that a transcript has shown.
+        // Read the inboxes after the transcripts. Then a row that is still unread cannot be one
+        // that a transcript has already shown.
         if let (true, Subject::Team(team)) = (with_mail, &self.subject) {
             known.inbox_archive.refresh(op, team, &scope)?;
         }

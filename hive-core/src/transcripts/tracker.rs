@@ -51,7 +51,7 @@ impl BackgroundTracker {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn feed(&self, lines: &str) {
-        // This fails only in a forked child, where every call that reads the board then says why.
+        // This fails only in a forked child, where every call that reads the runs then says why.
         let Ok(mut runs) = self.runs.lock() else { return };
         for line in lines.lines().map(str::as_bytes) {
             if let Some(row) = Row::parse(line) {
@@ -150,7 +150,7 @@ impl BackgroundTracker {
             }
             scope => scope?,
         };
-        // The board is locked for one row at a time, so that `feed` never waits long.
+        // The runs are locked for one row at a time, so that `feed` never waits long.
         self.runs.check()?;
         reader.refresh(op, &scope, &mut |row, line| {
             self.runs.lock().iter_mut().for_each(|runs| runs.take(row, line));

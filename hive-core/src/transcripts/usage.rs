@@ -42,7 +42,8 @@ impl UsageReport {
             let tools = &file.summary.tools;
             team.change(&file.owner, |usage| usage.add_tools(tools.count, tools.latest.iter()));
         }
-        // A member has one latest input, however many files. Any other file is an agent of its own.
+        // A member's files share one latest input. Every other file is a separate agent, with a
+        // latest input of its own.
         let mut latest = BTreeMap::new();
         for counts in &reader.index.token_counts.by_file_and_model {
             let owner = &reader.files[counts.file].owner;

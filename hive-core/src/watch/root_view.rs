@@ -160,8 +160,8 @@ impl RootView {
         look.again.everything |= look.take(found);
     }
 
-    /// The teams in scope that those folders belong to. Those with a config come first, so that a
-    /// split team's second folder is known for what it is.
+    /// The watched teams that those folders belong to. Teams with a config come first, so that a
+    /// split team's second folder is not taken for another team.
     fn team_folders(&self, dirty: &BTreeSet<String>) -> Vec<String> {
         let owner = |folder: &String| self.owner_of_second_folder(folder).unwrap_or(folder).clone();
         let mut folders: Vec<String> =

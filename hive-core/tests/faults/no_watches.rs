@@ -1,12 +1,11 @@
 //! A watcher on a system that has run out of notifications.
 
-use std::{env, process::Command};
-
 use hive_core::{Event, Hive};
 
-use crate::{files::Root, writer::FOREVER};
-
-const TEST: &str = "no_watches::a_watcher_falls_back_to_polling_and_misses_nothing";
+use crate::{
+    logged::{child_hive, printed_with},
+    writer::FOREVER,
+};
 
 /// Each shortage, and whether it is there from the start. `Root` takes six watches.
 const SHORTAGES: [(&str, bool); 3] = [
@@ -17,25 +16,14 @@ const SHORTAGES: [(&str, bool); 3] = [
 
 #[test]
 fn a_watcher_falls_back_to_polling_and_misses_nothing() {
-    if let Ok(root) = env::var("HIVE_TEST_ROOT") {
-        return follow_new_teams(&Hive::open(root).unwrap());
+    if let Some(hive) = child_hive() {
+        return follow_new_teams(&hive);
     }
     for (shortage, from_the_start) in SHORTAGES {
-        let root = Root::new();
-        let child = Command::new("strace")
-            .args(["-fqq", "-e", "trace=inotify_init1,inotify_add_watch"])
-            .arg(format!("--inject={shortage}"))
-            .arg(env::current_exe().unwrap())
-            .args(["--exact", TEST, "--nocapture"])
-            .env_clear()
-            .envs(env::var_os("PATH").map(|path| ("PATH", path)))
-            .env("HIVE_TEST_ROOT", root.path())
-            .output()
-            .expect("these tests need strace: install it");
+        let printed = printed_with(shortage);
         let wanted = format!(r#"polling {from_the_start}, then true, with ["one", "two"]"#);
-        let passed =
-            child.status.success() && String::from_utf8_lossy(&child.stdout).contains(&wanted);
-        assert!(passed, "{shortage}: {child:?}");
+        assert!(printed.contains(&wanted), "{shortage}: {printed}");
+        assert_eq!(printed.matches("WARN hive_core::watch: falling back").count(), 1, "{printed}");
     }
 }
 

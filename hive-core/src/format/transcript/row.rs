@@ -255,7 +255,8 @@ fn counters(scanner: &mut Scanner<'_>) -> Option<[u32; 4]> {
     passed.ok().map(|_| counters)
 }
 
-/// A name as it is spelled. The client escapes none of these, and checking would slow every key.
+/// A key or a type's name, without unescaping. The client escapes none of these, and checking would
+/// slow every key.
 #[inline]
 fn unquoted(name: Raw<'_>) -> &[u8] {
     match name.bytes() {

@@ -21,7 +21,7 @@ pub(crate) struct RunUpdate {
     pub(crate) task: BackgroundTask,
     pub(crate) kind: Option<BackgroundKind>,
     pub(crate) state: Option<BackgroundState>,
-    /// For a notification, what tells it from others and not from its own copies.
+    /// For a notification, a digest that its copies share and other notifications do not.
     pub(crate) notice: Option<u128>,
 }
 

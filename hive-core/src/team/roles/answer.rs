@@ -50,7 +50,8 @@ impl Participant {
         };
         if !has_retracted {
             if earlier.is_some() || rows.iter().any(|row| row.extra.contains_key(ANSWERED)) {
-                // Whoever answered may have died before acknowledging, and it must not come for ever.
+                // Whoever answered may have died before acknowledging the request, which would then
+                // be delivered for ever.
                 self.mark_answered(request).map_err(Error::before_write)?;
                 let reason = format!("the request from {:?} has been answered", request.sender);
                 return Err(

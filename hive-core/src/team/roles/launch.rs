@@ -45,7 +45,8 @@ impl Launch {
             ("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", Some("1".into())),
             ("CLAUDE_CODE_ENABLE_TODO_TOOLS", Some("1".into())),
             ("CLAUDE_CODE_TEAM_NAME", Some(team.into())),
-            // One that the caller's own environment sets would take it away from its team's list.
+            // Always set, since a value inherited from the caller would give the teammate another
+            // task list.
             ("CLAUDE_CODE_TASK_LIST_ID", Some(task_list.name().into())),
             ("CLAUDE_CODE_PLAN_MODE_REQUIRED", member.plan_mode_required.then(|| "true".into())),
             // Naming even the default root would move where the client looks for the user's login.

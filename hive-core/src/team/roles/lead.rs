@@ -356,7 +356,8 @@ impl Lead {
         let mut names = Vec::new();
         let done = self.team.store.begin_for(timeout).wait_for(|op| {
             names = left(op)?;
-            // Afterwards, since the tasks of a team that has ended are gone but not done.
+            // Check the team after reading, so that a deleted team's missing tasks do not count as
+            // done.
             self.follow_config(op)?;
             Ok(names.is_empty().then_some(()))
         })?;

@@ -103,7 +103,8 @@ impl Relay {
         let prose: Vec<&Message> = batch.messages.iter().collect();
         let rows: Vec<&[u8]> =
             loaded.rows().rows_of(&prose).iter().map(|row| row.bytes()).collect();
-        // Trouble with the record must not have the lead hear the batch again and again.
+        // Mark the batch read even if `sentMessages.json` cannot be written, or the lead would get
+        // it again and again.
         let kept = self.team.keep_sent(op, &self.lead, &rows);
         match (
             inbox.mark_delivered(
