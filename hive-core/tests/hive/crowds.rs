@@ -1,6 +1,6 @@
 //! Hundreds of threads of one process that wait or claim at once.
 
-use std::{collections::BTreeSet, fs, thread, time::Duration};
+use std::{fs, thread, time::Duration};
 
 use hive_core::{CancelToken, ErrorKind, Wake};
 
@@ -27,6 +27,8 @@ fn in_threads<T: Send>(call: impl Fn(usize) -> T + Sync, meanwhile: impl FnOnce(
 #[cfg(unix)]
 #[test]
 fn a_crowd_of_claims_all_succeed_with_few_descriptors() {
+    use std::collections::BTreeSet;
+
     use rustix::process::{Resource, Rlimit, setrlimit};
     let world = World::new();
     if role().is_none() {
