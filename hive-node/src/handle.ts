@@ -84,11 +84,13 @@ export abstract class Handle {
     positional: Args,
     options: { where?: (value: never) => unknown } | undefined,
   ): Promise<T> {
-    const [{ where, ...args }, signal] = gather({}, options);
-    const rest = { ...args, signal };
-    if (where === undefined) {
-      return lane ? this.queue(lane, name, positional, rest) : this.call(name, positional, rest);
+    if (options?.where === undefined) {
+      // `where: undefined` is dropped with the other undefined options.
+      return lane
+        ? this.queue(lane, name, positional, options)
+        : this.call(name, positional, options);
     }
+    const { where, ...rest } = options;
     if (typeof where !== "function") throw wrongType("`where` must be a function");
     return this.call(name, positional, rest, async (value) => Boolean(await where(value)));
   }

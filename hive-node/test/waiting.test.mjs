@@ -153,3 +153,17 @@ test("claims made at once each get a task, in call order", async () => {
     created.map((task) => task.id),
   );
 });
+
+test("a filter counts when it is a method of the options' class", async () => {
+  const { team } = await crew();
+  const me = await team.join("me");
+  await team.tasks.create("Build");
+  class RefuseAll {
+    timeout = 0;
+    where() {
+      return false;
+    }
+  }
+  assert.equal(await team.tasks.claimNext("bob", new RefuseAll()), null);
+  assert.equal(await me.wait(new RefuseAll()), null);
+});
