@@ -301,9 +301,9 @@ impl Hive {
         for (index, files) in teams.iter().enumerate() {
             // One config that cannot be read must not hide the other teams.
             let config = match files.live_config(op) {
-                Err(error) if error.is_damage() => files
-                    .as_if_restored(op)
-                    .map(|file| file.map(|file| TeamConfig::clone(&file.config))),
+                Err(error) if error.is_damage() => {
+                    files.as_if_restored(op).map(|file| file.map(|file| file.config))
+                }
                 Err(error) if error.is_about_one_file() => {
                     denied = Some(error);
                     continue;

@@ -28,13 +28,13 @@ pub(crate) fn read(
     options: PresenceOptions,
     future: &mut FutureTimes,
 ) -> Result<Vec<Presence>> {
-    let members = team.live_config(op)?.unwrap_or_default().members;
+    let members = &team.live_config(op)?.unwrap_or_default().members;
     let mut inboxes = Vec::new();
     for name in team.inbox_names(op)? {
         // One damaged inbox must not hide what the others show.
         inboxes.extend(Error::unless_damaged(Inbox::new(op.store(), team, &name).messages_in(op))?);
     }
-    judge(op, transcripts, &members, inboxes.iter().map(|inbox| &inbox[..]), options, future)
+    judge(op, transcripts, members, inboxes.iter().map(|inbox| &inbox[..]), options, future)
 }
 
 /// Each member's presence, from those inboxes and the transcripts.

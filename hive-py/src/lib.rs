@@ -78,7 +78,7 @@ mod _native {
     #[pymodule_init]
     #[cfg_attr(not(unix), allow(unused_variables))]
     fn init(module: &pyo3::Bound<'_, pyo3::types::PyModule>) -> pyo3::PyResult<()> {
-        super::logging::register();
+        hive_bridge::forward_log(super::logging::write);
         #[cfg(unix)]
         super::fork::register(module)?;
         Ok(())

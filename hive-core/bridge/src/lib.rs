@@ -17,6 +17,7 @@ mod failure;
 mod function;
 mod handle;
 mod language;
+mod logging;
 mod options;
 mod reply;
 mod returned;
@@ -35,10 +36,11 @@ pub use hive_core::{CancelToken, reflect::View};
 
 pub use crate::{
     args::{Callback, Request},
-    calls::{CLASSES, FUNCTIONS, module, spell_names},
+    calls::{FUNCTIONS, classes, module, spell_names},
     failure::Failure,
     handle::Handle,
     language::Language,
+    logging::forward_log,
     options::draft_fields,
     reply::{Reply, Viewable},
 };

@@ -8,10 +8,7 @@ use std::{
     path::Path,
 };
 
-use hive_bridge::{
-    CLASSES, FUNCTIONS,
-    table::{Call, Class},
-};
+use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
     Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PresenceOptions, RepairOptions,
     TaskUpdate, TeamOptions, WatchOptions, reflect::Builder,
@@ -121,16 +118,13 @@ fn names(call: &Call) -> BTreeSet<String> {
     (call.params)().iter().map(|param| param.name.to_owned()).collect()
 }
 
-fn classes() -> impl Iterator<Item = &'static Class> {
-    CLASSES.iter().flat_map(|class| class.base.into_iter().chain([*class]))
-}
-
 #[test]
 fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
     let mut wanted: BTreeMap<String, BTreeSet<String>> = BTreeMap::new();
     for (path, signature) in core_functions() {
         let (owner, _) = path.split_once('.').unwrap();
-        if classes().any(|class| class.name == owner) && !NOT_IN_THE_TABLE.contains(&&*path) {
+        if classes().iter().any(|class| class.name == owner) && !NOT_IN_THE_TABLE.contains(&&*path)
+        {
             wanted.entry(path).or_default().extend(arguments(&signature));
         }
     }
@@ -139,7 +133,7 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
     wanted.get_mut("Team.send_many").unwrap().extend(["sender".into(), "allow_unknown".into()]);
 
     let mut found = BTreeMap::new();
-    for class in classes().filter(|class| class.name != "Recorded") {
+    for class in classes().into_iter().filter(|class| class.name != "Recorded") {
         let shared =
             class.base.filter(|base| base.name == "Recorded").map_or(&[][..], |base| base.calls);
         let calls = class.calls.iter().chain(shared);

@@ -2,7 +2,6 @@
 
 use std::{
     collections::HashMap,
-    fs,
     path::{Path, PathBuf},
     sync::{
         Arc,
@@ -12,9 +11,9 @@ use std::{
 };
 
 use super::{
+    folder::Version,
     operation::Operation,
     queue::{Queues, Waiter},
-    sys::Stamp,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -40,7 +39,7 @@ const RAREST_POLL: Duration = Duration::from_millis(500);
 static SLEEPERS: Queues<Sleeper> = Queues::new();
 
 struct Sleeper {
-    seen: Vec<(PathBuf, Option<Stamp>)>,
+    seen: Vec<(PathBuf, Option<Version>)>,
     has_news: AtomicBool,
 }
 
@@ -72,7 +71,7 @@ impl Operation<'_> {
         loop {
             let started = Instant::now();
             // Taken before the look, so that a change during it counts.
-            let seen = paths.iter().map(|&path| (path.to_owned(), stamp_of(path))).collect();
+            let seen = paths.iter().map(|&path| (path.to_owned(), self.polled(path))).collect();
             if let Some(found) = look(self.one_look())? {
                 return Ok(Some(found));
             }
@@ -106,7 +105,7 @@ impl Operation<'_> {
             }
             if let (true, last_poll) = place.status() {
                 if last_poll.elapsed() >= poll_interval {
-                    wake_those_with_news(&place.start_round());
+                    self.wake_those_with_news(&place.start_round());
                     continue;
                 }
                 left = left.min(poll_interval.saturating_sub(last_poll.elapsed()));
@@ -114,24 +113,24 @@ impl Operation<'_> {
             self.park(left)?;
         }
     }
-}
 
-fn wake_those_with_news(waiters: &[Arc<Waiter<Sleeper>>]) {
-    let mut stamps = HashMap::new();
-    for Waiter { thread, value: sleeper } in waiters.iter().map(Arc::as_ref) {
-        let mut seen = sleeper.seen.iter();
-        if seen.any(|(path, then)| {
-            stamps.entry(path.as_os_str()).or_insert_with(|| stamp_of(path)) != then
-        }) {
-            sleeper.has_news.store(true, Ordering::Relaxed);
-            thread.unpark();
+    fn wake_those_with_news(&self, waiters: &[Arc<Waiter<Sleeper>>]) {
+        let mut versions = HashMap::new();
+        for Waiter { thread, value: sleeper } in waiters.iter().map(Arc::as_ref) {
+            let mut seen = sleeper.seen.iter();
+            if seen.any(|(path, then)| {
+                versions.entry(path.as_os_str()).or_insert_with(|| self.polled(path)) != then
+            }) {
+                sleeper.has_news.store(true, Ordering::Relaxed);
+                thread.unpark();
+            }
         }
     }
-}
 
-/// A path that cannot be inspected counts as absent here. The look reports the error.
-fn stamp_of(path: &Path) -> Option<Stamp> {
-    fs::symlink_metadata(path).ok().as_ref().map(Stamp::of)
+    /// A path that cannot be inspected counts as absent here. The look reports the error.
+    fn polled(&self, path: &Path) -> Option<Version> {
+        self.version(path).ok().flatten()
+    }
 }
 
 pub(crate) fn timed_out(reason: String) -> Error {

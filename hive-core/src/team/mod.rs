@@ -60,7 +60,7 @@ impl Team {
 
     /// Reads the config. `None` for a team that has none.
     pub fn config(&self) -> Result<Option<TeamConfig>> {
-        self.files.live_config(self.store.begin())
+        Ok(self.files.live_config(self.store.begin())?.map(Arc::unwrap_or_clone))
     }
 
     /// Changes the config, and gives the result.

@@ -220,8 +220,8 @@ impl TeamFiles {
         self.with_restore(op, || op.write(how, &mut stage))
     }
 
-    pub(crate) fn live_config(&self, op: Operation<'_>) -> Result<Option<TeamConfig>> {
-        Ok(self.load(op)?.config().cloned())
+    pub(crate) fn live_config(&self, op: Operation<'_>) -> Result<Option<Arc<TeamConfig>>> {
+        Ok(self.load(op)?.content.as_ref().map(|file| Arc::clone(&file.config)))
     }
 
     /// Makes a change depend on the team still being there, with this roster.

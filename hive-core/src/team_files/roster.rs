@@ -12,7 +12,7 @@ impl TeamFiles {
     /// The members in the config, and those in an app's own roster. `None` without a config.
     pub(crate) fn everyone(&self, op: Operation<'_>) -> Result<Option<Vec<Member>>> {
         let Some(config) = self.live_config(op)? else { return Ok(None) };
-        Ok(Some([config.members, self.app_members(op)?].concat()))
+        Ok(Some([&config.members[..], &self.app_members(op)?].concat()))
     }
 
     pub(crate) fn is_app_member(&self, op: Operation<'_>, name: &str) -> Result<bool> {

@@ -8,7 +8,7 @@ mod team;
 mod transcripts;
 mod watch;
 
-use std::time::Duration;
+use std::{collections::HashSet, time::Duration};
 
 use crate::{
     args::Args,
@@ -27,8 +27,7 @@ const PLACE_REPR: Option<&str> = Some("<{type(self).__name__} {self.name!r} at {
 /// Ties each handle of the core to its table.
 macro_rules! targets {
     ($($type:ident => $table:expr,)*) => {
-        /// The packages' classes, without their abstract bases.
-        pub const CLASSES: &[&Class] = &[$($table.class),*];
+        const CLASSES: &[&Class] = &[$($table.class),*];
 
         $(impl Target for hive_core::$type {
             const CLASS: &str = stringify!($type);
@@ -57,6 +56,13 @@ targets! {
     BackgroundTracker => transcripts::BACKGROUND_TRACKER,
 }
 
+/// The packages' classes. Each base is there once, before its subclasses.
+pub fn classes() -> Vec<&'static Class> {
+    let mut names = HashSet::new();
+    let with_bases = CLASSES.iter().flat_map(|class| class.base.into_iter().chain([*class]));
+    with_bases.filter(|class| names.insert(class.name)).collect()
+}
+
 /// The calls that belong to no handle.
 pub const FUNCTIONS: &Class = functions::MODULE.class;
 
@@ -78,10 +84,8 @@ pub fn module() -> Handle {
 /// The core's advice, with the calls and options in it as that language spells them.
 pub fn spell_names(language: Language, remedy: &str) -> String {
     language.spell_in(remedy, |name| {
-        let classes =
-            CLASSES.iter().copied().flat_map(|class| class.base.into_iter().chain([class]));
         let has_it =
             |call: &Call| call.name == name || (call.params)().iter().any(|it| it.name == name);
-        classes.chain([FUNCTIONS]).flat_map(|class| class.calls).any(has_it)
+        classes().into_iter().chain([FUNCTIONS]).flat_map(|class| class.calls).any(has_it)
     })
 }

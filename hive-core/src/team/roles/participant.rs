@@ -233,8 +233,7 @@ impl Participant {
     }
 
     pub(super) fn config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
-        let loaded = self.team.files.load(op)?;
-        Ok(loaded.content.as_ref().map(|file| Arc::clone(&file.config)).unwrap_or_default())
+        Ok(self.team.files.live_config(op)?.unwrap_or_default())
     }
 
     /// The config, for one look of a wait. A waiting lead also saves what the client has written in

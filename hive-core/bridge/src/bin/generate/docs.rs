@@ -14,7 +14,7 @@ impl Model {
         let prose: Vec<&str> =
             docs.iter().map(|line| line.trim()).take_while(|line| *line != "```").collect();
         let paragraphs = prose.split(|line| line.is_empty()).map(|lines| lines.join(" "));
-        // Only in Rust is an option a method, and does a type convert into another.
+        // A sentence about `From` holds only in Rust.
         let is_for_all = |sentence: &&str| !sentence.contains(" converts into ");
         let reword = |paragraph: String| {
             let text = paragraph.split_inclusive(". ").filter(is_for_all).collect::<String>();

@@ -3,14 +3,13 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use hive_bridge::{
-    CLASSES, FUNCTIONS,
+    FUNCTIONS, classes,
     table::{Call, Class, Kind, Type},
 };
 use hive_core::reflect::{RecordShape, Shape, UnionShape, WordsShape};
 
 #[derive(Default)]
 pub(crate) struct Model {
-    /// Each base comes before its subclasses.
     pub(crate) classes: Vec<&'static Class>,
     pub(crate) words: BTreeMap<&'static str, &'static WordsShape>,
     /// Without the cases of unions.
@@ -22,13 +21,8 @@ pub(crate) struct Model {
 
 impl Model {
     pub(crate) fn collect() -> Self {
-        let mut model = Self::default();
-        for class in CLASSES.iter().flat_map(|class| class.base.into_iter().chain([*class])) {
-            if model.class(class.name).is_none() {
-                model.classes.push(class);
-            }
-        }
-        for call in model.classes.clone().iter().chain([&FUNCTIONS]).flat_map(|class| class.calls) {
+        let mut model = Self { classes: classes(), ..Self::default() };
+        for call in classes().into_iter().chain([FUNCTIONS]).flat_map(|class| class.calls) {
             let params = (call.params)();
             model.names.extend(params.iter().map(|param| param.name).chain([call.name]));
             for of in params.iter().map(|param| param.of).chain([call.returns]) {
