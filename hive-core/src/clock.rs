@@ -8,6 +8,9 @@ use std::{
 
 use jiff::{SignedDuration, Timestamp};
 
+/// The pause between looks at the clock, in a wait for the next millisecond.
+const TICK_PAUSE: Duration = Duration::from_micros(200);
+
 /// Now, to the millisecond that the files can hold.
 pub(crate) fn now() -> Timestamp {
     let now = Timestamp::now();
@@ -23,21 +26,33 @@ pub(crate) fn unique_now() -> Timestamp {
         if LAST.swap(now.as_millisecond(), Ordering::SeqCst) != now.as_millisecond() {
             return now;
         }
-        thread::sleep(Duration::from_micros(200));
+        thread::sleep(TICK_PAUSE);
     }
 }
 
-/// The number in a request id, which the client expects to be a time in milliseconds. Each is
-/// given once in a process. When this millisecond is taken, it is an unused earlier one.
-pub(crate) fn request_number() -> i64 {
+/// The time of a request, and the number in its id, which the client expects to be a time in
+/// milliseconds. Each number is given once in a process.
+///
+/// A call's first request waits briefly for a millisecond of its own, so that the two agree. Any
+/// other gets an unused earlier number, so that a batch neither waits nor runs ahead of the clock.
+pub(crate) fn request_time(is_first: bool) -> (Timestamp, i64) {
+    const TRIES: u32 = 25;
     static LOWEST: AtomicI64 = AtomicI64::new(i64::MAX);
     static HIGHEST: AtomicI64 = AtomicI64::new(i64::MIN);
-    let now = now().as_millisecond();
-    LOWEST.fetch_min(now, Ordering::SeqCst);
-    if HIGHEST.fetch_max(now, Ordering::SeqCst) < now {
-        return now;
+    let mut tries_left = if is_first { TRIES } else { 0 };
+    loop {
+        let time = now();
+        let millis = time.as_millisecond();
+        LOWEST.fetch_min(millis, Ordering::SeqCst);
+        if tries_left == 0 {
+            return (time, LOWEST.fetch_sub(1, Ordering::SeqCst) - 1);
+        }
+        if HIGHEST.fetch_max(millis, Ordering::SeqCst) < millis {
+            return (time, millis);
+        }
+        tries_left -= 1;
+        thread::sleep(TICK_PAUSE);
     }
-    LOWEST.fetch_sub(1, Ordering::SeqCst) - 1
 }
 
 /// Whether `time` is further ahead of `now` than two sound clocks differ.

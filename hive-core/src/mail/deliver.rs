@@ -29,7 +29,10 @@ impl Inbox {
                 config,
                 drafts.iter().all(|draft| draft.allow_unknown),
             )?;
-            let encoded = drafts.iter().map(|draft| self.encode(op, config, draft));
+            let first_request = drafts.iter().position(Draft::needs_request_id);
+            let encoded = drafts.iter().enumerate().map(|(place, draft)| {
+                self.encode_in_batch(op, config, draft, Some(place) == first_request)
+            });
             let mut encoded = encoded.collect::<Result<Vec<_>>>()?;
             if drafts.iter().any(|draft| draft.id.is_some()) {
                 flag_duplicates(loaded.rows(), encoded.iter_mut().map(|(_, receipt)| receipt));
@@ -58,12 +61,24 @@ impl Inbox {
         config: Option<&TeamConfig>,
         draft: &Draft,
     ) -> Result<(Vec<u8>, Receipt)> {
+        self.encode_in_batch(op, config, draft, true)
+    }
+
+    fn encode_in_batch(
+        &self,
+        op: Operation<'_>,
+        config: Option<&TeamConfig>,
+        draft: &Draft,
+        is_first_request: bool,
+    ) -> Result<(Vec<u8>, Receipt)> {
+        let (now, request_number) =
+            draft.needs_request_id().then(|| clock::request_time(is_first_request)).unzip();
         let details = SendDetails {
             team: &self.team.name,
             recipient: self.name(),
             id: draft.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
-            now: clock::now(),
-            request_number: draft.needs_request_id().then(clock::request_number),
+            now: now.unwrap_or_else(clock::now),
+            request_number,
             roster_color: config
                 .and_then(|config| config.member(draft.sender_name())?.color.as_deref()),
         };

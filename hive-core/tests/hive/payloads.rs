@@ -1,6 +1,6 @@
 //! Control messages, and prose that only looks like one.
 
-use hive_core::{ErrorKind::*, Timestamp, *};
+use hive_core::{ErrorKind::*, *};
 use serde_json::json;
 
 use crate::support::*;
@@ -115,10 +115,8 @@ fn requests_get_distinct_ids_in_the_shapes_that_the_client_shows() {
         let sent = world.team.send_many("bob", [draft.clone(), draft]).unwrap();
         assert_ne!(sent[0].request_id, sent[1].request_id);
         let id = sent[0].request_id.as_deref().unwrap();
-        let (millis, rest) = id.strip_prefix(prefix).unwrap().split_at(13);
-        // Where this process has used the present millisecond, it is one from before its first id.
-        let time = Timestamp::from_millisecond(millis.parse().unwrap()).unwrap();
-        assert!((0..3600).contains(&Timestamp::now().duration_since(time).as_secs()), "{id}");
+        let rest =
+            id.strip_prefix(&format!("{prefix}{}", sent[0].timestamp.as_millisecond())).unwrap();
         match rest.strip_prefix('-') {
             Some(tail) => {
                 assert!(tail.len() == 7 && tail.chars().all(char::is_alphanumeric), "{id}")
