@@ -13,9 +13,11 @@ from . import (
     concurrency,
     crowds,
     growth,
+    history,
     interactive,
     mail,
     report,
+    roots,
     tasks,
     transcripts,
     watching,
@@ -23,7 +25,18 @@ from . import (
 from .bench import Bench
 from .worker import BENCHES, WrongAnswer
 
-GROUPS = (mail, tasks, crowds, concurrency, growth, watching, transcripts, interactive)
+GROUPS = (
+    mail,
+    tasks,
+    crowds,
+    concurrency,
+    growth,
+    watching,
+    transcripts,
+    roots,
+    history,
+    interactive,
+)
 DOCS = BENCHES.parent / "docs"
 
 

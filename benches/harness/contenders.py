@@ -27,6 +27,7 @@ NODE = Contender("Hive, Node", "node", "hive", EVERYTHING)
 BASELINE = Contender("baseline", "node", "baseline", MAIL | TASKS)
 FLOOR = Contender("floor", "rust", "floor", frozenset({"send"}))
 CLIENT = Contender("client", "node", "client", frozenset({"send"}))
+CCUSAGE = Contender("ccusage", "rust", "ccusage", frozenset())
 
 HIVES = (RUST, PYTHON, NODE)
 PEERS = (

@@ -38,7 +38,7 @@ def turn(number: int) -> Iterator[files.Json]:
         {"type": "tool_use", "name": "Read", "input": {"file_path": "/project/a.rs"}, "id": tool},
     ):
         message = {**response, "content": [block], "stop_reason": "tool_use", "usage": usage}
-        yield {"message": message, "type": "assistant"}
+        yield {"message": message, "requestId": f"req_{number:024}", "type": "assistant"}
     output = SOURCE_LINE * RESULT_LINES[number % len(RESULT_LINES)]
     result = {"tool_use_id": tool, "type": "tool_result", "content": output}
     yield {
@@ -48,30 +48,31 @@ def turn(number: int) -> Iterator[files.Json]:
     }
 
 
-def write_transcript(path: Path, size: int) -> int:
+def line(row: files.Json) -> bytes:
+    return json.dumps(row, separators=(",", ":"), ensure_ascii=False).encode() + b"\n"
+
+
+def write_transcript(path: Path, size: int, session: str = files.SESSION) -> int:
     """Give the number of requests in it."""
-    path.parent.mkdir(parents=True)
+    path.parent.mkdir(parents=True, exist_ok=True)
     requests, parent = 0, None
     common = {
         "timestamp": "2026-03-01T00:00:01.000Z",
         "userType": "external",
         "entrypoint": "cli",
         "cwd": "/project",
-        "sessionId": files.SESSION,
+        "sessionId": session,
         "version": "2.1.358",
         "gitBranch": "main",
     }
     with path.open("wb") as file:
         while file.tell() < size:
-            for body in turn(requests):
+            for body in turn(files.serial()):
                 id = str(uuid.uuid4())
                 row = {"parentUuid": parent, "isSidechain": False, **body, "uuid": id, **common}
-                file.write(json.dumps(row, separators=(",", ":"), ensure_ascii=False).encode())
-                file.write(b"\n")
+                file.write(line(row))
                 parent = id
             requests += 1
-        file.flush()
-        os.fsync(file.fileno())
     return requests
 
 
@@ -82,6 +83,7 @@ def usage(bench: Bench, _title: str) -> list[Row]:
         path = home / ".claude/projects/-project" / f"{files.SESSION}.jsonl"
         requests = write_transcript(path, megabytes * 10**6)
         wanted = [str(requests * each) for each in (1, INPUT_TOKENS, OUTPUT_TOKENS)]
+        os.sync()
         files.rest()
         for _ in range(bench.rounds(5)):
             with bench.spawn(RUST, home) as worker:

@@ -8,7 +8,7 @@ use crate::{
     error::Result,
     format::{
         app_roster::AppRoster, config::ConfigFile, encoding, high_water_mark::HighWaterMark, inbox,
-        last_config::LastConfig, task::TaskFile,
+        last_config::LastConfig, registry::SessionRecord, task::TaskFile,
     },
     json,
     limits::Limits,
@@ -43,6 +43,13 @@ impl Document for LastConfig {
 
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
+    }
+}
+
+impl Document for SessionRecord {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        Self::parse(file.bytes(), limits)
+            .map_err(|error| error.with_remedy("Remove the record if its session has ended"))
     }
 }
 

@@ -78,6 +78,7 @@ struct Details {
     reason: String,
     remedy: Cow<'static, str>,
     written: bool,
+    candidates: Vec<String>,
     source: Option<Arc<io::Error>>,
 }
 
@@ -137,6 +138,11 @@ impl Error {
         self.0.written
     }
 
+    /// The names that fit, if the error is `ambiguous` because several teams do.
+    pub fn candidates(&self) -> &[String] {
+        &self.0.candidates
+    }
+
     pub(crate) fn new(
         kind: ErrorKind,
         reason: impl Into<String>,
@@ -148,6 +154,7 @@ impl Error {
             reason: reason.into(),
             remedy: remedy.into(),
             written: false,
+            candidates: Vec::new(),
             source: None,
         }))
     }
@@ -239,6 +246,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn with_candidates(mut self, candidates: Vec<String>) -> Self {
+        self.0.candidates = candidates;
+        self
+    }
+
     /// Whether the wait ended, which says nothing about the file that was being read.
     pub(crate) fn is_interruption(&self) -> bool {
         matches!(self.kind(), ErrorKind::Timeout | ErrorKind::Cancelled)
@@ -259,6 +271,14 @@ impl Error {
     pub(crate) fn is_about_one_file(&self) -> bool {
         let is_denied = |source: &io::Error| source.kind() == io::ErrorKind::PermissionDenied;
         self.is_damage() || self.0.source.as_deref().is_some_and(is_denied)
+    }
+
+    /// Gives a failure that is about one file as a value, for the caller to list.
+    pub(crate) fn set_aside(result: Result<()>) -> Result<Option<Self>> {
+        match result {
+            Err(error) if !error.is_about_one_file() => Err(error),
+            other => Ok(other.err()),
+        }
     }
 
     pub(crate) fn unless_not_found<T>(result: Result<T>) -> Result<Option<T>> {

@@ -1,34 +1,36 @@
 //! The root folder, and the way to everything in it.
 
 use std::{
-    env, io,
+    collections::BTreeMap,
+    env,
     path::{self, Path, PathBuf},
 };
 
 use crate::{
     doctor,
-    error::{Error, ErrorKind, Result, list_or_none},
+    error::{Error, ErrorKind, Result},
     format::names,
-    layout::{TASKS, TEAMS},
+    layout::TASKS,
     model::{
-        Finding, Options, RepairOptions, RepairReport, TeamConfig, TeamOptions, TranscriptRows,
-        WatchOptions,
+        Finding, Listing, Options, RepairOptions, RepairReport, SessionInfo, TeamOptions,
+        TranscriptRows, Usage, WatchOptions,
     },
-    store::{Store, is_symlink_loop},
+    store::Store,
     tasks::TaskList,
-    team::Team,
+    team::{Team, lookup, lookup::TeamSearch},
     team_files::TeamFiles,
-    transcripts::{BackgroundTracker, Session, read_rows},
+    transcripts::{BackgroundTracker, RootTranscripts, Session, read_rows},
     watch::{WatchScope, Watcher},
 };
 
 /// A Claude Code root folder, usually `~/.claude`.
 ///
 /// Opening and reading take no lock and write nothing, except to restore a config that the client has
-/// emptied or torn.
+/// emptied or torn. Keep it: its teams, sessions and watchers share what is read of the transcripts.
 #[derive(Clone, Debug)]
 pub struct Hive {
     store: Store,
+    transcripts: RootTranscripts,
 }
 
 impl Hive {
@@ -57,7 +59,7 @@ impl Hive {
         if root.exists() && !root.is_dir() {
             return Err(Error::invalid("the root is not a folder", remedy).at(&root));
         }
-        Ok(Self { store: Store::new(root, options) })
+        Ok(Self { store: Store::new(root, options), transcripts: RootTranscripts::default() })
     }
 
     /// Opens the user's own root: `CLAUDE_CONFIG_DIR`, else `~/.claude`.
@@ -112,8 +114,8 @@ impl Hive {
         names::check("team name", name)?;
         let op = self.store.begin();
         match TeamFiles::find(op, name)? {
-            Some(files) => Team::open(op, self.store.clone(), files),
-            None => Err(self.no_team(&format!("is named {name:?}"), &TeamFiles::all(op)?)),
+            Some(files) => Team::open(op, self.store.clone(), &self.transcripts, files),
+            None => Err(lookup::no_team(op, &format!("is named {name:?}"))),
         }
     }
 
@@ -137,10 +139,11 @@ impl Hive {
 
     /// [`create_team`](Self::create_team), with details.
     pub fn create_team_with(&self, name: &str, options: TeamOptions) -> Result<Team> {
-        Team::create(&self.store, name, &options)
+        Team::create(&self.store, &self.transcripts, name, &options)
     }
 
-    /// The team with a member working in that folder, or else in the nearest folder above it.
+    /// The team with a member working in that folder, or else in the nearest folder above it. A
+    /// team whose lead has exited is given only if there is no other.
     ///
     /// ```
     /// use hive_core::TeamOptions;
@@ -155,30 +158,19 @@ impl Hive {
     ///
     /// # Errors
     ///
-    /// `not_found` if there is none, and `ambiguous`, naming the candidates, if there are several.
+    /// `not_found` if there is none, and `ambiguous`, with the [candidates](Error::candidates), if
+    /// there are several.
     pub fn team_for_directory(&self, directory: impl AsRef<Path>) -> Result<Team> {
-        let directory = resolve(directory.as_ref())?.ok_or_else(|| {
-            Error::invalid("the directory is not a usable path", "Give an absolute path")
-        })?;
-        self.best_team(&format!("works in {}", directory.display()), |config| {
-            let mut nearest = None;
-            for cwd in config.members.iter().filter_map(|member| member.cwd.as_deref()) {
-                let above = resolve(cwd)?.filter(|folder| directory.starts_with(folder));
-                nearest = nearest.max(above.map(|folder| folder.components().count()));
-            }
-            Ok(nearest)
-        })
+        TeamSearch::new(&self.store, &self.transcripts)?.by_directory(directory.as_ref())
     }
 
-    /// The team that this session leads.
+    /// The team that this session leads or works in, under any id that a clear has given it.
     ///
     /// # Errors
     ///
     /// As for [`team_for_directory`](Self::team_for_directory).
     pub fn team_for_session(&self, session_id: &str) -> Result<Team> {
-        self.best_team(&format!("is led by session {session_id:?}"), |config| {
-            Ok((config.lead_session_id.as_deref() == Some(session_id)).then_some(0))
-        })
+        self.team_for_process(session_id, None)
     }
 
     /// The names of the task lists, sorted: those of teams, of lone sessions and any others.
@@ -215,13 +207,46 @@ impl Hive {
     ///
     /// `not_found` if it has no transcript, and `invalid_input` if the id could not name a file.
     pub fn session(&self, id: &str) -> Result<Session> {
-        Session::open(&self.store, id)
+        Session::open(&self.store, &self.transcripts, id)
+    }
+
+    /// The sessions of the past and the present, newest first, each with its team.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// # std::fs::create_dir_all(root.path().join("projects/p"))?;
+    /// # std::fs::write(root.path().join("projects/p/519030c5.jsonl"), "{\"type\":\"user\",\"teamName\":\"review\"}\n")?;
+    /// let sessions = hive.sessions()?;
+    /// let lead = sessions.iter().rfind(|it| it.team.as_deref() == Some("review")).expect("it ran");
+    /// println!("{} messages", hive.session(&lead.id)?.history()?.len());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn sessions(&self) -> Result<Listing<SessionInfo>> {
+        self.transcripts.sessions(self.store.begin())
+    }
+
+    /// What each session has spent, with the agents inside its process, by id. It reads on all
+    /// cores, and a later call reads only what is new.
+    ///
+    /// Each response counts for one id, so the entries add up to the root's spend. A folder that
+    /// cannot be listed is an entry too, under its name, with only its problem.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let output: u64 = hive.usage_by_session()?.values().map(|usage| usage.output_tokens).sum();
+    /// # assert_eq!(output, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn usage_by_session(&self) -> Result<BTreeMap<String, Usage>> {
+        self.transcripts.usage_by_session(self.store.begin())
     }
 
     /// Reads a few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
     ///
-    /// An unfinished last line is left for the next call, a line that is not a JSON object is
-    /// passed over, and a missing file is empty.
+    /// An unfinished last line is left for the next call, a torn line is among the problems, and
+    /// a missing file is empty.
     pub fn read_transcript(&self, path: impl AsRef<Path>, offset: u64) -> Result<TranscriptRows> {
         read_rows(self.store.begin(), path.as_ref(), offset)
     }
@@ -248,7 +273,7 @@ impl Hive {
 
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        Watcher::start(&self.store, WatchScope::Root, options)
+        Watcher::start(&self.store, &self.transcripts, WatchScope::Root, options)
     }
 
     /// Everything that is damaged, that the client would drop or hide, or that nobody will come
@@ -289,65 +314,8 @@ impl Hive {
         doctor::repair(&self.store, options)
     }
 
-    /// The one team with the highest score.
-    fn best_team(
-        &self,
-        fits: &str,
-        score: impl Fn(&TeamConfig) -> Result<Option<usize>>,
-    ) -> Result<Team> {
-        let op = self.store.begin().read_only();
-        let mut teams = TeamFiles::all(op)?;
-        let (mut candidates, mut denied) = (Vec::new(), None);
-        for (index, files) in teams.iter().enumerate() {
-            // One config that cannot be read must not hide the other teams.
-            let config = match files.live_config(op) {
-                Err(error) if error.is_damage() => {
-                    files.as_if_restored(op).map(|file| file.map(|file| file.config))
-                }
-                Err(error) if error.is_about_one_file() => {
-                    denied = Some(error);
-                    continue;
-                }
-                config => config,
-            };
-            if let Some(config) = Error::unless_not_found(config)?.flatten() {
-                candidates.extend(score(&config)?.map(|score| (score, index)));
-            }
-        }
-        let best = candidates.iter().map(|(score, _)| *score).max();
-        candidates.retain(|(score, _)| Some(*score) == best);
-        match candidates[..] {
-            // It may be the one that could not be read.
-            [] => Err(denied.unwrap_or_else(|| self.no_team(fits, &teams))),
-            [(_, index)] => Ok(Team::new(self.store.clone(), teams.swap_remove(index))),
-            _ => {
-                let names = list_or_none(candidates.iter().map(|(_, index)| &teams[*index].name));
-                let reason = format!("more than one team {fits}: {names}");
-                Err(Error::new(ErrorKind::Ambiguous, reason, "Open one of them by name")
-                    .at(&self.root().join(TEAMS)))
-            }
-        }
-    }
-
-    fn no_team(&self, fits: &str, teams: &[TeamFiles]) -> Error {
-        let teams = list_or_none(teams.iter().map(|files| &files.name));
-        let reason = format!("no team {fits} (teams: {teams})");
-        let remedy = "Check the name and the root. A lead removes its team when it exits";
-        Error::new(ErrorKind::NotFound, reason, remedy).at(&self.root().join(TEAMS))
-    }
-}
-
-/// The path without symlinks, or as it stands if it leads nowhere that this user can see.
-fn resolve(path: &Path) -> Result<Option<PathBuf>> {
-    use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
-    match path.canonicalize() {
-        Ok(resolved) => Ok(Some(resolved)),
-        Err(error) => match error.kind() {
-            NotFound | NotADirectory | PermissionDenied | InvalidInput | InvalidFilename => {
-                Ok(path::absolute(path).ok())
-            }
-            _ if is_symlink_loop(&error) => Ok(None),
-            _ => Err(Error::io("resolve it", path, error)),
-        },
+    /// [`team_for_session`](Self::team_for_session), for a session that runs in that process.
+    pub(crate) fn team_for_process(&self, session_id: &str, pid: Option<u64>) -> Result<Team> {
+        TeamSearch::new(&self.store, &self.transcripts)?.by_session(session_id, pid)
     }
 }

@@ -73,7 +73,15 @@ impl Hook {
         let hive = self.hive()?;
         match (&self.team_name, &self.session_id) {
             (Some(name), _) => Error::unless_not_found(hive.team(name)),
-            (None, Some(session)) => Error::unless_not_found(hive.team_for_session(session)),
+            (None, Some(session)) => {
+                // Just after a clear, only the process links the new id to its team. The variable
+                // may be another session's, if this program is not the hook itself.
+                let is_own =
+                    env::var("CLAUDE_CODE_SESSION_ID").ok().is_none_or(|id| id == *session);
+                let pid =
+                    env::var("CLAUDE_PID").ok().filter(|_| is_own).and_then(|it| it.parse().ok());
+                Error::unless_not_found(hive.team_for_process(session, pid))
+            }
             (None, None) => Ok(None),
         }
     }

@@ -8,6 +8,12 @@ pub(crate) const TEAMS: &str = "teams";
 pub(crate) const TASKS: &str = "tasks";
 /// The client's transcripts, in one folder for each working directory.
 pub(crate) const PROJECTS: &str = "projects";
+pub(crate) const TRANSCRIPT_EXTENSION: &str = ".jsonl";
+/// In a session's folder, the transcripts of the agents that run in its process.
+pub(crate) const SUBAGENTS: &str = "subagents";
+pub(crate) const META_EXTENSION: &str = ".meta.json";
+/// The registry: one record for each running session, named `<pid>.json`.
+pub(crate) const SESSIONS: &str = "sessions";
 /// Where repair keeps what it changes.
 pub(crate) const BACKUPS: &str = "hive-backups";
 

@@ -52,6 +52,7 @@ mod store;
 mod documents;
 mod layout;
 
+mod registry;
 mod task_board;
 
 mod team_files;

@@ -9,13 +9,18 @@ pub(crate) fn value(view: &View<'_>) -> serde_json::Result<String> {
     serde_json::to_string(&NodeView(view))
 }
 
-pub(crate) fn failure(Failure { code, message, remedy, path, written, .. }: Failure) -> Value {
+pub(crate) fn failure(failure: Failure) -> Value {
+    let Failure { code, message, remedy, path, written, candidates, .. } = failure;
     let message = match message.rsplit_once(&remedy) {
         Some((before, after)) => [before, &spell_names(Language::Node, &remedy), after].concat(),
         None => message,
     };
     let path = path.as_ref().map(|path| path.to_string_lossy());
-    json!({"code": code, "message": message, "path": path, "written": written})
+    let mut plain = json!({"code": code, "message": message, "path": path, "written": written});
+    if !candidates.is_empty() {
+        plain["candidates"] = candidates.into();
+    }
+    plain
 }
 
 struct NodeView<'a>(&'a View<'a>);

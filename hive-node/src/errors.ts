@@ -9,6 +9,8 @@ export interface Failure {
   path: string | null;
   /** Whether some or all of the change is in the files. If not, the call is safe to repeat. */
   written: boolean;
+  /** The names that fit, if the error is `ambiguous` because several teams do. */
+  candidates?: string[];
 }
 
 /** A failure. One that an `AbortSignal` caused has the name `AbortError`, as in Node itself. */
@@ -16,18 +18,22 @@ export class HiveError extends Error implements Failure {
   readonly code: ErrorCode;
   readonly path: string | null;
   readonly written: boolean;
+  readonly candidates: string[];
 
-  constructor({ code, message, path, written }: Failure, options?: { cause?: unknown }) {
+  constructor(failure: Failure, options?: { cause?: unknown }) {
+    const { code, message, path, written, candidates = [] } = failure;
     super(message, options);
     this.name = code === "cancelled" && options ? "AbortError" : "HiveError";
     this.code = code;
     this.path = path;
     this.written = written;
+    this.candidates = candidates;
   }
 
   /** The error as a plain object. Cloning an `Error`, as Electron's IPC does, drops its code. */
   toJSON(): Failure {
-    return { code: this.code, message: this.message, path: this.path, written: this.written };
+    const { code, message, path, written, candidates } = this;
+    return { code, message, path, written, ...(candidates.length > 0 && { candidates }) };
   }
 }
 

@@ -1,10 +1,18 @@
 // Every call once. calls.test.mjs plays these, and holds the results to their types.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
-import { Hive, backgroundKind, cost, modelCost, userLine } from "hive-node";
+import {
+  Hive,
+  backgroundKind,
+  cost,
+  costReport,
+  modelCost,
+  pricesFromLitellm,
+  userLine,
+} from "hive-node";
 
 import { crew, recorded, scratch, texts } from "./support.mjs";
 
@@ -198,6 +206,44 @@ async function transcripts() {
   deepEqual([cost(bob, { [model]: price }), modelCost(spent, price)], [8144, 8144]);
 }
 
+async function wholeRoot() {
+  const hive = recorded();
+  const { total } = await (await hive.team("alpha")).usageReport();
+  rmSync(join(hive.root, "teams"), { recursive: true });
+  const [dan, lead] = await hive.sessions();
+  deepEqual([dan.team, dan.member, lead.team, lead.member], ["alpha", "dan", "alpha", "team-lead"]);
+  const spent = await hive.usageBySession();
+  equal(spent[dan.id].inputTokens + spent[lead.id].inputTokens, total.inputTokens);
+
+  const fast = {
+    input_tokens: 10,
+    speed: "fast",
+    cache_creation: { ephemeral_1h_input_tokens: 1 },
+  };
+  const rows = [
+    { type: "assistant", message: { id: "1", model: "big", usage: fast } },
+    { type: "assistant", message: { id: "2", model: "odd", usage: {} } },
+    { type: "cost-state", totalCostUSD: 0.5 },
+  ];
+  const lines = rows.map((row) => `${JSON.stringify(row)}\n`);
+  writeFileSync(join(dirname(lead.path), "new.jsonl"), lines.join(""));
+  const big = {
+    input_cost_per_token: 1,
+    output_cost_per_token: 1,
+    cache_creation_input_token_cost_above_1hr: 4,
+    input_cost_per_token_above_200k_tokens: 2,
+    provider_specific_entry: { fast: 3 },
+  };
+  const usage = (await hive.usageBySession()).new;
+  const { models, unpriced } = costReport(usage, pricesFromLitellm(JSON.stringify({ big })));
+  deepEqual([models, Object.keys(unpriced), usage.clientCost], [{ big: 42 }, ["odd"], 0.5]);
+
+  for (const name of ["one", "two"]) await hive.createTeam(name, { cwd: hive.root });
+  const error = await hive.teamForDirectory(hive.root).catch((error) => error);
+  deepEqual(error.candidates, ["one", "two"]);
+  deepEqual(error.toJSON().candidates, error.candidates);
+}
+
 async function background() {
   const hive = recorded();
   const tracker = hive.backgroundTracker();
@@ -235,6 +281,7 @@ export const SCENES = [
   working,
   relaying,
   transcripts,
+  wholeRoot,
   background,
   doctoring,
 ];

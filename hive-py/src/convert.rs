@@ -123,8 +123,13 @@ impl<'py> Converter<'py> {
                 self.dict(entries.iter().map(|(key, value)| (key, value)), |it| self.to_python(it))
             }
             View::Record(shape, values) => {
-                let names = shape.fields.iter().map(|field| field.name);
-                let fields = self.dict(names.zip(values), |value| self.to_python(value))?;
+                // In the class's order, where the fields with a default come last.
+                let pick = |has_default| {
+                    let all = shape.fields.iter().zip(values);
+                    all.filter(move |(field, _)| field.has_default == has_default)
+                };
+                let named = pick(false).chain(pick(true)).map(|(field, value)| (field.name, value));
+                let fields = self.dict(named, |value| self.to_python(value))?;
                 self.helpers.call_method1("record", (shape.name, fields))
             }
         }
@@ -161,9 +166,9 @@ impl<'py> Converter<'py> {
     }
 
     fn error(&self, failure: Failure) -> PyResult<Bound<'py, PyAny>> {
-        let Failure { code, message, path, written, wrong_type, .. } = failure;
+        let Failure { code, message, path, written, candidates, wrong_type, .. } = failure;
         let path = path.map(|path| self.path(&path)).transpose()?;
-        self.helpers.call_method1("error", (code, message, path, written, wrong_type))
+        self.helpers.call_method1("error", (code, message, path, written, candidates, wrong_type))
     }
 
     pub(crate) fn raise(&self, failure: Failure) -> PyErr {

@@ -1,5 +1,6 @@
 """Every call once, in blocking style. `test_calls.py` plays these through both faces."""
 
+import json
 import shutil
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime, timedelta, timezone
@@ -45,6 +46,10 @@ def teams(hive):
     assert team.update_json("app.json", lambda _: {"runs": []}) == {"runs": []}
     team.update_json("app.json", lambda state: state["runs"].append(1))
     assert team.read_json("app.json") == {"runs": [1]}
+    hive.create_team("twin", cwd=hive.root)
+    with pytest.raises(core.AmbiguousError) as raised:
+        hive.team_for_directory(hive.root)
+    assert raised.value.candidates == raised.value.to_dict()["candidates"] == ["crew", "twin"]
     assert team.remove_member("bob") == []
     assert team.delete(force=True) is None
 
@@ -202,6 +207,37 @@ def transcripts(hive):
     assert usage.cost({model: price}) == spent.cost(price) == usage.input_tokens == 8144
 
 
+def whole_root(hive):
+    shutil.copytree(RECORDED, hive.root)
+    total = hive.team("alpha").usage_report().total
+    shutil.rmtree(hive.root / "teams")
+    dan, lead = hive.sessions()
+    assert [(each.team, each.member) for each in (dan, lead)] == [
+        ("alpha", "dan"),
+        ("alpha", "team-lead"),
+    ]
+    spent = hive.usage_by_session()
+    assert spent[dan.id].input_tokens + spent[lead.id].input_tokens == total.input_tokens
+
+    fast = {"input_tokens": 10, "speed": "fast", "cache_creation": {"ephemeral_1h_input_tokens": 1}}
+    rows = [
+        {"type": "assistant", "message": {"id": "1", "model": "big", "usage": fast}},
+        {"type": "assistant", "message": {"id": "2", "model": "odd", "usage": {}}},
+        {"type": "cost-state", "totalCostUSD": 0.5},
+    ]
+    lead.path.with_name("new.jsonl").write_text("".join(json.dumps(row) + "\n" for row in rows))
+    big = {
+        "input_cost_per_token": 1,
+        "output_cost_per_token": 1,
+        "cache_creation_input_token_cost_above_1hr": 4,
+        "input_cost_per_token_above_200k_tokens": 2,
+        "provider_specific_entry": {"fast": 3},
+    }
+    usage = hive.usage_by_session()["new"]
+    report = usage.cost_report(core.prices_from_litellm(json.dumps({"big": big}).encode()))
+    assert (report.models, list(report.unpriced), usage.client_cost) == ({"big": 42}, ["odd"], 0.5)
+
+
 def background(hive):
     tracker = hive.background_tracker()
     stream = (RECORDED / "stream.jsonl").read_bytes()
@@ -236,6 +272,7 @@ SCENES = [
     working,
     relaying,
     transcripts,
+    whole_root,
     background,
     doctoring,
 ]

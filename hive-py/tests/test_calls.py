@@ -131,6 +131,11 @@ def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
         notice
     ]
 
+    long_input = {"input_cost_per_token_above_200k_tokens": 2}
+    table = {"m": {"input_cost_per_token": 1, "output_cost_per_token": 1, **long_input}}
+    prices = stage.admit(hive_core.prices_from_litellm(json.dumps(table)), "dict[str, Price]")
+    stage.admit(hive_core.Usage(0, 0, 0, 0, 0, {}, 0, 0, []).cost_report(prices), "CostReport")
+
     bases = ("Participant", "Recorded")
     classes = [getattr(face, name) for name in face.__all__ if not name.endswith(bases)]
     handles = [cls for cls in classes if inspect.isclass(cls) and issubclass(cls, Handle | Face)]

@@ -5,7 +5,7 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use hive_core::{Draft, Durability, Event, Hive, NewTask, Options, Team, Watcher};
+use hive_core::{Draft, Durability, Event, HistoryQuery, Hive, NewTask, Options, Receipt, Team, Usage, Watcher};
 
 use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM};
 
@@ -13,12 +13,13 @@ pub struct Subject {
     hive: Hive,
     team: Team,
     watcher: Option<Watcher>,
+    receipt: Option<Receipt>,
 }
 
 impl Subject {
     pub fn open(root: &Path, durability: Durability) -> Result<Self> {
         let hive = Hive::open_with(root, Options::new().durability(durability))?;
-        Ok(Self { team: hive.team(TEAM)?, hive, watcher: None })
+        Ok(Self { team: hive.team(TEAM)?, hive, watcher: None, receipt: None })
     }
 
     /// The time at which the consumer woke, then the new messages' texts.
@@ -58,6 +59,33 @@ impl Contender for Subject {
                 [spent.requests, spent.input_tokens, spent.output_tokens]
                     .map(|count| count.to_string())
                     .into()
+            }
+            "usage_by_session" => {
+                let sessions = self.hive.usage_by_session()?;
+                let sum = |counter: fn(&Usage) -> u64| sessions.values().map(counter).sum::<u64>();
+                let counters: [fn(&Usage) -> u64; 4] = [
+                    |usage| usage.input_tokens,
+                    |usage| usage.output_tokens,
+                    |usage| usage.cache_creation_input_tokens,
+                    |usage| usage.cache_read_input_tokens,
+                ];
+                counters.map(|counter| sum(counter).to_string()).into()
+            }
+            "history" => {
+                let last = team.history_with(HistoryQuery::new().last(20))?;
+                last.into_iter().map(|entry| entry.text).collect()
+            }
+            "tell_lead" => {
+                self.receipt = Some(team.send(SENDER, Draft::new(text).sender(RECIPIENT))?);
+                Vec::new()
+            }
+            "message_state" => {
+                let receipt = self.receipt.as_ref().ok_or("nothing has been sent")?;
+                vec![team.message_state(receipt)?.to_string()]
+            }
+            "watch_presence" => {
+                let teams = self.watcher.insert(self.hive.watch()?).snapshot().teams.into_values();
+                teams.map(|team| team.presence[0].evidence.to_string()).collect()
             }
             "watch" => {
                 self.watcher.insert(self.hive.watch()?).snapshot().teams.into_keys().collect()

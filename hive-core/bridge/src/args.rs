@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, Price, Prices, TaskNotification, Value,
+    CancelToken, HookOutcome, Object, Payload, Price, Prices, TaskNotification, UsageTier, Value,
     reflect::{Reflect, Shape},
 };
 use serde::de::DeserializeOwned;
@@ -125,6 +125,7 @@ impl Plain for Object {}
 impl Plain for Payload {}
 impl Plain for Price {}
 impl Plain for Prices {}
+impl Plain for UsageTier {}
 impl Plain for HookOutcome {}
 impl Plain for TaskNotification {}
 impl<T: Plain> Plain for Vec<T> {}

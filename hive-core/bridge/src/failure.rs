@@ -13,6 +13,7 @@ pub struct Failure {
     pub remedy: String,
     pub path: Option<PathBuf>,
     pub written: bool,
+    pub candidates: Vec<String>,
     /// Hosts raise these as their own `TypeError`.
     pub wrong_type: bool,
 }
@@ -20,7 +21,8 @@ pub struct Failure {
 impl Failure {
     pub fn invalid(message: String) -> Self {
         let code = ErrorKind::InvalidInput.code();
-        Self { code, message, remedy: String::new(), path: None, written: false, wrong_type: false }
+        let (remedy, path, candidates) = Default::default();
+        Self { code, message, remedy, path, written: false, candidates, wrong_type: false }
     }
 
     pub fn wrong_type(message: String) -> Self {
@@ -56,6 +58,7 @@ impl From<Error> for Failure {
             remedy: error.remedy().into(),
             path: error.path().map(PathBuf::from),
             written: error.written(),
+            candidates: error.candidates().to_vec(),
             wrong_type: false,
         }
     }

@@ -2,7 +2,8 @@
 //! so a value that an app stored with an earlier release still does.
 
 use hive_core::{
-    Batch, Hook, Message, ModelUsage, Object, Payload, Receipt, Usage, Value, reflect::Reflect,
+    Batch, Hook, Message, ModelUsage, Object, Payload, Receipt, Usage, UsageTier, Value,
+    reflect::Reflect,
 };
 
 use crate::{
@@ -69,6 +70,9 @@ fn model_usage(args: &mut Args) -> Result<ModelUsage, Failure> {
     spent.output_tokens = args.take("output_tokens")?;
     spent.cache_creation_input_tokens = args.take("cache_creation_input_tokens")?;
     spent.cache_read_input_tokens = args.take("cache_read_input_tokens")?;
+    let mut later = |name| args.take::<Option<u64>>(name).map(Option::unwrap_or_default);
+    spent.cache_creation_1h_input_tokens = later("cache_creation_1h_input_tokens")?;
+    spent.web_search_requests = later("web_search_requests")?;
     Ok(spent)
 }
 
@@ -78,6 +82,7 @@ fn usage(args: &mut Args) -> Result<Usage, Failure> {
         let counters = counters.as_object().cloned().unwrap_or_default();
         usage.models.insert(model, args.returned(counters, model_usage)?);
     }
+    usage.tiers = args.take::<Option<Vec<UsageTier>>>("tiers")?.unwrap_or_default();
     Ok(usage)
 }
 

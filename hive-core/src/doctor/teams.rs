@@ -6,6 +6,7 @@ use super::{examine::Examination, repair::Fix};
 use crate::{
     clock,
     error::Result,
+    format::registry::ClientProcess,
     format::{
         config::ConfigFile,
         inbox::{InboxIndex, Rows},
@@ -15,7 +16,7 @@ use crate::{
     json::time,
     layout::INBOXES,
     model::{FindingKind, Member, Problem, USER},
-    presence::is_lead_alive,
+    registry,
     team_files::TeamFiles,
 };
 
@@ -34,7 +35,7 @@ impl Examination<'_> {
                 exam.report(FindingKind::BadRow, &team.config, reason, &remedy)
             });
         }
-        if config.map_or(Ok(None), is_lead_alive)? == Some(false) {
+        if registry::is_alive(config.and_then(ClientProcess::of_lead).as_ref())? == Some(false) {
             let remedy = "Resume the lead's session, or delete the team if it is finished with";
             self.report(
                 FindingKind::DeadLead,

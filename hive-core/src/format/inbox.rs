@@ -16,6 +16,9 @@ use crate::{
     model::{FileProblems, Key, Listing, Message},
 };
 
+/// The key that marks a request's row, since recent clients remove the answer as they take it.
+pub(crate) const ANSWERED: &str = "answered";
+
 /// New content for a file, mostly borrowed from the old.
 pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
 

@@ -10,6 +10,8 @@
 //! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
 //! | late prompt | 2.1.47 | It can write a turn's prompt after a quick response to it. | `transcripts::file_summary` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
+//! | named teams | 2.1.150 | Its rows name their team, and nothing else links a session to the one before a clear. | `transcripts::lineage` |
+//! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
 
 use std::time::Duration;
@@ -25,7 +27,21 @@ pub(crate) const PLAN_VERDICTS: [&str; 2] = ["[Plan Approved]", "[Plan Rejected]
 
 /// Whether that release removes a message from its inbox as it takes it. Earlier ones mark it read.
 pub(crate) fn drains_inbox(version: &str) -> bool {
-    version.split('.').map_while(|part| part.parse::<u32>().ok()).ge([2, 1, 177])
+    numbers(version).ge([2, 1, 177])
+}
+
+/// Whether that release gives a main agent's responses their whole count but no `stop_reason`.
+pub(crate) fn omits_stop_reason(version: &str) -> bool {
+    !version.is_empty() && numbers(version).lt([2, 1, 100])
+}
+
+fn numbers(version: &str) -> impl Iterator<Item = u32> {
+    version.split('.').map_while(|part| part.parse().ok())
+}
+
+/// The name that recent releases give the team of that session.
+pub(crate) fn implicit_team(session: &str) -> String {
+    format!("session-{}", session.get(..8).unwrap_or(session))
 }
 
 /// Recent releases put such a line before a lead's mail, and a warning after it.

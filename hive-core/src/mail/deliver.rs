@@ -9,7 +9,7 @@ use crate::{
     format::{draft::SendDetails, inbox::Rows},
     model::{Draft, Receipt, TeamConfig, USER},
     store::Operation,
-    team_files::check_name_is_free,
+    team_files::{OwnSend, check_name_is_free},
 };
 
 impl Inbox {
@@ -21,7 +21,7 @@ impl Inbox {
     pub(crate) fn deliver_all(&self, op: Operation<'_>, drafts: &[Draft]) -> Result<Vec<Receipt>> {
         let to = self.name();
         let mut creates_unknown_inbox = false;
-        let receipts = self.edit(op, |plan, config, loaded| {
+        let sends: Vec<OwnSend> = self.edit(op, |plan, config, loaded| {
             let is_unknown = to != USER && config.is_some_and(|it| it.member(to).is_none());
             creates_unknown_inbox = is_unknown && !loaded.file.exists();
             self.check_recipient(
@@ -45,8 +45,15 @@ impl Inbox {
             if !rows.is_empty() {
                 plan.put(&loaded.file, &loaded.rows().appended(&rows))?;
             }
-            Ok(encoded.into_iter().map(|(_, receipt)| receipt).collect())
+            let sends = encoded.into_iter().zip(drafts).map(|((_, receipt), draft)| {
+                let color =
+                    draft.color.as_deref().or(roster_color(config, draft)).map(str::to_owned);
+                OwnSend { receipt, summary: draft.summary.clone(), color }
+            });
+            Ok(sends.collect())
         })?;
+        let receipts = sends.iter().map(|send| send.receipt.clone()).collect();
+        self.team.own_sends.add(sends.into_iter().filter(|send| !send.receipt.duplicate));
         if creates_unknown_inbox {
             // Restoring the config would otherwise take the new inbox for a new member's.
             self.team.refresh_copy(op).map_err(Error::after_write)?;
@@ -79,8 +86,7 @@ impl Inbox {
             id: draft.id.clone().unwrap_or_else(|| uuid::Uuid::new_v4().to_string()),
             now: now.unwrap_or_else(clock::now),
             request_number,
-            roster_color: config
-                .and_then(|config| config.member(draft.sender_name())?.color.as_deref()),
+            roster_color: roster_color(config, draft),
         };
         draft.encode(details, op.limits())
     }
@@ -106,6 +112,10 @@ impl Inbox {
         config.map_or(Ok(()), |config| check_name_is_free(config, to))?;
         self.team.check_inbox_spelling(op, to)
     }
+}
+
+fn roster_color<'a>(config: Option<&'a TeamConfig>, draft: &Draft) -> Option<&'a str> {
+    config?.member(draft.sender_name())?.color.as_deref()
 }
 
 /// Turns the receipts of messages whose id is taken into receipts for the messages that took it.

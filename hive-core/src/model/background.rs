@@ -41,6 +41,8 @@ record! {
         pub summary: Option<String>,
         /// An agent's last answer.
         pub result: Option<String>,
+        /// Why it failed, or why it ended without anyone having stopped it.
+        pub error: Option<String> = default,
     }
     computed {
         /// Whether it has completed, failed or been killed.

@@ -36,14 +36,17 @@ struct ErrorRecord<'a> {
     message: String,
     path: Option<Cow<'a, str>>,
     written: bool,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    candidates: Vec<String>,
 }
 
-/// As `code`, `message`, `path` and `written`.
+/// As `code`, `message`, `path` and `written`, and `candidates` if it has any.
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (code, message, written) = (self.kind(), self.to_string(), self.written());
         let path = self.path().map(|path| path.to_string_lossy());
-        ErrorRecord { code, message, path, written }.serialize(serializer)
+        let candidates = self.candidates().to_vec();
+        ErrorRecord { code, message, path, written, candidates }.serialize(serializer)
     }
 }
 
@@ -51,8 +54,10 @@ impl Serialize for Error {
 /// the remedy too.
 impl<'de> Deserialize<'de> for Error {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let ErrorRecord { code, message, path, written } = ErrorRecord::deserialize(deserializer)?;
-        Ok(Self::from_message(code, &message, path.as_deref().map(PathBuf::from), written))
+        let ErrorRecord { code, message, path, written, candidates } =
+            ErrorRecord::deserialize(deserializer)?;
+        let path = path.as_deref().map(PathBuf::from);
+        Ok(Self::from_message(code, &message, path, written).with_candidates(candidates))
     }
 }
 

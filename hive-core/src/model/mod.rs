@@ -6,6 +6,7 @@
 mod declare;
 
 mod background;
+mod cost;
 mod doctor;
 mod errors;
 mod hook;
@@ -27,6 +28,6 @@ mod usage;
 mod watch;
 
 pub use self::{
-    background::*, doctor::*, hook::*, listing::*, mail::*, options::*, payload::*, presence::*,
-    roles::*, task::*, team::*, transcripts::*, usage::*, watch::*,
+    background::*, cost::*, doctor::*, hook::*, listing::*, mail::*, options::*, payload::*,
+    presence::*, roles::*, task::*, team::*, transcripts::*, usage::*, watch::*,
 };

@@ -19,7 +19,31 @@ record! {
         pub evidence: Evidence,
         /// The time of that sign.
         pub since: Option<Timestamp>,
+        /// Why it is in that state. `None` after a turn that ended well, and after a silence.
+        pub reason: Option<PresenceReason> = default,
+        /// The error that ended its turn, or the tool or the answer that it waits for.
+        pub detail: Option<String> = default,
     }
+}
+
+words! {
+    /// Why a member is in its state.
+    pub enum PresenceReason {
+        /// It is active, in a turn.
+        Working = "working",
+        /// It is active, and a tool call waits for someone's permission.
+        WaitingForPermission = "waiting_for_permission",
+        /// It is active, and waits for its user to answer something else.
+        WaitingForInput = "waiting_for_input",
+        /// It is idle, since an error ended its turn.
+        Failed = "failed",
+        /// It is idle, since its user cut its turn short.
+        Interrupted = "interrupted",
+        /// It is terminated, since its process has ended.
+        Exited = "exited",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
 }
 
 words! {
@@ -29,7 +53,7 @@ words! {
         Active = "active",
         /// Its turn has ended, or it has not been heard from lately.
         Idle = "idle",
-        /// It approved a shutdown, and has neither written nor rejoined since.
+        /// It approved a shutdown or exited, and has neither written nor rejoined since.
         Terminated = "terminated",
     }
     /// The word for it, in `snake_case`.
@@ -49,6 +73,10 @@ words! {
         IdleNotification = "idle_notification",
         /// Its `shutdown_approved`.
         ShutdownApproved = "shutdown_approved",
+        /// The status that the lead's process keeps in the registry of running sessions.
+        Registry = "registry",
+        /// The lead's process, which is gone.
+        Process = "process",
     }
     /// The word for it, in `snake_case`.
     pub fn as_str(self: Self);

@@ -1,4 +1,4 @@
-//! Transcript files, and the history that they tell.
+//! Sessions, their transcript files, and the history that those tell.
 
 use std::path::PathBuf;
 
@@ -34,6 +34,45 @@ record! {
         pub state: MessageState,
         /// Its place, for a query's `after` and `before`.
         pub cursor: String,
+        /// The way that it took.
+        pub route: MessageRoute = default,
+    }
+}
+
+words! {
+    /// The way that a message took.
+    #[derive(Default)]
+    pub enum MessageRoute {
+        /// Between two names of the team, as a rule through an inbox.
+        #[default]
+        Team = "team",
+        /// To or from another session, through its socket. The name at that end is no member's.
+        Session = "session",
+        /// From a teammate or a subagent to `main`, the agent whose process it runs in.
+        Main = "main",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+record! {
+    /// A session of the past or the present.
+    #[derive(Eq, Hash)]
+    pub struct SessionInfo {
+        /// Its id.
+        pub id: String,
+        /// The folder that it started in.
+        pub cwd: Option<PathBuf>,
+        /// The team that it last led or worked in.
+        pub team: Option<String>,
+        /// Its name in that team.
+        pub member: Option<String>,
+        /// When it started.
+        pub started_at: Option<Timestamp>,
+        /// When its transcript was last written.
+        pub updated_at: Option<Timestamp>,
+        /// Its transcript. The client writes none before the first prompt.
+        pub path: Option<PathBuf>,
     }
 }
 
@@ -109,7 +148,7 @@ record! {
         pub next_offset: u64,
         /// The offset no longer fitted the file, so the rows are from its start.
         pub restarted: bool,
-        /// The lines that were skipped for their size.
+        /// The lines that were torn, or were skipped for their size.
         pub problems: Vec<Problem>,
     }
 }

@@ -1,11 +1,13 @@
-//! Token spend, and what it costs.
+//! Token spend.
 
-use std::collections::BTreeMap;
+use std::{
+    collections::BTreeMap,
+    hash::{Hash, Hasher},
+};
 
 use jiff::Timestamp;
 
 use super::{listing::Problem, reflect::*};
-use crate::error::{Error, ErrorKind, Result};
 
 record! {
     /// What a whole team has spent.
@@ -46,6 +48,17 @@ record! {
         pub tool_uses: u64,
         /// The last five of those calls, oldest first.
         pub activities: Vec<Activity>,
+        /// The parts of `models` that a price list may charge more for.
+        pub tiers: Vec<UsageTier> = default,
+        /// Responses whose last row was never written, so that their output is counted too low.
+        pub placeholder_responses: u64 = default,
+        /// The client's own total, side requests included. A total or a session has one, once the
+        /// client has recorded it for all of that spend. A member has none.
+        pub client_cost: Option<Dollars> = default,
+        /// The tokens in the client's own totals that no row of a transcript accounts for.
+        pub uncounted_tokens: u64 = default,
+        /// What could not be read or counted, so that these figures are too low.
+        pub problems: Vec<Problem> = default,
     }
 }
 
@@ -63,6 +76,84 @@ record! {
         pub cache_creation_input_tokens: u64,
         /// Input read from the cache.
         pub cache_read_input_tokens: u64,
+        /// The part of `cache_creation_input_tokens` that is kept for an hour, not five minutes.
+        pub cache_creation_1h_input_tokens: u64 = default,
+        /// Searches that the server made for the model.
+        pub web_search_requests: u64 = default,
+        /// Pages that the server fetched for the model. They cost only their tokens.
+        pub web_fetch_requests: u64 = default,
+    }
+}
+
+impl ModelUsage {
+    /// Combines each counter with the same one of `other`.
+    pub(crate) fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
+        macro_rules! each {
+            ($($counter:ident),*) => { Self { $($counter: combine(self.$counter, other.$counter)),* } };
+        }
+        each!(
+            requests,
+            input_tokens,
+            output_tokens,
+            cache_creation_input_tokens,
+            cache_read_input_tokens,
+            cache_creation_1h_input_tokens,
+            web_search_requests,
+            web_fetch_requests
+        )
+    }
+
+    /// All of the input, cached or not.
+    pub(crate) fn whole_input(&self) -> u64 {
+        self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens
+    }
+}
+
+record! {
+    /// The responses of one model that were fast, were kept in the US, or had a long input.
+    #[derive(Default, Eq, Hash)]
+    pub struct UsageTier {
+        /// The model.
+        pub model: String,
+        /// Whether they ran in fast mode.
+        pub fast: bool,
+        /// Whether they had to run in the United States.
+        pub us_only: bool,
+        /// Each had more input than this, in steps of 100,000 tokens.
+        pub input_above: u64,
+        /// What they spent.
+        pub usage: ModelUsage,
+    }
+}
+
+impl UsageTier {
+    pub(crate) const INPUT_STEP: u64 = 100_000;
+
+    /// What tells it from the other tiers.
+    pub(crate) fn kind(&self) -> (&str, bool, bool, u64) {
+        (&self.model, self.fast, self.us_only, self.input_above)
+    }
+}
+
+/// An amount in US dollars.
+#[derive(Clone, Copy, Debug, Default, serde::Deserialize)]
+#[serde(transparent)]
+pub struct Dollars(pub f64);
+
+reflect!(Dollars: f64::SHAPE, |dollars| dollars.0.view());
+
+/// By their bits, so that a value which holds one can be `Eq`.
+impl PartialEq for Dollars {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_bits() == other.0.to_bits()
+    }
+}
+
+impl Eq for Dollars {}
+
+impl Hash for Dollars {
+    fn hash<H: Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
     }
 }
 
@@ -76,89 +167,5 @@ record! {
         pub subject: Option<String>,
         /// When it was called.
         pub timestamp: Option<Timestamp>,
-    }
-}
-
-record! {
-    /// What a million tokens of one model cost, in any currency.
-    #[derive(Copy)]
-    pub struct Price {
-        /// Input that no cache held.
-        pub input: f64,
-        /// Output.
-        pub output: f64,
-        /// Input written to the cache.
-        pub cache_creation: f64,
-        /// Input read from the cache.
-        pub cache_read: f64,
-    }
-}
-
-impl Price {
-    /// The four prices.
-    pub fn new(input: f64, output: f64, cache_creation: f64, cache_read: f64) -> Self {
-        Self { input, output, cache_creation, cache_read }
-    }
-}
-
-/// Prices by model. Hive knows none itself.
-#[derive(Clone, Debug, Default, PartialEq, serde::Deserialize)]
-#[serde(transparent)]
-#[must_use]
-pub struct Prices(BTreeMap<String, Price>);
-
-reflect!(Prices: Shape::Map(&Price::SHAPE), |prices| prices.0.view());
-
-impl Prices {
-    /// No prices.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// The price of that model, and of its dated releases such as `<name>-20250929`.
-    pub fn model(mut self, name: impl Into<String>, price: Price) -> Self {
-        self.0.insert(name.into(), price);
-        self
-    }
-
-    fn of(&self, model: &str) -> Result<Price> {
-        let is_date =
-            |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
-        let undated = model.rsplit_once('-').filter(|(_, date)| is_date(date));
-        let price = self.0.get(model).or_else(|| self.0.get(undated?.0)).ok_or_else(|| {
-            let reason = format!("there is no price for the model {model:?}");
-            Error::new(ErrorKind::NotFound, reason, "Add one to the prices")
-        })?;
-        let parts = [price.input, price.output, price.cache_creation, price.cache_read];
-        if parts.iter().all(|part| part.is_finite() && *part >= 0.0) {
-            return Ok(*price);
-        }
-        let reason = format!("a price for the model {model:?} is negative or not a number");
-        Err(Error::invalid(reason, "Give what a million tokens cost"))
-    }
-}
-
-impl ModelUsage {
-    /// What it cost at that price.
-    pub fn cost(&self, price: &Price) -> f64 {
-        let cost = self.input_tokens as f64 * price.input
-            + self.output_tokens as f64 * price.output
-            + self.cache_creation_input_tokens as f64 * price.cache_creation
-            + self.cache_read_input_tokens as f64 * price.cache_read;
-        cost / 1e6
-    }
-}
-
-impl Usage {
-    /// What it cost at those prices.
-    ///
-    /// # Errors
-    ///
-    /// `not_found`, naming the model, if one that was used has no price. `invalid_input` if its
-    /// price is negative or not a number.
-    pub fn cost(&self, prices: &Prices) -> Result<f64> {
-        self.models
-            .iter()
-            .try_fold(0.0, |sum, (model, used)| Ok(sum + used.cost(&prices.of(model)?)))
     }
 }

@@ -36,6 +36,12 @@ impl PartialEq for FolderIdentity {
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub(crate) struct Version(Stamp);
 
+impl Version {
+    pub(crate) fn modified(self) -> SystemTime {
+        self.0.modified
+    }
+}
+
 impl Operation<'_> {
     /// The names in a folder, in no order. A missing folder has none.
     pub(crate) fn names_in(&self, folder: &Path) -> Result<Vec<String>> {
@@ -69,6 +75,23 @@ impl Operation<'_> {
             }
         }
         Ok(())
+    }
+
+    /// The names of a folder's subfolders and of its other entries, in no order. A symlink counts
+    /// among the others, so that a walk cannot loop.
+    pub(crate) fn folders_and_files_in(&self, folder: &Path) -> Result<(Vec<String>, Vec<String>)> {
+        let (mut folders, mut files) = (Vec::new(), Vec::new());
+        self.for_each_entry(folder, |name, entry| {
+            let is_folder = match entry.file_type() {
+                Err(error) if sys::is_absent(&error) => return Ok(()),
+                kind => {
+                    kind.map_err(|error| Error::io("inspect it", &entry.path(), error))?.is_dir()
+                }
+            };
+            if is_folder { &mut folders } else { &mut files }.push(name);
+            Ok(())
+        })?;
+        Ok((folders, files))
     }
 
     /// The visible folders in a folder, sorted.

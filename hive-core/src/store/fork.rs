@@ -75,6 +75,12 @@ impl std::fmt::Debug for Fork {
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Origin(u32);
 
+impl Default for Origin {
+    fn default() -> Self {
+        Self::here()
+    }
+}
+
 impl Origin {
     pub(crate) fn here() -> Self {
         Self(process::id())

@@ -8,6 +8,7 @@ mod load;
 mod lock_report;
 mod operation;
 mod owner;
+pub(crate) mod parallel;
 mod plan;
 pub(crate) mod process;
 mod queue;

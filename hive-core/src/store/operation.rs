@@ -92,6 +92,11 @@ impl<'a> Operation<'a> {
         self.timeout
     }
 
+    /// Whether that moment is within this call, so that what was read then is fresh enough for it.
+    pub(crate) fn includes(&self, moment: Instant) -> bool {
+        moment > self.started
+    }
+
     pub(crate) fn remaining(&self) -> Duration {
         self.timeout.saturating_sub(self.started.elapsed())
     }
@@ -123,6 +128,16 @@ impl<'a> Operation<'a> {
                 return Ok(None);
             }
         }
+    }
+
+    /// [`lock`](Self::lock) without a deadline, for a holder that does work which this call would
+    /// otherwise do itself.
+    pub(crate) fn wait_for_lock<'m, T>(
+        &self,
+        mutex: &'m ForkSafeMutex<T>,
+    ) -> Result<MutexGuard<'m, T>> {
+        let patient = Self { timeout: Duration::MAX, ..*self };
+        patient.lock(mutex)?.ok_or_else(|| Error::still_busy("another call is still reading"))
     }
 
     /// Sleeps for up to `length`. False means that the deadline had already passed.

@@ -11,7 +11,8 @@ use std::{
 use super::{operation::Operation, snapshot::open_regular, sys, sys::Stamp};
 use crate::error::{Error, ErrorKind, Result};
 
-const CHUNK: u64 = 256 << 10;
+/// Reads start small, since many end at a file's first rows, and double up to the second size.
+const CHUNKS: (u64, u64) = (16 << 10, 256 << 10);
 
 /// How many of the last bytes read must still be there for the file to count as the same.
 const ANCHOR: usize = 256;
@@ -25,6 +26,15 @@ pub(crate) struct Tail {
     identity: Option<(u64, u64)>,
     /// The file as it was when it was last read to its end.
     exhausted: Option<Stamp>,
+    found: Option<FileDates>,
+}
+
+/// When a file was made and last written.
+#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+pub(crate) struct FileDates {
+    /// Not every filesystem keeps it.
+    pub(crate) created: Option<SystemTime>,
+    pub(crate) modified: SystemTime,
 }
 
 /// What a read came to.
@@ -43,7 +53,7 @@ impl Tail {
 
     pub(crate) fn resume(path: PathBuf, offset: u64) -> Self {
         let anchor = if offset == 0 { Vec::new() } else { vec![b'\n'] };
-        Self { path, offset, anchor, identity: None, exhausted: None }
+        Self { path, offset, anchor, identity: None, exhausted: None, found: None }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -54,35 +64,56 @@ impl Tail {
         self.offset
     }
 
-    /// Shows each new whole line, or an error for one that is over the limit. A last line without
-    /// its newline is left for later, and a missing file is an empty one.
+    /// The file at the last read. `None` if there was none.
+    pub(crate) fn dates(&self) -> Option<FileDates> {
+        self.found
+    }
+
+    /// Whether the last read found the file ending in a line without its newline.
+    pub(crate) fn has_unfinished_line(&self) -> bool {
+        self.exhausted.is_some_and(|stamp| stamp.len > self.offset)
+    }
+
+    /// About how many bytes a read would find. `None` if it would certainly find no change.
+    pub(crate) fn unread(&self) -> Result<Option<u64>> {
+        let found = sys::inspect(&self.path).map_err(|error| self.unreadable(error))?;
+        Ok(match found.as_ref().map(Stamp::of) {
+            None => (self.found.is_some() || self.offset > 0).then_some(0),
+            Some(stamp) if self.exhausted == Some(stamp) => None,
+            Some(stamp) => Some(stamp.len.saturating_sub(self.offset)),
+        })
+    }
+
+    /// Shows each new whole line and its offset, or an error for one that is over the limit. A last
+    /// line without its newline is left for later, and a missing file is an empty one.
     pub(crate) fn read(
         &mut self,
         op: Operation<'_>,
-        mut show: impl FnMut(Result<&[u8]>) -> ControlFlow<()>,
+        mut show: impl FnMut(Result<&[u8]>, u64) -> ControlFlow<()>,
     ) -> Result<Growth> {
-        let found = sys::inspect(&self.path).map_err(|error| self.unreadable(error))?;
-        if self.exhausted.is_some() && found.as_ref().map(Stamp::of) == self.exhausted {
+        if self.unread()?.is_none() {
             return Ok(Growth::Unchanged);
         }
         let Some((mut file, metadata)) = open_regular(&self.path)? else {
-            return Ok(if self.offset == 0 { Growth::Unchanged } else { self.rewind() });
+            return Ok(self.rewind());
         };
         let stamp = Stamp::of(&metadata);
         if !self.seek(&mut file, &stamp).map_err(|error| self.unreadable(error))? {
             return Ok(self.rewind());
         }
-        self.identity = Some(stamp.identity);
+        (self.identity, self.exhausted) = (Some(stamp.identity), None);
+        self.found = Some(FileDates { created: metadata.created().ok(), modified: stamp.modified });
 
         let limit = op.limits().file_bytes;
         // Stopping at the length seen keeps a busy writer from holding the reader for ever.
         let mut file = file.take(stamp.len - self.offset);
-        let mut buffer = Vec::with_capacity(file.limit().min(CHUNK) as usize);
-        let mut dropped = 0;
+        let (mut buffer, mut chunk, mut dropped) = (Vec::new(), CHUNKS.0, 0);
         loop {
             op.check_cancelled()?;
             let searched = buffer.len();
-            let count = (&mut file).take(CHUNK).read_to_end(&mut buffer);
+            buffer.reserve(file.limit().min(chunk) as usize);
+            let count = (&mut file).take(chunk).read_to_end(&mut buffer);
+            chunk = (chunk * 2).min(CHUNKS.1);
             if count.map_err(|error| self.unreadable(error))? == 0 {
                 self.exhausted = Some(stamp);
                 return Ok(Growth::Grown);
@@ -91,12 +122,13 @@ impl Tail {
             for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|at| searched + at) {
                 let length = std::mem::take(&mut dropped) + (end - start) as u64;
                 let line = Some(&buffer[start..end]).filter(|_| length <= limit as u64);
-                let flow = show(line.ok_or_else(|| self.too_long(length)));
+                let flow = show(line.ok_or_else(|| self.too_long(length)), self.offset);
                 self.offset += length + 1;
                 self.anchor.clear();
                 self.anchor.extend(&buffer[end.saturating_sub(ANCHOR).max(start)..=end]);
                 start = end + 1;
                 if flow.is_break() {
+                    self.exhausted = Some(stamp).filter(|_| self.offset == stamp.len);
                     return Ok(Growth::Grown);
                 }
             }
@@ -137,26 +169,36 @@ impl Tail {
 
 /// Tells with one system call whether a folder needs listing again.
 #[derive(Debug, Default)]
-pub(crate) struct Listed(Option<Stamp>);
-
-impl Listed {
-    /// When the folder last changed. `None` if it is missing, or certainly unchanged since the last
-    /// call.
-    pub(crate) fn change(&mut self, folder: &Path) -> Result<Option<SystemTime>> {
-        let stamp = sys::folder_at(folder)?.as_ref().map(Stamp::of);
-        let Some(stamp) = stamp.filter(|stamp| self.0 != Some(*stamp)) else { return Ok(None) };
-        // Until the filesystem's clock has ticked, a further change could leave the same stamp.
-        let time = stamp.changed.unwrap_or(stamp.modified);
-        let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
-        let tick = Duration::from_millis(if since_epoch.subsec_nanos() == 0 { 3000 } else { 50 });
-        self.0 = Some(stamp).filter(|_| sys::age(time) > tick);
-        Ok(Some(stamp.modified))
-    }
+pub(crate) struct Listed {
+    stamp: Option<Stamp>,
+    /// Until the filesystem's clock has ticked, a further change could leave the same stamp.
+    is_doubtful: bool,
 }
 
-/// When the path was last written, if something is there.
-pub(crate) fn modified(path: &Path) -> Result<Option<SystemTime>> {
-    Ok(sys::found_at(path)?.map(|found| Stamp::of(&found).modified))
+impl Listed {
+    /// Whether it may have changed, come or gone since the last call.
+    pub(crate) fn has_changed(&mut self, folder: &Path) -> Result<bool> {
+        let stamp = sys::folder_at(folder)?.as_ref().map(Stamp::of);
+        let has_changed = self.is_doubtful || stamp != self.stamp;
+        let is_fresh = |time: SystemTime| {
+            let since_epoch = time.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default();
+            let tick = if since_epoch.subsec_nanos() == 0 { 3000 } else { 50 };
+            sys::age(time) <= Duration::from_millis(tick)
+        };
+        self.is_doubtful = stamp.is_some_and(|it| is_fresh(it.changed.unwrap_or(it.modified)));
+        self.stamp = stamp;
+        Ok(has_changed)
+    }
+
+    /// Has the next call report a change, since the listing that followed this one failed.
+    pub(crate) fn retry(&mut self) {
+        self.is_doubtful = true;
+    }
+
+    /// When the folder last changed. `None` if there was none.
+    pub(crate) fn modified(&self) -> Option<SystemTime> {
+        self.stamp.map(|stamp| stamp.modified)
+    }
 }
 
 /// Up to `most` bytes from that offset of a regular file, which a symlink may lead to.

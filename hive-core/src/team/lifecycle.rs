@@ -11,10 +11,16 @@ use crate::{
     model::{LEAD, TeamConfig, TeamOptions},
     store::{Store, Write},
     team_files::TeamFiles,
+    transcripts::RootTranscripts,
 };
 
 impl Team {
-    pub(crate) fn create(store: &Store, name: &str, options: &TeamOptions) -> Result<Self> {
+    pub(crate) fn create(
+        store: &Store,
+        root: &RootTranscripts,
+        name: &str,
+        options: &TeamOptions,
+    ) -> Result<Self> {
         let (op, teams) = (store.begin(), store.root().join(TEAMS));
         names::check("team name", name)?;
         let folder = names::config_folder(name);
@@ -42,7 +48,11 @@ impl Team {
         if !op.publish_folder(&folder, &files)? {
             return Err(names::collision("team", name, name).at(&folder));
         }
-        Ok(Self::new(store.clone(), TeamFiles::created(op, name, now).map_err(Error::after_write)?))
+        Ok(Self::new(
+            store.clone(),
+            root,
+            TeamFiles::created(op, name, now).map_err(Error::after_write)?,
+        ))
     }
 
     /// Deletes the team's folders and its task list.

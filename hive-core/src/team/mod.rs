@@ -2,6 +2,7 @@
 
 mod app_files;
 mod lifecycle;
+pub(crate) mod lookup;
 mod presence;
 mod roles;
 mod roster;
@@ -19,7 +20,7 @@ use crate::{
     store::{Operation, Store},
     tasks::TaskList,
     team_files::TeamFiles,
-    transcripts::TranscriptSource,
+    transcripts::{RootTranscripts, TranscriptSource},
 };
 
 /// One team.
@@ -35,15 +36,20 @@ pub struct Team {
 }
 
 impl Team {
-    pub(crate) fn new(store: Store, files: TeamFiles) -> Self {
+    pub(crate) fn new(store: Store, root: &RootTranscripts, files: TeamFiles) -> Self {
         let files = Arc::new(files);
-        Self { store, transcripts: TranscriptSource::of_team(&files), files }
+        Self { store, transcripts: TranscriptSource::of_team(root, &files), files }
     }
 
     /// A handle for the caller, which has seen the config and so can restore it.
-    pub(crate) fn open(op: Operation<'_>, store: Store, files: TeamFiles) -> Result<Self> {
+    pub(crate) fn open(
+        op: Operation<'_>,
+        store: Store,
+        root: &RootTranscripts,
+        files: TeamFiles,
+    ) -> Result<Self> {
         Error::unless_damaged(files.load(op.read_only()))?;
-        Ok(Self::new(store, files))
+        Ok(Self::new(store, root, files))
     }
 
     wait_controls!(store);

@@ -6,10 +6,11 @@ use crate::{
     model::{Presence, PresenceOptions},
     presence,
     presence::FutureTimes,
+    registry,
 };
 
 impl Team {
-    /// Each member's presence, in roster order, from the inboxes and the transcripts.
+    /// Each member's presence, in roster order, from the inboxes, the transcripts and the registry.
     ///
     /// ```
     /// use hive_core::PresenceState;
@@ -36,9 +37,11 @@ impl Team {
         )
     }
 
-    /// Whether the lead's process is running. `None` where the config does not say enough, or the
-    /// process is on another machine or in another container.
+    /// Whether the lead's process is running. `None` where neither the config nor the registry
+    /// names it, or it is on another machine or in another container.
     pub fn is_lead_alive(&self) -> Result<Option<bool>> {
-        self.config()?.map_or(Ok(None), |config| presence::is_lead_alive(&config))
+        let Some(config) = self.config()? else { return Ok(None) };
+        let records = registry::records(self.store.begin())?;
+        registry::is_alive(registry::lead_process(&config, &records).as_ref())
     }
 }

@@ -25,6 +25,11 @@ impl Team {
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
         let folder = self.path().file_name().unwrap_or_default().to_string_lossy();
-        Watcher::start(&self.store, WatchScope::Team(folder.into_owned()), options)
+        Watcher::start(
+            &self.store,
+            &self.transcripts.root,
+            WatchScope::Team(folder.into_owned()),
+            options,
+        )
     }
 }

@@ -1,6 +1,7 @@
 //! One team's files: finding them, reading its config, and telling whether it has ended.
 
 mod new_members;
+mod own_sends;
 mod restore;
 mod roster;
 
@@ -13,8 +14,11 @@ use std::{
 
 use jiff::Timestamp;
 
-use self::restore::LastRead;
-pub(crate) use self::roster::{check_name_is_free, is_unknown_owner};
+use self::{own_sends::OwnSends, restore::LastRead};
+pub(crate) use self::{
+    own_sends::{KEPT_BYTES, KEPT_MESSAGES, OwnSend},
+    roster::{check_name_is_free, is_unknown_owner},
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{config::ConfigFile, names},
@@ -30,6 +34,7 @@ pub(crate) type LoadedConfig = Arc<Loaded<ConfigFile>>;
 pub(crate) struct TeamFiles {
     paths: TeamPaths,
     pub(crate) had_config: bool,
+    pub(crate) own_sends: OwnSends,
     last_read: LastRead,
     identity: Identity,
 }
@@ -142,7 +147,13 @@ impl TeamFiles {
         identity: Identity,
     ) -> Self {
         let paths = TeamPaths::new(root, folder_name, given_name);
-        Self { paths, had_config, last_read: LastRead::default(), identity }
+        Self {
+            paths,
+            had_config,
+            own_sends: OwnSends::default(),
+            last_read: LastRead::default(),
+            identity,
+        }
     }
 
     /// For a team whose config is damaged: its paths as a split team, if a second folder holds its

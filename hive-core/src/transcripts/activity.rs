@@ -4,41 +4,108 @@ use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::source::TranscriptSource;
-use crate::{error::Result, store::Operation};
+use super::{
+    index::{Index, turns::Turn},
+    reader::{Place, Reader},
+    source::TranscriptSource,
+};
+use crate::{
+    error::Result, format::registry::SessionRecord, model::Activity, registry, store::Operation,
+};
 
-#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+#[derive(Default)]
+pub(crate) struct TeamActivity {
+    /// Each member that has any, by name.
+    pub(crate) members: HashMap<String, MemberActivity>,
+    /// The tool calls that have no result yet, each with its member if it is no subagent's.
+    pub(crate) pending_calls: Vec<(Option<String>, Activity)>,
+    pub(crate) lead: LeadStatus,
+}
+
+#[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub(crate) struct MemberActivity {
     /// Never later than `shutdown_approved`, unless the member's model answered a later turn.
     pub(crate) last_activity: Option<Timestamp>,
-    /// Equal to `last_activity` if that ended a turn.
-    pub(crate) turn_ended: Option<Timestamp>,
+    pub(crate) turn: Turn,
+    /// When the client left the session of that last activity.
+    pub(crate) closed: Option<Timestamp>,
     pub(crate) shutdown_approved: Option<Timestamp>,
     /// Its latest idle notification that was shown to someone.
-    pub(crate) idle: Option<Timestamp>,
+    pub(crate) idle: Option<(Timestamp, Turn)>,
+}
+
+/// The lead's process, as the registry and the system show it.
+#[derive(Default)]
+pub(crate) struct LeadStatus {
+    pub(crate) name: String,
+    pub(crate) record: Option<SessionRecord>,
+    pub(crate) is_alive: Option<bool>,
+}
+
+impl LeadStatus {
+    pub(super) fn of(op: Operation<'_>, index: &Index, reader: &Reader) -> Result<Self> {
+        let (name, is_alive) =
+            (reader.scope.lead.clone(), registry::is_alive(reader.scope.process.as_ref())?);
+        if reader.scope.process.is_some() && is_alive != Some(false) {
+            return Ok(Self { name, record: reader.lead_record.clone(), is_alive });
+        }
+        // An older config names no process, and another process can have resumed the session.
+        let is_leads = |id: &str| {
+            let followed = reader.files.iter().filter(|file| file.place == Place::Lead);
+            followed.map(|file| &*file.session.id).chain(reader.lead_ids()).any(|own| own == id)
+        };
+        Ok(match registry::latest_in(&index.registry(op)?, is_leads).cloned() {
+            Some(record) => Self {
+                name,
+                is_alive: registry::is_alive(Some(&record.process))?,
+                record: Some(record),
+            },
+            None => Self { name, record: None, is_alive },
+        })
+    }
 }
 
 impl TranscriptSource {
-    /// The activity of each member that has any, by name.
-    pub(crate) fn activity(&self, op: Operation<'_>) -> Result<HashMap<String, MemberActivity>> {
-        let known = self.refresh(op, false)?;
-        known.reader.check_readable()?;
-        let mut all: HashMap<String, MemberActivity> = HashMap::new();
-        for (name, time) in &known.reader.index.approvals {
-            all.entry(name.clone()).or_default().shutdown_approved = Some(*time);
+    pub(crate) fn activity(&self, op: Operation<'_>) -> Result<TeamActivity> {
+        let reader = &self.refresh(op)?.reader;
+        reader.check_readable()?;
+        let mut team = TeamActivity {
+            lead: LeadStatus::of(op, self.index(), reader)?,
+            ..TeamActivity::default()
+        };
+        for (_, file) in reader.own_files() {
+            let facts = &file.view.facts;
+            for turns in facts.turns(reader.team_tag()) {
+                for (name, time) in &turns.approvals {
+                    let approved =
+                        &mut team.members.entry(name.clone()).or_default().shutdown_approved;
+                    *approved = Some(*time).max(*approved);
+                }
+                for (name, notice) in &turns.idle_notices {
+                    let idle = &mut team.members.entry(name.clone()).or_default().idle;
+                    *idle = idle
+                        .take()
+                        .filter(|(time, _)| *time > notice.0)
+                        .or_else(|| Some(notice.clone()));
+                }
+                let name = file.owner.name();
+                let pending = turns.pending_calls.iter().filter(|_| !facts.is_closed);
+                team.pending_calls
+                    .extend(pending.map(|(_, call)| (name.map(str::to_owned), call.clone())));
+                let Some(member) =
+                    name.map(|name| team.members.entry(name.to_owned()).or_default())
+                else {
+                    continue;
+                };
+                member.shutdown_approved = member.shutdown_approved.max(turns.shutdown_approved);
+                if turns.last_activity >= member.last_activity {
+                    let written = file.view.dates.and_then(|dates| dates.modified.try_into().ok());
+                    member.closed = written.max(turns.last_activity).filter(|_| facts.is_closed);
+                    (member.last_activity, member.turn) = (turns.last_activity, turns.last.clone());
+                }
+            }
         }
-        for (name, time) in &known.reader.index.idle_notices {
-            all.entry(name.clone()).or_default().idle = Some(*time);
-        }
-        for (_, file) in known.reader.own_files() {
-            let Some(name) = file.owner.name() else { continue };
-            let activity = all.entry(name.to_owned()).or_default();
-            activity.last_activity = activity.last_activity.max(file.summary.last_activity);
-            activity.turn_ended = activity.turn_ended.max(file.summary.turn_ended);
-            activity.shutdown_approved =
-                activity.shutdown_approved.max(file.summary.shutdown_approved);
-        }
-        Ok(all)
+        Ok(team)
     }
 }
 
@@ -69,7 +136,8 @@ mod tests {
         fs::write(root.path().join("projects/p/s.jsonl"), lines.collect::<String>()).unwrap();
         let store = Store::new(root.path().to_owned(), Options::new());
         let files = TeamFiles::at(store.begin(), "t").unwrap().unwrap();
-        TranscriptSource::of_team(&Arc::new(files)).activity(store.begin()).unwrap()
+        let source = TranscriptSource::of_team(&Default::default(), &Arc::new(files));
+        source.activity(store.begin()).unwrap().members
     }
 
     fn approval(success: bool) -> Vec<(&'static str, Value)> {

@@ -1,20 +1,21 @@
 //! Whose transcript each file is. Where the evidence does not settle it, nobody is named.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    file_summary::{CrossFileIndex, Opening},
-    reader::{Place, TranscriptFile},
+    index::summary::{Opening, TeamTag},
+    reader::{FollowedFile, Place},
     source::TranscriptScope,
 };
+use crate::layout::SUBAGENTS;
 
 #[derive(Clone, Debug, Eq, PartialEq)]
 pub(super) enum Owner {
     Member(String),
     /// A helper that some member started, and that is not on the team.
     Subagent,
-    /// A teammate in another of the same session's teams.
-    OtherTeam,
+    /// Another team's or session's.
+    Outside,
     Unknown,
 }
 
@@ -27,85 +28,144 @@ impl Owner {
     }
 }
 
-pub(super) fn assign(
-    files: &mut [TranscriptFile],
-    index: &CrossFileIndex,
-    scope: &TranscriptScope,
-) {
-    // Only their rows link one teammate's files (see "a file for each turn" in `releases`).
-    let firsts = firsts(files, index);
-    let mut names: HashMap<usize, BTreeSet<&str>> = HashMap::new();
-    for (file, first) in files.iter().zip(&firsts) {
-        names.entry(*first).or_default().extend(file.summary.name.as_deref());
-    }
-    let attribution = files.iter().zip(&firsts).map(|(file, first)| match file.place {
-        Place::Lead if file.summary.teams.is_empty() => Owner::Member(scope.lead.clone()),
-        Place::Lead => Owner::Member(file.summary.name.as_ref().unwrap_or(&scope.lead).clone()),
-        Place::Teammate => file.summary.name.clone().map_or(Owner::Unknown, Owner::Member),
-        Place::Nested => by_meta(file, index, scope).unwrap_or_else(|| {
-            by_rows(&files[*first], names.get(first).unwrap_or(&BTreeSet::new()), index, scope)
-        }),
-    });
-    let attribution: Vec<Owner> = attribution.collect();
-    files.iter_mut().zip(attribution).for_each(|(file, owner)| file.owner = owner);
+/// The evidence that spans the files.
+#[derive(Default)]
+pub(super) struct Attribution {
+    revision: u64,
+    restarts: u64,
+    /// How many of each file's records have been taken in.
+    taken: Vec<usize>,
+    /// The file of each row that a teammate's next file could follow.
+    rows: HashMap<u64, usize>,
+    spawned: HashSet<String>,
+    spawned_by_prompt: HashMap<u64, BTreeSet<String>>,
 }
 
-/// For each file, the one at the start of its chain.
-fn firsts(files: &[TranscriptFile], index: &CrossFileIndex) -> Vec<usize> {
-    let earlier = |file: &TranscriptFile| index.rows.get(&file.summary.continues?).copied();
-    let mut firsts: Vec<usize> =
-        files.iter().enumerate().map(|(number, file)| earlier(file).unwrap_or(number)).collect();
-    // Each round follows twice as many links as the last. The number of rounds is fixed, so this
-    // ends even if damaged links form a cycle.
-    for _ in 0..=files.len().max(1).ilog2() {
-        firsts = firsts.iter().map(|file| firsts[*file]).collect();
+impl Attribution {
+    pub(super) fn assign(
+        &mut self,
+        files: &mut [FollowedFile],
+        scope: &TranscriptScope,
+        revision: u64,
+        restarts: u64,
+    ) {
+        if restarts != self.restarts {
+            *self = Self { restarts, ..Self::default() };
+        }
+        if std::mem::replace(&mut self.revision, revision) == revision {
+            return;
+        }
+        self.take_in(files);
+        // Only their rows link one teammate's files (see "a file for each turn" in `releases`).
+        let firsts = self.firsts(files);
+        let mut names: HashMap<usize, BTreeSet<String>> = HashMap::new();
+        for (file, first) in files.iter().zip(&firsts) {
+            names.entry(*first).or_default().extend(file.view.facts.name.clone());
+        }
+        let has_team = scope.team.is_some()
+            || !self.spawned.is_empty()
+            || files.iter().any(|it| !it.view.facts.teams.is_empty());
+        let owners = files.iter().zip(&firsts).map(|(file, first)| {
+            let (facts, lead) = (&file.view.facts, &scope.lead);
+            match file.place {
+                Place::Lead if facts.teams.is_empty() => Owner::Member(lead.clone()),
+                Place::Lead => Owner::Member(facts.name.as_ref().unwrap_or(lead).clone()),
+                Place::Teammate => facts.name.clone().map_or(Owner::Unknown, Owner::Member),
+                Place::Nested => (self.by_meta(file, scope))
+                    .or_else(|| self.by_path(file, scope))
+                    .unwrap_or_else(|| {
+                        self.by_rows(&files[*first], &names[first], scope, has_team)
+                    }),
+                Place::Outside => Owner::Outside,
+            }
+        });
+        let owners: Vec<Owner> = owners.collect();
+        files.iter_mut().zip(owners).for_each(|(file, owner)| file.owner = owner);
     }
-    firsts
+
+    fn take_in(&mut self, files: &[FollowedFile]) {
+        self.taken.resize(files.len(), 0);
+        for (number, file) in files.iter().enumerate().filter(|(_, it)| it.place != Place::Outside)
+        {
+            for records in file.view.records_after(&mut self.taken[number]) {
+                self.rows.extend(records.row_ids.iter().map(|row| (*row, number)));
+                for (name, prompt) in &records.spawns {
+                    self.spawned.insert(name.clone());
+                    self.spawned_by_prompt.entry(*prompt).or_default().insert(name.clone());
+                }
+            }
+        }
+    }
+
+    /// For each file, the one at the start of its chain.
+    fn firsts(&self, files: &[FollowedFile]) -> Vec<usize> {
+        let earlier = |file: &FollowedFile| self.rows.get(&file.view.facts.continues?).copied();
+        let mut firsts: Vec<usize> = files
+            .iter()
+            .enumerate()
+            .map(|(number, file)| earlier(file).unwrap_or(number))
+            .collect();
+        // Each round follows twice as many links as the last. The number of rounds is fixed, so this
+        // ends even if damaged links form a cycle.
+        for _ in 0..=files.len().max(1).ilog2() {
+            firsts = firsts.iter().map(|file| firsts[*file]).collect();
+        }
+        firsts
+    }
+
+    fn is_teammate(&self, name: &str, scope: &TranscriptScope) -> bool {
+        self.spawned.contains(name) || scope.roster.iter().any(|member| member == name)
+    }
+
+    fn by_meta(&self, file: &FollowedFile, scope: &TranscriptScope) -> Option<Owner> {
+        let meta = file.file.meta.get()?;
+        if let Some(name) = &meta.name {
+            let is_ours = scope.team.is_none() || meta.team == scope.team;
+            return Some(if is_ours { Owner::Member(name.clone()) } else { Owner::Outside });
+        }
+        if meta.is_subagent {
+            return Some(Owner::Subagent);
+        }
+        let name = meta.agent_type.as_ref().filter(|name| self.is_teammate(name, scope))?;
+        Some(if predates_team(file, scope) { Owner::Outside } else { Owner::Member(name.clone()) })
+    }
+
+    /// A teammate's file is right in `subagents`. The client's own helpers have their job in their
+    /// ids, as in `acompact-1f`, where a teammate has its name or nothing.
+    fn by_path(&self, file: &FollowedFile, scope: &TranscriptScope) -> Option<Owner> {
+        let is_elsewhere = !file.file.path().parent()?.ends_with(SUBAGENTS);
+        let label = file.file.agent_id()?.strip_prefix('a').and_then(|id| id.rsplit_once('-'));
+        let is_helper = label.is_some_and(|(label, _)| !self.is_teammate(label, scope))
+            && file.view.facts.opening == Some(Opening::Prompt);
+        (is_elsewhere || is_helper).then_some(Owner::Subagent)
+    }
+
+    fn by_rows(
+        &self,
+        first: &FollowedFile,
+        senders: &BTreeSet<String>,
+        scope: &TranscriptScope,
+        has_team: bool,
+    ) -> Owner {
+        let spawned = match (first.view.facts.opening, first.view.facts.continues) {
+            (Some(Opening::Prompt), continues) if continues.is_none() || !has_team => {
+                return Owner::Subagent;
+            }
+            (Some(Opening::Mail(text)), None) => self.spawned_by_prompt.get(&text),
+            _ => None,
+        };
+        if predates_team(first, scope) {
+            return Owner::Outside;
+        }
+        let candidates = Some(senders).filter(|senders| !senders.is_empty()).or(spawned);
+        match candidates.filter(|names| names.len() == 1).and_then(BTreeSet::first) {
+            Some(name) => Owner::Member(name.clone()),
+            None => Owner::Unknown,
+        }
+    }
 }
 
-fn predates_team(file: &TranscriptFile, scope: &TranscriptScope) -> bool {
-    file.summary.started.zip(scope.created_at).is_some_and(|(started, created)| started < created)
-}
-
-fn by_meta(
-    file: &TranscriptFile,
-    index: &CrossFileIndex,
-    scope: &TranscriptScope,
-) -> Option<Owner> {
-    let meta = file.meta.as_ref()?;
-    if let Some(name) = &meta.name {
-        let is_ours = scope.team.is_none() || meta.team == scope.team;
-        return Some(if is_ours { Owner::Member(name.clone()) } else { Owner::OtherTeam });
-    }
-    if meta.is_subagent {
-        return Some(Owner::Subagent);
-    }
-    let name = meta.agent_type.as_ref()?;
-    let is_teammate =
-        scope.roster.contains(name) || index.spawns.iter().any(|spawn| spawn.name == *name);
-    let is_ours = !predates_team(file, scope);
-    is_teammate.then(|| if is_ours { Owner::Member(name.clone()) } else { Owner::OtherTeam })
-}
-
-fn by_rows(
-    first: &TranscriptFile,
-    senders: &BTreeSet<&str>,
-    index: &CrossFileIndex,
-    scope: &TranscriptScope,
-) -> Owner {
-    let prompt = match (first.summary.opening, first.summary.continues) {
-        (Some(Opening::Prompt), None) => return Owner::Subagent,
-        (Some(Opening::Mail(text)), None) => Some(text),
-        _ => None,
-    };
-    if predates_team(first, scope) {
-        return Owner::OtherTeam;
-    }
-    let spawns = index.spawns.iter().filter(|spawn| Some(spawn.prompt) == prompt);
-    let spawned: BTreeSet<&str> = spawns.map(|spawn| &*spawn.name).collect();
-    let candidates = if senders.is_empty() { &spawned } else { senders };
-    match candidates.first().filter(|_| candidates.len() == 1) {
-        Some(name) => Owner::Member((*name).to_owned()),
-        None => Owner::Unknown,
-    }
+fn predates_team(file: &FollowedFile, scope: &TranscriptScope) -> bool {
+    let started = file.view.facts.started(TeamTag::default());
+    started.zip(scope.created_at).is_some_and(|(started, created)| started < created)
 }

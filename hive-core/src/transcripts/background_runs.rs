@@ -1,33 +1,88 @@
 //! The runs of background tasks, put together from news that comes late, twice or out of order.
 
-use std::collections::HashMap;
+use std::{
+    collections::{HashMap, HashSet},
+    path::PathBuf,
+};
+
+use jiff::Timestamp;
 
 use crate::{
-    format::transcript::{
-        row::Row,
-        task_event::{Decoder, RunUpdate},
-    },
-    model::{BackgroundKind, BackgroundTask},
+    format::transcript::task_event::{RunUpdate, TaskEvent},
+    model::{BackgroundKind, BackgroundState, BackgroundTask},
 };
 
 #[derive(Default)]
 pub(super) struct BackgroundRuns {
-    pub(super) decoder: Decoder,
+    /// The folder of the output files that were last named.
+    pub(super) output_folder: Option<PathBuf>,
     runs: Vec<Run>,
     /// Each task's runs, oldest first.
     by_id: HashMap<String, Vec<usize>>,
+    by_call: HashMap<String, usize>,
+    /// The tool calls that ended before any run named them, with their times and errors.
+    ended_calls: HashMap<String, (Option<Timestamp>, Option<String>)>,
+    /// The runs that each session of a stream last listed.
+    listed: HashMap<Option<String>, Vec<usize>>,
+    /// The runs of the lead's process that have not ended.
+    in_lead: HashSet<usize>,
     unreported: Vec<usize>,
 }
 
+#[derive(Default)]
 struct Run {
     task: BackgroundTask,
     /// The notification that told of its end.
     notice: Option<u128>,
+    outlives_call: bool,
+    /// Hive has concluded that it ended, so the client's own word may still correct how.
+    is_presumed: bool,
 }
 
 impl BackgroundRuns {
-    pub(super) fn take(&mut self, row: &Row<'_>, line: &[u8]) {
-        self.decoder.events(row, line).into_iter().for_each(|event| self.apply(event));
+    pub(super) fn take(&mut self, event: TaskEvent, is_leads: bool) {
+        match event {
+            TaskEvent::Update(update) => {
+                let folder = update.task.output_file.as_ref().and_then(|file| file.parent());
+                self.output_folder = folder.map(PathBuf::from).or(self.output_folder.take());
+                let index = self.apply(*update);
+                if is_leads && !self.runs[index].task.has_ended() {
+                    self.in_lead.insert(index);
+                }
+                if let Some(call) = self.runs[index].task.tool_use_id.clone() {
+                    self.by_call.insert(call.clone(), index);
+                    self.ended_calls
+                        .remove(&call)
+                        .into_iter()
+                        .for_each(|end| self.end_call(index, end));
+                }
+            }
+            TaskEvent::CallEnded { call, time, error } => match self.by_call.get(&call) {
+                Some(index) => self.end_call(*index, (time, error)),
+                None => drop(self.ended_calls.insert(call, (time, error))),
+            },
+            TaskEvent::Running { session, ids } => {
+                let running: HashSet<usize> =
+                    ids.iter().filter_map(|id| self.by_id.get(id)?.last().copied()).collect();
+                let before = self.listed.insert(session, running.iter().copied().collect());
+                let mut left =
+                    Vec::from_iter(before.into_iter().flatten().filter(|it| !running.contains(it)));
+                left.retain(|index| self.runs[*index].task.state != BackgroundState::Paused);
+                self.presume_killed(left, "the client stopped listing it, and told of no end");
+            }
+            TaskEvent::OutputFolder(folder) => self.output_folder = Some(folder),
+        }
+    }
+
+    pub(super) fn waits_on_lead(&self) -> bool {
+        !self.in_lead.is_empty()
+    }
+
+    /// Ends the runs of a lead whose process is gone.
+    pub(super) fn lose_lead(&mut self) {
+        let mut lost = Vec::from_iter(self.in_lead.drain());
+        lost.retain(|index| self.runs[*index].task.kind != BackgroundKind::RemoteAgent);
+        self.presume_killed(lost, "its client exited, and told of no end");
     }
 
     /// The task's latest run.
@@ -46,9 +101,45 @@ impl BackgroundRuns {
         self.unreported.drain(..).map(|index| self.runs[index].task.clone()).collect()
     }
 
-    fn apply(&mut self, event: RunUpdate) {
+    fn end_call(&mut self, index: usize, (time, error): (Option<Timestamp>, Option<String>)) {
+        if !self.runs[index].outlives_call {
+            let state =
+                if error.is_some() { BackgroundState::Failed } else { BackgroundState::Completed };
+            self.presume(index, state, time, error);
+        }
+    }
+
+    fn presume_killed(&mut self, mut runs: Vec<usize>, why: &str) {
+        runs.sort_unstable();
+        runs.into_iter()
+            .for_each(|it| self.presume(it, BackgroundState::Killed, None, Some(why.to_owned())));
+    }
+
+    fn presume(
+        &mut self,
+        index: usize,
+        state: BackgroundState,
+        time: Option<Timestamp>,
+        error: Option<String>,
+    ) {
+        let Run { task, is_presumed, .. } = &mut self.runs[index];
+        if !task.has_ended() {
+            (task.state, task.ended_at, task.error, *is_presumed) = (state, time, error, true);
+            self.in_lead.remove(&index);
+            self.unreported.push(index);
+        }
+    }
+
+    /// Gives the run that the news is about.
+    fn apply(&mut self, event: RunUpdate) -> usize {
         let index = self.run_of(&event).unwrap_or_else(|| self.start(&event.task.id));
-        let Run { task, notice } = &mut self.runs[index];
+        let Run { task, notice, outlives_call, is_presumed } = &mut self.runs[index];
+        *outlives_call |= event.outlives_call;
+        let corrects = event.state.as_ref().is_some_and(BackgroundState::is_terminal)
+            && std::mem::take(is_presumed);
+        if corrects && event.state.as_ref() != Some(&task.state) {
+            task.error = None;
+        }
         let (news, was_over) = (event.task, task.state.is_terminal());
         macro_rules! keep {
             (first: $($first:ident),*; latest: $($latest:ident),*) => {
@@ -59,7 +150,7 @@ impl BackgroundRuns {
         }
         keep!(
             first: run_id, tool_use_id, description, started_at, ended_at, output_file;
-            latest: progress_tokens, tool_uses, duration_ms, activity, summary, result
+            latest: progress_tokens, tool_uses, duration_ms, activity, summary, result, error
         );
         if let Some(kind) = event.kind {
             task.kind = kind;
@@ -67,12 +158,17 @@ impl BackgroundRuns {
         if let Some(state) = event.state {
             if state.is_terminal() {
                 *notice = notice.or(event.notice);
+                self.in_lead.remove(&index);
                 self.unreported.extend((!was_over).then_some(index));
             }
-            if !was_over {
+            if !was_over || corrects {
                 task.state = state;
             }
         }
+        if task.state == BackgroundState::Failed && task.error.is_none() {
+            task.error.clone_from(&task.summary);
+        }
+        index
     }
 
     /// `None` if the event is the first of a run.
@@ -89,7 +185,8 @@ impl BackgroundRuns {
             });
         // Without run ids, a resumed task shows in a new tool call or in a different notification.
         let fits = |run: &Run| {
-            let is_second_end = run.notice.is_some() && event.notice.is_some();
+            let can_resume = run.task.kind != BackgroundKind::LocalBash;
+            let is_second_end = can_resume && run.notice.is_some() && event.notice.is_some();
             !differ(&run.task.run_id, &news.run_id) && !is_second_end
         };
         let same_call =
@@ -113,7 +210,7 @@ impl BackgroundRuns {
             ..BackgroundTask::default()
         };
         self.by_id.entry(id.to_owned()).or_default().push(self.runs.len());
-        self.runs.push(Run { task, notice: None });
+        self.runs.push(Run { task, ..Run::default() });
         self.runs.len() - 1
     }
 }

@@ -1,28 +1,35 @@
 //! What the transcripts add to the team files.
 //!
-//! `discovery` finds the files, `reader` follows them, `file_summary` keeps what each one's rows
-//! say, and `attribution` decides whose it is. The other modules answer questions from that.
+//! The `index` is shared by all the handles of one `Hive`. It knows which sessions there are, and
+//! keeps a summary of each file that anyone has read. A `reader` picks the files of one team or
+//! session, by their `lineage`, and decides whose each is, by `attribution`. The other modules
+//! answer questions from a reader, and each takes in only what is new to it.
 
 mod activity;
 mod attribution;
 mod background_runs;
-mod discovery;
-mod file_summary;
 mod history;
-mod inbox_archive;
-mod merge;
+mod index;
+mod lineage;
 mod reader;
-mod receipts;
 mod rows;
 mod session;
+mod session_list;
 mod source;
 mod token_counts;
 mod tracker;
 mod usage;
+mod whole_root;
 
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-pub(crate) use self::{rows::read_rows, source::TranscriptSource};
+pub(crate) use self::{
+    activity::{LeadStatus, MemberActivity, TeamActivity},
+    index::turns::Turn,
+    rows::read_rows,
+    source::TranscriptSource,
+    whole_root::RootTranscripts,
+};
 pub use self::{session::Session, tracker::BackgroundTracker};
 
 /// Stands for an id or a text in a table, which then need not hold it.

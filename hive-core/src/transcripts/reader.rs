@@ -1,128 +1,177 @@
-//! Following all the transcripts of one team or session.
+//! Following all the transcripts of one team, of one session, or of the whole root.
 
 use std::{
-    collections::HashSet,
-    ops::ControlFlow,
-    path::{Path, PathBuf},
+    collections::{BTreeSet, HashMap},
+    sync::Arc,
     time::Instant,
 };
 
+use jiff::Timestamp;
+
 use super::{
-    attribution,
-    attribution::Owner,
-    discovery::{Discovery, Reach},
-    file_summary::{CrossFileIndex, FileSummary},
+    attribution::{Attribution, Owner},
+    index::{
+        Index,
+        discovery::{Link, Precedence},
+        file::{Depth, FileView, TranscriptFile},
+        session_files::SessionFiles,
+        summary::{Facts, TeamTag},
+    },
+    lineage,
+    lineage::Lineage,
     source::TranscriptScope,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    format::transcript::{meta::Meta, row::Row},
+    format::registry::SessionRecord,
     layout::PROJECTS,
     logging,
-    model::{FileProblems, Problem},
-    store::{
-        Operation, tail,
-        tail::{Growth, Listed, Tail},
-    },
+    model::Problem,
+    registry,
+    store::{Operation, tail::Growth},
 };
 
-const LARGEST_META: usize = 1 << 20;
-
-/// Is shown each row that is read, and its line.
-pub(super) type Listener<'a> = &'a mut dyn FnMut(&Row<'_>, &[u8]);
+/// Each round follows one more kind of link, so only files that keep changing could need more.
+const MOST_ROUNDS: usize = 8;
 
 #[derive(Default)]
 pub(super) struct Reader {
     pub(super) scope: TranscriptScope,
-    pub(super) files: Vec<TranscriptFile>,
-    pub(super) index: CrossFileIndex,
-    /// Rises whenever anything above changes.
+    /// A file keeps its number until the next restart.
+    pub(super) files: Vec<FollowedFile>,
+    /// Rises whenever anything here changes.
     pub(super) revision: u64,
-    attributed: u64,
-    discovery: Discovery,
-    reach: Option<Reach>,
-    paths: HashSet<PathBuf>,
-    subagent_folders: Vec<(PathBuf, Listed)>,
-    listing_failure: Option<Error>,
+    /// Rises when a file is rewritten or no longer belongs, so that what was taken in is void.
+    pub(super) restarts: u64,
+    /// The record of the process that the team's config names.
+    pub(super) lead_record: Option<SessionRecord>,
+    /// The sessions that this record has named.
+    recorded_ids: BTreeSet<String>,
+    /// Each file's number, by its address.
+    numbers: HashMap<usize, usize>,
+    /// What could not be looked into, and whether it is likely to hide one of its files.
+    failures: Vec<(Error, bool)>,
+    attribution: Attribution,
 }
 
-pub(super) struct TranscriptFile {
+pub(super) struct FollowedFile {
+    pub(super) file: Arc<TranscriptFile>,
+    pub(super) session: Arc<SessionFiles>,
     pub(super) place: Place,
-    pub(super) meta: Option<Meta>,
-    pub(super) summary: FileSummary,
+    pub(super) view: FileView,
     pub(super) owner: Owner,
-    tail: Tail,
-    skipped: FileProblems,
-    failure: Option<Error>,
-    /// Its meta file may have appeared since it was last looked for.
-    is_meta_due: bool,
 }
 
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(super) enum Place {
-    /// The session that was asked for by id.
+    /// The session that was asked for, or one that its process went on in.
     Lead,
     /// The session of a teammate in a process of its own.
     Teammate,
-    /// Under a session's `subagents`.
+    /// An agent inside one of those processes.
     Nested,
+    /// Someone else's session, which is read to tell which rows are copies or whether it is ours.
+    Outside,
 }
 
 impl Reader {
-    pub(super) fn keep_mail(&mut self) {
-        if !self.index.with_mail {
-            self.index.with_mail = true;
-            self.forget();
-        }
-    }
-
     pub(super) fn refresh(
         &mut self,
         op: Operation<'_>,
-        scope: &TranscriptScope,
-        listener: Listener<'_>,
+        index: &Index,
+        scope: TranscriptScope,
     ) -> Result<()> {
-        if *scope != self.scope {
-            if scope.session != self.scope.session {
-                self.reach = None;
-            }
-            self.scope = scope.clone();
-            self.discovery.check_all_next();
-            self.revision += 1;
-        }
         let started = Instant::now();
-        // When a file has been rewritten, everything is read again from the start. A file that is
-        // rewritten over and over is left for the next call.
-        for _ in 0..4 {
-            if self.follow(op, listener)? {
+        self.lead_record =
+            scope.process.as_ref().map(|it| registry::record_of(op, it)).transpose()?.flatten();
+        self.recorded_ids.extend(self.lead_record.iter().map(|record| record.session_id.clone()));
+        let is_new_scope = scope != self.scope;
+        {
+            let discovery = &mut *index.discovery(op)?;
+            // A new member, like a lead that has not been found, could be in any folder.
+            let is_unknown = |id: &String| discovery.linked(&Link::Id(id.clone())).next().is_none();
+            if is_new_scope && (self.revision > 0 || scope.session.as_ref().is_none_or(is_unknown))
+            {
+                discovery.sweep(op)?;
+            }
+            let known = self
+                .files
+                .iter()
+                .filter(|file| file.place != Place::Nested)
+                .map(|file| &file.session.id);
+            discovery.refresh(op, &Vec::from_iter(known.chain(&scope.session).map(|id| &**id)))?;
+        }
+        self.revision += u64::from(is_new_scope);
+        self.scope = scope;
+        for round in 0..MOST_ROUNDS {
+            let mut discovery = index.discovery(op)?;
+            let lineage = lineage::find(op, &mut discovery, self)?;
+            let failures = discovery.failures(lineage.since);
+            drop(discovery);
+            if round > 0 && self.follows(&lineage) {
+                break;
+            }
+            let revision = self.revision;
+            self.follow(op, &lineage.sessions, failures, Depth::Everything)?;
+            if revision == self.revision {
                 break;
             }
         }
+        self.attribution.assign(&mut self.files, &self.scope, self.revision, self.restarts);
         logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
-        if self.attributed != self.revision {
-            attribution::assign(&mut self.files, &self.index, &self.scope);
-            self.attributed = self.revision;
-        }
         Ok(())
     }
 
+    /// Follows every session of the root, and attributes none of their files.
+    pub(super) fn refresh_all(&mut self, op: Operation<'_>, index: &Index) -> Result<()> {
+        let (started, mut discovery) = (Instant::now(), index.discovery(op)?);
+        discovery.sweep(op)?;
+        let sessions: Vec<_> =
+            discovery.sessions().map(|it| (Arc::clone(&it.files), Place::Lead)).collect();
+        let failures = discovery.failures(Timestamp::MAX);
+        drop(discovery);
+        self.follow(op, &sessions, failures, Depth::Counts)?;
+        logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
+        Ok(())
+    }
+
+    /// The ids that are known to be the lead's without reading anything.
+    pub(super) fn lead_ids(&self) -> impl Iterator<Item = &str> {
+        self.scope.session.iter().chain(&self.recorded_ids).map(|id| &**id)
+    }
+
+    pub(super) fn team_tag(&self) -> TeamTag {
+        TeamTag::of(self.scope.team.as_deref())
+    }
+
+    /// The session's own transcript, if it is followed.
+    pub(super) fn main_of(&self, session: &SessionFiles) -> Option<&FollowedFile> {
+        Some(&self.files[*self.numbers.get(&address(&session.main))?])
+    }
+
+    pub(super) fn facts_of(&self, session: &SessionFiles) -> Option<&Facts> {
+        Some(&self.main_of(session)?.view.facts)
+    }
+
     /// The files that belong to this team or session, with their numbers.
-    pub(super) fn own_files(&self) -> impl Iterator<Item = (usize, &TranscriptFile)> {
-        self.files.iter().enumerate().filter(|(_, file)| file.owner != Owner::OtherTeam)
+    pub(super) fn own_files(&self) -> impl Iterator<Item = (usize, &FollowedFile)> {
+        self.files.iter().enumerate().filter(|(_, file)| file.owner != Owner::Outside)
+    }
+
+    /// What could not be looked into, and so may hide files.
+    pub(super) fn search_problems(&self) -> impl Iterator<Item = Problem> {
+        self.failures.iter().map(|(error, _)| Problem::new(error, None))
     }
 
     /// What could not be read or attributed.
     pub(super) fn problems(&self) -> Vec<Problem> {
-        let mut problems =
-            Vec::from_iter(self.listing_failure.iter().map(|it| Problem::new(it, None)));
-        problems.extend(self.discovery.problems());
+        let mut problems = Vec::from_iter(self.search_problems());
         for (_, file) in self.own_files() {
-            problems.extend(file.skipped.to_vec());
-            problems.extend(file.failure.iter().map(|error| Problem::new(error, None)));
-            if file.owner == Owner::Unknown && file.summary.started.is_some() {
+            problems.extend(file.view.problems.iter().cloned());
+            if file.owner == Owner::Unknown && file.view.facts.started(self.team_tag()).is_some() {
                 let reason = "nothing says which teammate this transcript belongs to";
                 let remedy = "Look again after that teammate has sent a message";
-                let error = Error::new(ErrorKind::Ambiguous, reason, remedy).at(file.path());
+                let error = Error::new(ErrorKind::Ambiguous, reason, remedy).at(file.file.path());
                 problems.push(Problem::new(&error, None));
             }
         }
@@ -131,184 +180,100 @@ impl Reader {
 
     /// Fails if one of its files may not be read, for a result that cannot list problems.
     pub(super) fn check_readable(&self) -> Result<()> {
-        let own = self.own_files().flat_map(|(_, file)| &file.failure).chain(&self.listing_failure);
-        let mut failures = own.chain(self.discovery.failures());
+        let likely =
+            self.failures.iter().filter(|(_, is_likely)| *is_likely).map(|(error, _)| error);
+        let mut failures = self.own_files().flat_map(|(_, file)| &file.view.failure).chain(likely);
         failures.find(|error| !error.is_damage()).map_or(Ok(()), |error| Err(error.clone()))
     }
 
-    /// False if it must be done again.
-    fn follow(&mut self, op: Operation<'_>, listener: Listener<'_>) -> Result<bool> {
-        let reach = self.wanted_reach();
-        if self.reach != Some(reach) {
-            // Widening the search from one session to its teammates keeps what has been read. Any
-            // other change starts again.
-            if self.reach != Some(Reach::Nowhere) {
-                self.forget();
-            }
-            self.discovery = Discovery::default();
-            self.reach = Some(reach);
-        }
-        self.listing_failure =
-            match self.discovery.refresh(op, self.scope.session.as_deref(), reach) {
-                Err(error) if !error.is_about_one_file() => return Err(error),
-                other => other.err(),
-            };
-        self.discovery.leads.clone().into_iter().for_each(|path| self.add(path, Place::Lead));
-        if !self.read_files(op, 0, listener)? {
-            return Ok(false);
-        }
-        let known = self.files.len();
-        self.add_teammates();
-        let known = if self.add_nested(op)? { 0 } else { known };
-        let is_whole = self.read_files(op, known, listener)?;
-        Ok(is_whole && (reach != Reach::Nowhere || self.wanted_reach() == reach))
+    fn follows(&self, Lineage { sessions, .. }: &Lineage) -> bool {
+        let mains = self.files.iter().filter(|file| file.is_main()).count();
+        let is_followed = |(session, place): &(Arc<SessionFiles>, Place)| {
+            self.main_of(session).is_some_and(|main| main.place == *place)
+        };
+        mains == sessions.len() && sessions.iter().all(is_followed)
     }
 
-    fn wanted_reach(&self) -> Reach {
-        match (&self.scope.team, self.reach) {
-            (Some(_), _) => self.scope.created_at.map_or(Reach::Everywhere, Reach::Since),
-            (None, Some(Reach::Since(time))) => Reach::Since(time),
-            (None, _) => {
-                let started = self.leads().filter_map(|summary| summary.started).min();
-                started.map_or(Reach::Nowhere, Reach::Since)
-            }
-        }
-    }
-
-    fn leads(&self) -> impl Iterator<Item = &FileSummary> {
-        self.files.iter().filter(|file| file.place == Place::Lead).map(|file| &file.summary)
-    }
-
-    fn add_teammates(&mut self) {
-        let session = self.scope.session.as_deref().unwrap_or_default();
-        let new = self.discovery.teammates.iter().filter(|head| match &self.scope.team {
-            Some(team) => head.team == *team,
-            None if head.team.strip_prefix("session-") == session.get(..8).or(Some("")) => true,
-            // Team names are reused, so a teammate counts only if it started while the lead's
-            // session ran.
-            None => self.leads().any(|lead| {
-                lead.teams.contains(&head.team)
-                    && (lead.started..=lead.last_activity).contains(&head.started)
-            }),
-        });
-        let new = new.filter(|head| !self.paths.contains(&head.path));
-        let mut paths: Vec<PathBuf> = new.map(|head| head.path.clone()).collect();
-        paths.sort();
-        paths.into_iter().for_each(|path| self.add(path, Place::Teammate));
-    }
-
-    /// Whether a folder has changed, so that earlier files may have a meta file now.
-    fn add_nested(&mut self, op: Operation<'_>) -> Result<bool> {
-        let (mut paths, mut outcome) = (Vec::new(), Ok(()));
-        for (folder, listed) in &mut self.subagent_folders {
-            let names = listed.change(folder).and_then(|change| match change {
-                Some(_) => op.names_in(folder),
-                None => Ok(Vec::new()),
-            });
-            match names {
-                Ok(mut names) => {
-                    names.retain(|name| name.starts_with("agent-") && name.ends_with(".jsonl"));
-                    paths.extend(names.iter().map(|name| folder.join(name)));
-                }
-                Err(error) => {
-                    *listed = Listed::default();
-                    if error.is_about_one_file() {
-                        self.listing_failure = Some(error);
-                    } else {
-                        outcome = Err(error);
-                    }
-                }
-            }
-        }
-        let has_changed = !paths.is_empty();
-        self.files.iter_mut().for_each(|file| file.is_meta_due |= has_changed);
-        paths.sort();
-        paths.into_iter().for_each(|path| self.add(path, Place::Nested));
-        outcome.map(|()| has_changed)
-    }
-
-    fn add(&mut self, path: PathBuf, place: Place) {
-        if !self.paths.insert(path.clone()) {
-            return;
-        }
-        if place != Place::Nested {
-            let folder = path.with_extension("").join("subagents");
-            self.subagent_folders.push((folder, Listed::default()));
-        }
-        self.revision += 1;
-        self.files.push(TranscriptFile {
-            place,
-            meta: None,
-            summary: FileSummary::default(),
-            owner: Owner::Unknown,
-            tail: Tail::new(path),
-            skipped: FileProblems::default(),
-            failure: None,
-            is_meta_due: false,
-        });
-    }
-
-    /// False if a file was rewritten, and everything has been forgotten.
-    fn read_files(
+    /// Follows those sessions and no others, and reads what is new in them.
+    fn follow(
         &mut self,
         op: Operation<'_>,
-        first: usize,
-        listener: Listener<'_>,
-    ) -> Result<bool> {
-        for (number, file) in self.files.iter_mut().enumerate().skip(first) {
-            let growth = file.tail.read(op, |line| {
-                self.revision += 1;
-                match line.map(|line| (Row::parse(line), line)) {
-                    Ok((Some(row), line)) => {
-                        file.summary.take(&row, number, &mut self.index, &self.scope);
-                        listener(&row, line);
-                    }
-                    Err(error) => file.skipped.add(None, || error),
-                    _ => {}
-                }
-                ControlFlow::Continue(())
-            });
-            let has_new_meta = match growth {
-                Ok(Growth::Rewritten) => {
-                    self.forget();
-                    return Ok(false);
-                }
-                growth => growth.and_then(|growth| file.read_meta(growth)),
-            };
-            self.revision += u64::from(matches!(has_new_meta, Ok(true)));
-            file.failure = match has_new_meta {
-                Err(error) if !error.is_about_one_file() => return Err(error),
-                other => other.err(),
-            };
+        sessions: &[(Arc<SessionFiles>, Place)],
+        mut failures: Vec<(Error, bool)>,
+        depth: Depth,
+    ) -> Result<()> {
+        let mut wanted = Vec::new();
+        for (session, place) in sessions {
+            wanted.push((Arc::clone(&session.main), session, *place));
+            if matches!(place, Place::Lead | Place::Teammate) {
+                let nested = session.nested(op, true)?;
+                wanted.extend(nested.files.into_iter().map(|file| (file, session, Place::Nested)));
+                let is_new = |error: &Error| failures.iter().all(|(known, _)| known != error);
+                let new: Vec<_> = nested.failures.into_iter().filter(is_new).collect();
+                failures.extend(new.into_iter().map(|error| (error, true)));
+            }
         }
-        Ok(true)
-    }
+        let number = |file| self.numbers.get(&address(file));
+        let kept = wanted.iter().filter(|(file, _, place)| {
+            number(file).is_some_and(|at| self.files[*at].place == *place)
+        });
+        if kept.count() < self.files.len() {
+            (self.files, self.numbers) = Default::default();
+            (self.revision, self.restarts) = (self.revision + 1, self.restarts + 1);
+        }
+        for (file, session, place) in wanted {
+            self.numbers.entry(address(&file)).or_insert_with(|| {
+                let (session, view) = (Arc::clone(session), FileView::default());
+                self.files.push(FollowedFile { file, session, place, view, owner: Owner::Unknown });
+                self.revision += 1;
+                self.files.len() - 1
+            });
+        }
 
-    fn forget(&mut self) {
-        let with_mail = self.index.with_mail;
-        self.index = CrossFileIndex::default();
-        self.index.with_mail = with_mail;
-        self.discovery = Discovery::default();
-        self.files.clear();
-        self.paths.clear();
-        self.subagent_folders.clear();
-        self.revision += 1;
+        let depth_of =
+            |file: &FollowedFile| if file.place == Place::Outside { Depth::Counts } else { depth };
+        TranscriptFile::read_all(op, self.files.iter().map(|it| (&*it.file, depth_of(it))))?;
+        for file in &mut self.files {
+            let growth = file.file.update(op, &mut file.view)?;
+            self.revision += u64::from(growth != Growth::Unchanged);
+            self.restarts += u64::from(growth == Growth::Rewritten);
+        }
+        // A file's own failure is listed with it.
+        failures.retain(|(error, _)| {
+            self.own_files().all(|(_, it)| it.view.failure.as_ref() != Some(error))
+        });
+        self.revision += u64::from(failures != self.failures);
+        self.failures = failures;
+        Ok(())
     }
 }
 
-impl TranscriptFile {
-    pub(super) fn path(&self) -> &Path {
-        self.tail.path()
+impl FollowedFile {
+    pub(super) fn is_main(&self) -> bool {
+        Arc::ptr_eq(&self.file, &self.session.main)
     }
 
-    /// Whether it has one now, and had none before.
-    fn read_meta(&mut self, growth: Growth) -> Result<bool> {
-        self.is_meta_due |= growth == Growth::Grown;
-        if !self.is_meta_due || self.meta.is_some() || self.place != Place::Nested {
-            return Ok(false);
-        }
-        let text = tail::read_from(&self.path().with_extension("meta.json"), 0, LARGEST_META)?;
-        (self.meta, self.is_meta_due) = (Meta::parse(&text), false);
-        Ok(self.meta.is_some())
+    /// The session that it is, or runs inside.
+    pub(super) fn session_id(&self) -> &str {
+        let is_beside_session = self.is_main() && self.file.agent_id().is_some();
+        self.view
+            .facts
+            .head
+            .session
+            .as_deref()
+            .filter(|_| is_beside_session)
+            .unwrap_or(&self.session.id)
     }
+
+    /// Of two files with the same rows, the one that sorts first is the original.
+    pub(super) fn precedence(&self) -> (bool, Precedence<'_>) {
+        let (head, created) =
+            (&self.view.facts.head, self.view.dates.and_then(|dates| dates.created));
+        let own = Precedence::of(&self.session.id, Some(head), created, self.file.path());
+        (self.file.agent_id().is_some(), own)
+    }
+}
+
+fn address(file: &Arc<TranscriptFile>) -> usize {
+    Arc::as_ptr(file).addr()
 }

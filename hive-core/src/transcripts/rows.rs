@@ -2,11 +2,13 @@
 
 use std::{ops::ControlFlow, path::Path};
 
-use super::{attribution::Owner, reader::Place, source::TranscriptSource};
+use jiff::Timestamp;
+
+use super::{attribution::Owner, source::TranscriptSource};
 use crate::{
     error::Result,
+    format::transcript::line,
     json,
-    json::Raw,
     model::{FileProblems, Listing, Transcript, TranscriptRole, TranscriptRows},
     store::{
         Operation,
@@ -21,15 +23,20 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
     let mut tail = Tail::resume(path.to_owned(), offset);
     let (mut batch, mut bytes) = (TranscriptRows::default(), 0);
     let mut problems = FileProblems::default();
-    let mut take = |line: Result<&[u8]>| {
-        match line.map(|line| json::parse(line, op.limits().depth).ok().filter(Raw::is_object)) {
-            Ok(Some(row)) => {
-                bytes += row.bytes().len();
-                batch.rows.push(row.to_object());
-            }
-            Ok(None) => {}
-            Err(error) => problems.add(None, || error),
-        }
+    let mut take = |line: Result<&[u8]>, offset| {
+        let mut errors = Vec::new();
+        let lost = line.map_or_else(Some, |line| {
+            line::for_each_row(line, offset, |row| {
+                match json::parse(row.object().bytes(), op.limits().depth) {
+                    Ok(row) => {
+                        bytes += row.bytes().len();
+                        batch.rows.push(row.to_object());
+                    }
+                    Err(error) => errors.push(error),
+                }
+            })
+        });
+        errors.into_iter().chain(lost).for_each(|error| problems.add(None, || error.at(path)));
         if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
     let restarted = tail.read(op, &mut take)? == Growth::Rewritten;
@@ -46,29 +53,26 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
 
 impl TranscriptSource {
     pub(crate) fn list(&self, op: Operation<'_>) -> Result<Listing<Transcript>> {
-        let reader = &self.refresh(op, false)?.reader;
-        let mut files: Vec<_> = reader.own_files().map(|(_, file)| file).collect();
-        files.sort_by_key(|file| (file.summary.started.is_none(), file.summary.started));
+        let reader = &self.refresh(op)?.reader;
+        let mut files: Vec<_> =
+            reader.own_files().map(|(_, it)| it).filter(|it| it.view.is_there()).collect();
+        files.sort_by_key(|file| {
+            file.view.facts.started(reader.team_tag()).unwrap_or(Timestamp::MAX)
+        });
         let entries = files.into_iter().map(|file| {
-            let path = file.path();
-            let stem = path.file_stem().unwrap_or_default().to_string_lossy();
-            let (session_id, agent_id) = if file.place == Place::Nested {
-                let session = path.ancestors().nth(2).and_then(Path::file_name).unwrap_or_default();
-                (
-                    session.to_string_lossy().into_owned(),
-                    stem.strip_prefix("agent-").map(str::to_owned),
-                )
-            } else {
-                (stem.into_owned(), None)
-            };
             let role = match &file.owner {
                 Owner::Member(name) if *name == reader.scope.lead => TranscriptRole::Lead,
                 Owner::Member(_) => TranscriptRole::Teammate,
                 Owner::Subagent => TranscriptRole::Subagent,
-                Owner::Unknown | Owner::OtherTeam => TranscriptRole::Unknown,
+                Owner::Unknown | Owner::Outside => TranscriptRole::Unknown,
             };
-            let member = file.owner.name().map(str::to_owned);
-            Transcript { path: path.to_owned(), role, member, session_id, agent_id }
+            Transcript {
+                path: file.file.path().to_owned(),
+                role,
+                member: file.owner.name().map(str::to_owned),
+                session_id: file.session_id().to_owned(),
+                agent_id: file.file.agent_id().map(str::to_owned),
+            }
         });
         Ok(Listing { entries: entries.collect(), problems: reader.problems() })
     }

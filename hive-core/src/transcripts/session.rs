@@ -2,7 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use super::{source::TranscriptSource, tracker::BackgroundTracker};
+use jiff::Timestamp;
+
+use super::{
+    index::discovery::{Discovery, KnownSession, Link},
+    source::TranscriptSource,
+    tracker::BackgroundTracker,
+    whole_root::RootTranscripts,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::names,
@@ -12,6 +19,8 @@ use crate::{
 };
 
 /// A session and its teammates, as the transcripts alone tell them.
+///
+/// It goes on through each clear that followed it. A fork is a session of its own.
 #[derive(Clone, Debug)]
 pub struct Session {
     store: Store,
@@ -20,25 +29,30 @@ pub struct Session {
 }
 
 impl Session {
-    pub(crate) fn open(store: &Store, id: &str) -> Result<Self> {
+    pub(crate) fn open(store: &Store, root: &RootTranscripts, id: &str) -> Result<Self> {
         names::check("session id", id)?;
         let op = store.begin();
-        let projects = store.root().join(PROJECTS);
-        let mut denied = None;
-        for folder in op.names_in(&projects)?.iter().filter(|_| names::is_literal(id)) {
-            let transcript = projects.join(folder).join(format!("{id}.jsonl"));
-            match op.exists(&transcript) {
-                Ok(true) => {
-                    let transcripts = TranscriptSource::of_session(id);
-                    return Ok(Self { store: store.clone(), id: id.to_owned(), transcripts });
-                }
-                Err(error) if error.is_about_one_file() => denied = Some(error),
-                other => drop(other?),
-            }
+        let discovery = &mut *root.index().discovery(op)?;
+        let has = |discovery: &Discovery, link: fn(String) -> Link| {
+            discovery.linked(&link(id.to_owned())).any(KnownSession::has_transcript)
+        };
+        discovery.refresh(op, &[id])?;
+        if !has(discovery, Link::Id) {
+            discovery.sweep(op)?;
+        }
+        // A session that was cleared before its first prompt has only the transcripts that follow.
+        if !has(discovery, Link::Id) {
+            discovery.examine_since(op, Timestamp::MIN)?;
+        }
+        if has(discovery, Link::Id) || has(discovery, Link::FirstSession) {
+            let transcripts = TranscriptSource::of_session(root, id);
+            return Ok(Self { store: store.clone(), id: id.to_owned(), transcripts });
         }
         let reason = format!("the session {id:?} has no transcript");
         let remedy = "Check the id and the root. The client writes it after the first prompt";
-        Err(denied.unwrap_or_else(|| Error::new(ErrorKind::NotFound, reason, remedy).at(&projects)))
+        let missing =
+            || Error::new(ErrorKind::NotFound, reason, remedy).at(&store.root().join(PROJECTS));
+        Err(discovery.failures(Timestamp::MAX).pop().map_or_else(missing, |(error, _)| error))
     }
 
     wait_controls!(store);

@@ -1,4 +1,4 @@
-//! The transcripts of one team or one session, and what has been read of them so far.
+//! The transcripts of one team or one session, and what has been taken in of them so far.
 
 use std::{
     fmt,
@@ -7,18 +7,22 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{inbox_archive::InboxArchive, merge::Feed, reader::Reader};
+use super::{
+    history::Feed, index::Index, reader::Place, reader::Reader, token_counts::TokenCounts,
+    whole_root::RootTranscripts,
+};
 use crate::{
     error::{Error, Result},
-    format::names,
+    format::{names, registry::ClientProcess},
     model::LEAD,
     store::{Operation, fork::ForkSafeMutex},
     team_files::TeamFiles,
 };
 
-/// Clones share what has been read, so that a later call reads only what is new.
+/// Clones share what has been taken in, so that a later call works only on what is new.
 #[derive(Clone)]
 pub(crate) struct TranscriptSource {
+    pub(crate) root: RootTranscripts,
     subject: Subject,
     state: Arc<ForkSafeMutex<TranscriptState>>,
 }
@@ -32,9 +36,8 @@ enum Subject {
 #[derive(Default)]
 pub(super) struct TranscriptState {
     pub(super) reader: Reader,
-    pub(super) inbox_archive: InboxArchive,
-    /// The merged history, and the revisions of the reader and the archive that it came from.
-    pub(super) feed: Option<((u64, u64), Feed)>,
+    pub(super) counts: TokenCounts,
+    pub(super) feed: Feed,
 }
 
 /// What decides which transcripts are read.
@@ -44,41 +47,42 @@ pub(super) struct TranscriptScope {
     /// `None` for a session, whose own transcript tells its teams.
     pub(super) team: Option<String>,
     pub(super) created_at: Option<Timestamp>,
+    pub(super) process: Option<ClientProcess>,
     pub(super) lead: String,
     pub(super) roster: Vec<String>,
 }
 
 impl TranscriptSource {
-    pub(crate) fn of_team(team: &Arc<TeamFiles>) -> Self {
-        Self { subject: Subject::Team(Arc::clone(team)), state: Arc::default() }
+    pub(crate) fn of_team(root: &RootTranscripts, team: &Arc<TeamFiles>) -> Self {
+        Self { root: root.clone(), subject: Subject::Team(Arc::clone(team)), state: Arc::default() }
     }
 
-    pub(super) fn of_session(id: &str) -> Self {
-        Self { subject: Subject::Session(id.to_owned()), state: Arc::default() }
+    pub(super) fn of_session(root: &RootTranscripts, id: &str) -> Self {
+        Self { root: root.clone(), subject: Subject::Session(id.to_owned()), state: Arc::default() }
     }
 
-    /// The same transcripts, with nothing read yet.
-    pub(super) fn restarted(&self) -> Self {
-        Self { subject: self.subject.clone(), state: Arc::default() }
+    pub(super) fn index(&self) -> &Index {
+        self.root.index()
     }
 
-    /// Reads what is new. Texts are kept only from the first call that wants the mail.
-    pub(super) fn refresh(
-        &self,
-        op: Operation<'_>,
-        with_mail: bool,
-    ) -> Result<MutexGuard<'_, TranscriptState>> {
+    pub(super) fn team(&self) -> Option<&TeamFiles> {
+        match &self.subject {
+            Subject::Team(team) => Some(team),
+            Subject::Session(_) => None,
+        }
+    }
+
+    /// Whether that session is the lead's or a teammate's.
+    pub(crate) fn includes(&self, op: Operation<'_>, id: &str) -> Result<bool> {
+        let reader = &self.refresh(op)?.reader;
+        Ok(reader.files.iter().any(|file| file.place != Place::Outside && file.session.id == id))
+    }
+
+    /// Reads what is new.
+    pub(super) fn refresh(&self, op: Operation<'_>) -> Result<MutexGuard<'_, TranscriptState>> {
         let scope = self.scope(op)?;
         let mut known = self.lock(op)?;
-        if with_mail {
-            known.reader.keep_mail();
-        }
-        known.reader.refresh(op, &scope, &mut |_, _| {})?;
-        // Read the inboxes after the transcripts. Then a row that is still unread cannot be one
-        // that a transcript has already shown.
-        if let (true, Subject::Team(team)) = (with_mail, &self.subject) {
-            known.inbox_archive.refresh(op, team, &scope)?;
-        }
+        known.reader.refresh(op, self.index(), scope)?;
         Ok(known)
     }
 
@@ -93,6 +97,7 @@ impl TranscriptSource {
                         config.lead_session_id.clone().filter(|id| names::is_literal(id));
                     let joined = config.members.iter().filter_map(|member| member.joined_at);
                     scope.created_at = config.created_at.or(joined.min());
+                    scope.process = ClientProcess::of_lead(config);
                     scope.lead = config.lead().map_or(scope.lead, |lead| lead.name.clone());
                     scope.roster =
                         config.members.iter().map(|member| member.name.clone()).collect();

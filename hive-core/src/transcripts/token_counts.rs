@@ -1,93 +1,128 @@
-//! Counting each response and each tool call once, however many rows and files repeat it.
+//! Counting each response and each tool call once, for the file that had it first, however many
+//! repeat it (see "repeated rows" in `releases`).
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, hash_map::Entry};
 
 use jiff::Timestamp;
 
-use super::fingerprint;
-use crate::{
-    format::transcript::{row, row::Row},
-    json::Raw,
-    model::{Activity, ModelUsage},
+use super::{
+    index::responses::{Response, Spend},
+    reader::Reader,
 };
-
-pub(super) const ACTIVITIES: usize = 5;
+use crate::model::{ModelUsage, UsageTier};
 
 #[derive(Default)]
 pub(super) struct TokenCounts {
-    pub(super) by_file_and_model: Vec<ModelCounts>,
-    positions: HashMap<(usize, u64), u32>,
-    /// Each response's account, and the largest counters seen for it.
-    responses: HashMap<u64, (u32, [u32; 4])>,
-    calls: HashSet<u64>,
+    /// By the reader's numbers.
+    pub(super) files: Vec<FileCounts>,
+    /// The file that each tool call counts for.
+    pub(super) calls: HashMap<u64, usize>,
+    responses: HashMap<u64, (usize, Spend)>,
+    restarts: u64,
 }
 
-/// The responses of one model that were first found in one file.
-pub(super) struct ModelCounts {
-    pub(super) file: usize,
-    pub(super) model: String,
-    pub(super) usage: ModelUsage,
+#[derive(Default)]
+pub(super) struct FileCounts {
+    /// The standard tier too.
+    pub(super) tiers: Vec<UsageTier>,
+    pub(super) placeholders: u64,
+    pub(super) tool_uses: u64,
     /// When the latest response came, and the whole input that it had.
     pub(super) latest: (Option<Timestamp>, u64),
+    /// Some of its responses count for another file.
+    pub(super) has_copies: bool,
+    /// The subagents that it mentions, each with the key of the call that does.
+    pub(super) agents: HashMap<String, Option<u64>>,
+    taken: usize,
 }
 
 impl TokenCounts {
-    pub(super) fn take(&mut self, row: &Row<'_>, file: usize, time: Option<Timestamp>) {
-        let Some((counters, id)) = row.counters().zip(row.response_id.or(row.uuid)) else { return };
-        let (number, largest) =
-            self.responses.entry(fingerprint(id.bytes())).or_insert_with(|| {
-                let key = (file, fingerprint(row.model.map(|model| model.bytes())));
-                let number = *self.positions.entry(key).or_insert_with(|| {
-                    let model =
-                        row.model.and_then(Raw::string).unwrap_or_else(|| "unknown".to_owned());
-                    let usage = ModelUsage::default();
-                    self.by_file_and_model.push(ModelCounts {
-                        file,
-                        model,
-                        usage,
-                        latest: (None, 0),
-                    });
-                    (self.by_file_and_model.len() - 1) as u32
-                });
-                self.by_file_and_model[number as usize].usage.requests += 1;
-                (number, [0; 4])
-            });
-        let counts = &mut self.by_file_and_model[*number as usize];
-        let sums = [
-            &mut counts.usage.input_tokens,
-            &mut counts.usage.output_tokens,
-            &mut counts.usage.cache_creation_input_tokens,
-            &mut counts.usage.cache_read_input_tokens,
-        ];
-        for ((sum, largest), counter) in sums.into_iter().zip(&mut *largest).zip(counters) {
-            *sum += u64::from(counter.saturating_sub(*largest));
-            *largest = counter.max(*largest);
+    pub(super) fn update(&mut self, reader: &Reader) {
+        if self.restarts != reader.restarts {
+            *self = Self { restarts: reader.restarts, ..Self::default() };
         }
-        if time >= counts.latest.0 {
-            let [input, _, cache_creation, cache_read] = largest.map(u64::from);
-            counts.latest = (time, input + cache_creation + cache_read);
+        self.files.resize_with(reader.files.len(), FileCounts::default);
+        let team = reader.team_tag();
+        for (number, file) in reader.files.iter().enumerate() {
+            let precedes = |other: usize| {
+                other != number && file.precedence() < reader.files[other].precedence()
+            };
+            for records in file.view.records_after(&mut self.files[number].taken) {
+                for response in records.responses.iter().filter(|it| team.admits(it.team)) {
+                    self.count_response(number, response, precedes);
+                }
+                for (key, _) in records.calls.iter().filter(|(_, tag)| team.admits(*tag)) {
+                    self.count_call(number, *key, precedes);
+                }
+                self.files[number].agents.extend(records.agents.iter().cloned());
+            }
         }
     }
 
-    pub(super) fn is_new_call(&mut self, id: u64) -> bool {
-        self.calls.insert(id)
+    fn count_response(
+        &mut self,
+        file: usize,
+        response: &Response,
+        precedes: impl Fn(usize) -> bool,
+    ) {
+        let (owner, spend) = match self.responses.entry(response.key) {
+            Entry::Vacant(new) => new.insert((file, response.spend.clone())),
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                self.files[known.0].change(&known.1, u64::saturating_sub);
+                known.1.merge(&response.spend);
+                let copy =
+                    if precedes(known.0) { std::mem::replace(&mut known.0, file) } else { file };
+                self.files[copy].has_copies |= copy != known.0;
+                known
+            }
+        };
+        let counts = &mut self.files[*owner];
+        counts.change(spend, u64::saturating_add);
+        if response.time.is_some() && response.time >= counts.latest.0 {
+            counts.latest = (response.time, spend.usage().whole_input());
+        }
+    }
+
+    fn count_call(&mut self, file: usize, key: u64, precedes: impl Fn(usize) -> bool) {
+        match self.calls.get(&key) {
+            Some(owner) if precedes(*owner) => self.files[*owner].tool_uses -= 1,
+            Some(_) => return,
+            None => {}
+        }
+        self.calls.insert(key, file);
+        self.files[file].tool_uses += 1;
     }
 }
 
-/// The tool calls that were first found in one file.
-#[derive(Default)]
-pub(super) struct Tools {
-    pub(super) count: u64,
-    pub(super) latest: VecDeque<Activity>,
+impl FileCounts {
+    fn change(&mut self, spend: &Spend, combine: fn(u64, u64) -> u64) {
+        let (fast, us_only) = (spend.tokens.is_fast, spend.tokens.is_us_only);
+        let longest = u64::from(spend.tokens.longest_input.saturating_sub(1));
+        let input_above = longest - longest % UsageTier::INPUT_STEP;
+        let is_same = |tier: &UsageTier| tier.kind() == (&*spend.model, fast, us_only, input_above);
+        let at = self.tiers.iter().rposition(is_same).unwrap_or_else(|| {
+            let (model, usage) = (spend.model.to_string(), ModelUsage::default());
+            self.tiers.push(UsageTier { model, fast, us_only, input_above, usage });
+            self.tiers.len() - 1
+        });
+        self.tiers[at].usage = self.tiers[at].usage.zip(spend.usage(), combine);
+        self.placeholders = combine(self.placeholders, u64::from(!spend.is_final));
+    }
 }
 
-impl Tools {
-    pub(super) fn take(&mut self, tool: &str, input: Raw<'_>, timestamp: Option<Timestamp>) {
-        self.count += 1;
-        if self.latest.len() == ACTIVITIES {
-            self.latest.pop_front();
+impl Spend {
+    fn usage(&self) -> ModelUsage {
+        let tokens = self.tokens;
+        ModelUsage {
+            requests: 1,
+            input_tokens: tokens.input.into(),
+            output_tokens: tokens.output.into(),
+            cache_creation_input_tokens: tokens.cache_creation.into(),
+            cache_read_input_tokens: tokens.cache_read.into(),
+            cache_creation_1h_input_tokens: tokens.cache_creation_1h.into(),
+            web_search_requests: tokens.web_searches.into(),
+            web_fetch_requests: tokens.web_fetches.into(),
         }
-        let activity = Activity { tool: tool.to_owned(), subject: row::subject(input), timestamp };
-        self.latest.push_back(activity);
     }
 }

@@ -7,10 +7,15 @@ use std::{
     time::Duration,
 };
 
-use super::{background_runs::BackgroundRuns, source::TranscriptSource};
+use super::{
+    activity::LeadStatus,
+    background_runs::BackgroundRuns,
+    reader::{Place, Reader},
+    source::TranscriptSource,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
-    format::transcript::row::Row,
+    format::transcript::{line, task_decoder::Decoder},
     model::{BackgroundOutput, BackgroundTask},
     store::{Operation, Store, fork::ForkSafeMutex, tail},
 };
@@ -24,18 +29,46 @@ const OUTPUT_BYTES: usize = 1 << 20;
 #[derive(Clone)]
 pub struct BackgroundTracker {
     store: Store,
-    /// Not shared with the team's handle, since a tracker must also see the rows that it has read.
     source: Option<TranscriptSource>,
-    runs: Arc<ForkSafeMutex<BackgroundRuns>>,
+    state: Arc<ForkSafeMutex<TrackerState>>,
+}
+
+#[derive(Default)]
+struct TrackerState {
+    runs: BackgroundRuns,
+    fed: Decoder,
+    /// How many of each file's records have been taken in, since that restart of the reader.
+    taken: (u64, Vec<usize>),
+}
+
+impl TrackerState {
+    /// Takes in the files' new events by their times, since a task can end in another file.
+    fn take_in(&mut self, reader: &Reader) {
+        if self.taken.0 != reader.restarts {
+            self.taken = (reader.restarts, Vec::new());
+        }
+        self.taken.1.resize(reader.files.len(), 0);
+        let mut events = Vec::new();
+        for (file, taken) in
+            reader.files.iter().zip(&mut self.taken.1).filter(|(it, _)| it.place != Place::Outside)
+        {
+            let is_leads =
+                reader.main_of(&file.session).is_some_and(|main| main.place == Place::Lead);
+            // A file's own order holds, even where its times go backwards.
+            let mut time = None;
+            for event in file.view.records_after(taken).iter().flat_map(|records| &records.tasks) {
+                time = time.max(event.time());
+                events.push((time, event, is_leads));
+            }
+        }
+        events.sort_by_key(|(time, ..)| *time);
+        events.into_iter().for_each(|(_, event, is_leads)| self.runs.take(event.clone(), is_leads));
+    }
 }
 
 impl BackgroundTracker {
     pub(crate) fn new(store: &Store, source: Option<&TranscriptSource>) -> Self {
-        Self {
-            store: store.clone(),
-            source: source.map(TranscriptSource::restarted),
-            runs: Arc::default(),
-        }
+        Self { store: store.clone(), source: source.cloned(), state: Arc::default() }
     }
 
     wait_controls!(store);
@@ -52,17 +85,18 @@ impl BackgroundTracker {
     /// ```
     pub fn feed(&self, lines: &str) {
         // This fails only in a forked child, where every call that reads the runs then says why.
-        let Ok(mut runs) = self.runs.lock() else { return };
-        for line in lines.lines().map(str::as_bytes) {
-            if let Some(row) = Row::parse(line) {
-                runs.take(&row, line);
-            }
+        let Ok(mut state) = self.state.lock() else { return };
+        let TrackerState { runs, fed, .. } = &mut *state;
+        for text in lines.lines() {
+            line::for_each_row(text.as_bytes(), 0, |row| {
+                fed.events(row).into_iter().for_each(|event| runs.take(event, false));
+            });
         }
     }
 
     /// Each task's latest run, in the order that they became known.
     pub fn tasks(&self) -> Result<Vec<BackgroundTask>> {
-        Ok(self.refreshed(self.store.begin())?.tasks())
+        Ok(self.refreshed(self.store.begin())?.runs.tasks())
     }
 
     /// One task's latest run.
@@ -71,7 +105,7 @@ impl BackgroundTracker {
     ///
     /// `not_found` if nothing has told of it.
     pub fn get(&self, id: &str) -> Result<BackgroundTask> {
-        self.refreshed(self.store.begin())?.task(id).cloned().ok_or_else(|| {
+        self.refreshed(self.store.begin())?.runs.task(id).cloned().ok_or_else(|| {
             let reason = format!("no background task has the id {id:?}");
             Error::new(ErrorKind::NotFound, reason, "Check the id, or wait for the task to start")
         })
@@ -97,8 +131,12 @@ impl BackgroundTracker {
         if let Some(task) = self.wait_for(timeout, ended)? {
             return Ok(task);
         }
-        let state =
-            self.runs.lock()?.task(id).map_or("unknown".into(), |task| task.state.to_string());
+        let state = self
+            .state
+            .lock()?
+            .runs
+            .task(id)
+            .map_or("unknown".into(), |task| task.state.to_string());
         let reason = format!("the background task {id:?} is still {state} after {timeout:.1?}");
         Err(Error::new(ErrorKind::Timeout, reason, "Check the id, or wait again"))
     }
@@ -124,7 +162,7 @@ impl BackgroundTracker {
 
     /// The session's scratchpad folder, if it has one and an output file has shown where.
     pub fn scratchpad(&self) -> Result<Option<PathBuf>> {
-        let outputs = self.refreshed(self.store.begin())?.decoder.output_folder.clone();
+        let outputs = self.refreshed(self.store.begin())?.runs.output_folder.clone();
         let Some(outputs) = outputs.filter(|folder| folder.ends_with("tasks")) else {
             return Ok(None);
         };
@@ -137,11 +175,11 @@ impl BackgroundTracker {
         timeout: Duration,
         look: impl Fn(&mut BackgroundRuns) -> Option<T>,
     ) -> Result<Option<T>> {
-        self.store.begin_for(timeout).wait_for(|op| Ok(look(&mut *self.refreshed(op)?)))
+        self.store.begin_for(timeout).wait_for(|op| Ok(look(&mut self.refreshed(op)?.runs)))
     }
 
-    fn refreshed(&self, op: Operation<'_>) -> Result<MutexGuard<'_, BackgroundRuns>> {
-        let Some(source) = &self.source else { return self.runs.lock() };
+    fn refreshed(&self, op: Operation<'_>) -> Result<MutexGuard<'_, TrackerState>> {
+        let Some(source) = &self.source else { return self.state.lock() };
         let reader = &mut source.lock(op)?.reader;
         let scope = match source.scope(op) {
             // A lead removes its team as it exits, and its last rows can still end a task.
@@ -150,13 +188,20 @@ impl BackgroundTracker {
             }
             scope => scope?,
         };
-        // The runs are locked for one row at a time, so that `feed` never waits long.
-        self.runs.check()?;
-        reader.refresh(op, &scope, &mut |row, line| {
-            self.runs.lock().iter_mut().for_each(|runs| runs.take(row, line));
-        })?;
-        reader.check_readable()?;
-        self.runs.lock()
+        // The state is not locked while files are read, so that `feed` never waits long.
+        let read = |reader: &mut Reader| -> Result<_> {
+            reader.refresh(op, source.index(), scope.clone())?;
+            reader.check_readable()?;
+            let mut state = self.state.lock()?;
+            state.take_in(reader);
+            Ok(state)
+        };
+        let waits_on_lead = read(reader)?.runs.waits_on_lead();
+        if waits_on_lead && LeadStatus::of(op, source.index(), reader)?.is_alive == Some(false) {
+            // It may have written its last rows since the first read.
+            read(reader)?.runs.lose_lead();
+        }
+        self.state.lock()
     }
 }
 

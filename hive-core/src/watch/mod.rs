@@ -28,6 +28,7 @@ use crate::{
         fork::{ForkSafeMutex, Origin},
     },
     tasks::TaskList,
+    transcripts::RootTranscripts,
 };
 
 /// How soon a wait notices cancelling or closing, and how soon a half-written file is read again.
@@ -91,12 +92,19 @@ impl TaskList {
 
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        Watcher::start(&self.store, WatchScope::List(self.name().to_owned()), options)
+        // A list has no members, so no transcript is read.
+        let scope = WatchScope::List(self.name().to_owned());
+        Watcher::start(&self.store, &RootTranscripts::default(), scope, options)
     }
 }
 
 impl Watcher {
-    pub(crate) fn start(store: &Store, scope: WatchScope, options: WatchOptions) -> Result<Self> {
+    pub(crate) fn start(
+        store: &Store,
+        transcripts: &RootTranscripts,
+        scope: WatchScope,
+        options: WatchOptions,
+    ) -> Result<Self> {
         store.begin().check_cancelled()?;
         // The view outlives the call that started it, and so must not keep that call's token.
         let mut lasting = store.clone();
@@ -106,7 +114,7 @@ impl Watcher {
             .map_or(PresenceOptions::new(), |within| PresenceOptions::new().active_within(within));
         let queue = Arc::default();
         let hints = Hints::new(store.root(), &queue, options.polling == Some(true));
-        let mut view = RootView::new(lasting, scope, presence, hints);
+        let mut view = RootView::new(lasting, transcripts.clone(), scope, presence, hints);
         let Look { again, failure, .. } = view.look(store, Dirty::everything(), true);
         store.begin().check_cancelled()?;
         // What it failed to read would later be reported as new.

@@ -19,6 +19,7 @@ use crate::{
     store::{Operation, Store},
     tasks::TaskList,
     team_files::TeamFiles,
+    transcripts::RootTranscripts,
 };
 
 /// A folder without a config may be a team half made or half removed, so it has to last this long.
@@ -33,6 +34,7 @@ pub(crate) enum WatchScope {
 
 pub(super) struct RootView {
     store: Store,
+    transcripts: RootTranscripts,
     scope: WatchScope,
     presence: PresenceOptions,
     pub(super) hints: Hints,
@@ -65,12 +67,13 @@ impl Look {
 impl RootView {
     pub(super) fn new(
         store: Store,
+        transcripts: RootTranscripts,
         scope: WatchScope,
         presence: PresenceOptions,
         hints: Hints,
     ) -> Self {
         let (teams, lists, unconfigured, problems) = Default::default();
-        Self { store, scope, presence, hints, teams, lists, unconfigured, problems }
+        Self { store, transcripts, scope, presence, hints, teams, lists, unconfigured, problems }
     }
 
     pub(super) fn snapshot(&self) -> Snapshot {
@@ -256,7 +259,7 @@ impl RootView {
             found.events.push(Event::TeamRemoved { team: view.files.name.clone() });
         }
         found.events.push(Event::TeamAdded { team: files.name.clone() });
-        self.teams.insert(folder.to_owned(), TeamView::new(Arc::new(files)));
+        self.teams.insert(folder.to_owned(), TeamView::new(&self.transcripts, Arc::new(files)));
     }
 
     fn report_folder(&mut self, folder: &str, found: &mut Observed) {

@@ -16,7 +16,7 @@ use crate::{
     presence::FutureTimes,
     store::{Loaded, Operation},
     team_files::TeamFiles,
-    transcripts::TranscriptSource,
+    transcripts::{RootTranscripts, TranscriptSource},
 };
 
 pub(super) struct TeamView {
@@ -37,10 +37,10 @@ struct InboxView {
 }
 
 impl TeamView {
-    pub(super) fn new(files: Arc<TeamFiles>) -> Self {
+    pub(super) fn new(root: &RootTranscripts, files: Arc<TeamFiles>) -> Self {
         let (problems, members, presence, inboxes) = Default::default();
         Self {
-            transcripts: TranscriptSource::of_team(&files),
+            transcripts: TranscriptSource::of_team(root, &files),
             files,
             problems,
             members,
@@ -140,8 +140,10 @@ impl TeamView {
                 state: PresenceState::Idle,
                 evidence: Evidence::Roster,
                 since: None,
+                reason: None,
+                detail: None,
             });
-            if before.state != presence.state {
+            if (before.state, before.reason) != (presence.state, presence.reason) {
                 found.events.push(Event::PresenceChanged {
                     team: self.files.name.clone(),
                     presence: presence.clone(),

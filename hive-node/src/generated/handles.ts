@@ -10,6 +10,7 @@ import type {
   BackgroundOutput,
   BackgroundTask,
   Batch,
+  CostReport,
   Delivery,
   Finding,
   HistoryEntry,
@@ -23,6 +24,7 @@ import type {
   Price,
   Receipt,
   RepairReport,
+  SessionInfo,
   ShutdownAnswer,
   Snapshot,
   Task,
@@ -84,14 +86,14 @@ export class Hive extends Handle {
   }
 
   /**
-   * The team that works in that folder, or the nearest above it. It fails as `ambiguous` if
-   * several do.
+   * The team that works in that folder, or the nearest above it. A team whose lead has exited
+   * comes last. It fails as `ambiguous`, with the `candidates`, if several fit.
    */
   async teamForDirectory(directory: PathLike, options?: CallOptions): Promise<Team> {
     return new Team(await this.call("team_for_directory", { directory }, options), this);
   }
 
-  /** The team that this session leads. */
+  /** The team that this session leads or works in, under any id that a clear has given it. */
   async teamForSession(sessionId: string, options?: CallOptions): Promise<Team> {
     return new Team(await this.call("team_for_session", { sessionId }, options), this);
   }
@@ -114,6 +116,19 @@ export class Hive extends Handle {
   /** Opens a session by its id, whether or not it has or still has a team. */
   async session(id: string, options?: CallOptions): Promise<Session> {
     return new Session(await this.call("session", { id }, options), this);
+  }
+
+  /** The sessions of the past and the present, newest first, each with its team. */
+  sessions(options?: CallOptions): Promise<Listing<SessionInfo>> {
+    return this.call("sessions", {}, options);
+  }
+
+  /**
+   * What each session has spent, by id. Each response counts for one id, so the entries add up.
+   * A folder that cannot be listed is an entry too, with only its problem.
+   */
+  usageBySession(options?: CallOptions): Promise<Record<string, Usage>> {
+    return this.call("usage_by_session", {}, options);
   }
 
   /** A few megabytes of a transcript's rows, from 0 or from an earlier `nextOffset`. */
@@ -781,12 +796,60 @@ export function hookResponse(outcome: HookOutcome, event: string): HookResponse 
 }
 
 /** What the usage cost. A model's price also holds for its dated releases. */
-export function cost(usage: Usage, prices: Record<string, Price>): number {
+export function cost(
+  usage: Needing<
+    Usage,
+    | "requests"
+    | "inputTokens"
+    | "outputTokens"
+    | "cacheCreationInputTokens"
+    | "cacheReadInputTokens"
+    | "models"
+    | "progressTokens"
+    | "toolUses"
+    | "activities"
+  >,
+  prices: Record<string, Price>,
+): number {
   return callNow(nativeModule, "cost", { usage, prices });
 }
 
-/** What the use of one model cost at that price. */
-export function modelCost(usage: ModelUsage, price: Price): number {
+/** What each model cost, and which of them could not be priced in full. */
+export function costReport(
+  usage: Needing<
+    Usage,
+    | "requests"
+    | "inputTokens"
+    | "outputTokens"
+    | "cacheCreationInputTokens"
+    | "cacheReadInputTokens"
+    | "models"
+    | "progressTokens"
+    | "toolUses"
+    | "activities"
+  >,
+  prices: Record<string, Price>,
+): CostReport {
+  return callNow(nativeModule, "cost_report", { usage, prices });
+}
+
+/** The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`. */
+export function pricesFromLitellm(table: string): Record<string, Price> {
+  return callNow(nativeModule, "prices_from_litellm", { table });
+}
+
+/** What the use of one model cost at that price's standard rates. */
+export function modelCost(
+  usage: Needing<
+    ModelUsage,
+    | "requests"
+    | "inputTokens"
+    | "outputTokens"
+    | "cacheCreationInputTokens"
+    | "cacheReadInputTokens"
+  >,
+  price: Price,
+): number {
   return callNow(nativeModule, "model_cost", { usage, price });
 }
 

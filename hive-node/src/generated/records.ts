@@ -41,7 +41,13 @@ export type ErrorCode =
 
 /** The sign that a member's state rests on. */
 export type Evidence =
-  "roster" | "message" | "transcript" | "idle_notification" | "shutdown_approved";
+  | "roster"
+  | "message"
+  | "transcript"
+  | "idle_notification"
+  | "shutdown_approved"
+  | "registry"
+  | "process";
 
 /** What sort of thing is wrong. */
 export type FindingKind =
@@ -66,8 +72,15 @@ export type FindingKind =
 /** Why a hook was run. */
 export type HookEvent = OpenSet<"TeammateIdle" | "TaskCreated" | "TaskCompleted">;
 
+/** The way that a message took. */
+export type MessageRoute = "team" | "session" | "main";
+
 /** How far a message has come. Later states compare greater. */
 export type MessageState = "queued" | "taken" | "seen";
+
+/** Why a member is in its state. */
+export type PresenceReason =
+  "working" | "waiting_for_permission" | "waiting_for_input" | "failed" | "interrupted" | "exited";
 
 /** What a member is doing, as far as the files show. */
 export type PresenceState = "active" | "idle" | "terminated";
@@ -130,6 +143,8 @@ export interface BackgroundTask {
   summary: string | null;
   /** An agent's last answer. */
   result: string | null;
+  /** Why it failed, or why it ended without anyone having stopped it. */
+  error: string | null;
   /** Whether it has completed, failed or been killed. */
   hasEnded: boolean;
 }
@@ -145,6 +160,16 @@ export interface Batch {
   messages: Message[];
   /** The control messages, which are for the caller and not for the model. */
   control: Message[];
+}
+
+/** What a usage cost, as far as the prices tell. */
+export interface CostReport {
+  /** The sum of `models`. It is too low unless `unpriced` is empty. */
+  total: number;
+  /** The cost of each model that has a price. */
+  models: Record<string, number>;
+  /** Each model whose cost is missing or too low, and why. */
+  unpriced: Record<string, string>;
 }
 
 /** How a broadcast went for one recipient: it has a receipt or an error. */
@@ -202,6 +227,8 @@ export interface HistoryEntry {
   state: MessageState;
   /** Its place, for a query's `after` and `before`. */
   cursor: string;
+  /** The way that it took. */
+  route: MessageRoute;
 }
 
 /** A hook's input. */
@@ -266,6 +293,22 @@ export interface Launch {
   command: string[];
   /** The variables to add to its environment. */
   env: Record<string, string>;
+}
+
+/** What a million tokens cost in a request with a long input. */
+export interface LongInputPrice {
+  /** These prices hold when the input, cached or not, has more tokens than this. */
+  above: number;
+  /** Input that no cache held. */
+  input: number;
+  /** Output. */
+  output: number;
+  /** Input written to the cache. */
+  cacheCreation: number;
+  /** Input read from the cache. */
+  cacheRead: number;
+  /** Input written to the cache for an hour. */
+  cacheCreation1h?: number | null;
 }
 
 /** A member of a team. */
@@ -337,6 +380,12 @@ export interface ModelUsage {
   cacheCreationInputTokens: number;
   /** Input read from the cache. */
   cacheReadInputTokens: number;
+  /** The part of `cacheCreationInputTokens` that is kept for an hour, not five minutes. */
+  cacheCreation1hInputTokens: number;
+  /** Searches that the server made for the model. */
+  webSearchRequests: number;
+  /** Pages that the server fetched for the model. They cost only their tokens. */
+  webFetchRequests: number;
 }
 
 /** One member's state, with its evidence. */
@@ -349,6 +398,10 @@ export interface Presence {
   evidence: Evidence;
   /** The time of that sign. */
   since: Timestamp | null;
+  /** Why it is in that state. `null` after a turn that ended well, and after a silence. */
+  reason: PresenceReason | null;
+  /** The error that ended its turn, or the tool or the answer that it waits for. */
+  detail: string | null;
 }
 
 /** What a million tokens of one model cost, in any currency. */
@@ -361,6 +414,16 @@ export interface Price {
   cacheCreation: number;
   /** Input read from the cache. */
   cacheRead: number;
+  /** Input written to the cache for an hour. */
+  cacheCreation1h?: number | null;
+  /** What one web search costs. */
+  webSearch?: number | null;
+  /** How many times as much a token costs in fast mode. */
+  fastMultiplier?: number | null;
+  /** How many times as much it costs when the request must run in the United States. */
+  usOnlyMultiplier?: number | null;
+  /** The prices of a request with a long input, if they differ. */
+  longInput?: LongInputPrice | null;
 }
 
 /** A file, or one row of a file, that could not be read. */
@@ -411,6 +474,24 @@ export interface RepairReport {
   repairs: Repair[];
   /** The findings that are left. */
   remaining: Finding[];
+}
+
+/** A session of the past or the present. */
+export interface SessionInfo {
+  /** Its id. */
+  id: string;
+  /** The folder that it started in. */
+  cwd: string | null;
+  /** The team that it last led or worked in. */
+  team: string | null;
+  /** Its name in that team. */
+  member: string | null;
+  /** When it started. */
+  startedAt: Timestamp | null;
+  /** When its transcript was last written. */
+  updatedAt: Timestamp | null;
+  /** Its transcript. The client writes none before the first prompt. */
+  path: string | null;
 }
 
 /** A member's answer to a shutdown request. */
@@ -533,7 +614,7 @@ export interface TranscriptRows {
   nextOffset: number;
   /** The offset no longer fitted the file, so the rows are from its start. */
   restarted: boolean;
-  /** The lines that were skipped for their size. */
+  /** The lines that were torn, or were skipped for their size. */
   problems: Problem[];
 }
 
@@ -557,6 +638,19 @@ export interface Usage {
   toolUses: number;
   /** The last five of those calls, oldest first. */
   activities: Activity[];
+  /** The parts of `models` that a price list may charge more for. */
+  tiers: UsageTier[];
+  /** Responses whose last row was never written, so that their output is counted too low. */
+  placeholderResponses: number;
+  /**
+   * The client's own total, side requests included. A total or a session has one, once the
+   * client has recorded it for all of that spend. A member has none.
+   */
+  clientCost: number | null;
+  /** The tokens in the client's own totals that no row of a transcript accounts for. */
+  uncountedTokens: number;
+  /** What could not be read or counted, so that these figures are too low. */
+  problems: Problem[];
 }
 
 /** What a whole team has spent. */
@@ -571,6 +665,20 @@ export interface UsageReport {
   total: Usage;
   /** What could not be read or attributed. */
   problems: Problem[];
+}
+
+/** The responses of one model that were fast, were kept in the US, or had a long input. */
+export interface UsageTier {
+  /** The model. */
+  model: string;
+  /** Whether they ran in fast mode. */
+  fast: boolean;
+  /** Whether they had to run in the United States. */
+  usOnly: boolean;
+  /** Each had more input than this, in steps of 100,000 tokens. */
+  inputAbove: number;
+  /** What they spent. */
+  usage: ModelUsage;
 }
 
 /** Why `Teammate.wait` ended. */

@@ -54,9 +54,18 @@ def time(microseconds: int) -> datetime.datetime:
 
 
 def error(
-    code: str, message: str, path: pathlib.Path | None, written: bool, wrong_type: bool
+    code: str,
+    message: str,
+    path: pathlib.Path | None,
+    written: bool,
+    candidates: list[str],
+    wrong_type: bool,
 ) -> HiveError:
-    return (WrongTypeError if wrong_type else BY_CODE.get(code, HiveError))(message, path, written)
+    raised = (WrongTypeError if wrong_type else BY_CODE.get(code, HiveError))(
+        message, path, written
+    )
+    raised.candidates = candidates
+    return raised
 
 
 def log(name: str, level: int, text: str) -> None:

@@ -19,10 +19,12 @@ class HiveError(Exception):
     """The file or folder concerned."""
     written: bool
     """Whether some or all of the change is in the files. If not, the call is safe to repeat."""
+    candidates: list[str]
+    """The names that fit, if the error is `ambiguous` because several teams do."""
 
     def __init__(self, message: str, path: Path | None = None, written: bool = False) -> None:
         super().__init__(message)
-        self.path, self.written = path, written
+        self.path, self.written, self.candidates = path, written, []
 
     def __init_subclass__(cls) -> None:
         # Tracebacks should show the name that can be imported.
@@ -32,7 +34,8 @@ class HiveError(Exception):
     def to_dict(self) -> dict[str, Any]:
         """The error as plain data."""
         path = self.path and str(self.path)
-        return {"code": self.code, "message": str(self), "path": path, "written": self.written}
+        plain = {"code": self.code, "message": str(self), "path": path, "written": self.written}
+        return {**plain, "candidates": self.candidates} if self.candidates else plain
 
 
 class NotFoundError(HiveError, LookupError):

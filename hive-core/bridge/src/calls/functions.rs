@@ -3,8 +3,8 @@
 use std::{path::PathBuf, time::Duration};
 
 use hive_core::{
-    BackgroundKind, Hive, Hook, HookOutcome, HookResponse, ModelUsage, OnCrash, Payload, Price,
-    Prices, Task, TaskNotification, Team, Usage,
+    BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, ModelUsage, OnCrash,
+    Payload, Price, Prices, Task, TaskNotification, Team, Usage,
 };
 
 use crate::{
@@ -79,7 +79,12 @@ calls! {
         /// What the usage cost. A model's price also holds for its dated releases.
         Now cost(usage: Usage, prices: Prices) -> f64
             [method: Some(("Usage", "cost"))] => usage.cost(&prices)?,
-        /// What the use of one model cost at that price.
+        /// What each model cost, and which of them could not be priced in full.
+        Now cost_report(usage: Usage, prices: Prices) -> CostReport
+            [method: Some(("Usage", "cost_report"))] => usage.cost_report(&prices),
+        /// The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`.
+        Now prices_from_litellm(table: ClientText) -> Prices => Prices::from_litellm(table.0)?,
+        /// What the use of one model cost at that price's standard rates.
         Now model_cost(usage: ModelUsage, price: Price) -> f64
             [method: Some(("ModelUsage", "cost"))] => usage.cost(&price),
         /// The notifications in a text, in any release's spelling.

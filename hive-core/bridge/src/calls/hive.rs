@@ -1,10 +1,10 @@
 //! The calls of `Hive`.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
-    BackgroundTracker, Finding, Hive, RepairOptions, RepairReport, Session, TaskList, Team,
-    TeamOptions, TranscriptRows, WatchOptions, Watcher,
+    BackgroundTracker, Finding, Hive, Listing, RepairOptions, RepairReport, Session, SessionInfo,
+    TaskList, Team, TeamOptions, TranscriptRows, Usage, WatchOptions, Watcher,
 };
 
 use crate::args::Next;
@@ -22,10 +22,10 @@ calls! {
         /// Creates a team whose only member is `team-lead`. Use lower-case letters, digits and `-`.
         Io create_team(name: String, options: TeamOptions) -> Team
             => hive.create_team_with(&name, options)?,
-        /// The team that works in that folder, or the nearest above it. It fails as `ambiguous` if
-        /// several do.
+        /// The team that works in that folder, or the nearest above it. A team whose lead has
+        /// exited comes last. It fails as `ambiguous`, with the `candidates`, if several fit.
         Io team_for_directory(directory: PathBuf) -> Team => hive.team_for_directory(directory)?,
-        /// The team that this session leads.
+        /// The team that this session leads or works in, under any id that a clear has given it.
         Io team_for_session(session_id: String) -> Team => hive.team_for_session(&session_id)?,
         /// The names of the task lists, sorted.
         Io task_lists() -> Vec<String> => hive.task_lists()?,
@@ -35,6 +35,11 @@ calls! {
         Io watch(options: WatchOptions) -> Watcher => hive.watch_with(options)?,
         /// Opens a session by its id, whether or not it has or still has a team.
         Io session(id: String) -> Session => hive.session(&id)?,
+        /// The sessions of the past and the present, newest first, each with its team.
+        Io sessions() -> Listing<SessionInfo> => hive.sessions()?,
+        /// What each session has spent, by id. Each response counts for one id, so the entries add
+        /// up. A folder that cannot be listed is an entry too, with only its problem.
+        Io usage_by_session() -> BTreeMap<String, Usage> => hive.usage_by_session()?,
         /// A few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
         Io read_transcript(path: PathBuf, offset: Next<u64>) -> TranscriptRows
             => hive.read_transcript(path, offset.0.unwrap_or(0))?,

@@ -1,4 +1,4 @@
-//! The `<teammate-message>` tag, in which a model is shown its mail.
+//! The `<teammate-message>` tag, in which a model is shown its team's mail.
 
 use super::markup;
 use crate::{format::releases, model::Message};

@@ -21,14 +21,15 @@ impl Meta {
         Some(Self {
             name: text_at(meta, "name").filter(|_| team.is_some()),
             agent_type: text_at(meta, "agentType"),
-            is_subagent: team.is_none() && meta.get("toolUseId").is_some(),
+            is_subagent: team.is_none()
+                && meta.get("toolUseId").or(meta.get("inWorkflowRun")).is_some(),
             team,
         })
     }
 }
 
 /// A teammate's start, as the tool that spawned it reports it.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub(crate) struct Spawn {
     pub(crate) name: String,
     pub(crate) team: Option<String>,

@@ -1,11 +1,15 @@
 //! The rows of a transcript or of a headless client's stream, and the tags inside them.
 
+pub(crate) mod direct;
 pub(crate) mod frame;
+pub(crate) mod line;
 mod markup;
 pub(crate) mod meta;
 pub(crate) mod notification;
 pub(crate) mod row;
 pub(crate) mod send;
+pub(crate) mod spend;
+pub(crate) mod task_decoder;
 pub(crate) mod task_event;
 
 use crate::json::Raw;

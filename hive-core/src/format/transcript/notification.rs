@@ -2,18 +2,21 @@
 
 use std::{fmt, path::PathBuf};
 
-use super::markup;
-use crate::model::TaskNotification;
+use super::{markup, row};
+use crate::model::{BackgroundState, TaskNotification};
 
 pub(crate) const OPEN: &str = "<task-notification";
 const CLOSE: &str = "</task-notification>";
 
 impl TaskNotification {
     /// The notifications in a text, in any release's spelling.
+    ///
+    /// A tag that names several tasks gives one for each. A monitor's event is none, unless it says
+    /// that the monitor has expired.
     pub fn parse(mut text: &str) -> Vec<Self> {
         let mut found = Vec::new();
         while let Some((body, after)) = text.split_once(OPEN).and_then(|(_, rest)| split(rest)) {
-            found.extend(Self::read(body, after));
+            found.extend(Self::read(body, after).into_iter().flatten());
             text = after;
         }
         found
@@ -46,7 +49,7 @@ impl TaskNotification {
         lines.join("\n")
     }
 
-    fn read(body: &str, after: &str) -> Option<Self> {
+    fn read(body: &str, after: &str) -> Option<Vec<Self>> {
         // Older clients escape nothing, so the other fields are sought outside the result.
         let parts = body.split_once("<result>").and_then(|(head, rest)| {
             let (result, tail) = rest.rsplit_once("</result>")?;
@@ -65,18 +68,34 @@ impl TaskNotification {
         };
         let transcript = after.strip_prefix("\nFull transcript available at: ");
         let transcript = transcript.and_then(|rest| rest.lines().next()).map(str::to_owned);
-        Some(Self {
+        let (state, summary) = match field("status") {
+            Some(status) => (status.trim().into(), field("summary").unwrap_or_default()),
+            None => (BackgroundState::Killed, field("event").filter(|event| is_expiry(event))?),
+        };
+        let first = Self {
             task_id: field("task-id")?,
-            state: field("status")?.trim().into(),
-            summary: field("summary").unwrap_or_default(),
+            state,
+            summary,
             tool_use_id: field("tool-use-id"),
             output_file: field("output-file").or(transcript).map(PathBuf::from),
             result,
             progress_tokens: counter("total_tokens").or_else(|| counter("subagent_tokens")),
             tool_uses: counter("tool_uses"),
             duration_ms: counter("duration_ms"),
-        })
+        };
+        // A resumed session closes its earlier tasks in one tag, which also has a marker for an id.
+        let leading = outside.split_once("</task-id>").map_or("", |(_, rest)| rest).lines().skip(1);
+        let more =
+            leading.map_while(|line| inner(line, "task-id")).filter(|id| !id.starts_with("__"));
+        let brief = |text| row::first_line(text).unwrap_or_default();
+        let (state, summary) = (brief(first.state.as_str()), brief(&first.summary));
+        let more = more.map(|id| Self::new(markup::unescape(id), &*state, &summary));
+        Some([first].into_iter().chain(more).collect())
     }
+}
+
+fn is_expiry(event: &str) -> bool {
+    ["[Monitor expired", "[Monitor timed out"].iter().any(|start| event.starts_with(start))
 }
 
 /// Splits at the first closing tag that is not inside a result.
@@ -93,7 +112,7 @@ fn split(text: &str) -> Option<(&str, &str)> {
     end.map(|end| (&text[..end], &text[end + CLOSE.len()..]))
 }
 
-fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+pub(super) fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
     Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
 }
 

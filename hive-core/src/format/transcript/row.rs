@@ -4,11 +4,14 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::text_at;
+use super::{spend::RowUsage, text_at};
 use crate::{
     format::releases,
     json::{Raw, Scanner, time},
 };
+
+/// The type of the attachment in which a busy agent is given a turn.
+const QUEUED: &str = "queued_command";
 
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
 pub(crate) enum Kind {
@@ -17,32 +20,58 @@ pub(crate) enum Kind {
     Attachment,
     Queue,
     System,
+    CostState,
+    Progress,
     #[default]
     Other,
 }
 
 #[derive(Default)]
 pub(crate) struct Row<'a> {
+    /// The whole row, for the rare keys that have no field here.
+    line: &'a [u8],
     pub(crate) kind: Kind,
     pub(crate) uuid: Option<Raw<'a>>,
     pub(crate) parent: Option<Raw<'a>>,
+    pub(crate) session: Option<Raw<'a>>,
+    /// The id that the writer's process started with. A clear does not change it.
+    pub(crate) first_session: Option<Raw<'a>>,
+    pub(crate) cwd: Option<Raw<'a>>,
     pub(crate) team: Option<Raw<'a>>,
     pub(crate) agent: Option<Raw<'a>>,
     /// What a tool returned, in more detail than the model was told.
     pub(crate) tool_result: Option<Raw<'a>>,
     pub(crate) response_id: Option<Raw<'a>>,
+    pub(crate) request_id: Option<Raw<'a>>,
     pub(crate) model: Option<Raw<'a>>,
     pub(crate) blocks: Vec<Block<'a>>,
-    /// It is a response with which the model ended its turn.
-    pub(crate) ends_turn: bool,
-    usage: Option<[u32; 4]>,
+    /// It stands in for a response that the API refused or never gave.
+    pub(crate) is_api_error: bool,
+    /// The client wrote it for the record, and asks no model about it.
+    is_only_a_record: bool,
+    stop_reason: Option<Raw<'a>>,
+    subtype: Option<Raw<'a>>,
+    request_session: Option<Raw<'a>>,
+    is_forked: bool,
+    usage: Option<RowUsage<'a>>,
     timestamp: Option<Raw<'a>>,
     origin: Option<Raw<'a>>,
     attachment: Option<Raw<'a>>,
     content: Option<Raw<'a>>,
+    data: Option<Raw<'a>>,
     version: Option<Raw<'a>>,
     entrypoint: Option<Raw<'a>>,
     agent_id: Option<Raw<'a>>,
+}
+
+/// What a user row means for its agent's turn.
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum UserRow {
+    Prompt,
+    ToolResult,
+    Interruption,
+    /// A command such as `/clear`, which the client runs without its model.
+    LocalCommand,
 }
 
 /// One part of a message's content.
@@ -57,7 +86,7 @@ impl<'a> Row<'a> {
     pub(crate) fn parse(line: &'a [u8]) -> Option<Self> {
         // Nothing here recurses on the input, so any depth is safe.
         let mut scanner = Scanner::new(line, usize::MAX);
-        let mut row = Self::default();
+        let mut row = Self { line, ..Self::default() };
         scanner.peek().filter(|first| *first == b'{')?;
         entries(&mut scanner, |key, scanner| {
             if key == b"message" {
@@ -68,6 +97,20 @@ impl<'a> Row<'a> {
                 b"type" => row.kind = kind(value?),
                 b"uuid" => row.uuid = value.filter(Raw::is_string),
                 b"parentUuid" => row.parent = value.filter(Raw::is_string),
+                b"sessionId" => row.session = value.filter(Raw::is_string),
+                b"session_id" => row.first_session = value.filter(Raw::is_string),
+                b"requestSessionId" => row.request_session = value,
+                b"forkedFrom" => row.is_forked = value?.is_object(),
+                b"requestId" | b"requestRef" => {
+                    row.request_id = row.request_id.or(value.filter(Raw::is_string));
+                }
+                b"isApiErrorMessage" => row.is_api_error = value?.as_bool() == Some(true),
+                b"queueTranscriptOnly" | b"isCompactSummary" => {
+                    row.is_only_a_record |= value?.as_bool() == Some(true);
+                }
+                b"subtype" => row.subtype = value,
+                b"cwd" => row.cwd = value,
+                b"data" => row.data = value,
                 b"teamName" => row.team = value.filter(Raw::is_string),
                 b"agentName" => row.agent = value.filter(Raw::is_string),
                 b"toolUseResult" | b"tool_use_result" => row.tool_result = value,
@@ -98,33 +141,105 @@ impl<'a> Row<'a> {
         self.agent_id.is_some()
     }
 
-    /// Input, output, cache creation and cache read. `None` unless a model produced the row.
-    pub(crate) fn counters(&self) -> Option<[u32; 4]> {
+    /// The whole row, to look up a rare key in.
+    pub(crate) fn object(&self) -> Raw<'a> {
+        let line = self.line.trim_ascii();
+        Raw::new(line, 0..line.len())
+    }
+
+    pub(crate) fn is_system(&self, subtype: &str) -> bool {
+        self.kind == Kind::System && self.subtype.map(unquoted) == Some(subtype.as_bytes())
+    }
+
+    /// Whether it says that it was copied from another session, as a fork's first rows are.
+    pub(crate) fn is_marked_as_copy(&self) -> bool {
+        let sessions = self.request_session.zip(self.session);
+        self.is_forked || sessions.is_some_and(|(asked_in, own)| asked_in.bytes() != own.bytes())
+    }
+
+    /// `None` unless a model produced the row.
+    pub(crate) fn usage(&self) -> Option<&RowUsage<'a>> {
         let is_made_up = self.model.is_some_and(|model| model.bytes() == b"\"<synthetic>\"");
-        self.usage.filter(|_| !is_made_up)
+        self.usage.as_ref().filter(|_| !is_made_up && self.kind == Kind::Assistant)
+    }
+
+    /// Whether it was written when its response was over. An earlier row has only the output count
+    /// of the response's start.
+    pub(crate) fn has_final_count(&self) -> bool {
+        self.stop_reason.is_some()
+            || (!self.is_nested() && releases::omits_stop_reason(&self.version()))
+    }
+
+    /// Whether it is a response after which the client asks the model nothing more.
+    pub(crate) fn ends_turn(&self) -> bool {
+        matches!(self.stop_reason.map(unquoted), Some(b"end_turn" | b"stop_sequence" | b"refusal"))
+    }
+
+    pub(crate) fn text(&self) -> Option<Raw<'a>> {
+        self.blocks.iter().find_map(|block| match block {
+            Block::Text(text) => Some(*text),
+            _ => None,
+        })
+    }
+
+    /// `None` for another kind of row, and for one that leaves the turn as it is.
+    pub(crate) fn as_user_row(&self) -> Option<UserRow> {
+        let text = self.text().map(unquoted).unwrap_or_default();
+        let starts_with = |start: &str| text.starts_with(start.as_bytes());
+        (self.kind == Kind::User && !self.is_only_a_record).then(|| {
+            if starts_with("[Request interrupted") {
+                UserRow::Interruption
+            } else if self.blocks.iter().any(|block| matches!(block, Block::Result { .. })) {
+                UserRow::ToolResult
+            } else if ["<local-command-", "<command-name>", "<bash-"].into_iter().any(starts_with) {
+                UserRow::LocalCommand
+            } else {
+                UserRow::Prompt
+            }
+        })
+    }
+
+    /// The attachment, if it is of that type.
+    pub(crate) fn attachment(&self, wanted: &str) -> Option<Raw<'a>> {
+        // The client writes `type` first, which spares a second scan of a large attachment.
+        let (_, kind) = self.attachment?.entries().find(|(key, _)| unquoted(*key) == b"type")?;
+        self.attachment.filter(|_| unquoted(kind) == wanted.as_bytes())
+    }
+
+    /// Where a turn came from, if the row says that it is of that kind.
+    pub(crate) fn origin(&self, kind: &str) -> Option<Raw<'a>> {
+        let origin = self.attachment(QUEUED).map_or(self.origin, |queued| queued.get("origin"))?;
+        origin.get("kind").is_some_and(|own| unquoted(own) == kind.as_bytes()).then_some(origin)
+    }
+
+    /// The subagent whose progress an older client has noted in its parent's transcript.
+    pub(crate) fn agent_in_progress(&self) -> Option<String> {
+        text_at(self.data.filter(|_| self.kind == Kind::Progress)?, "agentId")
     }
 
     /// The texts that the client delivered or queued as a turn and that hold that tag near their
     /// start. What a person typed, a tool returned or a model wrote can only quote a tag.
     pub(crate) fn delivered(&self, tag: &str) -> Vec<Cow<'a, str>> {
-        let (mut origin, mut texts) = (self.origin, Vec::new());
-        match (self.kind, self.attachment) {
-            (Kind::User, _) => texts.extend(self.blocks.iter().filter_map(|block| match block {
+        // The client can put a warning of some lines before the tag.
+        const NEAR: usize = 1000;
+        let mut texts = Vec::new();
+        match self.kind {
+            Kind::User => texts.extend(self.blocks.iter().filter_map(|block| match block {
                 Block::Text(text) => Some(*text),
                 _ => None,
             })),
-            (Kind::Queue, _) => texts.extend(self.content),
-            (Kind::Attachment, Some(attachment)) if is_queued_command(attachment) => {
-                origin = attachment.get("origin");
-                texts.extend(attachment.get("prompt").into_iter().flat_map(texts_of));
+            Kind::Queue => texts.extend(self.content),
+            Kind::Attachment => {
+                let prompt = self.attachment(QUEUED).and_then(|queued| queued.get("prompt"));
+                texts.extend(prompt.into_iter().flat_map(texts_of));
             }
             _ => {}
         }
         texts.retain(|text| {
-            let start = &text.bytes()[..text.bytes().len().min(200)];
+            let start = &text.bytes()[..text.bytes().len().min(NEAR)];
             memchr::memmem::find(start, tag.as_bytes()).is_some()
         });
-        if origin.and_then(|origin| text_at(origin, "kind")).as_deref() == Some("human") {
+        if !texts.is_empty() && self.origin("human").is_some() {
             texts.clear();
         }
         texts.iter().filter_map(Raw::as_str).collect()
@@ -149,9 +264,12 @@ impl<'a> Row<'a> {
 
     /// Whether this row's writer removes mail from its inbox before it shows it.
     pub(crate) fn is_from_draining_client(&self) -> bool {
-        let version = self.version.and_then(Raw::string).unwrap_or_default();
         let is_headless = self.entrypoint.is_some_and(|name| name.bytes().starts_with(b"\"sdk"));
-        releases::drains_inbox(&version) && !is_headless
+        releases::drains_inbox(&self.version()) && !is_headless
+    }
+
+    fn version(&self) -> Cow<'a, str> {
+        self.version.and_then(|version| version.as_str()).unwrap_or_default()
     }
 
     fn message(&mut self, scanner: &mut Scanner<'a>) -> Option<()> {
@@ -160,13 +278,13 @@ impl<'a> Row<'a> {
                 return self.content_blocks(scanner);
             }
             if key == b"usage" && scanner.peek() == Some(b'{') {
-                return counters(scanner).map(|counters| self.usage = Some(counters));
+                return RowUsage::scan(scanner).map(|usage| self.usage = Some(usage));
             }
             let value = scanner.value().ok()?;
             match key {
                 b"id" if value.is_string() => self.response_id = Some(value),
                 b"model" => self.model = Some(value),
-                b"stop_reason" => self.ends_turn = value.bytes() == b"\"end_turn\"",
+                b"stop_reason" if value.is_string() => self.stop_reason = Some(value),
                 b"content" if value.is_string() => self.blocks.push(Block::Text(value)),
                 _ => {}
             }
@@ -226,6 +344,11 @@ pub(crate) fn subject(input: Raw<'_>) -> Option<String> {
             Some((KEYS.iter().position(|known| *known == unquoted(key))?, value))
         });
     let text = ranked.min_by_key(|(rank, _)| *rank)?.1.as_str()?;
+    first_line(&text)
+}
+
+/// The start of a text, for a field that is shown in a line.
+pub(crate) fn first_line(text: &str) -> Option<String> {
     Some(text.lines().next()?.chars().take(200).collect())
 }
 
@@ -234,31 +357,10 @@ fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
     Some(content).filter(Raw::is_string).into_iter().chain(blocks)
 }
 
-fn is_queued_command(attachment: Raw<'_>) -> bool {
-    // The client writes `type` first, which spares a second scan of a large attachment.
-    let kind = attachment.entries().find(|(key, _)| unquoted(*key) == b"type");
-    kind.is_some_and(|(_, kind)| kind.bytes() == b"\"queued_command\"")
-}
-
-fn counters(scanner: &mut Scanner<'_>) -> Option<[u32; 4]> {
-    let mut counters = [0; 4];
-    let passed = scanner.value_with(|key, value| {
-        let index = match unquoted(key) {
-            b"input_tokens" => 0,
-            b"output_tokens" => 1,
-            b"cache_creation_input_tokens" => 2,
-            b"cache_read_input_tokens" => 3,
-            _ => return,
-        };
-        counters[index] = value.as_number().unwrap_or(0);
-    });
-    passed.ok().map(|_| counters)
-}
-
 /// A key or a type's name, without unescaping. The client escapes none of these, and checking would
 /// slow every key.
 #[inline]
-fn unquoted(name: Raw<'_>) -> &[u8] {
+pub(super) fn unquoted(name: Raw<'_>) -> &[u8] {
     match name.bytes() {
         [b'"', inner @ .., b'"'] => inner,
         _ => b"",
@@ -272,6 +374,8 @@ fn kind(name: Raw<'_>) -> Kind {
         b"attachment" => Kind::Attachment,
         b"queue-operation" => Kind::Queue,
         b"system" => Kind::System,
+        b"cost-state" => Kind::CostState,
+        b"progress" => Kind::Progress,
         _ => Kind::Other,
     }
 }

@@ -1,12 +1,10 @@
-//! What the rows of a stream or a transcript say about background tasks.
+//! What one row, or one tool's result, says about a background task.
 
-use std::{collections::HashMap, path::PathBuf};
+use std::path::PathBuf;
 
-use super::{
-    notification, row,
-    row::{Block, Kind, Row},
-    send, text_at,
-};
+use jiff::Timestamp;
+
+use super::{notification, row::Kind, row::Row, text_at};
 use crate::{
     format::digest,
     json,
@@ -14,8 +12,27 @@ use crate::{
     model::{BackgroundKind, BackgroundState, BackgroundTask, TaskNotification},
 };
 
+#[derive(Clone, Debug)]
+pub(crate) enum TaskEvent {
+    Update(Box<RunUpdate>),
+    /// A tool call has returned, and left nothing running. The client also makes a task of a slow
+    /// call in the foreground, and nothing else tells of that one's end.
+    CallEnded {
+        call: String,
+        time: Option<Timestamp>,
+        error: Option<String>,
+    },
+    /// These are all the tasks that run now, in that session of a stream.
+    Running {
+        session: Option<String>,
+        ids: Vec<String>,
+    },
+    /// The client keeps its output files here.
+    OutputFolder(PathBuf),
+}
+
 /// News of one task.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct RunUpdate {
     /// What the row tells. Its `kind` and `state` mean nothing: the fields below have them.
     pub(crate) task: BackgroundTask,
@@ -23,150 +40,64 @@ pub(crate) struct RunUpdate {
     pub(crate) state: Option<BackgroundState>,
     /// For a notification, a digest that its copies share and other notifications do not.
     pub(crate) notice: Option<u128>,
+    /// It goes on after its tool call has returned.
+    pub(crate) outlives_call: bool,
 }
 
-/// Turns rows into events. A tool's result means little without its call, so those are kept.
-#[derive(Debug, Default)]
-pub(crate) struct Decoder {
-    calls: HashMap<Vec<u8>, ToolCall>,
-    /// The folder of the output files that were last named.
-    pub(crate) output_folder: Option<PathBuf>,
-}
-
-#[derive(Debug)]
-struct ToolCall {
-    subject: Option<String>,
-    stops: bool,
-    in_background: bool,
-}
-
-impl Decoder {
-    /// `line` is the text of `row`.
-    pub(crate) fn events(&mut self, row: &Row<'_>, line: &[u8]) -> Vec<RunUpdate> {
-        let mut events = Vec::new();
-        for block in &row.blocks {
-            match block {
-                Block::Call { id, tool, input } => self.call(*id, tool, *input),
-                Block::Result { id, content, failed } => {
-                    let call = self.calls.remove(id.bytes()).filter(|_| !failed);
-                    events.extend(call.and_then(|call| self.result(call, *id, row, *content)));
-                }
-                Block::Text(_) => {}
-            }
-        }
-        let notices = row.delivered(notification::OPEN);
-        for text in notices.iter().filter(|text| text.trim_start().starts_with(notification::OPEN))
-        {
-            events.extend(TaskNotification::parse(text).into_iter().map(|n| notified(n, row)));
-        }
-        match row.kind {
-            Kind::System => events.extend(object(line).map(system).unwrap_or_default()),
-            // See "queued start" in `releases`.
-            Kind::Queue => events.extend(
-                row.delivered("task_id")
-                    .iter()
-                    .filter_map(|text| described(object(text.as_bytes())?)),
-            ),
-            _ => {}
-        }
-        for RunUpdate { task, state, .. } in &mut events {
-            let is_end = state.as_ref().is_some_and(BackgroundState::is_terminal);
-            let slot = if is_end { &mut task.ended_at } else { &mut task.started_at };
-            *slot = slot.or_else(|| row.time());
-            self.note_output(task.output_file.clone());
-        }
-        events
-    }
-
-    fn call(&mut self, id: Raw<'_>, tool: &str, input: Raw<'_>) {
-        let stops = matches!(tool, "TaskStop" | "KillShell");
-        if stops || matches!(tool, "Bash" | "PowerShell" | "Agent" | "Task" | send::TOOL) {
-            let in_background = input.get("run_in_background").and_then(|flag| flag.as_bool());
-            let in_background = in_background == Some(true);
-            let call = ToolCall { subject: row::subject(input), stops, in_background };
-            self.calls.insert(id.bytes().to_owned(), call);
-        }
-    }
-
-    fn result(
-        &mut self,
-        call: ToolCall,
-        call_id: Raw<'_>,
-        row: &Row<'_>,
-        content: Option<Raw<'_>>,
-    ) -> Option<RunUpdate> {
-        if call.stops {
-            let stopped = described(row.tool_result?)?;
-            return Some(RunUpdate { state: Some(BackgroundState::Killed), ..stopped });
-        }
-        let detail = |key| text_at(row.tool_result?, key);
-        if let Some(id) = detail("resumedAgentId") {
-            let task = BackgroundTask { id, tool_use_id: call_id.string(), ..Default::default() };
-            return Some(RunUpdate { task, ..RunUpdate::default() });
-        }
-        let text = row::first_text(content).unwrap_or_default();
-        let file = detail("backgroundOutputPath").or_else(|| detail("outputFile")).or_else(|| {
-            let rest = text.split_once("Output is being written to: ")?.1;
-            Some(format!("{}.output", rest.split_once(".output")?.0))
-        });
-        let id_in_text = || {
-            let rest = text.strip_prefix("Command running in background with ID: ");
-            Some(rest.filter(|_| call.in_background)?.split_once('.')?.0.to_owned())
-        };
-        let (id, kind) = match detail("status").as_deref() {
-            Some("async_launched") => (detail("agentId")?, BackgroundKind::LocalAgent),
-            Some("teammate_spawned") => {
-                self.note_output(file.map(PathBuf::from));
-                return None;
-            }
-            _ => (detail("backgroundTaskId").or_else(id_in_text)?, BackgroundKind::LocalBash),
-        };
-        let task = BackgroundTask {
-            id,
-            description: call.subject,
-            tool_use_id: call_id.string(),
-            output_file: file.map(PathBuf::from),
-            ..BackgroundTask::default()
-        };
-        Some(RunUpdate { task, kind: Some(kind), ..RunUpdate::default() })
-    }
-
-    fn note_output(&mut self, file: Option<PathBuf>) {
-        if let Some(folder) = file.as_ref().and_then(|file| file.parent()) {
-            self.output_folder = Some(folder.to_owned());
+impl TaskEvent {
+    pub(crate) fn time(&self) -> Option<Timestamp> {
+        match self {
+            Self::Update(update) => update.task.ended_at.or(update.task.started_at),
+            Self::CallEnded { time, .. } => *time,
+            _ => None,
         }
     }
 }
 
-fn object(text: &[u8]) -> Option<Raw<'_>> {
-    json::parse(text, usize::MAX).ok()
+/// What a row says outside of any tool's result.
+pub(super) fn of_row(row: &Row<'_>) -> Vec<RunUpdate> {
+    let mut updates = notifications(row);
+    match row.kind {
+        Kind::System => updates.extend(system(row)),
+        Kind::Attachment => updates.extend(row.attachment("task_status").and_then(described)),
+        // See "queued start" in `releases`.
+        Kind::Queue => updates.extend(
+            row.delivered("task_id")
+                .iter()
+                .filter_map(|text| described(json::parse(text.as_bytes(), usize::MAX).ok()?)),
+        ),
+        _ => {}
+    }
+    updates
 }
 
-fn system(row: Raw<'_>) -> Vec<RunUpdate> {
-    let subtype = text_at(row, "subtype").unwrap_or_default();
-    if subtype == "background_tasks_changed" {
-        return row.get("tasks").iter().flat_map(Raw::items).filter_map(described).collect();
-    }
-    let Some(mut event) = described(row) else { return Vec::new() };
-    match &*subtype {
-        "task_progress" => event.task.activity = event.task.description.take(),
-        "task_notification"
-            if row.get("summary_is_report").and_then(|f| f.as_bool()) == Some(true) =>
-        {
-            event.task.result = event.task.summary.clone();
-        }
-        "task_started" | "task_updated" | "task_notification" => {}
-        _ => return Vec::new(),
-    }
-    vec![event]
+/// The tasks of a stream's row that lists all the running ones.
+pub(super) fn running(row: &Row<'_>) -> Option<Vec<RunUpdate>> {
+    let tasks = row.is_system("background_tasks_changed").then(|| row.object().get("tasks"))??;
+    let listed = tasks.items().filter_map(described);
+    Some(listed.map(|update| RunUpdate { outlives_call: true, ..update }).collect())
 }
 
-/// Reads an object that has a `task_id`.
-fn described(object: Raw<'_>) -> Option<RunUpdate> {
+fn system(row: &Row<'_>) -> Option<RunUpdate> {
+    let subtypes = ["task_started", "task_updated", "task_progress", "task_notification"];
+    subtypes.into_iter().find(|subtype| row.is_system(subtype))?;
+    let mut update = described(row.object())?;
+    if row.is_system("task_progress") {
+        update.task.activity = update.task.description.take();
+    }
+    if is_true(row.object(), "summary_is_report") {
+        update.task.result = update.task.summary.clone();
+    }
+    Some(update)
+}
+
+/// Reads an object that has a task's id, in the spelling of a stream, a tool or an attachment.
+pub(super) fn described(object: Raw<'_>) -> Option<RunUpdate> {
     let changes = object.get("patch").unwrap_or(object);
+    let text = |keys: &[&str]| keys.iter().find_map(|key| text_at(object, key));
     let counter = |key| object.get("usage").unwrap_or(object).get(key)?.as_number();
     let task = BackgroundTask {
-        id: text_at(object, "task_id")?,
+        id: text(&["task_id", "taskId", "shell_id", "shellId"])?,
         run_id: text_at(object, "run_id"),
         tool_use_id: text_at(object, "tool_use_id"),
         description: text_at(changes, "description"),
@@ -174,24 +105,52 @@ fn described(object: Raw<'_>) -> Option<RunUpdate> {
         ended_at: changes.get("end_time").and_then(time::read),
         progress_tokens: counter("total_tokens"),
         tool_uses: counter("tool_uses"),
-        duration_ms: counter("duration_ms"),
-        output_file: text_at(object, "output_file").map(PathBuf::from),
+        duration_ms: counter("duration_ms").or_else(|| object.get("duration_ms")?.as_number()),
+        output_file: text(&["output_file", "outputFilePath"]).map(PathBuf::from),
         summary: text_at(object, "summary"),
+        result: text_at(object, "result"),
+        error: text_at(changes, "error").or_else(|| text_at(object, "reason")),
         ..BackgroundTask::default()
     };
+    let kind = text(&["task_type", "taskType"]).as_deref().map(BackgroundKind::from);
     Some(RunUpdate {
         task,
-        kind: text_at(object, "task_type").as_deref().map(Into::into),
+        outlives_call: is_true(changes, "is_backgrounded")
+            || kind == Some(BackgroundKind::InProcessTeammate),
+        kind,
         state: text_at(changes, "status").as_deref().map(Into::into),
         notice: None,
     })
 }
 
-fn notified(notice: TaskNotification, row: &Row<'_>) -> RunUpdate {
+pub(super) fn is_true(object: Raw<'_>, key: &str) -> bool {
+    object.get(key).and_then(|flag| flag.as_bool()) == Some(true)
+}
+
+fn notifications(row: &Row<'_>) -> Vec<RunUpdate> {
+    const STARTS: [&str; 3] =
+        [notification::OPEN, "[SYSTEM NOTIFICATION", "<system-reminder>\n[SYSTEM NOTIFICATION"];
+    let mut texts = row.delivered(notification::OPEN);
+    if texts.is_empty() {
+        return Vec::new();
+    }
+    let (origin, run_id) = (row.origin("task-notification"), row.run_id());
+    let error = origin.and_then(|origin| text_at(origin.get("failure")?, "message"));
+    texts.retain(|text| {
+        origin.is_some() || STARTS.iter().any(|it| text.trim_start().starts_with(it))
+    });
+    let notices = texts.iter().flat_map(|text| TaskNotification::parse(text));
+    let mut updates: Vec<_> = notices.map(notified).collect();
+    if let Some(first) = updates.first_mut() {
+        (first.task.run_id, first.task.error) = (run_id, error);
+    }
+    updates
+}
+
+fn notified(notice: TaskNotification) -> RunUpdate {
     let mark = digest(&[notice.to_text().as_bytes()]);
     let task = BackgroundTask {
         id: notice.task_id,
-        run_id: row.run_id(),
         tool_use_id: notice.tool_use_id,
         progress_tokens: notice.progress_tokens,
         tool_uses: notice.tool_uses,
@@ -201,5 +160,5 @@ fn notified(notice: TaskNotification, row: &Row<'_>) -> RunUpdate {
         result: notice.result,
         ..BackgroundTask::default()
     };
-    RunUpdate { task, kind: None, state: Some(notice.state), notice: Some(mark) }
+    RunUpdate { task, state: Some(notice.state), notice: Some(mark), ..RunUpdate::default() }
 }

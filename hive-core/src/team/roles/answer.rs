@@ -4,13 +4,10 @@ use super::participant::Participant;
 use crate::{
     clock,
     error::{Error, Result},
-    format::derived_uuid,
+    format::{derived_uuid, inbox::ANSWERED},
     model::{Draft, Message, Payload, Receipt},
     store::Operation,
 };
-
-/// The key that marks a request's row, since recent clients remove the answer as they take it.
-const ANSWERED: &str = "answered";
 
 impl Participant {
     /// Has `send` send the answer, and acknowledges the request. `conflict` if it has an answer.

@@ -38,8 +38,10 @@ if TYPE_CHECKING:
         Payload,
         PlanApprovalResponse,
         Presence,
+        Price,
         Receipt,
         RepairReport,
+        SessionInfo,
         ShutdownAnswer,
         Snapshot,
         Task,
@@ -135,13 +137,13 @@ class Hive(Handle):
     def team_for_directory(
         self, directory: str | PathLike[str], *, timeout: float | None = None
     ) -> Team:
-        """The team that works in that folder, or the nearest above it. It fails as `ambiguous`
-        if several do.
+        """The team that works in that folder, or the nearest above it. A team whose lead has
+        exited comes last. It fails as `ambiguous`, with the `candidates`, if several fit.
         """
         return self._call("team_for_directory", directory=directory, timeout=timeout)
 
     def team_for_session(self, session_id: str, *, timeout: float | None = None) -> Team:
-        """The team that this session leads."""
+        """The team that this session leads or works in, under any id that a clear has given it."""
         return self._call("team_for_session", session_id=session_id, timeout=timeout)
 
     def task_lists(self, *, timeout: float | None = None) -> list[str]:
@@ -181,6 +183,16 @@ class Hive(Handle):
     def session(self, id: str, *, timeout: float | None = None) -> Session:
         """Opens a session by its id, whether or not it has or still has a team."""
         return self._call("session", id=id, timeout=timeout)
+
+    def sessions(self, *, timeout: float | None = None) -> Listing[SessionInfo]:
+        """The sessions of the past and the present, newest first, each with its team."""
+        return self._call("sessions", timeout=timeout)
+
+    def usage_by_session(self, *, timeout: float | None = None) -> dict[str, Usage]:
+        """What each session has spent, by id. Each response counts for one id, so the entries
+        add up. A folder that cannot be listed is an entry too, with only its problem.
+        """
+        return self._call("usage_by_session", timeout=timeout)
 
     def read_transcript(
         self, path: str | PathLike[str], offset: int | None = None, *, timeout: float | None = None
@@ -1357,6 +1369,11 @@ def user_line(text: str) -> str:
     `@path` in it attaches that file without asking, so give it only the user's own words.
     """
     return module._get("user_line", text=text)
+
+
+def prices_from_litellm(table: str | bytes) -> dict[str, Price]:
+    """The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`."""
+    return module._get("prices_from_litellm", table=decoded(table))
 
 
 def background_kind(id: str) -> str:

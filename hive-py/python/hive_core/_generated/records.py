@@ -83,6 +83,8 @@ class BackgroundTask(Record):
     """An agent's last answer."""
     has_ended: bool
     """Whether it has completed, failed or been killed."""
+    error: str | None = None
+    """Why it failed, or why it ended without anyone having stopped it."""
 
 
 class Batch(Record):
@@ -97,6 +99,17 @@ class Batch(Record):
     """The prose."""
     control: list[Message]
     """The control messages, which are for the caller and not for the model."""
+
+
+class CostReport(Record):
+    """What a usage cost, as far as the prices tell."""
+
+    total: float
+    """The sum of `models`. It is too low unless `unpriced` is empty."""
+    models: dict[str, float]
+    """The cost of each model that has a price."""
+    unpriced: dict[str, str]
+    """Each model whose cost is missing or too low, and why."""
 
 
 class Delivery(Record):
@@ -168,6 +181,8 @@ class HistoryEntry(Record):
     """How far it has come."""
     cursor: str
     """Its place, for a query's `after` and `before`."""
+    route: Literal["team", "session", "main"] = "team"
+    """The way that it took."""
 
 
 class Hook(Record):
@@ -273,6 +288,23 @@ class Launch(Record):
     """The variables to add to its environment."""
 
 
+class LongInputPrice(Record):
+    """What a million tokens cost in a request with a long input."""
+
+    above: int
+    """These prices hold when the input, cached or not, has more tokens than this."""
+    input: float
+    """Input that no cache held."""
+    output: float
+    """Output."""
+    cache_creation: float
+    """Input written to the cache."""
+    cache_read: float
+    """Input read from the cache."""
+    cache_creation_1h: float | None = None
+    """Input written to the cache for an hour."""
+
+
 class Member(Record):
     """A member of a team."""
 
@@ -344,9 +376,15 @@ class ModelUsage(Record):
     """Input written to the cache."""
     cache_read_input_tokens: int
     """Input read from the cache."""
+    cache_creation_1h_input_tokens: int = 0
+    """The part of `cache_creation_input_tokens` that is kept for an hour, not five minutes."""
+    web_search_requests: int = 0
+    """Searches that the server made for the model."""
+    web_fetch_requests: int = 0
+    """Pages that the server fetched for the model. They cost only their tokens."""
 
     def cost(self, price: Price) -> float:
-        """What the use of one model cost at that price."""
+        """What the use of one model cost at that price's standard rates."""
         return module._get("model_cost", usage=self, price=price)
 
 
@@ -357,10 +395,32 @@ class Presence(Record):
     """The member."""
     state: Literal["active", "idle", "terminated"]
     """What it is doing."""
-    evidence: Literal["roster", "message", "transcript", "idle_notification", "shutdown_approved"]
+    evidence: Literal[
+        "roster",
+        "message",
+        "transcript",
+        "idle_notification",
+        "shutdown_approved",
+        "registry",
+        "process",
+    ]
     """The sign that this rests on."""
     since: datetime | None
     """The time of that sign."""
+    reason: (
+        Literal[
+            "working",
+            "waiting_for_permission",
+            "waiting_for_input",
+            "failed",
+            "interrupted",
+            "exited",
+        ]
+        | None
+    ) = None
+    """Why it is in that state. `None` after a turn that ended well, and after a silence."""
+    detail: str | None = None
+    """The error that ended its turn, or the tool or the answer that it waits for."""
 
 
 class Price(Record):
@@ -374,6 +434,16 @@ class Price(Record):
     """Input written to the cache."""
     cache_read: float
     """Input read from the cache."""
+    cache_creation_1h: float | None = None
+    """Input written to the cache for an hour."""
+    web_search: float | None = None
+    """What one web search costs."""
+    fast_multiplier: float | None = None
+    """How many times as much a token costs in fast mode."""
+    us_only_multiplier: float | None = None
+    """How many times as much it costs when the request must run in the United States."""
+    long_input: LongInputPrice | None = None
+    """The prices of a request with a long input, if they differ."""
 
 
 class Problem(Record):
@@ -440,6 +510,25 @@ class RepairReport(Record):
     """The repairs, in the order that they were made."""
     remaining: list[Finding]
     """The findings that are left."""
+
+
+class SessionInfo(Record):
+    """A session of the past or the present."""
+
+    id: str
+    """Its id."""
+    cwd: Path | None
+    """The folder that it started in."""
+    team: str | None
+    """The team that it last led or worked in."""
+    member: str | None
+    """Its name in that team."""
+    started_at: datetime | None
+    """When it started."""
+    updated_at: datetime | None
+    """When its transcript was last written."""
+    path: Path | None
+    """Its transcript. The client writes none before the first prompt."""
 
 
 class ShutdownAnswer(Record):
@@ -586,7 +675,7 @@ class TranscriptRows(Record):
     restarted: bool
     """The offset no longer fitted the file, so the rows are from its start."""
     problems: list[Problem]
-    """The lines that were skipped for their size."""
+    """The lines that were torn, or were skipped for their size."""
 
 
 class Usage(Record):
@@ -610,10 +699,26 @@ class Usage(Record):
     """Tools called."""
     activities: list[Activity]
     """The last five of those calls, oldest first."""
+    tiers: list[UsageTier] = []
+    """The parts of `models` that a price list may charge more for."""
+    placeholder_responses: int = 0
+    """Responses whose last row was never written, so that their output is counted too low."""
+    client_cost: float | None = None
+    """The client's own total, side requests included. A total or a session has one, once the
+    client has recorded it for all of that spend. A member has none.
+    """
+    uncounted_tokens: int = 0
+    """The tokens in the client's own totals that no row of a transcript accounts for."""
+    problems: list[Problem] = []
+    """What could not be read or counted, so that these figures are too low."""
 
     def cost(self, prices: Mapping[str, Price]) -> float:
         """What the usage cost. A model's price also holds for its dated releases."""
         return module._get("cost", usage=self, prices=prices)
+
+    def cost_report(self, prices: Mapping[str, Price]) -> CostReport:
+        """What each model cost, and which of them could not be priced in full."""
+        return module._get("cost_report", usage=self, prices=prices)
 
 
 class UsageReport(Record):
@@ -629,6 +734,21 @@ class UsageReport(Record):
     """All of the above."""
     problems: list[Problem]
     """What could not be read or attributed."""
+
+
+class UsageTier(Record):
+    """The responses of one model that were fast, were kept in the US, or had a long input."""
+
+    model: str
+    """The model."""
+    fast: bool
+    """Whether they ran in fast mode."""
+    us_only: bool
+    """Whether they had to run in the United States."""
+    input_above: int
+    """Each had more input than this, in steps of 100,000 tokens."""
+    usage: ModelUsage
+    """What they spent."""
 
 
 class Wake(Record):

@@ -349,6 +349,8 @@ class AsyncHive(Face):
 
     watch = entering(Hive.watch, AsyncWatcher)
     session = opening(Hive.session, AsyncSession)
+    sessions = awaitable(Hive.sessions)
+    usage_by_session = awaitable(Hive.usage_by_session)
     read_transcript = awaitable(Hive.read_transcript)
 
     def background_tracker(self) -> AsyncBackgroundTracker:

@@ -70,13 +70,16 @@ fn argument(shape: Shape) -> String {
 }
 
 /// What a field holds when it is left out.
-pub(super) fn empty(shape: Shape) -> &'static str {
-    match shape {
+pub(super) fn empty(shape: Shape) -> String {
+    let written = match shape {
         Shape::Text => "\"\"",
         Shape::Bool => "False",
         Shape::Count | Shape::Number => "0",
         Shape::List(_) => "[]",
         Shape::Object | Shape::Map(_) => "{}",
+        // Such a set has its default first.
+        Shape::Words(set) => &quoted(&set.words[..1], ""),
         _ => "None",
-    }
+    };
+    written.to_owned()
 }

@@ -38,18 +38,21 @@ fn record(model: &Model, record: &RecordShape) -> String {
         return format!("{docs}export type {name} = {cases};\n");
     }
     let tag = record.tag.map(|(key, word)| format!("{key}: {word:?};\n")).unwrap_or_default();
-    let fields = join(record.fields, "", |it| field(model, it, it.shape));
+    let is_optional =
+        |it: &FieldShape| it.has_default && types::WRITTEN_BY_CALLERS.contains(&record.name);
+    let fields = join(record.fields, "", |it| field(model, it, it.shape, is_optional(it)));
     format!("{docs}export interface {name} {{\n{tag}{fields}}}\n")
 }
 
-fn field(model: &Model, field: &FieldShape, shape: Shape) -> String {
-    member(model, &Param::of_field(field), format!("{}: {}", field.key, types::value(shape)))
+fn field(model: &Model, field: &FieldShape, shape: Shape, is_optional: bool) -> String {
+    let mark = if is_optional { "?" } else { "" };
+    member(model, &Param::of_field(field), format!("{}{mark}: {}", field.key, types::value(shape)))
 }
 
 fn flat_case(model: &Model, record: &RecordShape, case: &FlatCase) -> String {
     let fields = join(record.fields, "", |it| match (case.kind, it.shape) {
         (Some(kind), _) if it.name == "kind" => format!("kind: {kind:?};\n"),
-        _ if case.fields.contains(&it.name) => field(model, it, required(it.shape)),
+        _ if case.fields.contains(&it.name) => field(model, it, required(it.shape), false),
         _ if it.has_default => String::new(),
         (_, Shape::List(_)) => format!("{}: [];\n", it.key),
         _ => format!("{}: null;\n", it.key),

@@ -11,6 +11,9 @@ use crate::{model::required, quoted};
 /// The one open set of words whose type has only the known ones, since options take it.
 pub(super) const KNOWN_ONLY: &str = "TaskStatus";
 
+/// The records that callers write out under their own names, so that a default may be left out.
+pub(super) const WRITTEN_BY_CALLERS: [&str; 2] = ["Price", "LongInputPrice"];
+
 /// A type's name in the package.
 pub(super) fn name(rust: &str) -> &str {
     match rust {
@@ -88,4 +91,5 @@ pub(super) fn argument(shape: Shape) -> String {
 
 pub(super) fn has_defaults(record: &RecordShape) -> bool {
     record.fields.iter().any(|field| field.has_default)
+        && !WRITTEN_BY_CALLERS.contains(&record.name)
 }

@@ -2,11 +2,12 @@
 
 use std::path::Path;
 
-use super::{merge, source::TranscriptSource};
+use super::table::KnownMessage;
 use crate::{
     error::{Error, ErrorKind, Result},
     model::{MessageState, Receipt},
     store::Operation,
+    transcripts::source::TranscriptSource,
 };
 
 impl TranscriptSource {
@@ -18,20 +19,15 @@ impl TranscriptSource {
         receipt: &Receipt,
         wanted: MessageState,
     ) -> Result<MessageState> {
-        let (mut merged, mut state) = (None, MessageState::Queued);
+        let (message, mut state) = (KnownMessage::of_receipt(receipt), MessageState::Queued);
         let reached = wait.wait_for(|op| {
-            let known = self.refresh(op, true)?;
+            let known = self.refresh_mail(op)?;
             known.reader.check_readable()?;
             // An inbox that cannot be read must not pass for a drained one.
-            if let Some(error) =
-                known.inbox_archive.files.get(inbox).and_then(|f| f.failure.clone())
-            {
-                return Err(error);
+            if let Some(error) = known.feed.files.failure_of(inbox) {
+                return Err(error.clone());
             }
-            let revision = Some((known.reader.revision, known.inbox_archive.revision));
-            if merged != revision {
-                (merged, state) = (revision, merge::state(&known, receipt));
-            }
+            state = known.feed.table.state_of(&message);
             Ok(Some(state).filter(|state| *state >= wanted))
         })?;
         reached.ok_or_else(|| {

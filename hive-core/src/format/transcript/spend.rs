@@ -1,0 +1,147 @@
+//! What a response cost in tokens, and the client's own totals.
+
+use jiff::Timestamp;
+
+use super::row::unquoted;
+use crate::json::{Raw, Scanner, time};
+
+/// The counters of one response, or of one step of it.
+#[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
+pub(crate) struct Tokens {
+    pub(crate) input: u32,
+    pub(crate) output: u32,
+    pub(crate) cache_creation: u32,
+    pub(crate) cache_creation_1h: u32,
+    pub(crate) cache_read: u32,
+    pub(crate) web_searches: u32,
+    pub(crate) web_fetches: u32,
+    /// The longest input of one step, cached or not, which decides the price.
+    pub(crate) longest_input: u32,
+    pub(crate) is_fast: bool,
+    pub(crate) is_us_only: bool,
+}
+
+/// A response's `usage`.
+#[derive(Default)]
+pub(crate) struct RowUsage<'a> {
+    pub(crate) tokens: Tokens,
+    /// The steps that `tokens` leaves out, such as an advisor's, each with its model if it has one.
+    pub(crate) side_steps: Vec<(Option<Raw<'a>>, Tokens)>,
+    /// A counter was there, but was no count.
+    pub(crate) is_unclear: bool,
+}
+
+/// The `cost-state` row that a client writes as it leaves a session.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct ClientTotal {
+    pub(crate) dollars: f64,
+    pub(crate) tokens: u64,
+    /// When the client started to count.
+    pub(crate) since: Option<Timestamp>,
+}
+
+impl Tokens {
+    /// What two rows of one response tell together. An earlier row can have lower counts.
+    pub(crate) fn merged(self, other: Self) -> Self {
+        macro_rules! larger {
+            ($($field:ident),*) => { Self { $($field: self.$field.max(other.$field)),* } };
+        }
+        larger!(
+            input,
+            output,
+            cache_creation,
+            cache_creation_1h,
+            cache_read,
+            web_searches,
+            web_fetches,
+            longest_input,
+            is_fast,
+            is_us_only
+        )
+    }
+}
+
+impl<'a> RowUsage<'a> {
+    /// Passes the object that comes next.
+    pub(super) fn scan(scanner: &mut Scanner<'a>) -> Option<Self> {
+        let (mut usage, mut steps) = (Self::default(), None);
+        let passed = scanner.value_with(|key, value| match unquoted(key) {
+            b"iterations" => steps = Some(value),
+            key => usage.take(key, value),
+        });
+        passed.ok()?;
+        usage.tokens.longest_input = usage.whole_input();
+        let mut longest = None;
+        for step in steps.iter().flat_map(Raw::items) {
+            let mut own = Self::default();
+            step.entries().for_each(|(key, value)| own.take(unquoted(key), value));
+            own.tokens.longest_input = own.whole_input();
+            usage.is_unclear |= own.is_unclear;
+            match step.get("type").map(unquoted) {
+                Some(b"advisor_message" | b"compaction") => {
+                    own.tokens.is_us_only = usage.tokens.is_us_only;
+                    usage.side_steps.push((step.get("model").filter(Raw::is_string), own.tokens));
+                }
+                _ => longest = longest.max(Some(own.tokens.longest_input)),
+            }
+        }
+        // The response's own counters are the sum of its steps'.
+        usage.tokens.longest_input = longest.unwrap_or(usage.tokens.longest_input);
+        Some(usage)
+    }
+
+    fn whole_input(&self) -> u32 {
+        let Tokens { input, cache_creation, cache_read, .. } = self.tokens;
+        input.saturating_add(cache_creation).saturating_add(cache_read)
+    }
+
+    fn take(&mut self, key: &[u8], value: Raw<'_>) {
+        let Self { tokens, is_unclear, .. } = self;
+        let mut count = |value: Raw<'_>| {
+            let count = value.as_number::<u32>();
+            *is_unclear |= count.is_none() && !value.is_null();
+            count.unwrap_or(0)
+        };
+        match key {
+            b"input_tokens" => tokens.input = count(value),
+            b"output_tokens" => tokens.output = count(value),
+            b"cache_read_input_tokens" => tokens.cache_read = count(value),
+            b"cache_creation_input_tokens" => {
+                tokens.cache_creation = tokens.cache_creation.max(count(value));
+            }
+            b"cache_creation" => {
+                let mut sum = 0_u32;
+                for (lifetime, value) in value.entries() {
+                    let written = count(value);
+                    sum = sum.saturating_add(written);
+                    if unquoted(lifetime) == b"ephemeral_1h_input_tokens" {
+                        tokens.cache_creation_1h = written;
+                    }
+                }
+                tokens.cache_creation = tokens.cache_creation.max(sum);
+            }
+            b"server_tool_use" => value.entries().for_each(|(tool, value)| match unquoted(tool) {
+                b"web_search_requests" => tokens.web_searches = count(value),
+                b"web_fetch_requests" => tokens.web_fetches = count(value),
+                _ => {}
+            }),
+            b"speed" => tokens.is_fast = unquoted(value) == b"fast",
+            b"inference_geo" => tokens.is_us_only = unquoted(value) == b"us",
+            _ => {}
+        }
+    }
+}
+
+impl ClientTotal {
+    pub(crate) fn read(row: Raw<'_>) -> Option<Self> {
+        const COUNTERS: [&str; 4] =
+            ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
+        let models = row.get("modelUsage").into_iter().flat_map(|models| models.entries());
+        let counts = models.flat_map(|(_, used)| COUNTERS.map(|key| used.get(key)?.as_number()));
+        Some(Self {
+            dollars: row.get("totalCostUSD")?.as_number().filter(|it: &f64| it.is_finite())?,
+            tokens: counts.flatten().fold(0, u64::saturating_add),
+            since: row.get("startTime").and_then(time::read),
+        })
+    }
+}

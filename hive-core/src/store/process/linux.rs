@@ -1,0 +1,52 @@
+//! Processes as `/proc` shows them. A system without it can only say whether an id is in use.
+
+use std::{fs, io, path::Path};
+
+use super::{Described, exists};
+use crate::error::{Error, Result};
+
+pub(super) fn is_alive(pid: i32, process: Described<'_>) -> Result<Option<bool>> {
+    if !process.space.map_or(Ok(true), is_own_space)? {
+        return Ok(None);
+    }
+    Ok(match ask_system(&format!("/proc/{pid}/stat"), |path| fs::read(path))? {
+        Some(stat) => is_running(&String::from_utf8_lossy(&stat), process.start),
+        None => exists(pid),
+    })
+}
+
+fn is_running(stat: &str, start: Option<&str>) -> Option<bool> {
+    // The program's name comes second, in brackets, and may hold anything.
+    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let (state, started) = (fields.next()?, fields.nth(18)?);
+    let is_same = start.is_none_or(|then| then == started);
+    Some(is_same && !matches!(state, "Z" | "X"))
+}
+
+/// A config says `<host name>#<namespace>`, and the registry `linux:<machine id>:<namespace>`.
+fn is_own_space(space: &str) -> Result<bool> {
+    let (file, parts) = match space.strip_prefix("linux:") {
+        Some(rest) => ("/etc/machine-id", rest.split_once(':')),
+        None => ("/proc/sys/kernel/hostname", space.rsplit_once('#')),
+    };
+    let Some((machine, namespace)) = parts else { return Ok(false) };
+    let own_machine = ask_system(file, |path| fs::read_to_string(path))?.unwrap_or_default();
+    let own_namespace = ask_system("/proc/self/ns/pid", |path| fs::read_link(path))?;
+    Ok(own_machine.trim() == machine
+        && own_namespace.is_some_and(|own| own.as_os_str() == namespace))
+}
+
+/// Reads a file of the system's. `None` if it has no such file, or hides it.
+fn ask_system<T>(path: &str, read: fn(&Path) -> io::Result<T>) -> Result<Option<T>> {
+    use io::ErrorKind::{NotFound, PermissionDenied};
+    // The process ended between opening its entry and reading it.
+    const NO_SUCH_PROCESS: i32 = 3;
+    if !cfg!(target_os = "linux") {
+        return Ok(None);
+    }
+    match read(path.as_ref()) {
+        Err(error) if matches!(error.kind(), NotFound | PermissionDenied) => Ok(None),
+        Err(error) if error.raw_os_error() == Some(NO_SUCH_PROCESS) => Ok(None),
+        read => read.map(Some).map_err(|error| Error::io("read it", path.as_ref(), error)),
+    }
+}

@@ -1,0 +1,41 @@
+//! Whether a process is running.
+
+#[cfg_attr(any(target_os = "macos", windows), path = "desktop.rs")]
+#[cfg_attr(not(any(target_os = "macos", windows)), path = "linux.rs")]
+mod system;
+
+use jiff::Timestamp;
+
+use crate::error::Result;
+
+/// A process, as a file of the client's describes it.
+#[derive(Clone, Copy, Debug)]
+#[allow(dead_code, reason = "each system reads only one of the last two fields")]
+pub(crate) struct Described<'a> {
+    pub(crate) pid: u64,
+    /// The machine and container that the id belongs to.
+    pub(crate) space: Option<&'a str>,
+    /// Its start, in the system's own spelling. On Linux, this tells it from a later one.
+    pub(crate) start: Option<&'a str>,
+    /// A time at which it ran. On macOS and Windows, one that started after that is a later one.
+    pub(crate) ran_at: Option<Timestamp>,
+}
+
+/// `None` where that cannot be told, as for a process on another machine or in another container.
+pub(crate) fn is_alive(process: Described<'_>) -> Result<Option<bool>> {
+    match i32::try_from(process.pid) {
+        Ok(pid) if pid > 0 => system::is_alive(pid, process),
+        _ => Ok(None),
+    }
+}
+
+#[cfg(unix)]
+pub(super) fn exists(pid: i32) -> Option<bool> {
+    let signalled = rustix::process::test_kill_process(rustix::process::Pid::from_raw(pid.max(0))?);
+    Some(signalled != Err(rustix::io::Errno::SRCH))
+}
+
+#[cfg(not(unix))]
+pub(super) fn exists(_: i32) -> Option<bool> {
+    None
+}

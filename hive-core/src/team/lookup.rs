@@ -1,0 +1,152 @@
+//! Finding a team by a folder or by a session.
+
+use std::{
+    io,
+    path::{self, Path, PathBuf},
+    sync::Arc,
+};
+
+use super::Team;
+use crate::{
+    error::{Error, ErrorKind, Result, list_or_none},
+    format::registry::ClientProcess,
+    layout::TEAMS,
+    model::TeamConfig,
+    registry,
+    store::{Operation, Store, is_symlink_loop},
+    team_files::TeamFiles,
+    transcripts::RootTranscripts,
+};
+
+/// The teams that have a config.
+pub(crate) struct TeamSearch<'a> {
+    op: Operation<'a>,
+    root: &'a RootTranscripts,
+    teams: Vec<(Team, Arc<TeamConfig>)>,
+    /// Why a team is missing from them.
+    denied: Option<Error>,
+}
+
+impl<'a> TeamSearch<'a> {
+    pub(crate) fn new(store: &'a Store, root: &'a RootTranscripts) -> Result<Self> {
+        let op = store.begin().read_only();
+        let mut search = Self { op, root, teams: Vec::new(), denied: None };
+        for files in TeamFiles::all(op)? {
+            // One config that cannot be read must not hide the other teams.
+            let config = match files.live_config(op) {
+                Err(error) if error.is_damage() => {
+                    files.as_if_restored(op).map(|file| file.map(|file| file.config))
+                }
+                Err(error) if error.is_about_one_file() => {
+                    search.denied = Some(error);
+                    continue;
+                }
+                config => config,
+            };
+            let config = Error::unless_not_found(config)?.flatten();
+            search.teams.extend(config.map(|it| (Team::new(store.clone(), root, files), it)));
+        }
+        Ok(search)
+    }
+
+    pub(crate) fn by_directory(self, directory: &Path) -> Result<Team> {
+        let directory = resolve(directory)?.ok_or_else(|| {
+            Error::invalid("the directory is not a usable path", "Give an absolute path")
+        })?;
+        let mut found = Vec::new();
+        for (number, (_, config)) in self.teams.iter().enumerate() {
+            let mut nearest = None;
+            for cwd in config.members.iter().filter_map(|member| member.cwd.as_deref()) {
+                let above = resolve(cwd)?.filter(|folder| directory.starts_with(folder));
+                nearest = nearest.max(above.map(|folder| folder.components().count()));
+            }
+            found.extend(nearest.map(|depth| (number, depth)));
+        }
+        self.best(&format!("works in {}", directory.display()), found)
+    }
+
+    /// Tries the cheapest evidence first, since every hook asks. `pid` is the session's process.
+    pub(crate) fn by_session(self, id: &str, pid: Option<u64>) -> Result<Team> {
+        let mut found = self.matching(|config| config.lead_session_id.as_deref() == Some(id));
+        if found.is_empty() {
+            found = self.led_by_process_of(id, pid)?;
+        }
+        if found.is_empty() && !self.teams.is_empty() {
+            let teams = Vec::from_iter(self.teams.iter().map(|(team, it)| (team.name(), &**it)));
+            for number in self.root.teams_that_may_include(self.op, id, &teams)? {
+                let includes = self.teams[number].0.transcripts.includes(self.op, id);
+                found.extend((Error::unless_not_found(includes)? == Some(true)).then_some(number));
+            }
+        }
+        self.best(&format!("has the session {id:?}"), found.into_iter().map(|it| (it, 0)).collect())
+    }
+
+    fn matching(&self, fits: impl Fn(&TeamConfig) -> bool) -> Vec<usize> {
+        (0..self.teams.len()).filter(|number| fits(&self.teams[*number].1)).collect()
+    }
+
+    fn led_by_process_of(&self, id: &str, pid: Option<u64>) -> Result<Vec<usize>> {
+        let mut found = Vec::new();
+        for (number, (_, config)) in self.teams.iter().enumerate() {
+            let Some(lead) = ClientProcess::of_lead(config) else { continue };
+            if registry::record_of(self.op, &lead)?.is_some_and(|record| record.session_id == id)
+                || (pid == Some(lead.pid) && registry::is_alive(Some(&lead))? == Some(true))
+            {
+                found.push(number);
+            }
+        }
+        Ok(found)
+    }
+
+    /// The one team with the highest score, among those whose lead has not exited if there are any.
+    fn best(mut self, fits: &str, found: Vec<(usize, usize)>) -> Result<Team> {
+        let records = if found.len() > 1 { Some(registry::records(self.op)?) } else { None };
+        let mut ranked = Vec::new();
+        for (number, score) in found {
+            let lead =
+                records.as_ref().and_then(|it| registry::lead_process(&self.teams[number].1, it));
+            ranked.push(((registry::is_alive(lead.as_ref())? != Some(false), score), number));
+        }
+        let best = ranked.iter().map(|(rank, _)| *rank).max();
+        ranked.retain(|(rank, _)| Some(*rank) == best);
+        match ranked[..] {
+            // It may be the one that could not be read.
+            [] => Err(self.denied.unwrap_or_else(|| no_team(self.op, fits))),
+            [(_, number)] => Ok(self.teams.swap_remove(number).0),
+            _ => {
+                let names = Vec::from_iter(
+                    ranked.iter().map(|(_, it)| self.teams[*it].0.name().to_owned()),
+                );
+                let reason = format!("more than one team {fits}: {}", list_or_none(&names));
+                let error = Error::new(ErrorKind::Ambiguous, reason, "Open one of them by name");
+                Err(error.with_candidates(names).at(&self.op.root().join(TEAMS)))
+            }
+        }
+    }
+}
+
+/// Says that no team fits, and lists the teams that there are.
+pub(crate) fn no_team(op: Operation<'_>, fits: &str) -> Error {
+    let teams = match TeamFiles::all(op) {
+        Ok(teams) => list_or_none(teams.iter().map(|files| &files.name)),
+        Err(error) => return error,
+    };
+    let reason = format!("no team {fits} (teams: {teams})");
+    let remedy = "Check the name and the root. A lead removes its team when it exits";
+    Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(TEAMS))
+}
+
+/// The path without symlinks, or as it stands if it leads nowhere that this user can see.
+fn resolve(path: &Path) -> Result<Option<PathBuf>> {
+    use io::ErrorKind::{InvalidFilename, InvalidInput, NotADirectory, NotFound, PermissionDenied};
+    match path.canonicalize() {
+        Ok(resolved) => Ok(Some(resolved)),
+        Err(error) => match error.kind() {
+            NotFound | NotADirectory | PermissionDenied | InvalidInput | InvalidFilename => {
+                Ok(path::absolute(path).ok())
+            }
+            _ if is_symlink_loop(&error) => Ok(None),
+            _ => Err(Error::io("resolve it", path, error)),
+        },
+    }
+}

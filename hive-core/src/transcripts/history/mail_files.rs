@@ -1,0 +1,155 @@
+//! A team's inboxes and its log of sent messages, and how their rows change.
+
+use std::{
+    collections::{BTreeMap, HashMap},
+    path::{Path, PathBuf},
+    sync::{Arc, Weak},
+};
+
+use jiff::Timestamp;
+
+use super::table::{KnownMessage, MessageTable, Stored, Traces};
+use crate::{
+    error::{Error, Result},
+    format::{inbox::InboxIndex, names},
+    model::{Message, Problem},
+    store::{Loaded, Operation},
+    team_files::TeamFiles,
+    transcripts::{fingerprint, source::TranscriptScope},
+};
+
+#[derive(Default)]
+pub(super) struct MailFiles {
+    inboxes: BTreeMap<PathBuf, MailFile>,
+    log: MailFile,
+}
+
+#[derive(Default)]
+struct MailFile {
+    /// `None` for the log, whose rows name their own.
+    recipient: Option<String>,
+    rows: Vec<KnownRow>,
+    /// The latest time of a row so far. The file's order is the true one, even where its times go
+    /// backwards.
+    latest: Option<Timestamp>,
+    /// Why the rows may be out of date.
+    failure: Option<Error>,
+    problems: Vec<Problem>,
+    /// Weak, so that the store can still reuse the buffer.
+    loaded: Weak<Loaded<InboxIndex>>,
+}
+
+#[derive(Clone, Copy)]
+struct KnownRow {
+    key: u64,
+    message: usize,
+    stored: Stored,
+}
+
+impl MailFiles {
+    pub(super) fn refresh(
+        &mut self,
+        op: Operation<'_>,
+        team: &TeamFiles,
+        scope: &TranscriptScope,
+        table: &mut MessageTable,
+    ) -> Result<()> {
+        for stem in team.inbox_names(op)? {
+            let member = scope.roster.iter().find(|name| names::path_name(name) == stem);
+            let file = self.inboxes.entry(team.inboxes.join(format!("{stem}.json"))).or_default();
+            file.recipient = Some(member.cloned().unwrap_or(stem));
+        }
+        for (path, file) in self.inboxes.iter_mut().chain([(&team.sent_messages(), &mut self.log)])
+        {
+            let read = op
+                .load::<InboxIndex>(path)
+                .map(|loaded| file.take(path, &loaded, &scope.lead, table));
+            file.failure = Error::set_aside(read)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn failure_of(&self, inbox: &Path) -> Option<&Error> {
+        self.inboxes.get(inbox)?.failure.as_ref()
+    }
+
+    pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
+        self.inboxes.values().chain([&self.log]).flat_map(|file| {
+            let failure = file.failure.iter().map(|error| Problem::new(error, None));
+            failure.chain(file.problems.iter().cloned())
+        })
+    }
+}
+
+impl MailFile {
+    fn take(
+        &mut self,
+        path: &Path,
+        loaded: &Arc<Loaded<InboxIndex>>,
+        lead: &str,
+        table: &mut MessageTable,
+    ) {
+        if self.loaded.as_ptr() == Arc::as_ptr(loaded) {
+            return;
+        }
+        self.loaded = Arc::downgrade(loaded);
+        let (messages, problems) = loaded.rows().list(path, true).into_parts();
+        self.problems = problems;
+
+        let keys: Vec<u64> = messages.iter().map(|message| fingerprint(message.key())).collect();
+        // For each key, the known rows that have it, and how many of the file's have.
+        let mut alike: HashMap<u64, (Vec<KnownRow>, usize)> = HashMap::new();
+        keys.iter().for_each(|key| alike.entry(*key).or_default().1 += 1);
+        self.rows.drain(..).for_each(|row| alike.entry(row.key).or_default().0.push(row));
+        for (known, count) in alike.values_mut() {
+            // The client takes the oldest.
+            let gone = known.drain(..known.len().saturating_sub(*count));
+            gone.for_each(|row| self.update(row, Stored::Gone, table));
+            known.reverse();
+        }
+        for (message, key) in messages.into_iter().zip(keys) {
+            let stored = if message.read { Stored::Read } else { Stored::Unread };
+            let message = match alike.get_mut(&key).and_then(|(known, _)| known.pop()) {
+                Some(row) => {
+                    self.update(row, stored, table);
+                    row.message
+                }
+                None => table.add_sending(self.trace(message, stored, lead), None),
+            };
+            self.rows.push(KnownRow { key, message, stored });
+        }
+    }
+
+    fn update(&self, row: KnownRow, stored: Stored, table: &mut MessageTable) {
+        if row.stored != stored {
+            table.change(row.message, |message| *self.slot(&mut message.traces) = Some(stored));
+            // While the file could not be read, the row's frame may have been taken for another's.
+            if self.failure.is_some() {
+                table.find_frame(row.message);
+            }
+        }
+    }
+
+    fn slot<'t>(&self, traces: &'t mut Traces) -> &'t mut Option<Stored> {
+        if self.recipient.is_some() { &mut traces.inbox } else { &mut traces.log }
+    }
+
+    fn trace(&mut self, message: Message, stored: Stored, lead: &str) -> KnownMessage {
+        let mut traces = Traces { has_own_id: message.has_stored_id(), ..Traces::default() };
+        *self.slot(&mut traces) = Some(stored);
+        self.latest = self.latest.max(message.timestamp).filter(|_| self.recipient.is_some());
+        let named = || message.extra.get("to")?.as_str();
+        KnownMessage {
+            recipient: self.recipient.as_deref().or_else(named).unwrap_or(lead).to_owned(),
+            id: message.id,
+            sender: message.sender,
+            text: message.text,
+            summary: message.summary,
+            color: message.color,
+            timestamp: message.timestamp,
+            not_before: self.latest,
+            traces,
+            ..KnownMessage::default()
+        }
+    }
+}

@@ -1,0 +1,278 @@
+//! The messages that a handle knows, indexed so that no lookup depends on how many there are.
+
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    iter,
+    ops::Bound,
+};
+
+use jiff::Timestamp;
+
+use super::Cursor;
+use crate::{
+    format::{names, releases, transcript::frame},
+    model::{MessageRoute, MessageState, Payload},
+    team_files::{KEPT_BYTES, KEPT_MESSAGES},
+    transcripts::{fingerprint, index::summary::Shown},
+};
+
+/// How many messages with one id are looked at, on each side of a time. Senders reuse ids.
+const NEIGHBOURS: usize = 16;
+
+#[derive(Clone, Default)]
+pub(super) struct KnownMessage {
+    pub(super) id: String,
+    pub(super) sender: String,
+    pub(super) recipient: String,
+    pub(super) text: String,
+    pub(super) summary: Option<String>,
+    pub(super) color: Option<String>,
+    pub(super) timestamp: Option<Timestamp>,
+    pub(super) route: MessageRoute,
+    pub(super) traces: Traces,
+    /// Where it goes in the history, if that is later than its time.
+    pub(super) not_before: Option<Timestamp>,
+}
+
+/// The places where a message has left a trace.
+#[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) struct Traces {
+    pub(super) inbox: Option<Stored>,
+    /// In `sentMessages.json`.
+    pub(super) log: Option<Stored>,
+    pub(super) call: bool,
+    /// This handle sent it.
+    pub(super) receipt: bool,
+    pub(super) frame: Option<Shown>,
+    /// Its id was written by its sender, and not derived.
+    pub(super) has_own_id: bool,
+}
+
+/// What has become of a row.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Stored {
+    Unread,
+    Read,
+    Gone,
+}
+
+/// A message's time and its number.
+pub(super) type Position = (Option<Timestamp>, usize);
+
+#[derive(Default)]
+pub(super) struct MessageTable {
+    messages: HashMap<usize, Indexed>,
+    next_number: usize,
+    /// By content, then by traces, so that a search passes over no message that cannot fit.
+    by_content: BTreeSet<(u64, Traces, Position)>,
+    by_id: BTreeSet<(u64, Position)>,
+    /// The entries of each millisecond, in order.
+    order: BTreeMap<u64, Vec<Position>>,
+    /// The messages that no file holds any more, and the size of their texts.
+    only_here: (BTreeSet<usize>, usize),
+    pub(super) forgotten: usize,
+}
+
+struct Indexed {
+    message: KnownMessage,
+    content: u64,
+}
+
+impl Traces {
+    pub(super) fn state(self) -> MessageState {
+        match (self.frame, self.inbox) {
+            (Some(_), _) => MessageState::Seen,
+            (None, Some(Stored::Unread)) => MessageState::Queued,
+            _ => MessageState::Taken,
+        }
+    }
+
+    /// Whether anything but its recipient's transcript tells of it.
+    pub(super) fn is_sent(self) -> bool {
+        self.inbox.is_some() || self.log.is_some() || self.call || self.receipt
+    }
+
+    fn is_in_a_file(self) -> bool {
+        let is_stored = [self.inbox, self.log].into_iter().flatten().any(|row| row != Stored::Gone);
+        is_stored || self.call || self.frame.is_some()
+    }
+}
+
+impl KnownMessage {
+    /// What all traces of one message share. The client rewrites a payload before it shows it.
+    pub(super) fn content_key(&self) -> u64 {
+        let is_verdict =
+            || releases::PLAN_VERDICTS.iter().any(|verdict| self.text.starts_with(verdict));
+        let content = match Payload::parse(&self.text) {
+            Some(Payload::IdleNotification(idle)) => fingerprint(("idle", idle.timestamp)),
+            Some(Payload::TaskAssignment(task)) => fingerprint((&task.task_id, task.timestamp)),
+            Some(Payload::PlanApprovalResponse(_)) => fingerprint(releases::PLAN_VERDICTS),
+            None if is_verdict() => fingerprint(releases::PLAN_VERDICTS),
+            Some(Payload::Unknown(_)) | None => fingerprint(frame::canonical(&self.text)),
+            Some(payload) => fingerprint((
+                payload.type_name(),
+                payload.request_id().filter(|id| releases::shows_request_id(id)),
+            )),
+        };
+        // A subagent's call and the frame that `main` is shown may name it differently.
+        let sender = Some(&self.sender).filter(|_| self.route != MessageRoute::Main);
+        fingerprint((self.route, sender, names::path_name(&self.recipient), content))
+    }
+
+    /// The copies of a broadcast share an id. Two sessions know each other by different names.
+    fn id_key(&self) -> u64 {
+        let recipient =
+            (self.route == MessageRoute::Team).then(|| names::path_name(&self.recipient));
+        fingerprint((recipient, &self.id))
+    }
+
+    fn is_entry(&self) -> bool {
+        self.traces.is_sent() || self.traces.frame != Some(Shown::Bare)
+    }
+}
+
+impl MessageTable {
+    pub(super) fn get(&self, number: usize) -> Option<&KnownMessage> {
+        Some(&self.messages.get(&number)?.message)
+    }
+
+    pub(super) fn content_of(&self, number: usize) -> Option<u64> {
+        Some(self.messages.get(&number)?.content)
+    }
+
+    pub(super) fn insert(&mut self, message: KnownMessage, content: u64) -> usize {
+        self.next_number += 1;
+        let number = self.next_number;
+        self.by_id.insert((message.id_key(), (message.timestamp, number)));
+        if message.is_entry() {
+            let place = (message.timestamp.max(message.not_before), number);
+            let entries = self.order.entry(millisecond(place.0)).or_default();
+            entries.insert(entries.partition_point(|other| *other < place), place);
+        }
+        self.index(number, Indexed { message, content });
+        number
+    }
+
+    pub(super) fn remove(&mut self, number: usize) -> Option<KnownMessage> {
+        let message = self.unindex(number)?.message;
+        self.by_id.remove(&(message.id_key(), (message.timestamp, number)));
+        let place = (message.timestamp.max(message.not_before), number);
+        if let Some(entries) = self.order.get_mut(&millisecond(place.0)) {
+            entries.binary_search(&place).into_iter().for_each(|at| _ = entries.remove(at));
+            if entries.is_empty() {
+                self.order.remove(&millisecond(place.0));
+            }
+        }
+        Some(message)
+    }
+
+    /// The change must leave its id and its times as they are.
+    pub(super) fn change(&mut self, number: usize, change: impl FnOnce(&mut KnownMessage)) {
+        if let Some(mut indexed) = self.unindex(number) {
+            change(&mut indexed.message);
+            self.index(number, indexed);
+        }
+    }
+
+    /// Drops what the transcripts have told, so that they can be taken in again.
+    pub(super) fn forget_transcripts(&mut self) {
+        for number in Vec::from_iter(self.messages.keys().copied()) {
+            self.change(number, |it| it.traces = Traces { call: false, frame: None, ..it.traces });
+            if self.get(number).is_some_and(|message| !message.traces.is_sent()) {
+                self.remove(number);
+            }
+        }
+    }
+
+    /// Forgets the oldest of the messages that no file holds, until the rest are within the limits.
+    pub(super) fn trim(&mut self) {
+        while self.only_here.0.len() > KEPT_MESSAGES || self.only_here.1 > KEPT_BYTES {
+            let Some(oldest) = self.only_here.0.first() else { return };
+            self.remove(*oldest);
+            self.forgotten += 1;
+        }
+    }
+
+    /// For each set of traces that fits, the messages with that content on both sides of a time:
+    /// the last one before it, and the first one from it on.
+    pub(super) fn around(
+        &self,
+        content: u64,
+        time: Option<Timestamp>,
+        fits: impl Fn(Traces) -> bool,
+    ) -> impl Iterator<Item = [Option<Position>; 2]> {
+        let last = (Some(Timestamp::MAX), usize::MAX);
+        let from = move |start| {
+            let (found, traces, _) = self.by_content.range((start, Bound::Unbounded)).next()?;
+            Some(*traces).filter(|_| *found == content)
+        };
+        let first = from(Bound::Included((content, Traces::default(), (None, 0))));
+        let all =
+            iter::successors(first, move |traces| from(Bound::Excluded((content, *traces, last))));
+        all.filter(move |traces| fits(*traces)).map(move |traces| {
+            let at = |position| (content, traces, position);
+            let before = self.by_content.range(at((None, 0))..at((time, 0))).next_back();
+            let after = self.by_content.range(at((time, 0))..=at(last)).next();
+            [before, after].map(|found| found.map(|(_, _, position)| *position))
+        })
+    }
+
+    /// The message with the id of this one that fits, and is nearest to it in time.
+    pub(super) fn with_id_of(
+        &self,
+        message: &KnownMessage,
+        fits: impl Fn(&KnownMessage) -> bool,
+    ) -> Option<usize> {
+        let (key, time) = (message.id_key(), message.timestamp);
+        let before = self.by_id.range((key, (None, 0))..(key, (time, 0))).rev().take(NEIGHBOURS);
+        let after = self.by_id.range((key, (time, 0))..).take_while(|(found, _)| *found == key);
+        let near = after.take(NEIGHBOURS).chain(before).map(|(_, position)| *position);
+        let gap = |other: Option<Timestamp>| Some(other?.duration_since(time?).abs());
+        let fitting = near.filter(|(_, number)| self.get(*number).is_some_and(&fits));
+        fitting.min_by_key(|(other, _)| gap(*other)).map(|(_, number)| number)
+    }
+
+    /// The entries after one cursor and before another.
+    pub(super) fn between(
+        &self,
+        after: Cursor,
+        before: Cursor,
+    ) -> impl DoubleEndedIterator<Item = (Cursor, &KnownMessage)> {
+        self.order.range(after.0..=before.0.max(after.0)).flat_map(move |(&millis, entries)| {
+            let counted = move |cursor: Cursor, less: u64| match millis.cmp(&cursor.0) {
+                std::cmp::Ordering::Less => entries.len(),
+                std::cmp::Ordering::Equal => {
+                    cursor.1.saturating_sub(less).min(entries.len() as u64) as usize
+                }
+                std::cmp::Ordering::Greater => 0,
+            };
+            (counted(after, 0)..counted(before, 1)).filter_map(move |at| {
+                Some((Cursor(millis, at as u64 + 1), self.get(entries[at].1)?))
+            })
+        })
+    }
+
+    fn index(&mut self, number: usize, indexed: Indexed) {
+        let Indexed { message, content } = &indexed;
+        self.by_content.insert((*content, message.traces, (message.timestamp, number)));
+        if !message.traces.is_in_a_file() {
+            self.only_here.0.insert(number);
+            self.only_here.1 += message.text.len();
+        }
+        self.messages.insert(number, indexed);
+    }
+
+    fn unindex(&mut self, number: usize) -> Option<Indexed> {
+        let indexed = self.messages.remove(&number)?;
+        let Indexed { message, content } = &indexed;
+        self.by_content.remove(&(*content, message.traces, (message.timestamp, number)));
+        if self.only_here.0.remove(&number) {
+            self.only_here.1 -= message.text.len();
+        }
+        Some(indexed)
+    }
+}
+
+pub(super) fn millisecond(time: Option<Timestamp>) -> u64 {
+    time.and_then(|time| time.as_millisecond().try_into().ok()).unwrap_or(0)
+}

@@ -1,0 +1,99 @@
+//! The files of one session: its own transcript, and those of the agents that run in its process.
+
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::{Path, PathBuf},
+    sync::Arc,
+};
+
+use super::file::TranscriptFile;
+use crate::{
+    error::{Error, Result},
+    format::transcript::meta::Meta,
+    layout::{META_EXTENSION, SUBAGENTS, TRANSCRIPT_EXTENSION},
+    store::{Operation, fork::ForkSafeMutex, tail, tail::Listed},
+};
+
+const LARGEST_META: usize = 1 << 20;
+
+pub(crate) struct SessionFiles {
+    pub(crate) id: String,
+    /// The file need not exist.
+    pub(crate) main: Arc<TranscriptFile>,
+    pub(super) subagents: PathBuf,
+    nested: ForkSafeMutex<BTreeMap<PathBuf, AgentFolder>>,
+}
+
+/// `subagents`, or a folder at any depth below it, such as a workflow's.
+#[derive(Default)]
+struct AgentFolder {
+    listed: Listed,
+    folders: Vec<String>,
+    files: BTreeMap<String, Arc<TranscriptFile>>,
+}
+
+/// The transcripts under a session's `subagents`, and why there may be more.
+#[derive(Default)]
+pub(crate) struct NestedFiles {
+    pub(crate) files: Vec<Arc<TranscriptFile>>,
+    pub(crate) failures: Vec<Error>,
+}
+
+impl SessionFiles {
+    pub(super) fn new(project: &Path, id: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            main: Arc::new(TranscriptFile::new(
+                project.join(format!("{id}{TRANSCRIPT_EXTENSION}")),
+            )),
+            subagents: project.join(id).join(SUBAGENTS),
+            nested: ForkSafeMutex::default(),
+        }
+    }
+
+    /// Every nested transcript, or only those right in `subagents`, where the teammates' are.
+    pub(crate) fn nested(&self, op: Operation<'_>, at_any_depth: bool) -> Result<NestedFiles> {
+        let mut known = op.wait_for_lock(&self.nested)?;
+        let (mut nested, mut due) = (NestedFiles::default(), vec![self.subagents.clone()]);
+        while let Some(path) = due.pop() {
+            let folder = known.entry(path.clone()).or_default();
+            let listing = folder.refresh(op, &path).inspect_err(|_| folder.listed.retry());
+            nested.failures.extend(Error::set_aside(listing)?);
+            nested.files.extend(folder.files.values().cloned());
+            due.extend(folder.folders.iter().filter(|_| at_any_depth).map(|name| path.join(name)));
+        }
+        Ok(nested)
+    }
+}
+
+impl AgentFolder {
+    fn refresh(&mut self, op: Operation<'_>, path: &Path) -> Result<()> {
+        if !self.listed.has_changed(path)? {
+            return Ok(());
+        }
+        let (folders, names) = op.folders_and_files_in(path)?;
+        let names: HashSet<String> = names.into_iter().collect();
+        self.folders = folders;
+        self.files.retain(|name, _| names.contains(name));
+        let mut outcome = Ok(());
+        for name in names.iter().filter(|name| name.starts_with("agent-")) {
+            let Some(stem) = name.strip_suffix(TRANSCRIPT_EXTENSION) else { continue };
+            let new = || Arc::new(TranscriptFile::new(path.join(name)));
+            let (file, meta) = (
+                self.files.entry(name.clone()).or_insert_with(new),
+                format!("{stem}{META_EXTENSION}"),
+            );
+            if file.meta.get().is_none() && names.contains(&meta) {
+                match tail::read_from(&path.join(meta), 0, LARGEST_META)
+                    .map(|text| Meta::parse(&text))
+                {
+                    Ok(Some(meta)) => drop(file.meta.get_or_init(|| meta)),
+                    // It may be half-written. Until it is whole, the rows tell whose file this is.
+                    Ok(None) => self.listed.retry(),
+                    Err(error) => outcome = Err(error),
+                }
+            }
+        }
+        outcome
+    }
+}

@@ -1,0 +1,227 @@
+//! Which sessions make up a team, or go on from one session.
+//!
+//! A lead's id changes with each clear, and no one link is in every release's files, so each of
+//! them is followed.
+
+use std::{collections::BTreeSet, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{
+    index::{
+        discovery::{Discovery, KnownSession, Link},
+        session_files::SessionFiles,
+        summary::{Facts, TeamTag},
+    },
+    reader::{Place, Reader},
+};
+use crate::{error::Result, format::releases, store::Operation};
+
+/// The sessions to follow, and how far back another could be hidden.
+pub(super) struct Lineage {
+    pub(super) sessions: Vec<(Arc<SessionFiles>, Place)>,
+    pub(super) since: Timestamp,
+}
+
+struct Search<'a> {
+    discovery: &'a Discovery,
+    reader: &'a Reader,
+    since: Timestamp,
+    found: Vec<(&'a KnownSession, Place)>,
+}
+
+/// What the reader has read so far leads to more sessions, so this is repeated until it finds none.
+pub(super) fn find(
+    op: Operation<'_>,
+    discovery: &mut Discovery,
+    reader: &Reader,
+) -> Result<Lineage> {
+    let scope = &reader.scope;
+    reader.lead_ids().try_for_each(|id| discovery.examine_id(op, id))?;
+    let own: Vec<_> =
+        reader.lead_ids().flat_map(|id| discovery.linked(&Link::Id(id.to_owned()))).collect();
+    let since = match scope.team {
+        Some(_) => scope.created_at.unwrap_or(Timestamp::MIN),
+        None if !own.iter().any(|session| session.has_transcript()) => Timestamp::MIN,
+        None => own.iter().filter_map(|it| it.head()?.started).min().unwrap_or(Timestamp::MAX),
+    };
+    // A fork's first rows have their old times, and its parent was written after those.
+    let may_be_fork = own.iter().filter_map(|session| {
+        let head = session.head()?;
+        head.started
+            .filter(|_| !head.is_fork && head.first_session.as_ref() != Some(&session.files.id))
+    });
+    let earliest = may_be_fork.fold(since, Timestamp::min);
+    discovery.examine_since(op, earliest)?;
+
+    let mut search = Search { discovery, reader, since, found: Vec::new() };
+    reader.lead_ids().for_each(|id| search.add_all(&Link::Id(id.to_owned()), Place::Lead));
+    search.add_cleared();
+    match &scope.team {
+        Some(team) => search.add_team(team),
+        None => search.add_teams_of_session(),
+    }
+    search.add_relatives();
+    let sessions = search.found.into_iter().map(|(it, place)| (Arc::clone(&it.files), place));
+    Ok(Lineage { sessions: sessions.collect(), since })
+}
+
+impl<'a> Search<'a> {
+    fn add(&mut self, session: &'a KnownSession, place: Place) {
+        match self.found.iter_mut().find(|(known, _)| std::ptr::eq(*known, session)) {
+            Some((_, known)) if *known == Place::Outside => *known = place,
+            Some(_) => {}
+            None => self.found.push((session, place)),
+        }
+    }
+
+    fn add_all(&mut self, link: &Link, place: Place) {
+        self.discovery.linked(link).for_each(|session| self.add(session, place));
+    }
+
+    fn recent(&self, link: &Link) -> Vec<&'a KnownSession> {
+        self.discovery.linked(link).filter(|session| session.is_written_since(self.since)).collect()
+    }
+
+    fn leads(&self) -> Vec<(&'a KnownSession, &'a Facts)> {
+        let leads = self.found.iter().filter(|(_, place)| *place == Place::Lead);
+        leads
+            .filter_map(|(session, _)| Some((*session, self.reader.facts_of(&session.files)?)))
+            .collect()
+    }
+
+    /// The sessions whose rows this one may have copied.
+    fn originals(&self, session: &'a KnownSession) -> Vec<&'a KnownSession> {
+        let first_row = session.head().and_then(|head| head.first_row).map(Link::FirstRow);
+        let alike = first_row.iter().flat_map(|link| self.discovery.linked(link));
+        alike.filter(|other| other.precedence() < session.precedence()).collect()
+    }
+
+    fn is_fork(&self, session: &'a KnownSession) -> bool {
+        session.head().is_some_and(|head| head.is_fork) || !self.originals(session).is_empty()
+    }
+
+    /// Adds the sessions that the lead's processes went on in.
+    fn add_cleared(&mut self) {
+        let mut processes = Vec::from_iter(self.reader.scope.session.iter().map(|id| (id, None)));
+        for (session, facts) in self.leads() {
+            // Unless a fork's copies are marked, they name its parent's processes too.
+            if session.head().is_some_and(|head| head.is_fork) || self.originals(session).is_empty()
+            {
+                processes.extend(facts.processes.iter().map(|(id, since)| (id, *since)));
+            }
+        }
+        for (id, since) in processes {
+            for session in self.recent(&Link::FirstSession(id.clone())) {
+                if started(session) >= since && !self.is_fork(session) {
+                    self.add(session, Place::Lead);
+                }
+            }
+        }
+    }
+
+    fn add_team(&mut self, team: &str) {
+        for session in self.recent(&Link::Team(team.to_owned())) {
+            self.add(session, if is_teammate(session) { Place::Teammate } else { Place::Lead });
+        }
+        let (scope, since) = (&self.reader.scope, self.since);
+        let Some(id) = &scope.session else { return };
+        let is_made_by_client = scope.process.is_some() || team == releases::implicit_team(id);
+        let has_transcript =
+            self.discovery.linked(&Link::Id(id.clone())).any(KnownSession::has_transcript);
+        if has_transcript || !is_made_by_client || self.reader.lead_record.is_some() {
+            return;
+        }
+        // The lead may have resumed an older session, of which only the later rows tell.
+        for session in self.discovery.sessions() {
+            let is_older = started(session).is_some_and(|started| started < since);
+            if is_older && session.is_written_since(since) && !is_teammate(session) {
+                let tells = |facts: &Facts| {
+                    facts.processes.contains_key(id) || facts.teams.iter().any(|it| it == team)
+                };
+                let is_lead = self.reader.facts_of(&session.files).is_some_and(tells);
+                self.add(session, if is_lead { Place::Lead } else { Place::Outside });
+            }
+        }
+    }
+
+    /// Team names are reused, so a name alone links nothing unless it is made from the session's id.
+    fn add_teams_of_session(&mut self) {
+        let (leads, id) = (self.leads(), self.reader.scope.session.as_deref().unwrap_or_default());
+        let own_team = releases::implicit_team(id);
+        let mut teams = BTreeSet::from([own_team.clone()]);
+        for (session, facts) in &leads {
+            teams.extend(facts.teams.iter().cloned());
+            teams.extend(facts.processes.keys().map(|id| releases::implicit_team(id)));
+            teams.extend(session.teams().map(str::to_owned));
+        }
+        let last_activity = leads.iter().filter_map(|(_, facts)| facts.last_activity()).max();
+        let is_lead = !leads.iter().any(|(session, _)| is_teammate(session));
+        for team in teams {
+            for session in self.recent(&Link::Team(team.clone())) {
+                let is_later = started(session) >= Some(self.since);
+                if is_teammate(session) {
+                    if team == own_team || (is_later && started(session) <= last_activity) {
+                        self.add(session, Place::Teammate);
+                    }
+                } else if team == own_team
+                    || (is_lead && is_later && self.led_last(&team, session, &leads))
+                {
+                    self.add(session, Place::Lead);
+                }
+            }
+        }
+    }
+
+    /// Whether no other session led a team of that name between these leads and the one that names
+    /// it from its start (see "named teams" in `releases`).
+    fn led_last(
+        &mut self,
+        team: &str,
+        next: &'a KnownSession,
+        leads: &[(&'a KnownSession, &'a Facts)],
+    ) -> bool {
+        let tag = TeamTag::of(Some(team));
+        let before_next = leads.iter().filter(|(lead, _)| started(lead) < started(next));
+        let Some(ours) = before_next.filter_map(|(_, facts)| facts.last_in(tag)).max() else {
+            return leads
+                .iter()
+                .any(|(lead, _)| team == releases::implicit_team(lead.first_session()));
+        };
+        let mut is_last = true;
+        for other in self.discovery.sessions().filter(|other| other.folder == next.folder) {
+            let names_no_team = other.head().is_some_and(|head| head.team.is_none());
+            let is_between = other.is_written_since(ours) && started(other) < started(next);
+            if names_no_team
+                && is_between
+                && !leads.iter().any(|(lead, _)| std::ptr::eq(*lead, other))
+            {
+                self.add(other, Place::Outside);
+                let facts = self.reader.facts_of(&other.files);
+                is_last &= facts.is_some_and(|facts| facts.last_in(tag) <= Some(ours));
+            }
+        }
+        is_last
+    }
+
+    /// Adds the subagents that are kept beside the sessions, and the originals of copied rows.
+    fn add_relatives(&mut self) {
+        for (session, place) in self.found.clone() {
+            if place != Place::Outside {
+                self.add_all(&Link::HelperOf(session.files.id.clone()), Place::Nested);
+                if session.head().is_some_and(|head| !head.is_fork) {
+                    self.originals(session).into_iter().for_each(|it| self.add(it, Place::Outside));
+                    self.add_all(&Link::Id(session.first_session().to_owned()), Place::Outside);
+                }
+            }
+        }
+    }
+}
+
+fn started(session: &KnownSession) -> Option<Timestamp> {
+    session.head()?.started
+}
+
+fn is_teammate(session: &KnownSession) -> bool {
+    session.head().is_some_and(|head| head.agent.is_some())
+}
