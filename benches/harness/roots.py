@@ -46,7 +46,9 @@ def usage(bench: Bench, _title: str) -> list[Row]:
     peaks, refreshes, totals = [], [], set()
     with bench.home() as home:
         # The native program, without the script that starts it from Node.
-        native = next(BENCHES.glob("node_modules/@ccusage/*/bin/ccusage"))
+        native = next(BENCHES.glob("node_modules/@ccusage/*/bin/ccusage"), None)
+        if native is None:
+            return [Row(CCUSAGE.name, "not run: only its build for x86-64 is installed")]
         program = Path(shutil.copy(native, home))
         program.chmod(0o755)
         for number in range(30 if bench.quick else 300):
