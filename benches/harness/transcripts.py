@@ -32,7 +32,6 @@ def turn(number: int) -> Iterator[files.Json]:
         "cache_creation": {"ephemeral_1h_input_tokens": 0, "ephemeral_5m_input_tokens": 3},
     }
     response = {"id": f"msg_{number:024}", "type": "message", "role": "assistant", "model": "model"}
-    yield {"type": "api-request", "requestRef": str(uuid.uuid4()), "body": files.PROSE * 5}
     for block in (
         {"type": "text", "text": files.PROSE},
         {"type": "tool_use", "name": "Read", "input": {"file_path": "/project/a.rs"}, "id": tool},
@@ -67,6 +66,8 @@ def write_transcript(path: Path, size: int, session: str = files.SESSION) -> int
     }
     with path.open("wb") as file:
         while file.tell() < size:
+            request = {"type": "api-request", "sessionId": session, "body": files.PROSE * 5}
+            file.write(line(request))
             for body in turn(files.serial()):
                 id = str(uuid.uuid4())
                 row = {"parentUuid": parent, "isSidechain": False, **body, "uuid": id, **common}

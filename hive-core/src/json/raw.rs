@@ -61,6 +61,15 @@ impl<'a> Raw<'a> {
         std::str::from_utf8(self.bytes()).ok()?.parse().ok()
     }
 
+    /// [`as_number`](Self::as_number), but quicker, for a number without sign, point or exponent.
+    #[inline]
+    pub(crate) fn as_count(&self) -> Option<u32> {
+        let digit = |byte: &u8| char::from(*byte).to_digit(10);
+        self.bytes()
+            .iter()
+            .try_fold(0_u32, |sum, byte| sum.checked_mul(10)?.checked_add(digit(byte)?))
+    }
+
     /// A string's text. A lone surrogate reads as U+FFFD.
     pub(crate) fn as_str(&self) -> Option<Cow<'a, str>> {
         let [b'"', inner @ .., b'"'] = self.bytes() else { return None };

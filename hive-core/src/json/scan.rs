@@ -72,6 +72,10 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn peek(&mut self) -> Option<u8> {
         let mut at = self.at;
+        // A transcript has no white space, and is scanned by the gigabyte.
+        if let Some(&byte @ b'!'..) = self.text.get(at) {
+            return Some(byte);
+        }
         while let Some(b' ' | b'\n' | b'\r' | b'\t') = self.text.get(at) {
             at += 1;
         }
@@ -159,7 +163,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Passes a key and its colon.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key(&mut self) -> Scan<Raw<'a>> {
         if self.peek() != Some(b'"') {
             return Err(self.error("a key in double quotes"));
@@ -225,9 +229,20 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    #[inline]
+    #[inline(always)]
     fn string(&mut self) -> Scan<()> {
-        let mut rest = &self.text[self.at + 1..];
+        let inside = &self.text[self.at + 1..];
+        let plain = plain_run(inside);
+        if inside.get(plain) == Some(&b'"') {
+            self.at += plain + 2;
+            return Ok(());
+        }
+        self.escaped_string(&inside[plain..])
+    }
+
+    /// Passes the rest of a string.
+    #[inline(never)]
+    fn escaped_string(&mut self, mut rest: &'a [u8]) -> Scan<()> {
         let expected = loop {
             rest = &rest[plain_run(rest)..];
             rest = match rest {
@@ -246,6 +261,8 @@ impl<'a> Scanner<'a> {
                 [b'\\', ..] => break "an escape such as `\\n` or `\\u00e9`",
                 _ => break "a closing `\"`",
             };
+            // A text with one escape tends to have many, as a file's lines do.
+            rest = &rest[simple_run(rest)..];
         };
         self.at = self.text.len() - rest.len();
         Err(self.error(expected))
@@ -266,14 +283,16 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
+    #[inline(always)]
     fn digits(&mut self) -> Scan<()> {
         let count = self.text[self.at..].iter().take_while(|byte| byte.is_ascii_digit()).count();
         self.at += count;
         if count == 0 { Err(self.error("a digit")) } else { Ok(()) }
     }
 
+    #[inline(always)]
     fn skip_one_of(&mut self, bytes: &[u8]) -> bool {
-        let found = self.text.get(self.at).is_some_and(|byte| bytes.contains(byte));
+        let found = self.text.get(self.at).is_some_and(|byte| bytes.iter().any(|it| it == byte));
         self.at += usize::from(found);
         found
     }
@@ -290,7 +309,7 @@ impl<'a> Scanner<'a> {
 }
 
 /// The length up to the first quote, backslash or control character, eight bytes at a time.
-#[inline]
+#[inline(always)]
 fn plain_run(bytes: &[u8]) -> usize {
     const EACH: u64 = u64::MAX / 255;
     let below = |word: u64, bound: u8| word.wrapping_sub(EACH * u64::from(bound)) & !word;
@@ -306,4 +325,27 @@ fn plain_run(bytes: &[u8]) -> usize {
     }
     let is_plain = |byte: &&u8| !matches!(byte, b'"' | b'\\' | ..b' ');
     words.len() * 8 + tail.iter().take_while(is_plain).count()
+}
+
+/// The length of a start that is certainly inside the string, and valid: it has no control
+/// character, no bare quote and only the commonest escapes. It ends between two characters.
+///
+/// The inner loop has no branch, so that the compiler makes vector instructions of it.
+#[inline]
+fn simple_run(bytes: &[u8]) -> usize {
+    const BLOCK: usize = 32;
+    let mut at = 0;
+    while let Some(block) = bytes[at..].first_chunk::<{ BLOCK + 1 }>() {
+        let mut stops = block[0] == b'"';
+        for (&byte, &next) in block[..BLOCK].iter().zip(&block[1..]) {
+            let (is_escape, is_quote) = (byte == b'\\', next == b'"');
+            let is_common = is_quote | (next == b'n') | (next == b't') | (next == b'r');
+            stops |= (byte < b' ') | (is_escape & !is_common) | (is_quote & !is_escape);
+        }
+        if stops {
+            break;
+        }
+        at += BLOCK + usize::from(block[BLOCK - 1] == b'\\');
+    }
+    at
 }

@@ -1,6 +1,9 @@
 //! Timestamps: written as JavaScript writes them, read in any spelling that is unambiguous.
 
-use jiff::{Timestamp, fmt::rfc2822};
+use jiff::{
+    Timestamp,
+    fmt::{rfc2822, temporal},
+};
 
 use super::raw::Raw;
 
@@ -11,6 +14,12 @@ pub(crate) fn spell(time: Timestamp) -> String {
 
 /// Reads a string, or a count since 1970.
 pub(crate) fn read(value: Raw<'_>) -> Option<Timestamp> {
+    // The client's own spelling needs no decoding, and a transcript has one on every row.
+    if let [b'"', inner @ .., b'"'] = value.bytes()
+        && let Ok(time) = temporal::DateTimeParser::new().parse_timestamp(inner)
+    {
+        return Some(time).filter(is_representable);
+    }
     match value.as_str() {
         Some(text) => parse(&text),
         None => from_epoch(value.as_number()?),

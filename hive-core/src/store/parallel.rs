@@ -1,6 +1,7 @@
 //! Reading many files on all cores.
 
 use std::{
+    iter,
     num::NonZero,
     panic,
     sync::atomic::{AtomicUsize, Ordering},
@@ -9,29 +10,36 @@ use std::{
 
 use crate::error::Result;
 
-/// Does the work for each item, starting them in order, and stops at the first failure.
-pub(crate) fn try_each<T: Sync>(
+/// One thread opens this many files or folders in less time than it takes to start others.
+pub(crate) const FILES_WORTH_THREADS: usize = 64;
+
+/// The result of the work for each item, in order. It stops at the first failure.
+pub(crate) fn try_map<T: Sync, R: Send>(
     items: &[T],
     is_worth_threads: bool,
-    work: impl Fn(&T) -> Result<()> + Sync,
-) -> Result<()> {
+    work: impl Fn(&T) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
     if !is_worth_threads {
-        return items.iter().try_for_each(work);
+        return items.iter().map(work).collect();
     }
     let next = AtomicUsize::new(0);
-    let run = || {
-        while let Some(item) = items.get(next.fetch_add(1, Ordering::Relaxed)) {
-            work(item).inspect_err(|_| next.store(items.len(), Ordering::Relaxed))?;
-        }
-        Ok(())
+    let run = || -> Result<Vec<(usize, R)>> {
+        let places = iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
+        let results = places.map_while(|at| Some(work(items.get(at)?).map(|result| (at, result))));
+        results.collect::<Result<_>>().inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
     };
     let threads = thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
-    thread::scope(|scope| {
+    let shares: Vec<_> = thread::scope(|scope| {
         // If the system has no thread to give, the others do its share.
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, run).ok();
         let helpers: Vec<_> = (1..threads).filter_map(spawn).collect();
-        helpers.into_iter().fold(run(), |outcome, helper| {
-            outcome.and(helper.join().unwrap_or_else(|cause| panic::resume_unwind(cause)))
-        })
-    })
+        let joined = helpers
+            .into_iter()
+            .map(|it| it.join().unwrap_or_else(|cause| panic::resume_unwind(cause)));
+        iter::once(run()).chain(joined).collect()
+    });
+    let mut results: Vec<_> =
+        shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
+    results.sort_by_key(|(at, _)| *at);
+    Ok(results.into_iter().map(|(_, result)| result).collect())
 }

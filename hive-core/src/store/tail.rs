@@ -12,7 +12,7 @@ use super::{operation::Operation, snapshot::open_regular, sys, sys::Stamp};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Reads start small, since many end at a file's first rows, and double up to the second size.
-const CHUNKS: (u64, u64) = (16 << 10, 256 << 10);
+const CHUNKS: (u64, u64) = (16 << 10, 128 << 10);
 
 /// How many of the last bytes read must still be there for the file to count as the same.
 const ANCHOR: usize = 256;
@@ -107,37 +107,48 @@ impl Tail {
         let limit = op.limits().file_bytes;
         // Stopping at the length seen keeps a busy writer from holding the reader for ever.
         let mut file = file.take(stamp.len - self.offset);
-        let (mut buffer, mut chunk, mut dropped) = (Vec::new(), CHUNKS.0, 0);
+        // The buffer keeps its length, so that only its growth is ever zeroed.
+        let (mut buffer, mut filled, mut chunk, mut dropped) = (Vec::new(), 0, CHUNKS.0, 0);
         loop {
             op.check_cancelled()?;
-            let searched = buffer.len();
-            buffer.reserve(file.limit().min(chunk) as usize);
-            let count = (&mut file).take(chunk).read_to_end(&mut buffer);
-            chunk = (chunk * 2).min(CHUNKS.1);
-            if count.map_err(|error| self.unreadable(error))? == 0 {
-                self.exhausted = Some(stamp);
-                return Ok(Growth::Grown);
-            }
-            let mut start = 0;
-            for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|at| searched + at) {
+            let room = filled..filled + file.limit().min(chunk) as usize;
+            buffer.resize(buffer.len().max(room.end), 0);
+            let count = match file.read(&mut buffer[room]) {
+                Ok(0) => break,
+                Ok(count) => count,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => continue,
+                Err(error) => return Err(self.unreadable(error)),
+            };
+            let searched = filled;
+            (filled, chunk) = (filled + count, (chunk * 2).min(CHUNKS.1));
+            let (mut last_line, mut flow) = (0..0, ControlFlow::Continue(()));
+            for end in memchr::memchr_iter(b'\n', &buffer[searched..filled]).map(|at| searched + at)
+            {
+                let start = last_line.end;
                 let length = std::mem::take(&mut dropped) + (end - start) as u64;
                 let line = Some(&buffer[start..end]).filter(|_| length <= limit as u64);
-                let flow = show(line.ok_or_else(|| self.too_long(length)), self.offset);
-                self.offset += length + 1;
-                self.anchor.clear();
-                self.anchor.extend(&buffer[end.saturating_sub(ANCHOR).max(start)..=end]);
-                start = end + 1;
+                flow = show(line.ok_or_else(|| self.too_long(length)), self.offset);
+                (self.offset, last_line) = (self.offset + length + 1, start..end + 1);
                 if flow.is_break() {
-                    self.exhausted = Some(stamp).filter(|_| self.offset == stamp.len);
-                    return Ok(Growth::Grown);
+                    break;
                 }
             }
-            buffer.drain(..start);
-            if buffer.len() > limit {
-                dropped += buffer.len() as u64;
-                buffer.clear();
+            if !last_line.is_empty() {
+                self.anchor = buffer
+                    [last_line.end.saturating_sub(ANCHOR).max(last_line.start)..last_line.end]
+                    .to_vec();
+                buffer.copy_within(last_line.end..filled, 0);
+                filled -= last_line.end;
+            }
+            if flow.is_break() && self.offset < stamp.len {
+                return Ok(Growth::Grown);
+            }
+            if filled > limit {
+                dropped += std::mem::take(&mut filled) as u64;
             }
         }
+        self.exhausted = Some(stamp);
+        Ok(Growth::Grown)
     }
 
     /// Seeks to where the last read ended. False if the file has been rewritten since.

@@ -14,7 +14,7 @@ use super::{
         Index,
         discovery::{Link, Precedence},
         file::{Depth, FileView, TranscriptFile},
-        session_files::SessionFiles,
+        session_files::{NestedFiles, SessionFiles},
         summary::{Facts, TeamTag},
     },
     lineage,
@@ -28,7 +28,7 @@ use crate::{
     logging,
     model::Problem,
     registry,
-    store::{Operation, tail::Growth},
+    store::{Operation, parallel, tail::Growth},
 };
 
 /// Each round follows one more kind of link, so only files that keep changing could need more.
@@ -202,15 +202,17 @@ impl Reader {
         mut failures: Vec<(Error, bool)>,
         depth: Depth,
     ) -> Result<()> {
+        let is_many = sessions.len() > parallel::FILES_WORTH_THREADS;
+        let nested = parallel::try_map(sessions, is_many, |(session, place)| match place {
+            Place::Lead | Place::Teammate => session.nested(op, true),
+            Place::Nested | Place::Outside => Ok(NestedFiles::default()),
+        })?;
         let mut wanted = Vec::new();
-        for (session, place) in sessions {
+        for ((session, place), nested) in sessions.iter().zip(nested) {
             wanted.push((Arc::clone(&session.main), session, *place));
-            if matches!(place, Place::Lead | Place::Teammate) {
-                let nested = session.nested(op, true)?;
-                wanted.extend(nested.files.into_iter().map(|file| (file, session, Place::Nested)));
-                let is_new = |error: &Error| failures.iter().all(|(known, _)| known != error);
-                let new: Vec<_> = nested.failures.into_iter().filter(is_new).collect();
-                failures.extend(new.into_iter().map(|error| (error, true)));
+            wanted.extend(nested.files.into_iter().map(|file| (file, session, Place::Nested)));
+            for failure in nested.failures.into_iter().map(|error| (error, true)) {
+                failures.extend((!failures.contains(&failure)).then_some(failure));
             }
         }
         let number = |file| self.numbers.get(&address(file));

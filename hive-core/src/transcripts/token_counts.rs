@@ -42,12 +42,18 @@ impl TokenCounts {
             *self = Self { restarts: reader.restarts, ..Self::default() };
         }
         self.files.resize_with(reader.files.len(), FileCounts::default);
+        let files = reader.files.iter().zip(&mut self.files);
+        let new: Vec<_> =
+            files.map(|(file, counts)| file.view.records_after(&mut counts.taken)).collect();
+        // Growing step by step would take as long as the counting.
+        self.responses.reserve(new.iter().copied().flatten().map(|it| it.responses.len()).sum());
+        self.calls.reserve(new.iter().copied().flatten().map(|it| it.calls.len()).sum());
         let team = reader.team_tag();
-        for (number, file) in reader.files.iter().enumerate() {
+        for (number, (file, new)) in reader.files.iter().zip(new).enumerate() {
             let precedes = |other: usize| {
                 other != number && file.precedence() < reader.files[other].precedence()
             };
-            for records in file.view.records_after(&mut self.files[number].taken) {
+            for records in new {
                 for response in records.responses.iter().filter(|it| team.admits(it.team)) {
                     self.count_response(number, response, precedes);
                 }

@@ -10,8 +10,8 @@ pub(crate) fn for_each_row<'a>(
     offset: u64,
     mut show: impl FnMut(&Row<'a>),
 ) -> Option<Error> {
-    if let Some(row) = Row::parse(line) {
-        show(&row);
+    if let Some(row) = &Row::parse(line) {
+        show(row);
         return None;
     }
     let mut rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();

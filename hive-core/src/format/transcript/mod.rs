@@ -2,6 +2,7 @@
 
 pub(crate) mod direct;
 pub(crate) mod frame;
+pub(crate) mod glance;
 pub(crate) mod line;
 mod markup;
 pub(crate) mod meta;

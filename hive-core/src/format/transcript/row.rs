@@ -83,10 +83,17 @@ pub(crate) enum Block<'a> {
 
 impl<'a> Row<'a> {
     /// `None` unless the line is a JSON object.
+    // A row is large, and this spares copying it.
+    #[inline(always)]
     pub(crate) fn parse(line: &'a [u8]) -> Option<Self> {
-        // Nothing here recurses on the input, so any depth is safe.
-        let mut scanner = Scanner::new(line, usize::MAX);
         let mut row = Self { line, ..Self::default() };
+        row.scan()?;
+        Some(row)
+    }
+
+    fn scan(&mut self) -> Option<()> {
+        // Nothing here recurses on the input, so any depth is safe.
+        let (mut scanner, row) = (Scanner::new(self.line, usize::MAX), self);
         scanner.peek().filter(|first| *first == b'{')?;
         entries(&mut scanner, |key, scanner| {
             if key == b"message" {
@@ -129,7 +136,7 @@ impl<'a> Row<'a> {
         if !matches!(row.kind, Kind::User | Kind::Assistant) {
             row.blocks.clear();
         }
-        scanner.end().ok().map(|()| row)
+        scanner.end().ok()
     }
 
     pub(crate) fn time(&self) -> Option<Timestamp> {
@@ -349,7 +356,9 @@ pub(crate) fn subject(input: Raw<'_>) -> Option<String> {
 
 /// The start of a text, for a field that is shown in a line.
 pub(crate) fn first_line(text: &str) -> Option<String> {
-    Some(text.lines().next()?.chars().take(200).collect())
+    let line = text.lines().next()?;
+    let end = if line.len() > 200 { line.char_indices().nth(200) } else { None };
+    Some(end.map_or(line, |(end, _)| &line[..end]).to_owned())
 }
 
 fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
@@ -382,7 +391,8 @@ fn kind(name: Raw<'_>) -> Kind {
 
 /// Passes a value. If it is an object, `entry` passes each of its values, and so can look inside
 /// one without scanning it twice.
-fn entries<'a>(
+#[inline(always)]
+pub(super) fn entries<'a>(
     scanner: &mut Scanner<'a>,
     mut entry: impl FnMut(&[u8], &mut Scanner<'a>) -> Option<()>,
 ) -> Option<()> {

@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::row::unquoted;
+use super::row::{entries, unquoted};
 use crate::json::{Raw, Scanner, time};
 
 /// The counters of one response, or of one step of it.
@@ -64,30 +64,39 @@ impl Tokens {
 impl<'a> RowUsage<'a> {
     /// Passes the object that comes next.
     pub(super) fn scan(scanner: &mut Scanner<'a>) -> Option<Self> {
-        let (mut usage, mut steps) = (Self::default(), None);
-        let passed = scanner.value_with(|key, value| match unquoted(key) {
-            b"iterations" => steps = Some(value),
-            key => usage.take(key, value),
-        });
-        passed.ok()?;
-        usage.tokens.longest_input = usage.whole_input();
-        let mut longest = None;
-        for step in steps.iter().flat_map(Raw::items) {
-            let mut own = Self::default();
-            step.entries().for_each(|(key, value)| own.take(unquoted(key), value));
-            own.tokens.longest_input = own.whole_input();
-            usage.is_unclear |= own.is_unclear;
-            match step.get("type").map(unquoted) {
-                Some(b"advisor_message" | b"compaction") => {
-                    own.tokens.is_us_only = usage.tokens.is_us_only;
-                    usage.side_steps.push((step.get("model").filter(Raw::is_string), own.tokens));
-                }
-                _ => longest = longest.max(Some(own.tokens.longest_input)),
+        let (mut usage, mut longest_step) = (Self::default(), None);
+        entries(scanner, |key, scanner| {
+            if key != b"iterations" || !scanner.eat(b'[') {
+                return usage.take(key, scanner);
             }
-        }
+            while !scanner.eat(b']') {
+                longest_step = longest_step.max(usage.step(scanner)?);
+                scanner.eat(b',');
+            }
+            Some(())
+        })?;
         // The response's own counters are the sum of its steps'.
-        usage.tokens.longest_input = longest.unwrap_or(usage.tokens.longest_input);
+        usage.tokens.longest_input = longest_step.unwrap_or_else(|| usage.whole_input());
+        usage.side_steps.iter_mut().for_each(|(_, step)| step.is_us_only = usage.tokens.is_us_only);
         Some(usage)
+    }
+
+    /// Passes one step, and gives its whole input unless it is a side step.
+    fn step(&mut self, scanner: &mut Scanner<'a>) -> Option<Option<u32>> {
+        let (mut step, mut kind, mut model) = (Self::default(), None, None);
+        entries(scanner, |key, scanner| match key {
+            b"type" => scanner.value().ok().map(|value| kind = Some(unquoted(value))),
+            b"model" => {
+                scanner.value().ok().map(|value| model = Some(value).filter(Raw::is_string))
+            }
+            _ => step.take(key, scanner),
+        })?;
+        self.is_unclear |= step.is_unclear;
+        let longest_input = step.whole_input();
+        let is_side_step = matches!(kind, Some(b"advisor_message" | b"compaction"));
+        self.side_steps
+            .extend(is_side_step.then_some((model, Tokens { longest_input, ..step.tokens })));
+        Some((!is_side_step).then_some(longest_input))
     }
 
     fn whole_input(&self) -> u32 {
@@ -95,40 +104,38 @@ impl<'a> RowUsage<'a> {
         input.saturating_add(cache_creation).saturating_add(cache_read)
     }
 
-    fn take(&mut self, key: &[u8], value: Raw<'_>) {
+    /// Passes the value of that key.
+    fn take(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Option<()> {
         let Self { tokens, is_unclear, .. } = self;
         let mut count = |value: Raw<'_>| {
-            let count = value.as_number::<u32>();
+            let count = value.as_count();
             *is_unclear |= count.is_none() && !value.is_null();
             count.unwrap_or(0)
         };
+        let mut written = 0_u32;
+        let value = scanner.value_with(|inner, value| match (key, unquoted(inner)) {
+            (b"cache_creation", lifetime) => {
+                written = written.saturating_add(count(value));
+                if lifetime == b"ephemeral_1h_input_tokens" {
+                    tokens.cache_creation_1h = count(value);
+                }
+            }
+            (b"server_tool_use", b"web_search_requests") => tokens.web_searches = count(value),
+            (b"server_tool_use", b"web_fetch_requests") => tokens.web_fetches = count(value),
+            _ => {}
+        });
+        let value = value.ok()?;
         match key {
             b"input_tokens" => tokens.input = count(value),
             b"output_tokens" => tokens.output = count(value),
             b"cache_read_input_tokens" => tokens.cache_read = count(value),
-            b"cache_creation_input_tokens" => {
-                tokens.cache_creation = tokens.cache_creation.max(count(value));
-            }
-            b"cache_creation" => {
-                let mut sum = 0_u32;
-                for (lifetime, value) in value.entries() {
-                    let written = count(value);
-                    sum = sum.saturating_add(written);
-                    if unquoted(lifetime) == b"ephemeral_1h_input_tokens" {
-                        tokens.cache_creation_1h = written;
-                    }
-                }
-                tokens.cache_creation = tokens.cache_creation.max(sum);
-            }
-            b"server_tool_use" => value.entries().for_each(|(tool, value)| match unquoted(tool) {
-                b"web_search_requests" => tokens.web_searches = count(value),
-                b"web_fetch_requests" => tokens.web_fetches = count(value),
-                _ => {}
-            }),
+            b"cache_creation_input_tokens" => written = count(value),
             b"speed" => tokens.is_fast = unquoted(value) == b"fast",
             b"inference_geo" => tokens.is_us_only = unquoted(value) == b"us",
             _ => {}
         }
+        tokens.cache_creation = tokens.cache_creation.max(written);
+        Some(())
     }
 }
 

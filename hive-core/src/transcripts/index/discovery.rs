@@ -3,7 +3,7 @@
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     path::Path,
-    sync::{Arc, OnceLock},
+    sync::Arc,
     time::{Duration, Instant, SystemTime},
 };
 
@@ -29,8 +29,6 @@ const SWEEP_PER_COST: u32 = 200;
 
 /// A file's time can lag the clock, by up to 2 s on some filesystems.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
-
-const HEADS_WORTH_THREADS: usize = 32;
 
 /// A key by which sessions are found.
 #[derive(Clone, Eq, Hash, PartialEq)]
@@ -351,15 +349,11 @@ impl Discovery {
     }
 
     fn examine(&mut self, op: Operation<'_>, numbers: Vec<usize>) -> Result<()> {
-        let due: Vec<_> = numbers.into_iter().map(|number| (number, OnceLock::new())).collect();
-        parallel::try_each(&due, due.len() > HEADS_WORTH_THREADS, |(number, found)| {
-            Examined::of(op, &self.sessions[number]).map(|examined| drop(found.set(examined)))
-        })?;
-        for (number, found) in due {
-            let Some((session, examined)) = self.sessions.get_mut(&number).zip(found.into_inner())
-            else {
-                continue;
-            };
+        let is_many = numbers.len() > parallel::FILES_WORTH_THREADS;
+        let found =
+            parallel::try_map(&numbers, is_many, |it| Examined::of(op, &self.sessions[it]))?;
+        for (number, examined) in numbers.into_iter().zip(found) {
+            let Some(session) = self.sessions.get_mut(&number) else { continue };
             if examined.failure.is_none() {
                 self.unexamined.remove(&(session.modified, number));
             }

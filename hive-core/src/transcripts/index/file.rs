@@ -111,9 +111,10 @@ impl TranscriptFile {
         }
         due.sort_by_key(|(bytes, ..)| Reverse(*bytes));
         let others = due.iter().skip(1).fold(0_u64, |sum, (bytes, ..)| sum.saturating_add(*bytes));
-        parallel::try_each(&due, others > BYTES_WORTH_THREADS, |(_, file, depth)| {
+        parallel::try_map(&due, others > BYTES_WORTH_THREADS, |(_, file, depth)| {
             file.read(op, *depth)
         })
+        .map(drop)
     }
 
     /// A failure that concerns this file alone is kept as its problem, and tried again next time.
@@ -203,7 +204,8 @@ impl ReadState {
             _ => self.revision += 1,
         }
         // What was read before a failure is kept, since the next read goes on after it.
-        let records = std::mem::take(&mut self.summary.records);
+        let mut records = std::mem::take(&mut self.summary.records);
+        records.responses.shrink_to_fit();
         self.records.extend((!records.is_empty()).then(|| Arc::new(records)));
         let failure = Error::set_aside(growth.map(drop))?;
         self.revision += u64::from(self.failure != failure);
@@ -218,6 +220,9 @@ impl ReadState {
             |summary: &FileSummary| depth == Depth::Head && summary.facts.head.is_complete;
         tail.read(op, |line, offset| {
             summary.skips_texts |= depth == Depth::Counts && !*keeps_texts;
+            if line.as_ref().is_ok_and(|line| summary.passes_over(line)) {
+                return ControlFlow::Continue(());
+            }
             let mut is_unclear = false;
             let take = |row: &Row<'_>| {
                 is_unclear |= row.usage().is_some_and(|usage| usage.is_unclear);

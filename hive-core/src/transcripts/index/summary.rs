@@ -20,8 +20,10 @@ use crate::{
             direct::DirectMail,
             frame,
             frame::Frame,
+            glance,
+            glance::WithoutSpend,
             meta::Spawn,
-            row::{Block, Kind, Row},
+            row::{Block, Kind, Row, UserRow},
             send,
             send::{SendCall, SendOutcome},
             spend::ClientTotal,
@@ -274,6 +276,19 @@ impl Head {
 }
 
 impl FileSummary {
+    /// Whether the line need not be parsed, since it cannot change the counts and nothing else is
+    /// wanted.
+    pub(super) fn passes_over(&mut self, line: &[u8]) -> bool {
+        let may_pass = self.skips_texts && self.facts.head.is_complete;
+        match may_pass.then(|| glance::without_spend(line)).flatten() {
+            Some(WithoutSpend::ToolResult) if self.open_calls.is_empty() => {
+                self.responses.note(UserRow::ToolResult, None);
+                true
+            }
+            kind => kind == Some(WithoutSpend::Context),
+        }
+    }
+
     pub(super) fn take(&mut self, row: &Row<'_>) {
         if !self.skips_texts {
             self.records.tasks.extend(self.tasks.events(row));

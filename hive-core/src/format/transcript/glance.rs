@@ -1,0 +1,35 @@
+//! Telling, without parsing a line, that it has no spend in it. Such lines are most of a
+//! transcript's bytes. Any spelling but the client's own is simply not recognised.
+
+use std::sync::LazyLock;
+
+use memchr::memmem::Finder;
+
+#[derive(Clone, Copy, Eq, PartialEq)]
+pub(crate) enum WithoutSpend {
+    ToolResult,
+    /// An attachment, or the client's copy of a request.
+    Context,
+}
+
+static USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""usage""#));
+
+pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
+    const RESULTS: [&[u8]; 2] = [
+        br#"{"role":"user","content":[{"tool_use_id":"#,
+        br#"{"role":"user","content":[{"type":"tool_result""#,
+    ];
+    // A row's first inner object is its message or its attachment.
+    let (keys, inner) =
+        line.split_at(memchr::memchr(b'{', line.get(1..)?).map_or(line.len(), |at| at + 1));
+    let kind = if keys.ends_with(br#""message":"#) && RESULTS.iter().any(|it| inner.starts_with(it))
+    {
+        WithoutSpend::ToolResult
+    } else if keys.ends_with(br#""attachment":"#) || keys.starts_with(br#"{"type":"api-request"#) {
+        WithoutSpend::Context
+    } else {
+        return None;
+    };
+    // If it was torn, a response could follow it on the same line.
+    USAGE.find(inner).is_none().then_some(kind)
+}
