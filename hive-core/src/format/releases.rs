@@ -30,7 +30,7 @@ pub(crate) fn drains_inbox(version: &str) -> bool {
     numbers(version).ge([2, 1, 177])
 }
 
-/// Whether that release gives a main agent's responses their whole count but no `stop_reason`.
+/// Whether that release gives a main agent's responses their whole count but a null `stop_reason`.
 pub(crate) fn omits_stop_reason(version: &str) -> bool {
     !version.is_empty() && numbers(version).lt([2, 1, 100])
 }

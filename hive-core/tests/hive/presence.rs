@@ -87,9 +87,12 @@ fn the_lead_is_alive_or_not_only_where_the_config_says_enough() {
     assert_eq!(world.team.is_lead_alive().unwrap(), None);
     assert_eq!(alive(json!({"pid": pid, "pidSpace": "elsewhere#pid:[1]"})), None);
     assert_eq!(alive(json!({"pid": -1})), None);
-    if cfg!(target_os = "linux") {
-        assert_eq!(alive(json!({"pid": pid})), Some(true));
-        assert_eq!(alive(json!({"pid": pid, "procStart": "1"})), Some(false), "a reused id");
-        assert_eq!(alive(json!({"pid": i32::MAX})), Some(false));
+    assert_eq!(alive(json!({"pid": pid})), Some(true));
+    assert_eq!(alive(json!({"pid": i32::MAX})), Some(false));
+    let earlier = json!({"pid": pid, "procStart": "1", "claimedAt": 1_700_000_000_000_u64});
+    assert_eq!(alive(earlier), Some(false), "a reused id");
+    for (system, space) in [("macos", "darwin"), ("windows", "win32")] {
+        let is_own = (std::env::consts::OS == system).then_some(true);
+        assert_eq!(alive(json!({"pid": pid, "pidSpace": space})), is_own);
     }
 }

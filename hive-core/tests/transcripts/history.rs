@@ -1,6 +1,7 @@
 use std::fs;
 
-use hive_core::{Draft, ErrorKind, HistoryQuery, MessageState};
+use hive_core::{Draft, ErrorKind, HistoryQuery, MessageRoute, MessageState};
+use proptest::prelude::*;
 use serde_json::json;
 
 use crate::support::*;
@@ -133,4 +134,102 @@ fn filters_combine() {
     assert_eq!(*find(query().contains("HERE")), of_dan[2..]);
     let [since, until] = [1, 2].map(|index| of_dan[index].timestamp.unwrap());
     assert_eq!(*find(query().member("dan").since(since).until(until)), of_dan[1..2]);
+}
+
+#[test]
+fn mail_to_main_and_between_sessions_appears_once() {
+    let world = World::new();
+    let sent = |id, to, text, details| {
+        [call(id, "SendMessage", json!({"to": to, "message": text})), result(id, details)]
+    };
+    let queued = |prompt: &str, origin| {
+        let attachment = json!({"type": "queued_command", "prompt": prompt, "origin": origin});
+        with(turn(""), json!({"type": "attachment", "attachment": attachment}))
+    };
+    world.teammate_writes(SESSION, "eve", &sent("1", "main", "hi", json!({"success": true})));
+    world.lead_writes(&[queued(
+        "<agent-message from=\"eve\">\nhi\n</agent-message>",
+        json!({"kind": "peer"}),
+    )]);
+    world.lead_writes(&sent("2", "uds:/7.sock", "to bob", json!({"success": true, "msg_id": "x"})));
+    let origin = json!({"kind": "peer", "from": "uds:/1.sock", "name": "app", "msg_id": "x", "body": "to bob"});
+    world.bob_writes(&[with(turn("Reworded"), json!({"origin": origin}))]);
+    let tag = "<cross-session-message from=\"u\" from-name=\"bob\">\na <\\/cross-session-message>\n</cross-session-message>";
+    world.lead_writes(&[
+        queued(tag, json!({"kind": "human"})),
+        turn(&format!("See {tag}")),
+        turn(tag),
+    ]);
+
+    let history = world.team.history().unwrap();
+    assert_eq!(
+        told(&history),
+        ["eve>team-lead: hi", "team-lead>bob: to bob", "bob>team-lead: a </cross-session-message>"]
+    );
+    let routes = history.iter().map(|entry| (entry.route, entry.state));
+    assert!(
+        routes.eq([MessageRoute::Main, MessageRoute::Session, MessageRoute::Session]
+            .map(|it| (it, MessageState::Seen)))
+    );
+}
+
+#[test]
+fn a_handle_knows_its_own_sends_and_says_when_it_has_forgotten_some() {
+    let world = World::new();
+    world.team.send("bob", Draft::new("hello").id("mine").summary("hi")).unwrap();
+    world.drain("bob");
+    let entry = world.team.history().unwrap()[0].clone();
+    assert_eq!(
+        (&*entry.id, entry.summary.as_deref(), entry.state),
+        ("mine", Some("hi"), MessageState::Taken)
+    );
+    assert!(world.reopened().history().unwrap().is_empty());
+
+    world.team.send_many("bob", (0..10_000).map(|number| number.to_string())).unwrap();
+    world.drain("bob");
+    let history = world.team.history().unwrap();
+    assert_eq!((history.len(), &*history[0].text), (10_000, "0"));
+    assert_eq!(history.problems()[0].kind, ErrorKind::TooLarge);
+}
+
+#[test]
+fn a_frame_that_came_while_its_inbox_was_unreadable_still_finds_its_row() {
+    let world = World::new();
+    world.team.send("bob", "ping").unwrap();
+    world.team.history().unwrap();
+    fs::write(world.team.inbox("bob").unwrap().path(), "[{").unwrap();
+    world.bob_writes(&[mail("user", "ping")]);
+    world.team.history().unwrap();
+    world.drain("bob");
+    let states = Vec::from_iter(world.team.history().unwrap().iter().map(|entry| entry.state));
+    assert_eq!(states, [MessageState::Seen]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(48))]
+
+    /// The two transcripts are written, and the history is read, in any order.
+    #[test]
+    fn reading_along_ends_with_the_history_of_one_late_read(
+        texts in prop::collection::vec("[ab]", 1..8),
+        steps in prop::collection::vec(0..3, 40),
+    ) {
+        let world = World::new();
+        let (mut sends, mut frames) = (Vec::new(), Vec::new());
+        for (number, text) in texts.iter().enumerate() {
+            sends.extend(send(&number.to_string(), "team-lead", "bob", text));
+            frames.push(mail("team-lead", text));
+        }
+        let (mut sends, mut frames) = (sends.chunks(1), frames.chunks(1));
+        for step in steps.into_iter().chain([0, 1].repeat(16)) {
+            match step {
+                0 => sends.next().into_iter().for_each(|row| world.lead_writes(row)),
+                1 => frames.next().into_iter().for_each(|row| world.bob_writes(row)),
+                _ => drop(world.team.history().unwrap()),
+            }
+        }
+        let history = world.team.history().unwrap();
+        prop_assert!(history.iter().map(|entry| &entry.text).eq(&texts));
+        prop_assert_eq!(history, world.fresh_hive().team("ops").unwrap().history().unwrap());
+    }
 }

@@ -1,11 +1,15 @@
 //! History, receipts, usage and background work, from recorded and from made-up transcripts.
 
 mod background;
+mod cost;
 mod discovery;
 mod history;
+mod lineage;
 mod notifications;
+mod presence;
 mod reading;
 mod receipts;
 mod releases;
 mod support;
 mod usage;
+mod whole_root;

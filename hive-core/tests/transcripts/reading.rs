@@ -118,3 +118,58 @@ fn a_turn_that_has_ended_is_idleness_even_without_a_notification() {
     world.bob_writes(&[mail("team-lead", "more")]);
     assert_eq!(state(), Active);
 }
+
+#[test]
+fn a_row_torn_at_any_byte_is_listed_and_the_row_after_it_is_read() {
+    let torn = call("t", "Bash", serde_json::json!({"command": "echo \"{}\\\" }"})).to_string();
+    for cut in 1..torn.len() {
+        let world = World::new();
+        append(&world.lead_path(), &torn[..cut]);
+        world.lead_writes(&[mail("bob", "red {\"\\")]);
+        let history = world.team.history().unwrap();
+        assert_eq!(told(&history), ["bob>team-lead: red {\"\\"], "{cut}");
+        let rows = world.hive.read_transcript(world.lead_path(), 0).unwrap();
+        assert_eq!(
+            (history.problems().len(), rows.rows.len(), rows.problems.len()),
+            (1, 1, 1),
+            "{cut}"
+        );
+    }
+}
+
+#[test]
+fn a_byte_order_mark_crlf_or_a_lost_newline_loses_nothing() {
+    let world = World::new();
+    let [a, b, c] = ["a", "b", "c"].map(|text| mail("bob", text));
+    append(&world.lead_path(), format!("\u{feff}{a}\r\n{b}{c}\n"));
+    let history = world.team.history().unwrap();
+    assert_eq!((history.len(), history.problems()), (3, &[][..]));
+}
+
+#[test]
+fn a_last_line_that_stays_unfinished_is_listed_until_it_is_finished() {
+    let world = World::new();
+    append(&world.lead_path(), mail("bob", "hi").to_string());
+    assert_eq!(world.team.history().unwrap().problems(), []);
+    set_modified(&world.lead_path(), 1_000_000);
+    assert_eq!(world.team.history().unwrap().problems()[0].kind, ErrorKind::Corrupt);
+    append(&world.lead_path(), "\n");
+    let history = world.team.history().unwrap();
+    assert_eq!((history.len(), history.problems()), (1, &[][..]));
+}
+
+#[test]
+fn every_handle_of_a_hive_shares_what_has_been_read() {
+    let world = World::new();
+    world.lead_writes(&[response("a", "m", 111, 1), turn("padding")]);
+    drop(world.hive.watch().unwrap());
+    let text = fs::read_to_string(world.lead_path()).unwrap();
+    fs::write(world.lead_path(), text.replace(":111,", ":999,")).unwrap();
+    let inputs = [
+        world.reopened().usage_report().unwrap().total.input_tokens,
+        world.hive.session(SESSION).unwrap().usage_report().unwrap().total.input_tokens,
+        world.hive.usage_by_session().unwrap()[SESSION].input_tokens,
+        world.fresh_hive().usage_by_session().unwrap()[SESSION].input_tokens,
+    ];
+    assert_eq!(inputs, [111, 111, 111, 999]);
+}

@@ -12,6 +12,8 @@ use tempfile::TempDir;
 
 pub(crate) const RELEASES: [&str; 3] = ["2.1.47", "2.1.150", "2.1.358"];
 pub(crate) const SESSION: &str = "0a1b2c3d-lead";
+/// No system gives this id to a process.
+pub(crate) const DEAD: u32 = i32::MAX as u32;
 pub(crate) const LONG: Duration = Duration::from_secs(60);
 
 pub(crate) struct World {
@@ -50,6 +52,41 @@ impl World {
 
     pub(crate) fn lead_writes(&self, rows: &[Value]) {
         append(&self.lead_path(), lines(rows));
+    }
+
+    pub(crate) fn session_writes(&self, id: &str, rows: &[Value]) {
+        let rows = Vec::from_iter(rows.iter().map(|it| with(it.clone(), json!({"sessionId": id}))));
+        append(&self.path(&format!("p/{id}.jsonl")), lines(&rows));
+    }
+
+    /// As a teammate in the lead's process, on a client that names it in a meta file.
+    pub(crate) fn teammate_writes(&self, session: &str, name: &str, rows: &[Value]) {
+        let stem = self.path(&format!("p/{session}/subagents/agent-a{name}-1"));
+        let meta = stem.with_extension("meta.json");
+        append(&meta, "");
+        fs::write(meta, json!({"name": name, "teamName": self.team.name()}).to_string()).unwrap();
+        let rows = Vec::from_iter(rows.iter().map(|it| with(it.clone(), json!({"agentId": name}))));
+        append(&stem.with_extension("jsonl"), lines(&rows));
+    }
+
+    /// Makes that process the lead's, as a recent client does.
+    pub(crate) fn lead_runs_as(&self, pid: u32) {
+        let path = self.team.path().join("config.json");
+        let config = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+        fs::write(path, with(config, json!({"leadProcess": {"pid": pid}})).to_string()).unwrap();
+    }
+
+    /// Writes a process's record in the registry.
+    pub(crate) fn register(&self, pid: u32, session: &str, more: Value) {
+        let record = json!({"pid": pid, "sessionId": session, "updatedAt": Timestamp::now()});
+        let path = self.root.path().join(format!("sessions/{pid}.json"));
+        append(&path, "");
+        fs::write(path, with(record, more).to_string()).unwrap();
+    }
+
+    /// The same root, with nothing read yet.
+    pub(crate) fn fresh_hive(&self) -> Hive {
+        Hive::open(&self.root).unwrap()
     }
 
     /// As a teammate in a process of its own, on a client that drains its inbox.
@@ -148,6 +185,28 @@ pub(crate) fn response(id: &str, model: &str, input: u64, output: u64) -> Value 
         "cache_creation_input_tokens": 3, "cache_read_input_tokens": 7,
     });
     row("assistant", json!({"id": id, "model": model, "content": [], "usage": usage}))
+}
+
+/// A response that ends its turn.
+pub(crate) fn answer(output: u64) -> Value {
+    let mut row = response("", "m", 1, output);
+    row["message"]["id"] = row["uuid"].clone();
+    row["message"]["stop_reason"] = "end_turn".into();
+    row
+}
+
+/// The row as the process that started with that id writes it.
+pub(crate) fn in_process(first_session: &str, row: Value) -> Value {
+    with(row, json!({"session_id": first_session}))
+}
+
+pub(crate) fn ago(seconds: u64, row: Value) -> Value {
+    with(row, json!({"timestamp": Timestamp::now() - Duration::from_secs(seconds)}))
+}
+
+pub(crate) fn with_usage(mut row: Value, more: Value) -> Value {
+    row["message"]["usage"] = with(row["message"]["usage"].take(), more);
+    row
 }
 
 pub(crate) fn call(id: &str, tool: &str, input: Value) -> Value {

@@ -63,3 +63,67 @@ fn cost_needs_a_sane_price_for_every_model() {
     assert_eq!(total.cost(&with(f64::NAN)).unwrap_err().kind(), ErrorKind::InvalidInput);
     assert_eq!(total.cost(&with(0.0)).unwrap(), 3.0 + 30.0 + 3.0 + 14.0);
 }
+
+#[test]
+fn a_gateways_repeated_id_is_a_new_response_after_a_prompt_or_with_more_input() {
+    let world = World::new();
+    let same = |input| {
+        let mut row = with_usage(answer(10), json!({"input_tokens": input}));
+        row["message"]["id"] = "same".into();
+        row
+    };
+    let requests = |rows: &[hive_core::Value]| {
+        world.lead_writes(rows);
+        world.team.usage_report().unwrap().total.requests
+    };
+    let first = ago(9, same(1));
+    assert_eq!(requests(&[first.clone(), ago(8, result("t", json!({}))), ago(7, same(1))]), 1);
+    assert_eq!(requests(&[ago(6, turn("more")), ago(5, same(1))]), 2);
+    assert_eq!(requests(&[result("u", json!({})), same(2)]), 3);
+    assert_eq!(requests(&[with(same(2), json!({"requestId": "r"}))]), 4);
+    world.bob_writes(&[same(1)]);
+    assert_eq!(requests(&[first]), 5, "a row that is written again is no new response");
+}
+
+#[test]
+fn a_count_that_was_never_finished_is_marked() {
+    let world = World::new();
+    let row = |id, output, stop_reason| {
+        let mut row = response(id, "m", 5, output);
+        row["message"]["stop_reason"] = stop_reason;
+        row
+    };
+    let marked = || world.team.usage_report().unwrap().total.placeholder_responses;
+    world.nested_writes("a1", &[turn("Search"), row("a", 1, json!(null)), answer(9)]);
+    assert_eq!(marked(), 1);
+    world.nested_writes("a1", &[row("a", 70, json!("tool_use"))]);
+    world.lead_writes(&[with(row("b", 70, json!(null)), json!({"version": "2.1.47"}))]);
+    assert_eq!(marked(), 0, "that release gives a lead's whole count without a reason");
+}
+
+#[test]
+fn spend_that_cannot_be_counted_is_a_problem_on_the_figure() {
+    let world = World::new();
+    let done = json!({"status": "completed", "agentId": "a1", "totalTokens": 5000});
+    let progress = json!({"type": "progress", "data": {"agentId": "a2"}});
+    let negative = with_usage(answer(1), json!({"input_tokens": -1}));
+    world.lead_writes(&[call("t", "Agent", json!({})), result("t", done), progress, negative]);
+    let kinds = || {
+        Vec::from_iter(world.team.usage().unwrap()["team-lead"].problems.iter().map(|it| it.kind))
+    };
+    assert_eq!(kinds(), [ErrorKind::Corrupt, ErrorKind::NotFound, ErrorKind::NotFound]);
+    assert_eq!(world.team.usage_report().unwrap().problems.len(), 3);
+    ["a1", "a2"].into_iter().for_each(|id| world.nested_writes(id, &[turn("Search")]));
+    assert_eq!(kinds(), [ErrorKind::Corrupt]);
+}
+
+#[test]
+fn the_clients_own_helper_is_a_subagent_though_it_continues_the_leads_rows() {
+    let (world, reply) = (World::new(), answer(1));
+    let prompt = with(turn("Suggest"), json!({"parentUuid": reply["uuid"]}));
+    world.lead_writes(std::slice::from_ref(&reply));
+    world.nested_writes("aprompt_suggestion-01", &[prompt, reply, answer(10)]);
+    let report = world.team.usage_report().unwrap();
+    assert_eq!((report.subagents.output_tokens, report.total.output_tokens), (10, 11));
+    assert_eq!(report.problems, []);
+}

@@ -85,6 +85,16 @@ class Agent:
         """End the turn."""
         self._reply({"type": "text", "text": text})
 
+    def fail(self, message: str) -> None:
+        """Refuse the request, as the API does a bad one."""
+        exchange, self._open = self._exchange(TIMEOUT), None
+        exchange.slot.put(message)
+
+    def abandon(self) -> None:
+        """Leave a request that the client has given up unanswered."""
+        self._exchange(TIMEOUT)
+        self._open = None
+
     def start_call(self, tool: str, /, **arguments: Any) -> None:
         """Call a tool without waiting, for calls that need approval or end the process."""
         self._reply({"type": "tool_use", "name": tool, "input": arguments})
@@ -131,7 +141,7 @@ class _Exchange:
 
     def __init__(self, number: int, request: Json) -> None:
         self.number, self.request = number, request
-        self.slot: queue.Queue[Response | None] = queue.Queue()
+        self.slot: queue.Queue[Response | str | None] = queue.Queue()
 
     def answer(self, block: Json) -> Response:
         # No two responses or counters are alike, so a wrong sum cannot match by luck.
@@ -167,8 +177,8 @@ class Model(ThreadingHTTPServer):
             exchange.slot.put(None)
         self.server_close()
 
-    def respond(self, request: Json) -> Response | None:
-        """Block until the test answers. None means that it ended first."""
+    def respond(self, request: Json) -> Response | str | None:
+        """Block until the test answers. A text is an error, and None means that it ended first."""
         exchange = _Exchange(next(self._numbers), request)
         self._exchanges.append(exchange)
         if agent := self._route(request):
@@ -190,7 +200,9 @@ class Model(ThreadingHTTPServer):
         if "SUGGESTION MODE" in _text(messages[-1]["content"]):
             return None
         opening = "".join(_text(m["content"]) for m in messages[:2] if m["role"] != "assistant")
-        return next((agent for agent in list(self._agents.values()) if agent.mark in opening), None)
+        # A workflow's agent is also told its lead's prompt, so the latest script comes first.
+        agents = reversed(list(self._agents.values()))
+        return next((agent for agent in agents if agent.mark in opening), None)
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -204,7 +216,10 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])) or "{}")
         if "count_tokens" in self.path or "messages" not in request:
             self._write('{"input_tokens": 10}')
-        elif response := self.server.respond(request):
+        elif isinstance(response := self.server.respond(request), str):
+            error = {"type": "invalid_request_error", "message": response}
+            self._write(json.dumps({"type": "error", "error": error}), status=400)
+        elif response:
             self._write(_event_stream(response), "text/event-stream")
         else:
             self.close_connection = True
@@ -212,9 +227,9 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any) -> None:
         pass
 
-    def _write(self, body: str, kind: str = "application/json") -> None:
+    def _write(self, body: str, kind: str = "application/json", status: int = 200) -> None:
         data = body.encode()
-        self.send_response(200)
+        self.send_response(status)
         self.send_header("content-type", kind)
         self.send_header("content-length", str(len(data)))
         self.end_headers()

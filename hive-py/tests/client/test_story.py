@@ -4,23 +4,14 @@ from __future__ import annotations
 
 import shutil
 import threading
-from collections.abc import Callable
 from dataclasses import asdict
 
 import pytest
 from hive_core import BackgroundTracker, Hive, Session, Team, user_line
 
 from .model import Agent
-from .waiting import TIMEOUT, wait_until
+from .waiting import TIMEOUT, settles, wait_until
 from .world import World
-
-
-def settles(read: Callable[[], object], expected: object) -> None:
-    """Transcripts are written a moment after the event."""
-    try:
-        wait_until(lambda: read() == expected)
-    except TimeoutError:
-        assert read() == expected
 
 
 def conversation(source: Team | Session) -> list[tuple[str, str, str]]:
@@ -68,6 +59,8 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
 
     settles(lambda: usage(team), expected)
     assert team.usage_report().unattributed.requests == 0
+    placeholders = 0 if world.at_least("2.1.150") else len(bob.served)
+    assert team.usage_report().total.placeholder_responses == placeholders
 
     session_id = team.config().lead_session_id
     for name in ("lead", "dan"):

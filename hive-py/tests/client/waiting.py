@@ -20,3 +20,12 @@ def wait_until(condition: Callable[[], T | None], what: str = "", timeout: float
             raise TimeoutError(f"waited {timeout:g} s for {what or condition}")
         time.sleep(0.02)
     return value
+
+
+def settles(read: Callable[[], object], expected: object) -> None:
+    """Assert that `read` comes to give that. Transcripts are written a moment after the event."""
+    try:
+        wait_until(lambda: read() == expected)
+    except TimeoutError:
+        found = read()
+        assert found == expected, f"{found!r} is not {expected!r}"

@@ -76,6 +76,16 @@ class World:
         """Type a line in that pane."""
         self._tmux("send-keys", "-t", f"={name}:", line, "Enter")
 
+    def press(self, name: str, key: str) -> None:
+        """Press one key in that pane, such as `Escape`."""
+        self._tmux("send-keys", "-t", f"={name}:", key)
+
+    def clear(self, name: str) -> None:
+        """Clear that pane's conversation, and wait for the transcript of its next."""
+        before = set(self.root.glob("projects/*/*.jsonl"))
+        self.type(name, "/clear")
+        wait_until(lambda: set(self.root.glob("projects/*/*.jsonl")) - before, "a new transcript")
+
     def kill(self, name: str) -> None:
         """Kill what runs in that pane, so that it cleans nothing up."""
         os.killpg(wait_until(lambda: self._pid(name)), signal.SIGKILL)

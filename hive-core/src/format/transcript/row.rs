@@ -173,7 +173,7 @@ impl<'a> Row<'a> {
     /// Whether it was written when its response was over. An earlier row has only the output count
     /// of the response's start.
     pub(crate) fn has_final_count(&self) -> bool {
-        self.stop_reason.is_some()
+        !self.stop_reason.is_some_and(|reason| reason.is_null())
             || (!self.is_nested() && releases::omits_stop_reason(&self.version()))
     }
 
@@ -291,7 +291,7 @@ impl<'a> Row<'a> {
             match key {
                 b"id" if value.is_string() => self.response_id = Some(value),
                 b"model" => self.model = Some(value),
-                b"stop_reason" if value.is_string() => self.stop_reason = Some(value),
+                b"stop_reason" => self.stop_reason = Some(value),
                 b"content" if value.is_string() => self.blocks.push(Block::Text(value)),
                 _ => {}
             }

@@ -236,6 +236,10 @@ impl Facts {
 
     fn identify(&mut self, row: &Row<'_>, frames: &[Frame], context: RowContext) {
         let uuid = || row.uuid.map(|uuid| fingerprint(uuid.bytes()));
+        if self.opening.is_none() {
+            self.head.team = row.team.and_then(Raw::string);
+            self.head.agent = row.team.and(row.agent).and_then(Raw::string);
+        }
         // The first row may not be the turn's start (see "late prompt" in `releases`).
         let precedes = self.continues.is_some() && uuid() == self.continues;
         if row.kind != Kind::Attachment && (self.opening.is_none() || precedes) {
@@ -266,8 +270,6 @@ impl Head {
         self.cwd = self.cwd.take().or_else(|| Some(row.cwd?.string()?.into()));
         fill(&mut self.session, row.session);
         fill(&mut self.first_session, row.first_session);
-        fill(&mut self.team, row.team);
-        fill(&mut self.agent, row.team.and(row.agent));
         self.is_fork |= context.is_copy;
         let starts_its_process = self.first_session.is_some() && self.first_session == self.session;
         self.is_complete =
