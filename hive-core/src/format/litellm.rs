@@ -50,8 +50,9 @@ fn price(entry: Raw<'_>) -> Option<Price> {
         entry.entries().filter_map(|(key, value)| Some((key.as_str()?, value))).collect();
     let inner = |key: &str, name| fields.get(key)?.get(name)?.as_number();
     let rates = |suffix: &str| {
-        let per_million =
-            |key| Some(fields.get(&*format!("{key}{suffix}"))?.as_number::<f64>()? * 1e6);
+        let per_token = |key| fields.get(&*format!("{key}{suffix}"))?.as_number::<f64>();
+        // Rounded, so that 2e-7 gives 0.2 and not 0.19999999999999998.
+        let per_million = |key| Some((per_token(key)? * 1e15).round() / 1e9);
         [
             "input_cost_per_token",
             "output_cost_per_token",

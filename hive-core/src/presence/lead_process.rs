@@ -25,7 +25,11 @@ pub(super) fn apply(
 
     let LeadStatus { name: lead, record, is_alive } = &team.lead;
     let is_inside = |member: &Member| {
-        member.name == *lead || member.backend_type.as_deref() == Some("in-process")
+        let is_nested = team
+            .members
+            .get(&member.name)
+            .is_some_and(|it| it.is_nested && it.last_activity >= member.joined_at);
+        member.name == *lead || is_nested || member.backend_type.as_deref() == Some("in-process")
     };
     let is_closed = all.iter().any(|it| it.name == *lead && it.reason == Some(Exited));
     let changed = record.as_ref().and_then(|record| record.status_since);

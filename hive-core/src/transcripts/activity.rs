@@ -27,6 +27,8 @@ pub(crate) struct MemberActivity {
     /// Never later than `shutdown_approved`, unless the member's model answered a later turn.
     pub(crate) last_activity: Option<Timestamp>,
     pub(crate) turn: Turn,
+    /// That last activity was inside another agent's process.
+    pub(crate) is_nested: bool,
     /// When the client left the session of that last activity.
     pub(crate) closed: Option<Timestamp>,
     pub(crate) shutdown_approved: Option<Timestamp>,
@@ -100,6 +102,7 @@ impl TranscriptSource {
                 member.shutdown_approved = member.shutdown_approved.max(turns.shutdown_approved);
                 if turns.last_activity >= member.last_activity {
                     let written = file.view.dates.and_then(|dates| dates.modified.try_into().ok());
+                    member.is_nested = file.place == Place::Nested;
                     member.closed = written.max(turns.last_activity).filter(|_| facts.is_closed);
                     (member.last_activity, member.turn) = (turns.last_activity, turns.last.clone());
                 }

@@ -3,7 +3,11 @@
 //! A lead's id changes with each clear, and no one link is in every release's files, so each of
 //! them is followed.
 
-use std::{collections::BTreeSet, sync::Arc};
+use std::{
+    collections::{BTreeMap, BTreeSet, HashMap},
+    ptr,
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
@@ -28,6 +32,8 @@ struct Search<'a> {
     reader: &'a Reader,
     since: Timestamp,
     found: Vec<(&'a KnownSession, Place)>,
+    /// Where each of them is in `found`.
+    places: HashMap<*const KnownSession, usize>,
 }
 
 /// What the reader has read so far leads to more sessions, so this is repeated until it finds none.
@@ -40,10 +46,14 @@ pub(super) fn find(
     reader.lead_ids().try_for_each(|id| discovery.examine_id(op, id))?;
     let own: Vec<_> =
         reader.lead_ids().flat_map(|id| discovery.linked(&Link::Id(id.to_owned()))).collect();
+    let lead_started = own.iter().filter_map(|session| started(session)).min();
+    let created = scope.created_at.unwrap_or(Timestamp::MIN);
     let since = match scope.team {
-        Some(_) => scope.created_at.unwrap_or(Timestamp::MIN),
+        // A lead that is resumed makes its team again, and goes on with all that it had.
+        Some(_) if scope.is_implicit_team() => lead_started.map_or(created, |it| it.min(created)),
+        Some(_) => created,
         None if !own.iter().any(|session| session.has_transcript()) => Timestamp::MIN,
-        None => own.iter().filter_map(|it| it.head()?.started).min().unwrap_or(Timestamp::MAX),
+        None => lead_started.unwrap_or(Timestamp::MAX),
     };
     // A fork's first rows have their old times, and its parent was written after those.
     let may_be_fork = own.iter().filter_map(|session| {
@@ -54,12 +64,15 @@ pub(super) fn find(
     let earliest = may_be_fork.fold(since, Timestamp::min);
     discovery.examine_since(op, earliest)?;
 
-    let mut search = Search { discovery, reader, since, found: Vec::new() };
+    let mut search = Search { discovery, reader, since, found: Vec::new(), places: HashMap::new() };
     reader.lead_ids().for_each(|id| search.add_all(&Link::Id(id.to_owned()), Place::Lead));
     search.add_cleared();
     match &scope.team {
         Some(team) => search.add_team(team),
-        None => search.add_teams_of_session(),
+        None => {
+            search.add_cleared_by_team_name();
+            search.add_teammates_of_session();
+        }
     }
     search.add_relatives();
     let sessions = search.found.into_iter().map(|(it, place)| (Arc::clone(&it.files), place));
@@ -68,11 +81,17 @@ pub(super) fn find(
 
 impl<'a> Search<'a> {
     fn add(&mut self, session: &'a KnownSession, place: Place) {
-        match self.found.iter_mut().find(|(known, _)| std::ptr::eq(*known, session)) {
-            Some((_, known)) if *known == Place::Outside => *known = place,
-            Some(_) => {}
-            None => self.found.push((session, place)),
+        let at = *self.places.entry(ptr::from_ref(session)).or_insert_with(|| {
+            self.found.push((session, place));
+            self.found.len() - 1
+        });
+        if self.found[at].1 == Place::Outside {
+            self.found[at].1 = place;
         }
+    }
+
+    fn is_lead(&self, session: &KnownSession) -> bool {
+        self.places.get(&ptr::from_ref(session)).is_some_and(|at| self.found[*at].1 == Place::Lead)
     }
 
     fn add_all(&mut self, link: &Link, place: Place) {
@@ -103,12 +122,16 @@ impl<'a> Search<'a> {
 
     /// Adds the sessions that the lead's processes went on in.
     fn add_cleared(&mut self) {
-        let mut processes = Vec::from_iter(self.reader.scope.session.iter().map(|id| (id, None)));
+        let mut processes =
+            BTreeMap::from_iter(self.reader.scope.session.iter().map(|id| (id, None)));
         for (session, facts) in self.leads() {
             // Unless a fork's copies are marked, they name its parent's processes too.
             if session.head().is_some_and(|head| head.is_fork) || self.originals(session).is_empty()
             {
-                processes.extend(facts.processes.iter().map(|(id, since)| (id, *since)));
+                for (id, since) in &facts.processes {
+                    let earliest = processes.entry(id).or_insert(*since);
+                    *earliest = (*since).min(*earliest);
+                }
             }
         }
         for (id, since) in processes {
@@ -126,7 +149,7 @@ impl<'a> Search<'a> {
         }
         let (scope, since) = (&self.reader.scope, self.since);
         let Some(id) = &scope.session else { return };
-        let is_made_by_client = scope.process.is_some() || team == releases::implicit_team(id);
+        let is_made_by_client = scope.process.is_some() || scope.is_implicit_team();
         let has_transcript =
             self.discovery.linked(&Link::Id(id.clone())).any(KnownSession::has_transcript);
         if has_transcript || !is_made_by_client || self.reader.lead_record.is_some() {
@@ -145,28 +168,31 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Team names are reused, so a name alone links nothing unless it is made from the session's id.
-    fn add_teams_of_session(&mut self) {
-        let (leads, id) = (self.leads(), self.reader.scope.session.as_deref().unwrap_or_default());
-        let own_team = releases::implicit_team(id);
-        let mut teams = BTreeSet::from([own_team.clone()]);
-        for (session, facts) in &leads {
-            teams.extend(facts.teams.iter().cloned());
-            teams.extend(facts.processes.keys().map(|id| releases::implicit_team(id)));
-            teams.extend(session.teams().map(str::to_owned));
+    /// The teams that the leads name, each with whether its name is made from one of their ids.
+    /// Any other name can have been used again.
+    fn teams_of_session(&self) -> BTreeMap<String, bool> {
+        let (mut teams, mut ids) =
+            (BTreeMap::new(), BTreeSet::from_iter(&self.reader.scope.session));
+        for (session, facts) in self.leads() {
+            let named = facts.teams.iter().map(String::as_str).chain(session.teams());
+            teams.extend(named.map(|team| (team.to_owned(), false)));
+            ids.extend(facts.processes.keys());
         }
-        let last_activity = leads.iter().filter_map(|(_, facts)| facts.last_activity()).max();
-        let is_lead = !leads.iter().any(|(session, _)| is_teammate(session));
-        for team in teams {
+        teams.extend(ids.into_iter().map(|id| (releases::implicit_team(id), true)));
+        teams
+    }
+
+    fn add_cleared_by_team_name(&mut self) {
+        let leads = self.leads();
+        if leads.iter().any(|(session, _)| is_teammate(session)) {
+            return;
+        }
+        let since = leads.iter().filter_map(|(session, _)| started(session)).min();
+        for (team, is_implicit) in self.teams_of_session() {
             for session in self.recent(&Link::Team(team.clone())) {
-                let is_later = started(session) >= Some(self.since);
-                if is_teammate(session) {
-                    if team == own_team || (is_later && started(session) <= last_activity) {
-                        self.add(session, Place::Teammate);
-                    }
-                } else if team == own_team
-                    || (is_lead && is_later && self.led_last(&team, session, &leads))
-                {
+                let may_follow =
+                    !is_teammate(session) && !self.is_lead(session) && started(session) >= since;
+                if may_follow && (is_implicit || self.led_last(&team, session, &leads)) {
                     self.add(session, Place::Lead);
                 }
             }
@@ -178,30 +204,40 @@ impl<'a> Search<'a> {
     fn led_last(
         &mut self,
         team: &str,
-        next: &'a KnownSession,
-        leads: &[(&'a KnownSession, &'a Facts)],
+        next: &KnownSession,
+        leads: &[(&KnownSession, &Facts)],
     ) -> bool {
         let tag = TeamTag::of(Some(team));
         let before_next = leads.iter().filter(|(lead, _)| started(lead) < started(next));
         let Some(ours) = before_next.filter_map(|(_, facts)| facts.last_in(tag)).max() else {
-            return leads
-                .iter()
-                .any(|(lead, _)| team == releases::implicit_team(lead.first_session()));
+            return false;
         };
         let mut is_last = true;
         for other in self.discovery.sessions().filter(|other| other.folder == next.folder) {
             let names_no_team = other.head().is_some_and(|head| head.team.is_none());
             let is_between = other.is_written_since(ours) && started(other) < started(next);
-            if names_no_team
-                && is_between
-                && !leads.iter().any(|(lead, _)| std::ptr::eq(*lead, other))
-            {
+            if names_no_team && is_between && !self.is_lead(other) {
                 self.add(other, Place::Outside);
                 let facts = self.reader.facts_of(&other.files);
                 is_last &= facts.is_some_and(|facts| facts.last_in(tag) <= Some(ours));
             }
         }
         is_last
+    }
+
+    /// Adds the teammates that started while the leads ran, and all those of the session's own team.
+    fn add_teammates_of_session(&mut self) {
+        let own_team = self.reader.scope.session.as_deref().map(releases::implicit_team);
+        let last_activity =
+            self.leads().iter().filter_map(|(_, facts)| facts.last_activity()).max();
+        for team in self.teams_of_session().into_keys() {
+            let is_own = own_team.as_ref() == Some(&team);
+            for session in self.recent(&Link::Team(team)).into_iter().filter(|it| is_teammate(it)) {
+                if is_own || (Some(self.since)..=last_activity).contains(&started(session)) {
+                    self.add(session, Place::Teammate);
+                }
+            }
+        }
     }
 
     /// Adds the subagents that are kept beside the sessions, and the originals of copied rows.

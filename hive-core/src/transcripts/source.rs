@@ -13,7 +13,7 @@ use super::{
 };
 use crate::{
     error::{Error, Result},
-    format::{names, registry::ClientProcess},
+    format::{names, registry::ClientProcess, releases},
     model::LEAD,
     store::{Operation, fork::ForkSafeMutex},
     team_files::TeamFiles,
@@ -50,6 +50,13 @@ pub(super) struct TranscriptScope {
     pub(super) process: Option<ClientProcess>,
     pub(super) lead: String,
     pub(super) roster: Vec<String>,
+}
+
+impl TranscriptScope {
+    /// Whether it is a team that a recent client has named after its lead's session.
+    pub(super) fn is_implicit_team(&self) -> bool {
+        self.team.is_some() && self.team == self.session.as_deref().map(releases::implicit_team)
+    }
 }
 
 impl TranscriptSource {

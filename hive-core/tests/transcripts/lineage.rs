@@ -135,8 +135,24 @@ fn a_team_name_links_a_clear_only_to_the_session_that_led_it_last() {
     world.session_writes("cleared", &[led(70, 10)]);
     world.session_writes("other", &[ago(60, turn("go")), led(50, 100)]);
     world.session_writes("others-clear", &[led(40, 1000)]);
+    let bob = with(led(75, 10_000), json!({"agentName": "bob"}));
+    world.session_writes("started-after-the-leads-first-file", &[bob]);
     let from = |id| output(world.fresh_hive().session(id).unwrap().usage_report());
-    assert_eq!(["first", "other"].map(from), [11, 1100]);
+    assert_eq!(["first", "other"].map(from), [10_011, 1100]);
+}
+
+#[test]
+fn a_resumed_leads_team_keeps_the_teammates_of_its_earlier_run() {
+    let world = World::new();
+    let name = "session-0a1b2c3d";
+    world.lead_writes(&[ago(900, answer(1))]);
+    world.session_writes(
+        "bob",
+        &[ago(800, with(answer(10), json!({"teamName": name, "agentName": "bob"})))],
+    );
+    set_modified(&world.path("p/bob.jsonl"), hive_core::Timestamp::now().as_second() as u64 - 800);
+    let team = world.hive.create_team_with(name, TeamOptions::new().lead_session_id(SESSION));
+    assert_eq!(output(team.unwrap().usage_report()), 11);
 }
 
 #[test]

@@ -126,11 +126,11 @@ fn a_dead_lead_has_exited_whatever_its_record_says_and_a_teammate_outside_it_has
     let world = World::new();
     world.lead_writes(&[turn("go")]);
     world.bob_writes(&[turn("go")]);
+    world.team.add_member("eve").unwrap();
+    world.teammate_writes(SESSION, "eve", &[turn("go")]);
     world.register(DEAD, SESSION, json!({"status": "busy"}));
-    assert_eq!(
-        [0, 1].map(|it| why(&world, it)),
-        [(Terminated, Some(Exited)), (Active, Some(Working))]
-    );
+    let exited = (Terminated, Some(Exited));
+    assert_eq!([0, 1, 2].map(|it| why(&world, it)), [exited, (Active, Some(Working)), exited]);
 
     world.register(
         DEAD,

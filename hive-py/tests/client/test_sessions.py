@@ -33,7 +33,7 @@ def rest(team: Team, lead: Agent) -> None:
         if lead.has_request():
             lead.say()
         unseen = [it for it in team.history(recipient="team-lead") if it.state != "seen"]
-        return not unseen and "active" not in {it.state for it in team.presence(active_within=2)}
+        return not unseen and "active" not in {it.state for it in team.presence()}
 
     wait_until(is_at_rest, "the team to rest")
 
@@ -56,6 +56,7 @@ def clear(world: World, team: Team, lead: Agent) -> None:
     lead.request()
 
 
+@pytest.mark.since("2.1.358", reason="an older lead can stop showing its mail after a clear")
 def test_a_team_is_followed_through_two_clears(world: World, hive: Hive) -> None:
     gate = shlex.join([sys.executable, str(Path(__file__).with_name("gate.py"))])
     world.hook("UserPromptSubmit", gate)
@@ -109,8 +110,7 @@ def test_a_team_is_followed_through_two_clears(world: World, hive: Hive) -> None
 
     world.kill("lead")
     assert {Hive(world.root).team_for_session(it.id).name for it in sessions} == {team.name}
-    if world.at_least("2.1.150"):
-        assert {(it.state, it.reason) for it in team.presence()} == {("terminated", "exited")}
+    assert {(it.state, it.reason) for it in team.presence()} == {("terminated", "exited")}
 
 
 @newest

@@ -5,7 +5,7 @@
 
 use jiff::{SignedDuration, Timestamp};
 
-use super::table::{KnownMessage, MessageTable, Position, Stored, Traces};
+use super::table::{KnownMessage, MessageTable, Position, Stored, Traces, millisecond};
 use crate::{
     model::{MessageRoute, MessageState},
     transcripts::index::summary::Shown,
@@ -36,7 +36,9 @@ impl MessageTable {
     /// Adds a row, a call or a receipt, and gives its message. A call lasts `until` its result.
     pub(super) fn add_sending(&mut self, new: KnownMessage, until: Option<Timestamp>) -> usize {
         let content = new.content_key();
-        let Some(number) = self.same_id(&new).or_else(|| self.nearest(&new, content, until)) else {
+        let may_lack_id = new.traces.call || new.traces.log.is_some();
+        let nearest = || may_lack_id.then(|| self.nearest(&new, content, until)).flatten();
+        let Some(number) = self.same_id(&new).or_else(nearest) else {
             let number = self.insert(new, content);
             self.find_frame(number);
             return number;
@@ -110,16 +112,22 @@ impl MessageTable {
     }
 
     fn same_id(&self, new: &KnownMessage) -> Option<usize> {
-        // A row is new whatever its id, unless it is that of a send that has just been noted.
-        let may_join =
-            |known: &KnownMessage| new.traces.inbox.is_none() || known.timestamp == new.timestamp;
+        let may_join = |known: &KnownMessage| {
+            if known.traces.receipt || new.traces.receipt {
+                // A receipt has its row's very time.
+                millisecond(known.timestamp) == millisecond(new.timestamp)
+            } else {
+                // A row is new whatever its id, unless another trace of it has only just been read.
+                new.traces.inbox.is_none() || is_near(known.timestamp, new.timestamp, None)
+            }
+        };
         self.with_id_of(new, |known| {
             known.traces.lacks(new.traces) && has_text_of(known, new) && may_join(known)
         })
     }
 
     fn nearest(&self, new: &KnownMessage, content: u64, until: Option<Timestamp>) -> Option<usize> {
-        let time = new.timestamp.filter(|_| new.traces.inbox.is_none())?;
+        let time = new.timestamp?;
         let end = until.unwrap_or(time).max(time);
         let fits = |traces: Traces| {
             traces.lacks(new.traces) && !(traces.has_own_id && new.traces.has_own_id)
