@@ -1,4 +1,4 @@
-"""Work on a whole root with many sessions: its usage, against ccusage, and the start of a watcher."""
+"""Work on a root with many sessions: its usage, against ccusage, and the start of a watcher."""
 
 import json
 import os
@@ -43,7 +43,9 @@ def ccusage(program: Path, home: Path) -> tuple[float, list[str]]:
 
 
 def usage(bench: Bench, _title: str) -> list[Row]:
-    peaks, refreshes, totals = [], [], set()
+    peaks: list[float] = []
+    refreshes: list[float] = []
+    totals: set[tuple[str, ...]] = set()
     with bench.home() as home:
         # The native program, without the script that starts it from Node.
         native = next(BENCHES.glob("node_modules/@ccusage/*/bin/ccusage"), None)

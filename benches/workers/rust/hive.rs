@@ -5,7 +5,9 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use hive_core::{Draft, Durability, Event, HistoryQuery, Hive, NewTask, Options, Receipt, Team, Usage, Watcher};
+use hive_core::{
+    Draft, Durability, Event, HistoryQuery, Hive, NewTask, Options, Receipt, Team, Usage, Watcher,
+};
 
 use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM};
 

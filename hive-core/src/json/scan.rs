@@ -349,3 +349,24 @@ fn simple_run(bytes: &[u8]) -> usize {
     }
     at
 }
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    /// Mostly what a long text is made of, and now and then something that ends or spoils it.
+    const PIECES: &str = r#"((a{0,40}|é|\\n|\\"|\\t){0,12}(\\\\|\\u00e9|\\/|\\x|\\|"|\n)?){0,4}"#;
+
+    proptest! {
+        #[test]
+        fn a_long_string_ends_where_serde_json_says(inside in PIECES) {
+            let text = format!("\"{inside}\"{}", " ".repeat(40));
+            let mut values = serde_json::Deserializer::from_str(&text).into_iter::<String>();
+            let expected = values.next().and_then(Result::ok).map(|_| values.byte_offset());
+            let found = Scanner::new(text.as_bytes(), 1).value().ok();
+            prop_assert_eq!(found.map(|value| value.span().end), expected);
+        }
+    }
+}

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use super::{
-    index::summary::{Opening, TeamTag},
+    index::facts::{Opening, TeamTag},
     reader::{FollowedFile, Place},
     source::TranscriptScope,
 };

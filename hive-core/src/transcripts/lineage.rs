@@ -13,9 +13,10 @@ use jiff::Timestamp;
 
 use super::{
     index::{
-        discovery::{Discovery, KnownSession, Link},
+        discovery::Discovery,
+        facts::{Facts, TeamTag},
+        known_session::{KnownSession, Link},
         session_files::SessionFiles,
-        summary::{Facts, TeamTag},
     },
     reader::{Place, Reader},
 };

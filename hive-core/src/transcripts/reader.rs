@@ -12,10 +12,10 @@ use super::{
     attribution::{Attribution, Owner},
     index::{
         Index,
-        discovery::{Link, Precedence},
+        facts::{Facts, TeamTag},
         file::{Depth, FileView, TranscriptFile},
+        known_session::{Link, Precedence},
         session_files::{NestedFiles, SessionFiles},
-        summary::{Facts, TeamTag},
     },
     lineage,
     lineage::Lineage,

@@ -5,7 +5,10 @@ use std::collections::BTreeMap;
 use jiff::Timestamp;
 
 use super::{
-    index::discovery::{Discovery, KnownSession, Link},
+    index::{
+        discovery::Discovery,
+        known_session::{KnownSession, Link},
+    },
     source::TranscriptSource,
     tracker::BackgroundTracker,
     whole_root::RootTranscripts,

@@ -8,7 +8,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    index::discovery::{KnownSession, Link},
+    index::known_session::{KnownSession, Link},
     reader::{FollowedFile, Reader},
     whole_root::RootTranscripts,
 };

@@ -14,7 +14,7 @@ use crate::{
     team_files::{KEPT_BYTES, KEPT_MESSAGES, OwnSend, TeamFiles},
     transcripts::{
         attribution::Owner,
-        index::summary::{MailTrace, Seen, Sent},
+        index::records::{MailTrace, Seen, Sent},
         reader::{FollowedFile, Reader},
     },
 };

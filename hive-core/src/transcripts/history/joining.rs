@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Timestamp};
 use super::table::{KnownMessage, MessageTable, Position, Stored, Traces, millisecond};
 use crate::{
     model::{MessageRoute, MessageState},
-    transcripts::index::summary::Shown,
+    transcripts::index::records::Shown,
 };
 
 /// How far apart the times in two records of one send can be, such as an inbox row and a tool call.

@@ -13,7 +13,7 @@ use crate::{
     format::{names, releases, transcript::frame},
     model::{MessageRoute, MessageState, Payload},
     team_files::{KEPT_BYTES, KEPT_MESSAGES},
-    transcripts::{fingerprint, index::summary::Shown},
+    transcripts::{fingerprint, index::records::Shown},
 };
 
 /// How many messages with one id are looked at, on each side of a time. Senders reuse ids.

@@ -9,15 +9,11 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{
-    file::{Depth, FileView},
-    session_files::SessionFiles,
-    summary::{Facts, Head},
-};
+use super::known_session::{Examined, KnownSession, Link, earliest_file_time};
 use crate::{
     error::{Error, Result},
     layout::{PROJECTS, TRANSCRIPT_EXTENSION},
-    store::{Operation, Version, parallel, tail::Listed},
+    store::{Operation, parallel, tail::Listed},
 };
 
 /// A root with up to this many project folders and sessions is swept on every call.
@@ -26,23 +22,6 @@ const SMALL_ROOT: usize = 64;
 /// A larger one is swept this often, or more rarely if that would take over its share of a core.
 const SWEEP: Duration = Duration::from_secs(1);
 const SWEEP_PER_COST: u32 = 200;
-
-/// A file's time can lag the clock, by up to 2 s on some filesystems.
-const CLOCK_SLACK: Duration = Duration::from_secs(2);
-
-/// A key by which sessions are found.
-#[derive(Clone, Eq, Hash, PartialEq)]
-pub(crate) enum Link {
-    Id(String),
-    /// Its process started with that other id, as after a clear.
-    FirstSession(String),
-    /// Its first turn, or the meta file of a teammate in its process, names that team.
-    Team(String),
-    /// Its first turn has that id, as does that of each fork of it.
-    FirstRow(u64),
-    /// It is a subagent of that session, from a release that kept those beside the sessions.
-    HelperOf(String),
-}
 
 #[derive(Default)]
 pub(crate) struct Discovery {
@@ -67,79 +46,6 @@ struct ProjectFolder {
     sessions: HashMap<String, usize>,
     /// Why it could not be listed at the last look.
     failure: Option<Error>,
-}
-
-pub(crate) struct KnownSession {
-    pub(crate) files: Arc<SessionFiles>,
-    pub(crate) folder: Arc<str>,
-    /// When its transcript or its `subagents` last changed.
-    modified: SystemTime,
-    version: Option<Version>,
-    /// `None` unless it has a folder of its own.
-    subagents: Option<Listed>,
-    examined: Examined,
-}
-
-/// What the first rows and the meta files of a session have told.
-#[derive(Default)]
-struct Examined {
-    facts: Option<Arc<Facts>>,
-    created: Option<SystemTime>,
-    links: Vec<Link>,
-    failure: Option<Error>,
-}
-
-impl KnownSession {
-    pub(crate) fn head(&self) -> Option<&Head> {
-        Some(&self.examined.facts.as_ref()?.head)
-    }
-
-    /// The id that its process started with.
-    pub(crate) fn first_session(&self) -> &str {
-        self.head().and_then(|head| head.first_session.as_deref()).unwrap_or(&self.files.id)
-    }
-
-    /// The teams that it is [linked](Link::Team) to.
-    pub(crate) fn teams(&self) -> impl Iterator<Item = &str> {
-        self.examined.links.iter().filter_map(|link| match link {
-            Link::Team(team) => Some(&**team),
-            _ => None,
-        })
-    }
-
-    /// Why its links may be missing.
-    pub(crate) fn failure(&self) -> Option<&Error> {
-        self.examined.failure.as_ref()
-    }
-
-    pub(crate) fn has_transcript(&self) -> bool {
-        self.version.is_some()
-    }
-
-    pub(crate) fn is_written_since(&self, time: Timestamp) -> bool {
-        self.modified >= earliest_file_time(time)
-    }
-
-    pub(crate) fn precedence(&self) -> Precedence<'_> {
-        Precedence::of(&self.files.id, self.head(), self.examined.created, self.files.main.path())
-    }
-}
-
-/// Of two files with the same rows, the one that sorts first is the original.
-#[derive(Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Precedence<'a>(bool, bool, Option<SystemTime>, &'a Path);
-
-impl<'a> Precedence<'a> {
-    pub(crate) fn of(
-        session: &str,
-        head: Option<&Head>,
-        created: Option<SystemTime>,
-        path: &'a Path,
-    ) -> Self {
-        let named = head.into_iter().flat_map(|head| [&head.session, &head.first_session]);
-        let starts_elsewhere = named.flatten().any(|id| id != session);
-        Self(head.is_some_and(|head| head.is_fork), starts_elsewhere, created, path)
-    }
 }
 
 impl Discovery {
@@ -284,7 +190,7 @@ impl Discovery {
             let number =
                 *folder.sessions.entry(id.to_owned()).or_insert_with(|| self.add(name, &path, id));
             if let Some(session) = self.sessions.get_mut(&number).filter(|_| has_folder) {
-                session.subagents.get_or_insert_default();
+                session.note_own_folder();
             }
         }
         Ok(())
@@ -292,24 +198,9 @@ impl Discovery {
 
     fn check_session(&mut self, op: Operation<'_>, number: usize, is_thorough: bool) -> Result<()> {
         let Some(session) = self.sessions.get_mut(&number) else { return Ok(()) };
-        let is_undecided = session.head().is_some_and(|head| !head.is_complete);
-        if !is_thorough && !is_undecided && session.modified != SystemTime::UNIX_EPOCH {
-            return Ok(());
-        }
-        let version = op.version(session.files.main.path())?;
-        let has_new_agents = match &mut session.subagents {
-            Some(listed) => listed.has_changed(&session.files.subagents),
-            None => Ok(false),
-        };
-        // Examining it lists a failure to look at its agents.
-        if has_new_agents != Ok(false) || version != session.version {
-            self.unexamined.remove(&(session.modified, number));
-            let times = [
-                version.map(Version::modified),
-                session.subagents.as_ref().and_then(Listed::modified),
-            ];
-            session.modified = times.into_iter().flatten().max().unwrap_or(SystemTime::UNIX_EPOCH);
-            session.version = version;
+        let earlier = session.modified;
+        if (is_thorough || session.is_undecided()) && session.has_changed(op)? {
+            self.unexamined.remove(&(earlier, number));
             self.unexamined.insert((session.modified, number));
         }
         Ok(())
@@ -317,15 +208,7 @@ impl Discovery {
 
     fn add(&mut self, folder: &Arc<str>, path: &Path, id: &str) -> usize {
         self.next_number += 1;
-        let session = KnownSession {
-            files: Arc::new(SessionFiles::new(path, id)),
-            folder: Arc::clone(folder),
-            modified: SystemTime::UNIX_EPOCH,
-            version: None,
-            subagents: None,
-            examined: Examined::default(),
-        };
-        self.sessions.insert(self.next_number, session);
+        self.sessions.insert(self.next_number, KnownSession::new(folder, path, id));
         self.links.entry(Link::Id(id.to_owned())).or_default().insert(self.next_number);
         self.next_number
     }
@@ -366,41 +249,4 @@ impl Discovery {
         }
         Ok(())
     }
-}
-
-impl Examined {
-    fn of(op: Operation<'_>, session: &KnownSession) -> Result<Self> {
-        let (files, mut view) = (&session.files, FileView::default());
-        files.main.read(op, Depth::Head)?;
-        files.main.update(op, &mut view)?;
-        let nested = session
-            .subagents
-            .as_ref()
-            .map(|_| files.nested(op, false))
-            .transpose()?
-            .unwrap_or_default();
-        let head = &view.facts.head;
-        let links = if files.main.agent_id().is_some() {
-            Vec::from_iter(head.session.clone().map(Link::HelperOf))
-        } else {
-            let metas = nested.files.iter().filter_map(|file| file.meta.get());
-            let teams: BTreeSet<_> = metas.flat_map(|meta| &meta.team).chain(&head.team).collect();
-            let first_session = head.first_session.clone().filter(|id| *id != files.id);
-            let others =
-                [first_session.map(Link::FirstSession), head.first_row.map(Link::FirstRow)];
-            teams.into_iter().cloned().map(Link::Team).chain(others.into_iter().flatten()).collect()
-        };
-        Ok(Self {
-            links,
-            created: view.dates.and_then(|dates| dates.created),
-            failure: view.failure.or(nested.failures.into_iter().next()),
-            facts: Some(view.facts),
-        })
-    }
-}
-
-/// The earliest time that a file can show if it was written at that one.
-fn earliest_file_time(time: Timestamp) -> SystemTime {
-    let since_epoch = Duration::try_from(time.as_duration()).unwrap_or_default();
-    SystemTime::UNIX_EPOCH + since_epoch.saturating_sub(CLOCK_SLACK)
 }

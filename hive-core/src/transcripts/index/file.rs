@@ -8,7 +8,7 @@ use std::{
     time::Duration,
 };
 
-use super::summary::{Facts, FileSummary, Records};
+use super::{facts::Facts, records::Records, summary::FileSummary};
 use crate::{
     error::{Error, Result},
     format::transcript::{line, meta::Meta, row::Row},
@@ -30,7 +30,7 @@ const BYTES_WORTH_THREADS: u64 = 1 << 20;
 /// How much of a file is wanted.
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum Depth {
-    /// As far as its [`Head`](super::summary::Head) goes.
+    /// As far as its [`Head`](super::facts::Head) goes.
     Head,
     /// Every row, but no mail and no background tasks.
     Counts,

@@ -1,13 +1,17 @@
 //! What has been read of a root's transcripts, whoever asked for it.
 //!
 //! `discovery` lists the sessions, and `session_files` the files of each. A `file` is read on from
-//! where the last read stopped, into its `summary`. Nothing here depends on a team.
+//! where the last read stopped, and `summary` turns its rows into `facts` and `records`.
+//! Nothing here depends on a team.
 
 pub(super) mod discovery;
+pub(super) mod facts;
 pub(super) mod file;
+pub(super) mod known_session;
+pub(super) mod records;
 pub(super) mod responses;
 pub(super) mod session_files;
-pub(super) mod summary;
+mod summary;
 pub(super) mod turns;
 
 use std::{

@@ -5,7 +5,7 @@ use std::{collections::VecDeque, sync::Arc};
 
 use jiff::Timestamp;
 
-use super::summary::TeamTag;
+use super::facts::TeamTag;
 use crate::{
     format::transcript::{
         row::{Row, UserRow},

@@ -1,17 +1,13 @@
-//! What is kept of one transcript's rows: facts, which later rows can change, and records, which
-//! are only added to.
+//! Turning the rows of one transcript into its facts and its records.
 
-use std::{
-    collections::{BTreeMap, HashMap},
-    path::PathBuf,
-    sync::Arc,
-};
+use std::{collections::HashMap, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::{
-    responses::{OpenResponses, Response},
-    turns::Turns,
+    facts::{Facts, Opening, RowContext, TeamTag},
+    records::{MailRecord, MailTrace, Records, Seen, Sent, Shown},
+    responses::OpenResponses,
 };
 use crate::{
     format::{
@@ -28,7 +24,6 @@ use crate::{
             send::{SendCall, SendOutcome},
             spend::ClientTotal,
             task_decoder::Decoder,
-            task_event::TaskEvent,
             text_at,
         },
     },
@@ -36,126 +31,6 @@ use crate::{
     model::{MessageRoute, USER},
     transcripts::fingerprint,
 };
-
-/// The team that a row names, if any. One session can lead several, one after another.
-#[derive(Clone, Copy, Default, Eq, PartialEq)]
-pub(crate) struct TeamTag(u32);
-
-impl TeamTag {
-    pub(crate) fn of(team: Option<&str>) -> Self {
-        Self(team.map_or(0, |name| fingerprint(name) as u32 | 1))
-    }
-
-    /// Whether a reader of this team, or of a whole session, takes a row with that tag.
-    pub(crate) fn admits(self, row: Self) -> bool {
-        self.0 == 0 || row.0 == 0 || self == row
-    }
-}
-
-#[derive(Clone, Default)]
-pub(crate) struct Facts {
-    pub(crate) head: Head,
-    /// The name that its rows, or the results of its sends, give their writer.
-    pub(crate) name: Option<String>,
-    /// The teams that it names, the latest last.
-    pub(crate) teams: Vec<String>,
-    /// The first id of each process that has written it, and since when.
-    pub(crate) processes: BTreeMap<String, Option<Timestamp>>,
-    /// The row, in another file, that the first turn follows.
-    pub(crate) continues: Option<u64>,
-    pub(crate) opening: Option<Opening>,
-    pub(crate) turns: Vec<(TeamTag, Turns)>,
-    /// The client's total, unless a response has come since.
-    pub(crate) client_total: Option<ClientTotal>,
-    /// The client has left the session, and no turn has come since.
-    pub(crate) is_closed: bool,
-    pub(crate) first_response: Option<Timestamp>,
-}
-
-/// What the first rows tell, which is enough to find the session's team.
-#[derive(Clone, Default)]
-pub(crate) struct Head {
-    pub(crate) started: Option<Timestamp>,
-    /// The fingerprint of the first turn's id, which a fork shares with its parent.
-    pub(crate) first_row: Option<u64>,
-    pub(crate) cwd: Option<PathBuf>,
-    pub(crate) session: Option<String>,
-    /// The id that its first writer's process started with.
-    pub(crate) first_session: Option<String>,
-    pub(crate) team: Option<String>,
-    /// Set for a teammate in a process of its own.
-    pub(crate) agent: Option<String>,
-    /// Its first rows say that they are copies of another session's.
-    pub(crate) is_fork: bool,
-    pub(crate) is_complete: bool,
-}
-
-/// How a transcript starts.
-#[derive(Clone, Copy, Eq, PartialEq)]
-pub(crate) enum Opening {
-    /// With a frame, as a teammate's does. This is the fingerprint of its text.
-    Mail(u64),
-    Prompt,
-}
-
-/// What one read of a file added.
-#[derive(Default)]
-pub(crate) struct Records {
-    pub(crate) responses: Vec<Response>,
-    /// The key of each tool call, which its copies share.
-    pub(crate) calls: Vec<(u64, TeamTag)>,
-    /// The subagents that have spent something, each with the key of the call that says so.
-    pub(crate) agents: Vec<(String, Option<u64>)>,
-    /// Each teammate that it started, and the fingerprint of its prompt.
-    pub(crate) spawns: Vec<(String, u64)>,
-    /// The rows that a teammate's next file could follow.
-    pub(crate) row_ids: Vec<u64>,
-    pub(crate) mail: Vec<MailRecord>,
-    pub(crate) tasks: Vec<TaskEvent>,
-}
-
-pub(crate) struct MailRecord {
-    /// The same in every copy of the row.
-    pub(crate) key: Option<u64>,
-    pub(crate) team: TeamTag,
-    pub(crate) trace: MailTrace,
-}
-
-pub(crate) enum MailTrace {
-    Sent(Box<Sent>),
-    Seen(Box<Seen>),
-}
-
-/// A `SendMessage` call that succeeded.
-pub(crate) struct Sent {
-    pub(crate) id: String,
-    pub(crate) call: SendCall,
-    pub(crate) outcome: SendOutcome,
-    pub(crate) called: Option<Timestamp>,
-    pub(crate) returned: Option<Timestamp>,
-}
-
-/// A message that a model was shown.
-pub(crate) struct Seen {
-    pub(crate) id: String,
-    /// The id is the sender's, and not derived from the row.
-    pub(crate) has_own_id: bool,
-    pub(crate) route: MessageRoute,
-    pub(crate) frame: Frame,
-    pub(crate) time: Option<Timestamp>,
-    pub(crate) shown: Shown,
-}
-
-#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) enum Shown {
-    /// In a frame, while its row may have stayed in the inbox.
-    Framed,
-    /// In a frame, after its row had left the inbox.
-    Drained,
-    /// With no tag around it, so it may be the client's own words. It can confirm a known
-    /// message, but is not an entry by itself.
-    Bare,
-}
 
 #[derive(Default)]
 pub(super) struct FileSummary {
@@ -174,107 +49,6 @@ pub(super) struct FileSummary {
 enum OpenCall {
     Send(SendCall, Option<Timestamp>),
     Agent,
-}
-
-/// What all the parts of one row share.
-#[derive(Clone, Copy)]
-struct RowContext {
-    time: Option<Timestamp>,
-    team: TeamTag,
-    /// Another session has paid for it.
-    is_copy: bool,
-}
-
-impl Records {
-    pub(super) fn is_empty(&self) -> bool {
-        let Self { responses, calls, agents, spawns, row_ids, mail, tasks } = self;
-        responses.len()
-            + calls.len()
-            + agents.len()
-            + spawns.len()
-            + row_ids.len()
-            + mail.len()
-            + tasks.len()
-            == 0
-    }
-}
-
-impl Facts {
-    /// What the rows that a reader of that team takes say about the turns.
-    pub(crate) fn turns(&self, team: TeamTag) -> impl Iterator<Item = &Turns> {
-        self.turns.iter().filter(move |(tag, _)| team.admits(*tag)).map(|(_, turns)| turns)
-    }
-
-    pub(crate) fn started(&self, team: TeamTag) -> Option<Timestamp> {
-        self.turns(team).filter_map(|turns| turns.started).min()
-    }
-
-    pub(crate) fn last_activity(&self) -> Option<Timestamp> {
-        self.turns.iter().filter_map(|(_, turns)| turns.last_activity).max()
-    }
-
-    /// The time of its last row that names that team.
-    pub(crate) fn last_in(&self, team: TeamTag) -> Option<Timestamp> {
-        self.turns.iter().find(|(tag, _)| *tag == team)?.1.last_activity
-    }
-
-    fn turns_mut(&mut self, team: TeamTag) -> &mut Turns {
-        let at = self.turns.iter().rposition(|(tag, _)| *tag == team).unwrap_or_else(|| {
-            self.turns.reserve_exact(1);
-            self.turns.push((team, Turns::default()));
-            self.turns.len() - 1
-        });
-        &mut self.turns[at].1
-    }
-
-    fn name_team(&mut self, team: &str) {
-        if self.teams.last().is_none_or(|last| last != team) {
-            self.teams.retain(|known| known != team);
-            self.teams.push(team.to_owned());
-        }
-    }
-
-    fn identify(&mut self, row: &Row<'_>, frames: &[Frame], context: RowContext) {
-        let uuid = || row.uuid.map(|uuid| fingerprint(uuid.bytes()));
-        if self.opening.is_none() {
-            self.head.team = row.team.and_then(Raw::string);
-            self.head.agent = row.team.and(row.agent).and_then(Raw::string);
-        }
-        // The first row may not be the turn's start (see "late prompt" in `releases`).
-        let precedes = self.continues.is_some() && uuid() == self.continues;
-        if row.kind != Kind::Attachment && (self.opening.is_none() || precedes) {
-            let first = frames.first().map(|frame| fingerprint(frame::canonical(&frame.text)));
-            self.opening = Some(first.map_or(Opening::Prompt, Opening::Mail));
-            self.continues = row.parent.map(|parent| fingerprint(parent.bytes()));
-            self.head.first_row = uuid();
-        }
-        if self.name.is_none() {
-            self.name = row.team.and(row.agent).and_then(Raw::string);
-        }
-        let process = row.first_session.filter(|_| !context.is_copy).and_then(|id| id.as_str());
-        if let Some(process) = process.filter(|id| !self.processes.contains_key(&**id)) {
-            self.processes.insert(process.into_owned(), context.time);
-        }
-        if !self.head.is_complete {
-            self.head.take(row, context);
-        }
-    }
-}
-
-impl Head {
-    fn take(&mut self, row: &Row<'_>, context: RowContext) {
-        let fill = |slot: &mut Option<String>, value: Option<Raw<'_>>| {
-            *slot = slot.take().or_else(|| value?.string());
-        };
-        self.started = self.started.or(context.time);
-        self.cwd = self.cwd.take().or_else(|| Some(row.cwd?.string()?.into()));
-        fill(&mut self.session, row.session);
-        fill(&mut self.first_session, row.first_session);
-        self.is_fork |= context.is_copy;
-        let starts_its_process = self.first_session.is_some() && self.first_session == self.session;
-        self.is_complete =
-            row.kind == Kind::Assistant || starts_its_process || self.agent.is_some();
-    }
 }
 
 impl FileSummary {
