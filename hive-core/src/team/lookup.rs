@@ -67,35 +67,35 @@ impl<'a> TeamSearch<'a> {
 
     /// Tries the cheapest evidence first, since every hook asks. `pid` is the session's process.
     pub(crate) fn by_session(self, id: &str, pid: Option<u64>) -> Result<Team> {
-        let mut found = self.matching(|config| config.lead_session_id.as_deref() == Some(id));
-        if found.is_empty() {
-            found = self.led_by_process_of(id, pid)?;
+        let mut found = Vec::new();
+        for (number, (_, config)) in self.teams.iter().enumerate() {
+            if config.lead_session_id.as_deref() == Some(id) {
+                found.push((number, 1));
+            } else if self.is_led_by_process_of(config, id, pid)? {
+                found.push((number, 0));
+            }
         }
         if found.is_empty() && !self.teams.is_empty() {
             let teams = Vec::from_iter(self.teams.iter().map(|(team, it)| (team.name(), &**it)));
             for number in self.root.teams_that_may_include(self.op, id, &teams)? {
                 let includes = self.teams[number].0.transcripts.includes(self.op, id);
-                found.extend((Error::unless_not_found(includes)? == Some(true)).then_some(number));
+                found.extend(
+                    (Error::unless_not_found(includes)? == Some(true)).then_some((number, 0)),
+                );
             }
         }
-        self.best(&format!("has the session {id:?}"), found.into_iter().map(|it| (it, 0)).collect())
+        self.best(&format!("has the session {id:?}"), found)
     }
 
-    fn matching(&self, fits: impl Fn(&TeamConfig) -> bool) -> Vec<usize> {
-        (0..self.teams.len()).filter(|number| fits(&self.teams[*number].1)).collect()
-    }
-
-    fn led_by_process_of(&self, id: &str, pid: Option<u64>) -> Result<Vec<usize>> {
-        let mut found = Vec::new();
-        for (number, (_, config)) in self.teams.iter().enumerate() {
-            let Some(lead) = ClientProcess::of_lead(config) else { continue };
-            if registry::record_of(self.op, &lead)?.is_some_and(|record| record.session_id == id)
-                || (pid == Some(lead.pid) && registry::is_alive(Some(&lead))? == Some(true))
-            {
-                found.push(number);
-            }
-        }
-        Ok(found)
+    fn is_led_by_process_of(
+        &self,
+        config: &TeamConfig,
+        id: &str,
+        pid: Option<u64>,
+    ) -> Result<bool> {
+        let Some(lead) = ClientProcess::of_lead(config) else { return Ok(false) };
+        Ok(registry::record_of(self.op, &lead)?.is_some_and(|record| record.session_id == id)
+            || (pid == Some(lead.pid) && registry::is_alive(Some(&lead))? == Some(true)))
     }
 
     /// The one team with the highest score, among those whose lead has not exited if there are any.

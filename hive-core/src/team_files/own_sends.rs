@@ -21,7 +21,7 @@ pub(crate) struct OwnSends(ForkSafeMutex<KeptSends>);
 struct KeptSends {
     latest: VecDeque<Arc<OwnSend>>,
     bytes: usize,
-    count: u64,
+    count: usize,
 }
 
 impl OwnSend {
@@ -46,9 +46,9 @@ impl OwnSends {
     }
 
     /// Those that are kept of the sends after the first `known`, and how many there have been.
-    pub(crate) fn after(&self, known: u64) -> Result<(Vec<Arc<OwnSend>>, u64)> {
+    pub(crate) fn after(&self, known: usize) -> Result<(Vec<Arc<OwnSend>>, usize)> {
         let kept = self.0.lock()?;
-        let new = (kept.count - known).min(kept.latest.len() as u64) as usize;
+        let new = (kept.count - known).min(kept.latest.len());
         Ok((kept.latest.range(kept.latest.len() - new..).cloned().collect(), kept.count))
     }
 }

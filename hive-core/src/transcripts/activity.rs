@@ -45,6 +45,25 @@ pub(crate) struct LeadStatus {
 }
 
 impl LeadStatus {
+    /// Whether its process is dead, or has left the last session and cannot have gone on in another.
+    pub(super) fn has_exited(op: Operation<'_>, index: &Index, reader: &Reader) -> Result<bool> {
+        if let Some(is_alive) = Self::of(op, index, reader)?.is_alive {
+            return Ok(!is_alive);
+        }
+        let leads = reader.files.iter().filter(|file| file.place == Place::Lead);
+        let last = leads.map(|file| &file.view.facts).max_by_key(|facts| facts.last_activity());
+        let Some(last) = last.filter(|facts| facts.is_closed) else { return Ok(false) };
+        // A clear looks the same until its first response, so any older process could be this one.
+        for record in
+            index.registry(op)?.iter().filter(|it| it.process.ran_at <= last.last_activity())
+        {
+            if registry::is_alive(Some(&record.process))? != Some(false) {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     pub(super) fn of(op: Operation<'_>, index: &Index, reader: &Reader) -> Result<Self> {
         let (name, is_alive) =
             (reader.scope.lead.clone(), registry::is_alive(reader.scope.process.as_ref())?);

@@ -67,13 +67,13 @@ pub(super) fn find(
 
     let mut search = Search { discovery, reader, since, found: Vec::new(), places: HashMap::new() };
     reader.lead_ids().for_each(|id| search.add_all(&Link::Id(id.to_owned()), Place::Lead));
-    search.add_cleared();
-    match &scope.team {
-        Some(team) => search.add_team(team),
-        None => {
-            search.add_cleared_by_team_name();
-            search.add_teammates_of_session();
-        }
+    if let Some(team) = &scope.team {
+        search.add_team(team);
+        search.add_cleared();
+    } else {
+        search.add_cleared();
+        search.add_cleared_by_team_name();
+        search.add_teammates_of_session();
     }
     search.add_relatives();
     let sessions = search.found.into_iter().map(|(it, place)| (Arc::clone(&it.files), place));
@@ -111,35 +111,40 @@ impl<'a> Search<'a> {
     }
 
     /// The sessions whose rows this one may have copied.
-    fn originals(&self, session: &'a KnownSession) -> Vec<&'a KnownSession> {
+    fn originals(
+        &self,
+        session: &'a KnownSession,
+    ) -> impl Iterator<Item = &'a KnownSession> + use<'a> {
         let first_row = session.head().and_then(|head| head.first_row).map(Link::FirstRow);
-        let alike = first_row.iter().flat_map(|link| self.discovery.linked(link));
-        alike.filter(|other| other.precedence() < session.precedence()).collect()
+        let alike = first_row.map(|link| self.discovery.linked(&link)).into_iter().flatten();
+        alike.filter(|other| other.precedence() < session.precedence())
     }
 
     fn is_fork(&self, session: &'a KnownSession) -> bool {
-        session.head().is_some_and(|head| head.is_fork) || !self.originals(session).is_empty()
+        is_marked_fork(session) || self.originals(session).next().is_some()
     }
 
-    /// Adds the sessions that the lead's processes went on in.
+    /// Adds the sessions that the leads' processes went on in, and those that theirs did.
     fn add_cleared(&mut self) {
-        let mut processes =
-            BTreeMap::from_iter(self.reader.scope.session.iter().map(|id| (id, None)));
-        for (session, facts) in self.leads() {
-            // Unless a fork's copies are marked, they name its parent's processes too.
-            if session.head().is_some_and(|head| head.is_fork) || self.originals(session).is_empty()
-            {
-                for (id, since) in &facts.processes {
-                    let earliest = processes.entry(id).or_insert(*since);
-                    *earliest = (*since).min(*earliest);
+        let mut followed: HashMap<&String, Option<Timestamp>> = HashMap::new();
+        let mut due = Vec::from_iter(self.reader.scope.session.iter().map(|id| (id, None)));
+        for at in 0.. {
+            while let Some((id, since)) = due.pop() {
+                if followed.get(id).is_some_and(|earliest| *earliest <= since) {
+                    continue;
+                }
+                followed.insert(id, since);
+                for session in self.recent(&Link::FirstSession(id.clone())) {
+                    if started(session) >= since && !self.is_fork(session) {
+                        self.add(session, Place::Lead);
+                    }
                 }
             }
-        }
-        for (id, since) in processes {
-            for session in self.recent(&Link::FirstSession(id.clone())) {
-                if started(session) >= since && !self.is_fork(session) {
-                    self.add(session, Place::Lead);
-                }
+            let Some(&(session, place)) = self.found.get(at) else { break };
+            // Unless a fork's copies are marked, they name its parent's processes too.
+            if place == Place::Lead && (is_marked_fork(session) || !self.is_fork(session)) {
+                let processes = self.reader.facts_of(&session.files).map(|facts| &facts.processes);
+                due.extend(processes.into_iter().flatten().map(|(id, since)| (id, *since)));
             }
         }
     }
@@ -153,7 +158,8 @@ impl<'a> Search<'a> {
         let is_made_by_client = scope.process.is_some() || scope.is_implicit_team();
         let has_transcript =
             self.discovery.linked(&Link::Id(id.clone())).any(KnownSession::has_transcript);
-        if has_transcript || !is_made_by_client || self.reader.lead_record.is_some() {
+        let is_unprompted = self.reader.lead_record.as_ref().is_some_and(|it| it.session_id == *id);
+        if has_transcript || !is_made_by_client || is_unprompted {
             return;
         }
         // The lead may have resumed an older session, of which only the later rows tell.
@@ -247,7 +253,7 @@ impl<'a> Search<'a> {
             if place != Place::Outside {
                 self.add_all(&Link::HelperOf(session.files.id.clone()), Place::Nested);
                 if session.head().is_some_and(|head| !head.is_fork) {
-                    self.originals(session).into_iter().for_each(|it| self.add(it, Place::Outside));
+                    self.originals(session).for_each(|it| self.add(it, Place::Outside));
                     self.add_all(&Link::Id(session.first_session().to_owned()), Place::Outside);
                 }
             }
@@ -261,4 +267,8 @@ fn started(session: &KnownSession) -> Option<Timestamp> {
 
 fn is_teammate(session: &KnownSession) -> bool {
     session.head().is_some_and(|head| head.agent.is_some())
+}
+
+fn is_marked_fork(session: &KnownSession) -> bool {
+    session.head().is_some_and(|head| head.is_fork)
 }

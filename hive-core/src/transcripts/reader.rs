@@ -31,8 +31,8 @@ use crate::{
     store::{Operation, parallel, tail::Growth},
 };
 
-/// Each round follows one more kind of link, so only files that keep changing could need more.
-const MOST_ROUNDS: usize = 8;
+/// Files that are rewritten over and over are left for the next call.
+const MOST_RESTARTS: u64 = 8;
 
 #[derive(Default)]
 pub(super) struct Reader {
@@ -103,7 +103,9 @@ impl Reader {
         }
         self.revision += u64::from(is_new_scope);
         self.scope = scope;
-        for round in 0..MOST_ROUNDS {
+        let last_restart = self.restarts + MOST_RESTARTS;
+        // Each round reads the sessions that the last one led to.
+        for round in 0.. {
             let mut discovery = index.discovery(op)?;
             let lineage = lineage::find(op, &mut discovery, self)?;
             let failures = discovery.failures(lineage.since);
@@ -113,7 +115,7 @@ impl Reader {
             }
             let revision = self.revision;
             self.follow(op, &lineage.sessions, failures, Depth::Everything)?;
-            if revision == self.revision {
+            if revision == self.revision || self.restarts >= last_restart {
                 break;
             }
         }

@@ -137,8 +137,17 @@ fn present_leads(
             .iter()
             .filter(|record| process.as_ref().is_some_and(|it| record.process.is(it)));
         let lead = config.lead().map_or(LEAD, |lead| &lead.name);
-        for id in config.lead_session_id.iter().chain(now_in.map(|record| &record.session_id)) {
-            leads.insert(id.clone(), (team.name.clone(), lead.to_owned()));
+        let names = (team.name.clone(), lead.to_owned());
+        // A running lead's team replaces one that a killed lead has left for the same session.
+        if let Some(id) = &config.lead_session_id {
+            leads.entry(id.clone()).or_insert_with(|| names.clone());
+        }
+        for record in now_in {
+            if registry::is_alive(Some(&record.process))? != Some(false)
+                || !leads.contains_key(&record.session_id)
+            {
+                leads.insert(record.session_id.clone(), names.clone());
+            }
         }
     }
     Ok(leads)
@@ -146,13 +155,14 @@ fn present_leads(
 
 /// The team that each session's own rows or its teammates' files name, and its name there.
 fn past_leads(reader: &Reader, sessions: &[&FollowedFile]) -> Leads {
-    let named: HashSet<&String> =
-        sessions.iter().flat_map(|file| &file.view.facts.head.team).collect();
     let mut leads = Leads::new();
     for file in &reader.files {
         let teams = file.file.meta.get().into_iter().flat_map(|meta| meta.team.clone());
         leads.extend(teams.map(|team| (file.session.id.clone(), (team, LEAD.to_owned()))));
     }
+    let in_heads = sessions.iter().flat_map(|file| file.view.facts.head.team.clone());
+    let named: HashSet<String> =
+        leads.values().map(|(team, _)| team.clone()).chain(in_heads).collect();
     for file in sessions {
         let (id, facts) = (&file.session.id, &file.view.facts);
         let implicit = Some(releases::implicit_team(id)).filter(|team| named.contains(team));

@@ -197,7 +197,7 @@ impl BackgroundTracker {
             Ok(state)
         };
         let waits_on_lead = read(reader)?.runs.waits_on_lead();
-        if waits_on_lead && LeadStatus::of(op, source.index(), reader)?.is_alive == Some(false) {
+        if waits_on_lead && LeadStatus::has_exited(op, source.index(), reader)? {
             // It may have written its last rows since the first read.
             read(reader)?.runs.lose_lead();
         }

@@ -6,10 +6,15 @@ use std::{
     sync::{Arc, MutexGuard, OnceLock},
 };
 
-use super::{index::Index, reader::Reader, token_counts::TokenCounts, usage::Sums};
+use super::{
+    index::Index,
+    reader::{FollowedFile, Reader},
+    token_counts::TokenCounts,
+    usage::Sums,
+};
 use crate::{
-    error::Result,
-    model::Usage,
+    error::{Error, ErrorKind, Result},
+    model::{Problem, Usage},
     store::{
         Operation,
         fork::{ForkSafeMutex, Origin},
@@ -70,6 +75,14 @@ fn by_session(reader: &Reader, counts: &mut TokenCounts) -> BTreeMap<String, Usa
     let sums = Sums::new(reader, counts);
     let mut usage: BTreeMap<String, Usage> =
         files.into_iter().map(|(id, files)| (id.to_owned(), sums.of_sessions(&files))).collect();
+    for file in &reader.files {
+        let gone = file.view.facts.copied_from.iter().filter(|id| !usage.contains_key(*id));
+        let problems: Vec<_> = gone.map(|id| missing_parent(file, id)).collect();
+        usage
+            .get_mut(file.session_id())
+            .into_iter()
+            .for_each(|it| it.problems.extend_from_slice(&problems));
+    }
     for problem in reader.search_problems() {
         // A folder that belongs to no session's entry gets one of its own.
         let mut names = problem.path.iter().rev().map(|name| name.to_string_lossy().into_owned());
@@ -77,6 +90,14 @@ fn by_session(reader: &Reader, counts: &mut TokenCounts) -> BTreeMap<String, Usa
         usage.entry(key.unwrap_or_default()).or_default().problems.push(problem);
     }
     usage
+}
+
+fn missing_parent(fork: &FollowedFile, id: &str) -> Problem {
+    let reason = format!(
+        "the session {id:?} has no transcript, so the spend that this fork copied from it is not counted"
+    );
+    let error = Error::new(ErrorKind::NotFound, reason, "Restore that transcript to count it");
+    Problem::new(&error.at(fork.file.path()), None)
 }
 
 impl fmt::Debug for RootTranscripts {

@@ -190,6 +190,12 @@ fn a_handle_knows_its_own_sends_and_says_when_it_has_forgotten_some() {
     let history = world.team.history().unwrap();
     assert_eq!((history.len(), &*history[0].text), (10_000, "0"));
     assert_eq!(history.problems()[0].kind, ErrorKind::TooLarge);
+
+    let late = world.reopened();
+    late.send_many("bob", vec!["x".repeat(1_000_000); 20]).unwrap();
+    world.drain("bob");
+    let history = late.history().unwrap();
+    assert_eq!((history.len(), &history.problems()[0].reason[..10]), (16, "4 messages"));
 }
 
 #[test]

@@ -91,6 +91,8 @@ fn a_lead_that_resumed_an_older_session_is_found_by_its_later_rows() {
     assert_eq!(output(world.team.usage_report()), 0);
     world.session_writes("old", &[turn("on"), in_process(SESSION, answer(2))]);
     assert_eq!((output(world.team.usage_report()), found_afresh(&world, &["old"])), (3, 3));
+    world.register(DEAD, "cleared-since", json!({}));
+    assert_eq!(found_afresh(&world, &["old"]), 3);
 }
 
 #[test]
@@ -182,4 +184,26 @@ fn a_clear_is_followed_at_once_in_a_large_root() {
     assert_eq!(output(world.team.usage_report()), 1);
     world.session_writes("next", &[in_process(SESSION, answer(2))]);
     assert_eq!(output(world.team.usage_report()), 3);
+}
+
+#[test]
+fn a_session_is_followed_through_any_number_of_resumes_with_a_clear_each() {
+    let world = World::new();
+    let ids =
+        Vec::from_iter([SESSION.to_owned()].into_iter().chain((0..20).map(|it| it.to_string())));
+    for pair in ids.windows(2) {
+        pair.iter().for_each(|id| world.session_writes(id, &[in_process(&pair[0], answer(1))]));
+    }
+    assert_eq!(output(world.hive.session(SESSION).unwrap().usage_report()), 40);
+}
+
+#[test]
+fn a_live_team_has_the_session_that_a_killed_leads_team_names_too() {
+    let world = World::new();
+    world.lead_runs_as(process::id());
+    world.register(process::id(), "resumed", json!({}));
+    let left = json!({"leadSessionId": "resumed", "leadProcess": {"pid": DEAD}, "members": []});
+    append(&world.root.path().join("teams/zombie/config.json"), left.to_string());
+    assert_eq!(world.hive.team_for_session("resumed").unwrap().name(), "ops");
+    assert_eq!(world.hive.sessions().unwrap()[0].team.as_deref(), Some("ops"));
 }

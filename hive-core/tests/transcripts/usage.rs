@@ -78,6 +78,8 @@ fn a_gateways_repeated_id_is_a_new_response_after_a_prompt_or_with_more_input() 
     };
     let first = ago(9, same(1));
     assert_eq!(requests(&[first.clone(), ago(8, result("t", json!({}))), ago(7, same(1))]), 1);
+    let skill = with(turn("A skill's text"), json!({"isMeta": true}));
+    assert_eq!(requests(&[ago(7, skill), ago(7, same(1))]), 1);
     assert_eq!(requests(&[ago(6, turn("more")), ago(5, same(1))]), 2);
     assert_eq!(requests(&[result("u", json!({})), same(2)]), 3);
     assert_eq!(requests(&[with(same(2), json!({"requestId": "r"}))]), 4);

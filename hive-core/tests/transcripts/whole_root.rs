@@ -135,3 +135,16 @@ fn a_folder_that_cannot_be_listed_is_an_entry_with_its_problem() {
     assert_eq!((sessions["link"].problems.len(), sessions[SESSION].output_tokens), (1, 1));
     assert_eq!(world.hive.sessions().unwrap().problems(), sessions["link"].problems);
 }
+
+#[test]
+fn the_spend_that_only_a_forks_copies_tell_of_is_a_problem() {
+    let (world, copied) = (World::new(), answer(100));
+    world.session_writes(
+        "fork",
+        &[with(copied.clone(), json!({"requestSessionId": SESSION})), answer(1)],
+    );
+    let fork = || world.hive.usage_by_session().unwrap().remove("fork").unwrap();
+    assert_eq!((fork().output_tokens, fork().problems.len()), (1, 1));
+    world.lead_writes(&[copied]);
+    assert_eq!((fork().output_tokens, fork().problems.len()), (1, 0));
+}

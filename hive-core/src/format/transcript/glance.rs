@@ -30,6 +30,6 @@ pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
     } else {
         return None;
     };
-    // If it was torn, a response could follow it on the same line.
-    USAGE.find(inner).is_none().then_some(kind)
+    // If it was torn, it ends early, or a response could follow it on the same line.
+    (line.ends_with(b"}") && USAGE.find(inner).is_none()).then_some(kind)
 }

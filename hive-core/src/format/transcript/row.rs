@@ -47,12 +47,14 @@ pub(crate) struct Row<'a> {
     pub(crate) blocks: Vec<Block<'a>>,
     /// It stands in for a response that the API refused or never gave.
     pub(crate) is_api_error: bool,
+    /// The client wrote it for the model, as it does a skill's text after the call for it.
+    pub(crate) is_meta: bool,
     /// The client wrote it for the record, and asks no model about it.
     is_only_a_record: bool,
     stop_reason: Option<Raw<'a>>,
     subtype: Option<Raw<'a>>,
     request_session: Option<Raw<'a>>,
-    is_forked: bool,
+    forked_from: Option<Raw<'a>>,
     usage: Option<RowUsage<'a>>,
     timestamp: Option<Raw<'a>>,
     origin: Option<Raw<'a>>,
@@ -107,7 +109,7 @@ impl<'a> Row<'a> {
                 b"sessionId" => row.session = value.filter(Raw::is_string),
                 b"session_id" => row.first_session = value.filter(Raw::is_string),
                 b"requestSessionId" => row.request_session = value,
-                b"forkedFrom" => row.is_forked = value?.is_object(),
+                b"forkedFrom" => row.forked_from = value.filter(Raw::is_object),
                 b"requestId" | b"requestRef" => {
                     row.request_id = row.request_id.or(value.filter(Raw::is_string));
                 }
@@ -115,6 +117,7 @@ impl<'a> Row<'a> {
                 b"queueTranscriptOnly" | b"isCompactSummary" => {
                     row.is_only_a_record |= value?.as_bool() == Some(true);
                 }
+                b"isMeta" => row.is_meta = value?.as_bool() == Some(true),
                 b"subtype" => row.subtype = value,
                 b"cwd" => row.cwd = value,
                 b"data" => row.data = value,
@@ -161,7 +164,13 @@ impl<'a> Row<'a> {
     /// Whether it says that it was copied from another session, as a fork's first rows are.
     pub(crate) fn is_marked_as_copy(&self) -> bool {
         let sessions = self.request_session.zip(self.session);
-        self.is_forked || sessions.is_some_and(|(asked_in, own)| asked_in.bytes() != own.bytes())
+        self.forked_from.is_some()
+            || sessions.is_some_and(|(asked_in, own)| asked_in.bytes() != own.bytes())
+    }
+
+    /// The session that such a copy names as its source.
+    pub(crate) fn copied_from(&self) -> Option<String> {
+        self.request_session.or_else(|| self.forked_from?.get("sessionId"))?.string()
     }
 
     /// `None` unless a model produced the row.

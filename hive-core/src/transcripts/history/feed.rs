@@ -24,7 +24,7 @@ pub(crate) struct Feed {
     pub(super) table: MessageTable,
     pub(super) files: MailFiles,
     transcripts: TakenIn,
-    own_sends: u64,
+    own_sends: usize,
     forgotten: Option<Problem>,
 }
 
@@ -54,15 +54,20 @@ impl Feed {
             // The inboxes are read after the transcripts and the sends. Then a row that is still
             // unread cannot be one that was shown, and a send without its row has been taken.
             let (sends, count) = team.own_sends.after(self.own_sends)?;
+            let known = self.table.len();
             self.files.refresh(op, team, &reader.scope, &mut self.table)?;
             sends.iter().for_each(|send| _ = self.table.add_sending(own_send(send), None));
-            self.own_sends = count;
+            // The sends that are no longer kept are missing, unless their rows were still there.
+            let new = count - std::mem::replace(&mut self.own_sends, count);
+            if new > sends.len() {
+                self.table.forgotten += (known + new).saturating_sub(self.table.len());
+            }
         }
         self.take_transcripts(reader);
         self.table.trim();
         self.forgotten = team.filter(|_| self.table.forgotten > 0).map(|team| {
             let reason = format!(
-                "{} messages that no file holds are left out: a handle keeps {KEPT_MESSAGES}, or {} MiB",
+                "{} messages that no inbox holds are forgotten: a handle keeps {KEPT_MESSAGES}, or {} MiB",
                 self.table.forgotten,
                 KEPT_BYTES >> 20
             );

@@ -136,6 +136,10 @@ impl MessageTable {
         Some(&self.messages.get(&number)?.message)
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.messages.len()
+    }
+
     pub(super) fn content_of(&self, number: usize) -> Option<u64> {
         Some(self.messages.get(&number)?.content)
     }

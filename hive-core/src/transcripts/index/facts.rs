@@ -1,6 +1,9 @@
 //! What a transcript's rows say about the file as a whole. A later row can change these.
 
-use std::{collections::BTreeMap, path::PathBuf};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    path::PathBuf,
+};
 
 use jiff::Timestamp;
 
@@ -49,6 +52,8 @@ pub(crate) struct Facts {
     /// The client has left the session, and no turn has come since.
     pub(crate) is_closed: bool,
     pub(crate) first_response: Option<Timestamp>,
+    /// The sessions that its copied responses count for.
+    pub(crate) copied_from: BTreeSet<String>,
 }
 
 /// What the first rows tell, which is enough to find the session's team.

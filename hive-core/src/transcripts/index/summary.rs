@@ -108,14 +108,18 @@ impl FileSummary {
         team.iter().for_each(|team| facts.name_team(team));
         facts.turns_mut(context.team).take(row, context.time);
         if let Some(user_row) = row.as_user_row() {
-            self.responses.note(user_row, context.time);
+            // Such a row can come in the middle of a response, as a tool's result can.
+            self.responses
+                .note(if row.is_meta { UserRow::ToolResult } else { user_row }, context.time);
             facts.is_closed = false;
         }
         let mut response = None;
         if row.usage().is_some() {
             facts.first_response = facts.first_response.or(context.time);
             (facts.client_total, facts.is_closed) = (None, false);
-            if !is_copy {
+            if is_copy {
+                facts.copied_from.extend(row.copied_from());
+            } else {
                 self.has_own_response = true;
                 response = self.responses.take(
                     row,
