@@ -73,9 +73,9 @@ impl SessionRecord {
         let record = json::parse(&text, limits.depth)?;
         let time_at = |key| record.get(key).and_then(time::read_millis);
         let pid = record.get("pid").and_then(|pid| pid.as_number());
-        let (pid, session_id) = pid
-            .zip(text_at(record, "sessionId"))
-            .ok_or_else(|| Error::corrupt("the record has no `pid` or no `sessionId`"))?;
+        let (pid, session_id) = pid.zip(text_at(record, "sessionId")).ok_or_else(|| {
+            Error::corrupt("the record has no `pid` number or no `sessionId` string")
+        })?;
         let status = match (text_at(record, "status").as_deref(), text_at(record, "waitingFor")) {
             // The second means that only a background command is running.
             (Some("idle" | "shell"), _) => Some(SessionStatus::Idle),

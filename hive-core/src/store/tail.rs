@@ -74,6 +74,21 @@ impl Tail {
         self.exhausted.is_some_and(|stamp| stamp.len > self.offset)
     }
 
+    /// Shows that line, and passes it if `is_whole` says so.
+    pub(crate) fn read_unfinished(
+        &mut self,
+        most: usize,
+        is_whole: impl FnOnce(&[u8]) -> bool,
+    ) -> Result<()> {
+        let length = self.exhausted.map_or(0, |stamp| stamp.len - self.offset);
+        let line = read_from(&self.path, self.offset, length.min(most as u64) as usize)?;
+        if line.len() as u64 == length && is_whole(&line) {
+            self.offset += length;
+            self.anchor = line[line.len().saturating_sub(ANCHOR)..].to_vec();
+        }
+        Ok(())
+    }
+
     /// About how many bytes a read would find. `None` if it would certainly find no change.
     pub(crate) fn unread(&self) -> Result<Option<u64>> {
         let found = sys::inspect(&self.path).map_err(|error| self.unreadable(error))?;

@@ -147,15 +147,17 @@ fn a_byte_order_mark_crlf_or_a_lost_newline_loses_nothing() {
 }
 
 #[test]
-fn a_last_line_that_stays_unfinished_is_listed_until_it_is_finished() {
-    let world = World::new();
-    append(&world.lead_path(), mail("bob", "hi").to_string());
-    assert_eq!(world.team.history().unwrap().problems(), []);
-    set_modified(&world.lead_path(), 1_000_000);
-    assert_eq!(world.team.history().unwrap().problems()[0].kind, ErrorKind::Corrupt);
-    append(&world.lead_path(), "\n");
-    let history = world.team.history().unwrap();
-    assert_eq!((history.len(), history.problems()), (1, &[][..]));
+fn a_last_line_that_stays_without_its_newline_is_listed_until_it_is_whole_and_then_read_once() {
+    let (world, line) = (World::new(), mail("bob", "hi").to_string());
+    let found = || world.team.history().map(|it| (it.len(), it.problems().len())).unwrap();
+    for (part, expected) in [(&line[..40], (0, 1)), (&line[40..], (1, 0))] {
+        append(&world.lead_path(), part);
+        assert_eq!(found(), (0, 0));
+        set_modified(&world.lead_path(), 1_000_000);
+        assert_eq!(found(), expected);
+    }
+    append(&world.lead_path(), format!("\n{}\n", mail("bob", "more")));
+    assert_eq!(found(), (2, 0));
 }
 
 #[test]

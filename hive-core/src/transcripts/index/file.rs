@@ -21,7 +21,7 @@ use crate::{
     },
 };
 
-/// A last line that lacks its newline for this long is listed as a problem.
+/// A last line that lacks its newline for this long is read if it is whole, and else is a problem.
 const UNFINISHED_LINE: Duration = Duration::from_secs(5);
 
 /// One thread reads this much in less time than it takes to start others.
@@ -125,12 +125,7 @@ impl TranscriptFile {
     /// Brings the view up to date. `Rewritten` means that its earlier records no longer hold.
     pub(crate) fn update(&self, op: Operation<'_>, view: &mut FileView) -> Result<Growth> {
         let state = &mut *op.wait_for_lock(&self.state)?;
-        let is_quiet =
-            |dates: FileDates| dates.modified.elapsed().is_ok_and(|age| age > UNFINISHED_LINE);
-        let is_cut_off =
-            state.tail.has_unfinished_line() && state.tail.dates().is_some_and(is_quiet);
-        state.revision +=
-            u64::from(std::mem::replace(&mut state.is_cut_off, is_cut_off) != is_cut_off);
+        state.check_last_line(op)?;
         let has_meta = self.meta.get().is_some();
         if view.revision == state.revision && view.has_meta == has_meta {
             return Ok(Growth::Unchanged);
@@ -138,9 +133,9 @@ impl TranscriptFile {
         let is_rewritten = view.restarts != state.restarts && view.revision != 0;
         let mut records = if is_rewritten { Vec::new() } else { std::mem::take(&mut view.records) };
         records.extend_from_slice(&state.records[records.len()..]);
-        let cut_off = is_cut_off.then(|| {
-            let error = Error::corrupt("the last line has no newline, so it has not been read");
-            error.with_remedy("Add the newline if the row is whole").at(&self.path)
+        let cut_off = state.is_cut_off.then(|| {
+            let error = Error::corrupt("the last line is no whole row, and has no newline");
+            error.with_remedy("Check that the file was copied to its end").at(&self.path)
         });
         let mut problems = state.skipped.to_vec();
         problems
@@ -204,9 +199,7 @@ impl ReadState {
             _ => self.revision += 1,
         }
         // What was read before a failure is kept, since the next read goes on after it.
-        let mut records = std::mem::take(&mut self.summary.records);
-        records.responses.shrink_to_fit();
-        self.records.extend((!records.is_empty()).then(|| Arc::new(records)));
+        self.keep_records();
         let failure = Error::set_aside(growth.map(drop))?;
         self.revision += u64::from(self.failure != failure);
         self.failure = failure;
@@ -236,6 +229,30 @@ impl ReadState {
             lost.into_iter().chain(unclear).for_each(|error| skipped.add(None, || error.at(&path)));
             if is_enough(summary) { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
         })
+    }
+
+    fn check_last_line(&mut self, op: Operation<'_>) -> Result<()> {
+        let is_quiet =
+            |dates: FileDates| dates.modified.elapsed().is_ok_and(|age| age > UNFINISHED_LINE);
+        let is_due = self.tail.has_unfinished_line() && self.tail.dates().is_some_and(is_quiet);
+        if is_due == self.is_cut_off {
+            return Ok(());
+        }
+        if is_due {
+            let take = |line: &[u8]| Row::parse(line).map(|row| self.summary.take(&row)).is_some();
+            // If it cannot be read now, it is listed like any other such line.
+            Error::set_aside(self.tail.read_unfinished(op.limits().file_bytes, take))?;
+            self.keep_records();
+        }
+        self.is_cut_off = is_due && self.tail.has_unfinished_line();
+        self.revision += 1;
+        Ok(())
+    }
+
+    fn keep_records(&mut self) {
+        let mut records = std::mem::take(&mut self.summary.records);
+        records.responses.shrink_to_fit();
+        self.records.extend((!records.is_empty()).then(|| Arc::new(records)));
     }
 
     fn restart(&mut self) {
