@@ -175,3 +175,31 @@ fn every_handle_of_a_hive_shares_what_has_been_read() {
     ];
     assert_eq!(inputs, [111, 111, 111, 999]);
 }
+
+#[test]
+fn threads_that_share_the_index_each_see_every_row_once() {
+    let world = World::new();
+    world.lead_writes(&[turn("go")]);
+    let readers: [&(dyn Fn() -> u64 + Sync); 3] = [
+        &|| world.hive.usage_by_session().unwrap().values().map(|it| it.requests).sum(),
+        &|| world.reopened().usage_report().unwrap().total.requests,
+        &|| world.team.history().unwrap().len() as u64,
+    ];
+    std::thread::scope(|scope| {
+        for read in readers {
+            scope.spawn(move || {
+                let (mut last, started) = (0, std::time::Instant::now());
+                while last < 200 && started.elapsed() < LONG {
+                    let now = read();
+                    assert!((last..=200).contains(&now), "{now} after {last}");
+                    last = now;
+                }
+                assert_eq!(last, 200);
+            });
+        }
+        for number in 0..200 {
+            let rows = [mail("bob", "ok"), in_process(SESSION, answer(1))];
+            world.session_writes(&(number / 20).to_string(), &rows);
+        }
+    });
+}

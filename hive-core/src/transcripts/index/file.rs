@@ -106,7 +106,7 @@ impl TranscriptFile {
         let mut due = Vec::new();
         for (file, depth) in files {
             due.extend(
-                op.wait_for_lock(&file.state)?.unread(depth).map(|bytes| (bytes, file, depth)),
+                op.wait_for_lock(&file.state)?.want(depth).map(|bytes| (bytes, file, depth)),
             );
         }
         due.sort_by_key(|(bytes, ..)| Reverse(*bytes));
@@ -171,9 +171,10 @@ impl ReadState {
         }
     }
 
-    /// About how many bytes a read would take. `None` if there is no need for one.
-    fn unread(&self, depth: Depth) -> Option<u64> {
-        if depth == Depth::Everything && self.summary.skips_texts {
+    /// Notes how much is wanted, and gives about how many bytes that leaves to read, if any.
+    fn want(&mut self, depth: Depth) -> Option<u64> {
+        self.keeps_texts |= depth == Depth::Everything;
+        if self.keeps_texts && self.summary.skips_texts {
             return Some(self.tail.offset());
         }
         // The read reports the failure.
@@ -181,7 +182,6 @@ impl ReadState {
     }
 
     fn read(&mut self, op: Operation<'_>, depth: Depth) -> Result<()> {
-        self.keeps_texts |= depth == Depth::Everything;
         if self.keeps_texts && self.summary.skips_texts {
             self.restart();
         }
