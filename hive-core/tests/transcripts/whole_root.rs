@@ -23,7 +23,7 @@ fn a_team_is_found_among_the_sessions_after_its_folder_is_gone() {
     world.bob_writes(&[ago(10, turn("go"))]);
     world.register(process::id(), "unprompted", json!({"startedAt": Timestamp::now()}));
     world.register(DEAD, "killed", json!({}));
-    fs::write(world.root.path().join("sessions/1.json"), "[]").unwrap();
+    fs::write(world.root.path().join("sessions/0.json"), "[]").unwrap();
     fs::create_dir(world.path("p/memory")).unwrap();
 
     for _ in ["with its folder", "without"] {
