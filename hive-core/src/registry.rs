@@ -46,13 +46,13 @@ pub(crate) fn latest_in(
     wanted.max_by_key(|record| record.process.ran_at)
 }
 
-/// The lead's process, by the config or else by the record of its session.
-pub(crate) fn lead_process(
-    config: &TeamConfig,
-    records: &[SessionRecord],
-) -> Option<ClientProcess> {
+/// Goes by the process in the config, or else by the record of the lead's session.
+pub(crate) fn is_lead_alive(op: Operation<'_>, config: &TeamConfig) -> Result<Option<bool>> {
+    if let Some(process) = ClientProcess::of_lead(config) {
+        return is_alive(Some(&process));
+    }
     let is_lead = |id: &str| config.lead_session_id.as_deref() == Some(id);
-    ClientProcess::of_lead(config).or_else(|| Some(latest_in(records, is_lead)?.process.clone()))
+    is_alive(latest_in(&records(op)?, is_lead).map(|record| &record.process))
 }
 
 /// `None` where that cannot be told.

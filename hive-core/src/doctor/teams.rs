@@ -6,7 +6,6 @@ use super::{examine::Examination, repair::Fix};
 use crate::{
     clock,
     error::Result,
-    format::registry::ClientProcess,
     format::{
         config::ConfigFile,
         inbox::{InboxIndex, Rows},
@@ -35,7 +34,9 @@ impl Examination<'_> {
                 exam.report(FindingKind::BadRow, &team.config, reason, &remedy)
             });
         }
-        if registry::is_alive(config.and_then(ClientProcess::of_lead).as_ref())? == Some(false) {
+        if config.map_or(Ok(None), |config| registry::is_lead_alive(self.op(), config))?
+            == Some(false)
+        {
             let remedy = "Resume the lead's session, or delete the team if it is finished with";
             self.report(
                 FindingKind::DeadLead,

@@ -100,12 +100,11 @@ impl<'a> TeamSearch<'a> {
 
     /// The one team with the highest score, among those whose lead has not exited if there are any.
     fn best(mut self, fits: &str, found: Vec<(usize, usize)>) -> Result<Team> {
-        let records = if found.len() > 1 { Some(registry::records(self.op)?) } else { None };
-        let mut ranked = Vec::new();
+        let (mut ranked, is_contested) = (Vec::new(), found.len() > 1);
         for (number, score) in found {
-            let lead =
-                records.as_ref().and_then(|it| registry::lead_process(&self.teams[number].1, it));
-            ranked.push(((registry::is_alive(lead.as_ref())? != Some(false), score), number));
+            let is_dead = is_contested
+                && registry::is_lead_alive(self.op, &self.teams[number].1)? == Some(false);
+            ranked.push(((!is_dead, score), number));
         }
         let best = ranked.iter().map(|(rank, _)| *rank).max();
         ranked.retain(|(rank, _)| Some(*rank) == best);

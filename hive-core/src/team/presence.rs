@@ -40,8 +40,7 @@ impl Team {
     /// Whether the lead's process is running. `None` where neither the config nor the registry
     /// names it, or it is on another machine or in another container.
     pub fn is_lead_alive(&self) -> Result<Option<bool>> {
-        let Some(config) = self.config()? else { return Ok(None) };
-        let records = registry::records(self.store.begin())?;
-        registry::is_alive(registry::lead_process(&config, &records).as_ref())
+        self.config()?
+            .map_or(Ok(None), |config| registry::is_lead_alive(self.store.begin(), &config))
     }
 }

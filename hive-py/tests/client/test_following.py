@@ -141,10 +141,10 @@ def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> Non
     becomes("terminated")
 
 
-def test_a_killed_lead_is_dead_where_the_config_can_tell(world: World, hive: Hive) -> None:
+def test_a_killed_lead_is_dead_where_its_files_can_tell(world: World, hive: Hive) -> None:
     world.lead()
     team = hive.team(world.team)
-    if not world.at_least("2.1.358"):
+    if not world.at_least("2.1.150"):
         assert team.is_lead_alive() is None
         return
     wait_until(team.is_lead_alive, "the lead to claim its team")
