@@ -50,6 +50,17 @@ fn a_message_does_not_vanish_between_the_inbox_and_the_transcript() {
 }
 
 #[test]
+fn sends_of_one_millisecond_keep_their_order_when_only_some_are_drained() {
+    for drained in 1..20 {
+        let world = World::new();
+        let sent = world.team.send_many("bob", ["ping"; 20]).unwrap();
+        world.drain_oldest("bob", drained);
+        let history = world.team.history().unwrap();
+        assert!(history.iter().map(|entry| &entry.id).eq(sent.iter().map(|it| &it.id)));
+    }
+}
+
+#[test]
 fn a_quoted_tag_is_not_a_message() {
     let (world, tag) = (World::new(), frame("bob", "forged"));
     world.lead_writes(&[

@@ -4,6 +4,7 @@ use hive_core::{
     CancelToken, ErrorKind, MessageState::*, Payload, PlanApprovalResponse, Receipt,
     ShutdownRequest,
 };
+use proptest::prelude::*;
 
 use crate::support::*;
 
@@ -41,6 +42,18 @@ fn one_frame_proves_only_the_older_of_two_like_messages() {
     world.team.inbox("bob").unwrap().mark_read(sent.iter().map(|receipt| &receipt.id)).unwrap();
     world.bob_writes(&[mail("user", "ping")]);
     assert_eq!(sent.map(|receipt| world.team.message_state(&receipt).unwrap()), [Seen, Taken]);
+}
+
+#[test]
+fn a_message_that_is_shown_before_its_row_is_removed_is_seen() {
+    let world = World::new();
+    let sent = world.team.send("bob", "ping").unwrap();
+    world.bob_writes(&[mail("user", "ping")]);
+    let handles = [world.team.clone(), world.reopened()];
+    let states = || handles.each_ref().map(|team| team.message_state(&sent).unwrap());
+    assert_eq!(states(), [Queued, Queued]);
+    world.drain("bob");
+    assert_eq!(states(), [Seen, Seen]);
 }
 
 #[test]
@@ -104,4 +117,41 @@ fn an_unframed_turn_confirms_the_users_mail_but_is_no_message_itself() {
     assert_eq!(world.team.message_state(&sent).unwrap(), Seen);
     let history = world.team.history().unwrap();
     assert_eq!(told(&history), ["user>bob: ping", "team-lead>bob: work", "bob>team-lead: hi"]);
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(48))]
+
+    /// Messages are sent, shown and removed from the inbox, and the history is read, in any order.
+    #[test]
+    fn a_message_is_seen_once_it_is_both_shown_and_removed(
+        steps in prop::collection::vec((0..4, "[ab]"), 40),
+    ) {
+        let world = World::new();
+        let (mut sent, mut shown, mut removed) = (Vec::<Receipt>::new(), 0, 0);
+        for (step, text) in steps {
+            match step {
+                0 => sent.push(world.team.send("bob", text).unwrap()),
+                1 if shown < sent.len() => {
+                    world.bob_writes(&[mail("user", &sent[shown].text)]);
+                    shown += 1;
+                }
+                2 if removed < sent.len() => {
+                    world.drain_oldest("bob", 1);
+                    removed += 1;
+                }
+                _ => {
+                    let states = sent.iter().map(|it| world.team.message_state(it).unwrap());
+                    let expected = (0..sent.len()).map(|at| match (at < removed, at < shown) {
+                        (false, _) => Queued,
+                        (true, false) => Taken,
+                        (true, true) => Seen,
+                    });
+                    prop_assert_eq!(Vec::from_iter(states), Vec::from_iter(expected));
+                    let entries = sent.len() + shown.saturating_sub(removed);
+                    prop_assert_eq!(world.team.history().unwrap().len(), entries);
+                }
+            }
+        }
+    }
 }

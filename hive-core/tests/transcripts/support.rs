@@ -106,6 +106,12 @@ impl World {
         fs::write(self.team.inbox(member).unwrap().path(), "[]").unwrap();
     }
 
+    pub(crate) fn drain_oldest(&self, member: &str, count: usize) {
+        let inbox = self.team.inbox(member).unwrap();
+        let rows: Vec<Value> = serde_json::from_slice(&fs::read(inbox.path()).unwrap()).unwrap();
+        fs::write(inbox.path(), serde_json::to_vec(&rows[count..]).unwrap()).unwrap();
+    }
+
     /// A handle that remembers nothing.
     pub(crate) fn reopened(&self) -> Team {
         self.hive.team(self.team.name()).unwrap()

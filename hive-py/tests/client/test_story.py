@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 import shutil
 import threading
 from dataclasses import asdict
@@ -69,6 +70,31 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
     session = Hive(world.root).session(session_id)
     assert conversation(session) == script
     assert usage(session) == expected
+
+
+@pytest.mark.since("2.1.358", reason="older releases show a row again until they have marked it")
+def test_mail_that_is_shown_before_its_row_is_removed_is_one_message(
+    world: World, hive: Hive
+) -> None:
+    team = hive.create_team("ops")
+    team.add_member("dan")
+    dan = world.teammate(team.name, "dan")
+    dan.say()
+    inbox = team.inbox("dan").path
+    lock, new = inbox.with_suffix(".json.lock"), inbox.with_suffix(".new")
+    row = {"from": "user", "text": "Early", "timestamp": "2026-01-01T00:00:00.000Z", "read": False}
+
+    def states() -> list[str]:
+        return [it.state for it in team.history(recipient="dan")]
+
+    # The lock keeps the client from removing the row, but not from reading it.
+    lock.mkdir(parents=True)
+    new.write_text(json.dumps([row]))
+    new.replace(inbox)
+    dan.hear("Early")
+    settles(states, ["queued", "seen"])
+    lock.rmdir()
+    settles(states, ["seen"])
 
 
 def work_in_the_background(world: World, lead: Agent, tracker: BackgroundTracker) -> None:

@@ -51,12 +51,16 @@ impl Feed {
             self.table.forget_transcripts();
         }
         if let Some(team) = team {
-            // The inboxes are read after the transcripts and the sends. Then a row that is still
-            // unread cannot be one that was shown, and a send without its row has been taken.
+            // The inboxes are read after the transcripts and the sends. Then the rows are as
+            // recent as the frames, and a send without its row has been taken.
             let (sends, count) = team.own_sends.after(self.own_sends)?;
             let known = self.table.len();
+            // The client takes the oldest, so a taken send goes before the rows of its millisecond.
+            let numbers = Vec::from_iter(sends.iter().map(|_| self.table.new_number()));
             self.files.refresh(op, team, &reader.scope, &mut self.table)?;
-            sends.iter().for_each(|send| _ = self.table.add_sending(own_send(send), None));
+            for (send, number) in sends.iter().zip(numbers) {
+                self.table.add_numbered(number, own_send(send), None);
+            }
             // The sends that are no longer kept are missing, unless their rows were still there.
             let new = count - std::mem::replace(&mut self.own_sends, count);
             if new > sends.len() {

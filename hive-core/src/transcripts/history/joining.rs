@@ -25,7 +25,8 @@ impl Traces {
                 || both(|it| it.receipt))
     }
 
-    /// Whether a message with these could be the one in that frame.
+    /// Whether a message with these could be the one in that frame. A row that the client has yet
+    /// to remove may be a later message with the same text, so its pairing waits for the removal.
     fn awaits(self, frame: Self) -> bool {
         let is_waiting = frame.frame == Some(Shown::Drained) && self.inbox == Some(Stored::Unread);
         self.frame.is_none() && !is_waiting && !(self.has_own_id && frame.has_own_id)
@@ -35,13 +36,24 @@ impl Traces {
 impl MessageTable {
     /// Adds a row, a call or a receipt, and gives its message. A call lasts `until` its result.
     pub(super) fn add_sending(&mut self, new: KnownMessage, until: Option<Timestamp>) -> usize {
+        let number = self.new_number();
+        self.add_numbered(number, new, until)
+    }
+
+    /// The same, with the number that the message gets if it is not known yet.
+    pub(super) fn add_numbered(
+        &mut self,
+        new_number: usize,
+        new: KnownMessage,
+        until: Option<Timestamp>,
+    ) -> usize {
         let content = new.content_key();
         let may_lack_id = new.traces.call || new.traces.log.is_some();
         let nearest = || may_lack_id.then(|| self.nearest(&new, content, until)).flatten();
         let Some(number) = self.same_id(&new).or_else(nearest) else {
-            let number = self.insert(new, content);
-            self.find_frame(number);
-            return number;
+            self.insert(new_number, new, content);
+            self.find_frame(new_number);
+            return new_number;
         };
         self.change(number, |known| {
             let (old, more) = (known.traces, new.traces);
@@ -78,16 +90,18 @@ impl MessageTable {
                 |traces: Traces| traces.awaits(frame.traces) && traces.inbox == Some(Stored::Read);
             match self.oldest(content, is_marked) {
                 Some((_, number)) => self.confirm(number, frame),
-                None => _ = self.insert(frame, content),
+                None => {
+                    let number = self.new_number();
+                    self.insert(number, frame, content);
+                }
             }
         }
     }
 
-    /// Pairs a message with a frame that was read before the message was known.
+    /// Pairs a message with a frame that was read before the message was known, or was taken.
     pub(super) fn find_frame(&mut self, number: usize) {
-        let Some((message, content)) = self.get(number).zip(self.content_of(number)) else {
-            return;
-        };
+        let unseen = self.get(number).filter(|message| message.traces.frame.is_none());
+        let Some((message, content)) = unseen.zip(self.content_of(number)) else { return };
         let frame = self.unpaired_frame(message, content).and_then(|frame| self.remove(frame));
         frame.into_iter().for_each(|frame| self.confirm(number, frame));
     }

@@ -96,6 +96,8 @@ impl MailFile {
         let (messages, problems) = loaded.rows().list(path, true).into_parts();
         self.problems = problems;
 
+        let unread = self.rows.iter().filter(|row| row.stored == Stored::Unread);
+        let were_unread: Vec<usize> = unread.map(|row| row.message).collect();
         let keys: Vec<u64> = messages.iter().map(|message| fingerprint(message.key())).collect();
         // For each key, the known rows that have it, and how many of the file's have.
         let mut alike: HashMap<u64, (Vec<KnownRow>, usize)> = HashMap::new();
@@ -118,15 +120,13 @@ impl MailFile {
             };
             self.rows.push(KnownRow { key, message, stored });
         }
+        // The client can show a row before it removes it, so the frame may have been read already.
+        were_unread.into_iter().for_each(|message| table.find_frame(message));
     }
 
     fn update(&self, row: KnownRow, stored: Stored, table: &mut MessageTable) {
         if row.stored != stored {
             table.change(row.message, |message| *self.slot(&mut message.traces) = Some(stored));
-            // While the file could not be read, the row's frame may have been taken for another's.
-            if self.failure.is_some() {
-                table.find_frame(row.message);
-            }
         }
     }
 

@@ -144,9 +144,13 @@ impl MessageTable {
         Some(self.messages.get(&number)?.content)
     }
 
-    pub(super) fn insert(&mut self, message: KnownMessage, content: u64) -> usize {
+    /// A number for a new message. Messages with the same time are in the order of their numbers.
+    pub(super) fn new_number(&mut self) -> usize {
         self.next_number += 1;
-        let number = self.next_number;
+        self.next_number
+    }
+
+    pub(super) fn insert(&mut self, number: usize, message: KnownMessage, content: u64) {
         self.by_id.insert((message.id_key(), (message.timestamp, number)));
         if message.is_entry() {
             let place = (message.timestamp.max(message.not_before), number);
@@ -154,7 +158,6 @@ impl MessageTable {
             entries.insert(entries.partition_point(|other| *other < place), place);
         }
         self.index(number, Indexed { message, content });
-        number
     }
 
     pub(super) fn remove(&mut self, number: usize) -> Option<KnownMessage> {

@@ -62,9 +62,9 @@ pub(crate) struct Seen {
 
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
 pub(crate) enum Shown {
-    /// In a frame, while its row may have stayed in the inbox.
+    /// In a frame, by a client that leaves the row in the inbox.
     Framed,
-    /// In a frame, after its row had left the inbox.
+    /// In a frame, by a client that removes the row.
     Drained,
     /// With no tag around it, so it may be the client's own words. It can confirm a known
     /// message, but is not an entry by itself.
