@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 import shlex
 import sys
 from pathlib import Path
@@ -97,7 +98,8 @@ def test_a_gate_refuses_a_tool_call(world: World, event: str) -> None:
 
     def results() -> int:
         rows = "".join(path.read_text() for path in world.root.glob("projects/*/*.jsonl"))
-        return rows.count('"type":"tool_result"')
+        # By id, since the client can also write a copy of a result.
+        return len(set(re.findall(r'"tool_use_id":"(\w+)"', rows)))
 
     wait_until(lambda: results() == 3, "the third call's result")
     assert not (world.cwd / "made").exists()
