@@ -100,8 +100,9 @@ impl MessageTable {
 
     /// Pairs a message with a frame that was read before the message was known, or was taken.
     pub(super) fn find_frame(&mut self, number: usize) {
-        let unseen = self.get(number).filter(|message| message.traces.frame.is_none());
-        let Some((message, content)) = unseen.zip(self.content_of(number)) else { return };
+        let Some((message, content)) = self.get(number).zip(self.content_of(number)) else {
+            return;
+        };
         let frame = self.unpaired_frame(message, content).and_then(|frame| self.remove(frame));
         frame.into_iter().for_each(|frame| self.confirm(number, frame));
     }

@@ -12,7 +12,7 @@ use super::table::{KnownMessage, MessageTable, Stored, Traces};
 use crate::{
     error::{Error, Result},
     format::{inbox::InboxIndex, names},
-    model::{Message, Problem},
+    model::{Message, MessageState, Problem},
     store::{Loaded, Operation},
     team_files::TeamFiles,
     transcripts::{fingerprint, source::TranscriptScope},
@@ -121,7 +121,11 @@ impl MailFile {
             self.rows.push(KnownRow { key, message, stored });
         }
         // The client can show a row before it removes it, so the frame may have been read already.
-        were_unread.into_iter().for_each(|message| table.find_frame(message));
+        for message in were_unread {
+            if table.get(message).is_some_and(|it| it.traces.state() == MessageState::Taken) {
+                table.find_frame(message);
+            }
+        }
     }
 
     fn update(&self, row: KnownRow, stored: Stored, table: &mut MessageTable) {
