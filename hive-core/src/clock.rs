@@ -13,8 +13,11 @@ const TICK_PAUSE: Duration = Duration::from_micros(200);
 
 /// Now, to the millisecond that the files can hold.
 pub(crate) fn now() -> Timestamp {
-    let now = Timestamp::now();
-    Timestamp::from_millisecond(now.as_millisecond()).unwrap_or(now)
+    to_millisecond(Timestamp::now())
+}
+
+pub(crate) fn to_millisecond(time: Timestamp) -> Timestamp {
+    Timestamp::from_millisecond(time.as_millisecond()).unwrap_or(time)
 }
 
 /// Like [`now`], but never the same twice in a row, since a team's identity is its time of

@@ -269,8 +269,11 @@ impl Error {
     /// Whether it concerns one file alone, and so can be a listed problem beside the others.
     /// A failure of the machine, such as a shortage of descriptors, cannot.
     pub(crate) fn is_about_one_file(&self) -> bool {
-        let is_denied = |source: &io::Error| source.kind() == io::ErrorKind::PermissionDenied;
-        self.is_damage() || self.0.source.as_deref().is_some_and(is_denied)
+        self.is_damage() || self.is_caused_by(|it| it.kind() == io::ErrorKind::PermissionDenied)
+    }
+
+    pub(crate) fn is_caused_by(&self, fits: impl FnOnce(&io::Error) -> bool) -> bool {
+        self.0.source.as_deref().is_some_and(fits)
     }
 
     /// Gives a failure that is about one file as a value, for the caller to list.

@@ -12,13 +12,15 @@ use crate::{
     format::names,
     layout::TASKS,
     model::{
-        Finding, Listing, Options, RepairOptions, RepairReport, SessionInfo, TeamOptions,
-        TranscriptRows, Usage, WatchOptions,
+        Finding, Listing, Options, Prices, RepairOptions, RepairReport, SessionInfo, TeamOptions,
+        TimelineEntry, TimelineOptions, TimelineReport, TranscriptRows, Usage, WatchOptions,
     },
     store::Store,
     tasks::TaskList,
     team::{Team, lookup, lookup::TeamSearch},
     team_files::TeamFiles,
+    timeline,
+    timeline::Timeline,
     transcripts::{BackgroundTracker, RootTranscripts, Session, read_rows},
     watch::{WatchScope, Watcher},
 };
@@ -274,6 +276,70 @@ impl Hive {
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
         Watcher::start(&self.store, &self.transcripts, WatchScope::Root, options)
+    }
+
+    /// The timeline of a journal, from the entry that follows `after`, or from the first for 0. It
+    /// then catches up and goes on, whether or not the team still exists.
+    ///
+    /// ```
+    /// use hive_core::TimelineOptions;
+    /// use std::time::Duration;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let (hive, path) = (hive_core::Hive::open(&root)?, root.path().join("review.jsonl"));
+    /// # let team = hive.create_team("review")?;
+    /// let entries = team.timeline_with(TimelineOptions::new().journal(&path))?.poll(Duration::ZERO)?;
+    /// let last = entries.last().map_or(0, |entry| entry.seq);
+    /// team.delete()?;
+    ///
+    /// let rest = hive.resume_timeline(&path, last)?.poll(Duration::ZERO)?;
+    /// assert_eq!(rest[0].kind.as_str(), "team_ended");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if there is no such file, `conflict` if it has a writer, `corrupt` if it is
+    /// damaged or a newer Hive's, and `invalid_input` if it ends before `after`. It is left as it is.
+    pub fn resume_timeline(&self, path: impl AsRef<Path>, after: u64) -> Result<Timeline> {
+        self.resume_timeline_with(path, after, WatchOptions::new())
+    }
+
+    /// [`resume_timeline`](Self::resume_timeline), with options.
+    pub fn resume_timeline_with(
+        &self,
+        path: impl AsRef<Path>,
+        after: u64,
+        options: WatchOptions,
+    ) -> Result<Timeline> {
+        let WatchOptions { polling, poll_interval, active_within } = options;
+        let (journal, after) = (Some(path.as_ref().to_owned()), Some(after));
+        let options = TimelineOptions { journal, after, polling, poll_interval, active_within };
+        Timeline::start(&self.store, &self.transcripts, None, &options)
+    }
+
+    /// The entries of a journal that follow `after`. It only reads, so the journal can have a writer.
+    ///
+    /// # Errors
+    ///
+    /// As for [`resume_timeline`](Self::resume_timeline), but never `conflict`.
+    pub fn read_journal(&self, path: impl AsRef<Path>, after: u64) -> Result<Vec<TimelineEntry>> {
+        timeline::read_journal(self.store.begin(), path.as_ref(), after)
+    }
+
+    /// The [report](Timeline::report) of a journal, which is read as by
+    /// [`read_journal`](Self::read_journal).
+    pub fn journal_report(&self, path: impl AsRef<Path>) -> Result<TimelineReport> {
+        timeline::report_from_journal(self.store.begin(), path.as_ref(), None)
+    }
+
+    /// [`journal_report`](Self::journal_report), with what it cost at those prices.
+    pub fn journal_report_with(
+        &self,
+        path: impl AsRef<Path>,
+        prices: &Prices,
+    ) -> Result<TimelineReport> {
+        timeline::report_from_journal(self.store.begin(), path.as_ref(), Some(prices))
     }
 
     /// Everything that is damaged, that the client would drop or hide, or that nobody will come

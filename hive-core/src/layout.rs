@@ -67,6 +67,10 @@ impl TeamPaths {
         }
     }
 
+    pub(crate) fn folder_name(&self) -> String {
+        self.folder.file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
     pub(crate) fn task_list_name(&self) -> &str {
         self.tasks.file_name().and_then(|name| name.to_str()).unwrap_or_default()
     }

@@ -66,6 +66,8 @@ mod tasks;
 mod doctor;
 mod watch;
 
+mod timeline;
+
 mod team;
 
 mod hive;
@@ -89,6 +91,7 @@ pub use crate::{
     model::*,
     tasks::TaskList,
     team::{Lead, Participant, Relay, Team, Teammate},
+    timeline::Timeline,
     transcripts::{BackgroundTracker, Session},
     watch::Watcher,
 };

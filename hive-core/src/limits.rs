@@ -13,7 +13,7 @@ pub struct Limits {
 
 impl Limits {
     /// Decoded values are dropped recursively, so their depth must fit a thread's stack.
-    const DEEPEST: usize = 512;
+    pub(crate) const DEEPEST: usize = 512;
 
     /// The defaults.
     pub fn new() -> Self {

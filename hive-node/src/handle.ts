@@ -2,7 +2,6 @@ import { type NativeHandle, nativeModule } from "./addon";
 import { type Args, encode, gather } from "./arguments";
 import { type Callback, callAsync, callNow } from "./call";
 import { HiveError, wrongType } from "./errors";
-import type { WatchEvent } from "./generated/records";
 import { inLane } from "./lanes";
 
 /** What every call that returns a promise takes. */
@@ -112,16 +111,19 @@ export abstract class Handle {
 }
 
 /** A handle that can be iterated until it is closed. */
-export abstract class EventSource extends Handle {
+export abstract class EventSource<T> extends Handle {
   abstract get isClosed(): boolean;
-  abstract poll(options?: WaitOptions): Promise<WatchEvent[]>;
+  abstract poll(options?: WaitOptions): Promise<T[]>;
   abstract close(): void;
 
-  /** Every event as it comes, until it is closed. Leaving the loop, or an abort, closes it. */
-  async *events(options?: { signal?: AbortSignal }): AsyncGenerator<WatchEvent, void> {
+  /** Every item as it comes, until it ends or is closed. Leaving the loop, or an abort, closes it. */
+  async *events(options?: { signal?: AbortSignal }): AsyncGenerator<T, void> {
     try {
       while (!this.isClosed) {
-        for (const event of await this.poll(options)) {
+        const events = await this.poll(options);
+        // A poll that could wait for ever gives nothing only at the end.
+        if (events.length === 0 && (options as WaitOptions | undefined)?.timeout === undefined) return;
+        for (const event of events) {
           if (!this.isClosed) yield event;
         }
       }
@@ -132,7 +134,7 @@ export abstract class EventSource extends Handle {
     }
   }
 
-  [Symbol.asyncIterator](): AsyncGenerator<WatchEvent, void> {
+  [Symbol.asyncIterator](): AsyncGenerator<T, void> {
     return this.events();
   }
 }

@@ -3,7 +3,8 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, Price, Prices, TaskNotification, UsageTier, Value,
+    CancelToken, HookOutcome, Object, Payload, Price, Prices, TaskNotification, TimelineReport,
+    UsageTier, Value,
     reflect::{Reflect, Shape},
 };
 use serde::de::DeserializeOwned;
@@ -128,6 +129,7 @@ impl Plain for Prices {}
 impl Plain for UsageTier {}
 impl Plain for HookOutcome {}
 impl Plain for TaskNotification {}
+impl Plain for TimelineReport {}
 impl<T: Plain> Plain for Vec<T> {}
 impl<T: Plain> Plain for Option<T> {}
 

@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use hive_core::{
-    Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask, Object,
-    Options, Payload, PresenceOptions, RepairOptions, TaskUpdate, TeamOptions, Value, WatchOptions,
+    AskOptions, Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask,
+    Object, Options, Payload, PresenceOptions, RepairOptions, TaskUpdate, TeamOptions,
+    TimelineOptions, Value, WatchOptions,
     reflect::{Builder, Reflect, Shape},
 };
 
@@ -52,8 +53,21 @@ only_options!(
     WatchOptions,
     PresenceOptions,
     HistoryQuery,
-    RepairOptions
+    RepairOptions,
+    TimelineOptions
 );
+
+impl Argument for AskOptions {
+    fn params(_: &'static str) -> Vec<Param> {
+        // The timeout of a wait is not that of `CallOptions`.
+        let group = Some(Group { name: Self::NAME, docs: Self::DOCS, has_call_options: false });
+        Self::OPTIONS.iter().map(|option| Param { group, ..Param::of_field(option) }).collect()
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        fill(Self::new(), args)
+    }
+}
 
 impl Argument for NewTask {
     fn params(_: &'static str) -> Vec<Param> {

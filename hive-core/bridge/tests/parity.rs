@@ -10,14 +10,20 @@ use std::{
 
 use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
-    Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PresenceOptions, RepairOptions,
-    TaskUpdate, TeamOptions, WatchOptions, reflect::Builder,
+    AskOptions, Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PresenceOptions,
+    RepairOptions, TaskUpdate, TeamOptions, TimelineOptions, WatchOptions, reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
 /// Calls for which each package has means of its own, such as a constructor or iteration.
-const NOT_IN_THE_TABLE: [&str; 5] =
-    ["Hive.open", "Hive.discover", "Watcher.events", "Launch.to_command", ".run_hook"];
+const NOT_IN_THE_TABLE: [&str; 6] = [
+    "Hive.open",
+    "Hive.discover",
+    "Watcher.events",
+    "Timeline.entries",
+    "Launch.to_command",
+    ".run_hook",
+];
 
 /// The core's public functions by `Type.name`, or by `.name` if they are free.
 fn core_functions() -> Vec<(String, Signature)> {
@@ -85,6 +91,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         (B::NAME, B::OPTIONS.iter().map(|option| option.name).chain(more.iter().copied()).collect())
     }
     BTreeMap::from([
+        of::<AskOptions>(&[]),
         of::<Draft>(&["text"]),
         of::<HistoryQuery>(&[]),
         of::<LaunchOptions>(&of::<MemberOptions>(&[]).1),
@@ -94,6 +101,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<RepairOptions>(&[]),
         of::<TaskUpdate>(&[]),
         of::<TeamOptions>(&[]),
+        of::<TimelineOptions>(&[]),
         of::<WatchOptions>(&[]),
     ])
 }

@@ -8,7 +8,9 @@
 //! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team_files::restore` |
 //! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team_files::new_members` |
 //! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
-//! | late prompt | 2.1.47 | It can write a turn's prompt after a quick response to it. | `transcripts::file_summary` |
+//! | late prompt | 2.1.47 | It can write a turn's prompt after a quick response to it. | `transcripts::index`, `transcripts::steps` |
+//! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `transcripts::steps::turn_ends` |
+//! | shown twice | 2.1.47 | It can show a message again after it has marked it read. | `timeline::messages` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
 //! | named teams | 2.1.150 | Its rows name their team, and nothing else links a session to the one before a clear. | `transcripts::lineage` |
 //! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
@@ -21,6 +23,10 @@ use crate::json::Scanner;
 /// How long after approving a shutdown a client may still write the config. In that time 2.1.47
 /// can empty it, or write an old roster back.
 pub(crate) const CONFIG_WRITES_AFTER_SHUTDOWN: Duration = Duration::from_millis(500);
+
+/// How long after an event its row can still be missing from the transcript. The client was seen
+/// to take about a third of this.
+pub(crate) const TRANSCRIPT_DELAY: Duration = Duration::from_millis(300);
 
 /// How recent releases word a `plan_approval_response` for the model.
 pub(crate) const PLAN_VERDICTS: [&str; 2] = ["[Plan Approved]", "[Plan Rejected]"];

@@ -45,10 +45,11 @@ impl Inbox {
             if !rows.is_empty() {
                 plan.put(&loaded.file, &loaded.rows().appended(&rows))?;
             }
-            let sends = encoded.into_iter().zip(drafts).map(|((_, receipt), draft)| {
+            let sends = encoded.into_iter().zip(drafts).map(|((row, receipt), draft)| {
                 let color =
                     draft.color.as_deref().or(roster_color(config, draft)).map(str::to_owned);
-                OwnSend { receipt, summary: draft.summary.clone(), color }
+                let (summary, extra) = (draft.summary.clone(), draft.extra.clone());
+                OwnSend { receipt, summary, color, extra, bytes: row.len() }
             });
             Ok(sends.collect())
         })?;

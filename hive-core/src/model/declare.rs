@@ -250,11 +250,17 @@ macro_rules! builder {
             Self { $($own,)* $($field: Default::default(),)* }
         }
     };
-    // An integer literal would not convert into `usize`.
+    // An integer literal would not convert into `usize` or `u64`.
     (@setter [$($doc:literal)*] $field:ident Option usize) => {
         $(#[doc = $doc])*
         pub fn $field(self, count: usize) -> Self {
             Self { $field: Some(count), ..self }
+        }
+    };
+    (@setter [$($doc:literal)*] $field:ident Option u64) => {
+        $(#[doc = $doc])*
+        pub fn $field(self, number: u64) -> Self {
+            Self { $field: Some(number), ..self }
         }
     };
     (@setter [$($doc:literal)*] $field:ident Option $item:ident) => {

@@ -52,6 +52,11 @@ impl Message {
         [&self.id, &self.sender, &self.text]
     }
 
+    /// The client's rows have no id, or have `msgV` beside it. Hive's and desktop apps' differ.
+    pub(crate) fn may_be_from_client(&self) -> bool {
+        !self.has_stored_id() || self.extra.contains_key("msgV")
+    }
+
     pub(crate) fn has_stored_id(&self) -> bool {
         !self.id.starts_with(DERIVED_ID)
     }

@@ -20,14 +20,17 @@ mod presence;
 pub mod reflect;
 #[cfg(not(feature = "bindings"))]
 mod reflect;
+mod report;
 mod roles;
 mod task;
 mod team;
+mod timeline;
 mod transcripts;
 mod usage;
 mod watch;
 
 pub use self::{
     background::*, cost::*, doctor::*, hook::*, listing::*, mail::*, options::*, payload::*,
-    presence::*, roles::*, task::*, team::*, transcripts::*, usage::*, watch::*,
+    presence::*, report::*, roles::*, task::*, team::*, timeline::*, transcripts::*, usage::*,
+    watch::*,
 };

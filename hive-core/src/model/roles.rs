@@ -114,3 +114,13 @@ impl LaunchOptions {
         Self { member: member.into(), ..self }
     }
 }
+
+builder! {
+    /// What counts as the answer to a question.
+    #[derive(Copy, Default)]
+    pub struct AskOptions {
+        /// Whether the final text of the turn that took the question counts too, as it does when a
+        /// model answers without sending a message. A turn that fails is then an error at once.
+        accept_final_text: bool,
+    }
+}

@@ -17,7 +17,7 @@ use crate::{
     model::{Member, Message, Presence, PresenceOptions},
     store::Operation,
     team_files::TeamFiles,
-    transcripts::TranscriptSource,
+    transcripts::{TeamActivity, TranscriptSource},
 };
 
 /// Reads the roster and the inboxes, and [judges](judge) from them.
@@ -47,6 +47,17 @@ pub(crate) fn judge<'a>(
     future: &mut FutureTimes,
 ) -> Result<Vec<Presence>> {
     let activity = Error::unless_damaged(transcripts.activity(op))?.unwrap_or_default();
+    Ok(judge_by(&activity, members, inboxes, options, future))
+}
+
+/// [`judge`], for a caller that has read the transcripts.
+pub(crate) fn judge_by<'a>(
+    activity: &TeamActivity,
+    members: &[Member],
+    inboxes: impl Iterator<Item = &'a [Message]>,
+    options: PresenceOptions,
+    future: &mut FutureTimes,
+) -> Vec<Presence> {
     let now = options.now.into_iter().fold(Timestamp::now(), Timestamp::max);
     let mut believed = |time: Option<Timestamp>| time.filter(|time| !future.includes(*time, now));
     let mut signs = LatestSigns::default();
@@ -59,8 +70,8 @@ pub(crate) fn judge<'a>(
         .iter()
         .map(|member| signs.judge(member, activity.members.get(&member.name), options))
         .collect();
-    lead_process::apply(&activity, members, &mut all, options);
-    Ok(all)
+    lead_process::apply(activity, members, &mut all, options);
+    all
 }
 
 /// The times that lay in the future when they were first seen. A wait keeps them, so that a notice

@@ -1,5 +1,6 @@
 //! Locks, settled reads and atomic replacement. Nothing here knows what a message or a task is.
 
+pub(crate) mod append;
 mod cache;
 mod client_lock;
 mod folder;

@@ -10,6 +10,9 @@ use std::{
 
 use crate::error::{Error, Result};
 
+/// Windows' error for a file that another program has opened in a way that keeps this one out.
+const SHARING_VIOLATION: i32 = 32;
+
 /// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(super) struct Stamp {
@@ -88,7 +91,6 @@ pub(super) fn retry_if_contended<T>(action: impl FnMut() -> io::Result<T>) -> io
 }
 
 fn retry_contention<T>(retries: u32, mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    const SHARING_VIOLATION: i32 = 32;
     let contended = |error: &io::Error| {
         error.kind() == io::ErrorKind::PermissionDenied
             || error.raw_os_error() == Some(SHARING_VIOLATION)
@@ -118,6 +120,37 @@ pub(super) fn open_plainly(options: &mut OpenOptions, path: &Path) -> io::Result
         options.custom_flags(FILE_FLAG_OPEN_REPARSE_POINT);
     }
     retry_if_contended(|| options.open(path))
+}
+
+/// Has a new file made for its owner alone. On Windows, where a file takes its folder's access
+/// rules, it has other writers kept out instead.
+pub(super) fn for_sole_writer(options: &mut OpenOptions) {
+    #[cfg(unix)]
+    std::os::unix::fs::OpenOptionsExt::mode(options, 0o600);
+    #[cfg(windows)]
+    {
+        const FILE_SHARE_READ_AND_DELETE: u32 = 0x1 | 0x4;
+        std::os::windows::fs::OpenOptionsExt::share_mode(options, FILE_SHARE_READ_AND_DELETE);
+    }
+}
+
+pub(super) fn is_shared_with_writer(error: &io::Error) -> bool {
+    cfg!(windows) && error.raw_os_error() == Some(SHARING_VIOLATION)
+}
+
+/// Takes away what anyone but its owner may do with the file.
+#[cfg(unix)]
+pub(super) fn make_private(file: &File) -> io::Result<()> {
+    use std::os::unix::fs::PermissionsExt;
+    match file.metadata()?.permissions().mode() {
+        mode if mode & 0o077 == 0 => Ok(()),
+        mode => file.set_permissions(fs::Permissions::from_mode(mode & 0o700)),
+    }
+}
+
+#[cfg(not(unix))]
+pub(super) fn make_private(_: &File) -> io::Result<()> {
+    Ok(())
 }
 
 /// Puts `staged` in the place of `target`, and fails as `NotFound` if `target` is gone.

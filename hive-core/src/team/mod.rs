@@ -7,6 +7,7 @@ mod presence;
 mod roles;
 mod roster;
 mod send;
+mod timeline;
 mod transcripts;
 mod watch;
 

@@ -24,11 +24,10 @@ impl Team {
 
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        let folder = self.path().file_name().unwrap_or_default().to_string_lossy();
         Watcher::start(
             &self.store,
             &self.transcripts.root,
-            WatchScope::Team(folder.into_owned()),
+            WatchScope::Team(self.files.folder_name()),
             options,
         )
     }

@@ -180,6 +180,11 @@ impl TeamFiles {
         Ok(siblings.pop().map(with_name))
     }
 
+    /// `None` if its config had no such time, or could not be read.
+    pub(crate) fn created_at(&self) -> Option<Timestamp> {
+        self.identity.created_at
+    }
+
     /// The stems of the inbox files, sorted.
     pub(crate) fn inbox_names(&self, op: Operation<'_>) -> Result<Vec<String>> {
         let files = op.names_in(&self.inboxes)?;

@@ -2,7 +2,7 @@
 
 use std::{collections::VecDeque, fmt, sync::Arc};
 
-use crate::{error::Result, model::Receipt, store::fork::ForkSafeMutex};
+use crate::{error::Result, json::Object, model::Receipt, store::fork::ForkSafeMutex};
 
 /// The most that a handle keeps of its sends, and again of the mail that no file holds any more.
 pub(crate) const KEPT_MESSAGES: usize = 10_000;
@@ -12,6 +12,9 @@ pub(crate) struct OwnSend {
     pub(crate) receipt: Receipt,
     pub(crate) summary: Option<String>,
     pub(crate) color: Option<String>,
+    pub(crate) extra: Object,
+    /// The size of its row.
+    pub(crate) bytes: usize,
 }
 
 #[derive(Default)]
@@ -24,23 +27,15 @@ struct KeptSends {
     count: usize,
 }
 
-impl OwnSend {
-    fn bytes(&self) -> usize {
-        self.receipt.id.len()
-            + self.receipt.text.len()
-            + self.summary.as_ref().map_or(0, String::len)
-    }
-}
-
 impl OwnSends {
     pub(crate) fn add(&self, sends: impl Iterator<Item = OwnSend>) {
         // This fails only in a forked child. The mail is sent, and reading these then says why.
         let Ok(mut kept) = self.0.lock() else { return };
         for send in sends {
-            (kept.bytes, kept.count) = (kept.bytes + send.bytes(), kept.count + 1);
+            (kept.bytes, kept.count) = (kept.bytes + send.bytes, kept.count + 1);
             kept.latest.push_back(Arc::new(send));
             while kept.latest.len() > KEPT_MESSAGES || kept.bytes > KEPT_BYTES {
-                kept.bytes -= kept.latest.pop_front().map_or(0, |oldest| oldest.bytes());
+                kept.bytes -= kept.latest.pop_front().map_or(0, |oldest| oldest.bytes);
             }
         }
     }

@@ -90,10 +90,13 @@ impl TranscriptSource {
     pub(crate) fn activity(&self, op: Operation<'_>) -> Result<TeamActivity> {
         let reader = &self.refresh(op)?.reader;
         reader.check_readable()?;
-        let mut team = TeamActivity {
-            lead: LeadStatus::of(op, self.index(), reader)?,
-            ..TeamActivity::default()
-        };
+        TeamActivity::of(op, self.index(), reader)
+    }
+}
+
+impl TeamActivity {
+    pub(super) fn of(op: Operation<'_>, index: &Index, reader: &Reader) -> Result<Self> {
+        let mut team = Self { lead: LeadStatus::of(op, index, reader)?, ..Self::default() };
         for (_, file) in reader.own_files() {
             let facts = &file.view.facts;
             for turns in facts.turns(reader.team_tag()) {

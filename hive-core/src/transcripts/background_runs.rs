@@ -27,16 +27,25 @@ pub(super) struct BackgroundRuns {
     /// The runs of the lead's process that have not ended.
     in_lead: HashSet<usize>,
     unreported: Vec<usize>,
+    reported_starts: usize,
 }
 
 #[derive(Default)]
 struct Run {
     task: BackgroundTask,
+    /// How many runs its task had before it.
+    number: u64,
     /// The notification that told of its end.
     notice: Option<u128>,
     outlives_call: bool,
     /// Hive has concluded that it ended, so the client's own word may still correct how.
     is_presumed: bool,
+}
+
+impl Run {
+    fn numbered(&self) -> (u64, BackgroundTask) {
+        (self.number, self.task.clone())
+    }
 }
 
 impl BackgroundRuns {
@@ -98,7 +107,19 @@ impl BackgroundRuns {
     }
 
     pub(super) fn take_ended(&mut self) -> Vec<BackgroundTask> {
-        self.unreported.drain(..).map(|index| self.runs[index].task.clone()).collect()
+        self.take_ended_runs().into_iter().map(|(_, task)| task).collect()
+    }
+
+    /// The same, each with how many runs its task had before it.
+    pub(super) fn take_ended_runs(&mut self) -> Vec<(u64, BackgroundTask)> {
+        let ended = std::mem::take(&mut self.unreported);
+        ended.into_iter().map(|index| self.runs[index].numbered()).collect()
+    }
+
+    /// The runs that have started since the last call, numbered in the same way.
+    pub(super) fn take_started_runs(&mut self) -> Vec<(u64, BackgroundTask)> {
+        let known = std::mem::replace(&mut self.reported_starts, self.runs.len());
+        self.runs[known..].iter().map(Run::numbered).collect()
     }
 
     fn end_call(&mut self, index: usize, (time, error): (Option<Timestamp>, Option<String>)) {
@@ -133,7 +154,7 @@ impl BackgroundRuns {
     /// Gives the run that the news is about.
     fn apply(&mut self, event: RunUpdate) -> usize {
         let index = self.run_of(&event).unwrap_or_else(|| self.start(&event.task.id));
-        let Run { task, notice, outlives_call, is_presumed } = &mut self.runs[index];
+        let Run { task, notice, outlives_call, is_presumed, .. } = &mut self.runs[index];
         *outlives_call |= event.outlives_call;
         let corrects = event.state.as_ref().is_some_and(BackgroundState::is_terminal)
             && std::mem::take(is_presumed);
@@ -209,8 +230,9 @@ impl BackgroundRuns {
             output_file: earlier.and_then(|task| task.output_file.clone()),
             ..BackgroundTask::default()
         };
-        self.by_id.entry(id.to_owned()).or_default().push(self.runs.len());
-        self.runs.push(Run { task, ..Run::default() });
+        let runs = self.by_id.entry(id.to_owned()).or_default();
+        self.runs.push(Run { task, number: runs.len() as u64, ..Run::default() });
+        runs.push(self.runs.len() - 1);
         self.runs.len() - 1
     }
 }

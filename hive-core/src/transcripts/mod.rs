@@ -8,6 +8,7 @@
 mod activity;
 mod attribution;
 mod background_runs;
+mod final_text;
 mod history;
 mod index;
 mod lineage;
@@ -16,6 +17,7 @@ mod rows;
 mod session;
 mod session_list;
 mod source;
+mod steps;
 mod token_counts;
 mod tracker;
 mod usage;
@@ -25,9 +27,12 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(crate) use self::{
     activity::{LeadStatus, MemberActivity, TeamActivity},
-    index::turns::Turn,
+    final_text::FinalText,
+    history::table::{KnownMessage, MessageTable, Stored, Traces},
+    index::{records::Shown, turns::Turn},
     rows::read_rows,
-    source::TranscriptSource,
+    source::{TranscriptScope, TranscriptSource},
+    steps::{News, Progress, Step, TranscriptSteps},
     whole_root::RootTranscripts,
 };
 pub use self::{session::Session, tracker::BackgroundTracker};

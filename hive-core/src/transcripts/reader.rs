@@ -46,7 +46,7 @@ pub(super) struct Reader {
     /// The record of the process that the team's config names.
     pub(super) lead_record: Option<SessionRecord>,
     /// The sessions that this record has named.
-    recorded_ids: BTreeSet<String>,
+    pub(super) recorded_ids: BTreeSet<String>,
     /// Each file's number, by its address.
     numbers: HashMap<usize, usize>,
     /// What could not be looked into, and whether it is likely to hide one of its files.

@@ -26,9 +26,9 @@ use crate::{
 /// It goes on through each clear that followed it. A fork is a session of its own.
 #[derive(Clone, Debug)]
 pub struct Session {
-    store: Store,
+    pub(crate) store: Store,
     id: String,
-    transcripts: TranscriptSource,
+    pub(crate) transcripts: TranscriptSource,
 }
 
 impl Session {

@@ -14,7 +14,7 @@ use super::{
 use crate::{
     error::{Error, Result},
     format::{names, registry::ClientProcess, releases},
-    model::LEAD,
+    model::{LEAD, TeamConfig},
     store::{Operation, fork::ForkSafeMutex},
     team_files::TeamFiles,
 };
@@ -42,17 +42,42 @@ pub(super) struct TranscriptState {
 
 /// What decides which transcripts are read.
 #[derive(Clone, Debug, Default, PartialEq)]
-pub(super) struct TranscriptScope {
+pub(crate) struct TranscriptScope {
     pub(super) session: Option<String>,
     /// `None` for a session, whose own transcript tells its teams.
     pub(super) team: Option<String>,
-    pub(super) created_at: Option<Timestamp>,
+    pub(crate) created_at: Option<Timestamp>,
     pub(super) process: Option<ClientProcess>,
-    pub(super) lead: String,
+    pub(crate) lead: String,
     pub(super) roster: Vec<String>,
 }
 
 impl TranscriptScope {
+    pub(crate) fn of_session(id: &str) -> Self {
+        Self { session: Some(id.to_owned()), lead: LEAD.to_owned(), ..Self::default() }
+    }
+
+    pub(crate) fn of_team(name: &str, config: Option<&TeamConfig>) -> Self {
+        let team = Some(name.to_owned());
+        let Some(config) = config else {
+            return Self { team, lead: LEAD.to_owned(), ..Self::default() };
+        };
+        let joined = config.members.iter().filter_map(|member| member.joined_at);
+        Self {
+            team,
+            session: config.lead_session_id.clone().filter(|id| names::is_literal(id)),
+            created_at: config.created_at.or(joined.min()),
+            process: ClientProcess::of_lead(config),
+            lead: config.lead().map_or(LEAD, |lead| &lead.name).to_owned(),
+            roster: config.members.iter().map(|member| member.name.clone()).collect(),
+        }
+    }
+
+    /// The member whose inbox has that file name, or else the name itself.
+    pub(crate) fn owner_of_inbox<'a>(&'a self, stem: &'a str) -> &'a str {
+        self.roster.iter().find(|name| names::path_name(name) == stem).map_or(stem, |name| name)
+    }
+
     /// Whether it is a team that a recent client has named after its lead's session.
     pub(super) fn is_implicit_team(&self) -> bool {
         self.team.is_some() && self.team == self.session.as_deref().map(releases::implicit_team)
@@ -94,24 +119,10 @@ impl TranscriptSource {
     }
 
     pub(super) fn scope(&self, op: Operation<'_>) -> Result<TranscriptScope> {
-        let mut scope = TranscriptScope { lead: LEAD.to_owned(), ..TranscriptScope::default() };
-        match &self.subject {
-            Subject::Session(id) => scope.session = Some(id.clone()),
-            Subject::Team(team) => {
-                scope.team = Some(team.name.clone());
-                if let Some(config) = team.load(op)?.config() {
-                    scope.session =
-                        config.lead_session_id.clone().filter(|id| names::is_literal(id));
-                    let joined = config.members.iter().filter_map(|member| member.joined_at);
-                    scope.created_at = config.created_at.or(joined.min());
-                    scope.process = ClientProcess::of_lead(config);
-                    scope.lead = config.lead().map_or(scope.lead, |lead| lead.name.clone());
-                    scope.roster =
-                        config.members.iter().map(|member| member.name.clone()).collect();
-                }
-            }
-        }
-        Ok(scope)
+        Ok(match &self.subject {
+            Subject::Session(id) => TranscriptScope::of_session(id),
+            Subject::Team(team) => TranscriptScope::of_team(&team.name, team.load(op)?.config()),
+        })
     }
 
     pub(super) fn lock(&self, op: Operation<'_>) -> Result<MutexGuard<'_, TranscriptState>> {

@@ -103,12 +103,9 @@ impl TokenCounts {
 
 impl FileCounts {
     fn change(&mut self, spend: &Spend, combine: fn(u64, u64) -> u64) {
-        let (fast, us_only) = (spend.tokens.is_fast, spend.tokens.is_us_only);
-        let longest = u64::from(spend.tokens.longest_input.saturating_sub(1));
-        let input_above = longest - longest % UsageTier::INPUT_STEP;
-        let is_same = |tier: &UsageTier| tier.kind() == (&*spend.model, fast, us_only, input_above);
-        let at = self.tiers.iter().rposition(is_same).unwrap_or_else(|| {
-            let (model, usage) = (spend.model.to_string(), ModelUsage::default());
+        let at = self.tiers.iter().rposition(|it| it.kind() == spend.tier()).unwrap_or_else(|| {
+            let (model, fast, us_only, input_above) = spend.tier();
+            let (model, usage) = (model.to_owned(), ModelUsage::default());
             self.tiers.push(UsageTier { model, fast, us_only, input_above, usage });
             self.tiers.len() - 1
         });
@@ -118,7 +115,14 @@ impl FileCounts {
 }
 
 impl Spend {
-    fn usage(&self) -> ModelUsage {
+    /// The [`kind`](UsageTier::kind) of its tier.
+    pub(super) fn tier(&self) -> (&str, bool, bool, u64) {
+        let longest = u64::from(self.tokens.longest_input.saturating_sub(1));
+        let input_above = longest - longest % UsageTier::INPUT_STEP;
+        (&self.model, self.tokens.is_fast, self.tokens.is_us_only, input_above)
+    }
+
+    pub(super) fn usage(&self) -> ModelUsage {
         let tokens = self.tokens;
         ModelUsage {
             requests: 1,

@@ -144,7 +144,7 @@ fn missing_agent(file: &FollowedFile, id: &str) -> Problem {
 }
 
 impl Usage {
-    fn add(&mut self, tier: &UsageTier) {
+    pub(crate) fn add(&mut self, tier: &UsageTier) {
         let more = tier.usage;
         self.requests += more.requests;
         self.input_tokens += more.input_tokens;

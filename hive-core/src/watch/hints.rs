@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    path::{Component, Path, PathBuf},
+    path::{Path, PathBuf},
     sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
     time::Duration,
 };
@@ -10,92 +10,59 @@ use std::{
 use notify::{EventKindMask, RecommendedWatcher, RecursiveMode, Watcher as _};
 
 use crate::{
-    layout::{INBOXES, TASKS, TEAMS},
     logging,
     store::{FolderIdentity, Operation, fork::Origin},
 };
 
-/// Past this many, the places are forgotten and everything is looked at.
-const MOST_PLACES: usize = 4096;
+/// How soon a wait notices cancelling or closing.
+const SLICE: Duration = Duration::from_millis(40);
+
+/// The time between looks at everything, even with notifications, which can be lost and do not
+/// cover the passing of time. It grows with the cost of a look.
+const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
+const RESCAN_PER_COST: u32 = 400;
 
 /// Linux watches each folder by itself, since notify's recursion misses files in fresh folders.
 /// The others recurse natively, and on Windows a watched folder could not be renamed.
 const EACH_FOLDER: bool = cfg!(target_os = "linux");
 
-/// Where something may have changed.
-#[derive(Default)]
-pub(super) struct Dirty {
-    pub(super) everything: bool,
-    /// Folders in `teams`, and in `tasks`.
-    pub(super) teams: BTreeSet<String>,
-    pub(super) lists: BTreeSet<String>,
-    /// Folders that came or went, so that their watches may be dead.
-    replaced: BTreeSet<PathBuf>,
+/// The time between looks without notifications, from the caller's option.
+pub(crate) fn poll_interval(option: Option<Duration>) -> Duration {
+    option.unwrap_or(Duration::from_millis(100)).max(Duration::from_millis(5))
 }
 
-impl Dirty {
-    pub(super) fn everything() -> Self {
-        Self { everything: true, ..Self::default() }
-    }
+/// What the notifications have said since they were last taken.
+pub(crate) trait Hinted: Default + Send + 'static {
+    fn mark(&mut self, root: &Path, path: &Path);
 
-    pub(super) fn is_empty(&self) -> bool {
-        !self.everything && self.teams.is_empty() && self.lists.is_empty()
-    }
+    /// Some notifications were lost.
+    fn overflow(&mut self, root: &Path);
 
-    pub(super) fn add(&mut self, other: Self) {
-        self.everything |= other.everything;
-        self.teams.extend(other.teams);
-        self.lists.extend(other.lists);
-    }
+    fn is_empty(&self) -> bool;
 
-    fn overflow(&mut self, root: &Path) {
-        *self = Self { replaced: BTreeSet::from([root.to_owned()]), ..Self::everything() };
-    }
-
-    fn mark(&mut self, root: &Path, path: &Path) {
-        let Ok(relative) = path.strip_prefix(root) else { return self.everything = true };
-        let parts: Vec<&str> =
-            relative.components().filter_map(|part| Component::as_os_str(part).to_str()).collect();
-        let (places, name, rest) = match parts[..] {
-            [] | [TEAMS | TASKS] => return self.overflow(root),
-            [TEAMS, name, ref rest @ ..] => (&mut self.teams, name, rest),
-            [TASKS, name, ref rest @ ..] => (&mut self.lists, name, rest),
-            _ => return,
-        };
-        let is_folder = matches!(rest, [] | [INBOXES]);
-        if name.starts_with('.')
-            || !(is_folder || rest.last().is_some_and(|file| file.ends_with(".json")))
-        {
-            return;
-        }
-        places.insert(name.to_owned());
-        if is_folder {
-            self.replaced.insert(path.to_owned());
-        }
-        if self.teams.len() + self.lists.len() > MOST_PLACES {
-            self.overflow(root);
-        }
-    }
+    /// Takes the folders that came or went, so that their watches may be dead.
+    fn take_replaced(&mut self) -> BTreeSet<PathBuf>;
 }
 
 /// Where notify's thread leaves its hints for the consumer's.
 #[derive(Default)]
-pub(super) struct HintQueue {
-    dirty: Mutex<Dirty>,
+pub(crate) struct HintQueue<T> {
+    dirty: Mutex<T>,
     arrived: Condvar,
 }
 
-impl HintQueue {
-    /// Returns early if there is a hint.
-    pub(super) fn wait(&self, length: Duration) {
+impl<T: Hinted> HintQueue<T> {
+    /// Returns early if there is a hint, and in any case soon enough to check a cancel token.
+    pub(crate) fn wait(&self, length: Duration) {
+        let length = length.min(SLICE);
         drop(self.arrived.wait_timeout_while(self.dirty(), length, |dirty| dirty.is_empty()));
     }
 
-    fn dirty(&self) -> MutexGuard<'_, Dirty> {
+    pub(super) fn dirty(&self) -> MutexGuard<'_, T> {
         self.dirty.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn push(&self, root: &Path, event: notify::Result<notify::Event>) {
+    pub(super) fn push(&self, root: &Path, event: notify::Result<notify::Event>) {
         let mut dirty = self.dirty();
         match event {
             Ok(event) if !event.need_rescan() => {
@@ -109,22 +76,22 @@ impl HintQueue {
     }
 }
 
-/// The watches. Without any, the watcher polls.
-pub(super) struct Hints {
-    queue: Arc<HintQueue>,
+/// The watches. Without any, their owner polls.
+pub(crate) struct Hints<T: Hinted> {
+    queue: Arc<HintQueue<T>>,
     system: Option<RecommendedWatcher>,
     watched: BTreeMap<PathBuf, FolderIdentity>,
     origin: Origin,
 }
 
-impl Drop for Hints {
+impl<T: Hinted> Drop for Hints<T> {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-impl Hints {
-    pub(super) fn new(root: &Path, queue: &Arc<HintQueue>, polling: bool) -> Self {
+impl<T: Hinted> Hints<T> {
+    pub(crate) fn new(root: &Path, queue: &Arc<HintQueue<T>>, polling: bool) -> Self {
         let (watched, listener) = (root.to_owned(), Arc::clone(queue));
         // With the default mask, our own reads would be reported back to us for ever.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
@@ -140,16 +107,19 @@ impl Hints {
         }
     }
 
-    pub(super) fn is_polling(&self) -> bool {
+    pub(crate) fn is_polling(&self) -> bool {
         self.system.is_none()
     }
 
-    /// Whether changes under the root would be heard of.
-    pub(super) fn covers(&self, root: &Path) -> bool {
-        self.watched.contains_key(root)
+    /// The time between two looks at everything, if one takes as long as `cost`.
+    pub(crate) fn scan_interval(&self, root: &Path, cost: Duration, polled: Duration) -> Duration {
+        match self.watched.contains_key(root) {
+            true => (cost * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
+            false => polled,
+        }
     }
 
-    pub(super) fn stop(&mut self) {
+    pub(crate) fn stop(&mut self) {
         let system = self.system.take();
         if !self.origin.is_here() {
             // Stopping it would talk to a thread that only the parent process has.
@@ -158,16 +128,16 @@ impl Hints {
         self.watched.clear();
     }
 
-    pub(super) fn take(&mut self) -> Dirty {
+    pub(crate) fn take(&mut self) -> T {
         let mut dirty = std::mem::take(&mut *self.queue.dirty());
-        for folder in std::mem::take(&mut dirty.replaced) {
+        for folder in dirty.take_replaced() {
             self.forget(&folder);
         }
         dirty
     }
 
     /// Watches a folder if it exists. Call it before looking inside, so that nothing slips between.
-    pub(super) fn watch(&mut self, op: Operation<'_>, folder: &Path) {
+    pub(crate) fn watch(&mut self, op: Operation<'_>, folder: &Path) {
         let is_top = folder.parent() == Some(op.root());
         if self.is_polling() || !(EACH_FOLDER || is_top || folder == op.root()) {
             return;
@@ -195,7 +165,7 @@ impl Hints {
     }
 
     /// Drops the watches on a folder and below it.
-    pub(super) fn forget(&mut self, folder: &Path) {
+    pub(crate) fn forget(&mut self, folder: &Path) {
         let below = self.watched.range(folder.to_owned()..).map(|(path, _)| path);
         for path in below.take_while(|path| path.starts_with(folder)).cloned().collect::<Vec<_>>() {
             self.watched.remove(&path);
@@ -203,24 +173,5 @@ impl Hints {
                 let _ = system.unwatch(&path);
             }
         }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn an_overflow_of_the_system_or_of_our_own_means_looking_at_everything() {
-        let (root, queue) = (Path::new("/root"), HintQueue::default());
-        queue.push(
-            root,
-            Ok(notify::Event::new(notify::EventKind::Other).set_flag(notify::event::Flag::Rescan)),
-        );
-        assert!(std::mem::take(&mut *queue.dirty()).everything);
-
-        let mut dirty = Dirty::default();
-        (0..3 * MOST_PLACES).for_each(|team| dirty.mark(root, &root.join(format!("teams/{team}"))));
-        assert!(dirty.everything && dirty.teams.len() <= MOST_PLACES);
     }
 }

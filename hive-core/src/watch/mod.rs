@@ -1,7 +1,8 @@
 //! Following the files as they change.
 
 mod diff;
-mod hints;
+mod dirty;
+pub(crate) mod hints;
 mod list_view;
 mod root_view;
 mod team_view;
@@ -17,7 +18,8 @@ use std::{
 
 pub(crate) use self::root_view::WatchScope;
 use self::{
-    hints::{Dirty, HintQueue, Hints},
+    dirty::Dirty,
+    hints::{HintQueue, Hinted, Hints},
     root_view::{Look, RootView},
 };
 use crate::{
@@ -31,14 +33,8 @@ use crate::{
     transcripts::RootTranscripts,
 };
 
-/// How soon a wait notices cancelling or closing, and how soon a half-written file is read again.
-const SLICE: Duration = Duration::from_millis(40);
+/// How soon a half-written file is read again.
 const RETRY: Duration = Duration::from_millis(5);
-
-/// The time between looks at everything, even with notifications, which can be lost and do not
-/// cover transcripts or the passing of time. It grows with the cost of a look.
-const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
-const RESCAN_PER_COST: u32 = 400;
 
 /// A snapshot, and then every change to it.
 ///
@@ -69,7 +65,7 @@ pub struct Watcher {
 
 struct SharedWatch {
     state: ForkSafeMutex<WatchState>,
-    queue: Arc<HintQueue>,
+    queue: Arc<HintQueue<Dirty>>,
     origin: Origin,
     // These two are outside the state, so that neither has to wait for a look to end.
     closed: AtomicBool,
@@ -120,7 +116,7 @@ impl Watcher {
         // What it failed to read would later be reported as new.
         failure.map_or(Ok(()), Err)?;
         let polling = view.hints.is_polling().into();
-        let poll_interval = options.poll_interval.unwrap_or(Duration::from_millis(100)).max(RETRY);
+        let poll_interval = hints::poll_interval(options.poll_interval);
         let state = ForkSafeMutex::new(WatchState {
             view,
             again,
@@ -190,7 +186,7 @@ impl Watcher {
             if !events.is_empty() || op.remaining().is_zero() {
                 return Ok(events);
             }
-            self.shared.queue.wait(next_look.min(SLICE).min(op.remaining()));
+            self.shared.queue.wait(next_look.min(op.remaining()));
         }
     }
 
@@ -255,10 +251,8 @@ impl fmt::Debug for Watcher {
 impl WatchState {
     /// Looks wherever that is due. Gives the events, and the time until the next look is due.
     fn look(&mut self, call: &Store, must_scan: bool) -> (Vec<Event>, Duration) {
-        let interval = match self.view.hints.covers(call.root()) {
-            true => (self.last_scan.1 * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
-            false => self.poll_interval,
-        };
+        let interval =
+            self.view.hints.scan_interval(call.root(), self.last_scan.1, self.poll_interval);
         let mut dirty = self.view.hints.take();
         dirty.add(std::mem::take(&mut self.again));
         dirty.everything |= must_scan || self.last_scan.0.elapsed() >= interval;

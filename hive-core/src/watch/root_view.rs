@@ -6,12 +6,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{
-    diff::Observed,
-    hints::{Dirty, Hints},
-    list_view::ListView,
-    team_view::TeamView,
-};
+use super::{diff::Observed, dirty::Dirty, hints::Hints, list_view::ListView, team_view::TeamView};
 use crate::{
     error::{Error, ErrorKind},
     layout::{CONFIG, TASKS, TEAMS},
@@ -37,7 +32,7 @@ pub(super) struct RootView {
     transcripts: RootTranscripts,
     scope: WatchScope,
     presence: PresenceOptions,
-    pub(super) hints: Hints,
+    pub(super) hints: Hints<Dirty>,
     /// Both by the name of their folder.
     teams: BTreeMap<String, TeamView>,
     lists: BTreeMap<String, ListView>,
@@ -70,7 +65,7 @@ impl RootView {
         transcripts: RootTranscripts,
         scope: WatchScope,
         presence: PresenceOptions,
-        hints: Hints,
+        hints: Hints<Dirty>,
     ) -> Self {
         let (teams, lists, unconfigured, problems) = Default::default();
         Self { store, transcripts, scope, presence, hints, teams, lists, unconfigured, problems }

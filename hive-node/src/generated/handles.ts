@@ -30,6 +30,7 @@ import type {
   Task,
   TaskNotification,
   TeamConfig,
+  TimelineReport,
   Transcript,
   TranscriptRows,
   Usage,
@@ -39,9 +40,11 @@ import type {
   PlanApprovalResponse,
   Payload,
   PayloadInput,
+  TimelineEntry,
 } from "./records";
 import type {
   Addressing,
+  AskOptions,
   HistoryQuery,
   HiveOptions,
   LaunchOptions,
@@ -53,6 +56,7 @@ import type {
   TaskFilter,
   TaskUpdate,
   TeamOptions,
+  TimelineOptions,
   WatchOptions,
   Draft,
 } from "./options";
@@ -144,6 +148,36 @@ export class Hive extends Handle {
     return new BackgroundTracker(this.now("background_tracker"), this);
   }
 
+  /**
+   * The timeline of a journal, from the entry that follows `after`. It then catches up and goes
+   * on, whether or not the team still exists.
+   */
+  async resumeTimeline(
+    path: PathLike,
+    options?: WatchOptions & { after?: number },
+  ): Promise<Timeline> {
+    return new Timeline(await this.call("resume_timeline", { path }, options), this);
+  }
+
+  /**
+   * The entries of a journal that follow `after`. It only reads, so the journal can have a
+   * writer.
+   */
+  readJournal(
+    path: PathLike,
+    options?: CallOptions & { after?: number },
+  ): Promise<TimelineEntry[]> {
+    return this.call("read_journal", { path }, options);
+  }
+
+  /** The report of a journal, with its cost if `prices` are given. It only reads. */
+  journalReport(
+    path: PathLike,
+    options?: CallOptions & { prices?: Record<string, Price> },
+  ): Promise<TimelineReport> {
+    return this.call("journal_report", { path }, options);
+  }
+
   /** Everything that is damaged, or that the client would drop or hide. It changes nothing. */
   doctor(options?: CallOptions): Promise<Finding[]> {
     return this.call("doctor", {}, options);
@@ -175,6 +209,11 @@ export abstract class Recorded extends Handle {
   /** The transcripts of the lead, the teammates and their subagents. */
   transcripts(options?: CallOptions): Promise<Listing<Transcript>> {
     return this.call("transcripts", {}, options);
+  }
+
+  /** What has happened so far, and then what happens, as entries with a rising `seq`. */
+  async timeline(options?: TimelineOptions): Promise<Timeline> {
+    return new Timeline(await this.call("timeline", {}, options), this);
   }
 
   /** A tracker that follows the transcripts from their start. */
@@ -500,7 +539,7 @@ export class TaskList extends Handle {
  * It reports how the files differ from its last look, so nothing piles up behind a slow
  * consumer. Mail that a client drained between two looks is only in the transcripts.
  */
-export class Watcher extends EventSource {
+export class Watcher extends EventSource<WatchEvent> {
   /** Whether it polls: on request, or because the system has no watches left. */
   get isPolling(): boolean {
     return this.now("is_polling");
@@ -522,6 +561,46 @@ export class Watcher extends EventSource {
   }
 
   /** Frees its watches. An iteration ends, and a poll is cancelled. */
+  close(): void {
+    this.now("close");
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
+  }
+}
+
+/**
+ * What has happened so far, and then what happens. Iterate it until the team ends, or poll
+ * it.
+ *
+ * No entry is repeated, renumbered or taken back. With a journal, that holds across restarts.
+ */
+export class Timeline extends EventSource<TimelineEntry> {
+  /** Whether the team has ended, and its last entry has been fetched. */
+  get hasEnded(): boolean {
+    return this.now("has_ended");
+  }
+
+  /** Whether it has been closed. */
+  get isClosed(): boolean {
+    return this.now("is_closed");
+  }
+
+  /**
+   * The entries since the last poll, waiting for the first. Empty at the deadline, and at once
+   * after the team's last entry.
+   */
+  poll(options?: WaitOptions): Promise<TimelineEntry[]> {
+    return this.call("poll", {}, options);
+  }
+
+  /** The sum of all that has happened so far, with its cost if `prices` are given. */
+  report(options?: CallOptions & { prices?: Record<string, Price> }): Promise<TimelineReport> {
+    return this.call("report", {}, options);
+  }
+
+  /** Frees the journal. An iteration ends, and a poll is cancelled. */
   close(): void {
     this.now("close");
   }
@@ -588,7 +667,7 @@ export abstract class Participant extends Handle {
   ask(
     to: string,
     text: string | PayloadInput,
-    options?: WaitOptions & MessageOptions,
+    options?: WaitOptions & AskOptions & MessageOptions,
   ): Promise<Message> {
     return this.call("ask", { to, text }, options);
   }
@@ -851,6 +930,11 @@ export function modelCost(
   price: Price,
 ): number {
   return callNow(nativeModule, "model_cost", { usage, price });
+}
+
+/** A timeline's report as Markdown, in which no name, subject or path can become markup. */
+export function reportToMarkdown(report: TimelineReport): string {
+  return callNow(nativeModule, "report_to_markdown", { report });
 }
 
 /** The notifications in a text, in any release's spelling. */

@@ -15,6 +15,15 @@ export interface Addressing {
   allowUnknown?: boolean;
 }
 
+/** What counts as the answer to a question. */
+export interface AskOptions {
+  /**
+   * Whether the final text of the turn that took the question counts too, as it does when a
+   * model answers without sending a message. A turn that fails is then an error at once.
+   */
+  acceptFinalText?: boolean;
+}
+
 /** Which part of a history to give. An entry must meet every condition. */
 export interface HistoryQuery extends CallOptions {
   /** Only what this name sent. */
@@ -189,6 +198,23 @@ export interface TeamOptions extends CallOptions {
   cwd?: PathLike;
   /** Other keys, as they are spelled in the file. A key that is set to null is removed. */
   extra?: JsonObject;
+}
+
+/** Where a timeline is kept, and how it looks. */
+export interface TimelineOptions extends CallOptions {
+  /** A file to keep the entries in. One that has some already is carried on. */
+  journal?: PathLike;
+  /** Gives only what follows the entry with this `seq`. It needs a `journal`. */
+  after?: number;
+  /** Whether to poll even where the system has notifications, as network folders need. */
+  polling?: boolean;
+  /** The time between looks when polling. The default is 100 ms. Give it in milliseconds. */
+  pollInterval?: number;
+  /**
+   * How lately a member must have been heard from to be active. The default is 5 minutes. Give
+   * it in milliseconds.
+   */
+  activeWithin?: number;
 }
 
 /** How a watcher looks. */

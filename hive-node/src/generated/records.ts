@@ -91,6 +91,9 @@ export type TaskStatus = "pending" | "in_progress" | "completed";
 /** What sort of agent wrote a transcript. */
 export type TranscriptRole = "lead" | "teammate" | "subagent" | "unknown";
 
+/** How a turn ended. */
+export type TurnOutcome = "completed" | "failed" | "interrupted";
+
 /** One tool call. */
 export interface Activity {
   /** The tool's name. */
@@ -562,6 +565,26 @@ export interface TaskNotification {
   durationMs: number | null;
 }
 
+/** Who did one task, and for how long. */
+export interface TaskReport {
+  /** Its id. */
+  id: string;
+  /** What to do, in a line. */
+  subject: string;
+  /** How far it came. */
+  status: OpenSet<TaskStatus>;
+  /** Its last owner. */
+  owner: string | null;
+  /** When it was first seen in progress. */
+  startedAt: Timestamp | null;
+  /** When it was completed. */
+  completedAt: Timestamp | null;
+  /** How long it was in progress, in milliseconds. `null` if it was never seen in progress. */
+  durationMs: number | null;
+  /** The part of that time for which each owner had it. */
+  durationMsByOwner: Record<string, number>;
+}
+
 /** A team's config. Old and foreign configs may lack anything but the members. */
 export interface TeamConfig {
   /** The team's name as it was given. */
@@ -590,6 +613,52 @@ export interface TeamSnapshot {
   inboxes: Record<string, Message[]>;
   /** The tasks, without the client's bookkeeping. */
   tasks: Task[];
+}
+
+/** One message to one recipient, as a timeline first learned of it. */
+export interface TimelineMessage {
+  /** The id that its sender gave it, or a derived one if no trace of the message has that. */
+  id: string;
+  /** Who sent it. */
+  sender: string;
+  /** Who it was for. */
+  recipient: string;
+  /** Prose, or a payload's JSON. */
+  text: string;
+  /** A few words that the client shows as a preview. */
+  summary: string | null;
+  /** The sender's colour. */
+  color: string | null;
+  /** The typed form of the text, if that is a JSON object with a `type`. */
+  payload: Payload | null;
+  /** The way that it took. */
+  route: MessageRoute;
+  /** `queued` or `taken`. Later entries tell how it goes on. */
+  state: MessageState;
+  /** The other keys of its row. */
+  extra: JsonObject;
+  /** Whether the client would act on it, rather than show it to a model as prose. */
+  isControl: boolean;
+}
+
+/** The sum of a timeline's entries. */
+export interface TimelineReport {
+  /** The team's name. A session's report has none. */
+  team: string | null;
+  /** The time of the earliest entry. */
+  startedAt: Timestamp | null;
+  /** When the team ended, if it has. */
+  endedAt: Timestamp | null;
+  /** Every task that there has been, deleted ones included, oldest first. */
+  tasks: TaskReport[];
+  /** Everyone who was on the roster or has a transcript, by name. */
+  members: Record<string, WorkReport>;
+  /** The agents that are not known to be members, together. */
+  subagents: WorkReport;
+  /** All of the above. */
+  total: WorkReport;
+  /** What could not be read, so that these figures may be too low. */
+  problems: Problem[];
 }
 
 /** One transcript file. Older clients spread a teammate over several. */
@@ -705,6 +774,26 @@ export type Wake =
       messages: [];
       task: null;
     };
+
+/** What one agent, or a group of them, did and spent. */
+export interface WorkReport {
+  /** Turns that ended, in any way. */
+  turns: number;
+  /** The turns that an error ended. */
+  failedTurns: number;
+  /** Messages sent, without control messages. */
+  messages: number;
+  /** How often each tool was called. */
+  tools: Record<string, number>;
+  /** The calls that failed or were refused. */
+  failedToolUses: number;
+  /** The files that its tools wrote or edited, sorted. */
+  changedFiles: string[];
+  /** Its tokens, and its number of tool calls. */
+  usage: Usage;
+  /** What those tokens cost, if prices were given. */
+  cost: CostReport | null;
+}
 
 /** A team appeared. Its members and mail follow as events of their own. */
 export interface TeamAdded {
@@ -1023,3 +1112,424 @@ export type PayloadInput =
   | Needing<PermissionResponse, "type" | "requestId" | "allowed">
   | Needing<TeammateTerminated, "type" | "message">
   | Needing<UnknownPayload, "type" | "typeName">;
+
+/** A message was sent, by any route. `member` is its sender. */
+export interface MessageEntry {
+  kind: "message";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The message. */
+  message: TimelineMessage;
+}
+
+/** A message was taken or seen. `member` is its recipient. */
+export interface MessageStateChangedEntry {
+  kind: "message_state_changed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The `seq` of the message's entry. Unlike an id, no other message has it. */
+  messageSeq: number;
+  /** The message's id. */
+  messageId: string;
+  /** How far it has come now. */
+  state: MessageState;
+}
+
+/** The user typed something to `member`. */
+export interface UserPromptEntry {
+  kind: "user_prompt";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The words, or the command. */
+  text: string;
+}
+
+/** An agent said something in its own conversation. */
+export interface AgentTextEntry {
+  kind: "agent_text";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** What it said. */
+  text: string;
+}
+
+/** An agent called a tool. */
+export interface ToolStartedEntry {
+  kind: "tool_started";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The call's id. */
+  toolUseId: string;
+  /** The tool's name. */
+  tool: string;
+  /** The first line of its description, command, file, pattern, address, query or recipient. */
+  subject: string | null;
+  /** Its arguments, with each text cut at 16 KiB and the whole at 64 KiB. */
+  input: JsonObject;
+  /** Whether some of the input was cut off. */
+  isCut: boolean;
+}
+
+/** A tool call returned. */
+export interface ToolEndedEntry {
+  kind: "tool_ended";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The call's id. */
+  toolUseId: string;
+  /** The tool's name. */
+  tool: string;
+  /** What the model was told, cut at 16 KiB. */
+  result: string;
+  /** Whether some of the result was cut off. */
+  isCut: boolean;
+  /** Whether the call failed or was refused. */
+  isError: boolean;
+  /** The files that it wrote or edited. What a command changes is not recorded. */
+  changedFiles: string[];
+}
+
+/** An agent asked for permission to use a tool. */
+export interface PermissionRequestedEntry {
+  kind: "permission_requested";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The call's id. */
+  toolUseId: string;
+  /** The request's id, if it came as a message. */
+  requestId: string | null;
+  /** The tool's name. */
+  tool: string;
+  /** Its arguments, cut as those of the call are. */
+  input: JsonObject;
+}
+
+/** A request for permission was answered. `member` is who asked. */
+export interface PermissionAnsweredEntry {
+  kind: "permission_answered";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The call's id, unless the request left no trace. */
+  toolUseId: string | null;
+  /** The request's id, if the answer came as a message. */
+  requestId: string | null;
+  /** Whether the tool may run. */
+  allowed: boolean;
+  /** Why not, if the answer says. */
+  reason: string | null;
+}
+
+/** An agent's turn ended. */
+export interface TurnEndedEntry {
+  kind: "turn_ended";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** How it ended. */
+  outcome: TurnOutcome;
+  /** Its final text. It is empty if the turn had none, or did not complete. */
+  text: string;
+  /** The error that ended it. */
+  error: string | null;
+}
+
+/** An agent spent tokens. These entries add up to its usage. */
+export interface SpendEntry {
+  kind: "spend";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The model. */
+  model: string;
+  /** What was spent since the last such entry. */
+  usage: ModelUsage;
+  /** Whether the response ran in fast mode. */
+  fast: boolean;
+  /** Whether it had to run in the United States. */
+  usOnly: boolean;
+  /** It had more input than this, in steps of 100,000 tokens. */
+  inputAbove: number;
+}
+
+/** A background command or agent started. */
+export interface BackgroundStartedEntry {
+  kind: "background_started";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The run. */
+  task: BackgroundTask;
+}
+
+/** A background command or agent ended. */
+export interface BackgroundEndedEntry {
+  kind: "background_ended";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The run. */
+  task: BackgroundTask;
+}
+
+/** A task was created, or was there at the start. `member` is its owner. */
+export interface TaskAddedEntry {
+  kind: "task_added";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The task. Its `revision` is empty if a tool call told of it, and not its file. */
+  task: Task;
+}
+
+/** A task changed. `member` is its owner. */
+export interface TaskChangedEntry {
+  kind: "task_changed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The task. Its `revision` is empty if a tool call told of it, and not its file. */
+  task: Task;
+  /** What it was before. */
+  before: Task;
+}
+
+/** A task was deleted. `member` was its owner. */
+export interface TaskRemovedEntry {
+  kind: "task_removed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The task as it last was. */
+  task: Task;
+}
+
+/** A member joined, or was there at the start. It counts as idle until it is heard from. */
+export interface MemberAddedEntry {
+  kind: "member_added";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** Its entry in the roster. */
+  details: Member;
+}
+
+/** A member's entry in the roster changed. */
+export interface MemberChangedEntry {
+  kind: "member_changed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** That entry. */
+  details: Member;
+  /** What it was before. */
+  before: Member;
+}
+
+/** A member left the roster. */
+export interface MemberRemovedEntry {
+  kind: "member_removed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** Its entry as it last was. */
+  details: Member;
+}
+
+/** A member's state, or the reason for it, changed. */
+export interface PresenceChangedEntry {
+  kind: "presence_changed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** Its presence now. */
+  presence: Presence;
+}
+
+/** The team was made. */
+export interface TeamStartedEntry {
+  kind: "team_started";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** Its name. */
+  team: string;
+  /** Its config when the timeline first read it, if it had one. */
+  config: TeamConfig | null;
+}
+
+/** The config changed in something other than its members. */
+export interface ConfigChangedEntry {
+  kind: "config_changed";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The config now. */
+  config: TeamConfig;
+}
+
+/** The team's folder is gone, or is another team's. */
+export interface TeamEndedEntry {
+  kind: "team_ended";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+}
+
+/** Something could not be read, so entries may be missing. Each problem is told once. */
+export interface ProblemEntry {
+  kind: "problem";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** What, and why. */
+  problem: Problem;
+}
+
+/** One thing that happened. Its `kind` says which fields it has. */
+export type TimelineEntry =
+  | MessageEntry
+  | MessageStateChangedEntry
+  | UserPromptEntry
+  | AgentTextEntry
+  | ToolStartedEntry
+  | ToolEndedEntry
+  | PermissionRequestedEntry
+  | PermissionAnsweredEntry
+  | TurnEndedEntry
+  | SpendEntry
+  | BackgroundStartedEntry
+  | BackgroundEndedEntry
+  | TaskAddedEntry
+  | TaskChangedEntry
+  | TaskRemovedEntry
+  | MemberAddedEntry
+  | MemberChangedEntry
+  | MemberRemovedEntry
+  | PresenceChangedEntry
+  | TeamStartedEntry
+  | ConfigChangedEntry
+  | TeamEndedEntry
+  | ProblemEntry;

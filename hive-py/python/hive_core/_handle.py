@@ -12,13 +12,19 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections import deque
     from collections.abc import Callable
-    from typing import Any, NoReturn, TypeVar
+    from typing import Any, Generic, NoReturn, TypeVar
 
     from typing_extensions import Self
 
-    from ._generated.records import Event
-
     T = TypeVar("T")
+else:
+
+    class Generic:
+        """Stands in for `typing`'s, which is slow to import."""
+
+        def __class_getitem__(cls, _: object) -> type:
+            return cls
+
 
 # The asyncio face sets this on the thread where it runs a call.
 cancel_token: ContextVar[CancelToken | None] = ContextVar("cancel_token", default=None)
@@ -71,10 +77,13 @@ class Polled(Handle):
         handle._found = deque()
         return handle
 
-    def _fill(self, timeout: float | None) -> None:
-        if not self._found:
-            items: list[Any] = self._call("poll", timeout=timeout)
-            self._found.extend(items)
+    def _fill(self, timeout: float | None) -> bool:
+        """Whether there were items, or some came."""
+        if self._found:
+            return True
+        items: list[Any] = self._call("poll", timeout=timeout)
+        self._found.extend(items)
+        return bool(items)
 
     def _drain(self) -> list[Any]:
         return list(iter(self._take, None))
@@ -87,15 +96,15 @@ class Polled(Handle):
             return None
 
 
-class EventSource(Polled):
-    """A handle that can be iterated until it is closed."""
+class EventSource(Polled, Generic["T"]):
+    """A handle that can be iterated until it is closed, or until an endless poll gives nothing."""
 
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Event:
-        while self._fill_unless_closed():
-            event: Event | None = self._take()
+    def __next__(self) -> T:
+        while self._fill_unless_over():
+            event: T | None = self._take()
             if event is not None:
                 return event
         raise StopIteration
@@ -103,13 +112,13 @@ class EventSource(Polled):
     def _is_closed(self) -> bool:
         return self._get("is_closed")
 
-    def _fill_unless_closed(self) -> bool:
+    def _fill_unless_over(self) -> bool:
         try:
-            self._fill(None)
+            return self._fill(None) and not self._is_closed()
         except CallCancelledError:
             if not self._is_closed():
                 raise
-        return not self._is_closed()
+            return False
 
 
 def blocking(name: str, function: Callable[[T], object]) -> Callable[[T], object]:

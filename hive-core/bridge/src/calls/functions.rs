@@ -4,7 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, ModelUsage, OnCrash,
-    Payload, Price, Prices, Task, TaskNotification, Team, Usage,
+    Payload, Price, Prices, Task, TaskNotification, Team, TimelineReport, Usage,
 };
 
 use crate::{
@@ -87,6 +87,9 @@ calls! {
         /// What the use of one model cost at that price's standard rates.
         Now model_cost(usage: ModelUsage, price: Price) -> f64
             [method: Some(("ModelUsage", "cost"))] => usage.cost(&price),
+        /// A timeline's report as Markdown, in which no name, subject or path can become markup.
+        Now report_to_markdown(report: TimelineReport) -> String
+            [method: Some(("TimelineReport", "to_markdown"))] => report.to_markdown(),
         /// The notifications in a text, in any release's spelling.
         Now parse_notifications(text: String) -> Vec<TaskNotification>
             [method: Some(("TaskNotification", "parse"))] => TaskNotification::parse(&text),

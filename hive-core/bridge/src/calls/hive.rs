@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
-    BackgroundTracker, Finding, Hive, Listing, RepairOptions, RepairReport, Session, SessionInfo,
-    TaskList, Team, TeamOptions, TranscriptRows, Usage, WatchOptions, Watcher,
+    BackgroundTracker, Finding, Hive, Listing, Prices, RepairOptions, RepairReport, Session,
+    SessionInfo, TaskList, Team, TeamOptions, Timeline, TimelineEntry, TimelineReport,
+    TranscriptRows, Usage, WatchOptions, Watcher,
 };
 
 use crate::args::Next;
@@ -45,6 +46,19 @@ calls! {
             => hive.read_transcript(path, offset.0.unwrap_or(0))?,
         /// A tracker that knows only what it is fed.
         Now background_tracker() -> BackgroundTracker => hive.background_tracker(),
+        /// The timeline of a journal, from the entry that follows `after`. It then catches up and
+        /// goes on, whether or not the team still exists.
+        Io resume_timeline(path: PathBuf, after: Next<u64>, options: WatchOptions) -> Timeline
+            => hive.resume_timeline_with(path, after.0.unwrap_or(0), options)?,
+        /// The entries of a journal that follow `after`. It only reads, so the journal can have a
+        /// writer.
+        Io read_journal(path: PathBuf, after: Next<u64>) -> Vec<TimelineEntry>
+            => hive.read_journal(path, after.0.unwrap_or(0))?,
+        /// The report of a journal, with its cost if `prices` are given. It only reads.
+        Io journal_report(path: PathBuf, prices: Next<Prices>) -> TimelineReport => match prices.0 {
+            Some(prices) => hive.journal_report_with(path, &prices)?,
+            None => hive.journal_report(path)?,
+        },
         /// Everything that is damaged, or that the client would drop or hide. It changes nothing.
         Io doctor() -> Vec<Finding> => hive.doctor()?,
         /// Mends the repairable findings, keeping copies under `hive-backups` in the root.

@@ -5,6 +5,7 @@ mod hive;
 mod roles;
 mod tasks;
 mod team;
+mod timeline;
 mod transcripts;
 mod watch;
 
@@ -49,6 +50,7 @@ targets! {
     Inbox => team::INBOX,
     TaskList => tasks::TASK_LIST,
     Watcher => watch::WATCHER,
+    Timeline => timeline::TIMELINE,
     Teammate => roles::TEAMMATE,
     Lead => roles::LEAD,
     Relay => roles::RELAY,

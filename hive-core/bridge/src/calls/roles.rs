@@ -1,7 +1,7 @@
 //! The calls of `Teammate`, `Lead` and `Relay`.
 
 use hive_core::{
-    Batch, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object, Participant,
+    AskOptions, Batch, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object, Participant,
     PlanApprovalResponse, Receipt, Relay, ShutdownAnswer, Task, Team, Teammate, Wake,
 };
 
@@ -37,8 +37,8 @@ calls! {
         ///
         /// Asks to one member run one at a time, and other mail stays unread. It fails as `timeout`
         /// if no answer comes.
-        Wait ask(to: String, text: Draft, timeout: Deadline) -> Message [hides: ADDRESSING]
-            => me.ask(&to, text, timeout.0)?,
+        Wait ask(to: String, text: Draft, options: AskOptions, timeout: Deadline) -> Message
+            [hides: ADDRESSING] => me.ask_with(&to, text, timeout.0, options)?,
     }
 }
 

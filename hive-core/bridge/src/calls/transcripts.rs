@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
     BackgroundOutput, BackgroundTask, BackgroundTracker, HistoryEntry, HistoryQuery, Listing,
-    Session, Team, Transcript, Usage, UsageReport,
+    Session, Team, Timeline, TimelineOptions, Transcript, Usage, UsageReport,
 };
 
 use crate::args::{ClientText, Deadline, Next};
@@ -22,6 +22,8 @@ macro_rules! recorded {
             Io usage_report() -> UsageReport => source.usage_report()?,
             /// The transcripts of the lead, the teammates and their subagents.
             Io transcripts() -> Listing<Transcript> => source.transcripts()?,
+            /// What has happened so far, and then what happens, as entries with a rising `seq`.
+            Io timeline(options: TimelineOptions) -> Timeline => source.timeline_with(options)?,
             /// A tracker that follows the transcripts from their start.
             Now background_tracker() -> BackgroundTracker => source.background_tracker(),
         }

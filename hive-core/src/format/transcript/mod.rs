@@ -7,11 +7,13 @@ pub(crate) mod line;
 mod markup;
 pub(crate) mod meta;
 pub(crate) mod notification;
+pub(crate) mod prompt;
 pub(crate) mod row;
 pub(crate) mod send;
 pub(crate) mod spend;
 pub(crate) mod task_decoder;
 pub(crate) mod task_event;
+pub(crate) mod tool;
 
 use crate::json::Raw;
 

@@ -41,10 +41,14 @@ pub(crate) struct Row<'a> {
     pub(crate) agent: Option<Raw<'a>>,
     /// What a tool returned, in more detail than the model was told.
     pub(crate) tool_result: Option<Raw<'a>>,
+    /// Who let the tool run or refused it, and what sort of refusal it was.
+    pub(super) permission: Option<Raw<'a>>,
+    pub(super) denial: Option<Raw<'a>>,
     pub(crate) response_id: Option<Raw<'a>>,
     pub(crate) request_id: Option<Raw<'a>>,
     pub(crate) model: Option<Raw<'a>>,
     pub(crate) blocks: Vec<Block<'a>>,
+    pub(crate) has_thinking: bool,
     /// It stands in for a response that the API refused or never gave.
     pub(crate) is_api_error: bool,
     /// The client wrote it for the model, as it does a skill's text after the call for it.
@@ -125,6 +129,8 @@ impl<'a> Row<'a> {
                 b"agentName" => row.agent = value.filter(Raw::is_string),
                 b"toolUseResult" | b"tool_use_result" => row.tool_result = value,
                 b"timestamp" | b"written_at" => row.timestamp = value,
+                b"permissionDecision" => row.permission = value,
+                b"toolDenialKind" => row.denial = value,
                 b"agentId" => row.agent_id = value,
                 b"origin" => row.origin = value,
                 b"attachment" => row.attachment = value,
@@ -175,20 +181,34 @@ impl<'a> Row<'a> {
 
     /// `None` unless a model produced the row.
     pub(crate) fn usage(&self) -> Option<&RowUsage<'a>> {
-        let is_made_up = self.model.is_some_and(|model| model.bytes() == b"\"<synthetic>\"");
-        self.usage.as_ref().filter(|_| !is_made_up && self.kind == Kind::Assistant)
+        self.usage.as_ref().filter(|_| !self.is_made_up() && self.kind == Kind::Assistant)
+    }
+
+    /// Whether it is a response that the client wrote in a model's place.
+    pub(crate) fn is_made_up(&self) -> bool {
+        self.model.is_some_and(|model| model.bytes() == b"\"<synthetic>\"")
     }
 
     /// Whether it was written when its response was over. An earlier row has only the output count
     /// of the response's start.
     pub(crate) fn has_final_count(&self) -> bool {
         !self.stop_reason.is_some_and(|reason| reason.is_null())
-            || (!self.is_nested() && releases::omits_stop_reason(&self.version()))
+            || (!self.is_nested() && self.is_from_client_without_stop_reasons())
     }
 
     /// Whether it is a response after which the client asks the model nothing more.
     pub(crate) fn ends_turn(&self) -> bool {
         matches!(self.stop_reason.map(unquoted), Some(b"end_turn" | b"stop_sequence" | b"refusal"))
+    }
+
+    /// Whether it is a response that does not say whether another follows.
+    pub(crate) fn lacks_stop_reason(&self) -> bool {
+        self.stop_reason.is_none_or(|reason| reason.is_null())
+    }
+
+    /// Whether its writer gives no response a stop reason, not even a finished one.
+    pub(crate) fn is_from_client_without_stop_reasons(&self) -> bool {
+        releases::omits_stop_reason(&self.version())
     }
 
     pub(crate) fn text(&self) -> Option<Raw<'a>> {
@@ -224,8 +244,16 @@ impl<'a> Row<'a> {
 
     /// Where a turn came from, if the row says that it is of that kind.
     pub(crate) fn origin(&self, kind: &str) -> Option<Raw<'a>> {
-        let origin = self.attachment(QUEUED).map_or(self.origin, |queued| queued.get("origin"))?;
+        let origin = self.any_origin()?;
         origin.get("kind").is_some_and(|own| unquoted(own) == kind.as_bytes()).then_some(origin)
+    }
+
+    pub(super) fn has_origin(&self) -> bool {
+        self.any_origin().is_some_and(|origin| origin.is_object())
+    }
+
+    fn any_origin(&self) -> Option<Raw<'a>> {
+        self.attachment(QUEUED).map_or(self.origin, |queued| queued.get("origin"))
     }
 
     /// The subagent whose progress an older client has noted in its parent's transcript.
@@ -238,19 +266,7 @@ impl<'a> Row<'a> {
     pub(crate) fn delivered(&self, tag: &str) -> Vec<Cow<'a, str>> {
         // The client can put a warning of some lines before the tag.
         const NEAR: usize = 1000;
-        let mut texts = Vec::new();
-        match self.kind {
-            Kind::User => texts.extend(self.blocks.iter().filter_map(|block| match block {
-                Block::Text(text) => Some(*text),
-                _ => None,
-            })),
-            Kind::Queue => texts.extend(self.content),
-            Kind::Attachment => {
-                let prompt = self.attachment(QUEUED).and_then(|queued| queued.get("prompt"));
-                texts.extend(prompt.into_iter().flat_map(texts_of));
-            }
-            _ => {}
-        }
+        let mut texts = self.turn_texts();
         texts.retain(|text| {
             let start = &text.bytes()[..text.bytes().len().min(NEAR)];
             memchr::memmem::find(start, tag.as_bytes()).is_some()
@@ -259,6 +275,25 @@ impl<'a> Row<'a> {
             texts.clear();
         }
         texts.iter().filter_map(Raw::as_str).collect()
+    }
+
+    /// The texts of a row that gives or queues a turn, or records a command.
+    pub(super) fn turn_texts(&self) -> Vec<Raw<'a>> {
+        let mut texts = Vec::new();
+        match self.kind {
+            Kind::User => texts.extend(self.blocks.iter().filter_map(|block| match block {
+                Block::Text(text) => Some(*text),
+                _ => None,
+            })),
+            Kind::Queue => texts.extend(self.content),
+            Kind::System if self.is_system("local_command") => texts.extend(self.content),
+            Kind::Attachment => {
+                let prompt = self.attachment(QUEUED).and_then(|queued| queued.get("prompt"));
+                texts.extend(prompt.into_iter().flat_map(texts_of));
+            }
+            _ => {}
+        }
+        texts
     }
 
     /// The text of a later turn of an agent inside another's process. Older clients give such a
@@ -331,7 +366,10 @@ impl<'a> Row<'a> {
                     let failed = error.and_then(|error| error.as_bool()) == Some(true);
                     Block::Result { id, content, failed }
                 }
-                _ => continue,
+                (other, ..) => {
+                    self.has_thinking |= other.is_some_and(|kind| kind.ends_with(b"thinking\""));
+                    continue;
+                }
             });
         }
         Some(())
@@ -370,7 +408,7 @@ pub(crate) fn first_line(text: &str) -> Option<String> {
     Some(end.map_or(line, |(end, _)| &line[..end]).to_owned())
 }
 
-fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
+pub(super) fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
     let blocks = content.items().filter_map(|block| block.get("text"));
     Some(content).filter(Raw::is_string).into_iter().chain(blocks)
 }

@@ -217,7 +217,7 @@ impl Lead {
             presence.name == name && presence.state == PresenceState::Terminated
         };
         if !self.team.presence()?.iter().any(is_down) {
-            match self.exchange(wait, name, Draft::payload(request), is_answer, may_come) {
+            match self.exchange(wait, name, Draft::payload(request), None, is_answer, may_come) {
                 Ok(Message { payload: Some(Payload::ShutdownRejected(rejected)), .. }) => {
                     return Ok(ShutdownAnswer { approved: false, reason: Some(rejected.reason) });
                 }

@@ -1,6 +1,7 @@
 //! Being in a team: as a teammate, as its lead, or as the relay to a headless lead.
 
 mod answer;
+mod ask;
 mod launch;
 mod lead;
 mod participant;

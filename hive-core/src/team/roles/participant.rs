@@ -1,7 +1,7 @@
-//! What a teammate and a lead both do: receive, send and ask.
+//! What a teammate and a lead both do: receive and send.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::HashMap,
     sync::{Arc, MutexGuard},
     time::Duration,
 };
@@ -9,16 +9,12 @@ use std::{
 use jiff::Timestamp;
 
 use crate::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     mail::Inbox,
     model::{Draft, Listing, Message, Receipt, TeamConfig, control_type},
-    store::{Operation, fork::ForkSafeMutex, timed_out},
+    store::{Operation, fork::ForkSafeMutex},
     team::Team,
 };
-
-/// How long a request waits for a lock before it lists the inbox again. Mail that comes while it
-/// waits is older than the request, and must not be taken for the answer.
-const SENDING: Duration = Duration::from_millis(50);
 
 /// A member's own view of its team. [`Teammate`](crate::Teammate) and [`Lead`](crate::Lead) both
 /// dereference to it.
@@ -129,94 +125,7 @@ impl Participant {
         Ok(receipt)
     }
 
-    /// Sends a question and gives the answer, marked read. Other mail stays unread.
-    ///
-    /// Rows have no reply-to key, so the answer is that member's first prose message after the
-    /// question. For the same reason, this member's asks to one member run one at a time.
-    ///
-    /// ```
-    /// # let root = tempfile::tempdir()?;
-    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
-    /// # let (me, lead) = (team.join("linter")?, team.as_lead()?);
-    /// # use std::time::Duration;
-    /// let linter = std::thread::spawn(move || me.reply(&me.receive(Duration::MAX)?[0], "Yes"));
-    /// let answer = lead.ask("linter", "Is it safe?", Duration::from_secs(60))?;
-    /// assert_eq!(answer.text, "Yes");
-    /// # linter.join().unwrap()?;
-    /// # Ok::<(), Box<dyn std::error::Error>>(())
-    /// ```
-    ///
-    /// # Errors
-    ///
-    /// `timeout` if no answer came, and `not_found` if the member left without one.
-    /// [`Error::written`] says whether the question was sent.
-    pub fn ask(&self, to: &str, question: impl Into<Draft>, timeout: Duration) -> Result<Message> {
-        let (wait, op) = (self.team.store.begin_for(timeout), self.team.store.begin());
-        self.team.files.find_member(&*self.config(op)?, to)?;
-        if to == self.name {
-            return Err(Error::invalid("a member cannot ask itself", "Ask another member"));
-        }
-        let _writer_lock = wait
-            .take_writer_lock(&self.team.files.ask_lock(&self.name, to))
-            .map_err(|error| match error.kind() {
-                ErrorKind::LockTimeout => {
-                    timed_out(format!("an earlier question to {to} is still unanswered"))
-                }
-                _ => error,
-            })?;
-        let is_answer =
-            |message: &Message, _: &Receipt| message.sender == to && !message.is_control();
-        self.exchange(wait, to, question.into(), is_answer, |config| {
-            self.team.files.find_member(config, to).map(drop)
-        })
-    }
-
-    /// Sends, then waits for the first new message that answers it, for as long as `may_come` agrees.
-    pub(super) fn exchange(
-        &self,
-        wait: Operation<'_>,
-        to: &str,
-        request: Draft,
-        is_answer: impl Fn(&Message, &Receipt) -> bool,
-        may_come: impl Fn(&TeamConfig) -> Result<()>,
-    ) -> Result<Message> {
-        let (store, inbox) = (&self.team.store, self.inbox());
-        let sending = store.begin_for(store.options.timeout.min(wait.remaining()));
-        let (earlier, receipt) = loop {
-            let earlier = inbox.messages_in(wait.one_look())?;
-            match self.send_in(
-                store.begin_for(SENDING.min(sending.remaining())),
-                to,
-                request.clone(),
-            ) {
-                Err(error) if error.is_busy() && sending.pause(Duration::from_millis(1))? => {}
-                sent => break (earlier, sent?),
-            }
-        };
-        let earlier: HashSet<_> = earlier.iter().map(Message::key).collect();
-        let answer = wait.wait_on(&[&self.team.files.config, inbox.path()], |op| {
-            // The roster is read first, so that an answer sent before leaving is not missed.
-            let config = self.config(op);
-            let mut new = inbox
-                .messages_in(op)?
-                .into_iter()
-                .filter(|message| !earlier.contains(&message.key()));
-            match new.find(|message| is_answer(message, &receipt)) {
-                Some(answer) => Ok(Some(answer)),
-                None => config
-                    .and_then(|config| self.check_membership(&config).and(may_come(&config)))
-                    .map(|()| None),
-            }
-        });
-        let no_answer = || timed_out(format!("{to} did not answer in time")).at(inbox.path());
-        let mut answer =
-            answer.and_then(|answer| answer.ok_or_else(no_answer)).map_err(Error::after_write)?;
-        // Should marking fail, the answer is still worth having. It says that it is unread.
-        answer.read |= self.acknowledge([&answer]).is_ok();
-        Ok(answer)
-    }
-
-    fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
+    pub(super) fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
         self.check_membership(&*self.config(op)?)?;
         self.recent_sends.check()?;
         let summary = draft.summary.clone();

@@ -220,10 +220,14 @@ impl Teammate {
             }
             _ => false,
         };
-        let answer =
-            self.exchange(self.team.store.begin_for(timeout), &lead, request, is_answer, |_| {
-                Ok(())
-            })?;
+        let answer = self.exchange(
+            self.team.store.begin_for(timeout),
+            &lead,
+            request,
+            None,
+            is_answer,
+            |_| Ok(()),
+        )?;
         match answer.payload {
             Some(Payload::PlanApprovalResponse(response)) => Ok(response),
             _ => Err(not_a("plan_approval_response", &answer)),

@@ -35,7 +35,7 @@ impl Traces {
 
 impl MessageTable {
     /// Adds a row, a call or a receipt, and gives its message. A call lasts `until` its result.
-    pub(super) fn add_sending(&mut self, new: KnownMessage, until: Option<Timestamp>) -> usize {
+    pub(crate) fn add_sending(&mut self, new: KnownMessage, until: Option<Timestamp>) -> usize {
         let number = self.new_number();
         self.add_numbered(number, new, until)
     }
@@ -69,37 +69,49 @@ impl MessageTable {
         number
     }
 
-    /// Adds frames, oldest first. Each confirms the oldest message that was sent before it.
-    pub(super) fn add_frames(&mut self, frames: Vec<KnownMessage>) {
-        let mut unpaired = Vec::new();
-        for frame in frames {
+    /// Adds frames, oldest first.
+    pub(crate) fn add_frames(&mut self, frames: Vec<KnownMessage>) {
+        for frame in self.pair_frames(frames).into_iter().filter_map(Result::err) {
             let content = frame.content_key();
-            let by_id = || self.with_id_of(&frame, |known| known.traces.frame.is_none());
-            let is_earlier =
-                |(time, _): &Position| frame.timestamp.is_none() || *time <= frame.timestamp;
-            let oldest =
-                || self.oldest(content, |traces| traces.awaits(frame.traces)).filter(is_earlier);
-            match frame.traces.has_own_id.then(by_id).flatten().or_else(|| Some(oldest()?.1)) {
-                Some(number) => self.confirm(number, frame),
-                None => unpaired.push((frame, content)),
-            }
-        }
-        // A row that is marked read has been taken, even if its sender's clock says "not yet".
-        for (frame, content) in unpaired {
-            let is_marked =
-                |traces: Traces| traces.awaits(frame.traces) && traces.inbox == Some(Stored::Read);
-            match self.oldest(content, is_marked) {
-                Some((_, number)) => self.confirm(number, frame),
-                None => {
-                    let number = self.new_number();
-                    self.insert(number, frame, content);
-                }
-            }
+            let number = self.new_number();
+            self.insert(number, *frame, content);
         }
     }
 
+    /// Has each frame confirm the oldest message that was sent before it, and gives that message.
+    /// A frame that has none is given back.
+    pub(crate) fn pair_frames(
+        &mut self,
+        frames: Vec<KnownMessage>,
+    ) -> Vec<Result<usize, Box<KnownMessage>>> {
+        let pair = |frame: KnownMessage| {
+            let by_id = || self.with_id_of(&frame, |known| known.traces.frame.is_none());
+            let is_earlier =
+                |(time, _): &Position| frame.timestamp.is_none() || *time <= frame.timestamp;
+            let oldest = || self.oldest(frame.content_key(), |it| it.awaits(frame.traces));
+            let found = frame.traces.has_own_id.then(by_id).flatten();
+            let found = found.or_else(|| Some(oldest().filter(is_earlier)?.1));
+            self.confirm_if_found(found, frame)
+        };
+        let paired: Vec<_> = frames.into_iter().map(pair).collect();
+        // A row that is marked read has been taken, even if its sender's clock says "not yet".
+        let mut pair_with_marked = |frame: Box<KnownMessage>| {
+            let is_marked =
+                |traces: Traces| traces.awaits(frame.traces) && traces.inbox == Some(Stored::Read);
+            let found = self.oldest(frame.content_key(), is_marked).map(|(_, number)| number);
+            self.confirm_if_found(found, *frame)
+        };
+        paired.into_iter().map(|paired| paired.or_else(&mut pair_with_marked)).collect()
+    }
+
+    /// A message like that one which has been shown, and whose row is marked read in its inbox.
+    pub(crate) fn read_and_shown_like(&self, message: &KnownMessage) -> Option<usize> {
+        let fits = |traces: Traces| traces.inbox == Some(Stored::Read) && traces.frame.is_some();
+        Some(self.oldest(message.content_key(), fits)?.1)
+    }
+
     /// Pairs a message with a frame that was read before the message was known, or was taken.
-    pub(super) fn find_frame(&mut self, number: usize) {
+    pub(crate) fn find_frame(&mut self, number: usize) {
         let Some((message, content)) = self.get(number).zip(self.content_of(number)) else {
             return;
         };
@@ -108,7 +120,7 @@ impl MessageTable {
     }
 
     /// How far the message of a receipt has come, which this handle need not have sent or read.
-    pub(super) fn state_of(&self, receipt: &KnownMessage) -> MessageState {
+    pub(crate) fn state_of(&self, receipt: &KnownMessage) -> MessageState {
         let content = receipt.content_key();
         // An earlier message with that id and text says nothing about this one.
         let is_same = |known: &KnownMessage| {
@@ -167,8 +179,19 @@ impl MessageTable {
         by_id.or_else(|| Some(first_after()?.1))
     }
 
+    fn confirm_if_found(
+        &mut self,
+        found: Option<usize>,
+        frame: KnownMessage,
+    ) -> Result<usize, Box<KnownMessage>> {
+        let Some(number) = found else { return Err(Box::new(frame)) };
+        self.confirm(number, frame);
+        Ok(number)
+    }
+
     fn confirm(&mut self, number: usize, frame: KnownMessage) {
         self.change(number, |message| {
+            message.label = message.label.or(frame.label);
             message.traces.frame = frame.traces.frame;
             // Its sender knew only the session's name or address.
             if message.route == MessageRoute::Session {

@@ -8,10 +8,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::table::{KnownMessage, MessageTable, Stored, Traces};
+use super::table::{KnownMessage, MessageTable, Stored};
 use crate::{
     error::{Error, Result},
-    format::{inbox::InboxIndex, names},
+    format::inbox::InboxIndex,
     model::{Message, MessageState, Problem},
     store::{Loaded, Operation},
     team_files::TeamFiles,
@@ -55,9 +55,8 @@ impl MailFiles {
         table: &mut MessageTable,
     ) -> Result<()> {
         for stem in team.inbox_names(op)? {
-            let member = scope.roster.iter().find(|name| names::path_name(name) == stem);
             let file = self.inboxes.entry(team.inboxes.join(format!("{stem}.json"))).or_default();
-            file.recipient = Some(member.cloned().unwrap_or(stem));
+            file.recipient = Some(scope.owner_of_inbox(&stem).to_owned());
         }
         for (path, file) in self.inboxes.iter_mut().chain([(&team.sent_messages(), &mut self.log)])
         {
@@ -110,7 +109,7 @@ impl MailFile {
             known.reverse();
         }
         for (message, key) in messages.into_iter().zip(keys) {
-            let stored = if message.read { Stored::Read } else { Stored::Unread };
+            let stored = Stored::of(&message);
             let message = match alike.get_mut(&key).and_then(|(known, _)| known.pop()) {
                 Some(row) => {
                     self.update(row, stored, table);
@@ -130,30 +129,14 @@ impl MailFile {
 
     fn update(&self, row: KnownRow, stored: Stored, table: &mut MessageTable) {
         if row.stored != stored {
-            table.change(row.message, |message| *self.slot(&mut message.traces) = Some(stored));
+            let in_inbox = self.recipient.is_some();
+            table.change(row.message, |message| *message.traces.row_mut(in_inbox) = Some(stored));
         }
-    }
-
-    fn slot<'t>(&self, traces: &'t mut Traces) -> &'t mut Option<Stored> {
-        if self.recipient.is_some() { &mut traces.inbox } else { &mut traces.log }
     }
 
     fn trace(&mut self, message: Message, stored: Stored, lead: &str) -> KnownMessage {
-        let mut traces = Traces { has_own_id: message.has_stored_id(), ..Traces::default() };
-        *self.slot(&mut traces) = Some(stored);
         self.latest = self.latest.max(message.timestamp).filter(|_| self.recipient.is_some());
-        let named = || message.extra.get("to")?.as_str();
-        KnownMessage {
-            recipient: self.recipient.as_deref().or_else(named).unwrap_or(lead).to_owned(),
-            id: message.id,
-            sender: message.sender,
-            text: message.text,
-            summary: message.summary,
-            color: message.color,
-            timestamp: message.timestamp,
-            not_before: self.latest,
-            traces,
-            ..KnownMessage::default()
-        }
+        let trace = KnownMessage::of_row(message, stored, self.recipient.as_deref(), lead);
+        KnownMessage { not_before: self.latest, ..trace }
     }
 }

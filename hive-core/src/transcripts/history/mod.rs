@@ -7,7 +7,8 @@ mod feed;
 mod joining;
 mod mail_files;
 mod receipts;
-mod table;
+pub(crate) mod table;
+pub(super) mod traces;
 
 use std::{fmt, sync::MutexGuard};
 

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::Cursor;
 use crate::{
     format::{names, releases, transcript::frame},
-    model::{MessageRoute, MessageState, Payload},
+    model::{Message, MessageRoute, MessageState, Payload},
     team_files::{KEPT_BYTES, KEPT_MESSAGES},
     transcripts::{fingerprint, index::records::Shown},
 };
@@ -20,47 +20,49 @@ use crate::{
 const NEIGHBOURS: usize = 16;
 
 #[derive(Clone, Default)]
-pub(super) struct KnownMessage {
-    pub(super) id: String,
-    pub(super) sender: String,
-    pub(super) recipient: String,
-    pub(super) text: String,
-    pub(super) summary: Option<String>,
-    pub(super) color: Option<String>,
-    pub(super) timestamp: Option<Timestamp>,
-    pub(super) route: MessageRoute,
-    pub(super) traces: Traces,
+pub(crate) struct KnownMessage {
+    pub(crate) id: String,
+    pub(crate) sender: String,
+    pub(crate) recipient: String,
+    pub(crate) text: String,
+    pub(crate) summary: Option<String>,
+    pub(crate) color: Option<String>,
+    pub(crate) timestamp: Option<Timestamp>,
+    pub(crate) route: MessageRoute,
+    pub(crate) traces: Traces,
     /// Where it goes in the history, if that is later than its time.
-    pub(super) not_before: Option<Timestamp>,
+    pub(crate) not_before: Option<Timestamp>,
+    /// The number under which the table's user knows it. It lasts when two messages become one.
+    pub(crate) label: Option<usize>,
 }
 
 /// The places where a message has left a trace.
 #[derive(Clone, Copy, Debug, Default, Eq, Ord, PartialEq, PartialOrd)]
-pub(super) struct Traces {
-    pub(super) inbox: Option<Stored>,
+pub(crate) struct Traces {
+    pub(crate) inbox: Option<Stored>,
     /// In `sentMessages.json`.
-    pub(super) log: Option<Stored>,
-    pub(super) call: bool,
+    pub(crate) log: Option<Stored>,
+    pub(crate) call: bool,
     /// This handle sent it.
-    pub(super) receipt: bool,
-    pub(super) frame: Option<Shown>,
+    pub(crate) receipt: bool,
+    pub(crate) frame: Option<Shown>,
     /// Its id was written by its sender, and not derived.
-    pub(super) has_own_id: bool,
+    pub(crate) has_own_id: bool,
 }
 
 /// What has become of a row.
 #[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
-pub(super) enum Stored {
+pub(crate) enum Stored {
     Unread,
     Read,
     Gone,
 }
 
 /// A message's time and its number.
-pub(super) type Position = (Option<Timestamp>, usize);
+pub(crate) type Position = (Option<Timestamp>, usize);
 
 #[derive(Default)]
-pub(super) struct MessageTable {
+pub(crate) struct MessageTable {
     messages: HashMap<usize, Indexed>,
     next_number: usize,
     /// By content, then by traces, so that a search passes over no message that cannot fit.
@@ -70,7 +72,7 @@ pub(super) struct MessageTable {
     order: BTreeMap<u64, Vec<Position>>,
     /// The messages that no file holds any more, and the size of their texts.
     only_here: (BTreeSet<usize>, usize),
-    pub(super) forgotten: usize,
+    pub(crate) forgotten: usize,
 }
 
 struct Indexed {
@@ -78,8 +80,14 @@ struct Indexed {
     content: u64,
 }
 
+impl Stored {
+    pub(crate) fn of(row: &Message) -> Self {
+        if row.read { Self::Read } else { Self::Unread }
+    }
+}
+
 impl Traces {
-    pub(super) fn state(self) -> MessageState {
+    pub(crate) fn state(self) -> MessageState {
         match (self.frame, self.inbox) {
             (Some(_), _) => MessageState::Seen,
             (None, Some(Stored::Unread)) => MessageState::Queued,
@@ -88,8 +96,13 @@ impl Traces {
     }
 
     /// Whether anything but its recipient's transcript tells of it.
-    pub(super) fn is_sent(self) -> bool {
+    pub(crate) fn is_sent(self) -> bool {
         self.inbox.is_some() || self.log.is_some() || self.call || self.receipt
+    }
+
+    /// What has become of its row in an inbox, or else of that in the log.
+    pub(crate) fn row_mut(&mut self, in_inbox: bool) -> &mut Option<Stored> {
+        if in_inbox { &mut self.inbox } else { &mut self.log }
     }
 
     fn is_in_a_file(self) -> bool {
@@ -100,7 +113,7 @@ impl Traces {
 
 impl KnownMessage {
     /// What all traces of one message share. The client rewrites a payload before it shows it.
-    pub(super) fn content_key(&self) -> u64 {
+    pub(crate) fn content_key(&self) -> u64 {
         let is_verdict =
             || releases::PLAN_VERDICTS.iter().any(|verdict| self.text.starts_with(verdict));
         let content = match Payload::parse(&self.text) {
@@ -132,25 +145,25 @@ impl KnownMessage {
 }
 
 impl MessageTable {
-    pub(super) fn get(&self, number: usize) -> Option<&KnownMessage> {
+    pub(crate) fn get(&self, number: usize) -> Option<&KnownMessage> {
         Some(&self.messages.get(&number)?.message)
     }
 
-    pub(super) fn len(&self) -> usize {
+    pub(crate) fn len(&self) -> usize {
         self.messages.len()
     }
 
-    pub(super) fn content_of(&self, number: usize) -> Option<u64> {
+    pub(crate) fn content_of(&self, number: usize) -> Option<u64> {
         Some(self.messages.get(&number)?.content)
     }
 
     /// A number for a new message. Messages with the same time are in the order of their numbers.
-    pub(super) fn new_number(&mut self) -> usize {
+    pub(crate) fn new_number(&mut self) -> usize {
         self.next_number += 1;
         self.next_number
     }
 
-    pub(super) fn insert(&mut self, number: usize, message: KnownMessage, content: u64) {
+    pub(crate) fn insert(&mut self, number: usize, message: KnownMessage, content: u64) {
         self.by_id.insert((message.id_key(), (message.timestamp, number)));
         if message.is_entry() {
             let place = (message.timestamp.max(message.not_before), number);
@@ -160,7 +173,7 @@ impl MessageTable {
         self.index(number, Indexed { message, content });
     }
 
-    pub(super) fn remove(&mut self, number: usize) -> Option<KnownMessage> {
+    pub(crate) fn remove(&mut self, number: usize) -> Option<KnownMessage> {
         let message = self.unindex(number)?.message;
         self.by_id.remove(&(message.id_key(), (message.timestamp, number)));
         let place = (message.timestamp.max(message.not_before), number);
@@ -174,7 +187,7 @@ impl MessageTable {
     }
 
     /// The change must leave its id and its times as they are.
-    pub(super) fn change(&mut self, number: usize, change: impl FnOnce(&mut KnownMessage)) {
+    pub(crate) fn change(&mut self, number: usize, change: impl FnOnce(&mut KnownMessage)) {
         if let Some(mut indexed) = self.unindex(number) {
             change(&mut indexed.message);
             self.index(number, indexed);
@@ -182,7 +195,7 @@ impl MessageTable {
     }
 
     /// Drops what the transcripts have told, so that they can be taken in again.
-    pub(super) fn forget_transcripts(&mut self) {
+    pub(crate) fn forget_transcripts(&mut self) {
         for number in Vec::from_iter(self.messages.keys().copied()) {
             self.change(number, |it| it.traces = Traces { call: false, frame: None, ..it.traces });
             if self.get(number).is_some_and(|message| !message.traces.is_sent()) {
@@ -192,7 +205,7 @@ impl MessageTable {
     }
 
     /// Forgets the oldest of the messages that no file holds, until the rest are within the limits.
-    pub(super) fn trim(&mut self) {
+    pub(crate) fn trim(&mut self) {
         while self.only_here.0.len() > KEPT_MESSAGES || self.only_here.1 > KEPT_BYTES {
             let Some(oldest) = self.only_here.0.first() else { return };
             self.remove(*oldest);
@@ -202,7 +215,7 @@ impl MessageTable {
 
     /// For each set of traces that fits, the messages with that content on both sides of a time:
     /// the last one before it, and the first one from it on.
-    pub(super) fn around(
+    pub(crate) fn around(
         &self,
         content: u64,
         time: Option<Timestamp>,
@@ -225,7 +238,7 @@ impl MessageTable {
     }
 
     /// The message with the id of this one that fits, and is nearest to it in time.
-    pub(super) fn with_id_of(
+    pub(crate) fn with_id_of(
         &self,
         message: &KnownMessage,
         fits: impl Fn(&KnownMessage) -> bool,
@@ -280,6 +293,6 @@ impl MessageTable {
     }
 }
 
-pub(super) fn millisecond(time: Option<Timestamp>) -> u64 {
+pub(crate) fn millisecond(time: Option<Timestamp>) -> u64 {
     time.and_then(|time| time.as_millisecond().try_into().ok()).unwrap_or(0)
 }

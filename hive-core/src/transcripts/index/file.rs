@@ -22,7 +22,7 @@ use crate::{
 };
 
 /// A last line that lacks its newline for this long is read if it is whole, and else is a problem.
-const UNFINISHED_LINE: Duration = Duration::from_secs(5);
+pub(crate) const UNFINISHED_LINE: Duration = Duration::from_secs(5);
 
 /// One thread reads this much in less time than it takes to start others.
 const BYTES_WORTH_THREADS: u64 = 1 << 20;

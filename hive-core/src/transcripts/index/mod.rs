@@ -11,7 +11,7 @@ pub(super) mod known_session;
 pub(super) mod records;
 pub(super) mod responses;
 pub(super) mod session_files;
-mod summary;
+pub(super) mod summary;
 pub(super) mod turns;
 
 use std::{

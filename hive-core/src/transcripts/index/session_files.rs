@@ -20,7 +20,7 @@ pub(crate) struct SessionFiles {
     pub(crate) id: String,
     /// The file need not exist.
     pub(crate) main: Arc<TranscriptFile>,
-    pub(super) subagents: PathBuf,
+    pub(crate) subagents: PathBuf,
     nested: ForkSafeMutex<BTreeMap<PathBuf, AgentFolder>>,
 }
 

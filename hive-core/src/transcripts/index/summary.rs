@@ -33,9 +33,9 @@ use crate::{
 };
 
 #[derive(Default)]
-pub(super) struct FileSummary {
+pub(crate) struct FileSummary {
     pub(super) facts: Arc<Facts>,
-    pub(super) records: Records,
+    pub(crate) records: Records,
     /// Mail and background tasks are left out, since only the counts are wanted.
     pub(super) skips_texts: bool,
     has_own_response: bool,
@@ -65,7 +65,7 @@ impl FileSummary {
         }
     }
 
-    pub(super) fn take(&mut self, row: &Row<'_>) {
+    pub(crate) fn take(&mut self, row: &Row<'_>) {
         if !self.skips_texts {
             self.records.tasks.extend(self.tasks.events(row));
         }

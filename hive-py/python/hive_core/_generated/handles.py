@@ -46,6 +46,8 @@ if TYPE_CHECKING:
         Snapshot,
         Task,
         TeamConfig,
+        TimelineEntry,
+        TimelineReport,
         Transcript,
         TranscriptRows,
         Usage,
@@ -204,6 +206,55 @@ class Hive(Handle):
         """A tracker that knows only what it is fed."""
         return self._get("background_tracker")
 
+    def resume_timeline(
+        self,
+        path: str | PathLike[str],
+        after: int | None = None,
+        *,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Timeline:
+        """The timeline of a journal, from the entry that follows `after`. It then catches up and
+        goes on, whether or not the team still exists.
+
+        Args:
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "resume_timeline",
+            path=path,
+            after=after,
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
+
+    def read_journal(
+        self, path: str | PathLike[str], after: int | None = None, *, timeout: float | None = None
+    ) -> list[TimelineEntry]:
+        """The entries of a journal that follow `after`. It only reads, so the journal can have a
+        writer.
+        """
+        return self._call("read_journal", path=path, after=after, timeout=timeout)
+
+    def journal_report(
+        self,
+        path: str | PathLike[str],
+        prices: Mapping[str, Price] | None = None,
+        *,
+        timeout: float | None = None,
+    ) -> TimelineReport:
+        """The report of a journal, with its cost if `prices` are given. It only reads."""
+        return self._call("journal_report", path=path, prices=prices, timeout=timeout)
+
     def doctor(self, *, timeout: float | None = None) -> list[Finding]:
         """Everything that is damaged, or that the client would drop or hide. It changes nothing."""
         return self._call("doctor", timeout=timeout)
@@ -287,6 +338,40 @@ class Recorded(Handle):
     def transcripts(self, *, timeout: float | None = None) -> Listing[Transcript]:
         """The transcripts of the lead, the teammates and their subagents."""
         return self._call("transcripts", timeout=timeout)
+
+    def timeline(
+        self,
+        *,
+        journal: str | PathLike[str] | None = None,
+        after: int | None = None,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Timeline:
+        """What has happened so far, and then what happens, as entries with a rising `seq`.
+
+        Args:
+            journal: A file to keep the entries in. One that has some already is carried
+                on.
+            after: Gives only what follows the entry with this `seq`. It needs a
+                `journal`.
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "timeline",
+            journal=journal,
+            after=after,
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
 
     def background_tracker(self) -> BackgroundTracker:
         """A tracker that follows the transcripts from their start."""
@@ -943,7 +1028,7 @@ class TaskList(Handle):
         return f"<{type(self).__name__} {self.name!r} at {self.path}>"
 
 
-class Watcher(EventSource):
+class Watcher(EventSource["Event"]):
     """A snapshot, and then every change to it. Iterate it until it is closed, or poll it.
 
     It reports how the files differ from its last look, so nothing piles up behind a slow
@@ -981,6 +1066,51 @@ class Watcher(EventSource):
 
     def __repr__(self) -> str:
         return f"<Watcher, {'closed' if self.is_closed else 'open'}>"
+
+
+class Timeline(EventSource["TimelineEntry"]):
+    """What has happened so far, and then what happens. Iterate it until the team ends, or poll
+    it.
+
+    No entry is repeated, renumbered or taken back. With a journal, that holds across
+    restarts.
+    """
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the team has ended, and its last entry has been fetched."""
+        return self._get("has_ended")
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self._get("is_closed")
+
+    def poll(self, timeout: float | None = None) -> list[TimelineEntry]:
+        """The entries since the last poll, waiting for the first. Empty at the deadline, and at
+        once after the team's last entry.
+        """
+        self._fill(timeout)
+        return self._drain()
+
+    def report(
+        self, prices: Mapping[str, Price] | None = None, *, timeout: float | None = None
+    ) -> TimelineReport:
+        """The sum of all that has happened so far, with its cost if `prices` are given."""
+        return self._call("report", prices=prices, timeout=timeout)
+
+    def close(self) -> None:
+        """Frees the journal. An iteration ends, and a poll is cancelled."""
+        self._get("close")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<Timeline, {'closed' if self.is_closed else 'open'}>"
 
 
 class Participant(Handle):
@@ -1082,6 +1212,7 @@ class Participant(Handle):
         color: str | None = None,
         id: str | None = None,
         extra: Mapping[str, object] | None = None,
+        accept_final_text: bool | None = None,
         timeout: float | None = None,
     ) -> Message:
         """Sends a question, and gives that member's first prose message after it.
@@ -1095,6 +1226,9 @@ class Participant(Handle):
             id: An id of the caller's. Sending it again does nothing while the first is
                 still in the file.
             extra: Keys of the caller's for the row.
+            accept_final_text: Whether the final text of the turn that took the question
+                counts too, as it does when a model answers without sending a message. A turn
+                that fails is then an error at once.
         """
         return self._call(
             "ask",
@@ -1104,6 +1238,7 @@ class Participant(Handle):
             color=color,
             id=id,
             extra=extra,
+            accept_final_text=accept_final_text,
             timeout=timeout,
         )
 

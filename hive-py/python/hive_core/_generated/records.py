@@ -618,6 +618,29 @@ class TaskNotification(Record):
         return module._get("notification_to_text", notification=self)
 
 
+class TaskReport(Record):
+    """Who did one task, and for how long."""
+
+    id: str
+    """Its id."""
+    subject: str
+    """What to do, in a line."""
+    status: str
+    """How far it came. It is "pending", "in_progress", "completed", or a word that Hive does not
+    know.
+    """
+    owner: str | None
+    """Its last owner."""
+    started_at: datetime | None
+    """When it was first seen in progress."""
+    completed_at: datetime | None
+    """When it was completed."""
+    duration_ms: int | None
+    """How long it was in progress, in milliseconds. `None` if it was never seen in progress."""
+    duration_ms_by_owner: dict[str, int]
+    """The part of that time for which each owner had it."""
+
+
 class TeamConfig(Record):
     """A team's config. Old and foreign configs may lack anything but the members."""
 
@@ -648,6 +671,60 @@ class TeamSnapshot(Record):
     """The messages, by the name of their inbox."""
     tasks: list[Task]
     """The tasks, without the client's bookkeeping."""
+
+
+class TimelineMessage(Record):
+    """One message to one recipient, as a timeline first learned of it."""
+
+    id: str
+    """The id that its sender gave it, or a derived one if no trace of the message has that."""
+    sender: str
+    """Who sent it."""
+    recipient: str
+    """Who it was for."""
+    text: str
+    """Prose, or a payload's JSON."""
+    summary: str | None
+    """A few words that the client shows as a preview."""
+    color: str | None
+    """The sender's colour."""
+    payload: Payload | None
+    """The typed form of the text, if that is a JSON object with a `type`."""
+    route: Literal["team", "session", "main"]
+    """The way that it took."""
+    state: Literal["queued", "taken", "seen"]
+    """`queued` or `taken`. Later entries tell how it goes on."""
+    extra: dict[str, Any]
+    """The other keys of its row."""
+    is_control: bool
+    """Whether the client would act on it, rather than show it to a model as prose."""
+
+
+class TimelineReport(Record):
+    """The sum of a timeline's entries."""
+
+    team: str | None
+    """The team's name. A session's report has none."""
+    started_at: datetime | None
+    """The time of the earliest entry."""
+    ended_at: datetime | None
+    """When the team ended, if it has."""
+    tasks: list[TaskReport]
+    """Every task that there has been, deleted ones included, oldest first."""
+    members: dict[str, WorkReport]
+    """Everyone who was on the roster or has a transcript, by name."""
+    subagents: WorkReport
+    """The agents that are not known to be members, together."""
+    total: WorkReport
+    """All of the above."""
+    problems: list[Problem]
+    """What could not be read, so that these figures may be too low."""
+
+    def to_markdown(
+        self,
+    ) -> str:
+        """A timeline's report as Markdown, in which no name, subject or path can become markup."""
+        return module._get("report_to_markdown", report=self)
 
 
 class Transcript(Record):
@@ -760,6 +837,27 @@ class Wake(Record):
     """The unread mail. It is given again until it is acknowledged."""
     task: Task | None
     """A task that could be claimed. Another member may get it first."""
+
+
+class WorkReport(Record):
+    """What one agent, or a group of them, did and spent."""
+
+    turns: int
+    """Turns that ended, in any way."""
+    failed_turns: int
+    """The turns that an error ended."""
+    messages: int
+    """Messages sent, without control messages."""
+    tools: dict[str, int]
+    """How often each tool was called."""
+    failed_tool_uses: int
+    """The calls that failed or were refused."""
+    changed_files: list[Path]
+    """The files that its tools wrote or edited, sorted."""
+    usage: Usage
+    """Its tokens, and its number of tool calls."""
+    cost: CostReport | None
+    """What those tokens cost, if prices were given."""
 
 
 class TeamAdded(Record):
@@ -1092,6 +1190,452 @@ class UnknownPayload(Payload):
     """Its own `type`."""
     fields: dict[str, Any] = {}
     """All its other keys."""
+
+
+class MessageEntry(Record):
+    """A message was sent, by any route. `member` is its sender."""
+
+    kind: ClassVar[Literal["message"]] = "message"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    message: TimelineMessage
+    """The message."""
+
+
+class MessageStateChangedEntry(Record):
+    """A message was taken or seen. `member` is its recipient."""
+
+    kind: ClassVar[Literal["message_state_changed"]] = "message_state_changed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    message_seq: int
+    """The `seq` of the message's entry. Unlike an id, no other message has it."""
+    message_id: str
+    """The message's id."""
+    state: Literal["queued", "taken", "seen"]
+    """How far it has come now."""
+
+
+class UserPromptEntry(Record):
+    """The user typed something to `member`."""
+
+    kind: ClassVar[Literal["user_prompt"]] = "user_prompt"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    text: str
+    """The words, or the command."""
+
+
+class AgentTextEntry(Record):
+    """An agent said something in its own conversation."""
+
+    kind: ClassVar[Literal["agent_text"]] = "agent_text"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    text: str
+    """What it said."""
+
+
+class ToolStartedEntry(Record):
+    """An agent called a tool."""
+
+    kind: ClassVar[Literal["tool_started"]] = "tool_started"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    tool_use_id: str
+    """The call's id."""
+    tool: str
+    """The tool's name."""
+    subject: str | None
+    """The first line of its description, command, file, pattern, address, query or recipient."""
+    input: dict[str, Any]
+    """Its arguments, with each text cut at 16 KiB and the whole at 64 KiB."""
+    is_cut: bool
+    """Whether some of the input was cut off."""
+
+
+class ToolEndedEntry(Record):
+    """A tool call returned."""
+
+    kind: ClassVar[Literal["tool_ended"]] = "tool_ended"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    tool_use_id: str
+    """The call's id."""
+    tool: str
+    """The tool's name."""
+    result: str
+    """What the model was told, cut at 16 KiB."""
+    is_cut: bool
+    """Whether some of the result was cut off."""
+    is_error: bool
+    """Whether the call failed or was refused."""
+    changed_files: list[Path]
+    """The files that it wrote or edited. What a command changes is not recorded."""
+
+
+class PermissionRequestedEntry(Record):
+    """An agent asked for permission to use a tool."""
+
+    kind: ClassVar[Literal["permission_requested"]] = "permission_requested"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    tool_use_id: str
+    """The call's id."""
+    request_id: str | None
+    """The request's id, if it came as a message."""
+    tool: str
+    """The tool's name."""
+    input: dict[str, Any]
+    """Its arguments, cut as those of the call are."""
+
+
+class PermissionAnsweredEntry(Record):
+    """A request for permission was answered. `member` is who asked."""
+
+    kind: ClassVar[Literal["permission_answered"]] = "permission_answered"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    tool_use_id: str | None
+    """The call's id, unless the request left no trace."""
+    request_id: str | None
+    """The request's id, if the answer came as a message."""
+    allowed: bool
+    """Whether the tool may run."""
+    reason: str | None
+    """Why not, if the answer says."""
+
+
+class TurnEndedEntry(Record):
+    """An agent's turn ended."""
+
+    kind: ClassVar[Literal["turn_ended"]] = "turn_ended"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    outcome: Literal["completed", "failed", "interrupted"]
+    """How it ended."""
+    text: str
+    """Its final text. It is empty if the turn had none, or did not complete."""
+    error: str | None
+    """The error that ended it."""
+
+
+class SpendEntry(Record):
+    """An agent spent tokens. These entries add up to its usage."""
+
+    kind: ClassVar[Literal["spend"]] = "spend"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    model: str
+    """The model."""
+    usage: ModelUsage
+    """What was spent since the last such entry."""
+    fast: bool
+    """Whether the response ran in fast mode."""
+    us_only: bool
+    """Whether it had to run in the United States."""
+    input_above: int
+    """It had more input than this, in steps of 100,000 tokens."""
+
+
+class BackgroundStartedEntry(Record):
+    """A background command or agent started."""
+
+    kind: ClassVar[Literal["background_started"]] = "background_started"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    task: BackgroundTask
+    """The run."""
+
+
+class BackgroundEndedEntry(Record):
+    """A background command or agent ended."""
+
+    kind: ClassVar[Literal["background_ended"]] = "background_ended"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    task: BackgroundTask
+    """The run."""
+
+
+class TaskAddedEntry(Record):
+    """A task was created, or was there at the start. `member` is its owner."""
+
+    kind: ClassVar[Literal["task_added"]] = "task_added"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    task: Task
+    """The task. Its `revision` is empty if a tool call told of it, and not its file."""
+
+
+class TaskChangedEntry(Record):
+    """A task changed. `member` is its owner."""
+
+    kind: ClassVar[Literal["task_changed"]] = "task_changed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    task: Task
+    """The task. Its `revision` is empty if a tool call told of it, and not its file."""
+    before: Task
+    """What it was before."""
+
+
+class TaskRemovedEntry(Record):
+    """A task was deleted. `member` was its owner."""
+
+    kind: ClassVar[Literal["task_removed"]] = "task_removed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    task: Task
+    """The task as it last was."""
+
+
+class MemberAddedEntry(Record):
+    """A member joined, or was there at the start. It counts as idle until it is heard from."""
+
+    kind: ClassVar[Literal["member_added"]] = "member_added"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    details: Member
+    """Its entry in the roster."""
+
+
+class MemberChangedEntry(Record):
+    """A member's entry in the roster changed."""
+
+    kind: ClassVar[Literal["member_changed"]] = "member_changed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    details: Member
+    """That entry."""
+    before: Member
+    """What it was before."""
+
+
+class MemberRemovedEntry(Record):
+    """A member left the roster."""
+
+    kind: ClassVar[Literal["member_removed"]] = "member_removed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    details: Member
+    """Its entry as it last was."""
+
+
+class PresenceChangedEntry(Record):
+    """A member's state, or the reason for it, changed."""
+
+    kind: ClassVar[Literal["presence_changed"]] = "presence_changed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    presence: Presence
+    """Its presence now."""
+
+
+class TeamStartedEntry(Record):
+    """The team was made."""
+
+    kind: ClassVar[Literal["team_started"]] = "team_started"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    team: str
+    """Its name."""
+    config: TeamConfig | None
+    """Its config when the timeline first read it, if it had one."""
+
+
+class ConfigChangedEntry(Record):
+    """The config changed in something other than its members."""
+
+    kind: ClassVar[Literal["config_changed"]] = "config_changed"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    config: TeamConfig
+    """The config now."""
+
+
+class TeamEndedEntry(Record):
+    """The team's folder is gone, or is another team's."""
+
+    kind: ClassVar[Literal["team_ended"]] = "team_ended"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+
+
+class ProblemEntry(Record):
+    """Something could not be read, so entries may be missing. Each problem is told once."""
+
+    kind: ClassVar[Literal["problem"]] = "problem"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    problem: Problem
+    """What, and why."""
+
+
+TimelineEntry = (
+    MessageEntry
+    | MessageStateChangedEntry
+    | UserPromptEntry
+    | AgentTextEntry
+    | ToolStartedEntry
+    | ToolEndedEntry
+    | PermissionRequestedEntry
+    | PermissionAnsweredEntry
+    | TurnEndedEntry
+    | SpendEntry
+    | BackgroundStartedEntry
+    | BackgroundEndedEntry
+    | TaskAddedEntry
+    | TaskChangedEntry
+    | TaskRemovedEntry
+    | MemberAddedEntry
+    | MemberChangedEntry
+    | MemberRemovedEntry
+    | PresenceChangedEntry
+    | TeamStartedEntry
+    | ConfigChangedEntry
+    | TeamEndedEntry
+    | ProblemEntry
+)
+"""One thing that happened. Its `kind` says which fields it has."""
 
 
 class Draft(Record):

@@ -17,6 +17,7 @@ from ._generated import (
     AsyncTaskList,
     AsyncTeam,
     AsyncTeammate,
+    AsyncTimeline,
     AsyncWatcher,
 )
 
@@ -27,6 +28,7 @@ __all__ = [
     "AsyncInbox",
     "AsyncTaskList",
     "AsyncWatcher",
+    "AsyncTimeline",
     "AsyncParticipant",
     "AsyncTeammate",
     "AsyncLead",

@@ -16,6 +16,7 @@ from .._generated.handles import (
     TaskList,
     Team,
     Teammate,
+    Timeline,
     Watcher,
 )
 from ._threads import AsyncEventSource, Face, awaitable, entering, opening, run
@@ -31,21 +32,8 @@ if TYPE_CHECKING:
     from .._generated.records import (
         BackgroundTask,
         Event,
+        TimelineEntry,
     )
-
-
-class AsyncRecorded(Face):
-    """`Recorded`, for asyncio."""
-
-    sync: Recorded
-    history = awaitable(Recorded.history)
-    usage = awaitable(Recorded.usage)
-    usage_report = awaitable(Recorded.usage_report)
-    transcripts = awaitable(Recorded.transcripts)
-
-    def background_tracker(self) -> AsyncBackgroundTracker:
-        """A tracker that follows the transcripts from their start."""
-        return AsyncBackgroundTracker(self.sync.background_tracker())
 
 
 class AsyncInbox(Face):
@@ -69,7 +57,7 @@ class AsyncInbox(Face):
     prune = awaitable(Inbox.prune)
 
 
-class AsyncWatcher(AsyncEventSource):
+class AsyncWatcher(AsyncEventSource["Event"]):
     """`Watcher`, for asyncio."""
 
     sync: Watcher
@@ -93,6 +81,41 @@ class AsyncWatcher(AsyncEventSource):
 
     def close(self) -> None:
         """Frees its watches. An iteration ends, and a poll is cancelled."""
+        self.sync.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
+
+
+class AsyncTimeline(AsyncEventSource["TimelineEntry"]):
+    """`Timeline`, for asyncio."""
+
+    sync: Timeline
+
+    @property
+    def has_ended(self) -> bool:
+        """Whether the team has ended, and its last entry has been fetched."""
+        return self.sync.has_ended
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self.sync.is_closed
+
+    async def poll(self, timeout: float | None = None) -> list[TimelineEntry]:
+        """The entries since the last poll, waiting for the first. Empty at the deadline, and at
+        once after the team's last entry.
+        """
+        await run(lambda: self.sync._fill(timeout))
+        return self.sync._drain()
+
+    report = awaitable(Timeline.report)
+
+    def close(self) -> None:
+        """Frees the journal. An iteration ends, and a poll is cancelled."""
         self.sync.close()
 
     async def __aenter__(self) -> Self:
@@ -165,6 +188,21 @@ class AsyncBackgroundTracker(Face):
     scratchpad = awaitable(BackgroundTracker.scratchpad)
 
 
+class AsyncRecorded(Face):
+    """`Recorded`, for asyncio."""
+
+    sync: Recorded
+    history = awaitable(Recorded.history)
+    usage = awaitable(Recorded.usage)
+    usage_report = awaitable(Recorded.usage_report)
+    transcripts = awaitable(Recorded.transcripts)
+    timeline = entering(Recorded.timeline, AsyncTimeline)
+
+    def background_tracker(self) -> AsyncBackgroundTracker:
+        """A tracker that follows the transcripts from their start."""
+        return AsyncBackgroundTracker(self.sync.background_tracker())
+
+
 class AsyncTaskList(Face):
     """`TaskList`, for asyncio."""
 
@@ -234,17 +272,6 @@ class AsyncLead(AsyncParticipant):
     reclaim_tasks = awaitable(Lead.reclaim_tasks)
 
 
-class AsyncSession(AsyncRecorded):
-    """`Session`, for asyncio."""
-
-    sync: Session
-
-    @property
-    def id(self) -> str:
-        """The session's id."""
-        return self.sync.id
-
-
 class AsyncTeam(AsyncRecorded):
     """`Team`, for asyncio."""
 
@@ -294,6 +321,17 @@ class AsyncTeam(AsyncRecorded):
     sent_messages = awaitable(Team.sent_messages)
     read_json = awaitable(Team.read_json)
     update_json = awaitable(Team.update_json)
+
+
+class AsyncSession(AsyncRecorded):
+    """`Session`, for asyncio."""
+
+    sync: Session
+
+    @property
+    def id(self) -> str:
+        """The session's id."""
+        return self.sync.id
 
 
 class AsyncHive(Face):
@@ -357,5 +395,8 @@ class AsyncHive(Face):
         """A tracker that knows only what it is fed."""
         return AsyncBackgroundTracker(self.sync.background_tracker())
 
+    resume_timeline = entering(Hive.resume_timeline, AsyncTimeline)
+    read_journal = awaitable(Hive.read_journal)
+    journal_report = awaitable(Hive.journal_report)
     doctor = awaitable(Hive.doctor)
     repair = awaitable(Hive.repair)

@@ -11,7 +11,6 @@ import threading
 from collections.abc import Callable, Coroutine, Generator
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
-from .._generated.records import Event
 from .._handle import EventSource, Handle, cancel_token
 from .._native import CancelToken
 
@@ -119,18 +118,19 @@ def entering(
     return call
 
 
-class AsyncEventSource(Face):
+class AsyncEventSource(Face, Generic[R]):
     """The face of a handle that can be iterated. An iteration that is cancelled loses no event."""
 
-    sync: EventSource
+    sync: EventSource[R]
 
     def __aiter__(self) -> Self:
         return self
 
-    async def __anext__(self) -> Event:
+    async def __anext__(self) -> R:
         while not self.sync._is_closed():
-            event: Event | None = self.sync._take()
+            event: R | None = self.sync._take()
             if event is not None:
                 return event
-            await run(self.sync._fill_unless_closed)
+            if not await run(self.sync._fill_unless_over):
+                break
         raise StopAsyncIteration

@@ -77,6 +77,14 @@ pub(crate) fn closer_of(class: &Class) -> Option<&'static Call> {
     class.calls.iter().find(|call| call.closes)
 }
 
+/// What an iteration of this class gives, if it can be iterated.
+pub(crate) fn item_of(class: &Class) -> Option<Type> {
+    match class.find("poll").filter(|_| class.is_event_source)?.returns {
+        Type::Value(Shape::List(item)) => Some(Type::Value(*item)),
+        _ => None,
+    }
+}
+
 /// A shape without its `Option`.
 pub(crate) fn required(shape: Shape) -> Shape {
     if let Shape::Optional(inner) = shape { *inner } else { shape }

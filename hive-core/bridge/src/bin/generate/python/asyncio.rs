@@ -5,7 +5,7 @@ use hive_bridge::table::{Call, Class, Kind};
 use super::{TYPE_IMPORTS, calls, class_names, records, types};
 use crate::{
     join,
-    model::{Model, closer_of, constructor_of, made_by},
+    model::{Model, closer_of, constructor_of, item_of, made_by},
 };
 
 pub(super) fn package(model: &Model) -> String {
@@ -53,10 +53,10 @@ fn depth(model: &Model, class: &Class) -> usize {
 
 fn class(model: &Model, class: &Class) -> String {
     let name = class.name;
-    let base = match class.base {
-        Some(base) => format!("Async{}", base.name),
-        None if class.is_event_source => "AsyncEventSource".into(),
-        None => "Face".into(),
+    let base = match (class.base, item_of(class)) {
+        (Some(base), _) => format!("Async{}", base.name),
+        (_, Some(item)) => format!("AsyncEventSource[{:?}]", types::result(item)),
+        _ => "Face".into(),
     };
     let mut text = format!(
         "class Async{name}({base}):\n    \"\"\"`{name}`, for asyncio.\"\"\"\n\n    sync: {name}\n"

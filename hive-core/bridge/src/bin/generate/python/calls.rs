@@ -9,7 +9,7 @@ use hive_core::reflect::Shape;
 use super::{TYPE_IMPORTS, class_docstring, docstring, records, types};
 use crate::{
     join,
-    model::{Model, closer_of, constructor_of},
+    model::{Model, closer_of, constructor_of, item_of},
 };
 
 pub(super) fn file(model: &Model) -> String {
@@ -41,11 +41,11 @@ pub(super) fn is_function(call: &Call) -> bool {
 
 fn class(model: &Model, class: &Class) -> String {
     let is_polled = class.calls.iter().any(|call| call.kind == Kind::Poll);
-    let base = match class.base {
-        Some(base) => base.name,
-        None if class.is_event_source => "EventSource",
-        None if is_polled => "Polled",
-        None => "Handle",
+    let base = match (class.base, item_of(class)) {
+        (Some(base), _) => base.name,
+        (_, Some(item)) => &format!("EventSource[{:?}]", types::result(item)),
+        _ if is_polled => "Polled",
+        _ => "Handle",
     };
     let name = class.name;
     let mut text = format!("class {name}({base}):\n{}", class_docstring(model, class.docs));

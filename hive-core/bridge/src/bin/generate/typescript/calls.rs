@@ -9,7 +9,7 @@ use hive_core::reflect::Shape;
 use super::{docs, options, types};
 use crate::{
     join,
-    model::{Model, closer_of, constructor_of, made_by},
+    model::{Model, closer_of, constructor_of, item_of, made_by},
 };
 
 pub(super) fn file(model: &Model) -> String {
@@ -25,8 +25,8 @@ pub(super) fn file(model: &Model) -> String {
 }
 
 fn class(model: &Model, class: &Class) -> String {
-    let own_base = if class.is_event_source { "EventSource" } else { "Handle" };
-    let base = class.base.map_or(own_base, |base| base.name);
+    let source = item_of(class).map(|item| format!("EventSource<{}>", types::result(item)));
+    let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or("Handle");
     let mut members: Vec<String> = class.calls.iter().map(|call| member(model, call)).collect();
     if let Some(call) = constructor_of(class) {
         let body = format!("super(construct({:?}, {}, options));", call.name, positional(call));

@@ -1,0 +1,46 @@
+//! What a person typed, as against what the client tells a model in the same kind of row.
+
+use super::{
+    notification,
+    notification::inner,
+    row::{Kind, Row, UserRow},
+};
+
+/// How the client's own texts start.
+const CLIENT_TEXTS: [&str; 6] = [
+    "<system-reminder>",
+    "<local-command-",
+    "<bash-stdout>",
+    "<bash-stderr>",
+    "[SYSTEM NOTIFICATION",
+    notification::OPEN,
+];
+
+/// The words or the command in a row that delivers no mail.
+pub(crate) fn typed(row: &Row<'_>) -> Option<String> {
+    let may_be_typed = match row.kind {
+        Kind::User => matches!(row.as_user_row()?, UserRow::Prompt | UserRow::LocalCommand),
+        Kind::Attachment => true,
+        _ => row.is_system("local_command"),
+    };
+    let is_by_person = row.origin("human").is_some();
+    if !may_be_typed || row.is_meta || (row.has_origin() && !is_by_person) {
+        return None;
+    }
+    let texts = Vec::from_iter(row.turn_texts().iter().filter_map(|text| text.as_str()));
+    let is_only_text = is_by_person && texts.len() == 1 && !texts[0].starts_with("<local-command-");
+    let is_clients = |text: &str| CLIENT_TEXTS.iter().any(|it| text.trim_start().starts_with(it));
+    let own = texts.iter().filter(|text| is_only_text || !is_clients(text));
+    let text = Vec::from_iter(own.map(|text| command(text).unwrap_or(text.to_string()))).join("\n");
+    Some(text).filter(|text| !text.is_empty())
+}
+
+/// A command as it was typed, from the tags in which the client records it.
+fn command(text: &str) -> Option<String> {
+    if text.starts_with("<bash-input>") {
+        return Some(format!("!{}", inner(text, "bash-input")?));
+    }
+    let name = inner(text, "command-name").filter(|_| text.starts_with("<command-"))?;
+    let line = format!("{name} {}", inner(text, "command-args").unwrap_or_default());
+    Some(line.trim_end().to_owned())
+}

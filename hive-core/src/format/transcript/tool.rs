@@ -1,0 +1,184 @@
+//! What a tool call and its result tell: their texts, and what the call did.
+
+use std::path::PathBuf;
+
+use serde_json::Value;
+
+use super::{
+    row::{Row, texts_of},
+    text_at,
+};
+use crate::{
+    json,
+    json::{Object, Raw},
+    limits::Limits,
+    model::{Task, TaskStatus},
+};
+
+/// The most that is kept of one text in an input or a result, and of a whole input.
+const TEXT_BYTES: usize = 16 << 10;
+const INPUT_BYTES: usize = 64 << 10;
+const INPUT_DEPTH: usize = 32;
+
+/// The tool with which a lead of an older release ends its team.
+pub(crate) const DELETE_TEAM: &str = "TeamDelete";
+
+/// A call's arguments, and whether they were cut.
+pub(crate) fn read_input(input: Raw<'_>) -> (Object, bool) {
+    match json::parse(input.bytes(), Limits::DEEPEST) {
+        Ok(input) => cut_input(input.to_object()),
+        Err(_) => (Object::new(), true),
+    }
+}
+
+pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
+    let mut cutter = Cutter { room: INPUT_BYTES, has_cut: false };
+    cutter.object(&mut input, 1);
+    (input, cutter.has_cut)
+}
+
+/// The text that the model was told, and whether it was cut.
+pub(crate) fn read_result(content: Option<Raw<'_>>) -> (String, bool) {
+    let texts = content.into_iter().flat_map(texts_of).filter_map(|text| text.as_str());
+    let mut text = Vec::from_iter(texts).join("\n");
+    let mut cutter = Cutter { room: TEXT_BYTES, has_cut: false };
+    cutter.text(&mut text);
+    (text, cutter.has_cut)
+}
+
+struct Cutter {
+    room: usize,
+    has_cut: bool,
+}
+
+impl Cutter {
+    fn text(&mut self, text: &mut String) {
+        let end = text.floor_char_boundary(self.room.min(TEXT_BYTES));
+        self.has_cut |= end < text.len();
+        self.room -= end;
+        text.truncate(end);
+        text.shrink_to_fit();
+    }
+
+    fn object(&mut self, object: &mut Object, depth: usize) {
+        object.retain(|key, value| self.keeps(key.len(), value, depth));
+    }
+
+    fn keeps(&mut self, key_bytes: usize, value: &mut Value, depth: usize) -> bool {
+        // A number, or the punctuation around any other value.
+        const OVERHEAD: usize = 8;
+        let Some(room) =
+            self.room.checked_sub(key_bytes + OVERHEAD).filter(|_| depth < INPUT_DEPTH)
+        else {
+            self.has_cut = true;
+            return false;
+        };
+        self.room = room;
+        match value {
+            Value::String(text) => self.text(text),
+            Value::Array(items) => items.retain_mut(|item| self.keeps(0, item, depth + 1)),
+            Value::Object(object) => self.object(object, depth + 1),
+            _ => {}
+        }
+        true
+    }
+}
+
+/// The file that the call changes, if it succeeds.
+pub(crate) fn changed_file(tool: &str, input: Raw<'_>) -> Option<PathBuf> {
+    let key = match tool {
+        "Write" | "Edit" | "MultiEdit" => "file_path",
+        "NotebookEdit" => "notebook_path",
+        _ => return None,
+    };
+    text_at(input, key).map(PathBuf::from)
+}
+
+/// Whether the call of a result's row was allowed, if the row says that someone was asked.
+pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
+    match row.permission {
+        Some(decision) => {
+            text_at(decision, "source").filter(|source| source.starts_with("user"))?;
+            Some(text_at(decision, "decision")? == "accept")
+        }
+        None => (row.denial?.as_str()? == "user-rejected").then_some(false),
+    }
+}
+
+/// Whether a result that is no error says that the tool did what it was asked to.
+pub(crate) fn has_succeeded(details: Option<Raw<'_>>) -> bool {
+    details.and_then(|details| details.get("success")?.as_bool()) != Some(false)
+}
+
+/// What a call of a task tool did.
+pub(crate) struct TaskCall {
+    pub(crate) id: String,
+    pub(crate) is_creation: bool,
+    input: Object,
+    /// The client made the caller the owner, unasked.
+    has_claimed: bool,
+}
+
+impl TaskCall {
+    /// The call, before its result is known.
+    pub(crate) fn start(tool: &str, input: Raw<'_>) -> Option<Self> {
+        let is_creation = tool == "TaskCreate";
+        (is_creation || tool == "TaskUpdate").then_some(())?;
+        Some(Self {
+            id: text_at(input, "taskId").unwrap_or_default(),
+            is_creation,
+            input: json::parse(input.bytes(), Limits::new().depth).ok()?.to_object(),
+            has_claimed: false,
+        })
+    }
+
+    /// `None` if nothing changed. Some transcripts have only the `text` that the model saw.
+    pub(crate) fn finish(self, details: Option<Raw<'_>>, text: &str) -> Option<Self> {
+        if self.is_creation {
+            let in_text =
+                || Some(text.strip_prefix("Task #")?.split_once(" created")?.0.to_owned());
+            let id = details.and_then(|it| text_at(it.get("task")?, "id")).or_else(in_text)?;
+            return Some(Self { id, ..self });
+        }
+        let fields: Vec<String> = match details.and_then(|details| details.get("updatedFields")) {
+            Some(fields) => fields.items().filter_map(Raw::string).collect(),
+            None => {
+                let fields =
+                    text.lines().next()?.strip_prefix("Updated task #")?.split_once(' ')?.1;
+                fields.split(", ").map(str::to_owned).collect()
+            }
+        };
+        let has_claimed =
+            fields.iter().any(|it| it == "owner") && !self.input.contains_key("owner");
+        (has_succeeded(details) && !self.id.is_empty()).then_some(Self { has_claimed, ..self })
+    }
+
+    /// The task after the call, which has no revision. `None` if the call deleted it.
+    pub(crate) fn apply(&self, before: Task, caller: Option<&str>) -> Option<Task> {
+        let text = |key| self.input.get(key).and_then(Value::as_str);
+        let mut task = Task { id: self.id.clone(), revision: String::new(), ..before };
+        task.subject = text("subject").map_or(task.subject, str::to_owned);
+        task.description = text("description").map_or(task.description, str::to_owned);
+        task.active_form = text("activeForm").map(str::to_owned).or(task.active_form);
+        task.status = text("status").map_or(task.status, TaskStatus::from);
+        if let Some(owner) = text("owner").or(caller.filter(|_| self.has_claimed)) {
+            task.owner = Some(owner.to_owned()).filter(|owner| !owner.is_empty());
+        }
+        for (key, ids) in [("addBlocks", &mut task.blocks), ("addBlockedBy", &mut task.blocked_by)]
+        {
+            let added = self.input.get(key).and_then(Value::as_array).into_iter().flatten();
+            for id in added.filter_map(Value::as_str).map(str::to_owned) {
+                ids.extend((!ids.contains(&id)).then_some(id));
+            }
+        }
+        for (key, value) in
+            self.input.get("metadata").and_then(Value::as_object).into_iter().flatten()
+        {
+            match value {
+                Value::Null => task.metadata.remove(key),
+                _ => task.metadata.insert(key.clone(), value.clone()),
+            };
+        }
+        Some(task).filter(|task| !task.is_deleted())
+    }
+}

@@ -1,0 +1,355 @@
+//! What a timeline gives: one entry for each thing that happened.
+
+use std::{path::PathBuf, time::Duration};
+
+use jiff::Timestamp;
+
+use super::{
+    background::BackgroundTask,
+    listing::Problem,
+    mail::MessageState,
+    payload::{Payload, control_type},
+    presence::Presence,
+    reflect::*,
+    task::Task,
+    team::{Member, TeamConfig},
+    transcripts::MessageRoute,
+    usage::ModelUsage,
+};
+use crate::{
+    error::{Error, Result},
+    json::Object,
+};
+
+/// Declares the fields that every entry has, and then the kinds. Python and Node get one record for
+/// each kind, with the shared fields first.
+macro_rules! entries {
+    (shared $shared:tt $($(#[doc = $doc:literal])* $kind:literal => $name:ident $fields:tt)*) => {
+        entries!(@entry $shared);
+        entries!(@kinds $([$($doc)*] $kind $name $fields)*);
+
+        #[allow(non_upper_case_globals, reason = "each has the name of its case")]
+        mod shapes {
+            use super::*;
+
+            $(pub(super) const $name: &RecordShape = &RecordShape {
+                name: concat!(stringify!($name), "Entry"),
+                docs: &[$($doc),*],
+                tag: Some(("kind", $kind)),
+                fields: entries!(@fields $shared $fields),
+                cases: &[],
+            };)*
+        }
+
+        reflect!(TimelineEntry: Shape::Union(&UnionShape {
+            name: "TimelineEntry",
+            docs: &[" One thing that happened. Its `kind` says which fields it has."],
+            cases: &[$(shapes::$name),*],
+        }), |entry| {
+            let (shape, own) = entry.kind.own_fields();
+            View::Record(shape, entry.shared_fields().into_iter().chain(own).collect())
+        });
+    };
+    (@entry { $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* }) => {
+        /// One thing that happened.
+        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
+        #[non_exhaustive]
+        pub struct TimelineEntry {
+            $($(#[doc = $doc])* pub $field: $type,)*
+            /// What happened.
+            #[serde(flatten)]
+            pub kind: EntryKind,
+        }
+
+        impl TimelineEntry {
+            fn shared_fields(&self) -> Vec<View<'_>> {
+                vec![$(self.$field.view()),*]
+            }
+        }
+    };
+    (@kinds $([$($doc:literal)*] $kind:literal $name:ident {
+        $($(#[doc = $field_doc:literal])* $field:ident: $type:ty,)*
+    })*) => {
+        /// What an entry of a timeline tells.
+        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
+        #[serde(tag = "kind", rename_all_fields = "camelCase")]
+        #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "boxes would get in the way of matching")]
+        pub enum EntryKind {
+            $($(#[doc = $doc])* #[serde(rename = $kind)] #[non_exhaustive] $name {
+                $($(#[doc = $field_doc])* $field: $type,)*
+            },)*
+        }
+
+        impl EntryKind {
+            /// Its name in `snake_case`, such as `turn_ended`.
+            pub fn as_str(&self) -> &'static str {
+                match self {
+                    $(Self::$name { .. } => $kind,)*
+                }
+            }
+
+            fn own_fields(&self) -> (&'static RecordShape, Vec<View<'_>>) {
+                match self {
+                    $(Self::$name { $($field),* } => (shapes::$name, vec![$($field.view()),*]),)*
+                }
+            }
+        }
+    };
+    (@fields $({ $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* })*) => {
+        &[$($(field!(stringify!($field), [$($doc)*], $type),)*)*]
+    };
+}
+
+entries! {
+    shared {
+        /// Its place. The first entry has 1, and each later one has one more.
+        seq: u64,
+        /// When it happened, or when Hive noticed it if nothing records that.
+        timestamp: Timestamp,
+        /// Who did it, or whom it is about.
+        member: Option<String>,
+        /// The id of the agent that did it, if that is not known to be a member.
+        subagent: Option<String>,
+    }
+
+    /// A message was sent, by any route. `member` is its sender.
+    "message" => Message {
+        /// The message.
+        message: TimelineMessage,
+    }
+    /// A message was taken or seen. `member` is its recipient.
+    "message_state_changed" => MessageStateChanged {
+        /// The `seq` of the message's entry. Unlike an id, no other message has it.
+        message_seq: u64,
+        /// The message's id.
+        message_id: String,
+        /// How far it has come now.
+        state: MessageState,
+    }
+    /// The user typed something to `member`.
+    "user_prompt" => UserPrompt {
+        /// The words, or the command.
+        text: String,
+    }
+    /// An agent said something in its own conversation.
+    "agent_text" => AgentText {
+        /// What it said.
+        text: String,
+    }
+    /// An agent called a tool.
+    "tool_started" => ToolStarted {
+        /// The call's id.
+        tool_use_id: String,
+        /// The tool's name.
+        tool: String,
+        /// The first line of its description, command, file, pattern, address, query or recipient.
+        subject: Option<String>,
+        /// Its arguments, with each text cut at 16 KiB and the whole at 64 KiB.
+        input: Object,
+        /// Whether some of the input was cut off.
+        is_cut: bool,
+    }
+    /// A tool call returned.
+    "tool_ended" => ToolEnded {
+        /// The call's id.
+        tool_use_id: String,
+        /// The tool's name.
+        tool: String,
+        /// What the model was told, cut at 16 KiB.
+        result: String,
+        /// Whether some of the result was cut off.
+        is_cut: bool,
+        /// Whether the call failed or was refused.
+        is_error: bool,
+        /// The files that it wrote or edited. What a command changes is not recorded.
+        changed_files: Vec<PathBuf>,
+    }
+    /// An agent asked for permission to use a tool.
+    "permission_requested" => PermissionRequested {
+        /// The call's id.
+        tool_use_id: String,
+        /// The request's id, if it came as a message.
+        request_id: Option<String>,
+        /// The tool's name.
+        tool: String,
+        /// Its arguments, cut as those of the call are.
+        input: Object,
+    }
+    /// A request for permission was answered. `member` is who asked.
+    "permission_answered" => PermissionAnswered {
+        /// The call's id, unless the request left no trace.
+        tool_use_id: Option<String>,
+        /// The request's id, if the answer came as a message.
+        request_id: Option<String>,
+        /// Whether the tool may run.
+        allowed: bool,
+        /// Why not, if the answer says.
+        reason: Option<String>,
+    }
+    /// An agent's turn ended.
+    "turn_ended" => TurnEnded {
+        /// How it ended.
+        outcome: TurnOutcome,
+        /// Its final text. It is empty if the turn had none, or did not complete.
+        text: String,
+        /// The error that ended it.
+        error: Option<String>,
+    }
+    /// An agent spent tokens. These entries add up to its usage.
+    "spend" => Spend {
+        /// The model.
+        model: String,
+        /// What was spent since the last such entry.
+        usage: ModelUsage,
+        /// Whether the response ran in fast mode.
+        fast: bool,
+        /// Whether it had to run in the United States.
+        us_only: bool,
+        /// It had more input than this, in steps of 100,000 tokens.
+        input_above: u64,
+    }
+    /// A background command or agent started.
+    "background_started" => BackgroundStarted {
+        /// The run.
+        task: BackgroundTask,
+    }
+    /// A background command or agent ended.
+    "background_ended" => BackgroundEnded {
+        /// The run.
+        task: BackgroundTask,
+    }
+    /// A task was created, or was there at the start. `member` is its owner.
+    "task_added" => TaskAdded {
+        /// The task. Its `revision` is empty if a tool call told of it, and not its file.
+        task: Task,
+    }
+    /// A task changed. `member` is its owner.
+    "task_changed" => TaskChanged {
+        /// The task. Its `revision` is empty if a tool call told of it, and not its file.
+        task: Task,
+        /// What it was before.
+        before: Task,
+    }
+    /// A task was deleted. `member` was its owner.
+    "task_removed" => TaskRemoved {
+        /// The task as it last was.
+        task: Task,
+    }
+    /// A member joined, or was there at the start. It counts as idle until it is heard from.
+    "member_added" => MemberAdded {
+        /// Its entry in the roster.
+        details: Member,
+    }
+    /// A member's entry in the roster changed.
+    "member_changed" => MemberChanged {
+        /// That entry.
+        details: Member,
+        /// What it was before.
+        before: Member,
+    }
+    /// A member left the roster.
+    "member_removed" => MemberRemoved {
+        /// Its entry as it last was.
+        details: Member,
+    }
+    /// A member's state, or the reason for it, changed.
+    "presence_changed" => PresenceChanged {
+        /// Its presence now.
+        presence: Presence,
+    }
+    /// The team was made.
+    "team_started" => TeamStarted {
+        /// Its name.
+        team: String,
+        /// Its config when the timeline first read it, if it had one.
+        config: Option<TeamConfig>,
+    }
+    /// The config changed in something other than its members.
+    "config_changed" => ConfigChanged {
+        /// The config now.
+        config: TeamConfig,
+    }
+    /// The team's folder is gone, or is another team's.
+    "team_ended" => TeamEnded {}
+    /// Something could not be read, so entries may be missing. Each problem is told once.
+    "problem" => Problem {
+        /// What, and why.
+        problem: Problem,
+    }
+}
+
+impl std::fmt::Display for EntryKind {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+record! {
+    /// One message to one recipient, as a timeline first learned of it.
+    #[derive(Eq, Hash)]
+    pub struct TimelineMessage {
+        /// The id that its sender gave it, or a derived one if no trace of the message has that.
+        pub id: String,
+        /// Who sent it.
+        pub sender: String,
+        /// Who it was for.
+        pub recipient: String,
+        /// Prose, or a payload's JSON.
+        pub text: String,
+        /// A few words that the client shows as a preview.
+        pub summary: Option<String>,
+        /// The sender's colour.
+        pub color: Option<String>,
+        /// The typed form of the text, if that is a JSON object with a `type`.
+        pub payload: Option<Payload>,
+        /// The way that it took.
+        pub route: MessageRoute,
+        /// `queued` or `taken`. Later entries tell how it goes on.
+        pub state: MessageState,
+        /// The other keys of its row.
+        pub extra: Object,
+    }
+    computed {
+        /// Whether the client would act on it, rather than show it to a model as prose.
+        is_control: bool,
+    }
+}
+
+impl TimelineMessage {
+    /// Whether the client would act on it, rather than show it to a model as prose.
+    pub fn is_control(&self) -> bool {
+        control_type(&self.text).is_some()
+    }
+}
+
+words! {
+    /// How a turn ended.
+    pub enum TurnOutcome {
+        /// The model had finished.
+        Completed = "completed",
+        /// An error of the API ended it.
+        Failed = "failed",
+        /// Its user cut it short.
+        Interrupted = "interrupted",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+builder! {
+    /// Where a timeline is kept, and how it looks.
+    #[derive(Default)]
+    pub struct TimelineOptions {
+        /// A file to keep the entries in. One that has some already is carried on.
+        journal: Option<PathBuf>,
+        /// Gives only what follows the entry with this `seq`. It needs a `journal`.
+        after: Option<u64>,
+        /// Whether to poll even where the system has notifications, as network folders need.
+        polling: Option<bool>,
+        /// The time between looks when polling. The default is 100 ms.
+        poll_interval: Option<Duration>,
+        /// How lately a member must have been heard from to be active. The default is 5 minutes.
+        active_within: Option<Duration>,
+    }
+}

@@ -1,0 +1,153 @@
+//! Reading the files for one look.
+
+use std::{
+    collections::{BTreeSet, HashSet},
+    path::PathBuf,
+};
+
+use jiff::Timestamp;
+
+use super::Follower;
+use crate::{
+    error::{Error, ErrorKind, Result},
+    format::releases::TRANSCRIPT_DELAY,
+    layout::{PROJECTS, SESSIONS, TASKS, TEAMS},
+    model::{Problem, TeamConfig},
+    store::Operation,
+    task_board::TaskBoard,
+    team_files::LoadedConfig,
+    timeline::mail_files::ReadMail,
+    transcripts::{TeamActivity, TranscriptScope},
+};
+
+/// What a look has read, beside the transcripts.
+#[derive(Default)]
+pub(super) struct Reading {
+    pub(super) config: Option<LoadedConfig>,
+    pub(super) mail: ReadMail,
+    pub(super) board: Option<TaskBoard>,
+    pub(super) activity: Option<TeamActivity>,
+    pub(super) problems: Vec<Problem>,
+    pub(super) end: Option<TeamEnd>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct TeamEnd {
+    /// Later rows are not the team's.
+    pub(super) at: Option<Timestamp>,
+}
+
+impl Follower {
+    /// The folders whose changes concern it.
+    pub(in crate::timeline) fn folders(&self, op: Operation<'_>) -> HashSet<PathBuf> {
+        let mut folders = HashSet::from_iter(self.steps.folders().into_iter().map(PathBuf::from));
+        folders.insert(op.root().join(PROJECTS));
+        if let Some(files) = self.subject.team().and_then(|team| team.files.as_ref()) {
+            folders.extend([TEAMS, TASKS, SESSIONS].map(|top| op.root().join(top)));
+            folders.extend(
+                [&files.folder, &files.mail_folder, &files.inboxes, &files.tasks].map(Clone::clone),
+            );
+        }
+        folders
+    }
+
+    /// Looks at those files, and at the mail. False if they call for a [`scan`](Self::scan) instead.
+    pub(in crate::timeline) fn look_at(
+        &mut self,
+        op: Operation<'_>,
+        paths: &BTreeSet<PathBuf>,
+    ) -> Result<bool> {
+        let files = self.subject.team().and_then(|team| team.files.clone());
+        for path in paths {
+            let is_mail = files.as_ref().is_some_and(|files| path.parent() == Some(&files.inboxes));
+            if !is_mail && !self.steps.read_file(op, path)? {
+                return Ok(false);
+            }
+        }
+        let mut reading = Reading::default();
+        if let Some(files) = files {
+            reading.mail = self.mail.read(op, &files)?;
+            if self.read_config(op, &mut reading)? {
+                return Ok(false);
+            }
+        }
+        self.tell(reading);
+        Ok(true)
+    }
+
+    /// Looks at everything.
+    pub(in crate::timeline) fn scan(&mut self, op: Operation<'_>) -> Result<()> {
+        let mut reading = Reading::default();
+        let mut has_ended = self.read_config(op, &mut reading)?;
+        if !has_ended {
+            self.steps.read_all(op, self.scope.clone(), false)?;
+            self.read_team(op, &mut reading)?;
+            reading.activity = self.subject.team().map(|_| self.steps.activity(op)).transpose()?;
+            // What was read may be a later team's, or only what this one's removal had left.
+            has_ended = self.read_config(op, &mut Reading::default())?;
+        }
+        if has_ended {
+            reading = self.read_after_end(op)?;
+        }
+        reading.problems.extend(self.steps.problems());
+        self.tell(reading);
+        Ok(())
+    }
+
+    /// Says whether the team has ended. While its config is damaged, the last one holds.
+    fn read_config(&mut self, op: Operation<'_>, reading: &mut Reading) -> Result<bool> {
+        let Some(team) = self.subject.team() else { return Ok(false) };
+        let Some(files) = team.files.as_ref().filter(|_| self.told.team_ended_at.is_none()) else {
+            return Ok(true);
+        };
+        match files.load(op) {
+            Ok(loaded) => {
+                self.set_scope(loaded.config());
+                reading.config = Some(loaded);
+            }
+            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
+            Err(error) => reading.problems.push(error.into_problem()?),
+        }
+        Ok(false)
+    }
+
+    pub(super) fn set_scope(&mut self, config: Option<&TeamConfig>) {
+        if let Some(team) = self.subject.team() {
+            self.scope = TranscriptScope::of_team(&team.details.name, config);
+        }
+    }
+
+    fn read_team(&self, op: Operation<'_>, reading: &mut Reading) -> Result<()> {
+        let Some(team) = self.subject.team() else { return Ok(()) };
+        if let Some(files) = &team.files {
+            reading.mail = self.mail.read(op, files)?;
+        }
+        match TaskBoard::read(op, &team.task_folder(op)) {
+            Ok(board) => reading.board = Some(board),
+            Err(error) => reading.problems.push(error.into_problem()?),
+        }
+        Ok(())
+    }
+
+    fn read_after_end(&mut self, op: Operation<'_>) -> Result<Reading> {
+        self.steps.read_all(op, self.scope.clone(), false)?;
+        // A client writes its last rows after it has removed its team.
+        let teams = op.version(&op.root().join(TEAMS))?;
+        let since_end = teams.and_then(|it| it.modified().elapsed().ok()).unwrap_or_default();
+        if self.steps.has_files() && self.told.team_ended_at.is_none() {
+            op.store()
+                .begin_for(TRANSCRIPT_DELAY.saturating_sub(since_end))
+                .pause(TRANSCRIPT_DELAY)?;
+        }
+        self.steps.read_all(op, self.scope.clone(), true)?;
+        let mut reading = Reading::default();
+        Error::unless_not_found(self.read_team(op, &mut reading))?;
+        let successor = self.subject.team().map(|team| team.successor(op)).transpose()?.flatten();
+        let is_anothers = successor.is_some() || self.told.team_ended_at.is_some();
+        reading.mail.after_end(is_anothers);
+        reading.board = reading.board.filter(|_| !is_anothers);
+        let deleted = self.steps.team_deleted_after(self.scope.created_at);
+        let at = [deleted, successor, self.told.team_ended_at].into_iter().flatten().min();
+        Ok(Reading { end: Some(TeamEnd { at }), ..reading })
+    }
+}

@@ -1,0 +1,137 @@
+//! Reading a journal, and carrying it on.
+
+use std::path::Path;
+
+use super::{follower::Follower, report::Totals, subject::TimelineSubject};
+use crate::{
+    error::{Error, Result},
+    format::journal::{JournalHeader, JournalPart, JournalReader},
+    model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
+    store::{Operation, append, append::AppendFile},
+    transcripts::RootTranscripts,
+};
+
+/// A journal that is being added to.
+pub(super) struct Journal {
+    file: AppendFile,
+    pub(super) unwritten: Vec<u8>,
+}
+
+impl Journal {
+    /// A follower that knows all that the journal has told, and adds to it. A journal that cannot be
+    /// carried on is left as it is.
+    pub(super) fn resume(
+        op: Operation<'_>,
+        root: &RootTranscripts,
+        path: &Path,
+        mut subject: Option<TimelineSubject>,
+        options: &TimelineOptions,
+    ) -> Result<Follower> {
+        let path = &std::path::absolute(path).map_err(|error| {
+            Error::invalid(format!("the journal's path is not usable: {error}"), "Name a file")
+        })?;
+        let after = options.after.unwrap_or(0);
+        let mut file = AppendFile::open(op, path, subject.is_some() && after == 0)?;
+        let (mut reader, mut restored) = (JournalReader::default(), None::<Follower>);
+        let (mut length, mut unwritten, mut is_from_elsewhere) = (0, Vec::new(), false);
+        file.read_lines(op, |line| {
+            match (reader.take(line)?, &mut restored) {
+                (JournalPart::Torn, _) => return Ok(()),
+                (JournalPart::Header(header), _) => {
+                    is_from_elsewhere = header.root != op.root();
+                    let subject = TimelineSubject::of_journal(op, header.subject, subject.take())?;
+                    restored = Some(Follower::new(root, subject, options));
+                }
+                (JournalPart::Entry(line), Some(follower)) => follower.restore(*line, after),
+                _ => {}
+            }
+            length += line.len() as u64;
+            // An editor may have saved it without its last newline.
+            unwritten.extend((!line.is_empty() && !line.ends_with(b"\n")).then_some(b'\n'));
+            Ok(())
+        })?;
+        let mut follower = match (restored, subject) {
+            (Some(follower), _) => follower,
+            (None, Some(subject)) => {
+                (length, unwritten) = (0, Vec::new());
+                let header =
+                    JournalHeader { root: op.root().to_owned(), subject: subject.to_journal() };
+                header.append_to(&mut unwritten)?;
+                Follower::new(root, subject, options)
+            }
+            (None, None) => return Err(no_header(path)),
+        };
+        check_after(after, follower.log.last_seq(), path)?;
+        // In the wrong root, a team that is still running would look as if it had ended.
+        if is_from_elsewhere && !follower.has_files_here(op)? {
+            follower.stop();
+            return Ok(follower);
+        }
+        file.start_at(length)?;
+        follower.log.journal = Some(Self { file, unwritten });
+        follower.finish_restoring();
+        Ok(follower)
+    }
+
+    pub(super) fn write(&mut self, op: Operation<'_>) -> Result<()> {
+        if !self.unwritten.is_empty() {
+            self.file.append(op, &self.unwritten)?;
+            self.unwritten = Vec::new();
+        }
+        Ok(())
+    }
+}
+
+pub(crate) fn read_journal(
+    op: Operation<'_>,
+    path: &Path,
+    after: u64,
+) -> Result<Vec<TimelineEntry>> {
+    let (mut entries, mut last_seq) = (Vec::new(), 0);
+    for_each_entry(op, path, |entry| {
+        last_seq = entry.seq;
+        entries.extend((entry.seq > after).then_some(entry));
+    })?;
+    check_after(after, last_seq, path).map(|()| entries)
+}
+
+pub(crate) fn report_from_journal(
+    op: Operation<'_>,
+    path: &Path,
+    prices: Option<&Prices>,
+) -> Result<TimelineReport> {
+    let mut totals = Totals::default();
+    for_each_entry(op, path, |entry| totals.add(&entry))?;
+    Ok(totals.report(prices))
+}
+
+fn for_each_entry(
+    op: Operation<'_>,
+    path: &Path,
+    mut show: impl FnMut(TimelineEntry),
+) -> Result<()> {
+    let (mut reader, mut has_header) = (JournalReader::default(), false);
+    append::read_lines(op, path, |line| {
+        match reader.take(line)? {
+            JournalPart::Header(_) => has_header = true,
+            JournalPart::Entry(line) => show(line.entry),
+            JournalPart::Blank | JournalPart::Torn => {}
+        }
+        Ok(())
+    })?;
+    if has_header { Ok(()) } else { Err(no_header(path)) }
+}
+
+fn no_header(path: &Path) -> Error {
+    let error =
+        Error::corrupt("the journal has no whole first line, so it names no team or session");
+    error.with_remedy("Start it with `timeline`, on the team or the session").at(path)
+}
+
+fn check_after(after: u64, last_seq: u64, path: &Path) -> Result<()> {
+    if after <= last_seq {
+        return Ok(());
+    }
+    let reason = format!("the journal ends at the entry {last_seq}, so it has no entry {after}");
+    Err(Error::invalid(reason, "Check that it is the right journal, and all of it").at(path))
+}

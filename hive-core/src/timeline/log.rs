@@ -1,0 +1,88 @@
+//! The entries: numbered, written to the journal, and only then given out.
+
+use jiff::Timestamp;
+
+use super::{journal::Journal, permissions::Permissions, report::Totals};
+use crate::{
+    clock,
+    error::Result,
+    format::journal::{JournalLine, Sources},
+    model::{EntryKind, TimelineEntry},
+    store::Operation,
+};
+
+#[derive(Default)]
+pub(super) struct EntryLog {
+    pub(super) journal: Option<Journal>,
+    pub(super) totals: Totals,
+    /// Goes into the next line. What gave no entry of its own would give none again if it were lost.
+    pub(super) source: Sources,
+    permissions: Permissions,
+    last_seq: u64,
+    uncommitted: Vec<JournalLine>,
+    /// In the journal, or about to be, and not yet given out.
+    entries: Vec<TimelineEntry>,
+}
+
+impl EntryLog {
+    pub(super) fn last_seq(&self) -> u64 {
+        self.last_seq
+    }
+
+    /// Adds an entry about a member or about nobody, and gives its `seq`.
+    pub(super) fn add(&mut self, time: Timestamp, member: Option<&str>, kind: EntryKind) -> u64 {
+        self.add_by(time, member.map(str::to_owned), None, kind)
+    }
+
+    pub(super) fn add_by(
+        &mut self,
+        time: Timestamp,
+        member: Option<String>,
+        subagent: Option<String>,
+        kind: EntryKind,
+    ) -> u64 {
+        let (seq, timestamp) = (self.last_seq + 1, clock::to_millisecond(time));
+        let entry = TimelineEntry { seq, timestamp, member, subagent, kind };
+        if !self.permissions.has_told(&entry) {
+            self.count(&entry);
+            self.uncommitted.push(JournalLine { entry, source: std::mem::take(&mut self.source) });
+            self.add_implied();
+        }
+        seq
+    }
+
+    /// Adds the entry that the last one calls for, if it does.
+    pub(super) fn add_implied(&mut self) {
+        if let Some((time, member, kind)) = self.permissions.implied.take() {
+            self.add(time, Some(&member), kind);
+        }
+    }
+
+    /// Takes an entry of the journal, and gives it out again if it is past `after`.
+    pub(super) fn restore(&mut self, entry: TimelineEntry, after: u64) {
+        self.count(&entry);
+        self.entries.extend((entry.seq > after).then_some(entry));
+    }
+
+    /// After a failure, the next commit writes the same lines.
+    pub(super) fn commit(&mut self, op: Operation<'_>) -> Result<()> {
+        if let Some(journal) = &mut self.journal {
+            let mut lines = Vec::new();
+            self.uncommitted.iter().try_for_each(|line| line.append_to(&mut lines))?;
+            journal.unwritten.append(&mut lines);
+        }
+        self.entries.extend(std::mem::take(&mut self.uncommitted).into_iter().map(|it| it.entry));
+        self.journal.as_mut().map_or(Ok(()), |journal| journal.write(op))
+    }
+
+    /// Call it only after a commit that succeeded.
+    pub(super) fn take_entries(&mut self) -> Vec<TimelineEntry> {
+        std::mem::take(&mut self.entries)
+    }
+
+    fn count(&mut self, entry: &TimelineEntry) {
+        self.last_seq = entry.seq;
+        self.totals.add(entry);
+        self.permissions.note(entry);
+    }
+}

@@ -1,0 +1,300 @@
+//! Telling of each message once, whichever of its traces comes first.
+//!
+//! Traces are joined by the history's rules as soon as they are read. A message is told of later, in
+//! its place among the other entries, and never before an earlier one between the same two names.
+
+use std::collections::{BTreeMap, HashMap};
+
+use jiff::Timestamp;
+
+use super::log::EntryLog;
+use crate::{
+    format::{
+        journal::{JoinedTrace, JournalLine, SourceKey, TraceKind},
+        names,
+    },
+    json::Object,
+    model::{EntryKind, MessageState, Payload, TimelineMessage},
+    transcripts::{KnownMessage, MessageTable, Shown, Stored, Traces},
+};
+
+/// A message's place in [`Messages`]. It is also its `label` in the table.
+pub(super) type Label = usize;
+
+/// Where a message goes among those between the same two names: a time, then a count.
+type Rank = (Timestamp, usize);
+
+#[derive(Default)]
+pub(super) struct Messages {
+    table: MessageTable,
+    all: Vec<TrackedMessage>,
+    by_trace: HashMap<SourceKey, Label>,
+    by_seq: HashMap<u64, Label>,
+    pairs: HashMap<(String, String), Pair>,
+    ranks_given: usize,
+}
+
+struct TrackedMessage {
+    number: usize,
+    pair: (String, String),
+    rank: Rank,
+    extra: Object,
+    /// The `seq` of its entry, and the last state that was told.
+    told: Option<(u64, MessageState)>,
+    /// Its traces, until it has an entry for the journal to tie them to.
+    untied: Vec<(SourceKey, TraceKind, bool)>,
+}
+
+/// The messages from one sender to one recipient.
+#[derive(Default)]
+struct Pair {
+    untold: BTreeMap<Rank, Label>,
+    /// The time in the rank of the last one that was shown.
+    last_shown: Option<Timestamp>,
+}
+
+/// A trace of a send.
+pub(super) struct Sending {
+    pub(super) key: SourceKey,
+    pub(super) kind: TraceKind,
+    pub(super) message: KnownMessage,
+    pub(super) extra: Object,
+    /// When the trace was written. For a call, that is when it returned.
+    pub(super) written: Timestamp,
+}
+
+impl Messages {
+    /// Gives the messages that the line has tied to a row of an inbox, each with its recipient.
+    pub(super) fn restore(&mut self, line: &JournalLine) -> Vec<(Label, String)> {
+        match &line.entry.kind {
+            EntryKind::Message { message } => self.restore_message(line, message),
+            EntryKind::MessageStateChanged { message_seq, state, .. } => {
+                let label = self.by_seq.get(message_seq);
+                label.into_iter().for_each(|it| self.all[*it].told = Some((*message_seq, *state)));
+            }
+            _ => {}
+        }
+        let mut in_inboxes = Vec::new();
+        for trace in &line.source.traces {
+            let Some(&label) = self.by_seq.get(&trace.message) else { continue };
+            self.by_trace.insert(trace.key, label);
+            self.table.change(self.all[label].number, |KnownMessage { traces, .. }| {
+                traces.has_own_id |= trace.has_own_id;
+                // The first look at the files tells what has become of the rows.
+                match trace.kind {
+                    TraceKind::Inbox => traces.inbox = Some(Stored::Gone),
+                    TraceKind::Log => traces.log = Some(Stored::Gone),
+                    TraceKind::Call => traces.call = true,
+                    TraceKind::Receipt => traces.receipt = true,
+                    TraceKind::Frame => traces.frame = Some(Shown::Framed),
+                }
+            });
+            let recipient = || (label, self.all[label].pair.1.clone());
+            in_inboxes.extend((trace.kind == TraceKind::Inbox).then(recipient));
+        }
+        in_inboxes
+    }
+
+    fn restore_message(&mut self, line: &JournalLine, told: &TimelineMessage) {
+        let TimelineMessage { id, sender, recipient, text, route, .. } = told.clone();
+        let timestamp = Some(line.entry.timestamp);
+        let message =
+            KnownMessage { id, sender, recipient, text, route, timestamp, ..Default::default() };
+        let label = self.insert(message);
+        self.all[label].told = Some((line.entry.seq, told.state));
+        self.by_seq.insert(line.entry.seq, label);
+    }
+
+    /// The message of a trace that has been joined before.
+    pub(super) fn known(&self, key: SourceKey) -> Option<Label> {
+        self.by_trace.get(&key).copied()
+    }
+
+    pub(super) fn join_sending(&mut self, sending: Sending, log: &mut EntryLog) -> Label {
+        let Sending { key, kind, message, extra, written } = sending;
+        if let Some(label) = self.known(key) {
+            return label;
+        }
+        let time = message.timestamp.max(message.not_before).unwrap_or(written);
+        let number =
+            self.table.add_sending(message, Some(written).filter(|_| kind == TraceKind::Call));
+        let known = self.table.get(number).and_then(|message| message.label);
+        let label = known.unwrap_or_else(|| self.track(number));
+        // The table numbers a message anew when its send is found after its frame.
+        self.all[label].number = number;
+        if self.all[label].extra.is_empty() && !self.is_told(label) {
+            self.all[label].extra = extra;
+        }
+        // An agent's calls are in order, even where only some of their rows were read.
+        if known.is_none() || kind == TraceKind::Call {
+            self.rank(label, time);
+        }
+        self.tie(label, key, kind, log);
+        label
+    }
+
+    /// Gives the message of each frame, unless that is a bare turn which may be the client's own.
+    /// `has_inboxes` says that every row which no client has removed has been read.
+    pub(super) fn join_frames(
+        &mut self,
+        frames: Vec<(SourceKey, KnownMessage)>,
+        has_inboxes: bool,
+        takes_bare_turns: bool,
+        log: &mut EntryLog,
+    ) -> Vec<Option<Label>> {
+        let new = frames.iter().filter(|(key, _)| !self.by_trace.contains_key(key));
+        let mut paired =
+            self.table.pair_frames(new.map(|(_, it)| it.clone()).collect()).into_iter();
+        let mut join = |(key, frame): (SourceKey, KnownMessage)| {
+            let (known, shown) = (self.known(key), frame.traces.frame);
+            let label = match known {
+                Some(label) => label,
+                None => {
+                    // See "shown twice" in `releases`.
+                    let may_repeat = has_inboxes && shown != Some(Shown::Drained);
+                    let repeated = || self.table.read_and_shown_like(&frame).filter(|_| may_repeat);
+                    let label = match paired.next()?.ok().or_else(repeated) {
+                        Some(number) => self.table.get(number)?.label?,
+                        None if shown == Some(Shown::Bare) && !takes_bare_turns => return None,
+                        None => self.add_shown(frame),
+                    };
+                    self.tie(label, key, TraceKind::Frame, log);
+                    label
+                }
+            };
+            let TrackedMessage { pair, rank, .. } = &self.all[label];
+            let last_shown = &mut self.pairs.entry(pair.clone()).or_default().last_shown;
+            *last_shown = Some(rank.0).max(*last_shown);
+            Some(label)
+        };
+        frames.into_iter().map(&mut join).collect()
+    }
+
+    /// Notes what has become of the message's row, and says whether that is news of its being taken.
+    pub(super) fn set_row(&mut self, label: Label, stored: Stored) -> bool {
+        let TrackedMessage { number, told, .. } = self.all[label];
+        if self.traces(label).inbox != Some(stored) {
+            self.table.change(number, |message| message.traces.inbox = Some(stored));
+        }
+        stored != Stored::Unread && told.is_some_and(|(_, state)| state == MessageState::Queued)
+    }
+
+    pub(super) fn is_told(&self, label: Label) -> bool {
+        self.all[label].told.is_some()
+    }
+
+    pub(super) fn traces(&self, label: Label) -> Traces {
+        self.table.get(self.all[label].number).map(|message| message.traces).unwrap_or_default()
+    }
+
+    /// Tells of the message, and first of the earlier ones between its two names.
+    pub(super) fn tell(&mut self, label: Label, log: &mut EntryLog) {
+        while !self.is_told(label)
+            && let Some(pair) = self.pairs.get_mut(&self.all[label].pair)
+            && let Some((_, next)) = pair.untold.pop_first()
+        {
+            self.tell_one(next, log);
+        }
+    }
+
+    pub(super) fn tell_state(
+        &mut self,
+        label: Label,
+        state: MessageState,
+        time: Timestamp,
+        log: &mut EntryLog,
+    ) {
+        self.tell(label, log);
+        let tracked = &mut self.all[label];
+        if let Some((message_seq, _)) = tracked.told.filter(|(_, told)| *told < state)
+            && let Some(message) = self.table.get(tracked.number)
+        {
+            tracked.told = Some((message_seq, state));
+            let changed = EntryKind::MessageStateChanged {
+                message_seq,
+                message_id: message.id.clone(),
+                state,
+            };
+            log.add(time, Some(&message.recipient), changed);
+        }
+    }
+
+    fn tell_one(&mut self, label: Label, log: &mut EntryLog) {
+        let tracked = &mut self.all[label];
+        let Some(known) = self.table.get(tracked.number).cloned() else { return };
+        let KnownMessage { id, sender, recipient, text, summary, color, route, .. } = known;
+        let state = Traces { frame: None, ..known.traces }.state();
+        let (payload, extra) = (Payload::parse(&text), std::mem::take(&mut tracked.extra));
+        let message = TimelineMessage {
+            id,
+            sender,
+            recipient,
+            text,
+            summary,
+            color,
+            payload,
+            route,
+            state,
+            extra,
+        };
+        let seq = log.last_seq() + 1;
+        tracked.told = Some((seq, state));
+        let tied = |(key, kind, has_own_id)| JoinedTrace { key, kind, has_own_id, message: seq };
+        log.source.traces.extend(std::mem::take(&mut tracked.untied).into_iter().map(tied));
+        let (time, sender) = (known.timestamp.unwrap_or(tracked.rank.0), message.sender.clone());
+        log.add(time, Some(&sender), EntryKind::Message { message });
+    }
+
+    /// Adds a message that only its frame tells of. Mail is shown in order, so it was sent after the
+    /// last one that was shown, and before any that is still to be.
+    fn add_shown(&mut self, frame: KnownMessage) -> Label {
+        let sent = Payload::parse(&frame.text).and_then(|payload| match payload {
+            Payload::IdleNotification(notice) => notice.timestamp,
+            _ => None,
+        });
+        let label = self.insert(frame);
+        let last_shown = self.pairs.get(&self.all[label].pair).and_then(|pair| pair.last_shown);
+        self.rank(label, sent.max(last_shown).unwrap_or(Timestamp::MIN));
+        label
+    }
+
+    fn insert(&mut self, message: KnownMessage) -> Label {
+        let content = message.content_key();
+        let number = self.table.new_number();
+        self.table.insert(number, message, content);
+        self.track(number)
+    }
+
+    fn track(&mut self, number: usize) -> Label {
+        let (label, mut pair) = (self.all.len(), Default::default());
+        self.table.change(number, |message| {
+            message.label = Some(label);
+            pair = (message.sender.clone(), names::path_name(&message.recipient));
+        });
+        let (rank, extra, untied) = ((Timestamp::MIN, 0), Object::new(), Vec::new());
+        self.all.push(TrackedMessage { number, pair, rank, extra, told: None, untied });
+        label
+    }
+
+    fn rank(&mut self, label: Label, time: Timestamp) {
+        let tracked = &mut self.all[label];
+        if tracked.told.is_none() {
+            let untold = &mut self.pairs.entry(tracked.pair.clone()).or_default().untold;
+            untold.remove(&tracked.rank);
+            self.ranks_given += 1;
+            tracked.rank = (time, self.ranks_given);
+            untold.insert(tracked.rank, label);
+        }
+    }
+
+    fn tie(&mut self, label: Label, key: SourceKey, kind: TraceKind, log: &mut EntryLog) {
+        self.by_trace.insert(key, label);
+        let has_own_id = self.traces(label).has_own_id;
+        match self.all[label].told {
+            Some((message, _)) => {
+                log.source.traces.push(JoinedTrace { key, kind, has_own_id, message })
+            }
+            None => self.all[label].untied.push((key, kind, has_own_id)),
+        }
+    }
+}

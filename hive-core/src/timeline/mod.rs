@@ -1,0 +1,249 @@
+//! Everything that a team does, once each, in order, across restarts.
+//!
+//! The `follower` reads the transcripts and the team's files, and puts what is new in order.
+//! `messages`, `tasks` and `roster` each know what the entries so far have told, and add to the
+//! `log` only what they have not. The `journal` brings a new process to the same point.
+
+mod follower;
+mod hidden_mail;
+mod journal;
+mod log;
+mod mail_files;
+mod messages;
+mod pace;
+mod permissions;
+mod report;
+mod roster;
+mod subject;
+mod tasks;
+
+use std::{
+    fmt,
+    path::Path,
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+    },
+    time::Duration,
+};
+
+use self::{
+    follower::Follower,
+    journal::Journal,
+    pace::{ChangedPaths, Pace},
+};
+pub(crate) use self::{
+    journal::{read_journal, report_from_journal},
+    subject::TimelineSubject,
+};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
+    store::{
+        Operation, Store,
+        fork::{ForkSafeMutex, Origin},
+    },
+    transcripts::{RootTranscripts, Session},
+    watch::hints::HintQueue,
+};
+
+/// What has happened in a team or a session so far, and then what happens.
+///
+/// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts too.
+///
+/// ```
+/// use hive_core::{EntryKind, Hive};
+///
+/// # let root = tempfile::tempdir()?;
+/// let team = Hive::open(&root)?.create_team("review")?;
+/// let timeline = team.timeline()?;
+/// team.send("team-lead", "hello")?;
+/// team.delete()?;
+/// for entry in timeline.entries() {
+///     if let EntryKind::Message { message, .. } = entry?.kind {
+///         println!("{} to {}: {}", message.sender, message.recipient, message.text);
+///     }
+/// }
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+#[derive(Clone)]
+pub struct Timeline {
+    store: Store,
+    shared: Arc<SharedTimeline>,
+}
+
+struct SharedTimeline {
+    /// `None` once it is closed, which frees the journal and the watches.
+    state: ForkSafeMutex<Option<(Follower, Pace)>>,
+    hints: Arc<HintQueue<ChangedPaths>>,
+    origin: Origin,
+    is_closed: AtomicBool,
+    has_ended: AtomicBool,
+}
+
+impl Session {
+    /// As [`Team::timeline`](crate::Team::timeline), without what only the team's files held. It
+    /// goes on until it is closed.
+    pub fn timeline(&self) -> Result<Timeline> {
+        self.timeline_with(TimelineOptions::new())
+    }
+
+    /// As [`Team::timeline_with`](crate::Team::timeline_with).
+    pub fn timeline_with(&self, options: TimelineOptions) -> Result<Timeline> {
+        let subject = TimelineSubject::Session(self.id().to_owned());
+        Timeline::start(&self.store, &self.transcripts.root, Some(subject), &options)
+    }
+}
+
+impl Timeline {
+    /// Without a `subject`, it follows what the journal names.
+    pub(crate) fn start(
+        store: &Store,
+        root: &RootTranscripts,
+        subject: Option<TimelineSubject>,
+        options: &TimelineOptions,
+    ) -> Result<Self> {
+        let op = store.begin().read_only();
+        op.check_cancelled()?;
+        let mut follower = match (&options.journal, subject) {
+            (Some(path), subject) => Journal::resume(op, root, path, subject, options)?,
+            (None, Some(subject)) if options.after.unwrap_or(0) == 0 => {
+                Follower::new(root, subject, options)
+            }
+            (None, _) => {
+                let reason =
+                    "only a journal keeps the entries' numbers from one timeline to the next";
+                return Err(Error::invalid(reason, "Give `journal` too, or leave out `after`"));
+            }
+        };
+        let hints = Arc::default();
+        let mut pace = Pace::new(op, &hints, options);
+        pace.look(op, &mut follower, true)?;
+        let (state, origin) = (ForkSafeMutex::new(Some((follower, pace))), Origin::here());
+        let (is_closed, has_ended) = Default::default();
+        let shared = SharedTimeline { state, hints, origin, is_closed, has_ended };
+        Ok(Self { store: store.clone(), shared: Arc::new(shared) })
+    }
+
+    wait_controls!(store);
+
+    /// The entries since the last poll, waiting up to `timeout` for the first. Empty if none came,
+    /// and at once if it [has ended](Self::has_ended).
+    ///
+    /// # Errors
+    ///
+    /// `cancelled` once it is closed, and `conflict` in a forked child or if something else has
+    /// changed the journal. A failed poll loses nothing. Trouble with one file is a `problem` entry.
+    pub fn poll(&self, timeout: Duration) -> Result<Vec<TimelineEntry>> {
+        let wait = self.store.begin_for(timeout);
+        loop {
+            let op = wait.one_look().read_only();
+            // At the deadline, a hint that is still on its way would be missed.
+            let is_last_look = wait.remaining().is_zero();
+            let found = self.with_state(op, |follower, pace| {
+                let next_look = pace.look(op, follower, is_last_look)?;
+                let entries = follower.log.take_entries();
+                self.shared.has_ended.store(follower.has_ended(), Ordering::SeqCst);
+                Ok((entries, next_look))
+            });
+            let (entries, next_look) = match found {
+                // Another thread is looking, or a file is half-written.
+                Err(error) if error.kind() == ErrorKind::Timeout => Default::default(),
+                found => found?,
+            };
+            if !entries.is_empty() || is_last_look || self.has_ended() {
+                return Ok(entries);
+            }
+            self.shared.hints.wait(next_look.min(wait.remaining()));
+        }
+    }
+
+    /// Every entry as it comes, until the team ends, it is closed or its token is cancelled. An
+    /// error ends it too, and another call goes on from there.
+    pub fn entries(&self) -> impl Iterator<Item = Result<TimelineEntry>> + use<> {
+        let mut open = Some(self.clone());
+        let poll = move || match open.as_ref()?.poll(Duration::MAX) {
+            Ok(entries) => (!entries.is_empty()).then(|| entries.into_iter().map(Ok).collect()),
+            Err(error) => {
+                open = None;
+                (error.kind() != ErrorKind::Cancelled).then(|| vec![Err(error)])
+            }
+        };
+        std::iter::from_fn(poll).flatten()
+    }
+
+    /// The sum of all that has happened so far, whether or not it has been polled.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// team.tasks().create("Design")?;
+    /// let report = team.timeline()?.report()?;
+    /// assert_eq!(report.tasks[0].subject, "Design");
+    /// println!("{}", report.to_markdown());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn report(&self) -> Result<TimelineReport> {
+        self.report_at(None)
+    }
+
+    /// [`report`](Self::report), with what it cost at those prices.
+    pub fn report_with(&self, prices: &Prices) -> Result<TimelineReport> {
+        self.report_at(Some(prices))
+    }
+
+    /// Whether the team has ended, and a poll has given its last entry.
+    pub fn has_ended(&self) -> bool {
+        self.shared.has_ended.load(Ordering::SeqCst)
+    }
+
+    /// Frees the journal, and ends the polls of all its clones. Dropping the last clone does too.
+    pub fn close(&self) {
+        self.shared.is_closed.store(true, Ordering::SeqCst);
+        // A thread that is looking now finds it closed when it has finished.
+        if let Some(mut state) = self.shared.state.try_lock() {
+            *state = None;
+        }
+    }
+
+    /// Whether it has been closed.
+    pub fn is_closed(&self) -> bool {
+        self.shared.is_closed.load(Ordering::SeqCst)
+    }
+
+    fn report_at(&self, prices: Option<&Prices>) -> Result<TimelineReport> {
+        let op = self.store.begin().read_only();
+        self.with_state(op, |follower, pace| {
+            pace.look(op, follower, true)?;
+            Ok(follower.log.totals.report(prices))
+        })
+    }
+
+    fn with_state<T>(
+        &self,
+        op: Operation<'_>,
+        work: impl FnOnce(&mut Follower, &mut Pace) -> Result<T>,
+    ) -> Result<T> {
+        let at_root = |error: Error| error.at(self.root());
+        self.shared.origin.check("timeline").map_err(at_root)?;
+        let busy = || at_root(Error::still_busy("another call is still looking at the files"));
+        let result = match op.lock(&self.shared.state)?.ok_or_else(busy)?.as_mut() {
+            Some((follower, pace)) if !self.is_closed() => work(follower, pace),
+            _ => Err(Error::new(ErrorKind::Cancelled, "the timeline is closed", "Start a new one")),
+        };
+        if self.is_closed() {
+            self.close();
+        }
+        result
+    }
+
+    fn root(&self) -> &Path {
+        self.store.root()
+    }
+}
+
+impl fmt::Debug for Timeline {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Timeline").field("root", &self.root()).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,136 @@
+//! Changes of the config, the members and their presence.
+
+use std::collections::HashMap;
+
+use jiff::Timestamp;
+
+use super::log::EntryLog;
+use crate::{
+    clock,
+    model::{
+        EntryKind, Member, Presence, PresenceReason, PresenceState, TeamConfig, TimelineEntry,
+    },
+};
+
+/// The team as the entries have told it.
+#[derive(Default)]
+pub(super) struct Roster {
+    pub(super) members: Vec<Member>,
+    has_started: bool,
+    /// Without its members.
+    config: Option<TeamConfig>,
+    presence: HashMap<String, (PresenceState, Option<PresenceReason>)>,
+}
+
+impl Roster {
+    pub(super) fn restore(&mut self, entry: &TimelineEntry) {
+        self.note(&entry.kind);
+    }
+
+    /// The config that the entries have told of, for a team whose own is gone or damaged.
+    pub(super) fn config(&self) -> Option<TeamConfig> {
+        let config = self.config.clone().filter(|_| !self.members.is_empty())?;
+        Some(TeamConfig { members: self.members.clone(), ..config })
+    }
+
+    /// How a config that was written at that time differs: each entry, with its time and member.
+    pub(super) fn changes(
+        &self,
+        team: &str,
+        config: Option<&TeamConfig>,
+        written: Timestamp,
+    ) -> Vec<(Timestamp, Option<String>, EntryKind)> {
+        let mut changes = Vec::new();
+        let created = config.and_then(|config| config.created_at).unwrap_or(written);
+        if !self.has_started {
+            let started = EntryKind::TeamStarted { team: team.to_owned(), config: config.cloned() };
+            changes.push((created, None, started));
+        }
+        let Some(config) = config else { return changes };
+        if self.has_started && self.config.as_ref() != Some(&without_members(config)) {
+            changes.push((written, None, EntryKind::ConfigChanged { config: config.clone() }));
+        }
+        let told: HashMap<_, _> = self.members.iter().map(|it| (&it.name, it)).collect();
+        let mut now = HashMap::new();
+        for member in config.members.iter().filter(|it| now.insert(&it.name, *it).is_none()) {
+            let (name, details) = (Some(member.name.clone()), member.clone());
+            match told.get(&member.name) {
+                None => {
+                    let joined = member.joined_at.unwrap_or(written).max(created);
+                    changes.push((joined, name, EntryKind::MemberAdded { details }));
+                }
+                Some(&before) if !is_same(before, member) => {
+                    let before = before.clone();
+                    changes.push((written, name, EntryKind::MemberChanged { details, before }));
+                }
+                Some(_) => {}
+            }
+        }
+        for details in self.members.iter().filter(|it| !now.contains_key(&it.name)).cloned() {
+            changes.push((
+                written,
+                Some(details.name.clone()),
+                EntryKind::MemberRemoved { details },
+            ));
+        }
+        changes
+    }
+
+    pub(super) fn add(
+        &mut self,
+        time: Timestamp,
+        member: Option<&str>,
+        kind: EntryKind,
+        log: &mut EntryLog,
+    ) {
+        self.note(&kind);
+        log.add(time, member, kind);
+    }
+
+    pub(super) fn add_presence(&mut self, all: Vec<Presence>, log: &mut EntryLog) {
+        for mut presence in all {
+            let told = self.presence.get(&presence.name).unwrap_or(&(PresenceState::Idle, None));
+            if *told != (presence.state, presence.reason) {
+                presence.since = presence.since.map(clock::to_millisecond);
+                let (time, name) =
+                    (presence.since.unwrap_or_else(clock::now), presence.name.clone());
+                self.add(time, Some(&name), EntryKind::PresenceChanged { presence }, log);
+            }
+        }
+    }
+
+    fn note(&mut self, kind: &EntryKind) {
+        match kind {
+            EntryKind::TeamStarted { config, .. } => {
+                (self.has_started, self.config) = (true, config.as_ref().map(without_members));
+            }
+            EntryKind::ConfigChanged { config } => self.config = Some(without_members(config)),
+            EntryKind::MemberAdded { details } => self.members.push(details.clone()),
+            EntryKind::MemberChanged { details, .. } => {
+                let named = self.members.iter_mut().filter(|member| member.name == details.name);
+                named.for_each(|member| member.clone_from(details));
+            }
+            EntryKind::MemberRemoved { details } => {
+                self.members.retain(|member| member.name != details.name);
+                self.presence.remove(&details.name);
+            }
+            EntryKind::PresenceChanged { presence } => {
+                self.presence.insert(presence.name.clone(), (presence.state, presence.reason));
+            }
+            _ => {}
+        }
+    }
+}
+
+// A journal keeps times to the millisecond, so no more than that is compared.
+
+fn without_members(config: &TeamConfig) -> TeamConfig {
+    let created_at = config.created_at.map(clock::to_millisecond);
+    TeamConfig { members: Vec::new(), created_at, ..config.clone() }
+}
+
+fn is_same(a: &Member, b: &Member) -> bool {
+    let stored =
+        |it: &Member| Member { joined_at: it.joined_at.map(clock::to_millisecond), ..it.clone() };
+    a == b || stored(a) == stored(b)
+}

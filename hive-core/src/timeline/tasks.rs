@@ -1,0 +1,134 @@
+//! Changes of tasks. Their files have the last word, and the agents' tool calls tell what happened
+//! between two looks, or before the client deleted the list.
+
+use std::collections::{BTreeSet, HashMap};
+
+use jiff::Timestamp;
+
+use super::log::EntryLog;
+use crate::{
+    clock,
+    format::{high_water_mark::id_order, journal::SourceKey, transcript::tool::TaskCall},
+    model::{EntryKind, Task, TimelineEntry},
+    task_board::TaskBoard,
+};
+
+#[derive(Default)]
+pub(super) struct TaskChanges {
+    /// The tasks as the entries have told them.
+    told: HashMap<String, Task>,
+    /// For each id, the time of its file when that was last taken in. Earlier calls are part of that.
+    as_of: HashMap<String, Timestamp>,
+    /// The revision of each file that has been taken in.
+    revisions: HashMap<String, String>,
+    board: TaskBoard,
+    /// Those that a call has changed since they were compared with their files.
+    unchecked: BTreeSet<String>,
+}
+
+impl TaskChanges {
+    pub(super) fn restore(&mut self, entry: &TimelineEntry) {
+        let (task, is_there) = match &entry.kind {
+            EntryKind::TaskAdded { task } | EntryKind::TaskChanged { task, .. } => (task, true),
+            EntryKind::TaskRemoved { task } => (task, false),
+            _ => return,
+        };
+        if !task.revision.is_empty() || !is_there {
+            self.as_of.insert(task.id.clone(), entry.timestamp);
+        }
+        self.set(&task.id, is_there.then(|| task.clone()));
+    }
+
+    /// Takes the list as it is now, and gives each task whose file has changed, with the file's time.
+    pub(super) fn take_board(&mut self, board: TaskBoard) -> Vec<(Timestamp, Task)> {
+        let mut changed = Vec::new();
+        for task in board.tasks().filter(|task| !task.is_internal()) {
+            if self.revisions.get(&task.id) != Some(&task.revision) {
+                self.revisions.insert(task.id.clone(), task.revision.clone());
+                changed.push((written_at(&board, &task.id), task.clone()));
+            }
+        }
+        self.revisions.retain(|id, _| board.has(id));
+        self.unchecked.extend(self.told.keys().filter(|id| !board.has(id)).cloned());
+        self.board = board;
+        changed
+    }
+
+    pub(super) fn take_file(&mut self, time: Timestamp, task: Task, log: &mut EntryLog) {
+        self.as_of.insert(task.id.clone(), time);
+        self.change(&task.id.clone(), Some(task), time, log);
+    }
+
+    pub(super) fn take_call(
+        &mut self,
+        call: &TaskCall,
+        key: SourceKey,
+        caller: Option<&str>,
+        [called, returned]: [Timestamp; 2],
+        log: &mut EntryLog,
+    ) {
+        let in_file = self.board.task(&call.id);
+        let is_taken_in =
+            self.as_of.get(&call.id).is_some_and(|it| call.is_creation || *it >= called);
+        if is_taken_in || in_file.is_some_and(Task::is_internal) {
+            return log.source.keys.push(key);
+        }
+        let before = match (call.is_creation, self.told.get(&call.id), in_file) {
+            (false, Some(told), _) => told.clone(),
+            // Something else made it. It began as any task does, pending and unowned.
+            (false, None, Some(task)) => {
+                Task { status: Default::default(), owner: None, ..task.clone() }
+            }
+            _ => Task::default(),
+        };
+        if call.is_creation {
+            // A session can have several lists, one after another, that use the same ids.
+            self.change(&call.id, None, returned, log);
+        }
+        log.source.keys.push(key);
+        self.change(&call.id, call.apply(before, caller), returned, log);
+        self.unchecked.insert(call.id.clone());
+    }
+
+    /// Has the last board that was taken correct the tasks. A team's end deletes its list, and that
+    /// is not told as the removal of each task.
+    pub(super) fn check(&mut self, has_ended: bool, log: &mut EntryLog) {
+        let mut ids = Vec::from_iter(std::mem::take(&mut self.unchecked));
+        ids.sort_by(|a, b| id_order(a).cmp(&id_order(b)));
+        for id in ids {
+            if let Some(task) = self.board.task(&id).filter(|task| !task.is_internal()) {
+                self.take_file(written_at(&self.board, &id), task.clone(), log);
+            } else if !self.board.has(&id) && !has_ended {
+                self.as_of.insert(id.clone(), clock::now());
+                self.change(&id, None, clock::now(), log);
+            }
+        }
+    }
+
+    fn change(&mut self, id: &str, now: Option<Task>, time: Timestamp, log: &mut EntryLog) {
+        let content = |task: &Task| Task { revision: String::new(), ..task.clone() };
+        let (owner, kind) = match (self.set(id, now.clone()), now) {
+            (None, Some(task)) => (task.owner.clone(), EntryKind::TaskAdded { task }),
+            (Some(task), None) => (task.owner.clone(), EntryKind::TaskRemoved { task }),
+            (Some(before), Some(task)) if content(&before) != content(&task) => {
+                (task.owner.clone(), EntryKind::TaskChanged { task, before })
+            }
+            // A journal has only what was told.
+            (before, _) => return drop(self.set(id, before)),
+        };
+        log.add(time, owner.as_deref(), kind);
+    }
+
+    /// Gives what was there before.
+    fn set(&mut self, id: &str, task: Option<Task>) -> Option<Task> {
+        match task {
+            Some(task) => self.told.insert(id.to_owned(), task),
+            None => self.told.remove(id),
+        }
+    }
+}
+
+fn written_at(board: &TaskBoard, id: &str) -> Timestamp {
+    let time = board.loaded(id).and_then(|loaded| loaded.file.modified());
+    time.map_or_else(clock::now, clock::to_millisecond)
+}

@@ -1,0 +1,88 @@
+//! The end of the turn in which a member was shown a message.
+
+use jiff::Timestamp;
+
+use super::{
+    history::table::KnownMessage,
+    source::{TranscriptScope, TranscriptSource},
+    steps::{News, TranscriptSteps},
+};
+use crate::{
+    error::{Error, Result},
+    model::{EntryKind, Message, Payload, Receipt, TurnOutcome},
+    store::Operation,
+};
+
+pub(crate) struct FinalText {
+    steps: TranscriptSteps,
+    scope: TranscriptScope,
+    is_shown: bool,
+}
+
+impl FinalText {
+    /// Make it before the message is sent, since it reads only what is written from now on.
+    pub(crate) fn new(op: Operation<'_>, source: &TranscriptSource, member: &str) -> Result<Self> {
+        let scope = source.scope(op)?;
+        let steps = TranscriptSteps::from_now(op, &source.root, scope.clone(), member)?;
+        Ok(Self { steps, scope, is_shown: false })
+    }
+
+    /// `None` until the turn has ended. Then it is its text as a message, or why it has none.
+    ///
+    /// `leads_mail` is asked for the idle notices that tell an older client's turns apart.
+    pub(crate) fn look(
+        &mut self,
+        op: Operation<'_>,
+        question: &Receipt,
+        leads_mail: impl FnOnce(&str) -> Result<Vec<Message>>,
+    ) -> Result<Option<Result<Message>>> {
+        self.steps.read_all(op, self.scope.clone(), false)?;
+        self.steps.check_readable()?;
+        if self.steps.is_waiting() {
+            for row in leads_mail(&self.scope.lead)? {
+                if let (Some(Payload::IdleNotification(_)), Some(time)) =
+                    (row.payload, row.timestamp)
+                {
+                    self.steps.note_idle(&row.sender, time);
+                }
+            }
+        }
+        let content = KnownMessage::of_receipt(question).content_key();
+        for step in self.steps.take(false) {
+            match step.news {
+                News::Shown(frame) if step.at.order >= question.timestamp => {
+                    self.is_shown |= frame.content_key() == content;
+                }
+                News::Entry(EntryKind::TurnEnded { outcome, text, error }) if self.is_shown => {
+                    let answer = answer(&question.recipient, outcome, text, error, step.at.time);
+                    return Ok(Some(
+                        answer.map(|it| Message { id: format!("turn-{}", step.key), ..it }),
+                    ));
+                }
+                _ => {}
+            }
+        }
+        Ok(None)
+    }
+}
+
+fn answer(
+    member: &str,
+    outcome: TurnOutcome,
+    text: String,
+    error: Option<String>,
+    time: Timestamp,
+) -> Result<Message> {
+    let how = match outcome {
+        TurnOutcome::Completed if !text.trim().is_empty() => {
+            let (sender, timestamp) = (member.to_owned(), Some(time));
+            return Ok(Message { sender, text, timestamp, read: true, ..Message::default() });
+        }
+        TurnOutcome::Completed => "ended without a word".to_owned(),
+        TurnOutcome::Interrupted => "was interrupted".to_owned(),
+        TurnOutcome::Failed => {
+            format!("failed: {}", error.unwrap_or_default().trim_end_matches('.'))
+        }
+    };
+    Err(Error::conflict(format!("the turn in which {member} had the question {how}"), "Ask again"))
+}

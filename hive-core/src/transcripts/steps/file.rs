@@ -1,0 +1,162 @@
+//! One transcript's rows, given to the decoder in their true order.
+
+use std::{
+    collections::VecDeque,
+    ops::ControlFlow,
+    path::Path,
+    sync::Arc,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
+
+use super::{
+    decoder::{Progress, RowDecoder, Writer},
+    queue::StepQueue,
+};
+use crate::{
+    error::{Error, Result},
+    format::{
+        journal::SourceKey,
+        releases::TRANSCRIPT_DELAY,
+        transcript::{
+            line,
+            row::{Kind, Row, UserRow},
+        },
+    },
+    store::{
+        Operation,
+        tail::{Growth, Tail},
+    },
+    transcripts::{fingerprint, index::file::UNFINISHED_LINE},
+};
+
+/// A response's parent is among this many rows before it, and its late prompt within as many after.
+const NEARBY_ROWS: usize = 64;
+
+pub(super) struct StepFile {
+    pub(super) writer: Arc<Writer>,
+    tail: Tail,
+    grew_at: Instant,
+    rows: OrderedRows,
+}
+
+#[derive(Default)]
+struct OrderedRows {
+    decoder: RowDecoder,
+    recent_ids: VecDeque<u64>,
+    /// The rows of a response whose prompt is still to come (see "late prompt" in `releases`).
+    held: Vec<(SourceKey, Vec<u8>)>,
+    held_time: Option<Timestamp>,
+}
+
+impl StepFile {
+    pub(super) fn new(path: &Path, writer: Writer) -> Self {
+        let (writer, tail) = (Arc::new(writer), Tail::new(path.to_owned()));
+        Self { writer, tail, grew_at: Instant::now(), rows: OrderedRows::default() }
+    }
+
+    /// If the file ends in the middle of a row, it is read from its start after all.
+    pub(super) fn skip_to_end(&mut self, op: Operation<'_>) -> Result<()> {
+        let length = op.file_size(self.tail.path())?.unwrap_or(0);
+        self.tail = Tail::resume(self.tail.path().to_owned(), length);
+        Ok(())
+    }
+
+    /// What is wrong with the file or with a line is left for the index to list.
+    pub(super) fn read(&mut self, op: Operation<'_>, queue: &mut StepQueue) -> Result<()> {
+        let mut growth = self.read_on(op, queue);
+        if growth == Ok(Growth::Rewritten) {
+            self.rows.release(&self.writer, queue);
+            self.rows = OrderedRows::default();
+            growth = self.read_on(op, queue);
+        }
+        if growth == Ok(Growth::Grown) {
+            self.grew_at = Instant::now();
+        }
+        Error::set_aside(growth.map(drop))?;
+        if self.tail.has_unfinished_line() && self.quiet_for() > UNFINISHED_LINE {
+            let (path, offset) = (self.tail.path().to_owned(), self.tail.offset());
+            let take = |line: &[u8]| {
+                let take =
+                    |row| self.rows.take(&row, key_of(&row, &path, offset), &self.writer, queue);
+                Row::parse(line).map(take).is_some()
+            };
+            Error::set_aside(self.tail.read_unfinished(op.limits().file_bytes, take))?;
+        }
+        Ok(())
+    }
+
+    /// Gives up waiting for the rows that should have come by now.
+    pub(super) fn settle(&mut self, queue: &mut StepQueue, is_last: bool) {
+        let quiet_for = if is_last { Duration::MAX } else { self.quiet_for() };
+        if quiet_for > TRANSCRIPT_DELAY {
+            self.rows.release(&self.writer, queue);
+        }
+        self.rows.decoder.turn_ends.settle(quiet_for, queue);
+    }
+
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.rows.held.is_empty() || self.rows.decoder.turn_ends.is_waiting()
+    }
+
+    pub(super) fn progress(&self) -> Option<Progress> {
+        self.rows.decoder.progress()
+    }
+
+    fn quiet_for(&self) -> Duration {
+        let age = self.tail.dates().and_then(|dates| dates.modified.elapsed().ok());
+        self.grew_at.elapsed().max(age.unwrap_or_default())
+    }
+
+    fn read_on(&mut self, op: Operation<'_>, queue: &mut StepQueue) -> Result<Growth> {
+        let path = self.tail.path().to_owned();
+        self.tail.read(op, |line, offset| {
+            line::for_each_row(line.unwrap_or_default(), offset, |row| {
+                self.rows.take(row, key_of(row, &path, offset), &self.writer, queue);
+            });
+            ControlFlow::Continue(())
+        })
+    }
+}
+
+/// The copies of a row in other files have its id too.
+fn key_of(row: &Row<'_>, path: &Path, offset: u64) -> SourceKey {
+    let Some(id) = row.uuid else {
+        let name = path.file_name().unwrap_or_default().to_string_lossy();
+        return SourceKey::of(&[name.as_bytes(), row.object().bytes()]).part("offset", offset);
+    };
+    SourceKey::of(&[id.bytes()])
+}
+
+impl OrderedRows {
+    fn take(&mut self, row: &Row<'_>, key: SourceKey, writer: &Arc<Writer>, queue: &mut StepQueue) {
+        let lacks_parent = row.kind == Kind::Assistant
+            && row.parent.is_some_and(|id| !self.recent_ids.contains(&fingerprint(id.bytes())));
+        self.recent_ids.extend(row.uuid.map(|id| fingerprint(id.bytes())));
+        self.recent_ids.drain(..self.recent_ids.len().saturating_sub(NEARBY_ROWS));
+
+        let follows_held =
+            !self.held.is_empty() && matches!(row.kind, Kind::Assistant | Kind::System);
+        if (lacks_parent || follows_held) && self.held.len() < NEARBY_ROWS {
+            self.held_time = self.held_time.or(row.time());
+            return self.held.push((key, row.object().bytes().to_vec()));
+        }
+        let is_late_prompt =
+            row.as_user_row() == Some(UserRow::Prompt) && row.time() <= self.held_time;
+        if !is_late_prompt && (follows_held || row.kind == Kind::User) {
+            self.release(writer, queue);
+        }
+        self.decoder.take(row, key, writer, queue);
+        if is_late_prompt {
+            self.release(writer, queue);
+        }
+    }
+
+    fn release(&mut self, writer: &Arc<Writer>, queue: &mut StepQueue) {
+        self.held_time = None;
+        for (key, line) in self.held.drain(..) {
+            Row::parse(&line).iter().for_each(|row| self.decoder.take(row, key, writer, queue));
+        }
+    }
+}

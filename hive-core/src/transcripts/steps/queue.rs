@@ -1,0 +1,153 @@
+//! The steps that have been read, each once however many files repeat it.
+
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+};
+
+use jiff::Timestamp;
+
+use super::decoder::Writer;
+use crate::{
+    clock,
+    format::{
+        journal::SourceKey,
+        transcript::{task_event::TaskEvent, tool::TaskCall},
+    },
+    model::{BackgroundTask, EntryKind, ModelUsage},
+    transcripts::{
+        background_runs::BackgroundRuns,
+        history::table::KnownMessage,
+        index::responses::{Response, Spend},
+    },
+};
+
+pub(crate) struct Step {
+    pub(crate) key: SourceKey,
+    pub(crate) at: StepPlace,
+    pub(crate) news: News,
+}
+
+/// When a step happened, and in whose transcript.
+#[derive(Clone)]
+pub(crate) struct StepPlace {
+    pub(crate) time: Timestamp,
+    /// The latest time in its file so far. A file's order holds, even where its times go backwards.
+    pub(crate) order: Timestamp,
+    pub(crate) writer: Arc<Writer>,
+}
+
+#[allow(clippy::large_enum_variant, reason = "most steps are entries")]
+pub(crate) enum News {
+    Entry(EntryKind),
+    /// A call sent that message, and has now returned.
+    Sent(KnownMessage),
+    Shown(KnownMessage),
+    /// A call that was made at that time changed a task.
+    Task(TaskCall, Timestamp),
+}
+
+#[derive(Default)]
+pub(super) struct StepQueue {
+    pub(super) team_deletions: Vec<Timestamp>,
+    /// The lead's process is gone, and its background work with it.
+    pub(super) has_lost_lead: bool,
+    steps: Vec<Step>,
+    claimed: HashSet<SourceKey>,
+    spent: HashMap<u64, Spend>,
+    /// The latest time at which each member is known to have been between two turns.
+    idle_at: HashMap<String, Timestamp>,
+    run_events: Vec<(StepPlace, TaskEvent)>,
+    runs: BackgroundRuns,
+    starters: HashMap<String, Arc<Writer>>,
+}
+
+impl StepQueue {
+    /// False if that key has had its step.
+    pub(super) fn claim(&mut self, key: SourceKey) -> bool {
+        self.claimed.insert(key)
+    }
+
+    pub(super) fn add(&mut self, key: SourceKey, at: &StepPlace, news: impl FnOnce() -> News) {
+        if self.claim(key) {
+            self.steps.push(Step { key, at: at.clone(), news: news() });
+        }
+    }
+
+    /// Adds what the row tells of its response beyond what earlier rows have told.
+    pub(super) fn add_spend(&mut self, row: SourceKey, at: &StepPlace, response: &Response) {
+        let before = self.spent.get(&response.key).map(Spend::usage).unwrap_or_default();
+        let spend = self.merge_spend(response);
+        let (total, (model, fast, us_only, input_above)) = (spend.usage(), spend.tier());
+        let (model, usage) = (model.to_owned(), total.zip(before, u64::saturating_sub));
+        if usage != ModelUsage::default() {
+            // A copy of the row can have higher counts, and is then a step of its own.
+            let key = row.part("input", total.whole_input()).part("output", total.output_tokens);
+            let spend = EntryKind::Spend { model, usage, fast, us_only, input_above };
+            self.add(key, at, || News::Entry(spend));
+        }
+    }
+
+    /// Notes responses that count for another session.
+    pub(super) fn pass_over_spend(&mut self, responses: &[Response]) {
+        responses.iter().for_each(|response| _ = self.merge_spend(response));
+    }
+
+    fn merge_spend(&mut self, response: &Response) -> &Spend {
+        let known = self.spent.entry(response.key).or_insert_with(|| response.spend.clone());
+        known.merge(&response.spend);
+        known
+    }
+
+    pub(super) fn add_run_event(&mut self, at: &StepPlace, event: TaskEvent) {
+        self.run_events.push((at.clone(), event));
+    }
+
+    pub(super) fn waits_on_lead(&self) -> bool {
+        self.runs.waits_on_lead()
+    }
+
+    pub(super) fn note_idle(&mut self, member: &str, time: Timestamp) {
+        let latest = self.idle_at.entry(member.to_owned()).or_insert(time);
+        *latest = time.max(*latest);
+    }
+
+    pub(super) fn idle_at(&self, member: &str) -> Option<Timestamp> {
+        self.idle_at.get(member).copied()
+    }
+
+    pub(super) fn take(&mut self) -> Vec<Step> {
+        // By their times, since a run can end in another file than it started in.
+        let mut events = std::mem::take(&mut self.run_events);
+        events.sort_by_key(|(at, _)| at.order);
+        for (at, event) in events {
+            self.runs.take(event, at.writer.is_in_lead);
+            for (number, task) in self.runs.take_started_runs() {
+                self.starters.insert(task.id.clone(), Arc::clone(&at.writer));
+                let key = run_key(&task).part("started", number);
+                self.add(key, &at, || News::Entry(EntryKind::BackgroundStarted { task }));
+            }
+            self.add_ended_runs(at.time, at.order);
+        }
+        if std::mem::take(&mut self.has_lost_lead) {
+            self.runs.lose_lead();
+            self.add_ended_runs(clock::now(), clock::now());
+        }
+        let mut steps = std::mem::take(&mut self.steps);
+        steps.sort_by_key(|step| step.at.order);
+        steps
+    }
+
+    fn add_ended_runs(&mut self, time: Timestamp, order: Timestamp) {
+        for (number, task) in self.runs.take_ended_runs() {
+            let writer = self.starters.get(&task.id).cloned().unwrap_or_default();
+            let (key, at) =
+                (run_key(&task).part("ended", number), StepPlace { time, order, writer });
+            self.add(key, &at, || News::Entry(EntryKind::BackgroundEnded { task }));
+        }
+    }
+}
+
+fn run_key(task: &BackgroundTask) -> SourceKey {
+    SourceKey::of(&[b"background", task.id.as_bytes()])
+}
