@@ -8,12 +8,13 @@
 //! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team_files::restore` |
 //! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team_files::new_members` |
 //! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
-//! | late prompt | 2.1.47 | It can write a turn's prompt after a quick response to it. | `transcripts::index`, `transcripts::steps` |
+//! | late rows | 2.1.47 | It can write a turn's prompt, or a call and its result, after the quick response to them. | `transcripts::index`, `transcripts::steps` |
 //! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `transcripts::steps::turn_ends` |
-//! | shown twice | 2.1.47 | It can show a message again after it has marked it read. | `timeline::messages` |
+//! | shown twice | 2.1.47 | It shows a row again until it has marked it read, and at times afterwards. | `timeline::messages` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
 //! | named teams | 2.1.150 | Its rows name their team, and nothing else links a session to the one before a clear. | `transcripts::lineage` |
 //! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
+//! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
 
 use std::time::Duration;

@@ -57,6 +57,13 @@ impl Message {
         !self.has_stored_id() || self.extra.contains_key("msgV")
     }
 
+    /// Its other keys, without those that a client gives every row.
+    pub(crate) fn own_extra(&self) -> Object {
+        let mut extra = self.extra.clone();
+        extra.retain(|key, value| key != "msgV" && (key != "type" || value != "message"));
+        extra
+    }
+
     pub(crate) fn has_stored_id(&self) -> bool {
         !self.id.starts_with(DERIVED_ID)
     }

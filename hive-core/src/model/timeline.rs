@@ -307,7 +307,7 @@ record! {
         pub route: MessageRoute,
         /// `queued` or `taken`. Later entries tell how it goes on.
         pub state: MessageState,
-        /// The other keys of its row.
+        /// The keys that its sender added to its row.
         pub extra: Object,
     }
     computed {

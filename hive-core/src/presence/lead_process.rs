@@ -29,7 +29,7 @@ pub(super) fn apply(
             .members
             .get(&member.name)
             .is_some_and(|it| it.is_nested && it.last_activity >= member.joined_at);
-        member.name == *lead || is_nested || member.backend_type.as_deref() == Some("in-process")
+        member.name == *lead || is_nested || member.is_in_process()
     };
     let is_closed = all.iter().any(|it| it.name == *lead && it.reason == Some(Exited));
     let changed = record.as_ref().and_then(|record| record.status_since);

@@ -110,12 +110,14 @@ impl Arrivals {
         self.waiting.drain(..).map(|arrival| (arrival.sent, arrival.label)).collect()
     }
 
-    /// The messages that can be told of now. `is_running` says whether a member has a live client.
+    /// The messages that can be told of now. `is_running` says whether a member has a live client
+    /// in a process of its own, and `has_client` whether it has any.
     pub(super) fn take_ready(
         &mut self,
         messages: &Messages,
         steps: &TranscriptSteps,
         is_running: impl Fn(&str) -> bool,
+        has_client: impl Fn(&str) -> bool,
     ) -> Vec<(Timestamp, Label)> {
         let now = clock::now();
         self.gaps.retain(|recipient, gap| {
@@ -133,6 +135,7 @@ impl Arrivals {
                     Awaited::Recipient(recipient) => is_clear(recipient),
                     Awaited::Sender(sender, recipient) => match steps.progress(sender) {
                         Some(progress) => progress.latest >= arrival.sent || age > TRANSCRIPT_DELAY,
+                        None if has_client(sender) => age > TRANSCRIPT_DELAY,
                         None => recipient.as_ref().is_none_or(is_clear),
                     },
                 }

@@ -72,8 +72,8 @@ impl TeamMail {
         self.files.iter().filter(|(inbox, _)| inbox.is_some()).map(|(_, file)| &file.signs[..])
     }
 
-    /// Call it after reading the transcripts. Then a row that is still unread cannot be one that was
-    /// shown, and a send without its row has been taken.
+    /// Call it after reading the transcripts. Then the rows are as recent as the frames, and a send
+    /// without its row has been taken.
     pub(super) fn read(&self, op: Operation<'_>, team: &TeamFiles) -> Result<ReadMail> {
         let mut read =
             ReadMail { own_sends: team.own_sends.after(self.own_sends)?, ..ReadMail::default() };
@@ -172,7 +172,7 @@ impl SeenFile {
                 let arrival = Arrival::of_row(&row, place.recipient, sent);
                 let kind =
                     if place.recipient.is_some() { TraceKind::Inbox } else { TraceKind::Log };
-                let extra = row.extra.clone();
+                let extra = row.own_extra();
                 let mut message = KnownMessage::of_row(row, stored, place.recipient, place.lead);
                 message.not_before = latest.filter(|_| kind == TraceKind::Inbox);
                 let label = messages

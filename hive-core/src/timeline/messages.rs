@@ -63,6 +63,17 @@ pub(super) struct Sending {
     pub(super) written: Timestamp,
 }
 
+/// Where a frame was shown.
+#[derive(Clone, Copy)]
+pub(super) struct FramePlace {
+    /// To an agent in a process of its own, which can show a row before it removes it.
+    pub(super) is_main: bool,
+    /// Every row that no client has removed has been read.
+    pub(super) has_inboxes: bool,
+    /// The team's rows are gone for good, so a bare turn is the only trace of mail from `user`.
+    pub(super) has_ended: bool,
+}
+
 impl Messages {
     /// Gives the messages that the line has tied to a row of an inbox, each with its recipient.
     pub(super) fn restore(&mut self, line: &JournalLine) -> Vec<(Label, String)> {
@@ -133,41 +144,38 @@ impl Messages {
         label
     }
 
-    /// Gives the message of each frame, unless that is a bare turn which may be the client's own.
-    /// `has_inboxes` says that every row which no client has removed has been read.
-    pub(super) fn join_frames(
+    /// Gives the frame's message, unless it is a bare turn which may be the client's own.
+    pub(super) fn join_frame(
         &mut self,
-        frames: Vec<(SourceKey, KnownMessage)>,
-        has_inboxes: bool,
-        takes_bare_turns: bool,
+        key: SourceKey,
+        frame: &KnownMessage,
+        shown_in: FramePlace,
         log: &mut EntryLog,
-    ) -> Vec<Option<Label>> {
-        let new = frames.iter().filter(|(key, _)| !self.by_trace.contains_key(key));
-        let mut paired =
-            self.table.pair_frames(new.map(|(_, it)| it.clone()).collect()).into_iter();
-        let mut join = |(key, frame): (SourceKey, KnownMessage)| {
-            let (known, shown) = (self.known(key), frame.traces.frame);
-            let label = match known {
-                Some(label) => label,
-                None => {
-                    // See "shown twice" in `releases`.
-                    let may_repeat = has_inboxes && shown != Some(Shown::Drained);
-                    let repeated = || self.table.read_and_shown_like(&frame).filter(|_| may_repeat);
-                    let label = match paired.next()?.ok().or_else(repeated) {
-                        Some(number) => self.table.get(number)?.label?,
-                        None if shown == Some(Shown::Bare) && !takes_bare_turns => return None,
-                        None => self.add_shown(frame),
-                    };
-                    self.tie(label, key, TraceKind::Frame, log);
-                    label
-                }
-            };
-            let TrackedMessage { pair, rank, .. } = &self.all[label];
-            let last_shown = &mut self.pairs.entry(pair.clone()).or_default().last_shown;
-            *last_shown = Some(rank.0).max(*last_shown);
-            Some(label)
+    ) -> Option<Label> {
+        let label = match self.known(key) {
+            Some(label) => label,
+            None => {
+                let label = self.message_of(frame, shown_in)?;
+                self.tie(label, key, TraceKind::Frame, log);
+                label
+            }
         };
-        frames.into_iter().map(&mut join).collect()
+        let TrackedMessage { pair, rank, .. } = &self.all[label];
+        let last_shown = &mut self.pairs.entry(pair.clone()).or_default().last_shown;
+        *last_shown = Some(rank.0).max(*last_shown);
+        Some(label)
+    }
+
+    fn message_of(&mut self, frame: &KnownMessage, shown_in: FramePlace) -> Option<Label> {
+        let FramePlace { is_main, has_inboxes, has_ended } = shown_in;
+        let (shown, paired) = (frame.traces.frame, self.table.pair_frame(frame, is_main));
+        // See "shown twice" in `releases`.
+        let may_repeat = has_inboxes && shown != Some(Shown::Drained);
+        match paired.or_else(|| self.table.shown_row_like(frame).filter(|_| may_repeat)) {
+            Some(number) => self.table.get(number)?.label,
+            None if shown == Some(Shown::Bare) && !has_ended => None,
+            None => Some(self.add_shown(frame.clone())),
+        }
     }
 
     /// Notes what has become of the message's row, and says whether that is news of its being taken.
@@ -181,6 +189,10 @@ impl Messages {
 
     pub(super) fn is_told(&self, label: Label) -> bool {
         self.all[label].told.is_some()
+    }
+
+    pub(super) fn recipient(&self, label: Label) -> &str {
+        self.table.get(self.all[label].number).map_or("", |message| &message.recipient)
     }
 
     pub(super) fn traces(&self, label: Label) -> Traces {

@@ -115,6 +115,7 @@ impl Pace {
             }
             self.last_look = Instant::now();
         }
+        self.has_changed_since_scan |= follower.awaits_scan();
         follower.note_attention();
         follower.log.commit(op)?;
         Ok(self.until_scan(op).min(if follower.is_waiting() { SOON } else { Duration::MAX }))

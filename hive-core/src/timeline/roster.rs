@@ -8,7 +8,8 @@ use super::log::EntryLog;
 use crate::{
     clock,
     model::{
-        EntryKind, Member, Presence, PresenceReason, PresenceState, TeamConfig, TimelineEntry,
+        EntryKind, Evidence, Member, Presence, PresenceReason, PresenceState, TeamConfig,
+        TimelineEntry,
     },
 };
 
@@ -19,12 +20,12 @@ pub(super) struct Roster {
     has_started: bool,
     /// Without its members.
     config: Option<TeamConfig>,
-    presence: HashMap<String, (PresenceState, Option<PresenceReason>)>,
+    presence: HashMap<String, ((PresenceState, Option<PresenceReason>), Timestamp)>,
 }
 
 impl Roster {
     pub(super) fn restore(&mut self, entry: &TimelineEntry) {
-        self.note(&entry.kind);
+        self.note(entry.timestamp, &entry.kind);
     }
 
     /// The config that the entries have told of, for a team whose own is gone or damaged.
@@ -83,23 +84,29 @@ impl Roster {
         kind: EntryKind,
         log: &mut EntryLog,
     ) {
-        self.note(&kind);
+        self.note(time, &kind);
         log.add(time, member, kind);
     }
 
-    pub(super) fn add_presence(&mut self, all: Vec<Presence>, log: &mut EntryLog) {
-        for mut presence in all {
-            let told = self.presence.get(&presence.name).unwrap_or(&(PresenceState::Idle, None));
-            if *told != (presence.state, presence.reason) {
-                presence.since = presence.since.map(clock::to_millisecond);
-                let (time, name) =
-                    (presence.since.unwrap_or_else(clock::now), presence.name.clone());
-                self.add(time, Some(&name), EntryKind::PresenceChanged { presence }, log);
-            }
-        }
+    /// When the member came to have that presence. `None` if it has been told.
+    pub(super) fn time_of_change(&self, presence: &Presence) -> Option<Timestamp> {
+        let (told, told_at) = self.presence.get(&presence.name).copied().unzip();
+        let is_new =
+            told.unwrap_or((PresenceState::Idle, None)) != (presence.state, presence.reason);
+        // Nothing records when a process died, or when a member had been silent for too long.
+        let is_dated =
+            |since: &Timestamp| presence.evidence != Evidence::Process && Some(*since) > told_at;
+        let since = presence.since.map(clock::to_millisecond);
+        is_new.then(|| since.filter(is_dated).unwrap_or_else(clock::now))
     }
 
-    fn note(&mut self, kind: &EntryKind) {
+    pub(super) fn add_presence(&mut self, time: Timestamp, mut now: Presence, log: &mut EntryLog) {
+        now.since = now.since.map(clock::to_millisecond);
+        let name = now.name.clone();
+        self.add(time, Some(&name), EntryKind::PresenceChanged { presence: now }, log);
+    }
+
+    fn note(&mut self, time: Timestamp, kind: &EntryKind) {
         match kind {
             EntryKind::TeamStarted { config, .. } => {
                 (self.has_started, self.config) = (true, config.as_ref().map(without_members));
@@ -115,7 +122,8 @@ impl Roster {
                 self.presence.remove(&details.name);
             }
             EntryKind::PresenceChanged { presence } => {
-                self.presence.insert(presence.name.clone(), (presence.state, presence.reason));
+                self.presence
+                    .insert(presence.name.clone(), ((presence.state, presence.reason), time));
             }
             _ => {}
         }

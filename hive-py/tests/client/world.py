@@ -74,7 +74,17 @@ class World:
 
     def type(self, name: str, line: str) -> None:
         """Type a line in that pane."""
-        self._tmux("send-keys", "-t", f"={name}:", line, "Enter")
+
+        def is_shown() -> bool:
+            return line.strip() in self.screen(name).rpartition("\u276f")[2]
+
+        if self.at_least("2.1.150"):
+            self._tmux("send-keys", "-t", f"={name}:", line, "Enter")
+        else:
+            # The oldest release takes an Enter that comes with the text for a part of a paste.
+            self._tmux("send-keys", "-t", f"={name}:", line)
+            wait_until(is_shown, f"{line!r} to be shown")
+            self.press(name, "Enter")
 
     def press(self, name: str, key: str) -> None:
         """Press one key in that pane, such as `Escape`."""

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{row, text_at};
 use crate::{
+    format::short_digest,
     json,
     json::Raw,
     model::{Payload, PlanApprovalResponse, ShutdownApproved, ShutdownRejected, ShutdownRequest},
@@ -129,4 +130,9 @@ impl SendOutcome {
             recipients,
         })
     }
+}
+
+/// The id of a message that has none but that of the call which sent it.
+pub(crate) fn derived_id(call: Raw<'_>) -> String {
+    format!("sent-{}", short_digest(&[call.bytes()]))
 }

@@ -99,6 +99,8 @@ pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
     match row.permission {
         Some(decision) => {
             text_at(decision, "source").filter(|source| source.starts_with("user"))?;
+            // A rule in the user's settings has such a source too.
+            (text_at(decision, "reasonType").as_deref() != Some("rule")).then_some(())?;
             Some(text_at(decision, "decision")? == "accept")
         }
         None => (row.denial?.as_str()? == "user-rejected").then_some(false),

@@ -1,8 +1,10 @@
 //! What one timeline knows.
 //!
 //! A look has two parts. The `reading` comes first, and keeps what it has read if it fails. The
-//! `telling` adds what is new to the log, in the order that it happened, and cannot fail.
+//! `telling` adds what is new to the log, in the order that it happened, and cannot fail. What
+//! would get ahead of a transcript is left to `holding`.
 
+mod holding;
 mod reading;
 mod telling;
 
@@ -10,6 +12,7 @@ use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
+use self::telling::Due;
 use super::{
     hidden_mail::Arrivals, log::EntryLog, mail_files::TeamMail, messages::Messages, roster::Roster,
     subject::TimelineSubject, tasks::TaskChanges,
@@ -35,7 +38,13 @@ pub(super) struct Follower {
     tasks: TaskChanges,
     roster: Roster,
     told: Told,
-    is_lead_alive: bool,
+    /// What the team's files have said, and a transcript has yet to reach.
+    held: Vec<(Timestamp, Due)>,
+    /// Something that has been left out for that reason is found again only by a scan.
+    awaits_scan: bool,
+    /// The members that have been seen to run a client.
+    clients: HashSet<String>,
+    is_lead_alive: Option<bool>,
     has_ended: bool,
 }
 
@@ -63,7 +72,10 @@ impl Follower {
         Self {
             presence: PresenceOptions { active_within: options.active_within, now: None },
             steps: TranscriptSteps::new(root),
-            is_lead_alive: false,
+            held: Vec::new(),
+            awaits_scan: false,
+            clients: HashSet::new(),
+            is_lead_alive: None,
             has_ended: false,
             log,
             subject,
@@ -119,7 +131,12 @@ impl Follower {
 
     /// Whether a later look can give an entry although no file has changed.
     pub(super) fn is_waiting(&self) -> bool {
-        self.steps.is_waiting() || self.arrivals.is_waiting()
+        self.steps.is_waiting() || self.arrivals.is_waiting() || !self.held.is_empty()
+    }
+
+    /// Whether a later scan can.
+    pub(super) fn awaits_scan(&self) -> bool {
+        self.awaits_scan
     }
 
     /// Notes that every change of an inbox until now has been looked at.

@@ -103,6 +103,7 @@ impl Follower {
         match files.load(op) {
             Ok(loaded) => {
                 self.set_scope(loaded.config());
+                loaded.config().into_iter().for_each(|config| self.note_clients(config));
                 reading.config = Some(loaded);
             }
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),

@@ -13,13 +13,13 @@ use crate::{
     presence,
     presence::FutureTimes,
     team_files::LoadedConfig,
-    timeline::messages::{Label, Sending},
-    transcripts::{News, Step},
+    timeline::messages::{FramePlace, Label, Sending},
+    transcripts::{News, Step, TeamActivity},
 };
 
 /// Something to tell, once it has been put in order.
 #[allow(clippy::large_enum_variant, reason = "most are steps")]
-enum Due {
+pub(super) enum Due {
     Step(Step, Option<Label>),
     Message(Label),
     Taken(Label),
@@ -33,10 +33,17 @@ impl Follower {
         let new_sessions = self.steps.recorded_sessions().difference(&self.told.sessions);
         self.log.source.sessions.extend(new_sessions.cloned());
         self.told.sessions.extend(self.log.source.sessions.iter().cloned());
-        self.is_lead_alive =
-            activity.as_ref().map_or(self.is_lead_alive, |it| it.lead.is_alive == Some(true));
+        self.is_lead_alive = activity.as_ref().map_or(self.is_lead_alive, |it| it.lead.is_alive);
 
-        let mut due = self.roster_changes(config.as_ref(), &mut problems);
+        let mut due = std::mem::take(&mut self.held);
+        self.awaits_scan &= activity.is_none();
+        for (time, member, kind) in self.roster_changes(config.as_ref(), &mut problems) {
+            let is_new = matches!(kind, EntryKind::MemberAdded { .. });
+            match member.as_ref().is_some_and(|it| !is_new && self.is_behind(it, time)) {
+                true => self.awaits_scan = true,
+                false => due.push((time, Due::Roster(member, kind))),
+            }
+        }
         let news = self.mail.take(mail, &self.scope, &mut self.messages, &mut self.log);
         problems.extend(news.problems);
         news.idle.iter().for_each(|(member, time)| self.steps.note_idle(member, *time));
@@ -58,16 +65,16 @@ impl Follower {
         }
 
         due.sort_by_key(|(time, _)| *time);
+        if end.is_none() {
+            self.hold_back(&mut due);
+        }
         due.into_iter().for_each(|(time, due)| self.tell_one(time, due));
-        if has_board {
+        let holds_task = self.held.iter().any(|(_, due)| matches!(due, Due::TaskFile(_)));
+        self.awaits_scan |= holds_task;
+        if has_board && !holds_task {
             self.tasks.check(end.is_some(), &mut self.log);
         }
-        if let Some(activity) = activity {
-            let (members, future) = (&self.roster.members, &mut FutureTimes::default());
-            let all =
-                presence::judge_by(&activity, members, self.mail.signs(), self.presence, future);
-            self.roster.add_presence(all, &mut self.log);
-        }
+        activity.iter().for_each(|activity| self.tell_presence(activity));
         for problem in problems.into_iter().filter(|it| self.told.problems.insert(it.clone())) {
             self.log.add(clock::now(), None, EntryKind::Problem { problem });
         }
@@ -81,7 +88,7 @@ impl Follower {
         &self,
         loaded: Option<&LoadedConfig>,
         problems: &mut Vec<Problem>,
-    ) -> Vec<(Timestamp, Due)> {
+    ) -> Vec<(Timestamp, Option<String>, EntryKind)> {
         let Some(team) = self.subject.team().map(|team| &team.details) else { return Vec::new() };
         let config = match loaded {
             Some(loaded) => loaded.config(),
@@ -92,54 +99,40 @@ impl Follower {
         let file = loaded.and_then(|it| Some(it.content.as_ref()?.members(it.file.path())));
         problems.extend(file.into_iter().flat_map(|members| members.problems));
         let written = loaded.and_then(|it| it.file.modified()).unwrap_or_else(clock::now);
-        let changes = self.roster.changes(&team.name, config, written).into_iter();
-        changes.map(|(time, member, kind)| (time, Due::Roster(member, kind))).collect()
+        self.roster.changes(&team.name, config, written)
     }
 
     /// Joins the steps that are traces of mail to their messages: first the calls, then the frames.
     fn join(&mut self, steps: Vec<Step>, has_ended: bool) -> Vec<(Timestamp, Due)> {
-        let (mut labels, mut frames, mut places) =
-            (vec![None; steps.len()], Vec::new(), Vec::new());
-        for (place, Step { key, at, news }) in steps.iter().enumerate() {
-            match news {
-                News::Sent(message) => {
-                    let (message, extra) = (message.clone(), Default::default());
-                    let call = Sending {
-                        key: *key,
-                        kind: TraceKind::Call,
-                        message,
-                        extra,
-                        written: at.time,
-                    };
-                    labels[place] = Some(self.messages.join_sending(call, &mut self.log));
-                }
-                News::Shown(frame) => {
-                    frames.push((*key, frame.clone()));
-                    places.push(place);
-                }
-                _ => {}
-            }
-        }
+        let (messages, log) = (&mut self.messages, &mut self.log);
+        let join_call = |Step { key, at, news }: &Step| {
+            let News::Sent(message) = news else { return None };
+            let (key, message, extra) = (*key, message.clone(), Default::default());
+            let call = Sending { key, kind: TraceKind::Call, message, extra, written: at.time };
+            Some(messages.join_sending(call, log))
+        };
+        let calls = Vec::from_iter(steps.iter().map(join_call));
         let has_inboxes = self.subject.team().is_some() && !has_ended;
-        let shown = self.messages.join_frames(frames, has_inboxes, has_ended, &mut self.log);
-        places.into_iter().zip(shown).for_each(|(place, label)| labels[place] = label);
-        steps
-            .into_iter()
-            .zip(labels)
-            .map(|(step, label)| (step.at.order, Due::Step(step, label)))
-            .collect()
+        let join_frame = |(step, mut label): (Step, _)| {
+            if let News::Shown(frame) = &step.news {
+                let place = FramePlace { is_main: step.at.writer.is_main, has_inboxes, has_ended };
+                label = messages.join_frame(step.key, frame, place, log);
+            }
+            (step.at.order, Due::Step(step, label))
+        };
+        steps.into_iter().zip(calls).map(join_frame).collect()
     }
 
-    fn ready_messages(&mut self, has_ended: bool) -> Vec<(Timestamp, Label)> {
-        if has_ended {
-            return self.arrivals.take_all();
+    fn tell_presence(&mut self, activity: &TeamActivity) {
+        let (members, future) = (&self.roster.members, &mut FutureTimes::default());
+        let all = presence::judge_by(activity, members, self.mail.signs(), self.presence, future);
+        for presence in all {
+            let Some(time) = self.roster.time_of_change(&presence) else { continue };
+            match presence.since.is_some_and(|since| self.is_behind(&presence.name, since)) {
+                true => self.awaits_scan = true,
+                false => self.roster.add_presence(time, presence, &mut self.log),
+            }
         }
-        // Only a client in a process of its own keeps that flag.
-        let is_running = |name: &str| match name == self.scope.lead {
-            true => self.is_lead_alive,
-            false => self.roster.members.iter().any(|it| it.name == name && it.is_active.is_some()),
-        };
-        self.arrivals.take_ready(&self.messages, &self.steps, is_running)
     }
 
     fn tell_one(&mut self, time: Timestamp, due: Due) {

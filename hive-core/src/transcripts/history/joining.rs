@@ -69,44 +69,50 @@ impl MessageTable {
         number
     }
 
-    /// Adds frames, oldest first.
-    pub(crate) fn add_frames(&mut self, frames: Vec<KnownMessage>) {
-        for frame in self.pair_frames(frames).into_iter().filter_map(Result::err) {
+    /// Adds frames, oldest first. Each confirms the oldest message that was sent before it.
+    pub(super) fn add_frames(&mut self, frames: Vec<KnownMessage>) {
+        let mut unpaired = Vec::new();
+        for frame in frames {
             let content = frame.content_key();
-            let number = self.new_number();
-            self.insert(number, *frame, content);
+            match self.sent_before(&frame, content, frame.traces) {
+                Some(number) => self.confirm(number, frame),
+                None => unpaired.push((frame, content)),
+            }
+        }
+        for (frame, content) in unpaired {
+            match self.marked_read(&frame, content) {
+                Some(number) => self.confirm(number, frame),
+                None => {
+                    let number = self.new_number();
+                    self.insert(number, frame, content);
+                }
+            }
         }
     }
 
-    /// Has each frame confirm the oldest message that was sent before it, and gives that message.
-    /// A frame that has none is given back.
-    pub(crate) fn pair_frames(
+    /// Has a frame confirm its message, and gives that, for a caller that cannot correct itself
+    /// later. With `may_precede_removal`, that can be a row which is still unread.
+    pub(crate) fn pair_frame(
         &mut self,
-        frames: Vec<KnownMessage>,
-    ) -> Vec<Result<usize, Box<KnownMessage>>> {
-        let pair = |frame: KnownMessage| {
-            let by_id = || self.with_id_of(&frame, |known| known.traces.frame.is_none());
-            let is_earlier =
-                |(time, _): &Position| frame.timestamp.is_none() || *time <= frame.timestamp;
-            let oldest = || self.oldest(frame.content_key(), |it| it.awaits(frame.traces));
-            let found = frame.traces.has_own_id.then(by_id).flatten();
-            let found = found.or_else(|| Some(oldest().filter(is_earlier)?.1));
-            self.confirm_if_found(found, frame)
+        frame: &KnownMessage,
+        may_precede_removal: bool,
+    ) -> Option<usize> {
+        let content = frame.content_key();
+        let unread = || {
+            let as_undrained = Traces { frame: Some(Shown::Framed), ..frame.traces };
+            self.sent_before(frame, content, as_undrained).filter(|_| may_precede_removal)
         };
-        let paired: Vec<_> = frames.into_iter().map(pair).collect();
-        // A row that is marked read has been taken, even if its sender's clock says "not yet".
-        let mut pair_with_marked = |frame: Box<KnownMessage>| {
-            let is_marked =
-                |traces: Traces| traces.awaits(frame.traces) && traces.inbox == Some(Stored::Read);
-            let found = self.oldest(frame.content_key(), is_marked).map(|(_, number)| number);
-            self.confirm_if_found(found, *frame)
-        };
-        paired.into_iter().map(|paired| paired.or_else(&mut pair_with_marked)).collect()
+        let taken = self.sent_before(frame, content, frame.traces);
+        let number = taken.or_else(|| self.marked_read(frame, content)).or_else(unread)?;
+        self.confirm(number, frame.clone());
+        Some(number)
     }
 
-    /// A message like that one which has been shown, and whose row is marked read in its inbox.
-    pub(crate) fn read_and_shown_like(&self, message: &KnownMessage) -> Option<usize> {
-        let fits = |traces: Traces| traces.inbox == Some(Stored::Read) && traces.frame.is_some();
+    /// A message like that one which has been shown, and whose row is still in its inbox.
+    pub(crate) fn shown_row_like(&self, message: &KnownMessage) -> Option<usize> {
+        let fits = |traces: Traces| {
+            traces.inbox.is_some_and(|row| row != Stored::Gone) && traces.frame.is_some()
+        };
         Some(self.oldest(message.content_key(), fits)?.1)
     }
 
@@ -179,14 +185,20 @@ impl MessageTable {
         by_id.or_else(|| Some(first_after()?.1))
     }
 
-    fn confirm_if_found(
-        &mut self,
-        found: Option<usize>,
-        frame: KnownMessage,
-    ) -> Result<usize, Box<KnownMessage>> {
-        let Some(number) = found else { return Err(Box::new(frame)) };
-        self.confirm(number, frame);
-        Ok(number)
+    /// The message with the frame's id, or else the oldest one before it that awaits such a frame.
+    fn sent_before(&self, frame: &KnownMessage, content: u64, kind: Traces) -> Option<usize> {
+        let by_id = || self.with_id_of(frame, |known| known.traces.frame.is_none());
+        let is_earlier =
+            |(time, _): &Position| frame.timestamp.is_none() || *time <= frame.timestamp;
+        let oldest = || self.oldest(content, |traces| traces.awaits(kind)).filter(is_earlier);
+        frame.traces.has_own_id.then(by_id).flatten().or_else(|| Some(oldest()?.1))
+    }
+
+    /// A row that is marked read has been taken, even if its sender's clock says "not yet".
+    fn marked_read(&self, frame: &KnownMessage, content: u64) -> Option<usize> {
+        let is_marked =
+            |traces: Traces| traces.awaits(frame.traces) && traces.inbox == Some(Stored::Read);
+        Some(self.oldest(content, is_marked)?.1)
     }
 
     fn confirm(&mut self, number: usize, frame: KnownMessage) {

@@ -2,7 +2,7 @@
 
 use super::table::{KnownMessage, Stored, Traces};
 use crate::{
-    format::transcript::direct::MAIN,
+    format::transcript::{direct::MAIN, meta::Spawn},
     model::{Message, MessageRoute, Receipt},
     team_files::OwnSend,
     transcripts::{
@@ -84,6 +84,18 @@ impl KnownMessage {
             ..Self::default()
         };
         recipients.iter().map(message).collect()
+    }
+
+    /// The prompt that starts a teammate.
+    pub(crate) fn of_spawn(spawn: Spawn, id: String, writer: &MailWriter) -> Self {
+        Self {
+            id,
+            sender: writer.name.clone(),
+            recipient: spawn.name,
+            text: spawn.prompt,
+            traces: Traces { call: true, ..Traces::default() },
+            ..Self::default()
+        }
     }
 
     pub(crate) fn of_frame(seen: &Seen, recipient: &str) -> Self {

@@ -132,7 +132,7 @@ impl Facts {
             self.head.team = row.team.and_then(Raw::string);
             self.head.agent = row.team.and(row.agent).and_then(Raw::string);
         }
-        // The first row may not be the turn's start (see "late prompt" in `releases`).
+        // The first row may not be the turn's start (see "late rows" in `releases`).
         let precedes = self.continues.is_some() && uuid() == self.continues;
         if row.kind != Kind::Attachment && (self.opening.is_none() || precedes) {
             let first = frames.first().map(|frame| fingerprint(frame::canonical(&frame.text)));

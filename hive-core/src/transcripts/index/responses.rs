@@ -102,7 +102,7 @@ impl OpenResponses {
 
     /// Whether a row with that response's id must belong to a new one.
     fn is_over(&self, open: &OpenResponse, time: Option<Timestamp>, tokens: Tokens) -> bool {
-        // By their times, since a prompt can be written late (see "late prompt" in `releases`).
+        // By their times, since a prompt can be written late (see "late rows" in `releases`).
         let is_prompted = open.time < self.last_prompt && self.last_prompt <= time;
         // A tool can return while its response goes on, but that does not change the input.
         let has_more_input = |earlier: Tokens| earlier.longest_input < tokens.longest_input;

@@ -186,7 +186,7 @@ impl FileSummary {
         facts.turns_mut(context.team).result(call_id);
         match (self.open_calls.remove(&call_id), row.tool_result) {
             (Some((key, OpenCall::Agent)), Some(details)) => match Spawn::read(details) {
-                Some(Spawn { name, team, prompt }) => {
+                Some(Spawn { name, team, prompt, .. }) => {
                     team.iter().for_each(|team| facts.name_team(team));
                     self.records.spawns.push((name, fingerprint(frame::canonical(&prompt))));
                 }
@@ -204,7 +204,7 @@ impl FileSummary {
                 };
                 facts.name = facts.name.take().or_else(|| outcome.sender.clone());
                 if !self.skips_texts {
-                    let id = format!("sent-{}", short_digest(&[id.bytes()]));
+                    let id = send::derived_id(id);
                     let sent = Sent { id, call, outcome, called, returned: context.time };
                     let trace = MailTrace::Sent(Box::new(sent));
                     self.records.mail.push(MailRecord {

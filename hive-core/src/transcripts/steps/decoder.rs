@@ -13,9 +13,10 @@ use crate::{
     format::{
         journal::SourceKey,
         transcript::{
+            meta::Spawn,
             prompt, row,
             row::{Block, Kind, Row, UserRow},
-            tool,
+            send, tool,
             tool::TaskCall,
         },
     },
@@ -41,7 +42,7 @@ pub(crate) struct Writer {
     /// It runs in the lead's process.
     pub(super) is_in_lead: bool,
     /// It has a process of its own, and so can have a user.
-    is_main: bool,
+    pub(crate) is_main: bool,
     team: TeamTag,
     mail: MailWriter,
 }
@@ -86,9 +87,11 @@ pub(super) struct RowDecoder {
 #[derive(Default)]
 struct OpenTool {
     tool: String,
+    subject: Option<String>,
     input: Object,
+    called: Option<Timestamp>,
     changed_file: Option<PathBuf>,
-    task: Option<(TaskCall, Timestamp)>,
+    task: Option<TaskCall>,
 }
 
 /// One row, and where its steps go.
@@ -182,14 +185,17 @@ impl RowDecoder {
     ) {
         let (tool_use_id, (input, is_cut)) =
             (id.string().unwrap_or_default(), tool::read_input(raw));
+        let subject = row::subject(raw);
         let open = OpenTool {
             tool: tool.to_owned(),
+            subject: subject.clone(),
             input: input.clone(),
+            called: Some(steps.at.time),
             changed_file: tool::changed_file(tool, raw),
-            task: TaskCall::start(tool, raw).map(|call| (call, steps.at.time)),
+            task: TaskCall::start(tool, raw),
         };
         self.open_calls.insert(tool_use_id.clone(), open);
-        let (tool, subject) = (tool.to_owned(), row::subject(raw));
+        let tool = tool.to_owned();
         let started = EntryKind::ToolStarted { tool_use_id, tool, subject, input, is_cut };
         steps.add("call", number, News::Entry(started));
     }
@@ -203,7 +209,7 @@ impl RowDecoder {
         failed: bool,
     ) {
         let tool_use_id = id.string().unwrap_or_default();
-        let OpenTool { tool, input, changed_file, task } =
+        let OpenTool { tool, subject, input, called, changed_file, task } =
             self.open_calls.remove(&tool_use_id).unwrap_or_default();
         if let Some(allowed) = tool::permission_answer(steps.row) {
             let (id, tool) = (tool_use_id.clone(), tool.clone());
@@ -216,10 +222,17 @@ impl RowDecoder {
         }
         let (details, (result, is_cut)) = (steps.row.tool_result, tool::read_result(content));
         let is_error = failed || !tool::has_succeeded(details);
-        if let Some((call, called)) = task.filter(|_| !is_error)
+        if let Some((call, called)) = task.zip(called).filter(|_| !is_error)
             && let Some(call) = call.finish(details, &result)
         {
             steps.add("task", number, News::Task(call, called));
+        }
+        // The teammate's own transcript can be written after the lead's next message to it.
+        if let Some(spawn) = details.and_then(Spawn::read).filter(|it| it.is_in_process) {
+            let (writer, summary) = (&steps.at.writer.mail, subject);
+            let prompt = KnownMessage::of_spawn(spawn, send::derived_id(id), writer);
+            let prompt = KnownMessage { summary, timestamp: called, ..prompt };
+            steps.add("spawned", number, News::Sent(prompt));
         }
         if tool == tool::DELETE_TEAM && !is_error {
             steps.queue.team_deletions.push(steps.at.order);

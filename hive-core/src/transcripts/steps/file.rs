@@ -1,17 +1,15 @@
-//! One transcript's rows, given to the decoder in their true order.
+//! Reading one transcript on from where the last read stopped.
 
 use std::{
-    collections::VecDeque,
     ops::ControlFlow,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
-
 use super::{
-    decoder::{Progress, RowDecoder, Writer},
+    decoder::{Progress, Writer},
+    ordered_rows::OrderedRows,
     queue::StepQueue,
 };
 use crate::{
@@ -19,35 +17,20 @@ use crate::{
     format::{
         journal::SourceKey,
         releases::TRANSCRIPT_DELAY,
-        transcript::{
-            line,
-            row::{Kind, Row, UserRow},
-        },
+        transcript::{line, row::Row},
     },
     store::{
         Operation,
         tail::{Growth, Tail},
     },
-    transcripts::{fingerprint, index::file::UNFINISHED_LINE},
+    transcripts::index::file::UNFINISHED_LINE,
 };
-
-/// A response's parent is among this many rows before it, and its late prompt within as many after.
-const NEARBY_ROWS: usize = 64;
 
 pub(super) struct StepFile {
     pub(super) writer: Arc<Writer>,
     tail: Tail,
     grew_at: Instant,
     rows: OrderedRows,
-}
-
-#[derive(Default)]
-struct OrderedRows {
-    decoder: RowDecoder,
-    recent_ids: VecDeque<u64>,
-    /// The rows of a response whose prompt is still to come (see "late prompt" in `releases`).
-    held: Vec<(SourceKey, Vec<u8>)>,
-    held_time: Option<Timestamp>,
 }
 
 impl StepFile {
@@ -97,7 +80,7 @@ impl StepFile {
     }
 
     pub(super) fn is_waiting(&self) -> bool {
-        !self.rows.held.is_empty() || self.rows.decoder.turn_ends.is_waiting()
+        self.rows.is_holding() || self.rows.decoder.turn_ends.is_waiting()
     }
 
     pub(super) fn progress(&self) -> Option<Progress> {
@@ -127,36 +110,4 @@ fn key_of(row: &Row<'_>, path: &Path, offset: u64) -> SourceKey {
         return SourceKey::of(&[name.as_bytes(), row.object().bytes()]).part("offset", offset);
     };
     SourceKey::of(&[id.bytes()])
-}
-
-impl OrderedRows {
-    fn take(&mut self, row: &Row<'_>, key: SourceKey, writer: &Arc<Writer>, queue: &mut StepQueue) {
-        let lacks_parent = row.kind == Kind::Assistant
-            && row.parent.is_some_and(|id| !self.recent_ids.contains(&fingerprint(id.bytes())));
-        self.recent_ids.extend(row.uuid.map(|id| fingerprint(id.bytes())));
-        self.recent_ids.drain(..self.recent_ids.len().saturating_sub(NEARBY_ROWS));
-
-        let follows_held =
-            !self.held.is_empty() && matches!(row.kind, Kind::Assistant | Kind::System);
-        if (lacks_parent || follows_held) && self.held.len() < NEARBY_ROWS {
-            self.held_time = self.held_time.or(row.time());
-            return self.held.push((key, row.object().bytes().to_vec()));
-        }
-        let is_late_prompt =
-            row.as_user_row() == Some(UserRow::Prompt) && row.time() <= self.held_time;
-        if !is_late_prompt && (follows_held || row.kind == Kind::User) {
-            self.release(writer, queue);
-        }
-        self.decoder.take(row, key, writer, queue);
-        if is_late_prompt {
-            self.release(writer, queue);
-        }
-    }
-
-    fn release(&mut self, writer: &Arc<Writer>, queue: &mut StepQueue) {
-        self.held_time = None;
-        for (key, line) in self.held.drain(..) {
-            Row::parse(&line).iter().for_each(|row| self.decoder.take(row, key, writer, queue));
-        }
-    }
 }

@@ -1,10 +1,11 @@
 //! Everything that the agents of a team or a session did, as steps in order.
 //!
 //! The index keeps no texts of turns or tools, so each `file` is read again here. The `decoder`
-//! turns its rows into steps, with the help of `turn_ends`, and the `queue` holds them.
+//! turns its `ordered_rows` into steps, with the help of `turn_ends`, and the `queue` holds them.
 
 mod decoder;
 mod file;
+mod ordered_rows;
 mod queue;
 mod turn_ends;
 

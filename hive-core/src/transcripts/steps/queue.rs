@@ -14,7 +14,7 @@ use crate::{
         journal::SourceKey,
         transcript::{task_event::TaskEvent, tool::TaskCall},
     },
-    model::{BackgroundTask, EntryKind, ModelUsage},
+    model::{BackgroundKind, BackgroundTask, EntryKind, ModelUsage},
     transcripts::{
         background_runs::BackgroundRuns,
         history::table::KnownMessage,
@@ -122,7 +122,7 @@ impl StepQueue {
         events.sort_by_key(|(at, _)| at.order);
         for (at, event) in events {
             self.runs.take(event, at.writer.is_in_lead);
-            for (number, task) in self.runs.take_started_runs() {
+            for (number, task) in self.runs.take_started_runs().into_iter().filter(is_work) {
                 self.starters.insert(task.id.clone(), Arc::clone(&at.writer));
                 let key = run_key(&task).part("started", number);
                 self.add(key, &at, || News::Entry(EntryKind::BackgroundStarted { task }));
@@ -139,13 +139,18 @@ impl StepQueue {
     }
 
     fn add_ended_runs(&mut self, time: Timestamp, order: Timestamp) {
-        for (number, task) in self.runs.take_ended_runs() {
+        for (number, task) in self.runs.take_ended_runs().into_iter().filter(is_work) {
             let writer = self.starters.get(&task.id).cloned().unwrap_or_default();
             let (key, at) =
                 (run_key(&task).part("ended", number), StepPlace { time, order, writer });
             self.add(key, &at, || News::Entry(EntryKind::BackgroundEnded { task }));
         }
     }
+}
+
+/// One release also lists its teammates as background tasks.
+fn is_work((_, task): &(u64, BackgroundTask)) -> bool {
+    task.kind != BackgroundKind::InProcessTeammate
 }
 
 fn run_key(task: &BackgroundTask) -> SourceKey {

@@ -69,7 +69,12 @@ impl TurnEnds {
             (_, Some(UserRow::ToolResult | UserRow::Interruption)) => {
                 silence == Some(Duration::ZERO)
             }
-            _ if is_in_order && row.is_system("turn_duration") => self.is_in_turn,
+            // See "early duration" in `releases`.
+            _ if is_in_order && row.is_system("turn_duration") && self.likely.is_none() => {
+                self.likely = self.is_in_turn.then_some(LikelyEnd { after_silence: None });
+                return;
+            }
+            _ if is_in_order && row.is_system("turn_duration") => true,
             _ if is_in_order && row.is_system("stop_hook_summary") => self.likely.is_some(),
             _ if silence == Some(Duration::ZERO) => true,
             _ => return,
