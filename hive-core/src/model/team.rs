@@ -144,11 +144,8 @@ pub(crate) const LEAD: &str = "team-lead";
 /// The person at the keyboard, who can be written to without being a member.
 pub(crate) const USER: &str = "user";
 
-/// The backend, and the pane, of a teammate that runs in the lead's process.
-pub(crate) const IN_PROCESS: &str = "in-process";
-
 impl Member {
     pub(crate) fn is_in_process(&self) -> bool {
-        self.backend_type.as_deref() == Some(IN_PROCESS)
+        self.backend_type.as_deref() == Some("in-process")
     }
 }

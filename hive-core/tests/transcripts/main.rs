@@ -11,5 +11,6 @@ mod reading;
 mod receipts;
 mod releases;
 mod support;
+mod timeline;
 mod usage;
 mod whole_root;

@@ -1,7 +1,7 @@
 //! What says whose transcript a file is.
 
 use super::text_at;
-use crate::{json, json::Raw, model::IN_PROCESS};
+use crate::{json, json::Raw};
 
 /// The `.meta.json` beside the transcript of an agent that runs inside another's process.
 #[derive(Debug)]
@@ -34,8 +34,6 @@ pub(crate) struct Spawn {
     pub(crate) name: String,
     pub(crate) team: Option<String>,
     pub(crate) prompt: String,
-    /// It runs in the lead's process, and is given its prompt without an inbox.
-    pub(crate) is_in_process: bool,
 }
 
 impl Spawn {
@@ -45,7 +43,6 @@ impl Spawn {
             name: text_at(result, "name")?,
             team: text_at(result, "team_name"),
             prompt: text_at(result, "prompt").unwrap_or_default(),
-            is_in_process: text_at(result, "tmux_pane_id").is_some_and(|pane| pane == IN_PROCESS),
         })
     }
 }

@@ -48,7 +48,7 @@ impl MessageTable {
         until: Option<Timestamp>,
     ) -> usize {
         let content = new.content_key();
-        let may_lack_id = new.traces.call || new.traces.log.is_some();
+        let may_lack_id = new.traces.call || new.traces.log.is_some() || !new.traces.has_own_id;
         let nearest = || may_lack_id.then(|| self.nearest(&new, content, until)).flatten();
         let Some(number) = self.same_id(&new).or_else(nearest) else {
             self.insert(new_number, new, content);
@@ -163,7 +163,9 @@ impl MessageTable {
         let time = new.timestamp?;
         let end = until.unwrap_or(time).max(time);
         let fits = |traces: Traces| {
-            traces.lacks(new.traces) && !(traces.has_own_id && new.traces.has_own_id)
+            // A row is read after its call only if its inbox could not be read in time.
+            let may_precede = new.traces.inbox.is_none() || (traces.call && !traces.has_own_id);
+            traces.lacks(new.traces) && !(traces.has_own_id && new.traces.has_own_id) && may_precede
         };
         let near = self.around(content, Some(time), fits).flatten().flatten();
         let near = near.filter(|(other, _)| is_near(*other, Some(time), Some(end)));

@@ -186,7 +186,7 @@ impl FileSummary {
         facts.turns_mut(context.team).result(call_id);
         match (self.open_calls.remove(&call_id), row.tool_result) {
             (Some((key, OpenCall::Agent)), Some(details)) => match Spawn::read(details) {
-                Some(Spawn { name, team, prompt, .. }) => {
+                Some(Spawn { name, team, prompt }) => {
                     team.iter().for_each(|team| facts.name_team(team));
                     self.records.spawns.push((name, fingerprint(frame::canonical(&prompt))));
                 }

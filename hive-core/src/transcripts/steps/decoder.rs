@@ -228,7 +228,7 @@ impl RowDecoder {
             steps.add("task", number, News::Task(call, called));
         }
         // The teammate's own transcript can be written after the lead's next message to it.
-        if let Some(spawn) = details.and_then(Spawn::read).filter(|it| it.is_in_process) {
+        if let Some(spawn) = details.and_then(Spawn::read) {
             let (writer, summary) = (&steps.at.writer.mail, subject);
             let prompt = KnownMessage::of_spawn(spawn, send::derived_id(id), writer);
             let prompt = KnownMessage { summary, timestamp: called, ..prompt };

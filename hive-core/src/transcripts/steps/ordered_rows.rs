@@ -11,6 +11,7 @@ use super::{
 use crate::{
     format::{
         journal::SourceKey,
+        releases::TRANSCRIPT_DELAY,
         transcript::row::{Kind, Row, UserRow},
     },
     json::Raw,
@@ -25,13 +26,14 @@ pub(super) struct OrderedRows {
     pub(super) decoder: RowDecoder,
     /// The ids of the last rows that the decoder has had.
     recent_ids: VecDeque<u64>,
-    /// The rows whose parent is still to come, and those that follow from them.
+    /// The rows whose parent is still to come, and the later ones.
     held: Vec<HeldRow>,
 }
 
 struct HeldRow {
     key: SourceKey,
     id: Option<u64>,
+    /// The row that it must follow.
     parent: u64,
     time: Option<Timestamp>,
     line: Vec<u8>,
@@ -49,15 +51,20 @@ impl OrderedRows {
         writer: &Arc<Writer>,
         queue: &mut StepQueue,
     ) {
-        let time = row.time();
-        if let Some(parent) = id_of(row.parent).filter(|parent| self.must_wait(row, *parent)) {
+        let (time, first) = (row.time(), self.held.first().and_then(|held| held.time));
+        let has_waited = |(now, then): (Timestamp, Timestamp)| {
+            now > then && now.duration_since(then).unsigned_abs() > TRANSCRIPT_DELAY
+        };
+        if self.held.len() == NEARBY_ROWS || time.zip(first).is_some_and(has_waited) {
+            self.release(writer, queue);
+        }
+        let parent = id_of(row.parent).filter(|parent| self.must_wait_for(*parent, row));
+        let is_later = self.held.last().is_some_and(|held| held.time < time);
+        if let Some(parent) =
+            parent.or_else(|| self.held.iter().rev().find_map(|held| held.id).filter(|_| is_later))
+        {
             let line = row.object().bytes().to_vec();
             return self.held.push(HeldRow { key, id: id_of(row.uuid), parent, time, line });
-        }
-        // It is not what the earlier ones wait for, and must not overtake them.
-        let is_turns = matches!(row.kind, Kind::User | Kind::Assistant);
-        if is_turns && self.held.iter().all(|held| held.time < time) {
-            self.release(writer, queue);
         }
         self.give(row, key, writer, queue);
         while let Some(at) = self.held.iter().position(|it| self.recent_ids.contains(&it.parent)) {
@@ -73,13 +80,12 @@ impl OrderedRows {
         held.iter().for_each(|row| self.give_held(row, writer, queue));
     }
 
-    fn must_wait(&self, row: &Row<'_>, parent: u64) -> bool {
+    fn must_wait_for(&self, parent: u64, row: &Row<'_>) -> bool {
         // A prompt's parent can be in another file.
         let has_parent_here =
             row.kind == Kind::Assistant || row.as_user_row() == Some(UserRow::ToolResult);
         let is_missing = || has_parent_here && !self.recent_ids.contains(&parent);
-        self.held.len() < NEARBY_ROWS
-            && (self.held.iter().any(|held| held.id == Some(parent)) || is_missing())
+        self.held.iter().any(|held| held.id == Some(parent)) || is_missing()
     }
 
     fn give_held(&mut self, held: &HeldRow, writer: &Arc<Writer>, queue: &mut StepQueue) {
