@@ -1,13 +1,16 @@
 //! Shows a live team's members, board and mail: `cargo run --example monitor -- TEAM [--once]`.
 
 use std::{
+    collections::BTreeMap,
     env,
     io::{self, IsTerminal, Write},
     process::ExitCode,
     time::Duration,
 };
 
-use hive_core::{Event, HistoryQuery, Hive, PresenceState, Result, TaskStatus, Team};
+use hive_core::{
+    EntryKind, Hive, PresenceState, Problem, Task, TaskStatus, TimelineEntry, TimelineMessage,
+};
 
 const WIDTH: usize = 88;
 const MESSAGES: usize = 10;
@@ -39,87 +42,144 @@ fn main() -> ExitCode {
 }
 
 fn monitor(name: &str, once: bool) -> Result<(), Box<dyn std::error::Error>> {
-    // One handle throughout, so that each drawing reads only what is new in the transcripts.
-    let team = Hive::discover()?.team(name)?;
-    if once {
-        return Ok(io::stdout().write_all(draw(&team)?.as_bytes())?);
-    }
-    let watcher = team.watch()?;
+    let timeline = Hive::discover()?.team(name)?.timeline()?;
     let clear = if io::stdout().is_terminal() { "\x1b[H\x1b[2J" } else { "\n" };
-    let mut shown = String::new();
-    loop {
-        // A file that cannot be read now may be readable at the next look.
-        let screen = draw(&team).unwrap_or_else(|error| line(&[(RED, 0, &error.to_string())]));
+    let (mut view, mut shown) = (TeamView::default(), String::new());
+    while !timeline.has_ended() {
+        timeline.poll(Duration::MAX)?.into_iter().for_each(|entry| view.apply(entry));
+        let screen = view.draw();
+        if once {
+            return Ok(io::stdout().write_all(screen.as_bytes())?);
+        }
         if screen != shown {
             write!(io::stdout(), "{clear}{screen}")?;
             shown = screen;
         }
-        // Spending tokens is no event, so it also looks once a second.
-        let events = watcher.poll(Duration::from_secs(1))?;
-        if events.iter().any(|event| matches!(event, Event::TeamRemoved { .. })) {
-            return Ok(writeln!(io::stdout(), "\nThe team has ended")?);
+    }
+    Ok(writeln!(io::stdout(), "\nThe team has ended")?)
+}
+
+/// What the entries so far come to.
+#[derive(Default)]
+struct TeamView {
+    name: String,
+    members: Vec<MemberView>,
+    tasks: Vec<Task>,
+    /// The last messages, by the `seq` of their entries.
+    mail: BTreeMap<u64, TimelineMessage>,
+    problems: Vec<Problem>,
+}
+
+#[derive(Default)]
+struct MemberView {
+    name: String,
+    state: Option<PresenceState>,
+    tokens_in: u64,
+    tokens_out: u64,
+    last_tool: String,
+}
+
+impl TeamView {
+    fn apply(&mut self, entry: TimelineEntry) {
+        let member = self.members.iter_mut().find(|it| Some(&it.name) == entry.member.as_ref());
+        match (entry.kind, member) {
+            (EntryKind::TeamStarted { team, .. }, _) => self.name = team,
+            (EntryKind::MemberAdded { details, .. }, _) => {
+                self.members.push(MemberView { name: details.name, ..MemberView::default() });
+            }
+            (EntryKind::MemberRemoved { details, .. }, _) => {
+                self.members.retain(|member| member.name != details.name);
+            }
+            (EntryKind::PresenceChanged { presence, .. }, Some(member)) => {
+                member.state = Some(presence.state);
+            }
+            (EntryKind::ToolStarted { tool, .. }, Some(member)) => member.last_tool = tool,
+            (EntryKind::Spend { usage, .. }, Some(member)) => {
+                member.tokens_in += usage.input_tokens
+                    + usage.cache_creation_input_tokens
+                    + usage.cache_read_input_tokens;
+                member.tokens_out += usage.output_tokens;
+            }
+            (EntryKind::TaskAdded { task, .. }, _) => self.tasks.push(task),
+            (EntryKind::TaskChanged { task, .. }, _) => {
+                self.tasks
+                    .iter_mut()
+                    .filter(|it| it.id == task.id)
+                    .for_each(|it| *it = task.clone());
+            }
+            (EntryKind::TaskRemoved { task, .. }, _) => self.tasks.retain(|it| it.id != task.id),
+            (EntryKind::Message { message, .. }, _) if !message.is_control() => {
+                self.mail.insert(entry.seq, message);
+                if self.mail.len() > MESSAGES {
+                    self.mail.pop_first();
+                }
+            }
+            (EntryKind::MessageStateChanged { message_seq, state, .. }, _) => {
+                self.mail.entry(message_seq).and_modify(|message| message.state = state);
+            }
+            (EntryKind::Problem { problem, .. }, _) => self.problems.push(problem),
+            _ => {}
         }
     }
-}
 
-fn draw(team: &Team) -> Result<String> {
-    Ok([members(team)?, board(team)?, mail(team)?].join("\n"))
-}
-
-fn members(team: &Team) -> Result<String> {
-    let usage = team.usage()?;
-    let mut text = line(&[(BOLD, 31, team.name()), (DIM, 0, "tokens in  tokens out   last tool")]);
-    for presence in team.presence()? {
-        let style = match presence.state {
-            PresenceState::Active => GREEN,
-            PresenceState::Terminated => RED,
-            _ => YELLOW,
-        };
-        let spent = usage.get(&presence.name).cloned().unwrap_or_default();
-        let input =
-            spent.input_tokens + spent.cache_creation_input_tokens + spent.cache_read_input_tokens;
-        text += &line(&[
-            (CYAN, 20, &presence.name),
-            (style, 10, presence.state.as_str()),
-            (PLAIN, 23, &format!("{input:>9} {:>11}", spent.output_tokens)),
-            (DIM, 0, spent.activities.last().map_or("", |activity| &activity.tool)),
-        ]);
+    fn draw(&self) -> String {
+        let problems = self.problems.iter().map(|it| line(&[(RED, 0, &it.to_string())]));
+        [self.members(), self.board(), self.mail()].join("\n") + &String::from_iter(problems)
     }
-    Ok(text)
-}
 
-fn board(team: &Team) -> Result<String> {
-    let (tasks, blocked) = (team.tasks().list()?, team.tasks().blocked()?);
-    let mut text = line(&[(BOLD, 0, "Board")]);
-    for task in tasks.iter() {
-        let (style, status) = match &task.status {
-            TaskStatus::Completed => (GREEN, "completed"),
-            TaskStatus::InProgress => (YELLOW, "in progress"),
-            _ if blocked.iter().any(|other| other.id == task.id) => (DIM, "blocked"),
-            other => (PLAIN, other.as_str()),
-        };
-        text += &line(&[
-            (DIM, 4, &format!("#{}", task.id)),
-            (style, 15, status),
-            (CYAN, 10, task.owner.as_deref().unwrap_or_default()),
-            (PLAIN, 0, &task.subject),
-        ]);
+    fn members(&self) -> String {
+        let mut text =
+            line(&[(BOLD, 31, &self.name), (DIM, 0, "tokens in  tokens out   last tool")]);
+        for member in &self.members {
+            let state = member.state.unwrap_or(PresenceState::Idle);
+            let style = match state {
+                PresenceState::Active => GREEN,
+                PresenceState::Terminated => RED,
+                _ => YELLOW,
+            };
+            text += &line(&[
+                (CYAN, 20, &member.name),
+                (style, 10, state.as_str()),
+                (PLAIN, 23, &format!("{:>9} {:>11}", member.tokens_in, member.tokens_out)),
+                (DIM, 0, &member.last_tool),
+            ]);
+        }
+        text
     }
-    Ok(text)
-}
 
-fn mail(team: &Team) -> Result<String> {
-    // The history, since recent clients empty an inbox as they read it.
-    let history = team.history_with(HistoryQuery::new().prose_only(true).last(MESSAGES))?;
-    let mut text = line(&[(BOLD, 0, "Mail")]);
-    for entry in history.iter() {
-        text += &line(&[
-            (CYAN, 24, &format!("{} → {}", entry.sender, entry.recipient)),
-            (DIM, 6, entry.state.as_str()),
-            (PLAIN, 0, &entry.text),
-        ]);
+    fn board(&self) -> String {
+        let mut text = line(&[(BOLD, 0, "Board")]);
+        for task in &self.tasks {
+            let blocks = |other: &Task| {
+                other.status != TaskStatus::Completed && task.blocked_by.contains(&other.id)
+            };
+            let (style, status) = match &task.status {
+                TaskStatus::Completed => (GREEN, "completed"),
+                TaskStatus::InProgress => (YELLOW, "in progress"),
+                _ if self.tasks.iter().any(blocks) => (DIM, "blocked"),
+                other => (PLAIN, other.as_str()),
+            };
+            text += &line(&[
+                (DIM, 4, &format!("#{}", task.id)),
+                (style, 15, status),
+                (CYAN, 10, task.owner.as_deref().unwrap_or_default()),
+                (PLAIN, 0, &task.subject),
+            ]);
+        }
+        text
     }
-    Ok(text)
+
+    fn mail(&self) -> String {
+        let mut text = line(&[(BOLD, 0, "Mail")]);
+        for message in self.mail.values() {
+            text += &line(&[
+                (CYAN, 24, &format!("{} → {}", message.sender, message.recipient)),
+                (DIM, 6, message.state.as_str()),
+                (PLAIN, 0, &message.text),
+            ]);
+        }
+        text
+    }
 }
 
 /// One line of cells, each with a style and a width. A width of 0 takes the rest of the line.

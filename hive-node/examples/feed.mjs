@@ -1,29 +1,42 @@
-// Prints what happens in a live team until it ends: `node feed.mjs TEAM`.
+// Prints what a team has done, and then what it does until it ends: `node feed.mjs TEAM`.
 
 import { Hive, HiveError } from "hive-node";
 
-/** @param {import("hive-node").WatchEvent} event */
-function describe(event) {
-  switch (event.kind) {
+/** @param {import("hive-node").TimelineEntry} entry */
+function describe(entry) {
+  const who = entry.member ?? entry.subagent;
+  switch (entry.kind) {
+    case "team_started":
+      return `Following ${entry.team}`;
     case "member_added":
-      return `${event.member.name} joined`;
+      return `${who} joined`;
     case "member_removed":
-      return `${event.member.name} left`;
+      return `${who} left`;
     case "presence_changed":
-      return `${event.presence.name} is ${event.presence.state}`;
-    case "message_added": {
-      const { sender, text, payload, isControl } = event.message;
-      return `${sender} → ${event.inbox}: ${isControl ? `[${payload?.type}]` : text}`;
+      return `${who} is ${entry.presence.state}`;
+    case "message": {
+      const { recipient, text, payload, isControl } = entry.message;
+      return `${who} → ${recipient}: ${isControl ? `[${payload?.type}]` : text}`;
     }
+    case "user_prompt":
+      return `The user types to ${who}: ${entry.text}`;
+    case "agent_text":
+      return `${who} says: ${entry.text}`;
+    case "tool_started":
+      return `${who} calls ${entry.tool} ${entry.subject ?? ""}`;
+    case "turn_ended":
+      return entry.error && `${who} failed: ${entry.error}`;
     case "task_added":
     case "task_changed": {
-      const { id, subject, status, owner } = event.task;
+      const { id, subject, status, owner } = entry.task;
       return `#${id} ${subject}: ${status}${owner ? ` (${owner})` : ""}`;
     }
     case "task_removed":
-      return `#${event.task.id} ${event.task.subject}: deleted`;
+      return `#${entry.task.id} ${entry.task.subject}: deleted`;
+    case "team_ended":
+      return "The team has ended";
     case "problem":
-      return `cannot read ${event.problem.path}: ${event.problem.reason}`;
+      return `cannot read ${entry.problem.path}: ${entry.problem.reason}`;
     default:
       return undefined;
   }
@@ -32,15 +45,11 @@ function describe(event) {
 /** @param {string} name */
 async function follow(name) {
   const team = await new Hive().team(name);
-  const watcher = await team.watch();
-  console.log(`Following ${team.name}`);
-  for await (const event of watcher) {
-    if (event.kind === "team_removed") break;
-    const line = describe(event);
+  for await (const entry of await team.timeline()) {
+    const line = describe(entry);
     // Agents write this text, so it must not reach the terminal as escape codes.
     if (line) console.log(line.replaceAll(/\p{Cc}+/gu, " "));
   }
-  console.log("The team has ended");
 }
 
 if (process.argv.length !== 3) {

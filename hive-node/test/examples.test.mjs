@@ -3,7 +3,7 @@
 import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
-import { readdirSync } from "node:fs";
+import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
@@ -23,7 +23,8 @@ function scratchEnvironment() {
 
 test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
   const env = scratchEnvironment();
-  const team = await new Hive(env.CLAUDE_CONFIG_DIR).createTeam("crew");
+  const hive = new Hive(env.CLAUDE_CONFIG_DIR);
+  const team = await hive.createTeam("crew", { leadSessionId: "s1" });
   const feed = spawn(process.execPath, [FEED, "crew"], { env, stdio: ["ignore", "pipe", 2] });
   t.after(() => feed.kill());
   const exited = once(feed, "exit");
@@ -31,6 +32,7 @@ test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
   const prints = async (line) => assert.equal((await lines.next()).value, line);
 
   await prints("Following crew");
+  await prints("team-lead joined");
   await team.addMember("bob");
   await prints("bob joined");
   await team.send("bob", "two\nlines\u001b[2J");
@@ -41,6 +43,12 @@ test("the feed follows a team to its end", { timeout: 60_000 }, async (t) => {
   await prints("#1 Build: in_progress (bob)");
   await team.tasks.delete(task.id);
   await prints("#1 Build: deleted");
+  const content = [{ type: "text", text: "Done" }];
+  const message = { id: "r1", content, stop_reason: "end_turn" };
+  mkdirSync(join(hive.root, "projects/p"), { recursive: true });
+  const row = JSON.stringify({ type: "assistant", timestamp: new Date(), message });
+  writeFileSync(join(hive.root, "projects/p/s1.jsonl"), `${row}\n`);
+  await prints("team-lead says: Done");
   await team.delete({ force: true });
   await prints("The team has ended");
   assert.deepEqual(await exited, [0, null]);

@@ -11,10 +11,11 @@ import {
   costReport,
   modelCost,
   pricesFromLitellm,
+  reportToMarkdown,
   userLine,
 } from "hive-node";
 
-import { crew, recorded, scratch, texts } from "./support.mjs";
+import { REPO, crew, recorded, scratch, texts } from "./support.mjs";
 
 const { equal, deepEqual, match, ok, rejects } = assert;
 
@@ -133,6 +134,29 @@ async function watching() {
   }
 }
 
+async function following() {
+  const { hive, team } = await crew();
+  const journal = join(scratch(), "crew.jsonl");
+  const receipt = await team.send("bob", "hi", { extra: { a_b: 1 } });
+  const first = await team.timeline({ journal, polling: true, pollInterval: 10 });
+  const { seq, kind, message } = (await first.poll()).at(-1);
+  deepEqual([kind, message.id, message.extra], ["message", receipt.id, { a_b: 1 }]);
+  await team.tasks.create("Build");
+  match(reportToMarkdown(await first.report()), /\| Build \|/);
+  first[Symbol.dispose]();
+  await team.delete({ force: true });
+  const [rest, kinds] = [await hive.resumeTimeline(pathToFileURL(journal), { after: seq }), []];
+  for await (const entry of rest) kinds.push(entry.kind);
+  deepEqual([kinds, rest.hasEnded, rest.isClosed], [["task_added", "team_ended"], true, true]);
+
+  const stored = join(REPO, "hive-core/tests/transcripts/fixtures/journals/version-1.jsonl");
+  equal(new Set((await hive.readJournal(stored)).map((entry) => entry.kind)).size, 23);
+  const [model] = Object.keys((await hive.journalReport(stored)).total.usage.models);
+  const prices = { [model]: { input: 0, output: 1e6, cacheCreation: 0, cacheRead: 0 } };
+  const { total } = await hive.journalReport(stored, { prices });
+  ok(total.cost.total > 0 && total.cost.total === total.usage.outputTokens);
+}
+
 const next = async (participant) => (await participant.receive())[0];
 
 async function talking() {
@@ -198,6 +222,9 @@ async function transcripts() {
     equal((await source.history({ after: entry.cursor })).length, 0);
     deepEqual(await source.usage(), (await source.usageReport()).members);
     ok((await hive.readTranscript((await source.transcripts())[0].path)).rows.length);
+    const timeline = await source.timeline();
+    ok((await timeline.poll()).some((entry) => entry.kind === "turn_ended"));
+    timeline.close();
     equal((await source.backgroundTracker().poll({ timeout: 0 })).length, 2);
   }
   const { bob } = await team.usage();
@@ -277,6 +304,7 @@ export const SCENES = [
   mail,
   tasks,
   watching,
+  following,
   talking,
   working,
   relaying,

@@ -29,6 +29,12 @@ for await (const event of watcher) {
   if (event.kind === "task_changed") exactly<Task>()(event.before);
 }
 
+for await (const entry of await team.timeline({ journal: "review.jsonl" })) {
+  if (entry.kind === "message") exactly<string>()(entry.message.sender);
+  // @ts-expect-error Only some entries have a text.
+  console.log(entry.text);
+}
+
 await using me = await team.join("linter");
 const wake = await me.wait({ timeout: 5, signal: AbortSignal.timeout(5) });
 if (wake?.kind === "task") exactly<Task>()(wake.task);

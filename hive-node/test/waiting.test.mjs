@@ -125,7 +125,7 @@ test("open handles neither keep a process alive nor warn of many calls on one si
   const source = `import { Hive } from "hive-node";
     const team = await new Hive().team("crew");
     const { signal } = new AbortController();
-    globalThis.kept = [await team.watch(), await team.relay()];
+    globalThis.kept = [await team.watch(), await team.timeline(), await team.relay()];
     await Promise.all(Array.from({ length: 30 }, () => team.send("bob", "hi", { signal })));`;
   const { status, stderr } = child(source, { root: hive.root });
   assert.deepEqual([status, stderr], [0, ""]);

@@ -8,7 +8,7 @@ from datetime import datetime, timedelta, timezone
 import hive_core as core
 import pytest
 from hive_core import Draft, NotFoundError, PermissionRequest, Price, WaitTimeoutError
-from support import PATIENCE, RECORDED, texts
+from support import PATIENCE, RECORDED, STORED_JOURNAL, texts
 
 PAYLOADS = [
     core.TaskAssignment("1", "Build"),
@@ -130,6 +130,31 @@ def watching(hive):
     assert watcher.is_closed
 
 
+def following(hive):
+    team, journal = crew(hive), hive.root / "crew.jsonl"
+    receipt = team.send("bob", "hi", extra={"a_b": 1})
+    with team.timeline(journal=journal, polling=True, poll_interval=0.01) as timeline:
+        *_, last = timeline.poll(PATIENCE)
+        assert (last.kind, last.message.id, last.message.extra) == (
+            "message",
+            receipt.id,
+            {"a_b": 1},
+        )
+        team.tasks.create("Build")
+        assert "| Build |" in timeline.report().to_markdown()
+        assert not timeline.has_ended
+    assert timeline.is_closed
+    team.delete(force=True)
+    timeline = hive.resume_timeline(journal, after=last.seq)
+    assert [entry.kind for entry in timeline] == ["task_added", "team_ended"]
+    assert (timeline.has_ended, timeline.poll(), timeline.close()) == (True, [], None)
+
+    assert len({entry.kind for entry in hive.read_journal(STORED_JOURNAL)}) == 23
+    [model] = hive.journal_report(STORED_JOURNAL).total.usage.models
+    total = hive.journal_report(STORED_JOURNAL, {model: Price(0, 1e6, 0, 0)}).total
+    assert total.cost.total == total.usage.output_tokens > 0
+
+
 def talking(hive):
     team = crew(hive)
     lead = team.as_lead()
@@ -201,6 +226,8 @@ def transcripts(hive):
         assert source.history(after=entry.cursor) == []
         assert source.usage() == source.usage_report().members
         assert hive.read_transcript(source.transcripts()[0].path).rows
+        with source.timeline() as timeline:
+            assert "turn_ended" in [entry.kind for entry in timeline.poll(0)]
         assert [run.state for run in source.background_tracker().poll(0)] == ["killed", "failed"]
     usage, price = team.usage()["bob"], Price(1e6, 0, 0, 0)
     [(model, spent)] = usage.models.items()
@@ -268,6 +295,7 @@ SCENES = [
     mail,
     tasks,
     watching,
+    following,
     talking,
     working,
     relaying,

@@ -101,7 +101,7 @@ class Actor:
 
     def __next__(self):
         try:
-            return self.stage.admit(self.special("next"), "Event")
+            return self.stage.admit(self.special("next"), "Event | TimelineEntry")
         except StopAsyncIteration:
             raise StopIteration from None
 

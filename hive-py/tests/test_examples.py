@@ -12,6 +12,7 @@ from pathlib import Path
 
 import pytest
 from hive_core import Hive
+from support import until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LONG = 60
@@ -83,7 +84,29 @@ def test_the_worker_does_its_own_tasks_until_the_end(
     assert (worker.communicate(timeout=LONG)[1], worker.returncode) == ("", 0)
 
 
-@pytest.mark.parametrize("name", ["worker.py", "coordinator.py"])
+def test_the_chat_bridge_passes_messages_both_ways_and_goes_on_after_a_restart(
+    start: Start, tmp_path: Path
+) -> None:
+    team = Hive(tmp_path / "root").create_team("crew")
+    bridge = start("chat_bridge.py", "crew")
+    print("Hello", file=bridge.stdin, flush=True)
+    assert bridge.stdout.readline() == "user to team-lead: 'Hello'\n"
+    team.send("user", "Hi\n\x1b[2J", sender="team-lead")
+    assert bridge.stdout.readline() == "team-lead to user: 'Hi\\n\\x1b[2J'\n"
+    last = Hive(tmp_path / "root").read_journal(tmp_path / "crew.jsonl")[-1]
+    until(lambda: int((tmp_path / "crew.seq").read_text()) >= last.seq)
+    bridge.kill()
+
+    team.send("user", "Meanwhile", sender="team-lead")
+    bridge = start("chat_bridge.py", "crew")
+    assert bridge.stdout.readline() == "team-lead to user: 'Meanwhile'\n"
+    team.delete(force=True)
+    assert (bridge.wait(LONG), *bridge.communicate()) == (0, "", "")
+    assert start("chat_bridge.py", "crew").communicate(timeout=LONG) == ("", "")
+    assert len((EXAMPLES / "chat_bridge.py").read_text().splitlines()) < 30
+
+
+@pytest.mark.parametrize("name", ["worker.py", "coordinator.py", "chat_bridge.py"])
 def test_without_a_team_an_example_only_gives_its_usage(
     start: Start, tmp_path: Path, name: str
 ) -> None:

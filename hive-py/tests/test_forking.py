@@ -85,6 +85,17 @@ def test_a_watcher_is_an_error_in_a_child_and_goes_on_in_its_parent():
     """) == ["conflict conflict done done done", "task_added"]
 
 
+def test_a_timeline_is_an_error_in_a_child_and_its_parent_stays_the_journals_writer():
+    assert printed("""
+        path = team.path.with_name("journal.jsonl")
+        timeline, again = team.timeline(journal=path), lambda: team.timeline(journal=path)
+        timeline.poll()
+        print(in_child(timeline.poll, timeline.close, again), outcome(again))
+        team.tasks.create("Build")
+        print(timeline.poll()[0].kind)
+    """) == ["conflict done conflict conflict", "task_added"]
+
+
 def test_a_call_that_was_forked_in_its_middle_is_an_error_in_the_child():
     assert printed("""
         parent = os.getpid()

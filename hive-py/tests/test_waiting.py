@@ -13,6 +13,7 @@ WAITS = [
     'team.send("bob", "never", timeout=1e9)',
     "team.watch().poll()",
     "list(team.watch())",
+    "list(team.timeline())",
     'team.join("me").receive()',
     'team.join("me").ask("team-lead", "Safe?")',
     "team.relay().next_batch()",
@@ -120,6 +121,27 @@ def test_cancelled_polls_lose_no_event_and_closing_ends_the_loop(hive, team):
         return [event.message.text for event in seen]
 
     assert asyncio.run(main()) == [*map(str, range(20)), "last"]
+
+
+def test_cancelled_polls_of_a_timeline_lose_no_entry_and_the_teams_end_ends_the_loop(hive, team):
+    async def main():
+        seen = []
+        async with (await AsyncHive(hive.root).team("crew")).timeline() as timeline:
+            for number in range(20):
+                team.tasks.create(str(number))
+                poll = asyncio.create_task(timeline.poll())
+                await asyncio.sleep(number / 5000)
+                poll.cancel()
+                await asyncio.wait([poll])
+                seen += [] if poll.cancelled() else poll.result()
+            await timeline.report()
+            team.delete(force=True)
+            return seen + [entry async for entry in timeline]
+
+    entries = asyncio.run(main())
+    assert [entry.seq for entry in entries] == list(range(1, len(entries) + 1))
+    assert sum(entry.kind == "task_added" for entry in entries) == 20
+    assert entries[-1].kind == "team_ended"
 
 
 def test_a_cancelled_teammate_still_leaves(hive, team):

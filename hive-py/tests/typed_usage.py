@@ -36,6 +36,9 @@ def blocking(root: Path) -> None:
         for event in watcher:
             if event.kind == "task_changed":
                 assert_type(event, TaskChanged)
+    for entry in team.timeline(journal=root / "review.jsonl"):
+        if entry.kind == "message":
+            assert_type(entry.message.sender, str)
 
     team.send("bob", "hi", form="user")  # type: ignore[call-arg]
     team.tasks.update("1", status="done")  # type: ignore[arg-type]
@@ -54,6 +57,10 @@ async def with_asyncio(root: Path) -> None:
     async with team.watch() as watcher:
         async for event in watcher:
             assert_type(event.team, str | None)
+    async with team.timeline() as timeline:
+        async for entry in timeline:
+            if entry.kind == "turn_ended":
+                assert_type(entry.text, str)
 
     await team.send("bob", 5)  # type: ignore[arg-type]
     AsyncHive(root, timeot=1)  # type: ignore[call-arg]

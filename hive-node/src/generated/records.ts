@@ -635,7 +635,7 @@ export interface TimelineMessage {
   route: MessageRoute;
   /** `queued` or `taken`. Later entries tell how it goes on. */
   state: MessageState;
-  /** The other keys of its row. */
+  /** The keys that its sender added to its row. */
   extra: JsonObject;
   /** Whether the client would act on it, rather than show it to a model as prose. */
   isControl: boolean;

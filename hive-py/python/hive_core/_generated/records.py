@@ -695,7 +695,7 @@ class TimelineMessage(Record):
     state: Literal["queued", "taken", "seen"]
     """`queued` or `taken`. Later entries tell how it goes on."""
     extra: dict[str, Any]
-    """The other keys of its row."""
+    """The keys that its sender added to its row."""
     is_control: bool
     """Whether the client would act on it, rather than show it to a model as prose."""
 
