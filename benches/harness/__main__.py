@@ -19,6 +19,7 @@ from . import (
     report,
     roots,
     tasks,
+    timeline,
     transcripts,
     watching,
 )
@@ -35,6 +36,7 @@ GROUPS = (
     transcripts,
     roots,
     history,
+    timeline,
     interactive,
 )
 DOCS = BENCHES.parent / "docs"

@@ -11,6 +11,7 @@ import os
 import shutil
 import subprocess
 import sys
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -80,8 +81,8 @@ class Worker:
         return next(int(line.split()[1]) for line in lines if line.startswith(field)) * 1024 / 1e6
 
     def cpu_seconds(self) -> float:
-        user, system = (self._proc / "stat").read_text().rpartition(")")[2].split()[11:13]
-        return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+        # Linux's id for that process's CPU clock, which is finer than the ticks in /proc.
+        return time.clock_gettime(~self.process.pid << 3 | 2)
 
     def descriptors(self) -> int:
         return len(os.listdir(self._proc / "fd"))

@@ -1,7 +1,7 @@
 //! Shows a live team's members, board and mail: `cargo run --example monitor -- TEAM [--once]`.
 
 use std::{
-    collections::BTreeMap,
+    collections::{BTreeMap, HashMap},
     env,
     io::{self, IsTerminal, Write},
     process::ExitCode,
@@ -63,7 +63,9 @@ fn monitor(name: &str, once: bool) -> Result<(), Box<dyn std::error::Error>> {
 #[derive(Default)]
 struct TeamView {
     name: String,
-    members: Vec<MemberView>,
+    roster: Vec<String>,
+    /// By name. A lead can have been at work before it made its team.
+    agents: HashMap<Option<String>, AgentView>,
     tasks: Vec<Task>,
     /// The last messages, by the `seq` of their entries.
     mail: BTreeMap<u64, TimelineMessage>,
@@ -71,8 +73,7 @@ struct TeamView {
 }
 
 #[derive(Default)]
-struct MemberView {
-    name: String,
+struct AgentView {
     state: Option<PresenceState>,
     tokens_in: u64,
     tokens_out: u64,
@@ -81,43 +82,37 @@ struct MemberView {
 
 impl TeamView {
     fn apply(&mut self, entry: TimelineEntry) {
-        let member = self.members.iter_mut().find(|it| Some(&it.name) == entry.member.as_ref());
-        match (entry.kind, member) {
-            (EntryKind::TeamStarted { team, .. }, _) => self.name = team,
-            (EntryKind::MemberAdded { details, .. }, _) => {
-                self.members.push(MemberView { name: details.name, ..MemberView::default() });
+        let agent = self.agents.entry(entry.member).or_default();
+        match entry.kind {
+            EntryKind::TeamStarted { team, .. } => self.name = team,
+            EntryKind::MemberAdded { details, .. } => self.roster.push(details.name),
+            EntryKind::MemberRemoved { details, .. } => {
+                self.roster.retain(|name| *name != details.name);
             }
-            (EntryKind::MemberRemoved { details, .. }, _) => {
-                self.members.retain(|member| member.name != details.name);
-            }
-            (EntryKind::PresenceChanged { presence, .. }, Some(member)) => {
-                member.state = Some(presence.state);
-            }
-            (EntryKind::ToolStarted { tool, .. }, Some(member)) => member.last_tool = tool,
-            (EntryKind::Spend { usage, .. }, Some(member)) => {
-                member.tokens_in += usage.input_tokens
+            EntryKind::PresenceChanged { presence, .. } => agent.state = Some(presence.state),
+            EntryKind::ToolStarted { tool, .. } => agent.last_tool = tool,
+            EntryKind::Spend { usage, .. } => {
+                agent.tokens_in += usage.input_tokens
                     + usage.cache_creation_input_tokens
                     + usage.cache_read_input_tokens;
-                member.tokens_out += usage.output_tokens;
+                agent.tokens_out += usage.output_tokens;
             }
-            (EntryKind::TaskAdded { task, .. }, _) => self.tasks.push(task),
-            (EntryKind::TaskChanged { task, .. }, _) => {
-                self.tasks
-                    .iter_mut()
-                    .filter(|it| it.id == task.id)
-                    .for_each(|it| *it = task.clone());
+            EntryKind::TaskAdded { task, .. } | EntryKind::TaskChanged { task, .. } => {
+                self.tasks.retain(|it| it.id != task.id);
+                self.tasks.push(task);
+                self.tasks.sort_by_key(|it| it.id.parse::<u64>().ok());
             }
-            (EntryKind::TaskRemoved { task, .. }, _) => self.tasks.retain(|it| it.id != task.id),
-            (EntryKind::Message { message, .. }, _) if !message.is_control() => {
+            EntryKind::TaskRemoved { task, .. } => self.tasks.retain(|it| it.id != task.id),
+            EntryKind::Message { message, .. } if !message.is_control() => {
                 self.mail.insert(entry.seq, message);
                 if self.mail.len() > MESSAGES {
                     self.mail.pop_first();
                 }
             }
-            (EntryKind::MessageStateChanged { message_seq, state, .. }, _) => {
+            EntryKind::MessageStateChanged { message_seq, state, .. } => {
                 self.mail.entry(message_seq).and_modify(|message| message.state = state);
             }
-            (EntryKind::Problem { problem, .. }, _) => self.problems.push(problem),
+            EntryKind::Problem { problem, .. } => self.problems.push(problem),
             _ => {}
         }
     }
@@ -130,18 +125,19 @@ impl TeamView {
     fn members(&self) -> String {
         let mut text =
             line(&[(BOLD, 31, &self.name), (DIM, 0, "tokens in  tokens out   last tool")]);
-        for member in &self.members {
-            let state = member.state.unwrap_or(PresenceState::Idle);
+        for name in &self.roster {
+            let Some(agent) = self.agents.get(&Some(name.clone())) else { continue };
+            let state = agent.state.unwrap_or(PresenceState::Idle);
             let style = match state {
                 PresenceState::Active => GREEN,
                 PresenceState::Terminated => RED,
                 _ => YELLOW,
             };
             text += &line(&[
-                (CYAN, 20, &member.name),
+                (CYAN, 20, name),
                 (style, 10, state.as_str()),
-                (PLAIN, 23, &format!("{:>9} {:>11}", member.tokens_in, member.tokens_out)),
-                (DIM, 0, &member.last_tool),
+                (PLAIN, 23, &format!("{:>9} {:>11}", agent.tokens_in, agent.tokens_out)),
+                (DIM, 0, &agent.last_tool),
             ]);
         }
         text

@@ -6,7 +6,8 @@ use std::{
 };
 
 use hive_core::{
-    Draft, Durability, Event, HistoryQuery, Hive, NewTask, Options, Receipt, Team, Usage, Watcher,
+    Draft, Durability, EntryKind, Event, HistoryQuery, Hive, NewTask, Options, Receipt, Team,
+    Timeline, TimelineEntry, TimelineOptions, Usage, Watcher,
 };
 
 use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM};
@@ -15,20 +16,21 @@ pub struct Subject {
     hive: Hive,
     team: Team,
     watcher: Option<Watcher>,
+    timeline: Option<Timeline>,
     receipt: Option<Receipt>,
 }
 
 impl Subject {
     pub fn open(root: &Path, durability: Durability) -> Result<Self> {
         let hive = Hive::open_with(root, Options::new().durability(durability))?;
-        Ok(Self { team: hive.team(TEAM)?, hive, watcher: None, receipt: None })
+        Ok(Self { team: hive.team(TEAM)?, hive, watcher: None, timeline: None, receipt: None })
     }
 
     /// The time at which the consumer woke, then the new messages' texts.
     fn poll(&self, seconds: f64) -> Result<Vec<String>> {
         let watcher = self.watcher.as_ref().ok_or("nothing is being watched")?;
         let events = watcher.poll(Duration::from_secs_f64(seconds))?;
-        let mut values = vec![SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64().to_string()];
+        let mut values = vec![now()?];
         for event in events {
             if let Event::MessageAdded { message, .. } = event {
                 values.push(message.text);
@@ -36,6 +38,37 @@ impl Subject {
         }
         Ok(values)
     }
+
+    /// Takes all that has happened so far, and gives the last `seq`.
+    fn follow(&mut self, timeline: Timeline) -> Result<Vec<String>> {
+        let entries = self.timeline.insert(timeline).poll(Duration::ZERO)?;
+        Ok(vec![entries.last().ok_or("the timeline is empty")?.seq.to_string()])
+    }
+
+    fn entries(&self, seconds: f64) -> Result<Vec<TimelineEntry>> {
+        let timeline = self.timeline.as_ref().ok_or("no timeline is open")?;
+        Ok(timeline.poll(Duration::from_secs_f64(seconds))?)
+    }
+
+    /// The time at which the consumer had the entry with that text.
+    fn await_entry(&self, wanted: &str, seconds: f64) -> Result<Vec<String>> {
+        let has_text = |entry: &TimelineEntry| match &entry.kind {
+            EntryKind::AgentText { text, .. } => text == wanted,
+            EntryKind::Message { message, .. } => message.text == wanted,
+            _ => false,
+        };
+        loop {
+            match &self.entries(seconds)?[..] {
+                [] => return Err("the entry never came".into()),
+                entries if entries.iter().any(has_text) => return Ok(vec![now()?]),
+                _ => {}
+            }
+        }
+    }
+}
+
+fn now() -> Result<String> {
+    Ok(SystemTime::UNIX_EPOCH.elapsed()?.as_secs_f64().to_string())
 }
 
 impl Contender for Subject {
@@ -93,6 +126,14 @@ impl Contender for Subject {
                 self.watcher.insert(self.hive.watch()?).snapshot().teams.into_keys().collect()
             }
             "poll" => self.poll(request.seconds)?,
+            "timeline" => self.follow(team.timeline_with(TimelineOptions::new().journal(text))?)?,
+            "resume_timeline" => {
+                self.follow(self.hive.resume_timeline(text, request.count as u64)?)?
+            }
+            "entries" => {
+                self.entries(request.seconds)?.iter().map(|it| it.kind.to_string()).collect()
+            }
+            "await_entry" => self.await_entry(text, request.seconds)?,
             other => return Err(format!("Hive has no work named {other}").into()),
         })
     }

@@ -30,10 +30,10 @@ pub(crate) struct Plan<'a> {
     pub(super) locks: Vec<PathBuf>,
     named_locks: HashSet<PathBuf>,
     assumptions: Vec<Arc<FileSnapshot>>,
-    steps: Vec<Step>,
+    steps: Vec<PlanStep>,
 }
 
-struct Step {
+struct PlanStep {
     action: Action,
     target: PathBuf,
     staged: Staged,
@@ -134,13 +134,13 @@ impl<'a> Plan<'a> {
             staged::write_file(staged.path(), pieces, model.metadata(), self.sync)
                 .map_err(|error| Error::io("write its new content", target, error))?;
         }
-        self.steps.push(Step { action, target: target.to_owned(), staged });
+        self.steps.push(PlanStep { action, target: target.to_owned(), staged });
         Ok(())
     }
 
     /// Removes a file or a whole folder, by renaming it aside and freeing it after the commit.
     pub(crate) fn remove(&mut self, path: &Path) {
-        self.steps.push(Step {
+        self.steps.push(PlanStep {
             action: Action::Remove,
             target: path.to_owned(),
             staged: Staged::beside(path),
@@ -156,7 +156,7 @@ impl<'a> Plan<'a> {
         self.removals().any(|step| path.starts_with(&step.target))
     }
 
-    fn removals(&self) -> impl Iterator<Item = &Step> {
+    fn removals(&self) -> impl Iterator<Item = &PlanStep> {
         self.steps.iter().filter(|step| step.action == Action::Remove)
     }
 
@@ -217,7 +217,7 @@ impl<'a> Plan<'a> {
     }
 }
 
-impl Step {
+impl PlanStep {
     /// Applies a step after the first, when it is too late to stage again.
     fn apply_late(&self) -> Result<()> {
         // A target that the client has just deleted needs nothing more.

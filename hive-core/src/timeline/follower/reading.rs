@@ -22,7 +22,7 @@ use crate::{
 
 /// What a look has read, beside the transcripts.
 #[derive(Default)]
-pub(super) struct Reading {
+pub(super) struct Findings {
     pub(super) config: Option<LoadedConfig>,
     pub(super) mail: ReadMail,
     pub(super) board: Option<TaskBoard>,
@@ -64,38 +64,38 @@ impl Follower {
                 return Ok(false);
             }
         }
-        let mut reading = Reading::default();
+        let mut found = Findings::default();
         if let Some(files) = files {
-            reading.mail = self.mail.read(op, &files)?;
-            if self.read_config(op, &mut reading)? {
+            found.mail = self.mail.read(op, &files)?;
+            if self.read_config(op, &mut found)? {
                 return Ok(false);
             }
         }
-        self.tell(reading);
+        self.tell(found);
         Ok(true)
     }
 
     /// Looks at everything.
     pub(in crate::timeline) fn scan(&mut self, op: Operation<'_>) -> Result<()> {
-        let mut reading = Reading::default();
-        let mut has_ended = self.read_config(op, &mut reading)?;
+        let mut found = Findings::default();
+        let mut has_ended = self.read_config(op, &mut found)?;
         if !has_ended {
             self.steps.read_all(op, self.scope.clone(), false)?;
-            self.read_team(op, &mut reading)?;
-            reading.activity = self.subject.team().map(|_| self.steps.activity(op)).transpose()?;
+            self.read_team(op, &mut found)?;
+            found.activity = self.subject.team().map(|_| self.steps.activity(op)).transpose()?;
             // What was read may be a later team's, or only what this one's removal had left.
-            has_ended = self.read_config(op, &mut Reading::default())?;
+            has_ended = self.read_config(op, &mut Findings::default())?;
         }
         if has_ended {
-            reading = self.read_after_end(op)?;
+            found = self.read_after_end(op)?;
         }
-        reading.problems.extend(self.steps.problems());
-        self.tell(reading);
+        found.problems.extend(self.steps.problems());
+        self.tell(found);
         Ok(())
     }
 
     /// Says whether the team has ended. While its config is damaged, the last one holds.
-    fn read_config(&mut self, op: Operation<'_>, reading: &mut Reading) -> Result<bool> {
+    fn read_config(&mut self, op: Operation<'_>, found: &mut Findings) -> Result<bool> {
         let Some(team) = self.subject.team() else { return Ok(false) };
         let Some(files) = team.files.as_ref().filter(|_| self.told.team_ended_at.is_none()) else {
             return Ok(true);
@@ -104,10 +104,10 @@ impl Follower {
             Ok(loaded) => {
                 self.set_scope(loaded.config());
                 loaded.config().into_iter().for_each(|config| self.note_clients(config));
-                reading.config = Some(loaded);
+                found.config = Some(loaded);
             }
             Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
-            Err(error) => reading.problems.push(error.into_problem()?),
+            Err(error) => found.problems.push(error.into_problem()?),
         }
         Ok(false)
     }
@@ -118,19 +118,19 @@ impl Follower {
         }
     }
 
-    fn read_team(&self, op: Operation<'_>, reading: &mut Reading) -> Result<()> {
+    fn read_team(&self, op: Operation<'_>, found: &mut Findings) -> Result<()> {
         let Some(team) = self.subject.team() else { return Ok(()) };
         if let Some(files) = &team.files {
-            reading.mail = self.mail.read(op, files)?;
+            found.mail = self.mail.read(op, files)?;
         }
         match TaskBoard::read(op, &team.task_folder(op)) {
-            Ok(board) => reading.board = Some(board),
-            Err(error) => reading.problems.push(error.into_problem()?),
+            Ok(board) => found.board = Some(board),
+            Err(error) => found.problems.push(error.into_problem()?),
         }
         Ok(())
     }
 
-    fn read_after_end(&mut self, op: Operation<'_>) -> Result<Reading> {
+    fn read_after_end(&mut self, op: Operation<'_>) -> Result<Findings> {
         self.steps.read_all(op, self.scope.clone(), false)?;
         // A client writes its last rows after it has removed its team.
         let teams = op.version(&op.root().join(TEAMS))?;
@@ -141,14 +141,14 @@ impl Follower {
                 .pause(TRANSCRIPT_DELAY)?;
         }
         self.steps.read_all(op, self.scope.clone(), true)?;
-        let mut reading = Reading::default();
-        Error::unless_not_found(self.read_team(op, &mut reading))?;
+        let mut found = Findings::default();
+        Error::unless_not_found(self.read_team(op, &mut found))?;
         let successor = self.subject.team().map(|team| team.successor(op)).transpose()?.flatten();
         let is_anothers = successor.is_some() || self.told.team_ended_at.is_some();
-        reading.mail.after_end(is_anothers);
-        reading.board = reading.board.filter(|_| !is_anothers);
+        found.mail.after_end(is_anothers);
+        found.board = found.board.filter(|_| !is_anothers);
         let deleted = self.steps.team_deleted_after(self.scope.created_at);
         let at = [deleted, successor, self.told.team_ended_at].into_iter().flatten().min();
-        Ok(Reading { end: Some(TeamEnd { at }), ..reading })
+        Ok(Findings { end: Some(TeamEnd { at }), ..found })
     }
 }

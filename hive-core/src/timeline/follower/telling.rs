@@ -4,7 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     Follower,
-    reading::{Reading, TeamEnd},
+    reading::{Findings, TeamEnd},
 };
 use crate::{
     clock,
@@ -28,8 +28,8 @@ pub(super) enum Due {
 }
 
 impl Follower {
-    pub(super) fn tell(&mut self, reading: Reading) {
-        let Reading { config, mail, board, activity, mut problems, end } = reading;
+    pub(super) fn tell(&mut self, found: Findings) {
+        let Findings { config, mail, board, activity, mut problems, end } = found;
         let new_sessions = self.steps.recorded_sessions().difference(&self.told.sessions);
         self.log.source.sessions.extend(new_sessions.cloned());
         self.told.sessions.extend(self.log.source.sessions.iter().cloned());
