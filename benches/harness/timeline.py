@@ -34,10 +34,11 @@ class BusyTeam:
         steps = entries // ENTRIES_PER_STEP + 1
         start = time.time() - steps / 1e3 - 60
         with self._transcript.open("wb") as file:
-            for when in (start + n / 1e3 for n in range(steps)):
+            for step in range(steps):
+                when = start + step / 1e3
                 file.write(shown(f"Test {files.serial()} passes", when))
                 self._parent = None
-                file.write(self._rows(turn(files.serial()), when))
+                file.write(self._rows(turn(step), when))
         files.rest()
         self.opened = worker.call("timeline", str(self.journal))
         worker.check(int(self.opened.values[0]) >= entries, "missed some entries")
