@@ -122,7 +122,8 @@ export abstract class EventSource<T> extends Handle {
       while (!this.isClosed) {
         const events = await this.poll(options);
         // A poll that could wait for ever gives nothing only at the end.
-        if (events.length === 0 && (options as WaitOptions | undefined)?.timeout === undefined) return;
+        if (events.length === 0 && (options as WaitOptions | undefined)?.timeout === undefined)
+          return;
         for (const event of events) {
           if (!this.isClosed) yield event;
         }

@@ -206,7 +206,8 @@ impl JournalReader {
 
     fn is_torn(&self, line: &[u8]) -> bool {
         let start = if self.has_header { ENTRY_START } else { HEADER_START };
-        !line.ends_with(b"\n") && (line.starts_with(start) || start.starts_with(line))
+        let has_line_end = line.iter().any(|byte| b"\r\n".contains(byte));
+        !has_line_end && (line.starts_with(start) || start.starts_with(line))
     }
 
     fn decode<T: DeserializeOwned>(&self, value: serde_json::Value) -> Result<T> {

@@ -99,9 +99,11 @@ fn duration(millis: u64) -> String {
 fn text(plain: &str) -> String {
     let mut escaped = String::with_capacity(plain.len());
     for (at, c) in plain.char_indices() {
-        let before = plain.as_bytes()[..at].last_chunk::<3>();
-        // Many renderers make links of `www.x` and of whatever has a `:` or an `@`.
-        let starts_address = c == '.' && before.is_some_and(|it| it.eq_ignore_ascii_case(b"www"));
+        // Many renderers make links of `main.rs` and `//host`, and of whatever has a `:` or an `@`.
+        let is_in_address = match (c, plain[at..].chars().nth(1)) {
+            ('.', Some(next)) => !next.is_whitespace(),
+            pair => pair == ('/', Some('/')),
+        };
         match c {
             '<' => escaped += "&lt;",
             '>' => escaped += "&gt;",
@@ -110,7 +112,7 @@ fn text(plain: &str) -> String {
             '@' => escaped += "@&#8288;",
             '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' => escaped.push(' '),
             _ if c.is_control() => escaped.push(' '),
-            _ if starts_address || "\\`*_[]|#~!$:".contains(c) => escaped.extend(['\\', c]),
+            _ if is_in_address || "\\`*_[]|#~!$:".contains(c) => escaped.extend(['\\', c]),
             _ => escaped.push(c),
         }
     }

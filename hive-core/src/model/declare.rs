@@ -272,8 +272,9 @@ macro_rules! builder {
     };
     (@setter [$($doc:literal)*] $field:ident bool) => {
         $(#[doc = $doc])*
-        pub fn $field(self, $field: bool) -> Self {
-            Self { $field, ..self }
+        pub fn $field(mut self, $field: bool) -> Self {
+            self.$field = $field;
+            self
         }
     };
     (@setter [$($doc:literal)*] $field:ident Vec $item:ident) => {

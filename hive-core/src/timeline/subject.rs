@@ -22,19 +22,19 @@ pub(crate) enum TimelineSubject {
 
 pub(crate) struct FollowedTeam {
     /// As it was when the first entry was made.
-    pub(super) details: JournalTeam,
+    pub(super) details: Box<JournalTeam>,
     /// `None` if it had ended before this timeline was resumed.
     pub(super) files: Option<Arc<TeamFiles>>,
 }
 
 impl TimelineSubject {
     pub(crate) fn of_team(op: Operation<'_>, files: &Arc<TeamFiles>) -> Result<Self> {
-        let details = JournalTeam {
+        let details = Box::new(JournalTeam {
             name: files.name.clone(),
             folder: files.folder_name(),
             task_list: files.task_list_name().to_owned(),
             config: files.live_config(op)?.map(Arc::unwrap_or_clone),
-        };
+        });
         Ok(Self::Team(FollowedTeam { details, files: Some(Arc::clone(files)) }))
     }
 
@@ -55,7 +55,7 @@ impl TimelineSubject {
             let error = Error::corrupt("the journal's first line names a place outside the root");
             return Err(error.with_remedy("Restore it from a copy"));
         }
-        let team = |details: JournalTeam, files| Self::Team(FollowedTeam { details, files });
+        let team = |details, files| Self::Team(FollowedTeam { details, files });
         match (stored, given) {
             (JournalSubject::Session(id), None) => Ok(Self::Session(id)),
             (JournalSubject::Session(id), Some(Self::Session(given))) if id == given => {
@@ -66,13 +66,13 @@ impl TimelineSubject {
                     Some((files, None)) => Some(Arc::new(files)),
                     _ => None,
                 };
-                Ok(team(*details, files))
+                Ok(team(details, files))
             }
             (JournalSubject::Team(details), Some(Self::Team(given)))
                 if details.folder == given.details.folder
                     && created_at(&details) == created_at(&given.details) =>
             {
-                Ok(team(*details, given.files))
+                Ok(team(details, given.files))
             }
             _ => Err(Error::conflict(
                 format!("the journal is that of another or an earlier {what}"),
@@ -83,7 +83,7 @@ impl TimelineSubject {
 
     pub(super) fn to_journal(&self) -> JournalSubject {
         match self {
-            Self::Team(team) => JournalSubject::Team(Box::new(team.details.clone())),
+            Self::Team(team) => JournalSubject::Team(team.details.clone()),
             Self::Session(id) => JournalSubject::Session(id.clone()),
         }
     }

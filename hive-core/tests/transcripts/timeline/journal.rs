@@ -63,7 +63,7 @@ fn a_damaged_newer_or_foreign_file_is_refused_with_its_cause_and_left_as_it_is()
     let (world, text) = journaled();
     let lines = Vec::from_iter(text.split_inclusive('\n'));
     let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
-    let cases: [(Vec<u8>, &str); 8] = [
+    let cases: [(Vec<u8>, &str); 9] = [
         (text.replacen(r#""version":1"#, r#""version":2"#, 1).into(), "has version 2"),
         (text.replacen(r#""seq":2"#, r#""seq"#, 1).into(), "line 3 of the journal is not JSON"),
         ([&lines[..2], &lines[3..]].concat().concat().into(), "the entry 3 in place of 2"),
@@ -71,6 +71,7 @@ fn a_damaged_newer_or_foreign_file_is_refused_with_its_cause_and_left_as_it_is()
         (text.replacen(r#""folder":"ops""#, r#""folder":"..""#, 1).into(), "outside the root"),
         (format!("{text}my notes").into(), "line 7 of the journal is not JSON"),
         ("My only copy of something".into(), "no timeline's journal"),
+        (text.replace('\n', "\r").into(), "line 1 is not JSON"),
         (utf16, "in UTF-8"),
     ];
     for (bytes, cause) in cases {

@@ -59,7 +59,8 @@ fn agents_text_stays_text_in_markdown() {
         ("a | b\n\n# c", r"a \| b  \# c"),
         ("<img src=x> &amp;", "&lt;img src=x&gt; &amp;amp;"),
         ("![a](b) *c* `d` \\", r"\!\[a\](b) \*c\* \`d\` \\"),
-        ("https://a.example www.b.example", r"https\://a.example www\.b.example"),
+        ("https://a.example www.b.example", r"https\:\//a\.example www\.b\.example"),
+        ("See README.md. Or //localhost", r"See README\.md. Or \//localhost"),
         ("@all \u{1b}[2J\u{202e}", r"@&#8288;all  \[2J "),
     ];
     for (text, escaped) in cases {
