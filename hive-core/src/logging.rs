@@ -26,6 +26,10 @@ pub(crate) fn polling_fallback(root: &Path, cause: impl Display) {
     log::warn!(target: "hive_core::watch", "falling back to polling {root:?}: {cause}");
 }
 
+pub(crate) fn journal_only_replayed(journal: &Path, root: &Path) {
+    log::warn!(target: "hive_core::watch", "only replaying {journal:?}: {root:?} has none of its files");
+}
+
 pub(crate) fn scan(folder: &Path, files: usize, took: Duration) {
     if took >= SLOW_SCAN {
         log::info!(target: "hive_core::scans", "slow scan: {files} files in {folder:?} took {took:.1?}");

@@ -112,26 +112,37 @@ export abstract class Handle {
 
 /** A handle that can be iterated until it is closed. */
 export abstract class EventSource<T> extends Handle {
+  #heldItems = 0;
+
   abstract get isClosed(): boolean;
   abstract poll(options?: WaitOptions): Promise<T[]>;
   abstract close(): void;
 
-  /** Every item as it comes, until it ends or is closed. Leaving the loop, or an abort, closes it. */
+  /** @internal Whether an iteration has polled items that it has yet to give. */
+  protected get holdsItems(): boolean {
+    return this.#heldItems > 0;
+  }
+
+  /** Every item as it comes, until it ends or is closed. Leaving the loop early, or an abort, closes it. */
   async *events(options?: { signal?: AbortSignal }): AsyncGenerator<T, void> {
+    // A poll that could wait for ever gives nothing only at the end.
+    const isEndless = (options as WaitOptions | undefined)?.timeout === undefined;
+    let hasEnded = false;
     try {
-      while (!this.isClosed) {
+      while (!this.isClosed && !hasEnded) {
         const events = await this.poll(options);
-        // A poll that could wait for ever gives nothing only at the end.
-        if (events.length === 0 && (options as WaitOptions | undefined)?.timeout === undefined)
-          return;
+        hasEnded = isEndless && events.length === 0;
+        this.#heldItems += events.length;
         for (const event of events) {
-          if (!this.isClosed) yield event;
+          if (this.isClosed) return;
+          this.#heldItems -= 1;
+          yield event;
         }
       }
     } catch (error) {
       if (!(this.isClosed && error instanceof HiveError && error.code === "cancelled")) throw error;
     } finally {
-      this.close();
+      if (!hasEnded) this.close();
     }
   }
 

@@ -146,8 +146,9 @@ async function following() {
   first[Symbol.dispose]();
   await team.delete({ force: true });
   const [rest, kinds] = [await hive.resumeTimeline(pathToFileURL(journal), { after: seq }), []];
-  for await (const entry of rest) kinds.push(entry.kind);
-  deepEqual([kinds, rest.hasEnded, rest.isClosed], [["task_added", "team_ended"], true, true]);
+  for await (const entry of rest) kinds.push(`${entry.kind} ${rest.hasEnded}`);
+  deepEqual([kinds, rest.isClosed], [["task_added false", "team_ended true"], false]);
+  deepEqual(await rest.report(), await hive.journalReport(journal));
 
   const stored = join(REPO, "hive-core/tests/transcripts/fixtures/journals/version-1.jsonl");
   equal(new Set((await hive.readJournal(stored)).map((entry) => entry.kind)).size, 23);

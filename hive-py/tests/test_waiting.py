@@ -144,6 +144,13 @@ def test_cancelled_polls_of_a_timeline_lose_no_entry_and_the_teams_end_ends_the_
     assert entries[-1].kind == "team_ended"
 
 
+def test_a_timeline_has_not_ended_while_an_entry_is_still_to_come(team):
+    with team.timeline() as timeline:
+        team.delete(force=True)
+        *earlier, last = [(entry.kind, timeline.has_ended) for entry in timeline]
+    assert last == ("team_ended", True) and {has_ended for _, has_ended in earlier} == {False}
+
+
 def test_a_cancelled_teammate_still_leaves(hive, team):
     async def main():
         joined = asyncio.Event()

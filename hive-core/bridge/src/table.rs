@@ -29,6 +29,8 @@ pub struct Call {
     pub hides: &'static [&'static str],
     /// Whether the end of a `with` or `using` block makes this call.
     pub closes: bool,
+    /// For a getter: it is false while the package still holds polled items for its caller.
+    pub follows_items: bool,
     /// For a write in Node: the JavaScript for the path whose writes it queues behind.
     pub lane: Option<&'static str>,
     /// For a result whose type the caller chooses: its TypeScript, in terms of `T`.
@@ -142,6 +144,7 @@ impl Call {
         returns: Type::Value(Shape::Nothing),
         hides: &[],
         closes: false,
+        follows_items: false,
         lane: None,
         generic: None,
         method: None,

@@ -2,7 +2,7 @@
 
 use std::fmt;
 
-use crate::model::{TaskReport, TimelineReport, WorkReport};
+use crate::model::{TaskReport, TaskStatus, TimelineReport, WorkReport};
 
 impl TimelineReport {
     /// The report as Markdown. No name, subject or path in it can become markup, a link or HTML.
@@ -55,7 +55,10 @@ fn task_row(task: &TaskReport) -> [String; 5] {
         time += &format!(" ({})", Vec::from_iter(shares).join(", "));
     }
     let owner = task.owner.as_deref().unwrap_or_default();
-    let status = task.status.as_str().replace('_', " ");
+    let status = match task.removed_at.is_some() && task.status != TaskStatus::Completed {
+        true => "deleted".to_owned(),
+        false => task.status.as_str().replace('_', " "),
+    };
     [text(&task.id), text(&task.subject), text(&status), text(owner), time]
 }
 

@@ -45,6 +45,8 @@ record! {
         pub started_at: Option<Timestamp>,
         /// When it was completed.
         pub completed_at: Option<Timestamp>,
+        /// When it was deleted, unless that was by its team's end.
+        pub removed_at: Option<Timestamp>,
         /// How long it was in progress, in milliseconds. `None` if it was never seen in progress.
         pub duration_ms: Option<u64>,
         /// The part of that time for which each owner had it.

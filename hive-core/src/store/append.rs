@@ -50,9 +50,12 @@ impl AppendFile {
         let (file, metadata) = fork::open_lock_file(|| open_regular_with(&mut options, path))
             .map_err(|error| match error.kind() {
                 _ if error.is_caused_by(sys::is_shared_with_writer) => in_use(),
-                ErrorKind::NotFound => {
-                    error.with_remedy("Check the path, and that its folder exists")
-                }
+                ErrorKind::NotFound => error.with_remedy(match may_create {
+                    true => "Check that its folder exists",
+                    false => {
+                        "Check the path. To start a new journal, use `timeline` without `after`"
+                    }
+                }),
                 _ => error,
             })?;
         let wait = op.restarted(op.remaining().min(DYING_WRITER));
@@ -101,8 +104,11 @@ impl AppendFile {
         };
         let length = self.length.filter(is_as_left).ok_or_else(|| {
             let reason = "something else has moved, removed or changed the journal";
-            Error::conflict(reason, "Close the timeline, and resume it from that file")
-                .at(&self.path)
+            Error::conflict(
+                reason,
+                "Put it back, or close the timeline and resume it from wherever the journal is now",
+            )
+            .at(&self.path)
         })?;
         self.is_in_doubt = true;
         let (mut file, is_synced) = (&*self.file, op.store.options.durability == Durability::Full);

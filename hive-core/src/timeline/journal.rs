@@ -6,6 +6,7 @@ use super::{follower::Follower, report::Totals, subject::TimelineSubject};
 use crate::{
     error::{Error, Result},
     format::journal::{JournalHeader, JournalPart, JournalReader},
+    logging,
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     store::{Operation, append, append::AppendFile},
     transcripts::RootTranscripts,
@@ -64,6 +65,7 @@ impl Journal {
         check_after(after, follower.log.last_seq(), path)?;
         // In the wrong root, a team that is still running would look as if it had ended.
         if is_from_elsewhere && !follower.has_files_here(op)? {
+            logging::journal_only_replayed(path, op.root());
             follower.stop();
             return Ok(follower);
         }

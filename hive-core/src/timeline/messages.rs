@@ -195,6 +195,10 @@ impl Messages {
         self.table.get(self.all[label].number).map_or("", |message| &message.recipient)
     }
 
+    pub(super) fn sent_at(&self, label: Label) -> Option<Timestamp> {
+        self.table.get(self.all[label].number)?.timestamp
+    }
+
     pub(super) fn traces(&self, label: Label) -> Traces {
         self.table.get(self.all[label].number).map(|message| message.traces).unwrap_or_default()
     }

@@ -142,8 +142,9 @@ impl Timeline {
             let is_last_look = wait.remaining().is_zero();
             let found = self.with_state(op, |follower, pace| {
                 let next_look = pace.look(op, follower, is_last_look)?;
-                let entries = follower.log.take_entries();
-                self.shared.has_ended.store(follower.has_ended(), Ordering::SeqCst);
+                let (entries, has_ended) = (follower.log.take_entries(), follower.has_ended());
+                follower.log.journal.take_if(|_| has_ended);
+                self.shared.has_ended.store(has_ended, Ordering::SeqCst);
                 Ok((entries, next_look))
             });
             let (entries, next_look) = match found {
@@ -192,7 +193,7 @@ impl Timeline {
         self.report_at(Some(prices))
     }
 
-    /// Whether the team has ended, and a poll has given its last entry.
+    /// Whether the team has ended, and a poll has given its last entry. That frees the journal.
     pub fn has_ended(&self) -> bool {
         self.shared.has_ended.load(Ordering::SeqCst)
     }

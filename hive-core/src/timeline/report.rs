@@ -16,7 +16,7 @@ use crate::model::{
 pub(super) struct Totals {
     /// Only the fields that are not sums.
     report: TimelineReport,
-    latest: Option<Timestamp>,
+    pub(super) latest: Option<Timestamp>,
     tasks: Vec<TimedTask>,
     /// Where the latest task with each id is.
     task_places: HashMap<String, usize>,
@@ -56,7 +56,10 @@ impl Totals {
                 self.task(task).into_iter().for_each(|timed| timed.change(task, time));
             }
             EntryKind::TaskRemoved { task } => {
-                self.task(task).into_iter().for_each(|it| it.pause(time))
+                if let Some(timed) = self.task(task) {
+                    timed.pause(time);
+                    timed.report.removed_at = Some(time);
+                }
             }
             // Anyone can send, and only those who do something else too are listed.
             EntryKind::Message { message } if !message.is_control() => {

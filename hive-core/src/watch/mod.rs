@@ -16,6 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
+pub(crate) use self::root_view::CONFIG_GRACE;
 pub(crate) use self::root_view::WatchScope;
 use self::{
     dirty::Dirty,

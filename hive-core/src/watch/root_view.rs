@@ -18,7 +18,7 @@ use crate::{
 };
 
 /// A folder without a config may be a team half made or half removed, so it has to last this long.
-const CONFIG_GRACE: Duration = Duration::from_millis(200);
+pub(crate) const CONFIG_GRACE: Duration = Duration::from_millis(200);
 
 /// Which folders of `teams` and of `tasks` to follow.
 pub(crate) enum WatchScope {

@@ -577,9 +577,9 @@ export class Watcher extends EventSource<WatchEvent> {
  * No entry is repeated, renumbered or taken back. With a journal, that holds across restarts.
  */
 export class Timeline extends EventSource<TimelineEntry> {
-  /** Whether the team has ended, and its last entry has been fetched. */
+  /** Whether the team has ended, and you have had its last entry. That frees the journal. */
   get hasEnded(): boolean {
-    return this.now("has_ended");
+    return this.now("has_ended") && !this.holdsItems;
   }
 
   /** Whether it has been closed. */

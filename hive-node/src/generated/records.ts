@@ -579,6 +579,8 @@ export interface TaskReport {
   startedAt: Timestamp | null;
   /** When it was completed. */
   completedAt: Timestamp | null;
+  /** When it was deleted, unless that was by its team's end. */
+  removedAt: Timestamp | null;
   /** How long it was in progress, in milliseconds. `null` if it was never seen in progress. */
   durationMs: number | null;
   /** The part of that time for which each owner had it. */

@@ -68,22 +68,32 @@ class Polled(Handle):
     that an asyncio call which is cancelled between them loses nothing."""
 
     _found: deque[Any]
+    # One element for each poll in progress. A list, since its changes are atomic.
+    _polls: list[None]
 
     @classmethod
     def _of(cls, native: Native) -> Self:
         from collections import deque
 
         handle = super()._of(native)
-        handle._found = deque()
+        handle._found, handle._polls = deque(), []
         return handle
 
     def _fill(self, timeout: float | None) -> bool:
         """Whether there were items, or some came."""
         if self._found:
             return True
-        items: list[Any] = self._call("poll", timeout=timeout)
-        self._found.extend(items)
+        self._polls.append(None)
+        try:
+            items: list[Any] = self._call("poll", timeout=timeout)
+            self._found.extend(items)
+        finally:
+            self._polls.pop()
         return bool(items)
+
+    def _holds_items(self) -> bool:
+        """Whether some have been found, or are on their way here, and have not been handed out."""
+        return bool(self._polls or self._found)
 
     def _drain(self) -> list[Any]:
         return list(iter(self._take, None))

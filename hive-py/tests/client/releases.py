@@ -45,7 +45,8 @@ def install(version: str) -> None:
         options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund"]
         package = f"@anthropic-ai/claude-code@{version}"
         subprocess.run(["npm", "install", *options, package], check=True, stdout=sys.stderr)
-        staged.rename(CACHE / version)
+        if not _packages(version).exists():  # Another run may have installed it meanwhile.
+            staged.rename(CACHE / version)
 
 
 def command(version: str) -> list[str]:

@@ -328,6 +328,13 @@ def test_ask_takes_a_final_text_and_fails_with_the_turn(
     bob.say("I have answered")
     assert answer.result().text == "localhost"
 
+    if world.at_least("2.1.358"):  # It has a model that has said nothing go on.
+        answer = ask("Which user?")
+        bob.hear("Which user?")
+        bob.say("")
+        bob.say("root")
+        assert answer.result().text == "root"
+
     answer = ask("Which key?")
     bob.hear("Which key?")
     wait_until(lambda: answer.done() or (bob.has_request() and bob.fail("no such thing")))

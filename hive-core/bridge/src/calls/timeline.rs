@@ -11,8 +11,8 @@ calls! {
     ///
     /// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts.
     TIMELINE = Timeline(timeline: &Timeline) [is_event_source: true, python_repr: REPR] {
-        /// Whether the team has ended, and its last entry has been fetched.
-        Getter has_ended() -> bool => timeline.has_ended(),
+        /// Whether the team has ended, and you have had its last entry. That frees the journal.
+        Getter has_ended() -> bool [follows_items: true] => timeline.has_ended(),
         /// Whether it has been closed.
         Getter is_closed() -> bool => timeline.is_closed(),
         /// The entries since the last poll, waiting for the first. Empty at the deadline, and at

@@ -23,6 +23,10 @@ impl Follower {
 
     /// Moves what must wait from `due` to `held`. `due` is in order.
     pub(super) fn hold_back(&mut self, due: &mut Vec<(Timestamp, Due)>) {
+        let early = due.iter().position(|(_, due)| self.is_ahead_of_its_call(due));
+        let mut rest = due.split_off(early.unwrap_or(due.len()));
+        // The next look finds those again.
+        rest.retain(|(_, due)| !matches!(due, Due::Roster(..)));
         // A task's file must not be told after a later call, or it would undo that.
         let is_call = |due: &Due| matches!(due, Due::Step(Step { news: News::Task(..), .. }, _));
         let last_call = due.iter().rfind(|(_, it)| is_call(it)).map(|(time, _)| *time);
@@ -35,7 +39,17 @@ impl Follower {
             }
             _ => false,
         };
-        self.held = due.extract_if(.., must_wait).collect();
+        self.held = due.extract_if(.., must_wait).chain(rest).collect();
+    }
+
+    /// Whether it is a frame that would tell of its message before its sender's transcript does.
+    fn is_ahead_of_its_call(&self, due: &Due) -> bool {
+        let Due::Step(Step { news: News::Shown(frame), .. }, Some(label)) = due else {
+            return false;
+        };
+        !self.messages.is_told(*label)
+            && !self.messages.traces(*label).call
+            && self.messages.sent_at(*label).is_some_and(|sent| self.is_behind(&frame.sender, sent))
     }
 
     pub(super) fn ready_messages(&mut self, has_ended: bool) -> Vec<(Timestamp, Label)> {

@@ -3,21 +3,24 @@
 use std::{
     collections::{BTreeSet, HashSet},
     path::PathBuf,
+    time::Duration,
 };
 
 use jiff::Timestamp;
 
 use super::Follower;
 use crate::{
+    clock,
     error::{Error, ErrorKind, Result},
     format::releases::TRANSCRIPT_DELAY,
     layout::{PROJECTS, SESSIONS, TASKS, TEAMS},
     model::{Problem, TeamConfig},
     store::Operation,
     task_board::TaskBoard,
-    team_files::LoadedConfig,
+    team_files::{LoadedConfig, TeamFiles},
     timeline::mail_files::ReadMail,
     transcripts::{TeamActivity, TranscriptScope},
+    watch::CONFIG_GRACE,
 };
 
 /// What a look has read, beside the transcripts.
@@ -34,8 +37,13 @@ pub(super) struct Findings {
 #[derive(Clone, Copy)]
 pub(super) struct TeamEnd {
     /// Later rows are not the team's.
-    pub(super) at: Option<Timestamp>,
+    pub(super) cutoff: Option<Timestamp>,
+    /// When it ended, or else the last time at which it is known to have run.
+    pub(super) time: Timestamp,
 }
+
+/// If the folder of all teams has changed this lately, the change is taken for this team's end.
+const JUST_NOW: Duration = Duration::from_secs(5);
 
 impl Follower {
     /// The folders whose changes concern it.
@@ -100,7 +108,7 @@ impl Follower {
         let Some(files) = team.files.as_ref().filter(|_| self.told.team_ended_at.is_none()) else {
             return Ok(true);
         };
-        match files.load(op) {
+        match load_config(op, files) {
             Ok(loaded) => {
                 self.set_scope(loaded.config());
                 loaded.config().into_iter().for_each(|config| self.note_clients(config));
@@ -134,7 +142,8 @@ impl Follower {
         self.steps.read_all(op, self.scope.clone(), false)?;
         // A client writes its last rows after it has removed its team.
         let teams = op.version(&op.root().join(TEAMS))?;
-        let since_end = teams.and_then(|it| it.modified().elapsed().ok()).unwrap_or_default();
+        let removed = teams.map(|it| it.modified());
+        let since_end = removed.and_then(|it| it.elapsed().ok()).unwrap_or_default();
         if self.steps.has_files() && self.told.team_ended_at.is_none() {
             op.store()
                 .begin_for(TRANSCRIPT_DELAY.saturating_sub(since_end))
@@ -148,7 +157,29 @@ impl Follower {
         found.mail.after_end(is_anothers);
         found.board = found.board.filter(|_| !is_anothers);
         let deleted = self.steps.team_deleted_after(self.scope.created_at);
-        let at = [deleted, successor, self.told.team_ended_at].into_iter().flatten().min();
-        Ok(Findings { end: Some(TeamEnd { at }), ..found })
+        let cutoff = [deleted, successor, self.told.team_ended_at].into_iter().flatten().min();
+        let removed = removed.filter(|_| since_end < JUST_NOW && successor.is_none());
+        let signs = [
+            removed.and_then(|it| it.try_into().ok()),
+            self.log.totals.latest,
+            self.steps.latest(),
+        ];
+        let last_sign = deleted.or(signs.into_iter().flatten().max()).unwrap_or_else(clock::now);
+        let time = cutoff.map_or(last_sign, |cutoff| cutoff.min(last_sign));
+        Ok(Findings { end: Some(TeamEnd { cutoff, time }), ..found })
+    }
+}
+
+/// An editor can move the file away while it saves it, and a team's end cannot be taken back.
+fn load_config(op: Operation<'_>, files: &TeamFiles) -> Result<LoadedConfig> {
+    let wait = op.store().begin_for(CONFIG_GRACE);
+    loop {
+        match files.load(op) {
+            Err(error)
+                if error.kind() == ErrorKind::NotFound
+                    && op.version(&files.folder)?.is_some()
+                    && wait.pause(CONFIG_GRACE / 10)? => {}
+            loaded => return loaded,
+        }
     }
 }

@@ -1,6 +1,8 @@
 //! Putting what one look has read in order, and adding it to the log.
 
-use jiff::Timestamp;
+use std::collections::HashMap;
+
+use jiff::{SignedDuration, Timestamp};
 
 use super::{
     Follower,
@@ -16,6 +18,9 @@ use crate::{
     timeline::messages::{FramePlace, Label, Sending},
     transcripts::{News, Step, TeamActivity},
 };
+
+/// How far a file's time can trail the clock.
+const CLOCK_TICK: SignedDuration = SignedDuration::from_millis(10);
 
 /// Something to tell, once it has been put in order.
 #[allow(clippy::large_enum_variant, reason = "most are steps")]
@@ -48,7 +53,7 @@ impl Follower {
         problems.extend(news.problems);
         news.idle.iter().for_each(|(member, time)| self.steps.note_idle(member, *time));
         let mut steps = self.steps.take(end.is_some());
-        steps.retain(|step| end.and_then(|end| end.at).is_none_or(|end| step.at.order <= end));
+        steps.retain(|step| end.and_then(|end| end.cutoff).is_none_or(|end| step.at.order <= end));
         due.extend(self.join(steps, end.is_some()));
         self.arrivals.add(news.arrivals, news.changes);
         due.extend(
@@ -64,23 +69,24 @@ impl Follower {
             due.extend(files.map(|(time, task)| (time, Due::TaskFile(task))));
         }
 
-        due.sort_by_key(|(time, _)| *time);
+        sort(&mut due);
         if end.is_none() {
             self.hold_back(&mut due);
         }
         due.into_iter().for_each(|(time, due)| self.tell_one(time, due));
         let holds_task = self.held.iter().any(|(_, due)| matches!(due, Due::TaskFile(_)));
-        self.awaits_scan |= holds_task;
-        if has_board && !holds_task {
+        let holds_step = self.held.iter().any(|(_, due)| matches!(due, Due::Step(..)));
+        self.awaits_scan |= holds_task || holds_step;
+        if has_board && !holds_task && !holds_step {
             self.tasks.check(end.is_some(), &mut self.log);
         }
-        activity.iter().for_each(|activity| self.tell_presence(activity));
+        activity.iter().filter(|_| !holds_step).for_each(|activity| self.tell_presence(activity));
         for problem in problems.into_iter().filter(|it| self.told.problems.insert(it.clone())) {
             self.log.add(clock::now(), None, EntryKind::Problem { problem });
         }
         self.has_ended = end.is_some();
-        if let Some(TeamEnd { at }) = end.filter(|_| self.told.team_ended_at.is_none()) {
-            self.log.add(at.unwrap_or_else(clock::now), None, EntryKind::TeamEnded {});
+        if let Some(TeamEnd { time, .. }) = end.filter(|_| self.told.team_ended_at.is_none()) {
+            self.log.add(time, None, EntryKind::TeamEnded {});
         }
     }
 
@@ -174,4 +180,19 @@ impl Follower {
         log.source.keys.push(key);
         log.add_by(at.time, writer.member.clone(), writer.subagent.clone(), kind);
     }
+}
+
+/// By time, except that a task's file follows the call that wrote it even if it seems older.
+fn sort(due: &mut [(Timestamp, Due)]) {
+    let mut last_calls = HashMap::new();
+    for (_, due) in due.iter() {
+        if let Due::Step(Step { news: News::Task(call, called), .. }, _) = due {
+            last_calls.insert(call.id.clone(), *called);
+        }
+    }
+    due.sort_by_cached_key(|(time, due)| {
+        let called = if let Due::TaskFile(task) = due { last_calls.get(&task.id) } else { None };
+        let called = called.filter(|it| *it >= time && it.duration_since(*time) <= CLOCK_TICK);
+        (*called.unwrap_or(time), called.is_some())
+    });
 }

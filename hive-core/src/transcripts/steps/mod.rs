@@ -137,6 +137,11 @@ impl TranscriptSteps {
         self.progress.get(member)
     }
 
+    /// The time of the last row of any member.
+    pub(crate) fn latest(&self) -> Option<Timestamp> {
+        self.progress.values().map(|progress| progress.latest).max()
+    }
+
     pub(super) fn check_readable(&self) -> Result<()> {
         self.reader.check_readable()
     }

@@ -13,6 +13,7 @@ use super::{
 use crate::{
     format::{
         journal::SourceKey,
+        releases::TRANSCRIPT_DELAY,
         transcript::row::{Block, Kind, Row, UserRow},
     },
     json::Raw,
@@ -65,6 +66,7 @@ impl TurnEnds {
         let is_confirmed = match (row.kind, row.as_user_row()) {
             (Kind::Assistant, _) if self.continues(row) => return,
             (Kind::Assistant, _) => silence.is_some(),
+            _ if row.asks_to_go_on() => false,
             (_, Some(UserRow::Prompt | UserRow::LocalCommand)) => self.likely.is_some(),
             (_, Some(UserRow::ToolResult | UserRow::Interruption)) => {
                 silence == Some(Duration::ZERO)
@@ -140,9 +142,13 @@ impl TurnEnds {
         let bytes: usize = response.texts.iter().map(String::len).sum();
         let count = row.usage().map_or(0, |usage| usage.tokens.output as usize);
         let after_silence = if row.ends_turn() {
-            // Its text is in its next row.
-            let is_only_thinking = row.has_thinking && response.texts.is_empty();
-            Some(if is_only_thinking { AFTER_WHOLE_RESPONSE } else { Duration::ZERO })
+            Some(match response.texts.iter().all(|text| text.trim().is_empty()) {
+                // Its text is in its next row.
+                true if row.has_thinking => AFTER_WHOLE_RESPONSE,
+                // See "empty response" in `releases`.
+                true => TRANSCRIPT_DELAY,
+                false => Duration::ZERO,
+            })
         } else if row.is_from_client_without_stop_reasons() {
             let is_whole = count > 1 && bytes > 0 && count * BYTES_PER_TOKEN >= bytes;
             Some(if is_whole { AFTER_WHOLE_RESPONSE } else { AFTER_ANY_RESPONSE })

@@ -132,6 +132,15 @@ fn a_duration_in_mid_turn_does_not_end_the_turn() {
 }
 
 #[test]
+fn an_empty_response_does_not_end_a_turn_that_the_client_carries_on() {
+    let world = World::new();
+    let note = with(turn("[Your previous response had no words]"), json!({"isMeta": true}));
+    world.lead_writes(&[turn("Go"), says(""), note, says("Done")]);
+    let ends = only(&news(&world.follow()), |kind| kind == "turn_ended");
+    assert_eq!(ends, ["team-lead turn_ended completed Done"]);
+}
+
+#[test]
 fn without_a_stop_reason_a_turn_ends_after_a_silence() {
     let world = World::new();
     let timeline = world.follow_from_now();
@@ -274,6 +283,42 @@ fn a_change_of_a_task_is_told_once_though_a_file_and_a_call_both_show_it() {
     world.lead_writes(&[started, result("t1", json!({"updatedFields": ["subject"]}))]);
     entries.extend(news(&timeline));
     assert_eq!(only(&entries, |it| it.starts_with("task")), ["- task_changed Ship pending"]);
+}
+
+#[test]
+fn a_tasks_file_follows_its_call_though_its_time_trails_the_clock() {
+    let world = World::new();
+    world.team.tasks().create("Build").unwrap();
+    let timeline = world.follow_from_now();
+    world.team.tasks().update("1", TaskUpdate::new().subject("Ship")).unwrap();
+    set_modified(&world.team.tasks().path().join("1.json"), 4_000_000_000);
+    let at =
+        |row, time: &str| with(row, json!({"timestamp": format!("2096-10-02T07:06:40.{time}Z")}));
+    let started = call("t1", "TaskUpdate", json!({"taskId": "1", "subject": "Ship"}));
+    world.lead_writes(&[
+        at(started, "002"),
+        at(result("t1", json!({"updatedFields": ["subject"]})), "020"),
+    ]);
+    let kinds = Vec::from_iter(news(&timeline).iter().map(|entry| entry.kind.as_str()).take(3));
+    assert_eq!(kinds, ["tool_started", "task_changed", "tool_ended"]);
+}
+
+#[test]
+fn a_config_that_an_editor_moves_away_for_a_moment_does_not_end_the_team() {
+    // On a busy machine, the moment can be too long.
+    let survives = |_: &u8| {
+        let world = World::new();
+        let timeline = world.follow_from_now();
+        let [config, aside] = ["config.json", "aside"].map(|it| world.team.path().join(it));
+        std::fs::rename(&config, &aside).unwrap();
+        std::thread::scope(|scope| {
+            scope.spawn(|| news(&timeline));
+            std::thread::sleep(Duration::from_millis(50));
+            std::fs::rename(&aside, &config).unwrap();
+        });
+        !timeline.has_ended()
+    };
+    assert!((0..10).filter(survives).count() > 5);
 }
 
 #[test]

@@ -123,6 +123,16 @@ fn a_number_that_no_journal_has_is_refused() {
 }
 
 #[test]
+fn a_timeline_that_has_ended_frees_its_journal_and_still_reports() {
+    let (world, _) = journaled();
+    world.team.force_delete().unwrap();
+    let ended = world.resume(0);
+    let entries = Vec::from_iter(ended.entries().map(Result::unwrap));
+    assert_eq!(world.caught_up(), entries);
+    assert_eq!(ended.report().unwrap(), world.hive.journal_report(world.journal()).unwrap());
+}
+
+#[test]
 fn a_later_team_of_the_same_name_is_not_mixed_in() {
     let (world, _) = journaled();
     world.team.force_delete().unwrap();

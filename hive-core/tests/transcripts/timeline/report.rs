@@ -54,6 +54,29 @@ fn a_tasks_time_is_shared_among_those_who_had_it_in_progress() {
 }
 
 #[test]
+fn a_task_that_was_deleted_is_not_shown_as_open() {
+    let world = World::new();
+    world.team.tasks().create("Scrap").unwrap();
+    let timeline = world.follow();
+    world.team.tasks().delete("1").unwrap();
+    let report = timeline.report().unwrap();
+    assert!(report.tasks[0].removed_at.is_some());
+    assert!(report.to_markdown().contains("| 1 | Scrap | deleted |"), "{report}");
+}
+
+#[test]
+fn the_time_between_a_teams_end_and_a_late_resume_is_not_counted() {
+    let world = World::new();
+    world.team.tasks().create("Build").unwrap();
+    world.team.tasks().claim("1", "bob").unwrap();
+    let last = news(&world.follow()).iter().map(|entry| entry.timestamp).max();
+    world.team.force_delete().unwrap();
+    set_modified(&world.root.path().join("teams"), 0);
+    std::thread::sleep(Duration::from_millis(5));
+    assert_eq!(world.resume(0).report().unwrap().ended_at, last);
+}
+
+#[test]
 fn agents_text_stays_text_in_markdown() {
     let cases = [
         ("a | b\n\n# c", r"a \| b  \# c"),

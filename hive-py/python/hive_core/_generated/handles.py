@@ -1078,8 +1078,8 @@ class Timeline(EventSource["TimelineEntry"]):
 
     @property
     def has_ended(self) -> bool:
-        """Whether the team has ended, and its last entry has been fetched."""
-        return self._get("has_ended")
+        """Whether the team has ended, and you have had its last entry. That frees the journal."""
+        return self._get("has_ended") and not self._holds_items()
 
     @property
     def is_closed(self) -> bool:

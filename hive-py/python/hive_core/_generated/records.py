@@ -635,6 +635,8 @@ class TaskReport(Record):
     """When it was first seen in progress."""
     completed_at: datetime | None
     """When it was completed."""
+    removed_at: datetime | None
+    """When it was deleted, unless that was by its team's end."""
     duration_ms: int | None
     """How long it was in progress, in milliseconds. `None` if it was never seen in progress."""
     duration_ms_by_owner: dict[str, int]

@@ -97,7 +97,7 @@ class AsyncTimeline(AsyncEventSource["TimelineEntry"]):
 
     @property
     def has_ended(self) -> bool:
-        """Whether the team has ended, and its last entry has been fetched."""
+        """Whether the team has ended, and you have had its last entry. That frees the journal."""
         return self.sync.has_ended
 
     @property

@@ -92,6 +92,7 @@ fn method(model: &Model, class: &Class, call: &Call) -> String {
     }
     let body = match call.kind {
         Kind::Poll => "self._fill(timeout)\n        return self._drain()".into(),
+        _ if call.follows_items => invocation("self", call, "") + " and not self._holds_items()",
         _ => invocation("self", call, &arguments(&params(call))),
     };
     format!("\n{}        {body}\n", head(model, call.name, call, &result))

@@ -58,6 +58,9 @@ fn member(model: &Model, call: &Call) -> String {
     let code = match call.kind {
         Kind::Property => format!("readonly {name}: {result} = {now};"),
         Kind::Parent => format!("readonly {name}: {result} = this.parent();"),
+        Kind::Getter if call.follows_items => {
+            format!("get {name}(): {result} {{\nreturn {now} && !this.holdsItems;\n}}")
+        }
         Kind::Getter => format!("get {name}(): {result} {{\nreturn {now};\n}}"),
         Kind::Now | Kind::Constructor => {
             format!(
