@@ -579,7 +579,7 @@ export class Watcher extends EventSource<WatchEvent> {
 export class Timeline extends EventSource<TimelineEntry> {
   /** Whether the team has ended, and you have had its last entry. That frees the journal. */
   get hasEnded(): boolean {
-    return this.now("has_ended") && !this.holdsItems;
+    return !this.holdsItems && this.now("has_ended");
   }
 
   /** Whether it has been closed. */

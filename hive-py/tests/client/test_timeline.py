@@ -114,7 +114,8 @@ def end_team(world: World, team: Team, lead: Agent, bob: Agent) -> None:
         bob.approve_shutdown()
         team.remove_member("bob")
         assert '"success":true' in lead.call("TeamDelete").replace(" ", "")
-    wait_until(lambda: not team.path.exists(), "the team to end")
+    # A late write of an older client can make the folder again.
+    wait_until(lambda: not (team.path / "config.json").exists(), "the team to end")
 
 
 def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(

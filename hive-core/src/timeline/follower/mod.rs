@@ -94,7 +94,13 @@ impl Follower {
         for (label, inbox) in self.messages.restore(&line) {
             self.mail.restore(label, inbox);
         }
-        let JournalLine { entry, source } = line;
+        let JournalLine { entry, mut source } = line;
+        // An entry's own key is the last of its line.
+        if let EntryKind::Spend { usage, .. } = entry.kind
+            && let Some(key) = source.keys.pop()
+        {
+            self.steps.pass_over_spend(key, usage);
+        }
         source.keys.into_iter().for_each(|key| self.steps.pass_over(key));
         source.sessions.iter().for_each(|id| self.steps.add_lead_session(id.clone()));
         self.told.sessions.extend(source.sessions);

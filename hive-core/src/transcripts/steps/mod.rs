@@ -1,12 +1,13 @@
 //! Everything that the agents of a team or a session did, as steps in order.
 //!
 //! The index keeps no texts of turns or tools, so each `file` is read again here. The `decoder`
-//! turns its `ordered_rows` into steps, with the help of `turn_ends`, and the `queue` holds them.
+//! turns its `ordered_rows` into steps, with the help of `turn_ends` and `spend`, and the `queue` holds them.
 
 mod decoder;
 mod file;
 mod ordered_rows;
 mod queue;
+mod spend;
 mod turn_ends;
 
 use std::{
@@ -33,7 +34,7 @@ use super::{
 use crate::{
     error::{ErrorKind, Result},
     format::journal::SourceKey,
-    model::Problem,
+    model::{ModelUsage, Problem},
     store::Operation,
 };
 
@@ -79,6 +80,11 @@ impl TranscriptSteps {
     /// Has the step with that key left out, since an earlier reader has had it.
     pub(crate) fn pass_over(&mut self, key: SourceKey) {
         self.queue.claim(key);
+    }
+
+    /// Has that much of the response with that key left out, for the same reason.
+    pub(crate) fn pass_over_spend(&mut self, key: SourceKey, usage: ModelUsage) {
+        self.queue.spend.restore(key, usage);
     }
 
     /// Has that session followed, since an earlier reader found it in the lead's record.
@@ -190,7 +196,8 @@ impl TranscriptSteps {
             let path = file.file.path();
             if file.place == Place::Outside {
                 let records = file.view.records_after(self.outside.entry(path.into()).or_default());
-                records.iter().for_each(|it| self.queue.pass_over_spend(&it.responses));
+                let responses = records.iter().flat_map(|it| &it.responses);
+                responses.for_each(|response| self.queue.spend.pass_over(response));
             } else if let Some(&number) = self.numbers.get(path) {
                 self.files[number].writer = Arc::new(Writer::of(file, reader));
                 numbers.push(number);

@@ -7,18 +7,16 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::decoder::Writer;
+use super::{decoder::Writer, spend::SpendChanges};
 use crate::{
     clock,
     format::{
         journal::SourceKey,
         transcript::{task_event::TaskEvent, tool::TaskCall},
     },
-    model::{BackgroundKind, BackgroundTask, EntryKind, ModelUsage},
+    model::{BackgroundKind, BackgroundTask, EntryKind},
     transcripts::{
-        background_runs::BackgroundRuns,
-        history::table::KnownMessage,
-        index::responses::{Response, Spend},
+        background_runs::BackgroundRuns, history::table::KnownMessage, index::responses::Response,
     },
 };
 
@@ -52,9 +50,9 @@ pub(super) struct StepQueue {
     pub(super) team_deletions: Vec<Timestamp>,
     /// The lead's process is gone, and its background work with it.
     pub(super) has_lost_lead: bool,
+    pub(super) spend: SpendChanges,
     steps: Vec<Step>,
     claimed: HashSet<SourceKey>,
-    spent: HashMap<u64, Spend>,
     /// The latest time at which each member is known to have been between two turns.
     idle_at: HashMap<String, Timestamp>,
     run_events: Vec<(StepPlace, TaskEvent)>,
@@ -74,29 +72,10 @@ impl StepQueue {
         }
     }
 
-    /// Adds what the row tells of its response beyond what earlier rows have told.
+    /// Adds what the row tells of its response beyond what has been told.
     pub(super) fn add_spend(&mut self, row: SourceKey, at: &StepPlace, response: &Response) {
-        let before = self.spent.get(&response.key).map(Spend::usage).unwrap_or_default();
-        let spend = self.merge_spend(response);
-        let (total, (model, fast, us_only, input_above)) = (spend.usage(), spend.tier());
-        let (model, usage) = (model.to_owned(), total.zip(before, u64::saturating_sub));
-        if usage != ModelUsage::default() {
-            // A copy of the row can have higher counts, and is then a step of its own.
-            let key = row.part("input", total.whole_input()).part("output", total.output_tokens);
-            let spend = EntryKind::Spend { model, usage, fast, us_only, input_above };
-            self.add(key, at, || News::Entry(spend));
-        }
-    }
-
-    /// Notes responses that count for another session.
-    pub(super) fn pass_over_spend(&mut self, responses: &[Response]) {
-        responses.iter().for_each(|response| _ = self.merge_spend(response));
-    }
-
-    fn merge_spend(&mut self, response: &Response) -> &Spend {
-        let known = self.spent.entry(response.key).or_insert_with(|| response.spend.clone());
-        known.merge(&response.spend);
-        known
+        let step = |(key, spend)| Step { key, at: at.clone(), news: News::Entry(spend) };
+        self.steps.extend(self.spend.take(row, response).map(step));
     }
 
     pub(super) fn add_run_event(&mut self, at: &StepPlace, event: TaskEvent) {

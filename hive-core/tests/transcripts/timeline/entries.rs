@@ -348,6 +348,23 @@ fn a_damaged_file_is_one_problem_and_hides_nothing_else() {
 }
 
 #[test]
+fn a_copy_with_higher_counts_adds_only_the_difference_even_if_a_resume_reads_it_first() {
+    let world = World::new();
+    world.lead_writes(&[turn("Go")]);
+    let (start, first) = (ago(9, mail("team-lead", "Go")), answer(1));
+    world.nested_writes("2", &[turn("Look"), first.clone()]);
+    world.teammate_writes(SESSION, "bob", std::slice::from_ref(&start));
+    let output = |report: hive_core::TimelineReport| {
+        (report.total.usage.requests, report.total.usage.output_tokens)
+    };
+    assert_eq!(output(world.follow().report().unwrap()), (1, 1));
+    world.teammate_writes(SESSION, "bob", &[with_usage(first, json!({"output_tokens": 50}))]);
+    for _ in 0..2 {
+        assert_eq!(output(world.resume(0).report().unwrap()), (1, 50));
+    }
+}
+
+#[test]
 fn a_rewritten_transcript_repeats_nothing() {
     let world = World::new();
     let kept = [turn("Go"), says("Done")];

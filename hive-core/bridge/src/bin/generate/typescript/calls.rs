@@ -59,7 +59,7 @@ fn member(model: &Model, call: &Call) -> String {
         Kind::Property => format!("readonly {name}: {result} = {now};"),
         Kind::Parent => format!("readonly {name}: {result} = this.parent();"),
         Kind::Getter if call.follows_items => {
-            format!("get {name}(): {result} {{\nreturn {now} && !this.holdsItems;\n}}")
+            format!("get {name}(): {result} {{\nreturn !this.holdsItems && {now};\n}}")
         }
         Kind::Getter => format!("get {name}(): {result} {{\nreturn {now};\n}}"),
         Kind::Now | Kind::Constructor => {
