@@ -148,7 +148,8 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
 
     consumer.start()
     talk("One")
-    settles(consumer.conversations, script)
+    # Mail from outside that the lead took before the consumer could read it comes after the turn.
+    settles(lambda: consumer.conversations().get(("bob", "team-lead")), script["bob", "team-lead"])
 
     # The newest lead takes this mail out of its inbox, and no file holds the outside rows until its
     # turn ends. The consumer is back before that, and must not let later rows overtake them.
