@@ -75,6 +75,29 @@ fn a_session_id_must_name_a_transcript() {
 }
 
 #[test]
+fn a_turns_first_rows_are_attributed_in_whichever_order_they_were_written() {
+    for order in [[3, 1, 2, 0], [3, 0, 1, 2], [2, 0, 3, 1], [1, 3, 0, 2]] {
+        let world = World::new();
+        world.lead_writes(&spawn("bob", "work"));
+        let rows = [
+            mail("team-lead", "work"),
+            call("t", "Read", json!({})),
+            result("t", json!({})),
+            answer(7),
+        ];
+        let linked = |n: usize| {
+            let parent = n.checked_sub(1).map(|it| format!("row{it}"));
+            let timestamp = format!("2096-01-01T00:00:00.00{n}Z");
+            let links =
+                json!({"uuid": format!("row{n}"), "parentUuid": parent, "timestamp": timestamp});
+            with(rows[n].clone(), links)
+        };
+        world.nested_writes("a1", &order.map(linked));
+        assert_eq!(world.team.usage().unwrap()["bob"].output_tokens, 7, "{order:?}");
+    }
+}
+
+#[test]
 fn a_prompt_that_was_written_after_its_response_still_opens_the_file() {
     let world = World::new();
     let after = |parent: &hive_core::Value, row| {

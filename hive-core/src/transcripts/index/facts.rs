@@ -12,7 +12,7 @@ use crate::{
     format::transcript::{
         frame,
         frame::Frame,
-        row::{Kind, Row},
+        row::{Kind, Row, UserRow},
         spend::ClientTotal,
     },
     json::Raw,
@@ -46,6 +46,8 @@ pub(crate) struct Facts {
     /// The row, in another file, that the first turn follows.
     pub(crate) continues: Option<u64>,
     pub(crate) opening: Option<Opening>,
+    /// The time of the row that those two are from, if that row is no prompt.
+    opened_in_turn_at: Option<Timestamp>,
     pub(crate) turns: Vec<(TeamTag, Turns)>,
     /// The client's total, unless a response has come since.
     pub(crate) client_total: Option<ClientTotal>,
@@ -133,12 +135,16 @@ impl Facts {
             self.head.agent = row.team.and(row.agent).and_then(Raw::string);
         }
         // The first row may not be the turn's start (see "late rows" in `releases`).
-        let precedes = self.continues.is_some() && uuid() == self.continues;
+        let is_prompt = || row.as_user_row() == Some(UserRow::Prompt);
+        let is_earlier = context.time.zip(self.opened_in_turn_at).is_some_and(|(it, at)| it < at);
+        let precedes =
+            (self.continues.is_some() && uuid() == self.continues) || (is_earlier && is_prompt());
         if row.kind != Kind::Attachment && (self.opening.is_none() || precedes) {
             let first = frames.first().map(|frame| fingerprint(frame::canonical(&frame.text)));
             self.opening = Some(first.map_or(Opening::Prompt, Opening::Mail));
             self.continues = row.parent.map(|parent| fingerprint(parent.bytes()));
             self.head.first_row = uuid();
+            self.opened_in_turn_at = context.time.filter(|_| !is_prompt());
         }
         if self.name.is_none() {
             self.name = row.team.and(row.agent).and_then(Raw::string);

@@ -1,6 +1,6 @@
 //! Giving one transcript's rows to the decoder in their true order (see "late rows" in `releases`).
 
-use std::{collections::VecDeque, sync::Arc};
+use std::{collections::VecDeque, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -11,7 +11,6 @@ use super::{
 use crate::{
     format::{
         journal::SourceKey,
-        releases::TRANSCRIPT_DELAY,
         transcript::row::{Kind, Row, UserRow},
     },
     json::Raw,
@@ -20,6 +19,10 @@ use crate::{
 
 /// A row's parent is among this many rows before it, or else within as many after it.
 const NEARBY_ROWS: usize = 64;
+
+/// A parent is written before any row that is this much newer than its child. An overloaded client
+/// was seen to take half a second.
+const LATEST_ROW: Duration = Duration::from_secs(2);
 
 #[derive(Default)]
 pub(super) struct OrderedRows {
@@ -53,7 +56,7 @@ impl OrderedRows {
     ) {
         let (time, first) = (row.time(), self.held.first().and_then(|held| held.time));
         let has_waited = |(now, then): (Timestamp, Timestamp)| {
-            now > then && now.duration_since(then).unsigned_abs() > TRANSCRIPT_DELAY
+            now > then && now.duration_since(then).unsigned_abs() > LATEST_ROW
         };
         if self.held.len() == NEARBY_ROWS || time.zip(first).is_some_and(has_waited) {
             self.release(writer, queue);
