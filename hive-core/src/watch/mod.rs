@@ -16,8 +16,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(crate) use self::root_view::CONFIG_GRACE;
-pub(crate) use self::root_view::WatchScope;
+pub(crate) use self::root_view::{CONFIG_GRACE, WatchScope};
 use self::{
     dirty::Dirty,
     hints::{HintQueue, Hinted, Hints},

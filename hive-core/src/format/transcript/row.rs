@@ -203,8 +203,8 @@ impl<'a> Row<'a> {
 
     /// The client's note after a response without words, which has the model go on with its turn.
     pub(crate) fn asks_to_go_on(&self) -> bool {
-        let text = self.text().map(unquoted).unwrap_or_default();
-        self.is_meta && text.starts_with(b"[Your previous response")
+        let is_note = |text| unquoted(text).starts_with(b"[Your previous response");
+        self.is_meta && self.text().is_some_and(is_note)
     }
 
     /// Whether it is a response that does not say whether another follows.

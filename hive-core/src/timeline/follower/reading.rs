@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use super::Follower;
 use crate::{
     clock,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     format::releases::TRANSCRIPT_DELAY,
     layout::{PROJECTS, SESSIONS, TASKS, TEAMS},
     model::{Problem, TeamConfig},
@@ -109,12 +109,12 @@ impl Follower {
             return Ok(true);
         };
         match load_config(op, files) {
-            Ok(loaded) => {
+            Ok(Some(loaded)) => {
                 self.set_scope(loaded.config());
                 loaded.config().into_iter().for_each(|config| self.note_clients(config));
                 found.config = Some(loaded);
             }
-            Err(error) if error.kind() == ErrorKind::NotFound => return Ok(true),
+            Ok(None) => return Ok(true),
             Err(error) => found.problems.push(error.into_problem()?),
         }
         Ok(false)
@@ -170,16 +170,13 @@ impl Follower {
     }
 }
 
-/// An editor can move the file away while it saves it, and a team's end cannot be taken back.
-fn load_config(op: Operation<'_>, files: &TeamFiles) -> Result<LoadedConfig> {
-    let wait = op.store().begin_for(CONFIG_GRACE);
-    loop {
-        match files.load(op) {
-            Err(error)
-                if error.kind() == ErrorKind::NotFound
-                    && op.version(&files.folder)?.is_some()
-                    && wait.pause(CONFIG_GRACE / 10)? => {}
-            loaded => return loaded,
-        }
-    }
+/// `None` if the team has ended. That cannot be taken back, so while its folder is there, an editor
+/// that has moved the config away gets a moment to put it back.
+fn load_config(op: Operation<'_>, files: &TeamFiles) -> Result<Option<LoadedConfig>> {
+    let look = |_| {
+        let loaded = Error::unless_not_found(files.load(op))?;
+        let is_settled = loaded.is_some() || op.version(&files.folder)?.is_none();
+        Ok(is_settled.then_some(loaded))
+    };
+    Ok(op.store().begin_for(CONFIG_GRACE).wait_for(look)?.flatten())
 }

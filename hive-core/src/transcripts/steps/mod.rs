@@ -1,7 +1,8 @@
 //! Everything that the agents of a team or a session did, as steps in order.
 //!
 //! The index keeps no texts of turns or tools, so each `file` is read again here. The `decoder`
-//! turns its `ordered_rows` into steps, with the help of `turn_ends` and `spend`, and the `queue` holds them.
+//! turns its `ordered_rows` into steps, with the help of `turn_ends` and `spend`, and the `queue`
+//! holds them.
 
 mod decoder;
 mod file;
