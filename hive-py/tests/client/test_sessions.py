@@ -211,6 +211,11 @@ def test_mail_to_main_and_between_sessions_is_history(world: World, hive: Hive) 
     ]
     settles(direct, expected)
 
+    with hive.team(world.team).timeline() as timeline:
+        messages = [it.message for it in timeline.poll(0) if it.kind == "message"]
+    told = [(it.route, it.sender, it.recipient, it.text) for it in messages if it.route != "team"]
+    assert told == [each[:4] for each in expected]
+
 
 @newest
 def test_presence_says_why(world: World, hive: Hive) -> None:

@@ -91,7 +91,7 @@ class Follower:
         return [(it.kind, *words[it.kind](it)) for it in self.of(member, *words)]
 
 
-def rest(team: Team, agent: Agent, name: str) -> None:
+def rest(world: World, team: Team, agent: Agent, name: str) -> None:
     """End the agent's turns until it has been shown all the mail that it will be."""
     live, last_turn = Follower(team.timeline()), time.monotonic()
 
@@ -102,7 +102,7 @@ def rest(team: Team, agent: Agent, name: str) -> None:
             last_turn = time.monotonic()
         is_shown = all(it.state == "seen" for it in team.history(recipient=name))
         # Under load, the older releases never show some mail, or stop taking it.
-        has_given_up = time.monotonic() - last_turn > 10
+        has_given_up = not world.at_least("2.1.358") and time.monotonic() - last_turn > 10
         kinds = ("user_prompt", "message_state_changed", "tool_started", "turn_ended")
         return (is_shown or has_given_up) and live.of(name, *kinds)[-1].kind == "turn_ended"
 
@@ -112,8 +112,8 @@ def rest(team: Team, agent: Agent, name: str) -> None:
 
 def end_team(world: World, team: Team, lead: Agent, bob: Agent) -> None:
     if world.at_least("2.1.178"):
-        rest(team, bob, "bob")
-        rest(team, lead, "team-lead")
+        rest(world, team, bob, "bob")
+        rest(world, team, lead, "team-lead")
         world.type("lead", "/exit")
     else:
         lead.send("bob", {"type": "shutdown_request", "reason": "Done"})
@@ -156,8 +156,9 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
 
     consumer.start()
     talk("One")
-    # Mail from outside that the lead took before the consumer could read it comes after the turn.
-    settles(lambda: consumer.conversations().get(("bob", "team-lead")), script["bob", "team-lead"])
+    # Mail from outside that the newest lead took before the consumer read it comes after the turn.
+    pairs = [pair for pair in script if pair[0] in agents or not world.at_least("2.1.177")]
+    settles(lambda: [*map(consumer.conversations().get, pairs)], [script[it] for it in pairs])
 
     # The newest lead takes this mail out of its inbox, and no file holds the outside rows until its
     # turn ends. The consumer is back before that, and must not let later rows overtake them.
@@ -168,8 +169,8 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
     consumer.start()
     talk("Three")
     # In the other order, a 2.1.150 lead can stop taking its mail.
-    rest(team, bob, "bob")
-    rest(team, lead, "team-lead")
+    rest(world, team, bob, "bob")
+    rest(world, team, lead, "team-lead")
     settles(consumer.conversations, script)
 
     consumer.kill()
@@ -223,8 +224,8 @@ def test_the_entries_and_the_report_equal_the_script(world: World, hive: Hive) -
     assert "not found" in live.of("bob", "tool_ended")[2].result
 
     lead.call("Bash", command="echo hi", description="greet", run_in_background=True)
-    rest(team, bob, "bob")
-    rest(team, lead, "team-lead")
+    rest(world, team, bob, "bob")
+    rest(world, team, lead, "team-lead")
 
     def background() -> list[tuple[str, str]]:
         if lead.has_request():
@@ -233,7 +234,7 @@ def test_the_entries_and_the_report_equal_the_script(world: World, hive: Hive) -
         return [(it.task.description, it.task.state) for it in runs]
 
     settles(background, [("greet", "running"), ("greet", "completed")])
-    rest(team, lead, "team-lead")
+    rest(world, team, lead, "team-lead")
     world.type("lead", "Now fail")
 
     def last_turn() -> tuple[str, bool]:
