@@ -7,8 +7,9 @@ use serde_json::Value;
 use crate::{
     error::Result,
     format::{
-        app_roster::AppRoster, config::ConfigFile, encoding, high_water_mark::HighWaterMark, inbox,
-        last_config::LastConfig, registry::SessionRecord, task::TaskFile,
+        agents::AgentsFile, app_roster::AppRoster, config::ConfigFile, encoding,
+        high_water_mark::HighWaterMark, inbox, last_config::LastConfig, registry::SessionRecord,
+        task::TaskFile,
     },
     json,
     limits::Limits,
@@ -41,6 +42,12 @@ impl Document for LastConfig {
     /// Only Hive writes it, and never in place.
     const SETTLE_TIME: Duration = Duration::ZERO;
 
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        Self::parse(file.bytes(), limits)
+    }
+}
+
+impl Document for AgentsFile {
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }

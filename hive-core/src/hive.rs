@@ -9,7 +9,7 @@ use std::{
 use crate::{
     doctor,
     error::{Error, ErrorKind, Result},
-    format::names,
+    format::{launch::ROOT_VARIABLE, names},
     layout::TASKS,
     live_sessions,
     model::{
@@ -79,7 +79,7 @@ impl Hive {
 
     /// [`discover`](Self::discover), with options.
     pub fn discover_with(options: Options) -> Result<Self> {
-        let configured = env::var_os("CLAUDE_CONFIG_DIR").filter(|root| !root.is_empty());
+        let configured = env::var_os(ROOT_VARIABLE).filter(|root| !root.is_empty());
         let root = configured.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".claude")));
         let remedy = "Set CLAUDE_CONFIG_DIR, or give the root's path";
         Self::open_with(

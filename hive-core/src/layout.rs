@@ -16,6 +16,8 @@ pub(crate) const META_EXTENSION: &str = ".meta.json";
 pub(crate) const SESSIONS: &str = "sessions";
 /// One record for each open peer, listed or not, so that the doctor finds what a killed one left.
 pub(crate) const PEERS: &str = "hive-peers";
+/// One empty file for each session that Hive has run, whose path names its team and its member.
+pub(crate) const SESSION_LINKS: &str = "hive-sessions";
 /// Where repair keeps what it changes.
 pub(crate) const BACKUPS: &str = "hive-backups";
 
@@ -111,6 +113,16 @@ impl TeamPaths {
     /// A JSON file of an app's own.
     pub(crate) fn app_file(&self, name: &str) -> Result<PathBuf> {
         names::check_app_file(name).map(|()| self.folder.join(name))
+    }
+
+    /// The records of the agents that Hive runs.
+    pub(crate) fn agents(&self) -> PathBuf {
+        self.folder.join(".agents.json")
+    }
+
+    /// Locked for as long as a program runs that member, or waits for mail to resume it.
+    pub(crate) fn agent_lock(&self, member: &str) -> PathBuf {
+        self.folder.join(format!(".agent.{}.run.lock", names::path_name(member)))
     }
 
     /// Locked for as long as the team has a relay.

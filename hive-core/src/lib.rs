@@ -31,8 +31,8 @@
 #![deny(missing_docs)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 #![cfg_attr(
-    not(feature = "sockets"),
-    allow(dead_code, unused_imports, reason = "only a peer uses it")
+    not(all(feature = "processes", feature = "sockets")),
+    allow(dead_code, unused_imports, reason = "only an agent or a peer uses it")
 )]
 
 #[macro_use]
@@ -57,6 +57,7 @@ mod documents;
 mod layout;
 
 mod registry;
+mod session_links;
 mod task_board;
 
 mod peer_files;
@@ -70,6 +71,8 @@ mod transcripts;
 mod presence;
 mod tasks;
 
+#[cfg(feature = "processes")]
+mod agent;
 mod doctor;
 #[cfg(feature = "sockets")]
 mod peer;
@@ -86,6 +89,8 @@ mod hook;
 pub use jiff::Timestamp;
 pub use serde_json::Value;
 
+#[cfg(feature = "processes")]
+pub use crate::agent::Agent;
 #[cfg(feature = "sockets")]
 pub use crate::peer::Peer;
 #[cfg(unix)]
@@ -93,7 +98,7 @@ pub use crate::store::fork::Fork;
 pub use crate::{
     cancel::{CancelGuard, CancelToken},
     error::{Error, ErrorKind, Result},
-    format::stream::user_line,
+    format::stream::input::user_line,
     hive::Hive,
     hook::{GateResult, run_hook, run_hook_with},
     json::Object,

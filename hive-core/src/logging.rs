@@ -43,3 +43,11 @@ pub(crate) fn notice_failed(sender: &Path, cause: impl Display) {
 pub(crate) fn peer_not_removed(socket: &Path, cause: impl Display) {
     log::warn!(target: "hive_core::peers", "could not close the peer at {socket:?}: {cause}");
 }
+
+pub(crate) fn agent_problem(agent: &str, cause: impl Display) {
+    log::warn!(target: "hive_core::agents", "a problem with {agent:?}: {:?}", cause.to_string());
+}
+
+pub(crate) fn processes_left(cause: impl Display) {
+    log::warn!(target: "hive_core::agents", "{cause}");
+}

@@ -1,122 +1,169 @@
-"""Lead three real teammates through research, implementation and verification.
+"""Lead three real agents through a task graph, with nobody watching, and print the report.
 
-    python coordinator.py TEAM "Add a --json flag"
+    python coordinator.py TEAM "Add a --json flag" --allow Bash --dollars 5
 
-It creates the team, starts the teammates in tmux, and asks you whenever one needs a permission.
-They work in the current folder, which Claude Code must already trust, and spend your tokens.
+They work in the current folder, may edit it, and spend your tokens. All that the coordinator knows is
+in the team's files, so if it is killed, run the same command again and it goes on.
 """
 
 import argparse
-import json
-import subprocess
+import contextlib
 import sys
-import time
+from collections import Counter
+from datetime import datetime, timezone
 
-from hive_core import Hive, HiveError, Launch, Lead, Message, PermissionRequest, Task
+from hive_core import (
+    ConflictError,
+    Hive,
+    HiveError,
+    IdleNotification,
+    Lead,
+    Message,
+    PermissionRequest,
+    Task,
+    Team,
+    TeammateTerminated,
+)
 
-# Each stage waits for the one before it.
-STAGES = {
-    "researcher": ("Research", "Find out what must change. Edit nothing."),
-    "implementer": ("Implement", "Make the change."),
-    "verifier": ("Verify", "Test the change, and say what is wrong with it. Edit nothing."),
+WORKERS = ["worker-1", "worker-2", "worker-3"]
+# Each task's job, and the tasks that it waits for.
+PLAN = {
+    "Study the code": ("Find what must change in the code. Edit nothing.", []),
+    "Study the tests": ("Find what must change in the tests. Edit nothing.", []),
+    "Study the docs": ("Find what must change in the docs. Edit nothing.", []),
+    "Implement": ("Make the change.", ["Study the code", "Study the tests", "Study the docs"]),
+    "Verify": ("Test the change, and say what is wrong with it. Edit nothing.", ["Implement"]),
 }
-RULES = "Wait to be assigned a task. Do it, send team-lead a report, then mark the task completed."
+MOST_CRASHES = 3
 
 
-class Panes:
-    """A tmux server of the team's own, since each teammate needs a terminal."""
-
-    def __init__(self, team: str) -> None:
-        self.tmux = ["tmux", "-L", f"hive-{team}"]
-
-    def start(self, launch: Launch) -> None:
-        name, variables = launch.member.name, [f"{k}={v}" for k, v in launch.env.items()]
-        command = ["env", *variables, *launch.command]
-        subprocess.run([*self.tmux, "new-session", "-d", "-s", name, *command], check=True)
-        print(f"To watch: {' '.join(self.tmux)} attach -t {name}")
-
-    def is_running(self, name: str) -> bool:
-        found = subprocess.run([*self.tmux, "has-session", "-t", f"={name}"], capture_output=True)
-        return found.returncode == 0
-
-    def close(self) -> None:
-        subprocess.run([*self.tmux, "kill-server"], capture_output=True)
+def open_team(hive: Hive, name: str, goal: str) -> Team:
+    """The team with its tasks, as far as an earlier run has not made them."""
+    team = hive.team(name) if name in hive.teams() else hive.create_team(name, description=goal)
+    if (config := team.config()) is None or config.description != goal:
+        sys.exit(f"The team {name} has another goal. Choose another name")
+    ids = {task.subject: task.id for task in team.tasks.list()}
+    for subject, (job, blockers) in PLAN.items():
+        if subject not in ids:
+            text, blocked_by = f"The goal: {goal}\n{job}", [ids[each] for each in blockers]
+            ids[subject] = team.tasks.create(subject, description=text, blocked_by=blocked_by).id
+    return team
 
 
-def plan(lead: Lead, goal: str) -> dict[str, Task]:
-    """Create the task graph, and give each teammate's task."""
-    tasks: dict[str, Task] = {}
-    before: list[str] = []
-    for name, (subject, job) in STAGES.items():
-        description = f"The goal: {goal}\n{job}"
-        tasks[name] = lead.team.tasks.create(subject, description=description, blocked_by=before)
-        before = [tasks[name].id]
-    return tasks
+class Coordinator:
+    def __init__(self, lead: Lead, options: argparse.Namespace) -> None:
+        self.lead, self.options, self.tasks = lead, options, lead.team.tasks
+        self.crashes: Counter[str] = Counter()
+
+    def start_workers(self) -> None:
+        self.lead.set_budget(dollars=self.options.dollars)
+        known = {agent.name for agent in self.lead.team.agents()}
+        for name in WORKERS:
+            if name in known:
+                # One that has spent its budget stays stopped.
+                with contextlib.suppress(ConflictError):
+                    self.lead.agent(name).resume()
+            else:
+                self.lead.spawn(
+                    name,
+                    program=self.options.program,
+                    permission_mode="acceptEdits",
+                    token_budget=self.options.tokens_each,
+                )
+
+    def run(self) -> bool:
+        """Whether every task got done before the last worker stopped."""
+        while any(task.status != "completed" for task in self.tasks.list()):
+            # Read before the mail, so that the notice of each worker who is idle has been handled.
+            states = {agent.name: agent.state for agent in self.lead.team.agents()}
+            if mail := self.lead.receive(timeout=0.2):
+                for message in mail:
+                    self.handle(message)
+            elif set(states.values()) == {"stopped"}:
+                return False
+            else:
+                for name, state in states.items():
+                    self.supervise(name, state)
+        return True
+
+    def handle(self, message: Message) -> None:
+        name, task = message.sender, self.task_of(message.sender)
+        match message.payload:
+            case PermissionRequest(tool_name=tool):
+                # The request is withdrawn if its worker has just been interrupted or has crashed.
+                with contextlib.suppress(ConflictError):
+                    if tool in self.options.allow:
+                        self.lead.allow(message)
+                    else:
+                        self.lead.deny(message, f"Nobody is there to allow {tool}. Do without it")
+            case IdleNotification(idle_reason="available", result=report) if task:
+                self.tasks.update(task.id, status="completed", metadata={"report": report})
+                log(f"{name} has finished {task.subject!r}")
+            case IdleNotification(idle_reason="failed", failure_reason=reason):
+                log(f"{name} has failed, so its task goes to another: {reason!r}")
+                self.lead.agent(name).stop()
+            case TeammateTerminated(message=words):
+                log(repr(words))
+        self.lead.acknowledge(message)
+
+    def supervise(self, name: str, state: str) -> None:
+        agent = self.lead.agent(name)
+        if state == "crashed":
+            self.crashes[name] += 1
+            if self.crashes[name] > MOST_CRASHES:
+                agent.stop()
+            else:
+                agent.resume()
+        elif state == "idle" and not self.lead.team.inbox(name).unread():
+            # One that still has a task was interrupted or resumed, and hears of it again.
+            if task := self.task_of(name) or self.tasks.claim_next(name):
+                self.lead.send(name, self.briefing(task))
+        elif state == "working" and self.silence_of(name) > self.options.patience:
+            log(f"{name} has been silent for too long, and is interrupted")
+            agent.interrupt()
+
+    def task_of(self, name: str) -> Task | None:
+        held = (it for it in self.tasks.list() if (it.owner, it.status) == (name, "in_progress"))
+        return next(held, None)
+
+    def briefing(self, task: Task) -> str:
+        earlier = [self.tasks.get(each) for each in task.blocked_by]
+        reports = [f"{it.subject}: {it.metadata.get('report')}" for it in earlier]
+        order = "If you have started on it, go on, and avoid slow commands. End with your report."
+        return "\n\n".join([f"Your task: {task.subject}", task.description, *reports, order])
+
+    def silence_of(self, name: str) -> float:
+        since = next(it.since for it in self.lead.team.presence() if it.name == name)
+        return (datetime.now(timezone.utc) - since).total_seconds() if since else 0
 
 
-def handle(lead: Lead, message: Message, reports: list[str]) -> None:
-    if isinstance(request := message.payload, PermissionRequest):
-        call = f"{request.tool_name} {json.dumps(request.input)}"
-        if input(f"Let {message.sender} use {call}? [y/N] ").strip().lower() == "y":
-            lead.allow(message)
-        else:
-            lead.deny(message, "The user refused")
-        return
-    if not message.is_control:
-        reports.append(f"The {message.sender} reports: {message.text}")
-        print(reports[-1])
-    lead.acknowledge(message)
-
-
-def coordinate(lead: Lead, panes: Panes, tasks: dict[str, Task]) -> None:
-    board = lead.team.tasks
-    reports: list[str] = []
-    for name, task in tasks.items():
-        description = "\n\n".join([task.description, *reports])
-        board.update(task.id, description=description)
-        board.assign(task.id, name, sender=lead.name)
-        print(f"{task.subject}: assigned to the {name}")
-        is_open = True
-        while is_open:
-            if not panes.is_running(name):
-                sys.exit(f"The {name} has exited")
-            # Checked before the mail is read, so that a report sent just before is not missed.
-            is_open = any(t.id == task.id and t.status != "completed" for t in board.list())
-            for message in lead.receive(timeout=1 if is_open else 0):
-                handle(lead, message, reports)
+def log(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description="Lead three teammates to a goal.")
-    parser.add_argument("team", help="a name for the new team")
+    parser = argparse.ArgumentParser(description="Lead three agents to a goal.")
+    parser.add_argument("team", help="a new team, or the one of an unfinished run")
     parser.add_argument("goal")
     parser.add_argument("--program", default="claude", help="the Claude Code to start")
-    parser.add_argument("--permission-mode", default="default", help="such as acceptEdits")
+    parser.add_argument("--allow", action="append", default=[], help="a tool that they may use")
+    parser.add_argument("--dollars", type=float, default=10, help="the team's budget")
+    parser.add_argument("--tokens-each", type=int, help="each worker's budget")
+    parser.add_argument("--patience", type=float, default=900, help="seconds of silence to allow")
     options = parser.parse_args()
 
-    team = Hive().create_team(options.team, description=options.goal)
-    panes = Panes(team.name)
-    try:
-        lead = team.as_lead()
-        tasks = plan(lead, options.goal)
-        for name in STAGES:
-            launch = lead.register(
-                name,
-                prompt=f"You are the {name}. {RULES}",
-                program=options.program,
-                permission_mode=options.permission_mode,
-            )
-            panes.start(launch)
-        coordinate(lead, panes, tasks)
-        for name in STAGES:
-            answer = lead.request_shutdown(name, reason="The work is done", timeout=120)
-            # Until it has exited, its last words could bring the team's folder back.
-            while answer.approved and panes.is_running(name):
-                time.sleep(0.1)
-        print(f"Done in {team.usage_report().total.requests} requests")
-    finally:
-        panes.close()
-        team.delete(force=True)
+    team = open_team(Hive(), options.team, options.goal)
+    with team.as_lead() as lead:
+        coordinator = Coordinator(lead, options)
+        coordinator.start_workers()
+        is_done = coordinator.run()
+    with team.timeline() as timeline:
+        timeline.poll(timeout=0)
+        print(timeline.report().to_markdown())
+    if not is_done:
+        sys.exit("No worker is left. Run it again to go on, with larger budgets if they are spent")
+    print(team.tasks.list()[-1].metadata.get("report"))
+    team.delete(force=True)
 
 
 if __name__ == "__main__":

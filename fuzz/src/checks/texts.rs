@@ -37,6 +37,6 @@ pub fn check(bytes: &[u8]) {
             ));
         }
     }
-    let line: serde_json::Value = serde_json::from_str(&stream::user_line(&text)).unwrap();
+    let line: serde_json::Value = serde_json::from_str(&stream::input::user_line(&text)).unwrap();
     assert_eq!(line["message"]["content"][0]["text"], *text);
 }

@@ -3,9 +3,10 @@
 use std::time::Duration;
 
 use hive_core::{
-    AskOptions, Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask,
-    Object, Options, Payload, PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions,
-    TaskUpdate, TeamOptions, TimelineOptions, Value, WatchOptions,
+    AskOptions, Budget, Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions,
+    NewTask, Object, Options, Payload, PeerOptions, PeerSendOptions, PresenceOptions,
+    RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, Value,
+    WatchOptions,
     reflect::{Builder, Reflect, Shape},
 };
 
@@ -61,7 +62,10 @@ only_options!(
     HistoryQuery,
     RepairOptions,
     TimelineOptions,
-    PeerOptions
+    PeerOptions,
+    SpawnOptions,
+    ResumeOptions,
+    Budget
 );
 only_options!(options_of_wait: AskOptions, PeerSendOptions);
 

@@ -10,9 +10,9 @@ use std::{
 
 use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
-    AskOptions, Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PeerOptions,
-    PeerSendOptions, PresenceOptions, RepairOptions, TaskUpdate, TeamOptions, TimelineOptions,
-    WatchOptions, reflect::Builder,
+    AskOptions, Budget, Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PeerOptions,
+    PeerSendOptions, PresenceOptions, RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate,
+    TeamOptions, TimelineOptions, WatchOptions, reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
@@ -60,7 +60,7 @@ fn items_in(folder: &Path) -> Vec<Item> {
 /// Rust has variants of a call where the packages have options.
 fn family(name: &str) -> &str {
     let name = name.trim_start_matches("force_").trim_start_matches("try_");
-    name.trim_end_matches("_with").trim_end_matches("_where")
+    name.trim_end_matches("_with").trim_end_matches("_where").trim_end_matches("_always")
 }
 
 /// The last name in a type, so `Draft` for `impl Into<Draft>`.
@@ -93,6 +93,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
     }
     BTreeMap::from([
         of::<AskOptions>(&[]),
+        of::<Budget>(&[]),
         of::<Draft>(&["text"]),
         of::<HistoryQuery>(&[]),
         of::<LaunchOptions>(&of::<MemberOptions>(&[]).1),
@@ -102,6 +103,8 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<PeerSendOptions>(&[]),
         of::<PresenceOptions>(&[]),
         of::<RepairOptions>(&[]),
+        of::<ResumeOptions>(&[]),
+        of::<SpawnOptions>(&[]),
         of::<TaskUpdate>(&[]),
         of::<TeamOptions>(&[]),
         of::<TimelineOptions>(&[]),
@@ -139,7 +142,8 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
             wanted.entry(path).or_default().extend(arguments(&signature));
         }
     }
-    // Rust has a call of its own for the one, and puts the other two in each draft.
+    // Rust has a call of its own for the first two, and puts the others in each draft.
+    wanted.get_mut("Lead.allow").unwrap().insert("always".into());
     wanted.get_mut("Team.delete").unwrap().insert("force".into());
     wanted.get_mut("Team.send_many").unwrap().extend(["sender".into(), "allow_unknown".into()]);
 

@@ -74,6 +74,7 @@ impl Examination<'_> {
             belongs_to_nobody(everyone.as_ref()?, name)
                 .then_some(("no member has that name", SEND_ON))
         })?;
+        self.readable(team.load_agents(self.op()))?;
         let sent = team.sent_messages();
         self.file::<InboxIndex>(&sent, &Fix::Inbox).map(drop)
     }

@@ -19,6 +19,9 @@ use crate::{
 /// The key that marks a request's row, since recent clients remove the answer as they take it.
 pub(crate) const ANSWERED: &str = "answered";
 
+/// On the idle notice of an agent that Hive runs: the ids of the messages that the turn was shown.
+pub(crate) const TURN_MAIL: &str = "turnMessageIds";
+
 /// New content for a file, mostly borrowed from the old.
 pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
 

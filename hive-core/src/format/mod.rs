@@ -1,5 +1,6 @@
 //! Bytes to typed values and back. Nothing here touches a file or reads a clock.
 
+pub(crate) mod agents;
 pub(crate) mod app_roster;
 pub(crate) mod config;
 pub(crate) mod draft;
@@ -9,6 +10,7 @@ pub(crate) mod hook;
 pub(crate) mod inbox;
 pub(crate) mod journal;
 pub(crate) mod last_config;
+pub(crate) mod launch;
 mod litellm;
 mod markdown;
 pub(crate) mod member;

@@ -16,6 +16,9 @@
 //! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
 //! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
 //! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
+//! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
+//! | unnamed opener | 2.1.47, 2.1.150 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
+//! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
 
@@ -60,6 +63,14 @@ pub(crate) fn drains_inbox(version: &str) -> bool {
 pub(crate) fn omits_stop_reason(version: &str) -> bool {
     !version.is_empty() && numbers(version).lt([2, 1, 100])
 }
+
+/// Whether that release leaves a line that joined a running turn out of its transcript.
+pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
+    !version.is_empty() && numbers(version).lt([2, 1, 150])
+}
+
+/// Without this variable, 2.1.47 gives a headless session no task tools.
+pub(crate) const HEADLESS_TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";
 
 fn numbers(version: &str) -> impl Iterator<Item = u32> {
     version.split('.').map_while(|part| part.parse().ok())

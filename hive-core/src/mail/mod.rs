@@ -11,7 +11,7 @@ use std::{
 use crate::{
     error::Result,
     format::{
-        inbox::{InboxIndex, Rows},
+        inbox::{ANSWERED, InboxIndex, Rows},
         names,
     },
     json::Raw,
@@ -118,6 +118,17 @@ impl Inbox {
     /// Marks just those messages read, and no other that shares an id with one.
     pub(crate) fn mark_delivered(&self, op: Operation<'_>, messages: &[&Message]) -> Result<usize> {
         self.mark(op, |rows| rows.rows_of(messages))
+    }
+
+    /// Marks a request read, and such that nobody can answer it any more.
+    pub(crate) fn mark_answered(&self, op: Operation<'_>, request: &Message) -> Result<()> {
+        self.edit(op, |plan, _, loaded| {
+            let mut rows = loaded.rows().copies_of(request);
+            rows.retain(|(_, row)| !(row.read && row.extra.contains_key(ANSWERED)));
+            let (pieces, count) =
+                loaded.rows().flagged(rows.into_iter().map(|row| row.0), &["read", ANSWERED]);
+            if count > 0 { plan.put(&loaded.file, &pieces) } else { Ok(()) }
+        })
     }
 
     fn mark(&self, op: Operation<'_>, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {

@@ -263,6 +263,17 @@ macro_rules! builder {
             Self { $field: Some(number), ..self }
         }
     };
+    (@setter [$($doc:literal)*] $field:ident Option Variables) => {
+        $(#[doc = $doc])*
+        pub fn $field(
+            mut self,
+            variables: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
+        ) -> Self {
+            let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
+            self.$field.get_or_insert_default().0.extend(variables);
+            self
+        }
+    };
     (@setter [$($doc:literal)*] $field:ident Option $item:ident) => {
         $(#[doc = $doc])*
         pub fn $field(mut self, $field: impl Into<$item>) -> Self {
@@ -279,8 +290,8 @@ macro_rules! builder {
     };
     (@setter [$($doc:literal)*] $field:ident Vec $item:ident) => {
         $(#[doc = $doc])*
-        pub fn $field(mut self, ids: impl IntoIterator<Item: Into<$item>>) -> Self {
-            self.$field.extend(ids.into_iter().map(Into::into));
+        pub fn $field(mut self, items: impl IntoIterator<Item: Into<$item>>) -> Self {
+            self.$field.extend(items.into_iter().map(Into::into));
             self
         }
     };

@@ -47,6 +47,20 @@ impl Message {
         control_type(&self.text).is_some()
     }
 
+    /// Whether, in the inbox of a headless lead of that name, it is for the program and not the model.
+    pub(crate) fn is_for_program_of(&self, lead: &str) -> bool {
+        match &self.payload {
+            Some(Payload::IdleNotification(_)) => self.sender == lead,
+            Some(payload) => matches!(
+                payload,
+                Payload::PermissionRequest(_)
+                    | Payload::PlanApprovalRequest(_)
+                    | Payload::TeammateTerminated(_)
+            ),
+            None => false,
+        }
+    }
+
     /// What tells it from other mail. An id alone does not, since senders use ids again.
     pub(crate) fn key(&self) -> Key<&str> {
         [&self.id, &self.sender, &self.text]

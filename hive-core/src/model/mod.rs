@@ -5,6 +5,7 @@
 #[macro_use]
 mod declare;
 
+mod agent;
 mod background;
 mod cost;
 mod doctor;
@@ -32,7 +33,7 @@ mod usage;
 mod watch;
 
 pub use self::{
-    background::*, cost::*, doctor::*, hook::*, listing::*, live_session::*, mail::*, options::*,
-    payload::*, peer::*, presence::*, report::*, roles::*, task::*, team::*, timeline::*,
-    transcripts::*, usage::*, watch::*,
+    agent::*, background::*, cost::*, doctor::*, hook::*, listing::*, live_session::*, mail::*,
+    options::*, payload::*, peer::*, presence::*, report::*, roles::*, task::*, team::*,
+    timeline::*, transcripts::*, usage::*, watch::*,
 };

@@ -21,7 +21,7 @@ record! {
         pub since: Option<Timestamp>,
         /// Why it is in that state. `None` after a turn that ended well, and after a silence.
         pub reason: Option<PresenceReason> = default,
-        /// The error that ended its turn, or the tool or the answer that it waits for.
+        /// What ended its turn or its process, or the tool or the answer that it waits for.
         pub detail: Option<String> = default,
     }
 }
@@ -75,7 +75,7 @@ words! {
         ShutdownApproved = "shutdown_approved",
         /// The status that the lead's process keeps in the registry of running sessions.
         Registry = "registry",
-        /// The lead's process, which is gone.
+        /// The lead's process, which is gone, or the process of an agent that Hive runs.
         Process = "process",
     }
     /// The word for it, in `snake_case`.

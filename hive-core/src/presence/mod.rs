@@ -1,7 +1,9 @@
 //! Who is working, who is idle and who has shut down, and why.
 //!
-//! Each member's latest `signs` decide, unless the `lead_process` shows more.
+//! Each member's latest `signs` decide, unless the `lead_process` or the records of the `agents`
+//! that Hive runs show more.
 
+mod agents;
 mod lead_process;
 mod signs;
 
@@ -46,7 +48,10 @@ pub(crate) fn judge<'a>(
     options: PresenceOptions,
     future: &mut FutureTimes,
 ) -> Result<Vec<Presence>> {
-    let activity = Error::unless_damaged(transcripts.activity(op))?.unwrap_or_default();
+    let mut activity = Error::unless_damaged(transcripts.activity(op))?.unwrap_or_default();
+    if let Some(team) = transcripts.team() {
+        activity.agents = team.agents_among(op, members)?;
+    }
     Ok(judge_by(&activity, members, inboxes, options, future))
 }
 
@@ -71,6 +76,10 @@ pub(crate) fn judge_by<'a>(
         .map(|member| signs.judge(member, activity.members.get(&member.name), options))
         .collect();
     lead_process::apply(activity, members, &mut all, options);
+    for agent in &activity.agents {
+        let own = all.iter_mut().filter(|presence| presence.name == agent.record.name);
+        own.for_each(|presence| agents::apply(&agent.record, presence));
+    }
     all
 }
 

@@ -2,6 +2,8 @@
 
 pub(crate) mod append;
 mod cache;
+#[cfg(feature = "processes")]
+pub(crate) mod child;
 mod client_lock;
 mod folder;
 pub(crate) mod fork;

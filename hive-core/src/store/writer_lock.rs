@@ -99,6 +99,20 @@ impl Operation<'_> {
         }
     }
 
+    /// Whether anyone holds it. Those who only ask do not get in each other's way.
+    pub(crate) fn is_writer_lock_held(&self, path: &Path) -> Result<bool> {
+        let opened = fork::open_lock_file(|| open_regular_with(File::options().read(true), path));
+        let Some((file, _)) = Error::unless_not_found(opened)? else { return Ok(false) };
+        match fs4::FileExt::try_lock_shared(&*file) {
+            Ok(()) => {
+                drop(WriterLock(file, Origin::here()));
+                Ok(false)
+            }
+            Err(fs4::TryLockError::WouldBlock) => Ok(true),
+            Err(fs4::TryLockError::Error(error)) => Err(Error::io("lock the file", path, error)),
+        }
+    }
+
     /// Blocks on a helper thread, which is fairer than polling. `None` if there is no thread.
     fn block_on(&self, file: Arc<File>, path: &Path) -> Result<Option<WriterLock>> {
         if self.remaining().is_zero() {

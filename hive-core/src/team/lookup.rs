@@ -8,7 +8,7 @@ use crate::{
     format::registry::ClientProcess,
     layout::TEAMS,
     model::TeamConfig,
-    registry,
+    registry, session_links,
     store::{Operation, Store, real_path},
     team_files::TeamFiles,
     transcripts::RootTranscripts,
@@ -61,8 +61,10 @@ impl<'a> TeamSearch<'a> {
     /// Tries the cheapest evidence first, since every hook asks. `pid` is the session's process.
     pub(crate) fn by_session(self, id: &str, pid: Option<u64>) -> Result<Team> {
         let mut found = Vec::new();
-        for (number, (_, config)) in self.teams.iter().enumerate() {
-            if config.lead_session_id.as_deref() == Some(id) {
+        for (number, (team, config)) in self.teams.iter().enumerate() {
+            if config.lead_session_id.as_deref() == Some(id)
+                || session_links::of_team(self.op, team.name(), config.created_at)?.contains_key(id)
+            {
                 found.push((number, 1));
             } else if self.is_led_by_process_of(config, id, pid)? {
                 found.push((number, 0));

@@ -1,5 +1,6 @@
 //! The handle of one team. Every `impl Team` is in this folder, in a file named for its subject.
 
+mod agents;
 mod app_files;
 mod lifecycle;
 pub(crate) mod lookup;

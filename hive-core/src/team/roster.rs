@@ -64,31 +64,47 @@ impl Team {
         self.add_member_in(self.store.begin(), name, &options)
     }
 
+    /// Fails as adding that member would, and writes nothing.
+    pub(super) fn check_new_member(
+        &self,
+        op: Operation<'_>,
+        name: &str,
+        options: &MemberOptions,
+    ) -> Result<()> {
+        names::check("member name", name)?;
+        options.check(op.limits())?;
+        let loaded = self.files.load(op)?;
+        let file = loaded.content.as_ref().ok_or_else(|| self.files.no_config())?;
+        let text = self.with_member(file, name, options)?;
+        op.limits().check_file_size(text.len()).map_err(|error| error.at(&self.files.config))?;
+        self.files.check_inbox_spelling(op, name)
+    }
+
+    fn with_member(
+        &self,
+        file: &ConfigFile,
+        name: &str,
+        options: &MemberOptions,
+    ) -> Result<Vec<u8>> {
+        check_name_is_free(&file.config, name).map_err(|error| error.at(&self.files.config))?;
+        names::check_new_member(name)?;
+        let options = options.clone().colored_among(&file.config.members);
+        let entry = options.entry(name, self.name(), clock::now(), &file.config.cwd());
+        Ok(file.with_members([entry]))
+    }
+
     pub(crate) fn add_member_in(
         &self,
         op: Operation<'_>,
         name: &str,
         options: &MemberOptions,
     ) -> Result<Member> {
-        names::check("member name", name)?;
-        options.check(op.limits())?;
-        let with_member = |file: &ConfigFile| {
-            check_name_is_free(&file.config, name).map_err(|error| error.at(&self.files.config))?;
-            names::check_new_member(name)?;
-            let options = options.clone().colored_among(&file.config.members);
-            let entry = options.entry(name, self.name(), clock::now(), &file.config.cwd());
-            Ok(file.with_members([entry]))
-        };
-        let loaded = self.files.load(op)?;
-        let text = with_member(loaded.content.as_ref().ok_or_else(|| self.files.no_config())?)?;
-        op.limits().check_file_size(text.len()).map_err(|error| error.at(&self.files.config))?;
-        self.files.check_inbox_spelling(op, name)?;
-
+        self.check_new_member(op, name, options)?;
         // The inbox comes first: an old client that finds none creates it unlocked, over any mail.
         let has_written = self
             .inbox(name)?
             .prepare_for_new_member(op, |op, task| self.tasks().is_held_by(op, task, name))?;
-        let config = self.files.edit_config(op, with_member);
+        let config = self.files.edit_config(op, |file| self.with_member(file, name, options));
         self.files.find_member(&config.map_err(|error| error.after_write_if(has_written))?, name)
     }
 

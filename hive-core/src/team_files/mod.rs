@@ -1,5 +1,6 @@
 //! One team's files: finding them, reading its config, and telling whether it has ended.
 
+mod agents;
 mod new_members;
 mod own_sends;
 mod restore;
@@ -14,11 +15,12 @@ use std::{
 
 use jiff::Timestamp;
 
-use self::{own_sends::OwnSends, restore::LastRead};
 pub(crate) use self::{
+    agents::KnownAgent,
     own_sends::{KEPT_BYTES, KEPT_MESSAGES, OwnSend},
     roster::{check_name_is_free, is_unknown_owner},
 };
+use self::{own_sends::OwnSends, restore::LastRead};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{config::ConfigFile, names},

@@ -11,6 +11,7 @@ use super::{
 };
 use crate::{
     error::Result, format::registry::SessionRecord, model::Activity, registry, store::Operation,
+    team_files::KnownAgent,
 };
 
 #[derive(Default)]
@@ -20,6 +21,8 @@ pub(crate) struct TeamActivity {
     /// The tool calls that have no result yet, each with its member if it is no subagent's.
     pub(crate) pending_calls: Vec<(Option<String>, Activity)>,
     pub(crate) lead: LeadStatus,
+    /// The members that Hive runs. The transcripts do not tell these, so the caller fills them in.
+    pub(crate) agents: Vec<KnownAgent>,
 }
 
 #[derive(Clone, Debug, Default, Eq, PartialEq)]

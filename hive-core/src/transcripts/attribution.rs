@@ -70,7 +70,9 @@ impl Attribution {
             match file.place {
                 Place::Lead if facts.teams.is_empty() => Owner::Member(lead.clone()),
                 Place::Lead => Owner::Member(facts.name.as_ref().unwrap_or(lead).clone()),
-                Place::Teammate => facts.name.clone().map_or(Owner::Unknown, Owner::Member),
+                Place::Teammate => (scope.agent_sessions.get(&file.session.id))
+                    .or(facts.name.as_ref())
+                    .map_or(Owner::Unknown, |name| Owner::Member(name.clone())),
                 Place::Nested => (self.by_meta(file, scope))
                     .or_else(|| self.by_path(file, scope))
                     .unwrap_or_else(|| {

@@ -1,12 +1,18 @@
 //! The end of the turn in which a member was shown a message.
 
+use std::fmt::Display;
+
+use jiff::Timestamp;
+
 use super::{
     history::table::KnownMessage,
+    index::turns::Turn,
     source::{TranscriptScope, TranscriptSource},
     steps::{News, TranscriptSteps},
 };
 use crate::{
     error::{Error, Result},
+    format::inbox::TURN_MAIL,
     model::{EntryKind, Message, Payload, Receipt, TurnOutcome},
     store::Operation,
 };
@@ -52,14 +58,7 @@ impl FinalText {
                     self.is_shown |= frame.content_key() == content;
                 }
                 News::Entry(EntryKind::TurnEnded { outcome, text, error }) if self.is_shown => {
-                    let answer = |text| Message {
-                        id: format!("turn-{}", step.key),
-                        sender: question.recipient.clone(),
-                        text,
-                        timestamp: Some(step.at.time),
-                        read: true,
-                        ..Message::default()
-                    };
+                    let answer = |text| as_answer(question, step.key, Some(step.at.time), text);
                     let text = final_text_of(&question.recipient, outcome, text, error);
                     return Ok(Some(text.map(answer)));
                 }
@@ -68,6 +67,32 @@ impl FinalText {
         }
         Ok(None)
     }
+}
+
+/// What [`FinalText::look`] gives, if that row is Hive's notice of the turn that had the question.
+pub(crate) fn final_text_in_notice(row: Message, question: &Receipt) -> Option<Result<Message>> {
+    let Some(Payload::IdleNotification(notice)) = row.payload else { return None };
+    let has_had_it = row.extra.get(TURN_MAIL)?.as_array()?.iter().any(|id| *id == question.id);
+    if !has_had_it || row.sender != question.recipient || row.timestamp < Some(question.timestamp) {
+        return None;
+    }
+    let (outcome, error) = match Turn::before(&notice) {
+        Turn::Failed(error) => (TurnOutcome::Failed, error),
+        Turn::Interrupted => (TurnOutcome::Interrupted, None),
+        _ => (TurnOutcome::Completed, None),
+    };
+    let text = final_text_of(&row.sender, outcome, notice.result.unwrap_or_default(), error);
+    Some(text.map(|text| as_answer(question, row.id, row.timestamp, text)))
+}
+
+fn as_answer(
+    question: &Receipt,
+    key: impl Display,
+    timestamp: Option<Timestamp>,
+    text: String,
+) -> Message {
+    let (id, sender) = (format!("turn-{key}"), question.recipient.clone());
+    Message { id, sender, text, timestamp, read: true, ..Message::default() }
 }
 
 /// The text with which a turn answered a question, or why it has none.

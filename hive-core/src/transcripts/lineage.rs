@@ -44,7 +44,8 @@ pub(super) fn find(
     reader: &Reader,
 ) -> Result<Lineage> {
     let scope = &reader.scope;
-    reader.lead_ids().try_for_each(|id| discovery.examine_id(op, id))?;
+    let agent_ids = scope.agent_sessions.keys().map(String::as_str);
+    reader.lead_ids().chain(agent_ids).try_for_each(|id| discovery.examine_id(op, id))?;
     let own: Vec<_> =
         reader.lead_ids().flat_map(|id| discovery.linked(&Link::Id(id.to_owned()))).collect();
     let lead_started = own.iter().filter_map(|session| started(session)).min();
@@ -67,6 +68,10 @@ pub(super) fn find(
 
     let mut search = Search { discovery, reader, since, found: Vec::new(), places: HashMap::new() };
     reader.lead_ids().for_each(|id| search.add_all(&Link::Id(id.to_owned()), Place::Lead));
+    for (id, member) in &scope.agent_sessions {
+        let place = if *member == scope.lead { Place::Lead } else { Place::Teammate };
+        search.add_all(&Link::Id(id.clone()), place);
+    }
     if let Some(team) = &scope.team {
         search.add_team(team);
         search.add_cleared();

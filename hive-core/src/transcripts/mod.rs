@@ -27,7 +27,7 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 
 pub(crate) use self::{
     activity::{LeadStatus, MemberActivity, TeamActivity},
-    final_text::{FinalText, final_text_of},
+    final_text::{FinalText, final_text_in_notice, final_text_of},
     history::table::{KnownMessage, MessageTable, Stored, Traces},
     index::{records::Shown, turns::Turn},
     rows::read_rows,

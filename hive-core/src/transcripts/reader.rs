@@ -27,7 +27,7 @@ use crate::{
     layout::PROJECTS,
     logging,
     model::Problem,
-    registry,
+    registry, session_links,
     store::{Operation, parallel, tail::Growth},
 };
 
@@ -79,9 +79,12 @@ impl Reader {
         &mut self,
         op: Operation<'_>,
         index: &Index,
-        scope: TranscriptScope,
+        mut scope: TranscriptScope,
     ) -> Result<()> {
         let started = Instant::now();
+        if let Some(team) = &scope.team {
+            scope.agent_sessions = session_links::of_team(op, team, scope.stated_creation)?;
+        }
         self.lead_record =
             scope.process.as_ref().map(|it| registry::record_of(op, it)).transpose()?.flatten();
         self.recorded_ids.extend(self.lead_record.iter().map(|record| record.session_id.clone()));
@@ -99,7 +102,8 @@ impl Reader {
                 .iter()
                 .filter(|file| file.place != Place::Nested)
                 .map(|file| &file.session.id);
-            discovery.refresh(op, &Vec::from_iter(known.chain(&scope.session).map(|id| &**id)))?;
+            let ids = known.chain(&scope.session).chain(scope.agent_sessions.keys());
+            discovery.refresh(op, &Vec::from_iter(ids.map(|id| &**id)))?;
         }
         self.revision += u64::from(is_new_scope);
         self.scope = scope;

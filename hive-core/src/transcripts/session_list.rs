@@ -14,7 +14,7 @@ use crate::{
     format::{registry::SessionRecord, releases},
     live_sessions::{Leads, present_leads},
     model::{LEAD, Listing, SessionInfo, TeamConfig},
-    registry,
+    registry, session_links,
     store::Operation,
 };
 
@@ -22,7 +22,8 @@ impl RootTranscripts {
     pub(crate) fn sessions(&self, op: Operation<'_>) -> Result<Listing<SessionInfo>> {
         let records = self.index().registry(op)?;
         let mut listing = Listing { entries: Vec::new(), problems: records.problems.clone() };
-        let present = present_leads(op, &records, &mut listing.problems)?;
+        let mut present = present_leads(op, &records, &mut listing.problems)?;
+        present.extend(session_links::all(op)?);
         let reader = &self.read_all(op)?.reader;
         listing.problems.extend(reader.search_problems());
 

@@ -15,6 +15,7 @@ use crate::{
     error::{Error, Result},
     format::{names, registry::ClientProcess, releases},
     model::{LEAD, TeamConfig},
+    session_links::SessionMembers,
     store::{Operation, fork::ForkSafeMutex},
     team_files::TeamFiles,
 };
@@ -47,9 +48,13 @@ pub(crate) struct TranscriptScope {
     /// `None` for a session, whose own transcript tells its teams.
     pub(super) team: Option<String>,
     pub(crate) created_at: Option<Timestamp>,
+    /// The same, but only if the config states it.
+    pub(super) stated_creation: Option<Timestamp>,
     pub(super) process: Option<ClientProcess>,
     pub(crate) lead: String,
     pub(super) roster: Vec<String>,
+    /// The sessions that Hive has run. The reader fills these in.
+    pub(super) agent_sessions: SessionMembers,
 }
 
 impl TranscriptScope {
@@ -67,9 +72,11 @@ impl TranscriptScope {
             team,
             session: config.lead_session_id.clone().filter(|id| names::is_literal(id)),
             created_at: config.created_at.or(joined.min()),
+            stated_creation: config.created_at,
             process: ClientProcess::of_lead(config),
             lead: config.lead().map_or(LEAD, |lead| &lead.name).to_owned(),
             roster: config.members.iter().map(|member| member.name.clone()).collect(),
+            agent_sessions: SessionMembers::new(),
         }
     }
 
@@ -97,7 +104,7 @@ impl TranscriptSource {
         self.root.index()
     }
 
-    pub(super) fn team(&self) -> Option<&TeamFiles> {
+    pub(crate) fn team(&self) -> Option<&TeamFiles> {
         match &self.subject {
             Subject::Team(team) => Some(team),
             Subject::Session(_) => None,

@@ -5,10 +5,13 @@ import { callNow } from "../call";
 import { type CallOptions, EventSource, Handle, type WaitOptions, construct } from "../handle";
 import type { Json, JsonObject, Listing, Needing, PathLike } from "../values";
 import type {
+  AgentState,
   BackgroundKind,
   DropReason,
   MessageState,
   PeerMessageState,
+  AgentExit,
+  AgentStatus,
   BackgroundOutput,
   BackgroundTask,
   Batch,
@@ -27,6 +30,7 @@ import type {
   PeerReceipt,
   Presence,
   Price,
+  Problem,
   Receipt,
   RepairReport,
   SessionInfo,
@@ -50,6 +54,7 @@ import type {
 import type {
   Addressing,
   AskOptions,
+  Budget,
   HistoryQuery,
   HiveOptions,
   LaunchOptions,
@@ -60,6 +65,8 @@ import type {
   PeerSendOptions,
   PresenceOptions,
   RepairOptions,
+  ResumeOptions,
+  SpawnOptions,
   TaskFilter,
   TaskUpdate,
   TeamOptions,
@@ -397,6 +404,11 @@ export class Team extends Recorded {
   /** Each member's presence. */
   presence(options?: PresenceOptions): Promise<Presence[]> {
     return this.call("presence", {}, options);
+  }
+
+  /** The members that a lead has spawned, running or not, in roster order. */
+  agents(options?: CallOptions): Promise<AgentStatus[]> {
+    return this.call("agents", {}, options);
   }
 
   /** The lead's running session, to which a peer can send. */
@@ -781,8 +793,38 @@ export class Teammate extends Participant {
   }
 }
 
-/** The lead of a team. Its waits answer no requests, so receive and answer alongside them. */
+/**
+ * The lead of a team. Its waits answer no requests, so receive and answer alongside them. It
+ * stops its agents at the end of a block that manages it.
+ */
 export class Lead extends Participant {
+  /**
+   * Starts a real client with no terminal as a new member, and returns when it is ready. If it
+   * cannot start, the error has its own words, and nobody is added. Under the lead's own name,
+   * it starts a headless lead. By default, it waits for a minute.
+   */
+  async spawn(name: string, options?: SpawnOptions): Promise<Agent> {
+    return new Agent(await this.call("spawn", { name }, options), this);
+  }
+
+  /** The handle of a member that was spawned, in this run of the program or an earlier one. */
+  async agent(name: string, options?: CallOptions): Promise<Agent> {
+    return new Agent(await this.call("agent", { name }, options), this);
+  }
+
+  /**
+   * Limits what the team's agents spend together, those who have left included. Once it is
+   * spent, each agent that this program runs is stopped. It holds until this program ends.
+   */
+  async setBudget(options?: Budget): Promise<void> {
+    await this.call("set_budget", {}, options);
+  }
+
+  /** Stops every agent of this team that this program runs, and frees their tasks. */
+  async close(options?: CallOptions): Promise<void> {
+    await this.call("close", {}, options);
+  }
+
   /**
    * Adds a member, and gives the command that starts a real teammate as it, in a terminal. A
    * prompt becomes its first message.
@@ -791,8 +833,18 @@ export class Lead extends Participant {
     return this.queue(() => this.team.path, "register", { name }, options);
   }
 
-  /** Lets a permission request's tool call run, with `input` as its arguments if that is given. */
-  allow(request: Message, options?: CallOptions & { input?: JsonObject }): Promise<Receipt> {
+  /**
+   * Lets a permission request's tool call run, with `input` as its arguments if that is given.
+   * With `always`, it also applies the request's suggestions, so that such a call needs no
+   * further answer.
+   */
+  allow(
+    request: Message,
+    options?: CallOptions & {
+      input?: JsonObject;
+      always?: boolean;
+    },
+  ): Promise<Receipt> {
     return this.call("allow", { request }, options);
   }
 
@@ -837,6 +889,79 @@ export class Lead extends Participant {
   /** Frees the unfinished tasks of owners who have left or shut down, and gives them. */
   reclaimTasks(options?: CallOptions): Promise<Task[]> {
     return this.call("reclaim_tasks", {}, options);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}
+
+/**
+ * A real client that Hive runs as a member. Write to it as to any teammate, through the lead.
+ *
+ * It runs until it is stopped, its lead is closed or this program ends. Its properties follow
+ * a process that this program runs. For any other, they are as of the last `Lead.agent`.
+ */
+export class Agent extends Handle {
+  /** The member's name. */
+  readonly name: string = this.now("name");
+
+  /** What it is doing. */
+  get state(): AgentState {
+    return this.now("state");
+  }
+
+  /** The id of its process, while that runs. */
+  get pid(): number | null {
+    return this.now("pid");
+  }
+
+  /** How its process last ended. Resuming does not clear it. */
+  get exit(): AgentExit | null {
+    return this.now("exit");
+  }
+
+  /** All of those at one moment, with its session and its spend. */
+  get status(): AgentStatus {
+    return this.now("status");
+  }
+
+  /** What has gone wrong in serving it, such as mail that could not be passed on: the last 100. */
+  get problems(): Problem[] {
+    return this.now("problems");
+  }
+
+  /**
+   * Ends its running command and its turn, and says whether it was in one. It keeps its
+   * context. Mail that was waiting for the command to end starts the next turn.
+   */
+  interrupt(options?: CallOptions): Promise<boolean> {
+    return this.call("interrupt", {}, options);
+  }
+
+  /**
+   * Gives it its user's own words, as if typed: `@path` attaches that file. They pass through
+   * no inbox, so they are lost if it ends before it takes them.
+   */
+  async say(text: string, options?: CallOptions): Promise<void> {
+    await this.queue(() => `say ${this.name}`, "say", { text }, options);
+  }
+
+  /**
+   * Ends its process and all that this has started. It frees its unfinished tasks, and gives
+   * them. It stays in the roster, and its mail waits. Stopping twice is no error.
+   */
+  stop(options?: CallOptions): Promise<Task[]> {
+    return this.call("stop", {}, options);
+  }
+
+  /**
+   * Starts a stopped or crashed agent again, with its context, and returns when it is ready. It
+   * takes the mail that has waited, and is otherwise idle. A running one only gets the new
+   * budgets.
+   */
+  async resume(options?: ResumeOptions): Promise<void> {
+    await this.call("resume", {}, options);
   }
 }
 

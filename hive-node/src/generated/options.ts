@@ -24,6 +24,14 @@ export interface AskOptions {
   acceptFinalText?: boolean;
 }
 
+/** How much a team's agents may spend together. What is left out has no limit. */
+export interface Budget extends CallOptions {
+  /** Tokens: input, cached or not, and output. */
+  tokens?: number;
+  /** Dollars, by the client's own estimate. */
+  dollars?: number;
+}
+
 /** Which part of a history to give. An entry must meet every condition. */
 export interface HistoryQuery extends CallOptions {
   /** Only what this name sent. */
@@ -166,6 +174,47 @@ export interface PresenceOptions extends CallOptions {
 export interface RepairOptions extends CallOptions {
   /** Whether only to say what would be repaired. */
   dryRun?: boolean;
+}
+
+/** What to change as an agent is resumed. */
+export interface ResumeOptions extends CallOptions {
+  /**
+   * Variables in place of those that it was spawned with. A later run of the program must give
+   * them again.
+   */
+  env?: Record<string, string>;
+  /** A new budget in tokens, which includes what it has spent. */
+  tokenBudget?: number;
+  /** A new budget in dollars, which includes what it has spent. */
+  dollarBudget?: number;
+}
+
+/** How to start an agent. */
+export interface SpawnOptions extends CallOptions {
+  /** Its first message, from the lead. Without one, it waits for mail. */
+  prompt?: string;
+  /** The model that it runs on. */
+  model?: string;
+  /** The name of an agent definition for the client to load. */
+  agentType?: string;
+  /** The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan. */
+  permissionMode?: string;
+  /** Whether it starts in plan mode, and needs the lead to approve its plan. */
+  planModeRequired?: boolean;
+  /** Its working directory. The default is the lead's. */
+  cwd?: PathLike;
+  /** Variables to add to this process's environment. Their values are never stored. */
+  env?: Record<string, string>;
+  /** Further arguments for the client, such as `--allowedTools` and its values. */
+  args?: readonly string[] | ReadonlySet<string>;
+  /** The client's program. The default is `claude`, on the `PATH`. */
+  program?: PathLike;
+  /** How many tokens it may spend in all its runs: input, cached or not, and output. */
+  tokenBudget?: number;
+  /** How many dollars it may spend in all its runs, by the client's own estimate. */
+  dollarBudget?: number;
+  /** Whether mail resumes it after a stop or a crash, until the lead is closed. */
+  resumeOnMail?: boolean;
 }
 
 /** A choice among tasks. Its function may be async. */

@@ -5,6 +5,9 @@ import type { Json, JsonObject, Needing, OpenSet, Timestamp } from "../values";
 
 // Results are plain objects that survive `structuredClone`. What a file lacks is `null`.
 
+/** What an agent that Hive runs is doing. */
+export type AgentState = "starting" | "idle" | "working" | "waiting" | "stopped" | "crashed";
+
 /** What sort of work a background task is. */
 export type BackgroundKind = OpenSet<
   | "local_bash"
@@ -52,6 +55,9 @@ export type Evidence =
   | "shutdown_approved"
   | "registry"
   | "process";
+
+/** Why an agent's process ended. */
+export type ExitReason = "stopped" | "shutdown" | "budget" | "crashed" | "orphaned";
 
 /** What sort of thing is wrong. */
 export type FindingKind =
@@ -113,6 +119,38 @@ export interface Activity {
   subject: string | null;
   /** When it was called. */
   timestamp: Timestamp | null;
+}
+
+/** How an agent's process ended. */
+export interface AgentExit {
+  /** Why. */
+  reason: ExitReason;
+  /** The same in words, with the agent's name. */
+  message: string;
+  /** Its exit code, if it gave one. */
+  code: number | null;
+  /** The number of the signal that killed it, if one did. */
+  signal: number | null;
+  /** The last 4 KiB of its standard error. */
+  stderr: string;
+}
+
+/** An agent that Hive runs or has run, as any process can read it. */
+export interface AgentStatus {
+  /** The member's name. */
+  name: string;
+  /** What it is doing. */
+  state: AgentState;
+  /** The id of its process, while that runs. */
+  pid: number | null;
+  /** The session that holds its context. */
+  sessionId: string;
+  /** The tokens that count against its budget: input, cached or not, and output. */
+  tokens: number;
+  /** What it has spent, by the client's own estimate. */
+  dollars: number;
+  /** How its process last ended. Resuming does not clear it. */
+  exit: AgentExit | null;
 }
 
 /** A stretch of a background task's output. */
@@ -469,7 +507,7 @@ export interface Presence {
   since: Timestamp | null;
   /** Why it is in that state. `null` after a turn that ended well, and after a silence. */
   reason: PresenceReason | null;
-  /** The error that ended its turn, or the tool or the answer that it waits for. */
+  /** What ended its turn or its process, or the tool or the answer that it waits for. */
   detail: string | null;
 }
 

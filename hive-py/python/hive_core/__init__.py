@@ -23,6 +23,7 @@ from ._errors import (
     WrongTypeError,
 )
 from ._generated.handles import (
+    Agent,
     BackgroundTracker,
     Hive,
     Inbox,
@@ -43,6 +44,8 @@ from ._generated.handles import (
 )
 from ._generated.records import (
     Activity,
+    AgentExit,
+    AgentStatus,
     AgentTextEntry,
     BackgroundEndedEntry,
     BackgroundOutput,
@@ -147,6 +150,9 @@ __version__: str = _module._get("version")
 
 __all__ = [
     "Activity",
+    "Agent",
+    "AgentExit",
+    "AgentStatus",
     "AgentTextEntry",
     "AlreadyExistsError",
     "AmbiguousError",

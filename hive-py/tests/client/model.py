@@ -8,11 +8,12 @@ import queue
 import re
 import sys
 import threading
+from collections.abc import Callable
 from dataclasses import asdict, dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any
 
-from .waiting import TIMEOUT
+from .waiting import TIMEOUT, wait_until
 
 Json = dict[str, Any]
 
@@ -89,6 +90,10 @@ class Agent:
         """Refuse the request, as the API does a bad one."""
         exchange, self._open = self._exchange(TIMEOUT), None
         exchange.slot.put(message)
+
+    def fail_until(self, message: str, is_over: Callable[[], object]) -> None:
+        """Refuse every request until then. Recent releases try a refused one again."""
+        wait_until(lambda: is_over() or (self.has_request() and self.fail(message)), "a failure")
 
     def abandon(self) -> None:
         """Leave a request that the client has given up unanswered."""

@@ -39,41 +39,6 @@ def test_the_worker_serves_a_real_lead_and_shuts_down(world: World, hive: Hive) 
     assert team.tasks.get(other.id) == other
 
 
-def test_the_coordinator_takes_real_teammates_through_the_graph(world: World, hive: Hive) -> None:
-    agents = [world.agent(name) for name in ("researcher", "implementer", "verifier")]
-    for agent in agents:
-        agent.mark = f"You are the {agent.name}."
-    coordinator = [sys.executable, str(EXAMPLES / "coordinator.py"), "ops", "Make a file"]
-    world.run("coordinator", [*coordinator, "--program", str(world.dir / "bin" / "claude")])
-    for agent in agents:
-        agent.request()
-
-    for number, agent in enumerate(agents, 1):
-        assignment = agent.hear("task_assignment")
-        assert "Make a file" in assignment
-        assert re.findall(r"Stage (\d) is done", assignment) == list("12"[: number - 1])
-        assert [task.id for task in hive.task_list("ops").ready()] == [str(number)]
-        if agent.name == "implementer":
-            world.wait_for_turn(hive, "ops", agent.name, active=True)
-            agent.start_call("Bash", command="touch made")
-            wait_until(lambda: "[y/N]" in world.screen("coordinator"), "the question")
-            world.type("coordinator", "y")
-        agent.send("team-lead", f"Stage {number} is done")
-        if agent.name == "researcher":
-            # Not sooner: 2.1.47 would drop the report if this idle notice held the inbox's lock.
-            agents[1].say()
-            world.wait_for_turn(hive, "ops", "implementer", active=False)
-        agent.call("TaskUpdate", taskId=str(number), status="completed")
-        agent.say()
-    for agent in agents:
-        agent.approve_shutdown()
-
-    wait_until(lambda: not world.is_running("coordinator"), "the coordinator to finish")
-    assert "Done in" in world.screen("coordinator")
-    assert (world.cwd / "made").exists()
-    assert hive.teams() == []
-
-
 @pytest.mark.since("2.1.358", reason="older releases have no socket")
 def test_the_notifier_tells_the_session_in_its_folder_of_a_failure(world: World) -> None:
     agent = world.start("solo")

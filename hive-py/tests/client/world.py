@@ -33,6 +33,8 @@ class World:
         # Not pytest's tmp_path: the sockets under it need short paths.
         self.dir = Path(tempfile.mkdtemp(prefix="hive-world-"))
         self.root, self.cwd = self.dir / "home" / ".claude", self.dir / "project"
+        self.program = self.dir / "bin" / "claude"
+        self.node = shutil.which("node") or "node"
         self.team = ""
         self.model = Model()
         self.env = self._environment()
@@ -205,9 +207,6 @@ class World:
             with contextlib.suppress(ProcessLookupError):
                 os.killpg(pid, signal.SIGKILL)
         self._tmux("kill-server", check=False)
-        # The coordinator example starts a server of its own.
-        for socket in self.dir.glob("tmp/tmux-*/*"):
-            self._tmux("-S", str(socket), "kill-server", check=False)
         for child in self._children:
             with contextlib.suppress(BrokenPipeError), child:  # Closes its pipes and reaps it.
                 pass
@@ -237,9 +236,8 @@ class World:
         for folder in (self.root, self.cwd, self.dir / "tmp", self.dir / "bin"):
             folder.mkdir(parents=True)
         # First on PATH, so that `claude` can never be the developer's own.
-        shim = self.dir / "bin" / "claude"
-        shim.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
-        shim.chmod(0o755)
+        self.program.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
+        self.program.chmod(0o755)
         (self.dir / "tmux.conf").write_text("set -g remain-on-exit on\n")
         (self.root / "settings.json").write_text("{}")
         answered_dialogs: Json = {

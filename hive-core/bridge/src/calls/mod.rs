@@ -1,5 +1,6 @@
 //! Every call that the hosts can make.
 
+mod agent;
 mod functions;
 mod hive;
 mod peer;
@@ -54,6 +55,7 @@ targets! {
     Timeline => timeline::TIMELINE,
     Teammate => roles::TEAMMATE,
     Lead => roles::LEAD,
+    Agent => agent::AGENT,
     Relay => roles::RELAY,
     Peer => peer::PEER,
     Session => transcripts::SESSION,

@@ -1,12 +1,14 @@
 //! The calls of `Teammate`, `Lead` and `Relay`.
 
 use hive_core::{
-    AskOptions, Batch, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object, Participant,
-    PlanApprovalResponse, Receipt, Relay, ShutdownAnswer, Task, Team, Teammate, Wake,
+    Agent, AskOptions, Batch, Budget, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object,
+    Participant, PlanApprovalResponse, Receipt, Relay, ShutdownAnswer, SpawnOptions, Task, Team,
+    Teammate, Wake,
 };
 
 use crate::{
     args::{Deadline, Next},
+    failure::Failure,
     function::Filter,
     options::ADDRESSING,
     returned::Messages,
@@ -69,17 +71,37 @@ calls! {
 }
 
 calls! {
-    /// The lead of a team. Its waits answer no requests, so receive and answer alongside them.
+    /// The lead of a team. Its waits answer no requests, so receive and answer alongside them. It
+    /// stops its agents at the end of a block that manages it.
     LEAD = Lead(lead: &Lead) extends PARTICIPANT {
+        /// Starts a real client with no terminal as a new member, and returns when it is ready. If
+        /// it cannot start, the error has its own words, and nobody is added. Under the lead's own
+        /// name, it starts a headless lead. By default, it waits for a minute.
+        Io spawn(name: String, options: SpawnOptions) -> Agent => lead.spawn(&name, options)?,
+        /// The handle of a member that was spawned, in this run of the program or an earlier one.
+        Io agent(name: String) -> Agent => lead.agent(&name)?,
+        /// Limits what the team's agents spend together, those who have left included. Once it is
+        /// spent, each agent that this program runs is stopped. It holds until this program ends.
+        Io set_budget(budget: Budget) -> () => lead.set_budget(budget)?,
+        /// Stops every agent of this team that this program runs, and frees their tasks.
+        Io close() -> () [closes: true] => lead.close()?,
         /// Adds a member, and gives the command that starts a real teammate as it, in a terminal.
         /// A prompt becomes its first message.
         Io register(name: String, options: LaunchOptions) -> Launch [lane: Some("this.team.path")]
             => lead.register(&name, options)?,
         /// Lets a permission request's tool call run, with `input` as its arguments if that is given.
-        Io allow(request: Message, input: Option<Object>) -> Receipt => match input {
-            Some(input) => lead.allow_with(&request, input)?,
-            None => lead.allow(&request)?,
-        },
+        /// With `always`, it also applies the request's suggestions, so that such a call needs no
+        /// further answer.
+        Io allow(request: Message, input: Option<Object>, always: Option<bool>) -> Receipt
+            => match (input, always.unwrap_or_default()) {
+                (None, false) => lead.allow(&request)?,
+                (Some(input), false) => lead.allow_with(&request, input)?,
+                (None, true) => lead.allow_always(&request)?,
+                (Some(_), true) => {
+                    let message = "`always` would allow the call as it was asked, not with `input`";
+                    return Err(Failure::invalid(message.into()));
+                }
+            },
         /// Refuses a permission request. The model is told the reason.
         Io deny(request: Message, reason: String) -> Receipt => lead.deny(&request, &reason)?,
         /// Approves a plan. The teammate goes on in that permission mode, or else in `default`.

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 
 use hive_core::{
-    Delivery, Draft, Inbox, Lead, Listing, LiveSession, Member, MemberOptions, Message,
-    MessageState, Presence, PresenceOptions, Receipt, Relay, Task, TaskList, Team, TeamConfig,
-    TeamOptions, Teammate, Value, WatchOptions, Watcher,
+    AgentStatus, Delivery, Draft, Inbox, Lead, Listing, LiveSession, Member, MemberOptions,
+    Message, MessageState, Presence, PresenceOptions, Receipt, Relay, Task, TaskList, Team,
+    TeamConfig, TeamOptions, Teammate, Value, WatchOptions, Watcher,
 };
 
 use super::{OWN_PATH, PLACE_REPR, transcripts::RECORDED_TEAM};
@@ -75,6 +75,8 @@ calls! {
         Io watch(options: WatchOptions) -> Watcher => team.watch_with(options)?,
         /// Each member's presence.
         Io presence(options: PresenceOptions) -> Vec<Presence> => team.presence_with(options)?,
+        /// The members that a lead has spawned, running or not, in roster order.
+        Io agents() -> Vec<AgentStatus> => team.agents()?,
         /// The lead's running session, to which a peer can send.
         Io live_session() -> LiveSession => team.live_session()?,
         /// Whether the lead's process is running. `None` where that cannot be told.

@@ -7,6 +7,9 @@ pub(crate) const NAME: &str = "teammate-message";
 const OPEN: &str = "<teammate-message ";
 const CLOSE: &str = "\n</teammate-message>";
 
+/// A long backlog reaches the model over several turns.
+pub(crate) const MOST_IN_A_TURN: usize = 32;
+
 /// One message as its recipient saw it.
 #[derive(Clone, Debug, Default, Eq, PartialEq)]
 pub(crate) struct Frame {
@@ -30,6 +33,11 @@ pub(crate) fn render(message: &Message) -> String {
     let text =
         markup::escape_mentions(&markup::respell_tags(&message.text, &[NAME], |count| count + 1));
     format!("{frame}>\n{text}{CLOSE}")
+}
+
+/// The text of a turn that delivers those messages.
+pub(crate) fn render_all(messages: &[Message]) -> String {
+    Vec::from_iter(messages.iter().map(render)).join("\n\n")
 }
 
 /// The messages that a user turn delivers. A turn that is not made of frames only quotes them.

@@ -186,7 +186,7 @@ impl<'a> Row<'a> {
 
     /// Whether it is a response that the client wrote in a model's place.
     pub(crate) fn is_made_up(&self) -> bool {
-        self.model.is_some_and(|model| model.bytes() == b"\"<synthetic>\"")
+        self.model.is_some_and(is_made_up_model)
     }
 
     /// Whether it was written when its response was over. An earlier row has only the output count
@@ -411,6 +411,11 @@ pub(crate) fn first_line(text: &str) -> Option<String> {
 pub(crate) fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
     let blocks = content.items().filter_map(|block| block.get("text"));
     Some(content).filter(Raw::is_string).into_iter().chain(blocks)
+}
+
+/// Whether a response with that `model` is the client's own.
+pub(crate) fn is_made_up_model(model: Raw<'_>) -> bool {
+    model.bytes() == b"\"<synthetic>\""
 }
 
 /// A key or a type's name, without unescaping. The client escapes none of these, and checking would

@@ -1,8 +1,8 @@
 //! Processes on macOS and Windows.
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System};
+use sysinfo::{Pid, ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
-use super::{Described, exists};
+use super::{Described, RunningProcess, exists};
 use crate::error::Result;
 
 /// The system gives a start in whole seconds, and its clock can be corrected a little.
@@ -21,6 +21,34 @@ pub(super) fn is_alive(id: i32, process: Described<'_>) -> Result<Option<bool>> 
     let started = found.start_time().cast_signed();
     let is_later = process.ran_at.is_some_and(|time| started > time.as_second() + SLACK_SECONDS);
     Ok(Some(!is_later && found.status() != ProcessStatus::Zombie))
+}
+
+#[allow(clippy::unnecessary_wraps, reason = "on Linux it can fail")]
+pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
+    let mut system = System::new();
+    let with_environment = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_environment);
+    let alive = system.processes().values().filter(|it| it.status() != ProcessStatus::Zombie);
+    let describe = |process: &sysinfo::Process| {
+        // Windows keeps the id of a parent that has ended, and gives it to later processes.
+        let parent = process.parent().and_then(|id| system.process(id));
+        let parent = parent.filter(|it| (1..=process.start_time()).contains(&it.start_time()));
+        RunningProcess {
+            pid: process.pid().as_u32(),
+            start: process.start_time(),
+            elders: Vec::from_iter(parent.map(|it| it.pid().as_u32())),
+            has_variable: process.environ().iter().any(|it| it == variable),
+        }
+    };
+    Ok(alive.map(describe).collect())
+}
+
+#[cfg(windows)]
+pub(in crate::store) fn kill(pid: u32) {
+    let (mut system, pid) = (System::new(), Pid::from_u32(pid));
+    let only = ProcessesToUpdate::Some(&[pid]);
+    system.refresh_processes_specifics(only, true, ProcessRefreshKind::nothing());
+    system.process(pid).map(sysinfo::Process::kill);
 }
 
 /// A record without either is taken for this machine's, and is told from a later one by its time.

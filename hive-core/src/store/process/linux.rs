@@ -2,7 +2,7 @@
 
 use std::{fs, io, path::Path};
 
-use super::{Described, exists};
+use super::{Described, RunningProcess, exists};
 use crate::error::{Error, Result};
 
 const MACHINE_ID: &str = "/etc/machine-id";
@@ -24,6 +24,28 @@ pub(super) fn describe_own() -> Result<(Option<String>, Option<String>)> {
     Ok((own_namespace()?.map(|namespace| format!("linux:{machine}:{namespace}")), start))
 }
 
+pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
+    let names = |path: &Path| fs::read_dir(path)?.map(|it| Ok(it?.file_name())).collect();
+    let names: Vec<std::ffi::OsString> = ask_system("/proc", names)?.unwrap_or_default();
+    let mut all = Vec::new();
+    for pid in names.iter().filter_map(|name| name.to_str()?.parse::<u32>().ok()) {
+        let read = |file| ask_system(&format!("/proc/{pid}/{file}"), |path| fs::read(path));
+        let stat = read("stat")?.unwrap_or_default();
+        let stat = String::from_utf8_lossy(&stat);
+        let fields = Vec::from_iter(fields_of(&stat));
+        if let ([_, parent, _, session, ..], Some(true)) = (&fields[..], is_running(&stat, None)) {
+            let environment = read("environ")?.unwrap_or_default();
+            all.push(RunningProcess {
+                pid,
+                start: state_and_start(&stat).and_then(|it| it.1.parse().ok()).unwrap_or_default(),
+                elders: [parent, session].iter().filter_map(|id| id.parse().ok()).collect(),
+                has_variable: environment.split(|it| *it == 0).any(|it| it == variable.as_bytes()),
+            });
+        }
+    }
+    Ok(all)
+}
+
 fn is_running(stat: &str, start: Option<&str>) -> Option<bool> {
     let (state, started) = state_and_start(stat)?;
     let is_same = start.is_none_or(|then| then == started);
@@ -31,9 +53,13 @@ fn is_running(stat: &str, start: Option<&str>) -> Option<bool> {
 }
 
 fn state_and_start(stat: &str) -> Option<(&str, &str)> {
-    // The program's name comes second, in brackets, and may hold anything.
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
+    let mut fields = fields_of(stat);
     Some((fields.next()?, fields.nth(18)?))
+}
+
+/// Those after the program's name, which comes second, in brackets, and may hold anything.
+fn fields_of(stat: &str) -> impl Iterator<Item = &str> {
+    stat.rsplit_once(')').unwrap_or_default().1.split_whitespace()
 }
 
 /// A config says `<host name>#<namespace>`, and the registry `linux:<machine id>:<namespace>`.

@@ -1,4 +1,4 @@
-//! Whether a process is running.
+//! Which processes are running.
 
 #[cfg_attr(any(target_os = "macos", windows), path = "desktop.rs")]
 #[cfg_attr(not(any(target_os = "macos", windows)), path = "linux.rs")]
@@ -6,6 +6,9 @@ mod system;
 
 use jiff::Timestamp;
 
+#[cfg(windows)]
+pub(super) use self::system::kill;
+pub(super) use self::system::running;
 use crate::error::Result;
 
 /// A process, as a file of the client's describes it.
@@ -19,6 +22,17 @@ pub(crate) struct Described<'a> {
     pub(crate) start: Option<&'a str>,
     /// A time at which it ran. On macOS and Windows, one that started after that is a later one.
     pub(crate) ran_at: Option<Timestamp>,
+}
+
+/// One of the machine's processes. A zombie is none.
+pub(super) struct RunningProcess {
+    pub(super) pid: u32,
+    /// When it started, in the system's own unit.
+    pub(super) start: u64,
+    /// Its parent, and the leader of its session where that is known.
+    pub(super) elders: Vec<u32>,
+    /// Whether its environment has the `name=value` that was asked about.
+    pub(super) has_variable: bool,
 }
 
 /// `None` where that cannot be told, as for a process on another machine or in another container.

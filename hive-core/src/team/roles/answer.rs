@@ -50,7 +50,8 @@ impl Participant {
                 // Whoever answered may have died before acknowledging the request, which would then
                 // be delivered for ever.
                 self.mark_answered(request).map_err(Error::before_write)?;
-                let reason = format!("the request from {:?} has been answered", request.sender);
+                let reason =
+                    format!("the request from {:?} has been answered or withdrawn", request.sender);
                 return Err(
                     Error::conflict(reason, "Leave it: the first answer counts").at(theirs.path())
                 );
@@ -65,13 +66,7 @@ impl Participant {
     }
 
     fn mark_answered(&self, request: &Message) -> Result<()> {
-        self.inbox().edit(self.team.store.begin(), |plan, _, loaded| {
-            let mut rows = loaded.rows().copies_of(request);
-            rows.retain(|(_, row)| !(row.read && row.extra.contains_key(ANSWERED)));
-            let (pieces, count) =
-                loaded.rows().flagged(rows.into_iter().map(|row| row.0), &["read", ANSWERED]);
-            if count > 0 { plan.put(&loaded.file, &pieces) } else { Ok(()) }
-        })
+        self.inbox().mark_answered(self.team.store.begin(), request)
     }
 }
 

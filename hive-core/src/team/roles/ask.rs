@@ -4,15 +4,40 @@ use std::{collections::HashSet, time::Duration};
 
 use super::participant::Participant;
 use crate::{
+    clock,
     error::{Error, ErrorKind, Result},
-    model::{AskOptions, Draft, Message, Receipt, TeamConfig},
+    model::{AskOptions, Draft, LEAD, Message, Receipt, TeamConfig},
     store::{Operation, timed_out},
-    transcripts::FinalText,
+    transcripts::{FinalText, final_text_in_notice},
 };
 
 /// How long a request waits for a lock before it lists the inbox again. Mail that comes while it
 /// waits is older than the request, and must not be taken for the answer.
 const SENDING: Duration = Duration::from_millis(50);
+
+/// Where to look for the end of the turn that took a question.
+pub(super) enum TurnWatch {
+    Transcript(Box<FinalText>),
+    /// In the inbox of that lead. The notices of an agent that Hive runs name each turn's mail.
+    Notices(String),
+}
+
+impl TurnWatch {
+    /// As [`FinalText::look`].
+    fn look(
+        &mut self,
+        op: Operation<'_>,
+        question: &Receipt,
+        leads_mail: impl FnOnce(&str) -> Result<Vec<Message>>,
+    ) -> Result<Option<Result<Message>>> {
+        match self {
+            Self::Transcript(turn) => turn.look(op, question, leads_mail),
+            Self::Notices(lead) => Ok(leads_mail(lead)?
+                .into_iter()
+                .find_map(|row| final_text_in_notice(row, question))),
+        }
+    }
+}
 
 impl Participant {
     /// Sends a question and gives the answer, marked read. Other mail stays unread.
@@ -34,7 +59,8 @@ impl Participant {
     ///
     /// # Errors
     ///
-    /// `timeout` if no answer came, and `not_found` if the member left without one.
+    /// `timeout` if no answer came, and `not_found` if the member left without one. `conflict` if
+    /// it is a spawned agent whose process has ended.
     /// [`Error::written`] says whether the question was sent.
     pub fn ask(&self, to: &str, question: impl Into<Draft>, timeout: Duration) -> Result<Message> {
         self.ask_with(to, question, timeout, AskOptions::new())
@@ -57,7 +83,8 @@ impl Participant {
         options: AskOptions,
     ) -> Result<Message> {
         let (wait, op) = (self.team.store.begin_for(timeout), self.team.store.begin());
-        self.team.files.find_member(&*self.config(op)?, to)?;
+        let config = self.config(op)?;
+        let member = self.team.files.find_member(&config, to)?;
         if to == self.name() {
             return Err(Error::invalid("a member cannot ask itself", "Ask another member"));
         }
@@ -71,8 +98,17 @@ impl Participant {
             })?;
         let is_answer =
             |message: &Message, _: &Receipt| message.sender == to && !message.is_control();
-        let may_come = |config: &TeamConfig| self.team.files.find_member(config, to).map(drop);
-        let new_turn = || FinalText::new(wait.one_look(), &self.team.transcripts, to);
+        let asked = clock::now();
+        let may_come = |config: &TeamConfig| {
+            self.team.files.find_member(config, to)?;
+            self.team.check_may_answer(wait.one_look(), config, to, asked)
+        };
+        may_come(&config)?;
+        let new_turn = || match member.agent_record_id() {
+            Some(_) => Ok(TurnWatch::Notices(config.lead().map_or(LEAD, |it| &it.name).to_owned())),
+            None => FinalText::new(wait.one_look(), &self.team.transcripts, to)
+                .map(|it| TurnWatch::Transcript(it.into())),
+        };
         let turn = options.accept_final_text.then(new_turn).transpose()?;
         self.exchange(wait, to, question.into(), turn, is_answer, may_come)
     }
@@ -84,7 +120,7 @@ impl Participant {
         wait: Operation<'_>,
         to: &str,
         request: Draft,
-        mut turn: Option<FinalText>,
+        mut turn: Option<TurnWatch>,
         is_answer: impl Fn(&Message, &Receipt) -> bool,
         may_come: impl Fn(&TeamConfig) -> Result<()>,
     ) -> Result<Message> {
@@ -105,7 +141,9 @@ impl Participant {
         let answer = wait.wait_on(&[&self.team.files.config, inbox.path()], |op| {
             // The roster and the turn are read first, so that an answer sent before either ended is
             // not missed.
-            let config = self.config(op);
+            let may_come = self
+                .config(op)
+                .and_then(|config| self.check_membership(&config).and(may_come(&config)));
             let leads_mail = |lead: &str| Ok(self.team.inbox(lead)?.messages_in(op)?.into_vec());
             let final_text =
                 turn.as_mut().map(|turn| turn.look(op, &receipt, leads_mail)).transpose()?;
@@ -116,9 +154,7 @@ impl Participant {
             match new.find(|message| is_answer(message, &receipt)).map(Ok).or(final_text.flatten())
             {
                 Some(answer) => answer.map(Some),
-                None => config
-                    .and_then(|config| self.check_membership(&config).and(may_come(&config)))
-                    .map(|()| None),
+                None => may_come.map(|()| None),
             }
         });
         let no_answer = || {

@@ -94,19 +94,30 @@ impl Lead {
         let (team, op) = (&self.team, self.team.store.begin());
         let (config, details) = (self.config(op)?, &options.member);
         let launch = |member| Launch::new(team, &config, member, &options);
-        let inbox = team.inbox(name)?;
+        team.inbox(name)?;
         details.check(op.limits())?;
         let preview = launch(details.preview(name, team.name(), clock::now()))?.member;
-        let prompt = preview.prompt.map(|prompt| Draft::new(prompt).sender(self.name()));
-        if let Some(prompt) = &prompt {
-            let (row, _) = inbox.encode(op, Some(&config), prompt)?;
-            let size = inbox.load(op)?.file.bytes().len() + row.len();
-            op.limits().check_file_size(size).map_err(|error| error.at(inbox.path()))?;
-        }
+        let prompt = self.checked_prompt(op, &config, name, preview.prompt)?;
 
         let member = team.add_member_in(op, name, details)?;
         let sent = prompt.map(|prompt| self.send(name, prompt)).transpose();
         sent.and_then(|_| launch(member)).map_err(Error::after_write)
+    }
+
+    /// A member's first message. It fails now if it could not be sent once the member is added.
+    pub(super) fn checked_prompt(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        name: &str,
+        prompt: Option<String>,
+    ) -> Result<Option<Draft>> {
+        let Some(prompt) = prompt else { return Ok(None) };
+        let (prompt, inbox) = (Draft::new(prompt).sender(self.name()), self.team.inbox(name)?);
+        let (row, _) = inbox.encode(op, Some(config), &prompt)?;
+        let size = inbox.load(op)?.file.bytes().len() + row.len();
+        op.limits().check_file_size(size).map_err(|error| error.at(inbox.path()))?;
+        Ok(Some(prompt))
     }
 
     /// Lets the tool call of a permission request run, and acknowledges the request.
@@ -130,14 +141,20 @@ impl Lead {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn allow(&self, request: &Message) -> Result<Receipt> {
-        self.allow_with(request, permission(request)?.input.clone())
+        self.reply(request, Draft::payload(allowance(request)?))
     }
 
     /// [`allow`](Self::allow), but with other arguments for the tool.
     pub fn allow_with(&self, request: &Message, input: Object) -> Result<Receipt> {
-        let response =
-            PermissionResponse::new(&permission(request)?.request_id, true).updated_input(input);
-        self.reply(request, Draft::payload(response))
+        self.reply(request, Draft::payload(allowance(request)?.updated_input(input)))
+    }
+
+    /// [`allow`](Self::allow), and applies the request's `permission_suggestions`, so that the
+    /// teammate does not ask again for such a call. Some of them change the project's settings. A
+    /// request without any is allowed once.
+    pub fn allow_always(&self, request: &Message) -> Result<Receipt> {
+        let rules = permission(request)?.permission_suggestions.clone();
+        self.reply(request, Draft::payload(allowance(request)?.permission_updates(rules)))
     }
 
     /// Refuses a permission request, and acknowledges it. The model is told the reason.
@@ -207,12 +224,20 @@ impl Lead {
             };
             message.sender == name && message.payload.as_ref().is_some_and(answers)
         };
-        let has_left = OnceCell::new();
-        let may_come = |config: &TeamConfig| match self.team.files.find_member(config, name) {
-            Err(gone) if has_left.get_or_init(Instant::now).elapsed() > APPROVAL_GRACE => Err(gone),
-            _ => Ok(()),
-        };
+        let (has_left, asked) = (OnceCell::new(), clock::now());
         let wait = self.team.store.begin_for(timeout);
+        let may_come = |config: &TeamConfig| {
+            let is_there = match self.team.check_may_answer(wait.one_look(), config, name, asked) {
+                Err(error) if error.kind() != ErrorKind::Conflict => return Err(error),
+                running => running.and(self.team.files.find_member(config, name)),
+            };
+            match is_there {
+                Err(gone) if has_left.get_or_init(Instant::now).elapsed() > APPROVAL_GRACE => {
+                    Err(gone)
+                }
+                _ => Ok(()),
+            }
+        };
         let is_down = |presence: &Presence| {
             presence.name == name && presence.state == PresenceState::Terminated
         };
@@ -232,7 +257,7 @@ impl Lead {
     }
 
     /// Waits until every teammate has shut down, or has said that it is idle since it was last
-    /// written to.
+    /// written to. A spawned agent counts once it has no turn to run, or its process has ended.
     ///
     /// # Errors
     ///
@@ -301,6 +326,8 @@ impl Lead {
     }
 
     fn dismiss(&self, name: &str) -> Result<()> {
+        #[cfg(feature = "processes")]
+        self.release_agent(name)?;
         let store = &self.team.store;
         // Only a real client sets `isActive`. It may write the config as it exits, so the member
         // is removed again for as long as that can happen.
@@ -327,6 +354,14 @@ impl Lead {
     }
 
     fn is_at_rest(&self, op: Operation<'_>, presence: &Presence) -> Result<bool> {
+        let config = self.config(op)?;
+        if config.member(&presence.name).is_some_and(|it| it.agent_record_id().is_some()) {
+            // Its mail is read first, since its record says that it works before that is marked.
+            let unread = self.team.inbox(&presence.name)?.unread_in(op)?;
+            if let Some(agent) = self.team.known_agent(op, &config, &presence.name)? {
+                return Ok(agent.is_at_rest(&unread));
+            }
+        }
         if presence.evidence != Evidence::IdleNotification {
             return Ok(presence.state == PresenceState::Terminated);
         }
@@ -372,6 +407,11 @@ fn permission(request: &Message) -> Result<&PermissionRequest> {
         Some(Payload::PermissionRequest(request)) => Ok(request),
         _ => Err(not_a("permission_request", request)),
     }
+}
+
+fn allowance(request: &Message) -> Result<PermissionResponse> {
+    let request = permission(request)?;
+    Ok(PermissionResponse::new(&request.request_id, true).updated_input(request.input.clone()))
 }
 
 fn plan_id(request: &Message) -> Result<&str> {

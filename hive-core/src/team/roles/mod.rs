@@ -6,6 +6,8 @@ mod launch;
 mod lead;
 mod participant;
 mod relay;
+#[cfg(feature = "processes")]
+mod spawn;
 mod teammate;
 
 pub use self::{lead::Lead, participant::Participant, relay::Relay, teammate::Teammate};

@@ -11,7 +11,7 @@ use jiff::Timestamp;
 use crate::{
     error::{Error, Result},
     mail::Inbox,
-    model::{Draft, Listing, Message, Receipt, TeamConfig, control_type},
+    model::{AgentState, Draft, Listing, Message, Receipt, TeamConfig, control_type},
     store::{Operation, fork::ForkSafeMutex},
     team::Team,
 };
@@ -84,6 +84,9 @@ impl Participant {
             // The team is checked first, since a later team's inbox would have the same path.
             let config = self.follow_config(op)?;
             mail = inbox.unread_in(op)?;
+            if !mail.is_empty() && self.is_headless_lead(op, &config)? {
+                mail.entries.retain(|message| message.is_for_program_of(&self.name));
+            }
             if mail.is_empty() {
                 self.check_membership(&config).map(|()| None)
             } else {
@@ -154,6 +157,12 @@ impl Participant {
             self.team.files.refresh_copy(op)?;
         }
         Ok(config)
+    }
+
+    /// Whether a model is to get this member's mail, now or once it is resumed after a crash.
+    fn is_headless_lead(&self, op: Operation<'_>, config: &TeamConfig) -> Result<bool> {
+        let agent = self.team.known_agent(op, config, &self.name)?;
+        Ok(agent.is_some_and(|it| it.is_supervised || it.record.state != AgentState::Stopped))
     }
 
     pub(super) fn check_membership(&self, config: &TeamConfig) -> Result<()> {

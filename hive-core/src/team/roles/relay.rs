@@ -5,7 +5,7 @@ use std::{fmt, sync::Arc, time::Duration};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
-        stream::{composed_line, user_line},
+        stream::input::{Author, turn_line, user_line},
         transcript::frame,
     },
     mail::Inbox,
@@ -16,9 +16,6 @@ use crate::{
     },
     team::Team,
 };
-
-/// A long backlog reaches the model over several turns.
-const BATCH_MESSAGES: usize = 32;
 
 /// The one relay of a team's lead. It hands out the lead's unread mail, and the caller writes that
 /// to the lead's standard input.
@@ -86,10 +83,10 @@ impl Relay {
     pub fn next_batch(&self, timeout: Duration) -> Result<Option<Batch>> {
         self.team.store.begin_for(timeout).wait_for(|op| {
             self.team.files.load(op)?;
-            let unread = self.inbox()?.unread_in(op)?.into_iter().take(BATCH_MESSAGES);
+            let unread = self.inbox()?.unread_in(op)?.into_iter().take(frame::MOST_IN_A_TURN);
             let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
-            let frames: Vec<String> = messages.iter().map(frame::render).collect();
-            let line = (!frames.is_empty()).then(|| composed_line(&frames.join("\n\n")));
+            let line = (!messages.is_empty())
+                .then(|| turn_line(&frame::render_all(&messages), Author::Program, None));
             Ok((line.is_some() || !control.is_empty()).then_some(Batch { line, messages, control }))
         })
     }

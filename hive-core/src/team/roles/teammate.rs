@@ -103,7 +103,8 @@ impl Team {
     fn rejoin(&self, op: Operation<'_>, name: &str, options: &MemberOptions) -> Result<()> {
         let check = |config: &TeamConfig| {
             let member = self.files.find_member(config, name)?;
-            if member.backend_type.is_some() || config.lead() == Some(&member) {
+            let is_client = member.backend_type.is_some() || member.agent_record_id().is_some();
+            if is_client || config.lead() == Some(&member) {
                 return Err(names::collision("member", name, name)
                     .with_remedy("It is an agent of the client's. Join under another name")
                     .at(&self.files.config));

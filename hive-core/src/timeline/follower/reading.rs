@@ -90,7 +90,7 @@ impl Follower {
         if !has_ended {
             self.steps.read_all(op, self.scope.clone(), false)?;
             self.read_team(op, &mut found)?;
-            found.activity = self.subject.team().map(|_| self.steps.activity(op)).transpose()?;
+            self.read_activity(op, &mut found)?;
             // What was read may be a later team's, or only what this one's removal had left.
             has_ended = self.read_config(op, &mut Findings::default())?;
         }
@@ -135,6 +135,19 @@ impl Follower {
             Ok(board) => found.board = Some(board),
             Err(error) => found.problems.push(error.into_problem()?),
         }
+        Ok(())
+    }
+
+    fn read_activity(&mut self, op: Operation<'_>, found: &mut Findings) -> Result<()> {
+        let Some(team) = self.subject.team() else { return Ok(()) };
+        let mut activity = self.steps.activity(op)?;
+        let config = found.config.as_ref().and_then(|loaded| loaded.config());
+        let members = config.map_or(&self.roster.members, |config| &config.members);
+        match team.files.as_ref().map(|files| files.agents_among(op, members)) {
+            Some(Err(error)) => found.problems.push(error.into_problem()?),
+            agents => activity.agents = agents.transpose()?.unwrap_or_default(),
+        }
+        found.activity = Some(activity);
         Ok(())
     }
 

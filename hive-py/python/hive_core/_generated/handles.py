@@ -24,6 +24,8 @@ if TYPE_CHECKING:
 
     from .._record import Listing
     from .records import (
+        AgentExit,
+        AgentStatus,
         BackgroundOutput,
         BackgroundTask,
         Batch,
@@ -42,6 +44,7 @@ if TYPE_CHECKING:
         PlanApprovalResponse,
         Presence,
         Price,
+        Problem,
         Receipt,
         RepairReport,
         SessionInfo,
@@ -734,6 +737,10 @@ class Team(Recorded):
         """
         return self._call("presence", active_within=active_within, now=now, timeout=timeout)
 
+    def agents(self, *, timeout: float | None = None) -> list[AgentStatus]:
+        """The members that a lead has spawned, running or not, in roster order."""
+        return self._call("agents", timeout=timeout)
+
     def live_session(self, *, timeout: float | None = None) -> LiveSession:
         """The lead's running session, to which a peer can send."""
         return self._call("live_session", timeout=timeout)
@@ -1346,7 +1353,94 @@ class Teammate(Participant):
 
 
 class Lead(Participant):
-    """The lead of a team. Its waits answer no requests, so receive and answer alongside them."""
+    """The lead of a team. Its waits answer no requests, so receive and answer alongside them. It
+    stops its agents at the end of a block that manages it.
+    """
+
+    def spawn(
+        self,
+        name: str,
+        *,
+        prompt: str | None = None,
+        model: str | None = None,
+        agent_type: str | None = None,
+        permission_mode: str | None = None,
+        plan_mode_required: bool | None = None,
+        cwd: str | PathLike[str] | None = None,
+        env: Mapping[str, str] | None = None,
+        args: Iterable[str] | None = None,
+        program: str | PathLike[str] | None = None,
+        token_budget: int | None = None,
+        dollar_budget: float | None = None,
+        resume_on_mail: bool | None = None,
+        timeout: float | None = None,
+    ) -> Agent:
+        """Starts a real client with no terminal as a new member, and returns when it is ready.
+        If it cannot start, the error has its own words, and nobody is added. Under the lead's
+        own name, it starts a headless lead. By default, it waits for a minute.
+
+        Args:
+            prompt: Its first message, from the lead. Without one, it waits for mail.
+            model: The model that it runs on.
+            agent_type: The name of an agent definition for the client to load.
+            permission_mode: The client's permission mode, such as `acceptEdits`. In
+                `plan`, the lead approves its plan.
+            plan_mode_required: Whether it starts in plan mode, and needs the lead to
+                approve its plan.
+            cwd: Its working directory. The default is the lead's.
+            env: Variables to add to this process's environment. Their values are never
+                stored.
+            args: Further arguments for the client, such as `--allowedTools` and its
+                values.
+            program: The client's program. The default is `claude`, on the `PATH`.
+            token_budget: How many tokens it may spend in all its runs: input, cached or
+                not, and output.
+            dollar_budget: How many dollars it may spend in all its runs, by the client's
+                own estimate.
+            resume_on_mail: Whether mail resumes it after a stop or a crash, until the
+                lead is closed.
+        """
+        return self._call(
+            "spawn",
+            name=name,
+            prompt=prompt,
+            model=model,
+            agent_type=agent_type,
+            permission_mode=permission_mode,
+            plan_mode_required=plan_mode_required,
+            cwd=cwd,
+            env=env,
+            args=args,
+            program=program,
+            token_budget=token_budget,
+            dollar_budget=dollar_budget,
+            resume_on_mail=resume_on_mail,
+            timeout=timeout,
+        )
+
+    def agent(self, name: str, *, timeout: float | None = None) -> Agent:
+        """The handle of a member that was spawned, in this run of the program or an earlier one."""
+        return self._call("agent", name=name, timeout=timeout)
+
+    def set_budget(
+        self,
+        *,
+        tokens: int | None = None,
+        dollars: float | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Limits what the team's agents spend together, those who have left included. Once it is
+        spent, each agent that this program runs is stopped. It holds until this program ends.
+
+        Args:
+            tokens: Tokens: input, cached or not, and output.
+            dollars: Dollars, by the client's own estimate.
+        """
+        self._call("set_budget", tokens=tokens, dollars=dollars, timeout=timeout)
+
+    def close(self, *, timeout: float | None = None) -> None:
+        """Stops every agent of this team that this program runs, and frees their tasks."""
+        self._call("close", timeout=timeout)
 
     def register(
         self,
@@ -1401,12 +1495,14 @@ class Lead(Participant):
         request: Message,
         *,
         input: Mapping[str, object] | None = None,
+        always: bool | None = None,
         timeout: float | None = None,
     ) -> Receipt:
         """Lets a permission request's tool call run, with `input` as its arguments if that is
-        given.
+        given. With `always`, it also applies the request's suggestions, so that such a call
+        needs no further answer.
         """
-        return self._call("allow", request=request, input=input, timeout=timeout)
+        return self._call("allow", request=request, input=input, always=always, timeout=timeout)
 
     def deny(self, request: Message, reason: str, *, timeout: float | None = None) -> Receipt:
         """Refuses a permission request. The model is told the reason."""
@@ -1445,6 +1541,101 @@ class Lead(Participant):
     def reclaim_tasks(self, *, timeout: float | None = None) -> list[Task]:
         """Frees the unfinished tasks of owners who have left or shut down, and gives them."""
         return self._call("reclaim_tasks", timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+
+class Agent(Handle):
+    """A real client that Hive runs as a member. Write to it as to any teammate, through the
+    lead.
+
+    It runs until it is stopped, its lead is closed or this program ends. Its properties
+    follow a process that this program runs. For any other, they are as of the last
+    `Lead.agent`.
+    """
+
+    @property
+    def name(self) -> str:
+        """The member's name."""
+        return self._get("name")
+
+    @property
+    def state(self) -> Literal["starting", "idle", "working", "waiting", "stopped", "crashed"]:
+        """What it is doing."""
+        return self._get("state")
+
+    @property
+    def pid(self) -> int | None:
+        """The id of its process, while that runs."""
+        return self._get("pid")
+
+    @property
+    def exit(self) -> AgentExit | None:
+        """How its process last ended. Resuming does not clear it."""
+        return self._get("exit")
+
+    @property
+    def status(self) -> AgentStatus:
+        """All of those at one moment, with its session and its spend."""
+        return self._get("status")
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What has gone wrong in serving it, such as mail that could not be passed on: the last
+        100.
+        """
+        return self._get("problems")
+
+    def interrupt(self, *, timeout: float | None = None) -> bool:
+        """Ends its running command and its turn, and says whether it was in one. It keeps its
+        context. Mail that was waiting for the command to end starts the next turn.
+        """
+        return self._call("interrupt", timeout=timeout)
+
+    def say(self, text: str, *, timeout: float | None = None) -> None:
+        """Gives it its user's own words, as if typed: `@path` attaches that file. They pass
+        through no inbox, so they are lost if it ends before it takes them.
+        """
+        self._call("say", text=text, timeout=timeout)
+
+    def stop(self, *, timeout: float | None = None) -> list[Task]:
+        """Ends its process and all that this has started. It frees its unfinished tasks, and
+        gives them. It stays in the roster, and its mail waits. Stopping twice is no error.
+        """
+        return self._call("stop", timeout=timeout)
+
+    def resume(
+        self,
+        *,
+        env: Mapping[str, str] | None = None,
+        token_budget: int | None = None,
+        dollar_budget: float | None = None,
+        timeout: float | None = None,
+    ) -> None:
+        """Starts a stopped or crashed agent again, with its context, and returns when it is
+        ready. It takes the mail that has waited, and is otherwise idle. A running one only
+        gets the new budgets.
+
+        Args:
+            env: Variables in place of those that it was spawned with. A later run of the
+                program must give them again.
+            token_budget: A new budget in tokens, which includes what it has spent.
+            dollar_budget: A new budget in dollars, which includes what it has spent.
+        """
+        self._call(
+            "resume",
+            env=env,
+            token_budget=token_budget,
+            dollar_budget=dollar_budget,
+            timeout=timeout,
+        )
+
+    def __repr__(self) -> str:
+        return f"<Agent {self.name!r}, {self.state}>"
 
 
 class Relay(Handle):

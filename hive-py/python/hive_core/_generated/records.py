@@ -32,6 +32,40 @@ class Activity(Record):
     """When it was called."""
 
 
+class AgentExit(Record):
+    """How an agent's process ended."""
+
+    reason: Literal["stopped", "shutdown", "budget", "crashed", "orphaned"]
+    """Why."""
+    message: str
+    """The same in words, with the agent's name."""
+    code: int | None
+    """Its exit code, if it gave one."""
+    signal: int | None
+    """The number of the signal that killed it, if one did."""
+    stderr: str
+    """The last 4 KiB of its standard error."""
+
+
+class AgentStatus(Record):
+    """An agent that Hive runs or has run, as any process can read it."""
+
+    name: str
+    """The member's name."""
+    state: Literal["starting", "idle", "working", "waiting", "stopped", "crashed"]
+    """What it is doing."""
+    pid: int | None
+    """The id of its process, while that runs."""
+    session_id: str
+    """The session that holds its context."""
+    tokens: int
+    """The tokens that count against its budget: input, cached or not, and output."""
+    dollars: float
+    """What it has spent, by the client's own estimate."""
+    exit: AgentExit | None
+    """How its process last ended. Resuming does not clear it."""
+
+
 class BackgroundOutput(Record):
     """A stretch of a background task's output."""
 
@@ -484,7 +518,7 @@ class Presence(Record):
     ) = None
     """Why it is in that state. `None` after a turn that ended well, and after a silence."""
     detail: str | None = None
-    """The error that ended its turn, or the tool or the answer that it waits for."""
+    """What ended its turn or its process, or the tool or the answer that it waits for."""
 
 
 class Price(Record):

@@ -6,6 +6,7 @@ A function that a call takes is a plain one, and runs off the loop.
 """
 
 from ._generated import (
+    AsyncAgent,
     AsyncBackgroundTracker,
     AsyncHive,
     AsyncInbox,
@@ -33,6 +34,7 @@ __all__ = [
     "AsyncParticipant",
     "AsyncTeammate",
     "AsyncLead",
+    "AsyncAgent",
     "AsyncRelay",
     "AsyncPeer",
     "AsyncSession",

@@ -5,6 +5,7 @@
 from __future__ import annotations
 
 from .._generated.handles import (
+    Agent,
     BackgroundTracker,
     Hive,
     Inbox,
@@ -31,8 +32,11 @@ if TYPE_CHECKING:
     from typing_extensions import Self
 
     from .._generated.records import (
+        AgentExit,
+        AgentStatus,
         BackgroundTask,
         Event,
+        Problem,
         TimelineEntry,
     )
 
@@ -146,6 +150,49 @@ class AsyncParticipant(Face):
     send = awaitable(Participant.send)
     reply = awaitable(Participant.reply)
     ask = awaitable(Participant.ask)
+
+
+class AsyncAgent(Face):
+    """`Agent`, for asyncio."""
+
+    sync: Agent
+
+    @property
+    def name(self) -> str:
+        """The member's name."""
+        return self.sync.name
+
+    @property
+    def state(self) -> Literal["starting", "idle", "working", "waiting", "stopped", "crashed"]:
+        """What it is doing."""
+        return self.sync.state
+
+    @property
+    def pid(self) -> int | None:
+        """The id of its process, while that runs."""
+        return self.sync.pid
+
+    @property
+    def exit(self) -> AgentExit | None:
+        """How its process last ended. Resuming does not clear it."""
+        return self.sync.exit
+
+    @property
+    def status(self) -> AgentStatus:
+        """All of those at one moment, with its session and its spend."""
+        return self.sync.status
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What has gone wrong in serving it, such as mail that could not be passed on: the last
+        100.
+        """
+        return self.sync.problems
+
+    interrupt = awaitable(Agent.interrupt)
+    say = awaitable(Agent.say)
+    stop = awaitable(Agent.stop)
+    resume = awaitable(Agent.resume)
 
 
 class AsyncRelay(Face):
@@ -301,6 +348,10 @@ class AsyncLead(AsyncParticipant):
     """`Lead`, for asyncio."""
 
     sync: Lead
+    spawn = opening(Lead.spawn, AsyncAgent)
+    agent = opening(Lead.agent, AsyncAgent)
+    set_budget = awaitable(Lead.set_budget)
+    close = awaitable(Lead.close)
     register = awaitable(Lead.register)
     allow = awaitable(Lead.allow)
     deny = awaitable(Lead.deny)
@@ -310,6 +361,12 @@ class AsyncLead(AsyncParticipant):
     wait_until_idle = awaitable(Lead.wait_until_idle)
     wait_until_done = awaitable(Lead.wait_until_done)
     reclaim_tasks = awaitable(Lead.reclaim_tasks)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
 
 
 class AsyncTeam(AsyncRecorded):
@@ -354,10 +411,11 @@ class AsyncTeam(AsyncRecorded):
     wait_until_seen = awaitable(Team.wait_until_seen)
     watch = entering(Team.watch, AsyncWatcher)
     presence = awaitable(Team.presence)
+    agents = awaitable(Team.agents)
     live_session = awaitable(Team.live_session)
     is_lead_alive = awaitable(Team.is_lead_alive)
     join = entering(Team.join, AsyncTeammate)
-    as_lead = opening(Team.as_lead, AsyncLead)
+    as_lead = entering(Team.as_lead, AsyncLead)
     relay = entering(Team.relay, AsyncRelay)
     sent_messages = awaitable(Team.sent_messages)
     read_json = awaitable(Team.read_json)

@@ -111,11 +111,24 @@ def taking(
     return call
 
 
-class Entering(Generic[C]):
-    """A call that can be awaited, or given straight to `async with`."""
+class Entering(Coroutine[Any, Any, C]):
+    """A coroutine that can also be given straight to `async with`."""
 
     def __init__(self, start: Callable[[], Coroutine[Any, Any, C]]) -> None:
         self._start = start
+
+    @functools.cached_property
+    def _call(self) -> Coroutine[Any, Any, C]:
+        return self._start()
+
+    def send(self, value: Any, /) -> Any:
+        return self._call.send(value)
+
+    def throw(self, *error: Any) -> Any:
+        return self._call.throw(*error)
+
+    def close(self) -> None:
+        self._call.close()
 
     def __await__(self) -> Generator[Any, None, C]:
         return self._start().__await__()

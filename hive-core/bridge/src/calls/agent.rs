@@ -1,0 +1,39 @@
+//! The calls of `Agent`.
+
+use hive_core::{Agent, AgentExit, AgentState, AgentStatus, Problem, ResumeOptions, Task};
+
+const REPR: Option<&str> = Some("<Agent {self.name!r}, {self.state}>");
+
+calls! {
+    /// A real client that Hive runs as a member. Write to it as to any teammate, through the lead.
+    ///
+    /// It runs until it is stopped, its lead is closed or this program ends. Its properties follow a
+    /// process that this program runs. For any other, they are as of the last `Lead.agent`.
+    AGENT = Agent(agent: &Agent) [python_repr: REPR] {
+        /// The member's name.
+        Property name() -> String => agent.name().into(),
+        /// What it is doing.
+        Getter state() -> AgentState => agent.state(),
+        /// The id of its process, while that runs.
+        Getter pid() -> Option<u64> => agent.pid(),
+        /// How its process last ended. Resuming does not clear it.
+        Getter exit() -> Option<AgentExit> => agent.exit(),
+        /// All of those at one moment, with its session and its spend.
+        Getter status() -> AgentStatus => agent.status(),
+        /// What has gone wrong in serving it, such as mail that could not be passed on: the last 100.
+        Getter problems() -> Vec<Problem> => agent.problems(),
+        /// Ends its running command and its turn, and says whether it was in one. It keeps its
+        /// context. Mail that was waiting for the command to end starts the next turn.
+        Io interrupt() -> bool => agent.interrupt()?,
+        /// Gives it its user's own words, as if typed: `@path` attaches that file. They pass through
+        /// no inbox, so they are lost if it ends before it takes them.
+        Io say(text: String) -> () [lane: Some("`say ${this.name}`")] => agent.say(&text)?,
+        /// Ends its process and all that this has started. It frees its unfinished tasks, and gives
+        /// them. It stays in the roster, and its mail waits. Stopping twice is no error.
+        Io stop() -> Vec<Task> => agent.stop()?,
+        /// Starts a stopped or crashed agent again, with its context, and returns when it is ready.
+        /// It takes the mail that has waited, and is otherwise idle. A running one only gets the
+        /// new budgets.
+        Io resume(options: ResumeOptions) -> () => agent.resume_with(options)?,
+    }
+}

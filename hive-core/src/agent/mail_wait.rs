@@ -1,0 +1,75 @@
+//! Waiting for mail to resume an agent.
+
+use std::{collections::HashSet, thread, time::Duration};
+
+use super::{Agent, supervisor::Route};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    model::{Draft, Key, LEAD, Message, ResumeOptions, TeammateTerminated},
+    store::Operation,
+};
+
+const POLL_INTERVAL: Duration = Duration::from_millis(50);
+
+impl Agent {
+    /// Runs on the thread that was its supervisor, for as long as that is its `mail_waiter`.
+    pub(super) fn wait_for_mail(&self) {
+        let me = Some(thread::current().id());
+        while self.slot.update(|state| state.mail_waiter == me) {
+            if let Some(_transition) = self.slot.transition.try_lock()
+                && self.slot.update(|state| state.mail_waiter == me)
+            {
+                match self.resume_for_new_mail(self.store.begin()) {
+                    Err(error) if error.kind() == ErrorKind::NotFound => {
+                        self.slot.update(|state| {
+                            state.mail_waiter = None;
+                            state.unlock_if_unused();
+                        })
+                    }
+                    Err(error) => self.report(&error),
+                    Ok(()) => {}
+                }
+            }
+            thread::sleep(POLL_INTERVAL);
+        }
+    }
+
+    /// A stop would otherwise be undone at once by mail that was sent before it.
+    pub(super) fn ignore_waiting_mail(&self, op: Operation<'_>) -> Result<()> {
+        if self.slot.with(|state| state.record.settings.resume_on_mail)? {
+            self.has_new_mail(op)?;
+        }
+        Ok(())
+    }
+
+    /// `not_found` once it has left the team.
+    fn resume_for_new_mail(&self, op: Operation<'_>) -> Result<()> {
+        if self.has_new_mail(op)?
+            && let Err(error) = self.resume_in(op, ResumeOptions::new())
+        {
+            let (config, _) = self.membership(op.renewed())?;
+            let notice =
+                TeammateTerminated::new(format!("{} was not resumed: {error}", self.name()));
+            let lead = self.inbox_of(config.lead().map_or(LEAD, |lead| &lead.name));
+            lead.deliver(op.renewed(), Draft::payload(notice).sender(self.name()))?;
+        }
+        Ok(())
+    }
+
+    /// Each message counts once, so that one which crashes the agent cannot do so for ever.
+    fn has_new_mail(&self, op: Operation<'_>) -> Result<bool, Error> {
+        let (config, _) = self.membership(op)?;
+        let lead = config.lead().map_or(LEAD, |lead| &lead.name);
+        let unread = self.inbox_of(self.name()).unread_in(op)?;
+        let is_for_model = |message: &&Message| {
+            matches!(Route::of(message, self.name(), lead), Route::Model { .. })
+        };
+        let keys: HashSet<Key<String>> =
+            unread.iter().filter(is_for_model).map(|it| it.key().map(str::to_owned)).collect();
+        self.slot.with(|state| {
+            let is_new = !keys.is_subset(&state.old_mail);
+            state.old_mail = keys;
+            is_new
+        })
+    }
+}

@@ -1,0 +1,178 @@
+//! What this program knows of its agents. Every handle of a team shares it, so that dropping one
+//! leaves no process that nothing could stop.
+
+use std::{
+    collections::{HashSet, VecDeque},
+    sync::{Arc, mpsc::Sender},
+    thread::ThreadId,
+};
+
+use super::{Agent, client::Input};
+use crate::{
+    error::{Error, ErrorKind, Result, list_or_none},
+    format::agents::AgentRecord,
+    logging,
+    model::{Budget, Key, Member, Problem, Variables},
+    store::{
+        Operation, WriterLock,
+        fork::{ForkSafeMutex, Origin},
+    },
+    team_files::TeamFiles,
+};
+
+const MOST_PROBLEMS: usize = 100;
+
+static TEAMS: ForkSafeMutex<Vec<Arc<TeamAgents>>> = ForkSafeMutex::new(Vec::new());
+
+pub(crate) struct TeamAgents {
+    files: Arc<TeamFiles>,
+    origin: Origin,
+    budget: Arc<ForkSafeMutex<Budget>>,
+    slots: ForkSafeMutex<Vec<Arc<AgentSlot>>>,
+}
+
+pub(super) struct AgentSlot {
+    pub(super) name: String,
+    /// That of its record.
+    pub(super) id: String,
+    pub(super) team_budget: Arc<ForkSafeMutex<Budget>>,
+    /// Held for the whole of a start or a stop. A supervisor never takes it.
+    pub(super) transition: ForkSafeMutex<()>,
+    state: ForkSafeMutex<SlotState>,
+    origin: Origin,
+}
+
+#[derive(Default)]
+pub(super) struct SlotState {
+    pub(super) record: AgentRecord,
+    /// `None` until this program has been given them.
+    pub(super) env: Option<Variables>,
+    /// The queue of its supervisor, while it has one.
+    pub(super) inputs: Option<Sender<Input>>,
+    /// That supervisor has started to end its process.
+    pub(super) is_ending: bool,
+    /// Its lead has been closed, so no mail is to resume it.
+    pub(super) is_released: bool,
+    /// The thread that waits for mail to resume it.
+    pub(super) mail_waiter: Option<ThreadId>,
+    /// Mail that is not to resume it, or not again.
+    pub(super) old_mail: HashSet<Key<String>>,
+    /// Held while it has either, so that no other program runs it.
+    pub(super) locks: Vec<WriterLock>,
+    pub(super) problems: VecDeque<Problem>,
+}
+
+impl SlotState {
+    pub(super) fn unlock_if_unused(&mut self) {
+        if self.inputs.is_none() && self.mail_waiter.is_none() {
+            self.locks.clear();
+        }
+    }
+}
+
+impl AgentSlot {
+    pub(super) fn with<T>(&self, work: impl FnOnce(&mut SlotState) -> T) -> Result<T> {
+        self.origin.check("agent")?;
+        Ok(work(&mut *self.state.lock()?))
+    }
+
+    /// [`with`](Self::with), for Hive's own threads. It cannot fail there: no fork copies them.
+    pub(super) fn update<T: Default>(&self, work: impl FnOnce(&mut SlotState) -> T) -> T {
+        self.with(work).unwrap_or_default()
+    }
+
+    pub(super) fn add_problem(&self, problem: Problem) {
+        let is_new = self.update(|state| {
+            let is_new = !state.problems.contains(&problem);
+            state.problems.extend(is_new.then(|| problem.clone()));
+            state.problems.drain(..state.problems.len().saturating_sub(MOST_PROBLEMS));
+            is_new
+        });
+        if is_new {
+            logging::agent_problem(&self.name, &problem.reason);
+        }
+    }
+}
+
+impl TeamAgents {
+    pub(crate) fn of(op: Operation<'_>, files: &Arc<TeamFiles>) -> Result<Arc<Self>> {
+        let mut teams = TEAMS.lock()?;
+        teams.retain(|team| team.origin.is_here());
+        let is_same = |team: &&Arc<Self>| {
+            team.files.folder == files.folder && team.files.created_at() == files.created_at()
+        };
+        if let Some(team) = teams.iter().find(is_same) {
+            return Ok(Arc::clone(team));
+        }
+        teams.retain(|team| team.is_in_use() || op.exists(&team.files.folder) != Ok(false));
+        let (origin, budget, slots) = Default::default();
+        let team = Arc::new(Self { files: Arc::clone(files), origin, budget, slots });
+        teams.push(Arc::clone(&team));
+        Ok(team)
+    }
+
+    pub(crate) fn set_budget(&self, budget: Budget) -> Result<()> {
+        Budget::check_dollars(budget.dollars)?;
+        *self.budget.lock()? = budget;
+        Ok(())
+    }
+
+    /// The handle of a member that Hive has spawned, in this program or another.
+    pub(crate) fn find(&self, op: Operation<'_>, member: &Member) -> Result<Agent> {
+        let Some(known) = self.files.agent(op, member)? else {
+            let members = &self.files.live_config(op)?.unwrap_or_default().members;
+            let spawned = members.iter().filter(|it| it.agent_record_id().is_some());
+            let names = list_or_none(spawned.map(|it| &it.name));
+            let reason =
+                format!("Hive has no record of spawning {} (agents: {names})", member.name);
+            let remedy =
+                "Check the name. A member that was added in another way has no process here";
+            return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&self.files.agents()));
+        };
+        let agent = self.handle(op, known.record.clone())?;
+        // While this program has it, or is about to, the record in memory is the newer.
+        if let Some(_transition) = agent.slot.transition.try_lock() {
+            let is_here = agent.slot.with(|state| !state.locks.is_empty())?;
+            if !is_here && let Some(known) = self.files.agent(op, member)? {
+                agent.slot.with(|state| state.record = known.record)?;
+            }
+        }
+        Ok(agent)
+    }
+
+    /// The handles of all the agents that this program has had to do with.
+    pub(crate) fn all(&self, op: Operation<'_>) -> Result<Vec<Agent>> {
+        Ok(self.slots.lock()?.iter().map(|slot| self.agent(op, slot)).collect())
+    }
+
+    pub(super) fn handle(&self, op: Operation<'_>, record: AgentRecord) -> Result<Agent> {
+        let mut slots = self.slots.lock()?;
+        if let Some(slot) = slots.iter().find(|slot| slot.id == record.id) {
+            return Ok(self.agent(op, slot));
+        }
+        let slot = Arc::new(AgentSlot {
+            name: record.name.clone(),
+            id: record.id.clone(),
+            team_budget: Arc::clone(&self.budget),
+            transition: ForkSafeMutex::default(),
+            state: ForkSafeMutex::new(SlotState { record, ..SlotState::default() }),
+            origin: Origin::here(),
+        });
+        slots.push(Arc::clone(&slot));
+        Ok(self.agent(op, &slot))
+    }
+
+    pub(super) fn forget(&self, agent: &Agent) -> Result<()> {
+        self.slots.lock()?.retain(|slot| slot.id != agent.slot.id);
+        Ok(())
+    }
+
+    fn agent(&self, op: Operation<'_>, slot: &Arc<AgentSlot>) -> Agent {
+        Agent { store: op.store().clone(), files: Arc::clone(&self.files), slot: Arc::clone(slot) }
+    }
+
+    fn is_in_use(&self) -> bool {
+        let is_locked = |slot: &Arc<AgentSlot>| slot.update(|state| !state.locks.is_empty());
+        self.slots.lock().is_ok_and(|slots| slots.iter().any(is_locked))
+    }
+}

@@ -1,0 +1,267 @@
+//! Spawning and resuming.
+
+use std::{
+    path::{self, Path, PathBuf},
+    sync::MutexGuard,
+    time::Duration,
+};
+
+use super::{
+    Agent, TeamAgents, client::Client, command::BUDGET_FLAG, spend::Allowance,
+    supervisor::Supervisor,
+};
+use crate::{
+    clock,
+    error::{Error, ErrorKind, Result, list_or_none},
+    format::{
+        agents::{AgentRecord, AgentSettings},
+        launch::DEFAULT_PROGRAM,
+    },
+    model::{
+        AgentState, Budget, Member, Options, ResumeOptions, SpawnOptions, TeamConfig, Variables,
+    },
+    store::{
+        Operation, WriterLock,
+        child::{ChildProcess, end_marked},
+    },
+};
+
+/// In place of the default timeout, which is meant for locks. A client first starts its servers.
+const LONGEST_START: Duration = Duration::from_secs(60);
+
+/// How long an agent that has been removed from the roster can still hold its name.
+const LONGEST_STOP: Duration = Duration::from_secs(10);
+
+/// A program that only asks whether a lock is held has it for far less.
+const LOCK_PROBE: Duration = Duration::from_millis(250);
+
+impl TeamAgents {
+    /// Starts a client as that member. `join` adds it to the roster, once the client is ready.
+    pub(crate) fn spawn(
+        &self,
+        op: Operation<'_>,
+        member: &Member,
+        options: SpawnOptions,
+        join: impl FnOnce() -> Result<()>,
+    ) -> Result<Agent> {
+        Budget::check_dollars(options.dollar_budget)?;
+        let env = options.env.unwrap_or_default();
+        let settings = AgentSettings {
+            program: locate(options.program.as_deref().unwrap_or(DEFAULT_PROGRAM.as_ref()))?,
+            args: options.args,
+            env_names: Vec::new(),
+            permission_mode: options.permission_mode,
+            token_budget: options.token_budget,
+            dollar_budget: options.dollar_budget,
+            resume_on_mail: options.resume_on_mail,
+        };
+        let (name, id) = (member.name.clone(), member.agent_record_id().unwrap_or_default());
+        let (id, session) = (id.to_owned(), id.to_owned());
+        let record = AgentRecord { name, id, session, settings, ..AgentRecord::default() };
+        let agent = self.handle(op, record.clone())?;
+        let start = || {
+            let _transition = agent.begin_transition(op)?;
+            let config = agent.files.live_config(op)?.unwrap_or_default();
+            let patience =
+                if config.member(&member.name).is_some() { LOCK_PROBE } else { LONGEST_STOP };
+            agent.locked(op, &config, patience, || {
+                agent.start(op, &config, member, record, env, join)
+            })
+        };
+        match start() {
+            Ok(()) => Ok(agent),
+            Err(error) => self.forget(&agent).and(Err(error)),
+        }
+    }
+}
+
+impl Agent {
+    /// Starts a stopped or crashed agent again, with its context, and returns when it is ready. It
+    /// takes the mail that has waited, and is otherwise idle. A running one is left as it is.
+    ///
+    /// # Errors
+    ///
+    /// As for [`Lead::spawn`](crate::Lead::spawn). Also `conflict` if another program runs it or a
+    /// budget is spent, `not_found` if it has left the team, and `invalid_input` if a later run of
+    /// the program has not given it its variables.
+    pub fn resume(&self) -> Result<()> {
+        self.resume_with(ResumeOptions::new())
+    }
+
+    /// [`resume`](Self::resume), with other variables or budgets. A running agent gets the budgets at
+    /// once, and the variables at its next start.
+    pub fn resume_with(&self, options: ResumeOptions) -> Result<()> {
+        let op = self.store.begin();
+        let _transition = self.begin_transition(op)?;
+        self.resume_in(op, options)
+    }
+
+    /// The caller holds the transition.
+    pub(super) fn resume_in(&self, op: Operation<'_>, options: ResumeOptions) -> Result<()> {
+        Budget::check_dollars(options.dollar_budget)?;
+        let (config, member) = self.membership(op)?;
+        let change_budgets = |settings: &mut AgentSettings| {
+            settings.token_budget = options.token_budget.or(settings.token_budget);
+            settings.dollar_budget = options.dollar_budget.or(settings.dollar_budget);
+        };
+        let is_running = self.wait_unless_running(op)?;
+        let known_env = self.slot.with(|state| {
+            if is_running {
+                change_budgets(&mut state.record.settings);
+                state.env = options.env.clone().or(state.env.take());
+            }
+            state.env.clone()
+        })?;
+        if is_running {
+            return Ok(());
+        }
+        self.locked(op, &config, LOCK_PROBE, || {
+            let mut record = self.stored_record(op, &member)?;
+            change_budgets(&mut record.settings);
+            let env = options.env.clone().or(known_env);
+            let env = env.map_or_else(|| no_variables(&record), Ok)?;
+            if !record.has_context {
+                record.session = uuid::Uuid::new_v4().to_string();
+            }
+            record.marker.as_deref().map_or(Ok(()), end_marked)?;
+            self.start(op, &config, &member, record, env, || Ok(()))
+        })
+    }
+
+    pub(super) fn begin_transition(&self, op: Operation<'_>) -> Result<MutexGuard<'_, ()>> {
+        let guard = patient(op).lock(&self.slot.transition)?;
+        guard.ok_or_else(|| self.too_slow("finish starting or stopping"))
+    }
+
+    /// Says whether it runs, after waiting for a supervisor that is on its way out.
+    fn wait_unless_running(&self, op: Operation<'_>) -> Result<bool> {
+        let look = |_| {
+            self.slot.with(|state| match &state.inputs {
+                Some(_) if state.is_ending => None,
+                inputs => Some(inputs.is_some()),
+            })
+        };
+        op.wait_for(look)?.ok_or_else(|| self.too_slow("finish stopping"))
+    }
+
+    /// Does `work` while no other program can run this member.
+    pub(super) fn locked<T>(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        patience: Duration,
+        work: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        if self.slot.with(|state| state.locks.is_empty())? {
+            let locks = self.take_locks(op.restarted(patience), config)?;
+            self.slot.with(|state| state.locks = locks)?;
+        }
+        let result = work();
+        self.slot.with(|state| state.unlock_if_unused())?;
+        result
+    }
+
+    fn take_locks(&self, op: Operation<'_>, config: &TeamConfig) -> Result<Vec<WriterLock>> {
+        let take = |path: &Path, taken: Error| match op.take_writer_lock(path) {
+            Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
+            lock => lock,
+        };
+        let mut locks = vec![take(&self.files.agent_lock(self.name()), self.run_elsewhere())?];
+        if config.lead().is_some_and(|lead| lead.name == self.name()) {
+            let taken = Error::conflict("the team's lead has a relay", "Close that first");
+            locks.push(take(&self.files.relay_lock(), taken)?);
+        }
+        Ok(locks)
+    }
+
+    /// Its record in the file, for a caller that holds its lock and has no supervisor.
+    pub(super) fn stored_record(&self, op: Operation<'_>, member: &Member) -> Result<AgentRecord> {
+        let record = self.files.load_agents(op)?.record_of(member).cloned();
+        let record = record.map(AgentRecord::without_program).ok_or_else(|| {
+            let reason = format!("the record of {} is gone", self.name());
+            let remedy = "Remove the member, and spawn a new agent";
+            Error::new(ErrorKind::NotFound, reason, remedy).at(&self.files.agents())
+        })?;
+        self.slot.with(|state| state.record = record.clone())?;
+        Ok(record)
+    }
+
+    fn start(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        member: &Member,
+        mut record: AgentRecord,
+        env: Variables,
+        join: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let allowances = self.allowances(op, &record)?;
+        if let Some(overrun) = allowances.iter().find_map(Allowance::overrun) {
+            let reason = format!("{} cannot start, since {overrun}", self.name());
+            return Err(Error::conflict(reason, "Raise that budget"));
+        }
+        let dollars_left = allowances.iter().filter_map(Allowance::dollars_left).reduce(f64::min);
+        let marker = ChildProcess::new_marker();
+        let before = self
+            .slot
+            .with(|state| std::mem::replace(&mut state.record.state, AgentState::Starting))?;
+        let ready = || {
+            let (op, command) = (patient(op), || self.command(config, member, &record, &env));
+            let (mut client, mut lacks_login) = Client::start(op, command()?, &marker)?;
+            let cost = client.cost(op)?;
+            // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
+            if let (None, Some(dollars)) = (cost, dollars_left) {
+                client.process.end()?;
+                let mut command = command()?;
+                command.arg(format!("{BUDGET_FLAG}={dollars}"));
+                (client, lacks_login) = Client::start(op, command, &marker)?;
+            }
+            if lacks_login {
+                client.check_login(op)?;
+            }
+            Ok((client, cost))
+        };
+        let started = ready().and_then(|(client, cost)| {
+            record.settings.env_names = env.0.keys().cloned().collect();
+            (record.state, record.since) = (AgentState::Idle, clock::now());
+            (record.pid, record.marker) = (Some(client.process.pid().into()), Some(marker.clone()));
+            self.files.save_agent(self.store.begin(), &record)?;
+            join()?;
+            self.slot.with(|state| state.env = Some(env.clone()))?;
+            Supervisor::start(self, config, client, record.clone(), cost)
+        });
+        if started.is_err() {
+            self.slot.with(|state| state.record.state = before)?;
+        }
+        started
+    }
+}
+
+/// The clock of a call that starts a client, or waits for one to start.
+fn patient(op: Operation<'_>) -> Operation<'_> {
+    let is_default = op.timeout() == Options::DEFAULT_TIMEOUT;
+    if is_default { op.store().begin_for(LONGEST_START) } else { op }
+}
+
+/// A bare name is looked up on the `PATH`. A path must not depend on the folder of a later run.
+fn locate(program: &Path) -> Result<PathBuf> {
+    match program.components().count() {
+        0 => Err(Error::invalid("the program's name is empty", "Name it, or leave it out")),
+        1 => Ok(program.to_owned()),
+        _ => path::absolute(program).map_err(|error| Error::io("find it", program, error)),
+    }
+}
+
+/// Without its variables, an agent could use another account or server, and nobody would know.
+fn no_variables(record: &AgentRecord) -> Result<Variables> {
+    let names = &record.settings.env_names;
+    if names.is_empty() {
+        return Ok(Variables::default());
+    }
+    let reason = format!(
+        "Hive has not stored the values of {}'s variables: {}",
+        record.name,
+        list_or_none(names)
+    );
+    Err(Error::invalid(reason, "Give them again as `env`"))
+}

@@ -1,0 +1,70 @@
+//! The flags and variables that make a client a member of a team.
+
+use std::path::Path;
+
+use super::member::agent_id;
+use crate::{
+    error::{Error, Result},
+    model::Member,
+};
+
+pub(crate) const DEFAULT_PROGRAM: &str = "claude";
+pub(crate) const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+pub(crate) fn member_flags(
+    team: &str,
+    member: &Member,
+    lead_session: Option<&str>,
+    permission_mode: Option<&str>,
+) -> Result<Vec<String>> {
+    let agent_id = agent_id(&member.name, team);
+    let flags = [
+        ("--agent-id", Some(&*agent_id)),
+        ("--agent-name", Some(&member.name)),
+        ("--team-name", Some(team)),
+        ("--agent-color", member.color.as_deref()),
+        ("--agent-type", member.agent_type.as_deref()),
+        ("--parent-session-id", lead_session),
+        ("--model", member.model.as_deref()),
+        ("--permission-mode", permission_mode),
+    ];
+    let mut words = Vec::new();
+    for (flag, value) in flags {
+        if let Some(value) = value {
+            words.extend([flag.to_owned(), word(&format!("the value of {flag}"), value)?]);
+        }
+    }
+    words.extend(member.plan_mode_required.then(|| "--plan-mode-required".to_owned()));
+    Ok(words)
+}
+
+/// Each variable's value, or `None` where it should not be set. Give no `root` for the default one:
+/// naming even that would move where the client looks for the user's login.
+pub(crate) fn member_variables(
+    team: &str,
+    task_list: &str,
+    member: &Member,
+    root: Option<&Path>,
+) -> [(&'static str, Option<String>); 6] {
+    [
+        ("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", Some("1".into())),
+        ("CLAUDE_CODE_ENABLE_TODO_TOOLS", Some("1".into())),
+        ("CLAUDE_CODE_TEAM_NAME", Some(team.into())),
+        // Always set, since a value inherited from the caller would give the teammate another
+        // task list.
+        ("CLAUDE_CODE_TASK_LIST_ID", Some(task_list.into())),
+        ("CLAUDE_CODE_PLAN_MODE_REQUIRED", member.plan_mode_required.then(|| "true".into())),
+        (ROOT_VARIABLE, root.map(|root| root.to_string_lossy().into_owned())),
+    ]
+}
+
+/// One word of the command that is not a flag.
+pub(crate) fn word(what: &str, value: &str) -> Result<String> {
+    let fault = match value {
+        _ if value.starts_with('-') => "would be taken for a flag",
+        _ if value.contains(char::is_control) => "holds a control character",
+        _ => return Ok(value.to_owned()),
+    };
+    let remedy = "Give a value that is one line, and does not start with `-`";
+    Err(Error::invalid(format!("{what}, {value:?}, {fault}"), remedy))
+}

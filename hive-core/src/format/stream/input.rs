@@ -1,0 +1,94 @@
+//! The input of a headless client.
+
+use serde_json::{Value, json};
+
+use crate::{
+    json::{Object, compact},
+    model::PermissionResponse,
+};
+
+/// One turn for a client that runs with `--input-format stream-json`, with its final newline.
+///
+/// The client takes it as typed by its user: `@path` attaches that file, without asking. So give it
+/// only the user's own words, and pass anyone else's through a [`Relay`](crate::Relay).
+///
+/// ```
+/// let line = hive_core::user_line("Go on");
+/// assert!(line.starts_with(r#"{"type":"user","#) && line.ends_with("}\n"));
+/// ```
+pub fn user_line(text: &str) -> String {
+    turn_line(text, Author::User, None)
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Author {
+    User,
+    /// Recent clients expand nothing in such a turn. Older ones ignore its key, so the text must
+    /// also have its mentions escaped.
+    Program,
+}
+
+/// The client's output names the line by its `uuid`.
+pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> String {
+    let text = spelled(&text.into());
+    let message = format!(r#"{{"role":"user","content":[{{"type":"text","text":{text}}}]}}"#);
+    let composed = if author == Author::Program { r#","client_composed":true"# } else { "" };
+    let uuid = uuid.map(|uuid| format!(r#","uuid":"{uuid}""#)).unwrap_or_default();
+    format!(r#"{{"type":"user","message":{message}{composed}{uuid}}}"#) + "\n"
+}
+
+/// What a program asks of the client. Its answer has the request's [`id`](Self::id).
+#[derive(Clone, Copy)]
+pub(crate) enum Control<'a> {
+    Initialize,
+    Interrupt,
+    SessionCost,
+    SetMode(&'a str),
+}
+
+impl Control<'_> {
+    pub(crate) fn id(self) -> &'static str {
+        match self {
+            Self::Initialize => "initialize",
+            Self::Interrupt => "interrupt",
+            Self::SessionCost => "get_session_cost",
+            Self::SetMode(_) => "set_permission_mode",
+        }
+    }
+
+    pub(crate) fn line(self) -> String {
+        let mut request = json!({ "subtype": self.id() });
+        if let Self::SetMode(mode) = self {
+            request["mode"] = mode.into();
+        }
+        spelled(&json!({ "type": "control_request", "request_id": self.id(), "request": request }))
+            + "\n"
+    }
+}
+
+/// The answer to the client's request of that id, in which it wanted to run a tool with `input`.
+pub(crate) fn permission_line(id: &str, input: &Object, answer: &PermissionResponse) -> String {
+    let response = if answer.allowed {
+        let input = answer.updated_input.as_ref().filter(|it| !it.is_empty()).unwrap_or(input);
+        let rules = &answer.permission_updates;
+        json!({ "behavior": "allow", "updatedInput": input, "updatedPermissions": rules })
+    } else {
+        let reason = answer.error.as_deref().filter(|reason| !reason.is_empty());
+        json!({ "behavior": "deny", "message": reason.unwrap_or("The lead refused") })
+    };
+    answer_line(&json!({ "subtype": "success", "request_id": id, "response": response }))
+}
+
+/// The answer to a request that Hive cannot serve.
+pub(crate) fn refusal_line(id: &str, reason: &str) -> String {
+    answer_line(&json!({ "subtype": "error", "request_id": id, "error": reason }))
+}
+
+fn answer_line(response: &Value) -> String {
+    spelled(&json!({ "type": "control_response", "response": response })) + "\n"
+}
+
+/// Some line readers also split at these two, which JSON leaves as they are.
+fn spelled(value: &Value) -> String {
+    compact(value).replace('\u{2028}', "\\u2028").replace('\u{2029}', "\\u2029")
+}

@@ -1,0 +1,170 @@
+//! The values of agents that Hive runs.
+
+use std::{collections::BTreeMap, fmt, path::PathBuf};
+
+use super::{reflect::*, usage::Dollars};
+use crate::error::{Error, Result};
+
+words! {
+    /// What an agent that Hive runs is doing.
+    #[derive(Default)]
+    pub enum AgentState {
+        /// Its process is not ready yet.
+        Starting = "starting",
+        /// It waits for mail.
+        Idle = "idle",
+        /// It is in a turn.
+        Working = "working",
+        /// It is in a turn, and waits for the answer to a permission request.
+        Waiting = "waiting",
+        /// It was stopped, has shut down, or has passed a budget. Its tasks are free.
+        #[default]
+        Stopped = "stopped",
+        /// Its process ended unasked, or with the program that ran it. It keeps its tasks.
+        Crashed = "crashed",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+impl AgentState {
+    pub(crate) fn has_ended(self) -> bool {
+        matches!(self, Self::Stopped | Self::Crashed)
+    }
+}
+
+words! {
+    /// Why an agent's process ended.
+    pub enum ExitReason {
+        /// It was stopped, its lead was closed, or it is no longer in a team.
+        Stopped = "stopped",
+        /// It agreed to a shutdown request.
+        Shutdown = "shutdown",
+        /// It passed its own budget, or the team's.
+        Budget = "budget",
+        /// It exited unasked, or was killed.
+        Crashed = "crashed",
+        /// The program that ran it ended without stopping it.
+        Orphaned = "orphaned",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
+}
+
+record! {
+    /// How an agent's process ended.
+    #[derive(Eq, Hash)]
+    pub struct AgentExit {
+        /// Why.
+        pub reason: ExitReason,
+        /// The same in words, with the agent's name.
+        pub message: String,
+        /// Its exit code, if it gave one.
+        pub code: Option<u64>,
+        /// The number of the signal that killed it, if one did.
+        pub signal: Option<u64>,
+        /// The last 4 KiB of its standard error.
+        pub stderr: String,
+    }
+}
+
+record! {
+    /// An agent that Hive runs or has run, as any process can read it.
+    #[derive(Default, Eq, Hash)]
+    pub struct AgentStatus {
+        /// The member's name.
+        pub name: String,
+        /// What it is doing.
+        pub state: AgentState,
+        /// The id of its process, while that runs.
+        pub pid: Option<u64>,
+        /// The session that holds its context.
+        pub session_id: String,
+        /// The tokens that count against its budget: input, cached or not, and output.
+        pub tokens: u64,
+        /// What it has spent, by the client's own estimate.
+        pub dollars: Dollars,
+        /// How its process last ended. Resuming does not clear it.
+        pub exit: Option<AgentExit>,
+    }
+}
+
+/// Variables for an environment. They can be secrets, so `Debug` shows only their names.
+#[derive(Clone, Default, serde::Deserialize)]
+#[serde(transparent)]
+pub(crate) struct Variables(pub(crate) BTreeMap<String, String>);
+
+reflect!(Variables: Shape::Map(&String::SHAPE), |variables| variables.0.view());
+
+impl fmt::Debug for Variables {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_set().entries(self.0.keys()).finish()
+    }
+}
+
+builder! {
+    /// How to start an agent.
+    #[derive(Default)]
+    pub struct SpawnOptions {
+        /// Its first message, from the lead. Without one, it waits for mail.
+        prompt: Option<String>,
+        /// The model that it runs on.
+        model: Option<String>,
+        /// The name of an agent definition for the client to load.
+        agent_type: Option<String>,
+        /// The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
+        permission_mode: Option<String>,
+        /// Whether it starts in plan mode, and needs the lead to approve its plan.
+        plan_mode_required: bool,
+        /// Its working directory. The default is the lead's.
+        cwd: Option<PathBuf>,
+        /// Variables to add to this process's environment. Their values are never stored.
+        env: Option<Variables>,
+        /// Further arguments for the client, such as `--allowedTools` and its values.
+        args: Vec<String>,
+        /// The client's program. The default is `claude`, on the `PATH`.
+        program: Option<PathBuf>,
+        /// How many tokens it may spend in all its runs: input, cached or not, and output.
+        token_budget: Option<u64>,
+        /// How many dollars it may spend in all its runs, by the client's own estimate.
+        dollar_budget: Option<f64>,
+        /// Whether mail resumes it after a stop or a crash, until the lead is closed.
+        resume_on_mail: bool,
+    }
+}
+
+builder! {
+    /// What to change as an agent is resumed.
+    #[derive(Default)]
+    pub struct ResumeOptions {
+        /// Variables in place of those that it was spawned with. A later run of the program must give
+        /// them again.
+        env: Option<Variables>,
+        /// A new budget in tokens, which includes what it has spent.
+        token_budget: Option<u64>,
+        /// A new budget in dollars, which includes what it has spent.
+        dollar_budget: Option<f64>,
+    }
+}
+
+builder! {
+    /// How much a team's agents may spend together. What is left out has no limit.
+    #[derive(Copy, Default)]
+    pub struct Budget {
+        /// Tokens: input, cached or not, and output.
+        tokens: Option<u64>,
+        /// Dollars, by the client's own estimate.
+        dollars: Option<f64>,
+    }
+}
+
+impl Budget {
+    pub(crate) fn check_dollars(dollars: Option<f64>) -> Result<()> {
+        match dollars {
+            Some(dollars) if !(dollars.is_finite() && dollars >= 0.0) => {
+                Err(Error::invalid(format!("{dollars} is no budget"), "Give 0 dollars or more"))
+            }
+            _ => Ok(()),
+        }
+    }
+}

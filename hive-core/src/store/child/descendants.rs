@@ -1,0 +1,106 @@
+//! Finding and ending what a process has started.
+//!
+//! The client runs each command in a session of its own, so no process group holds them all. They
+//! do inherit its environment, and with it a variable that nothing else has: its marker.
+
+use std::{collections::HashSet, process, time::Duration};
+
+use super::{GRACE, wait_until};
+use crate::{
+    error::{Error, ErrorKind, Result, list_or_none},
+    store::process::{RunningProcess, running},
+};
+
+pub(super) const MARKER_PREFIX: &str = "HIVE_AGENT_";
+
+/// How long they get to exit after they have been asked to.
+const SHORT_GRACE: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Force {
+    Ask,
+    Kill,
+}
+
+pub(super) struct Descendants {
+    variable: String,
+    /// The id and the start of each that has been seen. An id alone can be used again.
+    known: HashSet<(u32, u64)>,
+}
+
+/// Ends what is left of the process that had this marker.
+pub(crate) fn end_marked(marker: &str) -> Result<()> {
+    // It comes from a file, and must never be a variable that other processes have.
+    let is_marker =
+        marker.strip_prefix(MARKER_PREFIX).is_some_and(|it| uuid::Uuid::try_parse(it).is_ok());
+    if is_marker { Descendants::new(marker).end() } else { Ok(()) }
+}
+
+impl Descendants {
+    pub(super) fn new(marker: &str) -> Self {
+        Self { variable: format!("{marker}=1"), known: HashSet::new() }
+    }
+
+    /// Those that run now: the marked ones, the known ones, `root`, and their children.
+    pub(super) fn find(&mut self, root: Option<u32>) -> Result<Vec<u32>> {
+        let mut others = running(&self.variable)?;
+        others.retain(|it| it.pid != process::id());
+        let mut found: Vec<RunningProcess> = Vec::new();
+        loop {
+            let is_found = |pid| found.iter().any(|it| it.pid == pid);
+            let is_ours = |it: &mut RunningProcess| {
+                it.has_variable
+                    || Some(it.pid) == root
+                    || self.known.contains(&(it.pid, it.start))
+                    || it.elders.iter().copied().any(is_found)
+            };
+            let more = Vec::from_iter(others.extract_if(.., is_ours));
+            if more.is_empty() {
+                self.known.extend(found.iter().map(|it| (it.pid, it.start)));
+                return Ok(found.iter().map(|it| it.pid).collect());
+            }
+            found.extend(more);
+        }
+    }
+
+    pub(super) fn end(mut self) -> Result<()> {
+        let mut left = self.find(None);
+        left.iter().flatten().for_each(|pid| signal(*pid, Force::Ask));
+        for (force, limit) in [(None, SHORT_GRACE), (Some(Force::Kill), GRACE)] {
+            wait_until(limit, || {
+                let Some(pids) = left.as_ref().ok().filter(|it| !it.is_empty()) else {
+                    return true;
+                };
+                force.into_iter().for_each(|force| pids.iter().for_each(|pid| signal(*pid, force)));
+                left = self.find(None);
+                false
+            });
+        }
+        match &left?[..] {
+            [] => Ok(()),
+            pids => {
+                let pids = list_or_none(pids.iter().map(u32::to_string));
+                let reason = format!("these processes of the agent's could not be ended: {pids}");
+                Err(Error::new(ErrorKind::Io, reason, "End them as the user that they run as"))
+            }
+        }
+    }
+}
+
+/// Whether it has worked shows in the next search.
+#[cfg(unix)]
+pub(super) fn signal(pid: u32, force: Force) {
+    use rustix::process::{Pid, Signal, kill_process};
+    let signal = if force == Force::Ask { Signal::TERM } else { Signal::KILL };
+    if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
+        let _ = kill_process(pid, signal);
+    }
+}
+
+/// Windows has no way to ask.
+#[cfg(windows)]
+pub(super) fn signal(pid: u32, force: Force) {
+    if force == Force::Kill {
+        crate::store::process::kill(pid);
+    }
+}

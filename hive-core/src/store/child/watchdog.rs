@@ -1,0 +1,72 @@
+//! A shell that ends a marked process if this program dies.
+//!
+//! A client whose input closes goes on with its turn, with nobody to check its budget, and then
+//! stays for as long as a background command runs.
+
+use std::{
+    fs::File,
+    io,
+    os::fd::OwnedFd,
+    process::{Child, Command, Stdio},
+    sync::Arc,
+};
+
+use super::detached;
+use crate::{
+    error::{Error, Result},
+    store::fork,
+};
+
+const SHELL: &str = "/bin/sh";
+
+/// `read` returns when the last writer of the pipe is gone. `$1` is the marker.
+const SCRIPT: &str = r#"
+PATH=/usr/bin:/bin:$PATH
+marker=$1
+marked() {
+  if [ -d /proc/self ]; then
+    grep -ls "$marker=1" /proc/[0-9]*/environ | cut -d/ -f3
+  else
+    ps -AEww -o pid= -o command= | awk -v name="$marker" 'index($0, name "=1") { print $1 }'
+  fi
+}
+read -r _
+kill -TERM $(marked)
+tries=0
+while [ -n "$(marked)" ] && [ $((tries += 1)) -le 60 ]; do
+  [ $tries -le 30 ] || kill -KILL $(marked)
+  sleep 0.1
+done
+"#;
+
+/// Dropping it dismisses the shell.
+pub(super) struct Watchdog {
+    shell: Child,
+    _pipe: Arc<File>,
+}
+
+impl Watchdog {
+    pub(super) fn start(marker: &str) -> Result<Self> {
+        let start = || -> io::Result<_> {
+            let (reader, writer) = io::pipe()?;
+            let mut command = Command::new(SHELL);
+            command.args(["-c", SCRIPT, "hive-watchdog", marker]).current_dir("/");
+            command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
+            Ok((File::from(OwnedFd::from(writer)), detached(&mut command).spawn()?))
+        };
+        // A forked child closes the pipe as it does a lock, or it would outlast this program.
+        let (_pipe, shell) = fork::open_lock_file(|| {
+            start().map_err(|error| Error::io("start the watchdog", SHELL.as_ref(), error))
+        })?;
+        Ok(Self { shell, _pipe })
+    }
+}
+
+impl Drop for Watchdog {
+    fn drop(&mut self) {
+        // Either fails only if it is gone already.
+        if matches!(self.shell.try_wait(), Ok(None)) && self.shell.kill().is_ok() {
+            let _ = self.shell.wait();
+        }
+    }
+}

@@ -1,0 +1,166 @@
+//! The lead's calls that run agents.
+
+use std::path;
+
+use super::lead::Lead;
+use crate::{
+    agent::{Agent, TeamAgents},
+    clock,
+    error::{Error, Result},
+    format::{agents::AGENT_KEY, names},
+    model::{Budget, Member, MemberOptions, SpawnOptions, TeamConfig, TeamOptions},
+    registry,
+    store::Operation,
+};
+
+const PLAN_MODE: &str = "plan";
+
+impl Lead {
+    /// Starts a real client with no terminal as a new member, and returns when it is ready.
+    ///
+    /// Under the lead's own name, it starts a headless lead. Its model then gets the lead's mail,
+    /// and [`receive`](crate::Participant::receive) gives only what a program has to act on.
+    ///
+    /// ```no_run
+    /// use hive_core::{Payload, SpawnOptions};
+    /// use std::time::Duration;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let lead = team.as_lead()?;
+    /// let options = SpawnOptions::new().program("/opt/claude").prompt("Review the parser");
+    /// let bob = lead.spawn("bob", options.dollar_budget(2.0))?;
+    /// for message in &lead.receive(Duration::MAX)? {
+    ///     if let Some(Payload::IdleNotification(idle)) = &message.payload {
+    ///         println!("{} is {}: {:?}", bob.name(), bob.state(), idle.result);
+    ///     }
+    /// }
+    /// lead.close()?;
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the program or the folder is missing, `conflict` if the client is not logged
+    /// in, and `io` if it exits. Those have its own words, and nobody is added then. `timeout` comes
+    /// after the handle's timeout, or after 60 s in place of the default one.
+    pub fn spawn(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
+        let (team, op) = (&self.team, self.team.store.begin());
+        let (config, session) = (self.config(op)?, uuid::Uuid::new_v4().to_string());
+        let details = member_details(&mut options, &session)?;
+        let is_lead = name == self.name();
+        let (details, member) = match is_lead {
+            true => (details.clone(), self.as_headless(op, &config, &details)?),
+            false => self.as_new_member(op, &config, name, details)?,
+        };
+        let prompt = self.checked_prompt(op, &config, name, options.prompt.take())?;
+
+        let join = || {
+            if is_lead {
+                team.update_member(name, details)?;
+                team.update_config(TeamOptions::new().lead_session_id(&session))?;
+            } else {
+                team.add_member_with(name, details)?;
+            }
+            prompt.map(|prompt| self.send(name, prompt)).transpose().map_err(Error::after_write)?;
+            Ok(())
+        };
+        TeamAgents::of(op, &team.files)?.spawn(op, &member, options, join)
+    }
+
+    /// The handle of a member that was spawned, in this run of the program or an earlier one.
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if there is no such member, or Hive has not spawned it.
+    pub fn agent(&self, name: &str) -> Result<Agent> {
+        let (files, op) = (&self.team.files, self.team.store.begin());
+        TeamAgents::of(op, files)?.find(op, &files.find_member(&*self.config(op)?, name)?)
+    }
+
+    /// Limits what the team's agents spend together, those who have left included. Once it is
+    /// spent, each agent that this program runs is stopped, and none starts.
+    ///
+    /// It replaces the earlier budget, and holds until this program ends.
+    pub fn set_budget(&self, budget: Budget) -> Result<()> {
+        TeamAgents::of(self.team.store.begin(), &self.team.files)?.set_budget(budget)
+    }
+
+    /// [Stops](Agent::stop) every agent of this team that this program runs, through whichever
+    /// handle. No mail resumes them. The handle can still be used.
+    pub fn close(&self) -> Result<()> {
+        let op = self.team.store.begin();
+        TeamAgents::of(op, &self.team.files)?.close(op)
+    }
+
+    /// Stops that member, if it is an agent that this program runs.
+    pub(super) fn release_agent(&self, name: &str) -> Result<()> {
+        let op = self.team.store.begin();
+        let agents = TeamAgents::of(op, &self.team.files)?.all(op)?;
+        agents.iter().filter(|agent| agent.name() == name).try_for_each(Agent::release)
+    }
+
+    /// The details with which it will be added, and the member that they make.
+    fn as_new_member(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        name: &str,
+        mut details: MemberOptions,
+    ) -> Result<(MemberOptions, Member)> {
+        if config.member(name).is_some_and(|member| member.agent_record_id().is_some()) {
+            let remedy = "Get it from `agent` and `resume` it, or remove the member first";
+            let error = names::collision("member", name, name);
+            return Err(error.with_remedy(remedy).at(&self.team.files.config));
+        }
+        self.team.check_new_member(op, name, &details)?;
+        details.cwd = details.cwd.or_else(|| Some(config.cwd().into_owned().into()));
+        let details = details.colored_among(&config.members);
+        let member = details.preview(name, self.team.name(), clock::now());
+        Ok((details, member))
+    }
+
+    /// The lead's entry as it will be.
+    fn as_headless(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        details: &MemberOptions,
+    ) -> Result<Member> {
+        let lead = self.team.files.find_member(config, self.name())?;
+        let is_running = match self.team.files.agent(op, &lead)? {
+            Some(agent) => agent.is_supervised,
+            None => registry::is_lead_alive(op, config)? == Some(true),
+        };
+        if is_running {
+            let error = Error::conflict("the team's lead is running already", "Stop it first");
+            return Err(error.at(&self.team.files.config));
+        }
+        let given = details.preview(self.name(), self.team.name(), clock::now());
+        let (model, cwd) = (given.model.clone().or(lead.model), given.cwd.clone().or(lead.cwd));
+        Ok(Member { model, cwd, ..given })
+    }
+}
+
+/// What goes in the roster. It also settles the permission mode in `options`.
+fn member_details(options: &mut SpawnOptions, session: &str) -> Result<MemberOptions> {
+    // Either of the client's two flags alone would let the agent act without an approval.
+    let plans = options.plan_mode_required || options.permission_mode.as_deref() == Some(PLAN_MODE);
+    if plans && options.permission_mode.get_or_insert_with(|| PLAN_MODE.into()) != PLAN_MODE {
+        let remedy = "Give the mode to `approve_plan` instead";
+        return Err(Error::invalid(
+            "an agent that needs a plan approved starts in plan mode",
+            remedy,
+        ));
+    }
+    let absolute = |cwd| path::absolute(cwd).map_err(|error| Error::io("find it", cwd, error));
+    let details = MemberOptions {
+        agent_type: options.agent_type.clone(),
+        model: options.model.clone(),
+        prompt: options.prompt.clone(),
+        plan_mode_required: Some(plans),
+        cwd: options.cwd.as_deref().map(absolute).transpose()?,
+        ..MemberOptions::new()
+    };
+    Ok(details.extra(AGENT_KEY, session))
+}

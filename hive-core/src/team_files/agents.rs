@@ -1,0 +1,99 @@
+//! Reading and writing the records of the agents that Hive runs.
+
+use std::sync::Arc;
+
+use super::TeamFiles;
+use crate::{
+    error::Result,
+    format::agents::{AgentRecord, AgentsFile},
+    model::{AgentExit, AgentState, ExitReason, Member, Message},
+    session_links,
+    store::{Loaded, Operation, Write, writer_lock_for},
+};
+
+/// A member's record, and whether a program stands behind it.
+#[derive(Clone)]
+pub(crate) struct KnownAgent {
+    pub(crate) record: AgentRecord,
+    /// Some program runs it, or will resume it when mail comes.
+    pub(crate) is_supervised: bool,
+}
+
+impl KnownAgent {
+    /// Whether it has nothing more to do, with that mail unread.
+    pub(crate) fn is_at_rest(&self, unread: &[Message]) -> bool {
+        let AgentRecord { state, since, .. } = self.record;
+        let resumes_it = |message: &Message| self.is_supervised && message.timestamp >= Some(since);
+        match state {
+            AgentState::Idle => unread.is_empty(),
+            _ => state.has_ended() && !unread.iter().any(resumes_it),
+        }
+    }
+}
+
+impl Loaded<AgentsFile> {
+    pub(crate) fn records(&self) -> &[AgentRecord] {
+        self.content.as_ref().map_or(&[], |file| &file.agents)
+    }
+
+    pub(crate) fn record_of(&self, member: &Member) -> Option<&AgentRecord> {
+        self.records().iter().find(|record| Some(&*record.id) == member.agent_record_id())
+    }
+}
+
+impl TeamFiles {
+    pub(crate) fn load_agents(&self, op: Operation<'_>) -> Result<Arc<Loaded<AgentsFile>>> {
+        op.load(&self.agents())
+    }
+
+    /// `None` unless Hive has spawned that member.
+    pub(crate) fn agent(&self, op: Operation<'_>, member: &Member) -> Result<Option<KnownAgent>> {
+        if member.agent_record_id().is_none() {
+            return Ok(None);
+        }
+        loop {
+            let before = self.load_agents(op)?;
+            let Some(record) = before.record_of(member) else { return Ok(None) };
+            if op.is_writer_lock_held(&self.agent_lock(&member.name))? {
+                return Ok(Some(KnownAgent { record: record.clone(), is_supervised: true }));
+            }
+            // Its program may have recorded its end, and then let go of the lock, meanwhile.
+            if self.load_agents(op)?.record_of(member) == Some(record) {
+                let record = record.clone().without_program();
+                return Ok(Some(KnownAgent { record, is_supervised: false }));
+            }
+        }
+    }
+
+    /// Those of the members that Hive has spawned.
+    pub(crate) fn agents_among(
+        &self,
+        op: Operation<'_>,
+        members: &[Member],
+    ) -> Result<Vec<KnownAgent>> {
+        members.iter().filter_map(|member| self.agent(op, member).transpose()).collect()
+    }
+
+    pub(crate) fn save_agent(&self, op: Operation<'_>, record: &AgentRecord) -> Result<()> {
+        session_links::add(op, (&self.name, self.created_at()), &record.name, &record.session)?;
+        let path = self.agents();
+        let written = self.write(op, Write::synced(&writer_lock_for(&path)), |plan| {
+            plan.lock(&path);
+            self.assume_alive(plan)?;
+            let loaded = plan.load::<AgentsFile>(&path)?;
+            plan.put(&loaded.file, &[loaded.content.clone().unwrap_or_default().with(record)?])
+        });
+        written.map_err(|error| error.at(&path))
+    }
+}
+
+impl AgentRecord {
+    /// What the record means once no program holds the agent's lock.
+    pub(crate) fn without_program(mut self) -> Self {
+        if !self.state.has_ended() {
+            let message = format!("{} ended with the program that ran it", self.name);
+            self.end(AgentExit::new(ExitReason::Orphaned, message), self.since);
+        }
+        self
+    }
+}

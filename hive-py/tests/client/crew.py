@@ -1,0 +1,47 @@
+"""What the tests of spawned agents share."""
+
+from __future__ import annotations
+
+import contextlib
+from pathlib import Path
+from typing import Any, TypeVar
+
+from hive_core import Agent as Spawned
+from hive_core import Lead, Message
+
+from .model import Agent
+from .waiting import TIMEOUT, wait_until
+from .world import World
+
+P = TypeVar("P")
+
+
+def spawn(world: World, lead: Lead, name: str, **options: Any) -> tuple[Spawned, Agent]:
+    """An agent that is in its first turn, and the script of its model."""
+    model = world.agent(name)
+    usual = {"prompt": f"{model.mark} go", "permission_mode": "default", "cwd": world.cwd}
+    agent = lead.spawn(name, program=world.program, env=world.env, **{**usual, **options})
+    return agent, model
+
+
+def take(lead: Lead, kind: type[P]) -> tuple[Message, P]:
+    """The lead's oldest unread message with such a payload, once there is one."""
+
+    def find() -> tuple[Message, P] | None:
+        mail = lead.receive(timeout=TIMEOUT)
+        return next(((it, it.payload) for it in mail if isinstance(it.payload, kind)), None)
+
+    found = wait_until(find, kind.__name__)
+    lead.acknowledge(found[0])
+    return found
+
+
+def processes_in(folder: Path) -> list[str]:
+    """The command lines of the processes that work in that folder, and of Hive's watchdogs."""
+    found = []
+    for process in Path("/proc").glob("[0-9]*"):
+        with contextlib.suppress(OSError):
+            command = (process / "cmdline").read_text().replace("\0", " ").strip()
+            if "hive-watchdog" in command or (process / "cwd").readlink() == folder:
+                found.append(command)
+    return found
