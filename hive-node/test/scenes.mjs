@@ -205,6 +205,24 @@ async function working() {
   equal((await lead.register("dan", { program: "never-run" })).command[0], "never-run");
 }
 
+async function running() {
+  const team = await new Hive(scratch()).createTeam("crew", { cwd: scratch() });
+  const lead = await team.asLead();
+  await lead.setBudget({ tokens: 10_000, dollars: 9.5 });
+  const program = join(REPO, "hive-core/tests/stub-client/claude");
+  const ann = await lead.spawn("ann", { prompt: "ASK", program, env: { snake_case: "b" } });
+  const [request] = await lead.receive();
+  deepEqual([ann.name, ann.state, ann.exit, ann.problems], ["ann", "waiting", null, []]);
+  ok((await lead.allow(request, { always: true })).text.includes('"permission_updates":[7]'));
+  await lead.waitUntilIdle();
+  await ann.say("HOLD");
+  deepEqual([await ann.interrupt(), await ann.stop(), ann.pid], [true, [], null]);
+  await (await lead.agent("ann")).resume({ env: {}, dollarBudget: 5 });
+  deepEqual(await team.agents(), [ann.status]);
+  await lead[Symbol.asyncDispose]();
+  deepEqual([ann.state, ann.exit.reason, await lead.close()], ["stopped", "stopped", undefined]);
+}
+
 async function relaying() {
   const { team } = await crew();
   const relay = await team.relay();
@@ -352,6 +370,7 @@ export const SCENES = [
   following,
   talking,
   working,
+  running,
   relaying,
   transcripts,
   wholeRoot,

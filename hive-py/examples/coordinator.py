@@ -57,19 +57,16 @@ class Coordinator:
 
     def start_workers(self) -> None:
         self.lead.set_budget(dollars=self.options.dollars)
-        known = {agent.name for agent in self.lead.team.agents()}
+        spent = {agent.name: agent.tokens for agent in self.lead.team.agents()}
+        program, budget = self.options.program, self.options.tokens_each
         for name in WORKERS:
-            if name in known:
-                # One that has spent its budget stays stopped.
-                with contextlib.suppress(ConflictError):
-                    self.lead.agent(name).resume()
+            if name not in spent:
+                mode = "acceptEdits"
+                self.lead.spawn(name, program=program, permission_mode=mode, token_budget=budget)
+            elif spent[name] < budget:
+                self.lead.agent(name).resume(token_budget=budget)
             else:
-                self.lead.spawn(
-                    name,
-                    program=self.options.program,
-                    permission_mode="acceptEdits",
-                    token_budget=self.options.tokens_each,
-                )
+                self.lead.agent(name).stop()
 
     def run(self) -> bool:
         """Whether every task got done before the last worker stopped."""
@@ -148,7 +145,7 @@ def main() -> None:
     parser.add_argument("--program", default="claude", help="the Claude Code to start")
     parser.add_argument("--allow", action="append", default=[], help="a tool that they may use")
     parser.add_argument("--dollars", type=float, default=10, help="the team's budget")
-    parser.add_argument("--tokens-each", type=int, help="each worker's budget")
+    parser.add_argument("--tokens-each", type=int, default=10**8, help="each worker's budget")
     parser.add_argument("--patience", type=float, default=900, help="seconds of silence to allow")
     options = parser.parse_args()
 

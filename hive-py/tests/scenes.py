@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 import hive_core as core
 import pytest
 from hive_core import Draft, NotFoundError, PermissionRequest, Price, WaitTimeoutError
-from support import PATIENCE, RECORDED, STORED_JOURNAL, texts
+from support import PATIENCE, RECORDED, STORED_JOURNAL, STUB_CLIENT, texts
 
 PAYLOADS = [
     core.TaskAssignment("1", "Build"),
@@ -205,6 +205,24 @@ def working(hive):
     assert lead.register("dan", program="never-run", model="opus").command[0] == "never-run"
 
 
+def running(hive):
+    team = hive.create_team("crew", cwd=hive.root.parent)
+    with team.as_lead() as lead:
+        lead.set_budget(tokens=10_000, dollars=9.5)
+        ann = lead.spawn("ann", prompt="ASK", program=STUB_CLIENT, env={"A": "b"}, args=["-x"])
+        [request] = lead.receive(timeout=PATIENCE)
+        assert (ann.name, ann.state, ann.exit, ann.problems) == ("ann", "waiting", None, [])
+        with pytest.raises(core.InvalidInputError, match="always"):
+            lead.allow(request, input={}, always=True)
+        assert '"permission_updates":[7]' in lead.allow(request, always=True).text
+        lead.wait_until_idle(timeout=PATIENCE)
+        ann.say("HOLD")
+        assert (ann.interrupt(), ann.stop(), ann.pid) == (True, [], None)
+        lead.agent("ann").resume(env={}, dollar_budget=5)
+        assert team.agents() == [ann.status]
+    assert (ann.state, ann.exit.reason, lead.close()) == ("stopped", "stopped", None)
+
+
 def relaying(hive):
     team = crew(hive)
     with team.relay() as relay:
@@ -334,6 +352,7 @@ SCENES = [
     following,
     talking,
     working,
+    running,
     relaying,
     transcripts,
     whole_root,

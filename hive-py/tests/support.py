@@ -15,6 +15,7 @@ from hive_core._record import Record
 REPO = Path(__file__).resolve().parents[2]
 RECORDED = REPO / "hive-core/tests/transcripts/fixtures/2.1.150"
 STORED_JOURNAL = RECORDED.with_name("journals") / "version-1.jsonl"
+STUB_CLIENT = REPO / "hive-core/tests/stub-client/claude"
 RECORDS = {
     name: value
     for name, value in vars(hive_core).items()
@@ -51,7 +52,9 @@ def isolated(command, root=None, cwd=None, input=None) -> subprocess.CompletedPr
     """Run with only a scratch home and root, and a hook's input."""
     with tempfile.TemporaryDirectory() as home:
         root = root or Path(home, "root")
-        env = {"HOME": home, "TMPDIR": home, "CLAUDE_CONFIG_DIR": str(root), "PATH": os.defpath}
+        # The stub comes first, so that `claude` can never be the developer's own.
+        path = os.pathsep.join([str(STUB_CLIENT.parent), os.defpath])
+        env = {"HOME": home, "TMPDIR": home, "CLAUDE_CONFIG_DIR": str(root), "PATH": path}
         return subprocess.run(
             command,
             cwd=cwd or home,

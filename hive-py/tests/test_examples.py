@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import runpy
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
@@ -12,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from hive_core import Hive
-from support import until
+from support import STUB_CLIENT, until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LONG = 60
@@ -124,18 +123,16 @@ def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: P
     assert team.config() is not None
 
 
-def test_the_coordinator_assigns_though_a_teammate_has_torn_the_config(team) -> None:
-    coordinate = runpy.run_path(str(EXAMPLES / "coordinator.py"))["coordinate"]
-    lead, task = team.as_lead(), team.tasks.create("Build")
-    config = team.path / "config.json"
-    config.write_bytes(config.read_bytes() + b"}")
+def test_the_coordinator_goes_on_with_larger_budgets(start: Start, tmp_path: Path) -> None:
+    def run(*options: str) -> tuple[str, str, int]:
+        coordinator = start("coordinator.py", "ops", "Goal", "--program", str(STUB_CLIENT), *options)
+        return *coordinator.communicate(timeout=LONG), coordinator.returncode
 
-    class FinishingAtOnce:
-        def is_running(self, _name):
-            return team.tasks.complete(task.id)
-
-    coordinate(lead, FinishingAtOnce(), {"bob": task})
-    assert [message.payload.task_id for message in team.inbox("bob").messages()] == [task.id]
+    report, log, code = run("--tokens-each", "100")
+    assert (code, log.count("budget of 100 tokens")) == (1, 3)
+    assert "No worker is left" in log and "Verify" in report
+    report, _, code = run("--tokens-each", "1000")
+    assert (code, report.count("completed"), Hive(tmp_path / "root").teams()) == (0, 5, [])
 
 
 def test_the_notifier_exits_as_its_command_did_and_says_if_nobody_was_told(start: Start) -> None:

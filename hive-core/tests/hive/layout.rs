@@ -18,6 +18,7 @@ fn source_folder() -> PathBuf {
 fn sources() -> Vec<(PathBuf, Vec<String>)> {
     let folder = source_folder();
     let files = tree(&folder).into_iter().filter_map(|(path, file)| Some((path, file?.0)));
+    let files = files.filter(|(path, _)| path.extension().is_some_and(|it| it == "rs"));
     let read = |(path, bytes): (PathBuf, Vec<u8>)| {
         let mut tokens = Vec::new();
         flatten(String::from_utf8(bytes).unwrap().parse().unwrap(), &mut tokens);

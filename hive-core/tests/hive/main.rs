@@ -1,5 +1,7 @@
 //! Hive as a user meets it. Tests with `node` in their path need Node.js and `npm ci`.
 
+#[cfg(target_os = "linux")]
+mod agents;
 mod answers;
 mod awkward;
 mod bounded;

@@ -18,26 +18,7 @@ use crate::{
 };
 
 const SHELL: &str = "/bin/sh";
-
-/// `read` returns when the last writer of the pipe is gone. `$1` is the marker.
-const SCRIPT: &str = r#"
-PATH=/usr/bin:/bin:$PATH
-marker=$1
-marked() {
-  if [ -d /proc/self ]; then
-    grep -ls "$marker=1" /proc/[0-9]*/environ | cut -d/ -f3
-  else
-    ps -AEww -o pid= -o command= | awk -v name="$marker" 'index($0, name "=1") { print $1 }'
-  fi
-}
-read -r _
-kill -TERM $(marked)
-tries=0
-while [ -n "$(marked)" ] && [ $((tries += 1)) -le 60 ]; do
-  [ $tries -le 30 ] || kill -KILL $(marked)
-  sleep 0.1
-done
-"#;
+const SCRIPT: &str = include_str!("watchdog.sh");
 
 /// Dropping it dismisses the shell.
 pub(super) struct Watchdog {
