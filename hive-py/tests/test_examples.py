@@ -125,7 +125,9 @@ def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: P
 
 def test_the_coordinator_goes_on_with_larger_budgets(start: Start, tmp_path: Path) -> None:
     def run(*options: str) -> tuple[str, str, int]:
-        coordinator = start("coordinator.py", "ops", "Goal", "--program", str(STUB_CLIENT), *options)
+        coordinator = start(
+            "coordinator.py", "ops", "Goal", "--program", str(STUB_CLIENT), *options
+        )
         return *coordinator.communicate(timeout=LONG), coordinator.returncode
 
     report, log, code = run("--tokens-each", "100")

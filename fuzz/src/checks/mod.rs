@@ -5,6 +5,7 @@ pub mod json;
 pub mod markup;
 pub mod records;
 pub mod socket;
+pub mod stream;
 pub mod texts;
 pub mod transcript;
 
