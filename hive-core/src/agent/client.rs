@@ -44,7 +44,11 @@ pub(super) struct Client {
 
 impl Client {
     /// Starts it, and waits until it answers.
-    pub(super) fn start(op: Operation<'_>, command: Command, marker: &str) -> Result<(Self, bool)> {
+    pub(super) fn start(
+        op: Operation<'_>,
+        command: Command,
+        marker: &str,
+    ) -> Result<(Self, ControlAnswer)> {
         let (program, limits) = (PathBuf::from(command.get_program()), *op.limits());
         let (sender, inputs) = mpsc::channel();
         let outputs = sender.clone();
@@ -70,7 +74,7 @@ impl Client {
         let mut client = Self { process, sender, inputs, early: VecDeque::new(), program };
         let answer = client.ask(op, Control::Initialize)?;
         let answer = answer.map_err(|words| client.refusal("refused to start", &words))?;
-        Ok((client, answer.lacks_login))
+        Ok((client, answer))
     }
 
     /// What its session has cost so far. `None` if it cannot say.
@@ -157,7 +161,7 @@ impl Client {
             _ => None,
         });
         let what = format!("{} before it was ready", self.how_it_ended());
-        self.failure(ErrorKind::Io, &what, words.unwrap_or_default())
+        self.refusal(&what, words.unwrap_or_default())
     }
 
     fn refusal(&self, what: &str, words: &str) -> Error {

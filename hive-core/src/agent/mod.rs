@@ -29,6 +29,7 @@ use crate::{
     model::{AgentExit, AgentState, AgentStatus, Member, Problem, TeamConfig},
     store::{Operation, Store},
     team_files::TeamFiles,
+    transcripts::RootTranscripts,
 };
 
 /// A real client that Hive runs as a member. Write to it as to any teammate, through the lead.
@@ -42,6 +43,7 @@ use crate::{
 pub struct Agent {
     store: Store,
     files: Arc<TeamFiles>,
+    transcripts: RootTranscripts,
     slot: Arc<AgentSlot>,
 }
 
@@ -70,15 +72,15 @@ impl Agent {
 
     /// All of those at one moment, with its session and its spend.
     pub fn status(&self) -> AgentStatus {
-        self.slot.with(|state| state.record.status()).unwrap_or_default()
+        self.slot.update(|state| state.record.status())
     }
 
     /// What has gone wrong in serving it, such as mail that could not be passed on: the last 100.
     pub fn problems(&self) -> Vec<Problem> {
-        self.slot.with(|state| state.problems.iter().cloned().collect()).unwrap_or_default()
+        self.slot.update(|state| state.problems.iter().cloned().collect())
     }
 
-    /// Ends its running command and its turn, and says whether it was in one. It keeps its context.
+    /// Ends its running command, its turn and its subagents, and says whether it was at work. It keeps its context.
     ///
     /// Mail that was waiting for the command to end starts the next turn.
     ///
@@ -108,7 +110,9 @@ impl Agent {
             let reason = format!("{} bytes is over the message limit", text.len());
             return Err(Error::new(ErrorKind::TooLarge, reason, "Raise `max_message_bytes`"));
         }
-        if self.request(op, |done| Input::Say(text.to_owned(), done), "take the text")?.is_some() {
+        op.check_cancelled().and(self.slot.with(|_| ()))?;
+        let said = self.request(op, |done| Input::Say(text.to_owned(), done), "take the text");
+        if said.map_err(Error::after_write)?.is_some() {
             return Ok(());
         }
         self.check_not_elsewhere(op)?;
@@ -129,7 +133,7 @@ impl Agent {
             return Ok(None);
         }
         let late = || self.too_slow(what);
-        receive(op, &replies, late).map_err(Error::after_write)
+        receive(op, &replies, late)
     }
 
     fn too_slow(&self, what: &str) -> Error {

@@ -10,14 +10,15 @@ use std::{
 use super::{Agent, client::Input};
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
-    format::agents::AgentRecord,
+    format::{agents::AgentRecord, names},
     logging,
-    model::{Budget, Key, Member, Problem, Variables},
+    model::{AgentState, Budget, Key, Member, Problem, Variables},
     store::{
         Operation, WriterLock,
         fork::{ForkSafeMutex, Origin},
     },
     team_files::TeamFiles,
+    transcripts::RootTranscripts,
 };
 
 const MOST_PROBLEMS: usize = 100;
@@ -26,6 +27,7 @@ static TEAMS: ForkSafeMutex<Vec<Arc<TeamAgents>>> = ForkSafeMutex::new(Vec::new(
 
 pub(crate) struct TeamAgents {
     files: Arc<TeamFiles>,
+    transcripts: RootTranscripts,
     origin: Origin,
     budget: Arc<ForkSafeMutex<Budget>>,
     slots: ForkSafeMutex<Vec<Arc<AgentSlot>>>,
@@ -76,9 +78,10 @@ impl AgentSlot {
         Ok(work(&mut *self.state.lock()?))
     }
 
-    /// [`with`](Self::with), for Hive's own threads. It cannot fail there: no fork copies them.
+    /// [`with`](Self::with), for Hive's own threads, which no fork copies, and for getters, which in a
+    /// forked child show the state at the fork.
     pub(super) fn update<T: Default>(&self, work: impl FnOnce(&mut SlotState) -> T) -> T {
-        self.with(work).unwrap_or_default()
+        self.state.lock().map(|mut state| work(&mut state)).unwrap_or_default()
     }
 
     pub(super) fn add_problem(&self, problem: Problem) {
@@ -95,7 +98,11 @@ impl AgentSlot {
 }
 
 impl TeamAgents {
-    pub(crate) fn of(op: Operation<'_>, files: &Arc<TeamFiles>) -> Result<Arc<Self>> {
+    pub(crate) fn of(
+        op: Operation<'_>,
+        files: &Arc<TeamFiles>,
+        transcripts: &RootTranscripts,
+    ) -> Result<Arc<Self>> {
         let mut teams = TEAMS.lock()?;
         teams.retain(|team| team.origin.is_here());
         let is_same = |team: &&Arc<Self>| {
@@ -106,7 +113,13 @@ impl TeamAgents {
         }
         teams.retain(|team| team.is_in_use() || op.exists(&team.files.folder) != Ok(false));
         let (origin, budget, slots) = Default::default();
-        let team = Arc::new(Self { files: Arc::clone(files), origin, budget, slots });
+        let team = Arc::new(Self {
+            files: Arc::clone(files),
+            transcripts: transcripts.clone(),
+            origin,
+            budget,
+            slots,
+        });
         teams.push(Arc::clone(&team));
         Ok(team)
     }
@@ -150,6 +163,10 @@ impl TeamAgents {
         if let Some(slot) = slots.iter().find(|slot| slot.id == record.id) {
             return Ok(self.agent(op, slot));
         }
+        let is_starting = |state: &mut SlotState| state.record.state == AgentState::Starting;
+        if slots.iter().any(|slot| slot.name == record.name && slot.update(is_starting)) {
+            return Err(names::collision("member", &record.name, &record.name));
+        }
         let slot = Arc::new(AgentSlot {
             name: record.name.clone(),
             id: record.id.clone(),
@@ -168,7 +185,8 @@ impl TeamAgents {
     }
 
     fn agent(&self, op: Operation<'_>, slot: &Arc<AgentSlot>) -> Agent {
-        Agent { store: op.store().clone(), files: Arc::clone(&self.files), slot: Arc::clone(slot) }
+        let (files, transcripts) = (Arc::clone(&self.files), self.transcripts.clone());
+        Agent { store: op.store().clone(), files, transcripts, slot: Arc::clone(slot) }
     }
 
     fn is_in_use(&self) -> bool {

@@ -16,6 +16,8 @@ pub(super) struct SpendCounter {
     settled_tokens: u64,
     /// The responses since, by id. Their output is not complete until the turn ends.
     responses: HashMap<String, u64>,
+    /// What its session's transcripts show, which can be ahead of those two.
+    least_tokens: u64,
     pub(super) dollars: f64,
     /// The client's totals when it last told them. See "carried totals" in `releases`.
     reported_tokens: Option<u64>,
@@ -30,6 +32,7 @@ impl SpendCounter {
         Self {
             settled_tokens: record.tokens,
             responses: HashMap::new(),
+            least_tokens: 0,
             dollars: record.dollars,
             reported_tokens: (carried == 0.0).then_some(0),
             reported_dollars: carried,
@@ -38,6 +41,14 @@ impl SpendCounter {
     }
 
     pub(super) fn tokens(&self) -> u64 {
+        self.counted_tokens().max(self.least_tokens)
+    }
+
+    pub(super) fn note_at_least(&mut self, tokens: u64) {
+        self.least_tokens = tokens.max(self.least_tokens);
+    }
+
+    fn counted_tokens(&self) -> u64 {
         self.responses.values().fold(self.settled_tokens, |sum, it| sum.saturating_add(*it))
     }
 
@@ -56,8 +67,11 @@ impl SpendCounter {
         if std::mem::take(&mut self.may_restart) && result.dollars < self.reported_dollars / 2.0 {
             (self.reported_tokens, self.reported_dollars) = (Some(0), 0.0);
         }
-        let reported = self.reported_tokens.map_or(0, |last| result.tokens.saturating_sub(last));
-        self.settled_tokens = self.tokens().max(self.settled_tokens.saturating_add(reported));
+        let reported = self
+            .reported_tokens
+            .map_or(result.turn_tokens, |last| result.tokens.saturating_sub(last));
+        self.settled_tokens =
+            self.counted_tokens().max(self.settled_tokens.saturating_add(reported));
         self.responses.clear();
         self.reported_tokens = self.reported_tokens.max(Some(result.tokens));
         self.note_cost(result.dollars);

@@ -18,7 +18,8 @@ use crate::{
         launch::DEFAULT_PROGRAM,
     },
     model::{
-        AgentState, Budget, Member, Options, ResumeOptions, SpawnOptions, TeamConfig, Variables,
+        AgentState, Budget, LEAD, Member, Options, ResumeOptions, SpawnOptions, TeamConfig,
+        Variables,
     },
     store::{
         Operation, WriterLock,
@@ -57,7 +58,14 @@ impl TeamAgents {
         };
         let (name, id) = (member.name.clone(), member.agent_record_id().unwrap_or_default());
         let (id, session) = (id.to_owned(), id.to_owned());
-        let record = AgentRecord { name, id, session, settings, ..AgentRecord::default() };
+        let record = AgentRecord {
+            name,
+            id,
+            session,
+            settings,
+            state: AgentState::Starting,
+            ..AgentRecord::default()
+        };
         let agent = self.handle(op, record.clone())?;
         let start = || {
             let _transition = agent.begin_transition(op)?;
@@ -207,16 +215,17 @@ impl Agent {
             .with(|state| std::mem::replace(&mut state.record.state, AgentState::Starting))?;
         let ready = || {
             let (op, command) = (patient(op), || self.command(config, member, &record, &env));
-            let (mut client, mut lacks_login) = Client::start(op, command()?, &marker)?;
+            let (mut client, mut greeting) = Client::start(op, command()?, &marker)?;
             let cost = client.cost(op)?;
             // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
             if let (None, Some(dollars)) = (cost, dollars_left) {
                 client.process.end()?;
                 let mut command = command()?;
                 command.arg(format!("{BUDGET_FLAG}={dollars}"));
-                (client, lacks_login) = Client::start(op, command, &marker)?;
+                (client, greeting) = Client::start(op, command, &marker)?;
             }
-            if lacks_login {
+            self.check_agent_type(member, greeting.agent_types);
+            if greeting.lacks_login {
                 client.check_login(op)?;
             }
             Ok((client, cost))
@@ -234,6 +243,19 @@ impl Agent {
             self.slot.with(|state| state.record.state = before)?;
         }
         started
+    }
+
+    /// An unknown type is no error, since teams also use types as labels.
+    fn check_agent_type(&self, member: &Member, known: Option<Vec<String>>) {
+        if let Some((wanted, known)) = member.agent_type.as_ref().zip(known)
+            && !known.contains(wanted)
+            && wanted != LEAD
+        {
+            let reason =
+                format!("the client has no agent definition {wanted:?}, so none limits its tools");
+            let remedy = format!("If it is more than a label, use one of {}", list_or_none(known));
+            self.report(&Error::new(ErrorKind::NotFound, reason, remedy));
+        }
     }
 }
 

@@ -18,6 +18,7 @@
 //! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
 //! | unnamed opener | 2.1.47, 2.1.150 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
+//! | held result | 2.1.47, 2.1.150 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |

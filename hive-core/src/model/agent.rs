@@ -13,9 +13,9 @@ words! {
         Starting = "starting",
         /// It waits for mail.
         Idle = "idle",
-        /// It is in a turn.
+        /// It is in a turn, or one of its subagents is running.
         Working = "working",
-        /// It is in a turn, and waits for the answer to a permission request.
+        /// It waits for the answer to a permission request.
         Waiting = "waiting",
         /// It was stopped, has shut down, or has passed a budget. Its tasks are free.
         #[default]

@@ -16,6 +16,7 @@ pub(super) fn apply(record: &AgentRecord, presence: &mut Presence) {
             return presence.reason = Some(Exited);
         }
         (AgentState::Stopped | AgentState::Crashed, ..) => (Terminated, Some(Exited)),
+        (AgentState::Waiting, Idle, _) => (Active, Some(WaitingForPermission)),
         // Both are sent a moment before the record is written.
         (_, _, Evidence::IdleNotification | Evidence::ShutdownApproved) if is_newer => return,
         (_, Active, _) if is_newer && presence.reason == Some(WaitingForPermission) => return,

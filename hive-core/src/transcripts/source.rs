@@ -96,7 +96,7 @@ impl TranscriptSource {
         Self { root: root.clone(), subject: Subject::Team(Arc::clone(team)), state: Arc::default() }
     }
 
-    pub(super) fn of_session(root: &RootTranscripts, id: &str) -> Self {
+    pub(crate) fn of_session(root: &RootTranscripts, id: &str) -> Self {
         Self { root: root.clone(), subject: Subject::Session(id.to_owned()), state: Arc::default() }
     }
 

@@ -932,8 +932,8 @@ export class Agent extends Handle {
   }
 
   /**
-   * Ends its running command and its turn, and says whether it was in one. It keeps its
-   * context. Mail that was waiting for the command to end starts the next turn.
+   * Ends its running command, its turn and its subagents, and says whether it was at work. It
+   * keeps its context. Mail that was waiting for the command to end starts the next turn.
    */
   interrupt(options?: CallOptions): Promise<boolean> {
     return this.call("interrupt", {}, options);

@@ -15,7 +15,6 @@ import pytest
 from hive_core import (
     ConflictError,
     Hive,
-    HiveError,
     IdleNotification,
     Lead,
     PermissionRequest,
@@ -175,6 +174,78 @@ def test_it_is_interrupted_killed_stopped_and_resumed(world: World, lead: Lead) 
     assert not (world.cwd / "unanswered").exists()
     assert bob.problems == []
 
+    # Neither its stopped command nor a stop with mail waiting makes a turn.
+    lead.acknowledge(lead.receive(timeout=0))
+    while model.has_request():
+        model.abandon()
+    lead.send("bob", "Sleep once more")
+    before = bob.status.tokens
+    bob.resume()
+    model.hear("Sleep once more")
+    start_sleep(world, model)
+    lead.send("bob", "Deploy")
+    wait_until(lambda: [it.text for it in team.inbox("bob").unread()] == ["Deploy"])
+    bob.stop()
+    assert (model.has_request(), lead.receive(timeout=0)) == (False, [])
+    assert bob.status.tokens > before
+    bob.resume()
+    assert json.dumps(model.request()).count("Deploy\\n") == 1
+    before = bob.status.tokens
+    model.say()
+    take(lead, IdleNotification)
+    assert bob.status.tokens - before == sum(vars(model.served[-1].usage).values())
+    with team.timeline() as timeline:
+        refused = [it for it in timeline.poll(timeout=0) if it.kind == "permission_requested"]
+    assert [it.tool for it in refused] == ["Write"]
+
+
+def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
+    world: World, lead: Lead
+) -> None:
+    bob, model = spawn(world, lead, "bob", args=BASH, token_budget=10**6, agent_type="mistyped")
+    if world.at_least("2.1.150"):
+        assert "no agent definition" in bob.problems[0].reason
+    helper = world.agent("helper")
+
+    def delegate() -> None:
+        job = {"description": "help", "prompt": helper.mark, "subagent_type": "general-purpose"}
+        model.call("Agent" if "Agent" in model.tools() else "Task", **job, run_in_background=True)
+        model.say("Delegated")
+
+    delegate()
+    start_sleep(world, helper)
+    assert (bob.state, bob.interrupt(), bob.state) == ("working", True, "idle")
+    assert take(lead, IdleNotification)[1].result == "Delegated"
+    wait_until(lambda: "sleep 30" not in processes_in(world.cwd), "the command to end", 10)
+    while model.has_request():
+        model.abandon()
+
+    bob.resume(token_budget=bob.status.tokens + 50_000)
+    lead.send("bob", "Delegate again")
+    model.hear("Delegate again")
+    delegate()
+    for _ in range(30):
+        wait_until(lambda: helper.has_request() or bob.state == "stopped")
+        if bob.state == "stopped":
+            break
+        helper.start_call("Bash", command="sleep 0.1")
+    assert bob.exit.reason == "budget"
+
+
+def test_a_hook_that_blocks_one_message_costs_no_other(world: World, lead: Lead) -> None:
+    world.hook("UserPromptSubmit", "if grep -q SECRET; then exit 2; fi")
+    bob, model = spawn(world, lead, "bob")
+    model.say()
+    take(lead, IdleNotification)
+    _, blocked, _ = lead.team.send_many("bob", ["First", "A SECRET", "Third"])
+    assert "SECRET" not in model.hear("Third")
+    assert "First" in json.dumps(model.request())
+    model.say()
+    lead.wait_until_idle(timeout=TIMEOUT)
+    notices = [it.payload.idle_reason for it in lead.receive(timeout=0)]
+    assert notices == ["available", "failed", "available"]
+    assert [blocked.id in problem.reason for problem in bob.problems] == [True]
+
 
 def test_a_failure_wakes_the_lead_and_a_budget_stops_the_spending(world: World, lead: Lead) -> None:
     bob, model = spawn(world, lead, "bob", args=BASH, dollar_budget=0.03)
@@ -210,7 +281,7 @@ def test_a_failure_wakes_the_lead_and_a_budget_stops_the_spending(world: World, 
 
 
 def test_a_client_that_cannot_start_says_why_and_leaves_nobody(world: World, lead: Lead) -> None:
-    with pytest.raises(HiveError, match=r"exited with code 1 .*unknown option '--no-such'"):
+    with pytest.raises(ConflictError, match=r"exited with code 1 .*unknown option '--no-such'"):
         spawn(world, lead, "bob", args=["--no-such"])
     del world.env["ANTHROPIC_API_KEY"]
     with pytest.raises(ConflictError, match="Not logged in"):

@@ -27,7 +27,7 @@ def start(world: World) -> Iterator[Start]:
     started: list[subprocess.Popen[str]] = []
 
     def start(*options: str) -> subprocess.Popen[str]:
-        usual = ["--program", str(world.program), "--allow", "Bash", "--tokens-each", "60000"]
+        usual = ["--program", str(world.program), "--allow", "Bash", "--tokens-each", "90000"]
         command = [sys.executable, str(EXAMPLE), "ops", "Make a file", *usual, *options]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, env=world.env, cwd=world.cwd, **pipes))
@@ -87,7 +87,8 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
 
     # The first is killed, is resumed with its context, and takes that task as well.
     one.call("Bash", command="echo damson")
-    settles(lambda: team.usage()["worker-1"].tool_uses, 2)
+    one.call("TaskList")  # A kill can lose the last step.
+    settles(lambda: team.usage()["worker-1"].tool_uses, 3)
     os.kill(team.agents()[0].pid, signal.SIGKILL)
     one.abandon()
     assert remembers(one, "damson")

@@ -22,7 +22,7 @@ calls! {
         Getter status() -> AgentStatus => agent.status(),
         /// What has gone wrong in serving it, such as mail that could not be passed on: the last 100.
         Getter problems() -> Vec<Problem> => agent.problems(),
-        /// Ends its running command and its turn, and says whether it was in one. It keeps its
+        /// Ends its running command, its turn and its subagents, and says whether it was at work. It keeps its
         /// context. Mail that was waiting for the command to end starts the next turn.
         Io interrupt() -> bool => agent.interrupt()?,
         /// Gives it its user's own words, as if typed: `@path` attaches that file. They pass through

@@ -106,7 +106,7 @@ impl Supervisor {
 
     /// An interrupt comes first, so that the transcript says what became of the running command.
     fn end_process(&mut self) -> Result<()> {
-        if self.is_stopping() {
+        if self.is_stopping() && !self.would_go_on() {
             let started = Instant::now();
             self.interrupt_turn();
             while self.turn.is_some()

@@ -115,9 +115,16 @@ impl Supervisor {
         Ok(())
     }
 
-    fn write_mail(&mut self, mail: &[Message]) {
+    fn write_mail(&mut self, mut mail: &[Message]) {
+        let is_alone = self.lines.to_send_singly > 0;
+        if is_alone {
+            let is_free = self.turn.is_none() && !self.lines.is_any_queued();
+            mail = &mail[..mail.len().min(is_free.into())];
+            self.lines.to_send_singly -= mail.len();
+        }
         for mail in mail.chunks(frame::MOST_IN_A_TURN) {
             self.write_turn(&frame::render_all(mail), Author::Program, mail.to_vec());
+            self.lines.is_last_alone = is_alone;
         }
     }
 
@@ -175,13 +182,14 @@ impl Supervisor {
         Ok(())
     }
 
-    fn withhold(&mut self, message: Message, cause: &str) {
+    pub(super) fn withhold(&mut self, message: Message, cause: &str) {
         let kind = message.payload.as_ref().map_or("message", Payload::type_name);
         let reason = format!(
             "the {kind} {:?} from {:?} was not passed on, since {cause}",
             message.id, message.sender
         );
-        let error = Error::conflict(reason, "Send prose, or have the lead answer an open request");
+        let error =
+            Error::conflict(reason, "It is marked read. Send it in another form if it is needed");
         self.agent.report(&error.at(&self.agent.files.inbox(self.agent.name())));
         self.lines.done.push(message);
     }

@@ -12,6 +12,10 @@ pub(super) struct SentLines {
     pub(super) done: Vec<Message>,
     /// Whether a line has reached the session's transcript.
     pub(super) has_made_context: bool,
+    /// A hook has blocked several messages at once. So many now get a turn each, to find the one.
+    pub(super) to_send_singly: usize,
+    /// Whether the latest line was one of those.
+    pub(super) is_last_alone: bool,
 }
 
 struct SentLine {
@@ -55,13 +59,11 @@ impl SentLines {
         line.mail.iter().map(|message| message.id.clone()).collect()
     }
 
-    /// Gives up on a line that the client has passed over, and gives the ids of its mail.
-    pub(super) fn drop_queued(&mut self, uuid: &str) -> Vec<String> {
-        let is_it = |line: &mut SentLine| line.uuid == uuid && line.stage == LineStage::Queued;
-        let mail = Vec::from_iter(self.lines.extract_if(.., is_it).flat_map(|line| line.mail));
-        let ids = mail.iter().map(|message| message.id.clone()).collect();
-        self.done.extend(mail);
-        ids
+    /// Forgets lines that the client has passed over, and gives their mail.
+    pub(super) fn drop_queued(&mut self, uuids: &[String]) -> Vec<Message> {
+        let is_one =
+            |line: &mut SentLine| uuids.contains(&line.uuid) && line.stage == LineStage::Queued;
+        self.lines.extract_if(.., is_one).flat_map(|line| line.mail).collect()
     }
 
     /// Moves on the mail that is in the transcript by now.

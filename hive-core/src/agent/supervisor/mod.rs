@@ -1,8 +1,9 @@
 //! The thread that serves one running client.
 //!
 //! It does what a teammate in a terminal does by itself. `inbox` passes on its mail, `turns` follows
-//! its output, `notices` writes to the lead, and `ending` cleans up.
+//! its output, `notices` writes to the lead, `budgets` watches its spend, and `ending` cleans up.
 
+mod budgets;
 mod ending;
 mod inbox;
 mod lines;
@@ -27,17 +28,15 @@ use self::{
 use super::{
     Agent,
     client::{Client, Input, TICK},
-    spend::{Allowance, SpendCounter},
+    spend::SpendCounter,
 };
 use crate::{
     clock,
     error::{Error, Result},
-    format::{
-        agents::AgentRecord,
-        stream::input::{Author, Control},
-    },
+    format::{agents::AgentRecord, stream::input::Author},
     model::{AgentState, LEAD, Options, TeamConfig},
     store::Operation,
+    transcripts::TranscriptSource,
 };
 
 /// How long one step waits for a lock. It is tried again, after any interrupt has been passed on.
@@ -58,12 +57,16 @@ pub(super) struct Supervisor {
     started: jiff::Timestamp,
     version: String,
     tells_cost: bool,
-    is_cost_due: bool,
+    /// `None` if it is due now.
+    spend_checked_at: Option<Instant>,
+    transcripts: Option<(String, TranscriptSource)>,
     spend: SpendCounter,
     turn: Option<RunningTurn>,
     /// The lines that have been taken for a turn which has yet to start.
     next_openers: Vec<String>,
-    names_openers: bool,
+    /// See "unnamed opener" and "held result" in `releases`.
+    is_old_stream: bool,
+    subagents: Vec<String>,
     lines: SentLines,
     last_look: Option<InboxLook>,
     permissions: Vec<OpenPermission>,
@@ -98,11 +101,13 @@ impl Supervisor {
             started: record.since,
             version: String::new(),
             tells_cost: cost.is_some(),
-            is_cost_due: false,
+            spend_checked_at: Some(Instant::now()),
+            transcripts: None,
             spend: SpendCounter::new(&record, cost.unwrap_or_default()),
             turn: None,
             next_openers: Vec::new(),
-            names_openers: false,
+            is_old_stream: true,
+            subagents: Vec::new(),
             lines: SentLines::default(),
             last_look: None,
             permissions: Vec::new(),
@@ -161,9 +166,7 @@ impl Supervisor {
 
     /// Everything that is due beside the client's output.
     fn attend(&mut self) {
-        if std::mem::take(&mut self.is_cost_due) && self.tells_cost {
-            self.client.process.write(Control::SessionCost.line());
-        }
+        self.step(Self::refresh_spend);
         self.step(Self::check_budgets);
         if self.ending.is_none() {
             self.step(Self::look_at_inbox);
@@ -173,6 +176,9 @@ impl Supervisor {
             let steps = [Self::send_notices, Self::mark_taken_mail, Self::save_record];
             let has_failed = steps.map(|step| self.step(step)).contains(&false);
             self.failed_at = has_failed.then(Instant::now);
+        }
+        if self.state() == AgentState::Idle {
+            self.answered_interrupters.append(&mut self.interrupters);
         }
         for reply in self.answered_interrupters.drain(..) {
             let _ = reply.send(true);
@@ -186,23 +192,10 @@ impl Supervisor {
         failure.inspect(|error| self.agent.report(error)).is_none()
     }
 
-    fn check_budgets(&mut self, op: Operation<'_>) -> Result<()> {
-        let allowances = self.agent.allowances(op, &self.update_record())?;
-        if let Some(overrun) = allowances.iter().find_map(Allowance::overrun) {
-            self.end_as(Ending::Budget(overrun));
-        }
-        Ok(())
-    }
-
     /// Brings the record in the slot up to date, and gives it.
     fn update_record(&self) -> AgentRecord {
-        let state = match self.turn.is_some() || self.lines.is_any_queued() {
-            true if self.permissions.is_empty() => AgentState::Working,
-            _ if self.permissions.is_empty() => AgentState::Idle,
-            _ => AgentState::Waiting,
-        };
         self.agent.slot.update(|slot| {
-            slot.record.set_state(state, clock::now());
+            slot.record.set_state(self.state(), clock::now());
             (slot.record.tokens, slot.record.dollars) = (self.spend.tokens(), self.spend.dollars);
             slot.record.has_context |= self.lines.has_made_context;
             slot.record.clone()

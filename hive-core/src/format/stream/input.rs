@@ -42,6 +42,9 @@ pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> Strin
 pub(crate) enum Control<'a> {
     Initialize,
     Interrupt,
+    /// The same, and recent releases also drop the lines that wait.
+    InterruptAll,
+    StopTask(&'a str),
     SessionCost,
     SetMode(&'a str),
 }
@@ -50,7 +53,8 @@ impl Control<'_> {
     pub(crate) fn id(self) -> &'static str {
         match self {
             Self::Initialize => "initialize",
-            Self::Interrupt => "interrupt",
+            Self::Interrupt | Self::InterruptAll => "interrupt",
+            Self::StopTask(_) => "stop_task",
             Self::SessionCost => "get_session_cost",
             Self::SetMode(_) => "set_permission_mode",
         }
@@ -58,8 +62,11 @@ impl Control<'_> {
 
     pub(crate) fn line(self) -> String {
         let mut request = json!({ "subtype": self.id() });
-        if let Self::SetMode(mode) = self {
-            request["mode"] = mode.into();
+        match self {
+            Self::InterruptAll => request["cancel_queued"] = true.into(),
+            Self::StopTask(id) => request["task_id"] = id.into(),
+            Self::SetMode(mode) => request["mode"] = mode.into(),
+            _ => {}
         }
         spelled(&json!({ "type": "control_request", "request_id": self.id(), "request": request }))
             + "\n"

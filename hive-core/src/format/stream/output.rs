@@ -15,17 +15,22 @@ pub(crate) enum ClientOutput {
         session: Option<String>,
         mode: Option<String>,
         version: String,
+        /// Whether the client says of every line when it takes it.
+        names_lines: bool,
     },
     ModeChanged(String),
-    /// It has queued a line. A client that says so also says of each line when it takes it.
-    Queued,
     /// It has taken the line with that `uuid` for the running turn, or for the next.
     Taken(String),
     /// One part of a model's response. Each has the whole input, and the output so far.
     Response {
         id: String,
         tokens: u64,
+        /// Its words, if any. `None` if it is a subagent's.
+        text: Option<String>,
     },
+    SubagentStarted(String),
+    /// The subagents that run in the background now. Only some releases tell that.
+    Subagents(Vec<String>),
     /// A tool has given its result, so the response that called it is complete.
     ToolsEnded,
     TurnEnded(TurnResult),
@@ -50,6 +55,8 @@ pub(crate) enum ClientOutput {
 pub(crate) struct ControlAnswer {
     /// It names an account, and no way of paying for it.
     pub(crate) lacks_login: bool,
+    /// The names of the agent definitions that it has.
+    pub(crate) agent_types: Option<Vec<String>>,
     /// What the session has cost.
     pub(crate) dollars: Option<f64>,
 }
@@ -59,6 +66,8 @@ pub(crate) struct TurnResult {
     pub(crate) ending: TurnEnding,
     /// The turn's last words, or the error.
     pub(crate) text: String,
+    /// What the turn's own responses have spent.
+    pub(crate) turn_tokens: u64,
     /// The session's totals, with its subagents and side requests.
     pub(crate) tokens: u64,
     pub(crate) dollars: f64,
@@ -88,23 +97,30 @@ impl ClientOutput {
                 session: text(row, "session_id"),
                 mode: text(row, "permissionMode"),
                 version: text(row, "claude_code_version").unwrap_or_default(),
+                names_lines: (row.get("capabilities").into_iter().flat_map(|it| it.items()))
+                    .any(|it| it.as_str().as_deref() == Some("msg_lifecycle_v1")),
             },
             ("system", "status") => Self::ModeChanged(text(row, "permissionMode")?),
+            ("system", "task_started") => Self::SubagentStarted(subagent_id(row)?),
+            ("system", "background_tasks_changed") => {
+                Self::Subagents(row.get("tasks")?.items().filter_map(subagent_id).collect())
+            }
             ("user", _) => match row.get("isReplay").and_then(|it| it.as_bool()) {
                 Some(true) => Self::Taken(text(row, "uuid")?),
                 _ => Self::ToolsEnded,
             },
-            ("command_lifecycle", _) => match &*text(row, "state")? {
-                "queued" => Self::Queued,
-                "started" => Self::Taken(text(row, "command_uuid")?),
-                _ => return None,
-            },
+            ("command_lifecycle", _) if text(row, "state")? == "started" => {
+                Self::Taken(text(row, "command_uuid")?)
+            }
             ("assistant", _) => {
                 // The client words its own errors and commands as responses too.
                 let is_models = |it: &Raw<'_>| !it.get("model").is_some_and(is_made_up_model);
                 let message = row.get("message").filter(is_models)?;
                 let tokens = message.get("usage").map_or(0, |usage| sum(usage, RESPONSE_COUNTERS));
-                Self::Response { id: text(message, "id").unwrap_or_default(), tokens }
+                let blocks = message.get("content").into_iter().flat_map(|it| it.items());
+                let is_own = text(row, "parent_tool_use_id").is_none();
+                let words = is_own.then(|| blocks.filter_map(|it| text(it, "text")).collect());
+                Self::Response { id: text(message, "id").unwrap_or_default(), tokens, text: words }
             }
             ("result", subtype) => Self::TurnEnded(TurnResult::read(subtype, row)),
             ("control_request", _) => Self::request(text(row, "request_id")?, row.get("request")?),
@@ -152,7 +168,9 @@ impl ControlAnswer {
         let summary = text(answer, "text").unwrap_or_default();
         let amount = summary.lines().next().and_then(|line| line.split_once('$'));
         let amount = amount.and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-        Self { lacks_login, dollars: amount.filter(|it: &f64| it.is_finite()) }
+        let names = |list: Raw<'_>| list.items().filter_map(|it| text(it, "name")).collect();
+        let agent_types = answer.get("agents").map(names);
+        Self { lacks_login, agent_types, dollars: amount.filter(|it: &f64| it.is_finite()) }
     }
 }
 
@@ -177,6 +195,7 @@ impl TurnResult {
                 TurnEnding::Completed => String::new(),
                 _ => subtype.to_owned(),
             }),
+            turn_tokens: row.get("usage").map_or(0, |usage| sum(usage, RESPONSE_COUNTERS)),
             tokens: models
                 .map(|(_, usage)| sum(usage, TOTAL_COUNTERS))
                 .fold(0, u64::saturating_add),
@@ -189,6 +208,11 @@ const RESPONSE_COUNTERS: [&str; 4] =
     ["input_tokens", "output_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
 const TOTAL_COUNTERS: [&str; 4] =
     ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
+
+fn subagent_id(task: Raw<'_>) -> Option<String> {
+    let is_agent = matches!(&*text(task, "task_type")?, "local_agent" | "local_workflow");
+    text(task, "task_id").filter(|_| is_agent)
+}
 
 fn sum(usage: Raw<'_>, counters: [&str; 4]) -> u64 {
     counters.iter().filter_map(|key| usage.get(key)?.as_number()).fold(0, u64::saturating_add)

@@ -44,6 +44,7 @@ pub(crate) struct Row<'a> {
     /// Who let the tool run or refused it, and what sort of refusal it was.
     pub(super) permission: Option<Raw<'a>>,
     pub(super) denial: Option<Raw<'a>>,
+    pub(super) ending: Option<Raw<'a>>,
     pub(crate) response_id: Option<Raw<'a>>,
     pub(crate) request_id: Option<Raw<'a>>,
     pub(crate) model: Option<Raw<'a>>,
@@ -131,6 +132,7 @@ impl<'a> Row<'a> {
                 b"timestamp" | b"written_at" => row.timestamp = value,
                 b"permissionDecision" => row.permission = value,
                 b"toolDenialKind" => row.denial = value,
+                b"toolCallEnded" => row.ending = value,
                 b"agentId" => row.agent_id = value,
                 b"origin" => row.origin = value,
                 b"attachment" => row.attachment = value,

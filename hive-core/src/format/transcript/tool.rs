@@ -103,6 +103,8 @@ pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
             (text_at(decision, "reasonType").as_deref() != Some("rule")).then_some(())?;
             Some(text_at(decision, "decision")? == "accept")
         }
+        // An interrupt marks a running call as it does a refused one.
+        None if row.ending.is_some_and(|it| it.bytes() == b"\"stopped_during_run\"") => None,
         None => (row.denial?.as_str()? == "user-rejected").then_some(false),
     }
 }

@@ -1,6 +1,6 @@
 //! The lead's calls that run agents.
 
-use std::path;
+use std::{path, sync::Arc};
 
 use super::lead::Lead;
 use crate::{
@@ -41,8 +41,8 @@ impl Lead {
     ///
     /// # Errors
     ///
-    /// `not_found` if the program or the folder is missing, `conflict` if the client is not logged
-    /// in, and `io` if it exits. Those have its own words, and nobody is added then. `timeout` comes
+    /// `not_found` if the program or the folder is missing, and `conflict` if the client exits or
+    /// is not logged in. Those have its own words, and nobody is added then. `timeout` comes
     /// after the handle's timeout, or after 60 s in place of the default one.
     pub fn spawn(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
         let (team, op) = (&self.team, self.team.store.begin());
@@ -65,7 +65,7 @@ impl Lead {
             prompt.map(|prompt| self.send(name, prompt)).transpose().map_err(Error::after_write)?;
             Ok(())
         };
-        TeamAgents::of(op, &team.files)?.spawn(op, &member, options, join)
+        self.agents(op)?.spawn(op, &member, options, join)
     }
 
     /// The handle of a member that was spawned, in this run of the program or an earlier one.
@@ -75,7 +75,7 @@ impl Lead {
     /// `not_found` if there is no such member, or Hive has not spawned it.
     pub fn agent(&self, name: &str) -> Result<Agent> {
         let (files, op) = (&self.team.files, self.team.store.begin());
-        TeamAgents::of(op, files)?.find(op, &files.find_member(&*self.config(op)?, name)?)
+        self.agents(op)?.find(op, &files.find_member(&*self.config(op)?, name)?)
     }
 
     /// Limits what the team's agents spend together, those who have left included. Once it is
@@ -83,21 +83,25 @@ impl Lead {
     ///
     /// It replaces the earlier budget, and holds until this program ends.
     pub fn set_budget(&self, budget: Budget) -> Result<()> {
-        TeamAgents::of(self.team.store.begin(), &self.team.files)?.set_budget(budget)
+        self.agents(self.team.store.begin())?.set_budget(budget)
     }
 
     /// [Stops](Agent::stop) every agent of this team that this program runs, through whichever
     /// handle. No mail resumes them. The handle can still be used.
     pub fn close(&self) -> Result<()> {
         let op = self.team.store.begin();
-        TeamAgents::of(op, &self.team.files)?.close(op)
+        self.agents(op)?.close(op)
     }
 
     /// Stops that member, if it is an agent that this program runs.
     pub(super) fn release_agent(&self, name: &str) -> Result<()> {
         let op = self.team.store.begin();
-        let agents = TeamAgents::of(op, &self.team.files)?.all(op)?;
+        let agents = self.agents(op)?.all(op)?;
         agents.iter().filter(|agent| agent.name() == name).try_for_each(Agent::release)
+    }
+
+    fn agents(&self, op: Operation<'_>) -> Result<Arc<TeamAgents>> {
+        TeamAgents::of(op, &self.team.files, &self.team.transcripts.root)
     }
 
     /// The details with which it will be added, and the member that they make.

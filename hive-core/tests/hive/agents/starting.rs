@@ -17,10 +17,10 @@ fn a_client_that_cannot_start_gives_its_words_and_changes_nothing() {
         (crew.options().cwd("/no/such/folder"), ErrorKind::NotFound, "no such folder"),
         (
             starting("echo Bad flag >&2; exit 2"),
-            ErrorKind::Io,
+            ErrorKind::Conflict,
             "code 2 before it was ready: Bad flag",
         ),
-        (starting("echo Wrong program; exit"), ErrorKind::Io, "Wrong program"),
+        (starting("echo Wrong program; exit"), ErrorKind::Conflict, "Wrong program"),
         (crew.options().args(["--resume=x"]), ErrorKind::InvalidInput, "--resume"),
         (crew.options().model("--evil"), ErrorKind::InvalidInput, "taken for a flag"),
         (crew.options().env([("A=B", "")]), ErrorKind::InvalidInput, "A=B"),
@@ -199,4 +199,15 @@ fn stored_records_open_as_people_save_them_and_damage_is_named() {
         assert_eq!(crew.world.findings(), [FindingKind::DamagedFile]);
         assert_eq!((crew.world.text(AGENTS), crew.world.names().len()), (text.to_owned(), 2));
     }
+}
+
+#[test]
+fn of_spawns_of_one_name_at_once_one_succeeds() {
+    let crew = Crew::new();
+    let slow = || crew.lead.spawn("bob", crew.options().env([("STUB_START", "sleep 0.3")]));
+    let results =
+        thread::scope(|scope| [(); 3].map(|()| scope.spawn(slow)).map(|it| it.join().unwrap()));
+    let failures = results.iter().filter_map(|it| Some(it.as_ref().err()?.kind()));
+    assert_eq!(Vec::from_iter(failures), [ErrorKind::AlreadyExists; 2]);
+    assert_eq!(crew.logged("started").len(), 1);
 }

@@ -1591,8 +1591,9 @@ class Agent(Handle):
         return self._get("problems")
 
     def interrupt(self, *, timeout: float | None = None) -> bool:
-        """Ends its running command and its turn, and says whether it was in one. It keeps its
-        context. Mail that was waiting for the command to end starts the next turn.
+        """Ends its running command, its turn and its subagents, and says whether it was at work.
+        It keeps its context. Mail that was waiting for the command to end starts the next
+        turn.
         """
         return self._call("interrupt", timeout=timeout)
 
