@@ -1,4 +1,4 @@
-"""Times a spawned agent against a teammate in a terminal. It runs inside `scripts/test-client --run`.
+"""Times a spawned agent against a teammate in a terminal, inside `scripts/test-client --run`.
 
 It prints the milliseconds from each send until the model has the request, for both, and from each
 interrupt of a command until its turn has ended. The first of each is a warm-up.

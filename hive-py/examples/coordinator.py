@@ -2,8 +2,8 @@
 
     python coordinator.py TEAM "Add a --json flag" --allow Bash --dollars 5
 
-They work in the current folder, may edit it, and spend your tokens. All that the coordinator knows is
-in the team's files, so if it is killed, run the same command again and it goes on.
+They work in the current folder, may edit it, and spend your tokens. All that the coordinator knows
+is in the team's files, so if it is killed, run the same command again and it goes on.
 """
 
 import argparse

@@ -80,9 +80,9 @@ impl Agent {
         self.slot.update(|state| state.problems.iter().cloned().collect())
     }
 
-    /// Ends its running command, its turn and its subagents, and says whether it was at work. It keeps its context.
+    /// Ends its running command, its turn and its subagents, and says whether it was at work.
     ///
-    /// Mail that was waiting for the command to end starts the next turn.
+    /// It keeps its context. Mail that was waiting for the command to end starts the next turn.
     ///
     /// # Errors
     ///
