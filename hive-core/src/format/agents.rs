@@ -66,11 +66,12 @@ impl AgentsFile {
             let text = encoding::decode(bytes)?;
             let file = json::parse(&text, limits.depth)?;
             if file.get("version").and_then(|it| it.as_number()) != Some(VERSION) {
-                return Err(Error::corrupt(format!(
-                    "this is no list of agents of version {VERSION}"
-                )));
+                return Err(Error::corrupt(format!("its `version` is not the integer {VERSION}")));
             }
-            serde_json::from_value(file.to_value()).map_err(|it| Error::corrupt(it.to_string()))
+            // Our parser reads fractions exactly, and the other says where a wrong value is.
+            let file = serde_json::from_value(file.to_value());
+            let file = file.or_else(|_| serde_json::from_slice(&text));
+            file.map_err(|it| Error::corrupt(it.to_string()))
         };
         read().map_err(|error| {
             error.with_remedy("Mend it by hand, or use the release of Hive that wrote it")

@@ -189,9 +189,14 @@ fn stored_records_open_as_people_save_them_and_damage_is_named() {
         assert_eq!((bob.state, &*bob.session_id), (AgentState::Crashed, "later-session"));
         assert_eq!((bob.tokens, bob.dollars.0, bob.exit.unwrap().signal), (5230, 0.25, Some(9)));
     }
-    for text in [&STORED[..90], &STORED.replace(r#""version": 1"#, r#""version": 2"#)] {
+    for (text, cause) in [
+        (&STORED[..90], "cut off at line 7"),
+        (&STORED.replace(r#""version": 1"#, r#""version": 2"#), "`version` is not the integer 1"),
+        (&STORED.replace("5230", "null"), "null, expected u64 at line 22"),
+    ] {
         crew.world.put(AGENTS, text);
         let error = crew.lead.spawn("ann", crew.options()).unwrap_err();
+        assert!(error.reason().contains(cause), "{error}");
         assert_eq!(
             (error.kind(), error.path()),
             (ErrorKind::Corrupt, Some(&*crew.world.path(AGENTS)))
