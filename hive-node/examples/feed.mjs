@@ -52,12 +52,13 @@ async function follow(name) {
   }
 }
 
-if (process.argv.length !== 3) {
+const [name, ...surplus] = process.argv.slice(2);
+if (name === undefined || surplus.length > 0) {
   console.error("usage: node feed.mjs TEAM");
   process.exit(2);
 }
 try {
-  await follow(process.argv[2]);
+  await follow(name);
 } catch (error) {
   if (!(error instanceof HiveError)) throw error;
   console.error(error.message);

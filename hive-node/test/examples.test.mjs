@@ -12,9 +12,10 @@ import { fileURLToPath } from "node:url";
 
 import { Hive } from "hive-node";
 
-import { REPO, scratch } from "./support.mjs";
+import { REPO, STUB_CLIENT, scratch } from "./support.mjs";
 
 const FEED = fileURLToPath(new URL("../examples/feed.mjs", import.meta.url));
+const COORDINATOR = fileURLToPath(new URL("../examples/coordinator.mjs", import.meta.url));
 
 function scratchEnvironment() {
   const home = scratch();
@@ -62,6 +63,22 @@ test("the feed needs a team that exists, and creates nothing", () => {
   assert.match(bare.stderr, /^usage/);
   assert.match(unknown.stderr, /crow/);
   assert.deepEqual(readdirSync(env.HOME), []);
+});
+
+test("the coordinator goes on with larger budgets", async () => {
+  const env = scratchEnvironment();
+  const options = { env, cwd: env.HOME, encoding: "utf8", timeout: 60_000 };
+  const command = [COORDINATOR, "--program", STUB_CLIENT, "ops"];
+  const run = (...args) => spawnSync(process.execPath, [...command, ...args], options);
+  assert.match(run().stderr, /^usage/);
+
+  const spent = run("Goal", "--tokens-each", "100");
+  assert.deepEqual([spent.status, spent.stderr.match(/budget of 100 tokens/g).length], [1, 3]);
+  assert.match(run("Another goal").stderr, /has another goal/);
+  assert.match(run("Goal", "--dollars", "$5").stderr, /--dollars needs a number/);
+  const done = run("Goal", "--tokens-each", "1000");
+  assert.deepEqual([done.status, done.stdout.match(/completed/g).length], [0, 5]);
+  assert.deepEqual(await new Hive(env.CLAUDE_CONFIG_DIR).teams(), []);
 });
 
 test("the Rust server's JSON is what this package gives", { timeout: 60_000 }, async (t) => {

@@ -16,7 +16,7 @@ import {
   userLine,
 } from "hive-node";
 
-import { REPO, crew, recorded, scratch, texts } from "./support.mjs";
+import { REPO, STUB_CLIENT, crew, recorded, scratch, texts } from "./support.mjs";
 
 const { equal, deepEqual, match, ok, rejects } = assert;
 
@@ -209,7 +209,7 @@ async function running() {
   const team = await new Hive(scratch()).createTeam("crew", { cwd: scratch() });
   const lead = await team.asLead();
   await lead.setBudget({ tokens: 10_000, dollars: 9.5 });
-  const program = join(REPO, "hive-core/tests/stub-client/claude");
+  const program = STUB_CLIENT;
   const ann = await lead.spawn("ann", { prompt: "ASK", program, env: { snake_case: "b" } });
   const [request] = await lead.receive();
   deepEqual([ann.name, ann.state, ann.exit, ann.problems], ["ann", "waiting", null, []]);

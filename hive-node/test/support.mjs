@@ -7,6 +7,7 @@ import { fileURLToPath } from "node:url";
 import { Hive } from "hive-node";
 
 export const REPO = fileURLToPath(new URL("../..", import.meta.url));
+export const STUB_CLIENT = join(REPO, "hive-core/tests/stub-client/claude");
 
 const base = realpathSync(mkdtempSync(join(tmpdir(), "hive-node-")));
 process.on("exit", () => rmSync(base, { recursive: true, force: true }));

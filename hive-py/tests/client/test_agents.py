@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import os
 import re
 import signal
-import subprocess
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
 from hive_core import (
@@ -21,6 +20,7 @@ from hive_core import (
     PlanApprovalRequest,
     TeammateTerminated,
 )
+from hive_core.aio import AsyncHive
 
 from .crew import processes_in, spawn, take
 from .model import Agent
@@ -325,20 +325,29 @@ def test_a_headless_lead_reaches_its_team_and_hears_its_user(world: World, lead:
     settles(lambda: lead.team.usage()["team-lead"].requests, len(model.served))
 
 
-def test_node_runs_an_agent(world: World) -> None:
-    model, script = world.agent("bob"), Path(__file__).with_name("orchestrator.mjs")
-    with subprocess.Popen(
-        [world.node, script, world.program], env=world.env, cwd=world.cwd, stdout=subprocess.PIPE
-    ) as node:
-        try:
-            start_sleep(world, model)
-            model.hear("Go on")
-            model.say("The word is quince")
-            model.hear("Which word?")
-            assert "quince" in json.dumps(model.request())
-            model.say("Quince")
-            seen = json.loads(node.communicate(timeout=TIMEOUT)[0])
-        finally:
-            node.kill()
-    assert seen == ["Bash", True, "The word is quince", "crashed", "Quince", "stopped"]
-    assert processes_in(world.cwd) == []
+def test_mail_resumes_an_agent_that_asyncio_runs(world: World) -> None:
+    model = world.agent("bob")
+
+    def answer() -> None:
+        model.hear("Which word?")
+        assert "quince" in json.dumps(model.request())
+        model.say("Quince")
+
+    async def run() -> None:
+        team = await AsyncHive(world.root).create_team("ops")
+        async with team.as_lead() as lead:
+            options = {"program": world.program, "env": world.env, "cwd": world.cwd}
+            bob = await lead.spawn(
+                "bob", prompt=f"{model.mark} quince", args=BASH, resume_on_mail=True, **options
+            )
+            await asyncio.to_thread(start_sleep, world, model)
+            assert await bob.interrupt()
+            await bob.stop()
+            assert (bob.state, processes_in(world.cwd)) == ("stopped", [])
+
+            asked = lead.ask("bob", "Which word?", accept_final_text=True, timeout=TIMEOUT)
+            reply, _ = await asyncio.gather(asked, asyncio.to_thread(answer))
+            assert (reply.text, bob.problems) == ("Quince", [])
+        assert (bob.state, processes_in(world.cwd)) == ("stopped", [])
+
+    asyncio.run(run())

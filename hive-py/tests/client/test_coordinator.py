@@ -1,4 +1,4 @@
-"""The coordinator example, with three real agents, and with all that can go wrong."""
+"""The coordinator examples, with three real agents, and with all that can go wrong."""
 
 from __future__ import annotations
 
@@ -18,17 +18,22 @@ from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "coordinator.py"
+REPO = Path(__file__).parents[3]
+ONCE = pytest.mark.since("2.1.358", reason="Python drives the same core on the older releases")
 Start = Callable[..., "subprocess.Popen[str]"]
 
 
-@pytest.fixture
-def start(world: World) -> Iterator[Start]:
+@pytest.fixture(params=["python", pytest.param("node", marks=ONCE)])
+def start(world: World, request: pytest.FixtureRequest) -> Iterator[Start]:
+    example = {
+        "python": [sys.executable, str(REPO / "hive-py/examples/coordinator.py")],
+        "node": [world.node, str(REPO / "hive-node/examples/coordinator.mjs")],
+    }[request.param]
     started: list[subprocess.Popen[str]] = []
 
     def start(*options: str) -> subprocess.Popen[str]:
         usual = ["--program", str(world.program), "--allow", "Bash", "--tokens-each", "90000"]
-        command = [sys.executable, str(EXAMPLE), "ops", "Make a file", *usual, *options]
+        command = [*example, "ops", "Make a file", *usual, *options]
         pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "text": True}
         started.append(subprocess.Popen(command, env=world.env, cwd=world.cwd, **pipes))
         return started[-1]

@@ -34,7 +34,7 @@ pub(crate) struct ChildProcess {
     /// `None` once they have been ended.
     descendants: Option<Descendants>,
     #[cfg(unix)]
-    _watchdog: watchdog::Watchdog,
+    watchdog: Option<watchdog::Watchdog>,
 }
 
 impl ChildProcess {
@@ -51,7 +51,7 @@ impl ChildProcess {
         on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
     ) -> Result<Self> {
         #[cfg(unix)]
-        let _watchdog = watchdog::Watchdog::start(marker)?;
+        let watchdog = Some(watchdog::Watchdog::start(marker)?);
         command
             .env(marker, "1")
             .stdin(Stdio::piped())
@@ -66,7 +66,7 @@ impl ChildProcess {
             stderr: OutputTail::default(),
             descendants: Some(Descendants::new(marker)),
             #[cfg(unix)]
-            _watchdog,
+            watchdog,
         };
         let stdin = pipes::connect(&mut process.child, &process.stderr, longest_line, on_line);
         process.stdin = Some(stdin.map_err(failed)?);
@@ -121,6 +121,8 @@ impl ChildProcess {
             }
         }
         let ended = noted.and(descendants.end());
+        #[cfg(unix)]
+        drop(self.watchdog.take());
         self.stderr.wait_for_end();
         ended
     }

@@ -31,7 +31,9 @@ impl Watchdog {
         let start = || -> io::Result<_> {
             let (reader, writer) = io::pipe()?;
             let mut command = Command::new(SHELL);
-            command.args(["-c", SCRIPT, "hive-watchdog", marker]).current_dir("/");
+            // As an argument, the script would fill every listing of processes.
+            command.env("SCRIPT", SCRIPT).current_dir("/");
+            command.args(["-c", r#"eval "$SCRIPT""#, "hive-watchdog", marker]);
             command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
             Ok((File::from(OwnedFd::from(writer)), detached(&mut command).spawn()?))
         };
