@@ -78,14 +78,12 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
         two.abandon()
 
     # Its next run resumes them all, each with its task, its context and its mail.
-    second = start("--patience", "6")
+    second = start()
     assert "Sent while nobody ran it" in three.heard()
     assert "Your task: Study the docs" in three.heard()
     assert remembers(one, "quince")
     assert remembers(two, "medlar")
     assert owners() == ["worker-1", "worker-2", "worker-3", None, None]
-    two.start_call("Bash", command="touch asleep; sleep 30")
-    wait_until(is_sleeping, "the command to start")
 
     # The third meets an API error, and loses its task.
     three.fail_until("The model is gone", lambda: owners()[2] is None)
@@ -100,10 +98,6 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     one.say("The code needs a file")
     one.hear("Your task: Study the docs")
     one.say("The docs need nothing")
-
-    # The second is interrupted in its command, and carries on.
-    assert "interrupted" in two.heard()
-    wait_until(lambda: not is_sleeping(), "the command to end", 10)
     two.say("The tests need nothing")
 
     # Whoever implements it passes its budget, and the last worker does the rest.
@@ -122,10 +116,21 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     last.call("Bash", command="touch made")
     last.say("It is made")
     assert "It is made" in last.hear("Your task: Verify")
+
+    # It is interrupted in a command, and carries on. That takes a run of its own, since a worker
+    # whose model this test keeps waiting would be interrupted too.
+    second.kill()
+    settles(lambda: processes_in(world.cwd), [])
+    last.abandon()
+    third = start("--patience", "4")
+    last.start_call("Bash", command="touch asleep; sleep 30")
+    wait_until(is_sleeping, "the command to start")
+    assert "interrupted" in last.heard()
+    wait_until(lambda: not is_sleeping(), "the command to end", 10)
     last.say("Nothing is wrong with it")
 
-    report = second.communicate(timeout=TIMEOUT)[0]
-    assert second.returncode == 0
+    report = third.communicate(timeout=TIMEOUT)[0]
+    assert third.returncode == 0
     assert report.count("completed") == 5
     assert all(f"worker\\-{n}" in report or f"worker-{n}" in report for n in (1, 2, 3))
     assert report.endswith("Nothing is wrong with it\n")
