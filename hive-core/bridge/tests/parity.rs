@@ -54,6 +54,7 @@ fn core_functions() -> Vec<(String, Signature)> {
 fn items_in(folder: &Path) -> Vec<Item> {
     let read = |path: &Path| syn::parse_file(&fs::read_to_string(path).unwrap()).unwrap().items;
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());
+    let paths = paths.filter(|path| path.extension().is_none_or(|it| it == "rs"));
     paths.flat_map(|path| if path.is_dir() { items_in(&path) } else { read(&path) }).collect()
 }
 
