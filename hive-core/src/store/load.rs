@@ -180,7 +180,8 @@ impl Operation<'_> {
                 .or_else(|| self.store.cache.get::<UnsettledFile>(file.path()).as_deref().copied())
                 .filter(|seen| seen.stamp == file.stamp())
                 .map_or_else(Instant::now, |seen| seen.since);
-            let is_quiet = !torn && has_settled::<T>(&file, since)?;
+            // Its writer can have finished, and freed the lock, since it was read.
+            let is_quiet = !torn && has_settled::<T>(&file, since)? && file.is_current()?;
             if !is_quiet || (is_empty && since.elapsed() < TRUNCATION) {
                 let stamp = file.stamp();
                 return Ok(Attempt::Unsettled(UnsettledFile {
@@ -230,4 +231,36 @@ fn has_settled<T: Document>(file: &FileSnapshot, first_seen: Instant) -> Result<
         |held: Duration| age.min(held).max(first_seen.elapsed()) >= SETTLE_TIME_UNDER_LOCK;
     Ok(quiet >= T::SETTLE_TIME
         && client_lock::held_for(&client_lock::path_for(file.path()))?.is_none_or(has_waited))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{model::Options, store::Store};
+
+    /// Its reader is held up over half a file, while the writer finishes and unlocks.
+    #[derive(Clone)]
+    struct Overtaken(Vec<u8>);
+
+    impl Document for Overtaken {
+        const SETTLE_TIME: Duration = Duration::ZERO;
+
+        fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, _: &Limits) -> Result<Self> {
+            if file.bytes() == b"whole" {
+                return Ok(Self(file.bytes().to_vec()));
+            }
+            fs::write(file.path(), "whole").unwrap();
+            Err(Error::corrupt("it is cut off"))
+        }
+    }
+
+    #[test]
+    fn a_file_that_is_finished_after_it_was_read_is_not_called_damaged() {
+        let root = tempfile::tempdir().unwrap();
+        let path = root.path().join("file");
+        fs::write(&path, "wh").unwrap();
+        let store = Store::new(root.path().to_owned(), Options::new());
+        let loaded = store.begin().load::<Overtaken>(&path).unwrap();
+        assert_eq!(loaded.content.as_ref().unwrap().0, b"whole");
+    }
 }
