@@ -1,6 +1,6 @@
 //! Recorded runs, read in pieces by processes that are killed at any byte of the journal.
 
-use std::{collections::BTreeMap, fs};
+use std::{collections::BTreeMap, fs, time::UNIX_EPOCH};
 
 use hive_core::{MessageState, Payload};
 use proptest::{prelude::*, sample::Index, test_runner::RngSeed};
@@ -92,6 +92,9 @@ proptest! {
         cut: Index,
     ) {
         let world = World::recorded(release);
+        // Otherwise a row that waits for a missing one would be given only by a slow look.
+        let hour_ago = UNIX_EPOCH.elapsed().unwrap().as_secs() - 3600;
+        world.team.transcripts().unwrap().iter().for_each(|it| set_modified(&it.path, hour_ago));
         let whole = news(&world.follow());
         let bytes = fs::read(world.journal()).unwrap();
         fs::write(world.journal(), &bytes[..cut.index(bytes.len())]).unwrap();
