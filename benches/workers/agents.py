@@ -10,7 +10,7 @@ import sys
 import time
 
 from client import releases
-from client.crew import processes_in, spawn
+from client.crew import is_sleeping, spawn, start_sleep
 from client.model import Agent
 from client.waiting import wait_until
 from client.world import World
@@ -45,13 +45,12 @@ def measure(world: World, lead: Lead, rounds: int) -> dict[str, list[float]]:
         terminal.say()
         times["spawned"].append(time_mail(lead, spawned, number, rounds))
 
-        spawned.start_call("Bash", command="touch asleep; sleep 30")
-        wait_until(lambda: "sleep 30" in processes_in(world.cwd), "the command to start")
+        start_sleep(world, spawned)
         started = time.perf_counter()
         if not agent.interrupt() or agent.state != "idle":
             sys.exit("the interrupt ended no turn")
         times["interrupt"].append((time.perf_counter() - started) * 1e3)
-        wait_until(lambda: "sleep 30" not in processes_in(world.cwd), "the command to end", 5)
+        wait_until(lambda: not is_sleeping(world), "the command to end", 5)
     return times
 
 

@@ -36,6 +36,16 @@ def take(lead: Lead, kind: type[P]) -> tuple[Message, P]:
     return found
 
 
+def start_sleep(world: World, model: Agent) -> None:
+    """Has the model start a long command, and waits until that runs."""
+    model.start_call("Bash", command="touch asleep; sleep 30")
+    wait_until(lambda: is_sleeping(world), "the command to start")
+
+
+def is_sleeping(world: World) -> bool:
+    return "sleep 30" in processes_in(world.cwd)
+
+
 def processes_in(folder: Path) -> list[str]:
     """The command lines of the processes that work in that folder, and of Hive's watchdogs."""
     found = []

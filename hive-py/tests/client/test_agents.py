@@ -22,8 +22,7 @@ from hive_core import (
 )
 from hive_core.aio import AsyncHive
 
-from .crew import processes_in, spawn, take
-from .model import Agent
+from .crew import is_sleeping, processes_in, spawn, start_sleep, take
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
@@ -39,11 +38,6 @@ def lead(world: World, hive: Hive) -> Iterator[Lead]:
 
 def presence(lead: Lead, name: str) -> tuple[str, str | None]:
     return next((it.state, it.reason) for it in lead.team.presence() if it.name == name)
-
-
-def start_sleep(world: World, model: Agent) -> None:
-    model.start_call("Bash", command="touch asleep; sleep 30")
-    wait_until(lambda: "sleep 30" in processes_in(world.cwd), "the command to start")
 
 
 def test_it_is_a_teammate_like_any_other(world: World, hive: Hive, lead: Lead) -> None:
@@ -142,7 +136,7 @@ def test_it_is_interrupted_killed_stopped_and_resumed(world: World, lead: Lead) 
     assert bob.interrupt()
     assert (bob.state, presence(lead, "bob")) == ("idle", ("idle", "interrupted"))
     assert take(lead, IdleNotification)[1].idle_reason == "interrupted"
-    wait_until(lambda: "sleep 30" not in processes_in(world.cwd), "the command to end", 10)
+    wait_until(lambda: not is_sleeping(world), "the command to end", 10)
     assert not bob.interrupt()
 
     lead.send("bob", "The word is quince")
@@ -216,7 +210,7 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     start_sleep(world, helper)
     assert (bob.state, bob.interrupt(), bob.state) == ("working", True, "idle")
     assert take(lead, IdleNotification)[1].result == "Delegated"
-    wait_until(lambda: "sleep 30" not in processes_in(world.cwd), "the command to end", 10)
+    wait_until(lambda: not is_sleeping(world), "the command to end", 10)
     while model.has_request():
         model.abandon()
 

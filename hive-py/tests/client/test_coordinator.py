@@ -13,7 +13,7 @@ from pathlib import Path
 import pytest
 from hive_core import Hive
 
-from .crew import processes_in
+from .crew import is_sleeping, processes_in, start_sleep
 from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
@@ -49,9 +49,6 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     for model in (one, two, three):
         model.mark = f"Your task: Study the {model.name}"
 
-    def is_sleeping() -> bool:
-        return "sleep 30" in processes_in(world.cwd)
-
     def remembers(model: Agent, word: str) -> bool:
         return word in json.dumps(model.request())
 
@@ -65,8 +62,7 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     team = hive.team("ops")
     one.call("Bash", command="echo quince")
     two.call("Bash", command="echo medlar")
-    two.start_call("Bash", command="touch asleep; sleep 30")
-    wait_until(is_sleeping, "the command to start")
+    start_sleep(world, two)
     wait_until(lambda: not any(team.inbox(f"worker-{n}").unread() for n in (1, 2)))
     first.kill()
     settles(lambda: processes_in(world.cwd), [])
@@ -123,10 +119,9 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     settles(lambda: processes_in(world.cwd), [])
     last.abandon()
     third = start("--patience", "4")
-    last.start_call("Bash", command="touch asleep; sleep 30")
-    wait_until(is_sleeping, "the command to start")
+    start_sleep(world, last)
     assert "interrupted" in last.heard()
-    wait_until(lambda: not is_sleeping(), "the command to end", 10)
+    wait_until(lambda: not is_sleeping(world), "the command to end", 10)
     last.say("Nothing is wrong with it")
 
     report = third.communicate(timeout=TIMEOUT)[0]
