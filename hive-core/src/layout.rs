@@ -18,6 +18,9 @@ pub(crate) const SESSIONS: &str = "sessions";
 pub(crate) const PEERS: &str = "hive-peers";
 /// One empty file for each session that Hive has run, whose path names its team and its member.
 pub(crate) const SESSION_LINKS: &str = "hive-sessions";
+/// An empty file that marks a root of the test kit, under which no real client is started.
+#[cfg(feature = "testing")]
+pub(crate) const SCRATCH_MARK: &str = ".hive-scratch";
 /// Where repair keeps what it changes.
 pub(crate) const BACKUPS: &str = "hive-backups";
 

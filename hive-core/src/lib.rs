@@ -85,6 +85,8 @@ mod team;
 mod hive;
 
 mod hook;
+#[cfg(feature = "testing")]
+mod testing;
 
 pub use jiff::Timestamp;
 pub use serde_json::Value;
@@ -95,6 +97,8 @@ pub use crate::agent::Agent;
 pub use crate::peer::Peer;
 #[cfg(unix)]
 pub use crate::store::fork::Fork;
+#[cfg(feature = "testing")]
+pub use crate::testing::{FakeAgent, ScratchRoot};
 pub use crate::{
     cancel::{CancelGuard, CancelToken},
     error::{Error, ErrorKind, Result},

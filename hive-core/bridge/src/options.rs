@@ -3,10 +3,10 @@
 use std::time::Duration;
 
 use hive_core::{
-    AskOptions, Budget, Draft, Durability, HistoryQuery, LaunchOptions, Limits, MemberOptions,
-    NewTask, Object, Options, Payload, PeerOptions, PeerSendOptions, PresenceOptions,
-    RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, Value,
-    WatchOptions,
+    AskOptions, Budget, Draft, Durability, FakeCallOptions, FakeSpend, HistoryQuery, LaunchOptions,
+    Limits, MemberOptions, NewTask, Object, Options, Payload, PeerOptions, PeerSendOptions,
+    PresenceOptions, RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions,
+    TimelineOptions, Value, WatchOptions,
     reflect::{Builder, Reflect, Shape},
 };
 
@@ -67,7 +67,7 @@ only_options!(
     ResumeOptions,
     Budget
 );
-only_options!(options_of_wait: AskOptions, PeerSendOptions);
+only_options!(options_of_wait: AskOptions, PeerSendOptions, FakeCallOptions, FakeSpend);
 
 impl Argument for NewTask {
     fn params(_: &'static str) -> Vec<Param> {

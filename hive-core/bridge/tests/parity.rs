@@ -10,14 +10,16 @@ use std::{
 
 use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
-    AskOptions, Budget, Draft, HistoryQuery, LaunchOptions, MemberOptions, NewTask, PeerOptions,
-    PeerSendOptions, PresenceOptions, RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate,
-    TeamOptions, TimelineOptions, WatchOptions, reflect::Builder,
+    AskOptions, Budget, Draft, FakeCallOptions, FakeSpend, HistoryQuery, LaunchOptions,
+    MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions,
+    ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, WatchOptions,
+    reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
 /// Calls for which each package has means of its own, such as a constructor or iteration.
-const NOT_IN_THE_TABLE: [&str; 6] = [
+const NOT_IN_THE_TABLE: [&str; 7] = [
+    "ScratchRoot.new",
     "Hive.open",
     "Hive.discover",
     "Watcher.events",
@@ -96,6 +98,8 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<AskOptions>(&[]),
         of::<Budget>(&[]),
         of::<Draft>(&["text"]),
+        of::<FakeCallOptions>(&[]),
+        of::<FakeSpend>(&[]),
         of::<HistoryQuery>(&[]),
         of::<LaunchOptions>(&of::<MemberOptions>(&[]).1),
         of::<MemberOptions>(&[]),

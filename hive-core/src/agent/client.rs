@@ -8,6 +8,8 @@ use std::{
     time::Duration,
 };
 
+#[cfg(feature = "testing")]
+use super::stand_in::start_process;
 use crate::{
     error::{Error, ErrorKind, Result},
     format::stream::{
@@ -52,7 +54,7 @@ impl Client {
         let (program, limits) = (PathBuf::from(command.get_program()), *op.limits());
         let (sender, inputs) = mpsc::channel();
         let outputs = sender.clone();
-        let process = ChildProcess::start(command, marker, limits.file_bytes, move |line, tail| {
+        let process = start_process(op, command, marker, move |line, tail| {
             let input = match line {
                 OutputLine::Whole(line) => match ClientOutput::parse(line, &limits) {
                     Ok(output) => output.map(Input::Output),
@@ -178,4 +180,14 @@ impl Client {
         };
         Error::new(kind, reason, "Check its arguments, folder and settings").at(&self.program)
     }
+}
+
+#[cfg(not(feature = "testing"))]
+fn start_process(
+    op: Operation<'_>,
+    command: Command,
+    marker: &str,
+    on_line: impl FnMut(OutputLine<'_>, &crate::store::child::OutputTail) + Send + 'static,
+) -> Result<ChildProcess> {
+    ChildProcess::start(command, marker, op.limits().file_bytes, on_line)
 }

@@ -8,6 +8,8 @@ mod command;
 mod mail_wait;
 mod slot;
 mod spend;
+#[cfg(feature = "testing")]
+mod stand_in;
 mod start;
 mod stop;
 mod supervisor;
@@ -23,6 +25,11 @@ use std::{
 
 pub(crate) use self::slot::TeamAgents;
 use self::{client::Input, slot::AgentSlot};
+#[cfg(feature = "testing")]
+pub(crate) use self::{
+    stand_in::{ClientStdout, set_stand_in},
+    supervisor::Route,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     mail::Inbox,

@@ -49,6 +49,14 @@ pub(crate) const SOCKET_INTERVAL: Duration = Duration::from_secs(2);
 /// For how long a session drops a message with the same text as that sender's last one.
 pub(crate) const REPEAT_WINDOW: Duration = Duration::from_secs(30);
 
+/// How many messages wait for a busy session before it drops the next.
+#[cfg(feature = "testing")]
+pub(crate) const MOST_QUEUED: usize = 50;
+
+/// The release that a fake agent behaves as, and says that it is.
+#[cfg(feature = "testing")]
+pub(crate) const IMITATED: &str = "2.1.358";
+
 /// A session drops a longer line, counted in UTF-16 units, and sends no notice of that.
 pub(crate) const LONGEST_SOCKET_LINE: usize = 1 << 20;
 

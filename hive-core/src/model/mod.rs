@@ -22,16 +22,20 @@ mod presence;
 #[doc(hidden)]
 pub mod reflect;
 #[cfg(not(feature = "bindings"))]
-mod reflect;
+pub(crate) mod reflect;
 mod report;
 mod roles;
 mod task;
 mod team;
+#[cfg(feature = "testing")]
+mod testing;
 mod timeline;
 mod transcripts;
 mod usage;
 mod watch;
 
+#[cfg(feature = "testing")]
+pub use self::testing::*;
 pub use self::{
     agent::*, background::*, cost::*, doctor::*, hook::*, listing::*, live_session::*, mail::*,
     options::*, payload::*, peer::*, presence::*, report::*, roles::*, task::*, team::*,

@@ -4,7 +4,8 @@ use std::{path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, LiveSession, ModelUsage,
-    OnCrash, Payload, Price, Prices, Task, TaskNotification, Team, TimelineReport, Usage,
+    OnCrash, Payload, Price, Prices, ScratchRoot, Task, TaskNotification, Team, TimelineReport,
+    Usage,
 };
 
 use crate::{
@@ -33,6 +34,8 @@ calls! {
             Some(root) => Root(Hive::open_with(root, options.core)?, options.timeout),
             None => Root(Hive::discover_with(options.core)?, options.timeout),
         },
+        /// Makes an empty root in the system's temporary folder.
+        Constructor make_scratch_root() -> ScratchRoot => ScratchRoot::new()?,
         Now version() -> String [is_private: true] => env!("CARGO_PKG_VERSION").into(),
 
         /// Reads a message's text. `None` unless it is a JSON object with a `type`.

@@ -7,6 +7,7 @@ mod peer;
 mod roles;
 mod tasks;
 mod team;
+mod testing;
 mod timeline;
 mod transcripts;
 mod watch;
@@ -60,6 +61,8 @@ targets! {
     Peer => peer::PEER,
     Session => transcripts::SESSION,
     BackgroundTracker => transcripts::BACKGROUND_TRACKER,
+    ScratchRoot => testing::SCRATCH_ROOT,
+    FakeAgent => testing::FAKE_AGENT,
 }
 
 /// The packages' classes. Each base is there once, before its subclasses.

@@ -35,7 +35,7 @@ const HIDDEN_TYPES: [&str; 7] = [
 pub(super) struct InboxLook(Instant, [Option<Version>; 2]);
 
 /// Where a message in an agent's inbox goes.
-pub(in crate::agent) enum Route<'a> {
+pub(crate) enum Route<'a> {
     /// To its model, after a change to that permission mode.
     Model {
         mode: Option<&'a str>,
@@ -47,7 +47,7 @@ pub(in crate::agent) enum Route<'a> {
 }
 
 impl<'a> Route<'a> {
-    pub(in crate::agent) fn of(message: &'a Message, agent: &str, lead: &str) -> Self {
+    pub(crate) fn of(message: &'a Message, agent: &str, lead: &str) -> Self {
         let is_from_lead = message.sender == lead;
         match &message.payload {
             _ if agent == lead && message.is_for_program_of(lead) => Self::Program,

@@ -17,7 +17,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-pub(super) use self::inbox::Route;
+pub(crate) use self::inbox::Route;
 use self::{
     ending::Ending,
     inbox::InboxLook,

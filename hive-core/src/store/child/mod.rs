@@ -2,6 +2,8 @@
 
 mod descendants;
 mod pipes;
+#[cfg(feature = "testing")]
+mod placeholder;
 #[cfg(unix)]
 mod watchdog;
 
@@ -14,6 +16,8 @@ use std::{
 };
 
 use self::descendants::{Descendants, Force};
+#[cfg(feature = "testing")]
+pub(crate) use self::placeholder::Placeholder;
 pub(crate) use self::{
     descendants::end_marked,
     pipes::{OutputLine, OutputTail},
