@@ -197,7 +197,8 @@ impl Hive {
         TaskList::named(self.store.clone(), name)
     }
 
-    /// Opens a session by its id, whether or not it has or still has a team.
+    /// Opens a session by its id, whether or not it has or still has a team. For a team whose
+    /// folder is gone, give its oldest lead's session.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -342,6 +343,9 @@ impl Hive {
 
     /// The timeline of a journal, from the entry that follows `after`, or from the first for 0. It
     /// then catches up and goes on, whether or not the team still exists.
+    ///
+    /// Under a root that has none of its team's files, it is only replayed, with a warning in the
+    /// log. Its entries then stop without `team_ended`.
     ///
     /// ```
     /// use hive_core::TimelineOptions;

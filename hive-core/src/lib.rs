@@ -25,6 +25,12 @@
 //! Every value is `Serialize` and `Deserialize`, in the shape that the Node package gives it. Hive
 //! logs through the `log` crate, under targets that start with `hive_core`.
 //!
+//! A time is serialised to the millisecond, and what is not Unicode in a path becomes U+FFFD.
+//! Values are also `Eq` and `Hash`, except for prices, and statuses and other words are `Display`
+//! and `FromStr`. A serialised error's advice keeps Rust's spelling of options.
+//!
+//! An open peer has one thread, and a running agent has four.
+//!
 //! The file format is unofficial, and this project is not Anthropic's.
 
 #![forbid(unsafe_code)]

@@ -74,13 +74,15 @@ record! {
     pub struct AgentStatus {
         /// The member's name.
         pub name: String,
-        /// What it is doing.
+        /// What it is doing. While its subagent runs in the background it is `working`, even after
+        /// its idle notice.
         pub state: AgentState,
         /// The id of its process, while that runs.
         pub pid: Option<u64>,
         /// The session that holds its context.
         pub session_id: String,
-        /// The tokens that count against its budget: input, cached or not, and output.
+        /// The tokens that count against its budget: input, cached or not, and output. A response's
+        /// output counts only when its turn ends, and a subagent's spend up to a second late.
         pub tokens: u64,
         /// What it has spent, by the client's own estimate.
         pub dollars: Dollars,
@@ -104,13 +106,17 @@ impl fmt::Debug for Variables {
 
 builder! {
     /// How to start an agent.
+    ///
+    /// The client gets none of the variables that tie a process to the session, the editor or the
+    /// tmux pane that started it, such as `CLAUDE_CODE_SESSION_ID`.
     #[derive(Default)]
     pub struct SpawnOptions {
         /// Its first message, from the lead. Without one, it waits for mail.
         prompt: Option<String>,
         /// The model that it runs on.
         model: Option<String>,
-        /// The name of an agent definition for the client to load.
+        /// The name of an agent definition for the client to load. An unknown one limits no tools,
+        /// and is listed in the agent's problems.
         agent_type: Option<String>,
         /// The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
         permission_mode: Option<String>,
@@ -120,15 +126,19 @@ builder! {
         cwd: Option<PathBuf>,
         /// Variables to add to this process's environment. Their values are never stored.
         env: Option<Variables>,
-        /// Further arguments for the client, such as `--allowedTools` and its values.
+        /// Further arguments for the client, such as `--allowedTools` and its values. One that
+        /// would undo Hive's own is refused.
         args: Vec<String>,
-        /// The client's program. The default is `claude`, on the `PATH`.
+        /// The client's program. The default is `claude`, on the `PATH`. On Windows, name a `.cmd`
+        /// file in full.
         program: Option<PathBuf>,
         /// How many tokens it may spend in all its runs: input, cached or not, and output.
         token_budget: Option<u64>,
         /// How many dollars it may spend in all its runs, by the client's own estimate.
         dollar_budget: Option<f64>,
-        /// Whether mail resumes it after a stop or a crash, until the lead is closed.
+        /// Whether mail resumes it after a stop or a crash, until the lead is closed. Each message
+        /// does so at most once, and mail from before a stop does not. After the lead is closed or
+        /// the program has ended, the option rests until the next `resume`.
         resume_on_mail: bool,
     }
 }

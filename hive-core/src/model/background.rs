@@ -9,6 +9,14 @@ use crate::error::Result;
 
 record! {
     /// One run of a background command or agent.
+    ///
+    /// A run counts as `killed` when `TaskStop` ends it or its monitor expires. So does one that
+    /// leaves a stream's list of running tasks, or whose lead's process exits, with no word of its
+    /// end. Its `error` then says so, and a command's own process may still be running.
+    ///
+    /// A stream tells an end in two rows, so a poll between them lacks the summary. Transcripts
+    /// give an agent's counters only at its end. The oldest clients list a teammate as a task that
+    /// never ends.
     #[derive(Default, Eq, Hash)]
     pub struct BackgroundTask {
         /// The task's id, which it keeps when it is resumed.
@@ -72,7 +80,8 @@ words! {
         LocalWorkflow = "local_workflow",
         /// A monitor on an MCP server.
         MonitorMcp = "monitor_mcp",
-        /// The client's own tidying of its memory.
+        /// The client's own tidying of its memory. This kind, the remote agent and the monitor are
+        /// only reported, and were not observed.
         Dream = "dream",
     }
     /// A kind that Hive does not know. It is `unknown` where nothing names the kind.

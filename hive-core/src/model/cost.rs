@@ -10,6 +10,11 @@ use crate::error::{Error, ErrorKind, Result};
 
 record! {
     /// What a million tokens of one model cost, in any currency.
+    ///
+    /// Where an optional part was used and has no price, the standard rate stands in, or nothing
+    /// for a search, and a report lists the model as unpriced. Without long-input rates, it holds
+    /// at any length. Input is counted in steps of 100,000 tokens, so a threshold between two steps
+    /// is listed too.
     #[derive(Copy)]
     pub struct Price {
         /// Input that no cache held.

@@ -6,7 +6,8 @@ use super::reflect::*;
 use crate::error::{Error, Result};
 
 record! {
-    /// One thing that is wrong.
+    /// One thing that is wrong. Beside running agents it can be an edit that is half done, so each
+    /// repair looks again first.
     #[derive(Eq, Hash)]
     pub struct Finding {
         /// What sort of thing.
@@ -33,17 +34,21 @@ impl fmt::Display for Finding {
 words! {
     /// What sort of thing is wrong.
     pub enum FindingKind {
-        /// A file or folder that cannot be read.
+        /// A file or folder that cannot be read. Repair leaves one that is past a limit, may not be
+        /// read, or is not a regular file.
         DamagedFile = "damaged_file",
         /// A file with a BOM or in UTF-16, which Hive reads but the client does not.
         ForeignEncoding = "foreign_encoding",
-        /// A row that the client would drop or stop at.
+        /// A row that the client would drop or stop at. Repair mends its time, summary or colour,
+        /// but not a member without a name.
         BadRow = "bad_row",
-        /// A task that the client would hide.
+        /// A task that the client would hide. Repair mends a `null`, a missing key or a numeric id,
+        /// but not a status or an id that the client does not have.
         HiddenTask = "hidden_task",
         /// A lock whose holder is gone.
         StaleLock = "stale_lock",
         /// A file at a lock's path, or something inside a lock, which blocks the client for good.
+        /// Repair leaves it if it is fresh, is locked, or names a running process.
         JammedLock = "jammed_lock",
         /// A temporary file or folder that a dead writer left.
         Leftover = "leftover",
@@ -55,7 +60,8 @@ words! {
         DependencyCycle = "dependency_cycle",
         /// An unfinished task whose owner is not in the team.
         OrphanedTask = "orphaned_task",
-        /// Unread mail that no member will look at.
+        /// Unread mail that no member will look at. It is for a non-member, in `teams/default`, in
+        /// a split team's wrong folder, or for a lead that reads none.
         StrandedMail = "stranded_mail",
         /// A team whose config and inboxes are in two folders.
         SplitTeam = "split_team",

@@ -24,7 +24,8 @@ record! {
         pub text: String,
         /// A few words that the client shows as a preview.
         pub summary: Option<String>,
-        /// When it was sent. Clocks can go backwards: the order in the inbox is the true order.
+        /// When it was sent. Clocks can go backwards: the order in the inbox is the true order. A
+        /// time without a zone is left out, and listed as a problem.
         pub timestamp: Option<Timestamp>,
         /// The sender's colour.
         pub color: Option<String>,
@@ -109,7 +110,9 @@ builder! {
         id: Option<String>,
         /// Keys of the caller's for the row.
         extra: Object,
-        /// Whether to deliver even to a name that is not in the roster.
+        /// Whether to deliver even to a name that is not in the roster. Those in an app's
+        /// `members.meta.json` count as members here, and so does anyone with an inbox in a team
+        /// without a config.
         allow_unknown: bool,
     }
     with {

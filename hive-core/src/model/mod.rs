@@ -1,6 +1,10 @@
 //! The public values, each declared here and nowhere else. Nothing here does I/O.
 //!
 //! The records of Python and TypeScript are generated from these, docs included.
+//!
+//! Values have public fields, since they are snapshots, and fields can be matched and moved.
+//! `#[non_exhaustive]` lets them grow, and each value that the client may extend has a case for the
+//! rest. Handles and options keep their fields private.
 
 #[macro_use]
 mod declare;

@@ -9,6 +9,10 @@ use crate::error::{Error, Result};
 
 record! {
     /// One member's state, with its evidence.
+    ///
+    /// A sign that is dated over 2 s in the future does not count. The registry does not say whose
+    /// dialog is open, so that is taken to be for the last call that has no result. An interrupt
+    /// before the model has answered shows only a second after the lead's whole process is idle.
     #[derive(Eq, Hash)]
     pub struct Presence {
         /// The member.

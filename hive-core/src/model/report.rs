@@ -22,7 +22,8 @@ record! {
         pub members: BTreeMap<String, WorkReport>,
         /// The agents that are not known to be members, together.
         pub subagents: WorkReport,
-        /// All of the above.
+        /// All of the above. Its messages include those of senders who are no members, such as
+        /// `user`.
         pub total: WorkReport,
         /// What could not be read, so that these figures may be too low.
         pub problems: Vec<Problem>,
@@ -48,6 +49,7 @@ record! {
         /// When it was deleted, unless that was by its team's end.
         pub removed_at: Option<Timestamp>,
         /// How long it was in progress, in milliseconds. `None` if it was never seen in progress.
+        /// One that is still in progress counts until the latest entry.
         pub duration_ms: Option<u64>,
         /// The part of that time for which each owner had it.
         pub duration_ms_by_owner: BTreeMap<String, u64>,

@@ -63,7 +63,7 @@ record! {
 }
 
 record! {
-    /// Some of the lead's unread mail.
+    /// Some of the lead's unread mail. It has up to 32 messages.
     #[derive(Default, Eq, Hash)]
     pub struct Batch {
         /// The stream-json line that gives `messages` to the model, if there are any. No text can
@@ -84,7 +84,9 @@ record! {
         pub member: Member,
         /// The program and its arguments.
         pub command: Vec<String>,
-        /// The variables to add to its environment.
+        /// The variables to add to its environment. They name the team's task list, which an
+        /// inherited variable would otherwise change, and a root other than the default, where the
+        /// client then looks for its login.
         pub env: BTreeMap<String, String>,
     }
 }
@@ -120,7 +122,9 @@ builder! {
     #[derive(Copy, Default)]
     pub struct AskOptions {
         /// Whether the final text of the turn that took the question counts too, as it does when a
-        /// model answers without sending a message. A turn that fails is then an error at once.
+        /// model answers without sending a message. A turn that fails is then an error at once. The
+        /// text comes as a message whose id starts with `turn-`, and a slow `Stop` hook's first run
+        /// can make it come too early.
         accept_final_text: bool,
     }
 }

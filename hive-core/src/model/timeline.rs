@@ -270,7 +270,8 @@ entries! {
         /// The config now.
         config: TeamConfig,
     }
-    /// The team's folder is gone, or is another team's.
+    /// The team's folder is gone, or is another team's. If nobody saw that happen, its time is the
+    /// last at which the team is known to have run.
     "team_ended" => TeamEnded {}
     /// Something could not be read, so entries may be missing. Each problem is told once.
     "problem" => Problem {
@@ -289,7 +290,9 @@ record! {
     /// One message to one recipient, as a timeline first learned of it.
     #[derive(Eq, Hash)]
     pub struct TimelineMessage {
-        /// The id that its sender gave it, or a derived one if no trace of the message has that.
+        /// The id that its sender gave it, or a derived one if no trace of the message has that. If
+        /// equal texts from one outside sender were removed while nobody was polling, a later one's
+        /// id can go to an earlier one.
         pub id: String,
         /// Who sent it.
         pub sender: String,
@@ -341,7 +344,8 @@ builder! {
     /// Where a timeline is kept, and how it looks.
     #[derive(Default)]
     pub struct TimelineOptions {
-        /// A file to keep the entries in. One that has some already is carried on.
+        /// A file to keep the entries in. One that has some already is carried on. It is `conflict`
+        /// if it has a writer, or is another or an earlier team's.
         journal: Option<PathBuf>,
         /// Gives only what follows the entry with this `seq`. It needs a `journal`.
         after: Option<u64>,

@@ -12,6 +12,15 @@ use crate::{
 
 record! {
     /// One message to one recipient.
+    ///
+    /// A failed send is no message, and a broadcast is one for each recipient. The prompt that
+    /// starts a teammate in the lead's process is a message from the lead. Entries are ordered by
+    /// time, but never against their order in an inbox.
+    ///
+    /// Older clients show a teammate its mail from `user` without a frame, so such a message is
+    /// lost with the team's folder. They do not mark typed turns either, so a typed turn that is
+    /// only a frame counts as mail. A recent client can show a message before it removes the row,
+    /// and until then the frame is a second entry.
     #[derive(Eq, Hash)]
     pub struct HistoryEntry {
         /// The message's id, or one derived from the transcript if nothing records that.
@@ -20,7 +29,8 @@ record! {
         pub sender: String,
         /// Who it was for.
         pub recipient: String,
-        /// Prose, or a payload's JSON.
+        /// Prose, or a payload's JSON. Relayed mail that is known only by its frame keeps the
+        /// backslash before an escaped `@`.
         pub text: String,
         /// A few words that the client shows as a preview.
         pub summary: Option<String>,
@@ -30,11 +40,13 @@ record! {
         pub timestamp: Option<Timestamp>,
         /// The typed form of the text, if that is a JSON object with a `type`.
         pub payload: Option<Payload>,
-        /// How far it has come.
+        /// How far it has come. Mail to another session stops at `taken`.
         pub state: MessageState,
         /// Its place, for a query's `after` and `before`.
         pub cursor: String,
-        /// The way that it took.
+        /// The way that it took. It is `team` between members, `session` to or from another
+        /// session, and `main` to the agent in whose process the sender runs. A subagent's name is
+        /// its id.
         pub route: MessageRoute = default,
     }
 }

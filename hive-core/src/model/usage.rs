@@ -28,6 +28,11 @@ record! {
 
 record! {
     /// What one agent, or a group of them, has spent and done.
+    ///
+    /// Each response counts once, for the file that had it first, with the largest value seen for
+    /// each counter. So a fork has only its own spend. A lead has that of every session that it
+    /// went on in, and what it spent before it made its team. An advisor's tokens count under its
+    /// own model, and responses that the client made up do not count.
     #[derive(Default, Eq, Hash)]
     pub struct Usage {
         /// Responses received.
@@ -53,7 +58,8 @@ record! {
         /// Responses whose last row was never written, so that their output is counted too low.
         pub placeholder_responses: u64 = default,
         /// The client's own total, side requests included. A total or a session has one, once the
-        /// client has recorded it for all of that spend. A member has none.
+        /// client has recorded it for all of that spend. A member has none. Nor has a fork whose
+        /// client went on counting from its parent's total.
         pub client_cost: Option<Dollars> = default,
         /// The tokens in the client's own totals that no row of a transcript accounts for.
         pub uncounted_tokens: u64 = default,

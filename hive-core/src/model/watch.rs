@@ -116,7 +116,8 @@ events! {
     "session_started" => SessionStarted { team: Option<String>, session: LiveSession }
     /// A running session got another status, name, id, folder or team, or became reachable.
     "session_changed" => SessionChanged { team: Option<String>, session: LiveSession, before: LiveSession }
-    /// A session exited or was killed.
+    /// A session exited or was killed. A kill changes no file, so it shows only at the next regular
+    /// look.
     "session_ended" => SessionEnded { team: Option<String>, session: LiveSession }
     /// Something can no longer be read. It is reported once, and watching goes on.
     "problem" => Problem as ProblemFound { team: Option<String>, problem: Problem }
@@ -124,6 +125,9 @@ events! {
 
 builder! {
     /// How a watcher looks.
+    ///
+    /// Even with notifications, it looks at everything every 1 to 30 s, depending on what that
+    /// costs. That regular look is what notices transcripts and silence, for presence.
     #[derive(Copy, Default)]
     pub struct WatchOptions {
         /// Whether to poll even where the system has notifications, as network folders need.

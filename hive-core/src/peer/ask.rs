@@ -25,6 +25,9 @@ impl Peer {
     /// that gave up, the next waits for the end of the turn that took it. Other messages are left for
     /// [`receive`](Self::receive), as is a reply that comes too late.
     ///
+    /// A `Stop` hook can carry a turn on. So while the session stays busy without a further row, a
+    /// text is taken as final only after 2 s, or after 30 s if no earlier turn was found.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let hive = hive_core::Hive::open(&root)?;

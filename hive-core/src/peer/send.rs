@@ -74,6 +74,11 @@ impl Peer {
 
     /// What has become of a message, as far as is known now.
     ///
+    /// The client reports the first of several drops at once, and the others up to 5 s later. A
+    /// message that a hook has blocked is `refused` once the session has been idle for 2 s, and a
+    /// headless session loses those that it took together with it. At an address that no record
+    /// names, no message is ever `seen`.
+    ///
     /// ```
     /// use hive_core::{DropReason, PeerMessageState};
     ///

@@ -3,6 +3,19 @@
 //! The `follower` reads the transcripts and the team's files, and puts what is new in order.
 //! `messages`, `tasks` and `roster` each know what the entries so far have told, and add to the
 //! `log` only what they have not. The `journal` brings a new process to the same point.
+//!
+//! Keeping the order takes a few waits. Anything else is given as soon as it is written.
+//!
+//! - An agent's message, or a change of its own task, roster entry or presence, waits up to 300 ms
+//!   for its transcript. If an overloaded client takes longer, that entry comes early.
+//! - Prose to a busy agent that may have taken earlier mail unobserved waits for its turn's end.
+//! - A row that was written before its parent waits for the parent, for 300 ms of quiet, or until
+//!   the file has gone on for 2 s (see "late rows" in `releases`).
+//! - The end of a turn without a word waits for the next row, or for 300 ms of silence (see "empty
+//!   response").
+//! - The end of a turn that no row marks waits for the next prompt, an idle notice, or 2 s of
+//!   silence, and 30 s if the response looks unfinished (see "no stop reason").
+//! - If `Stop` hooks ran after the turn before, an end waits for their row, for up to 10 minutes.
 
 mod follower;
 mod hidden_mail;
@@ -50,6 +63,13 @@ use crate::{
 /// What has happened in a team or a session so far, and then what happens.
 ///
 /// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts too.
+///
+/// A lead's entries from before it made its team come before `team_started`. A change of a task or
+/// a member can come a moment before another member's tool call that caused it, and an idle notice
+/// that was removed unread can follow its sender's next message. A member who came and went while
+/// nobody was polling can have entries but no `member_added`.
+///
+/// It keeps every message's text in memory, and at most a few hundred bytes for each other entry.
 ///
 /// ```
 /// use hive_core::{EntryKind, Hive};

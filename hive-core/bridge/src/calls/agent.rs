@@ -9,6 +9,9 @@ calls! {
     ///
     /// It runs until it is stopped, its lead is closed or this program ends. Its properties follow a
     /// process that this program runs. For any other, they are as of the last `Lead.agent`.
+    ///
+    /// Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
+    /// its problems. The messages that came with it are delivered.
     AGENT = Agent(agent: &Agent) [python_repr: REPR] {
         /// The member's name.
         Property name() -> String => agent.name().into(),
@@ -30,10 +33,13 @@ calls! {
         Io say(text: String) -> () [lane: Some("`say ${this.name}`")] => agent.say(&text)?,
         /// Ends its process and all that this has started. It frees its unfinished tasks, and gives
         /// them. It stays in the roster, and its mail waits. Stopping twice is no error.
+        ///
+        /// It interrupts the turn, closes the input and sends SIGTERM, and kills the process after
+        /// 3 s. The descendants then get SIGTERM, and SIGKILL after 1 s, as they do after a crash.
         Io stop() -> Vec<Task> => agent.stop()?,
         /// Starts a stopped or crashed agent again, with its context, and returns when it is ready.
         /// It takes the mail that has waited, and is otherwise idle. A running one only gets the
-        /// new budgets.
+        /// new budgets. It goes on in the permission mode that it was last in.
         Io resume(options: ResumeOptions) -> () => agent.resume_with(options)?,
     }
 }

@@ -85,7 +85,8 @@ calls! {
         /// What the usage cost. A model's price also holds for its dated releases.
         Now cost(usage: Usage, prices: Prices) -> f64
             [method: Some(("Usage", "cost"))] => usage.cost(&prices)?,
-        /// What each model cost, and which of them could not be priced in full.
+        /// What each model cost, and which of them could not be priced in full. The whole table of
+        /// prices is passed on each call, so in a loop keep only the models that you use.
         Now cost_report(usage: Usage, prices: Prices) -> CostReport
             [method: Some(("Usage", "cost_report"))] => usage.cost_report(&prices),
         /// The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`.

@@ -34,7 +34,8 @@ calls! {
         Now task_list(name: String) -> TaskList => hive.task_list(&name)?,
         /// Watches every team and task list. The root need not exist yet.
         Io watch(options: WatchOptions) -> Watcher => hive.watch_with(options)?,
-        /// Opens a session by its id, whether or not it has or still has a team.
+        /// Opens a session by its id, whether or not it has or still has a team. For a team whose
+        /// folder is gone, give its oldest lead's session.
         Io session(id: String) -> Session => hive.session(&id)?,
         /// The sessions of the past and the present, newest first, each with its team.
         Io sessions() -> Listing<SessionInfo> => hive.sessions()?,
@@ -59,6 +60,13 @@ calls! {
         Now background_tracker() -> BackgroundTracker => hive.background_tracker(),
         /// The timeline of a journal, from the entry that follows `after`. It then catches up and
         /// goes on, whether or not the team still exists.
+        ///
+        /// Under a root that has none of its team's files, it is only replayed, with a warning in
+        /// the log. Its entries then stop without `team_ended`.
+        ///
+        /// It fails as `not_found` if there is no such file, as `conflict` if it has a writer, as
+        /// `corrupt` if it is damaged or a newer Hive's, and as `invalid_input` if it ends before
+        /// `after`.
         Io resume_timeline(path: PathBuf, after: Next<u64>, options: WatchOptions) -> Timeline
             [hides: &["live_sessions"]] => hive.resume_timeline_with(path, after.0.unwrap_or(0), options)?,
         /// The entries of a journal that follow `after`. It only reads, so the journal can have a

@@ -33,6 +33,11 @@ calls! {
         Io reply(message: PeerMessage, text: String) -> PeerReceipt [lane: REPLY_TO]
             => me.reply(&message, &text)?,
         /// What has become of a message, as far as is known now.
+        ///
+        /// The client reports the first of several drops at once, and the others up to 5 s later. A
+        /// message that a hook has blocked is `refused` once the session has been idle for 2 s, and
+        /// a headless session loses those that it took together with it. At an address that no
+        /// record names, no message is ever `seen`.
         Io message_state(receipt: PeerReceipt) -> PeerMessageState => me.message_state(&receipt)?,
         /// Why a message was dropped. `None` in any other state.
         Io drop_reason(receipt: PeerReceipt) -> Option<DropReason> => me.drop_reason(&receipt)?,
@@ -43,6 +48,10 @@ calls! {
         /// Sends a question, and gives the reply, or else the final text of the turn that took it.
         ///
         /// It fails as `conflict` as soon as the question cannot arrive, or that turn fails.
+        ///
+        /// A `Stop` hook can carry a turn on. So while the session stays busy without a further
+        /// row, a text is taken as final only after 2 s, or after 30 s if no earlier turn was
+        /// found.
         Wait ask(to: Destination, text: String, options: PeerSendOptions, timeout: Deadline) -> PeerMessage
             [takes_messages: true] => me.ask_with(to, &text, timeout.0, options)?,
         /// The messages that have arrived, waiting for some. Each is given once. Whatever arrived
@@ -52,7 +61,8 @@ calls! {
         /// Undoes one of those two calls.
         Now put_back(messages: Vec<PeerMessage>, problems: Vec<Problem>) -> () [is_private: true]
             => me.put_back(messages, problems),
-        /// Removes its record and its sockets. Its waits end as `cancelled`.
+        /// Removes its record and its sockets. Its waits end as `cancelled`. The senders of
+        /// messages that it has not received are told that those were dropped.
         Now close() -> () [closes: true] => me.close()?,
     }
 }

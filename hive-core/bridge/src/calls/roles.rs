@@ -39,6 +39,9 @@ calls! {
         ///
         /// Asks to one member run one at a time, and other mail stays unread. It fails as `timeout`
         /// if no answer comes.
+        ///
+        /// A late answer to an ask that timed out counts too, and a `receive` that runs at the same
+        /// time can also see the answer.
         Wait ask(to: String, text: Draft, options: AskOptions, timeout: Deadline) -> Message
             [hides: ADDRESSING] => me.ask_with(&to, text, timeout.0, options)?,
     }
@@ -77,6 +80,10 @@ calls! {
         /// Starts a real client with no terminal as a new member, and returns when it is ready. If
         /// it cannot start, the error has its own words, and nobody is added. Under the lead's own
         /// name, it starts a headless lead. By default, it waits for a minute.
+        ///
+        /// A name that is taken is `already_exists`: resume an agent of an earlier run instead.
+        /// Once a headless lead is stopped, the program gets all the mail again. A teammate that
+        /// its model shuts down stays in the roster until you remove it.
         Io spawn(name: String, options: SpawnOptions) -> Agent => lead.spawn(&name, options)?,
         /// The handle of a member that was spawned, in this run of the program or an earlier one.
         Io agent(name: String) -> Agent => lead.agent(&name)?,
@@ -86,7 +93,8 @@ calls! {
         /// Stops every agent of this team that this program runs, and frees their tasks.
         Io close() -> () [closes: true] => lead.close()?,
         /// Adds a member, and gives the command that starts a real teammate as it, in a terminal.
-        /// A prompt becomes its first message.
+        /// A prompt becomes its first message. A value that starts with `-` or holds a control
+        /// character is refused.
         Io register(name: String, options: LaunchOptions) -> Launch [lane: Some("this.team.path")]
             => lead.register(&name, options)?,
         /// Lets a permission request's tool call run, with `input` as its arguments if that is given.
@@ -102,7 +110,8 @@ calls! {
                     return Err(Failure::invalid(message.into()));
                 }
             },
-        /// Refuses a permission request. The model is told the reason.
+        /// Refuses a permission request. The model is told the reason. If this handle's last answer
+        /// allowed the request and is still unread, that is taken back.
         Io deny(request: Message, reason: String) -> Receipt => lead.deny(&request, &reason)?,
         /// Approves a plan. The teammate goes on in that permission mode, or else in `default`.
         Io approve_plan(request: Message, permission_mode: Option<String>) -> Receipt
@@ -120,7 +129,8 @@ calls! {
             Some(ids) => lead.wait_until_done_with(ids, timeout.0)?,
             None => lead.wait_until_done(timeout.0)?,
         },
-        /// Frees the unfinished tasks of owners who have left or shut down, and gives them.
+        /// Frees the unfinished tasks of owners who have left or shut down, and gives them. For a
+        /// process that died without a word, remove its member.
         Io reclaim_tasks() -> Vec<Task> => lead.reclaim_tasks()?,
     }
 }

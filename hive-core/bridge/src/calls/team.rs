@@ -14,7 +14,8 @@ use crate::{args::Deadline, edit::Edit, options::Drafts};
 const RECIPIENT: Option<&str> = Some("this.inbox(to).path");
 
 calls! {
-    /// One team. Once it has ended, calls that need it fail as `not_found`.
+    /// One team. Once it has ended, calls that need it fail as `not_found`. Its mail and tasks are
+    /// still read from their paths, and so show those of a later team of the same name.
     TEAM = Team(team: &Team) extends RECORDED_TEAM [identity: Some("path"), python_repr: PLACE_REPR] {
         /// The team's name.
         Property name() -> String => team.name().into(),

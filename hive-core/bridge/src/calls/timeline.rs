@@ -10,6 +10,14 @@ calls! {
     /// What has happened so far, and then what happens. Iterate it until the team ends, or poll it.
     ///
     /// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts.
+    ///
+    /// A lead's entries from before it made its team come before `team_started`. A change of a task
+    /// or a member can come a moment before another member's tool call that caused it, and an idle
+    /// notice that was removed unread can follow its sender's next message. A member who came and
+    /// went while nobody was polling can have entries but no `member_added`.
+    ///
+    /// It keeps every message's text in memory, and at most a few hundred bytes for each other
+    /// entry.
     TIMELINE = Timeline(timeline: &Timeline) [is_event_source: true, python_repr: REPR] {
         /// Whether the team has ended, and you have had its last entry. That frees the journal.
         Getter has_ended() -> bool [follows_items: true] => timeline.has_ended(),

@@ -76,6 +76,9 @@ impl Payload {
 
 record! {
     /// A payload that Hive has no type for, kept whole.
+    ///
+    /// In case the client adds more types, prose is also refused if its `type` ends in `_request`,
+    /// `_response`, `_notification`, `_update`, `_approved` or `_rejected`. Send such JSON as this.
     #[derive(Eq, Hash)]
     pub struct UnknownPayload tagged ("type", "unknown") {
         /// Its own `type`.

@@ -165,13 +165,15 @@ payloads! {
         optional {
             /// When it went idle.
             timestamp: Timestamp = "timestamp",
-            /// Why, such as `available`.
+            /// Why, such as `available`. It is `interrupted` or `failed` if the turn did not
+            /// complete.
             idle_reason: String = "idleReason",
             /// `[to <peer>] <summary>`, after a message to a peer.
             summary: String = "summary",
             /// The turn's last words.
             result: String = "result",
-            /// What went wrong, if the turn failed.
+            /// What went wrong, if the turn failed. An agent that Hive runs gives the API's error
+            /// and the end of its standard error.
             failure_reason: String = "failureReason",
         }
     }

@@ -45,6 +45,9 @@ impl Participant {
     /// Rows have no reply-to key, so the answer is that member's first prose message after the
     /// question. For the same reason, this member's asks to one member run one at a time.
     ///
+    /// A late answer to an ask that timed out counts too, and a `receive` that runs at the same
+    /// time can also see the answer.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;

@@ -1,4 +1,7 @@
 //! Being in a team: as a teammate, as its lead, or as the relay to a headless lead.
+//!
+//! Each of those holds a `Team`, and a `Team` makes them, so a module outside `team` would make a
+//! cycle.
 
 mod answer;
 mod ask;

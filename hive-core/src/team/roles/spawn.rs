@@ -21,6 +21,10 @@ impl Lead {
     /// Under the lead's own name, it starts a headless lead. Its model then gets the lead's mail,
     /// and [`receive`](crate::Participant::receive) gives only what a program has to act on.
     ///
+    /// A name that is taken is `already_exists`: resume an agent of an earlier run instead. Once a
+    /// headless lead is stopped, the program gets all the mail again. A teammate that its model
+    /// shuts down stays in the roster until you remove it.
+    ///
     /// ```no_run
     /// use hive_core::{Payload, SpawnOptions};
     /// use std::time::Duration;
