@@ -106,6 +106,10 @@ impl Arrivals {
         !self.waiting.is_empty()
     }
 
+    pub(super) fn holds(&self, label: Label) -> bool {
+        self.waiting.iter().any(|arrival| arrival.label == label)
+    }
+
     pub(super) fn take_all(&mut self) -> Vec<(Timestamp, Label)> {
         self.waiting.drain(..).map(|arrival| (arrival.sent, arrival.label)).collect()
     }

@@ -32,6 +32,8 @@ pub(super) struct Messages {
     by_seq: HashMap<u64, Label>,
     pairs: HashMap<(String, String), Pair>,
     ranks_given: usize,
+    /// The requests for permission, by their ids.
+    requests: HashMap<String, Label>,
 }
 
 struct TrackedMessage {
@@ -39,6 +41,8 @@ struct TrackedMessage {
     pair: (String, String),
     rank: Rank,
     extra: Object,
+    /// The id of the request for permission that it answers.
+    answers: Option<String>,
     /// The `seq` of its entry, and the last state that was told.
     told: Option<(u64, MessageState)>,
     /// Its traces, until it has an entry for the journal to tie them to.
@@ -203,14 +207,29 @@ impl Messages {
         self.table.get(self.all[label].number).map(|message| message.traces).unwrap_or_default()
     }
 
-    /// Tells of the message, and first of the earlier ones between its two names.
+    /// The request for permission that the message answers, if that has no entry yet.
+    pub(super) fn untold_request(&self, answer: Label) -> Option<Label> {
+        let request = *self.requests.get(self.all[answer].answers.as_ref()?)?;
+        let is_anothers = self.all[request].pair != self.all[answer].pair;
+        (is_anothers && !self.is_told(request)).then_some(request)
+    }
+
+    /// Tells of the message, and first of the earlier ones between its two names. An answer follows
+    /// its request.
     pub(super) fn tell(&mut self, label: Label, log: &mut EntryLog) {
-        while !self.is_told(label)
-            && let Some(pair) = self.pairs.get_mut(&self.all[label].pair)
-            && let Some((_, next)) = pair.untold.pop_first()
-        {
+        while let Some(next) = self.next_until(label) {
+            let request = self.untold_request(next);
+            while let Some(earlier) = request.and_then(|request| self.next_until(request)) {
+                self.tell_one(earlier, log);
+            }
             self.tell_one(next, log);
         }
+    }
+
+    /// Takes the first untold message between the two names of that one, until it has been told.
+    fn next_until(&mut self, label: Label) -> Option<Label> {
+        let tracked = Some(&self.all[label]).filter(|tracked| tracked.told.is_none())?;
+        self.pairs.get_mut(&tracked.pair)?.untold.pop_first().map(|(_, next)| next)
     }
 
     pub(super) fn tell_state(
@@ -282,13 +301,20 @@ impl Messages {
     }
 
     fn track(&mut self, number: usize) -> Label {
-        let (label, mut pair) = (self.all.len(), Default::default());
+        let (label, mut pair, mut answers) = (self.all.len(), Default::default(), None);
         self.table.change(number, |message| {
             message.label = Some(label);
             pair = (message.sender.clone(), names::path_name(&message.recipient));
+            match Payload::parse(&message.text) {
+                Some(Payload::PermissionRequest(it)) => {
+                    _ = self.requests.insert(it.request_id, label)
+                }
+                Some(Payload::PermissionResponse(it)) => answers = Some(it.request_id),
+                _ => {}
+            }
         });
         let (rank, extra, untied) = ((Timestamp::MIN, 0), Object::new(), Vec::new());
-        self.all.push(TrackedMessage { number, pair, rank, extra, told: None, untied });
+        self.all.push(TrackedMessage { number, pair, rank, extra, answers, told: None, untied });
         label
     }
 

@@ -32,6 +32,7 @@ impl Follower {
         let last_call = due.iter().rfind(|(_, it)| is_call(it)).map(|(time, _)| *time);
         let mut has_held_task = false;
         let must_wait = |(time, due): &mut (Timestamp, Due)| match due {
+            Due::Message(label) | Due::Taken(label) if self.is_ahead_of_its_request(*label) => true,
             Due::Taken(label) => self.is_behind(self.messages.recipient(*label), *time),
             Due::TaskFile(task) if Some(*time) > last_call => {
                 has_held_task |= task.owner.as_ref().is_some_and(|it| self.is_behind(it, *time));
@@ -50,6 +51,11 @@ impl Follower {
         !self.messages.is_told(*label)
             && !self.messages.traces(*label).call
             && self.messages.sent_at(*label).is_some_and(|sent| self.is_behind(&frame.sender, sent))
+    }
+
+    /// A program can answer a request while that still waits for its sender's transcript.
+    fn is_ahead_of_its_request(&self, answer: Label) -> bool {
+        self.messages.untold_request(answer).is_some_and(|request| self.arrivals.holds(request))
     }
 
     pub(super) fn ready_messages(&mut self, has_ended: bool) -> Vec<(Timestamp, Label)> {

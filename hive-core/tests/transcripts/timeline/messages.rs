@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, fs};
 
-use hive_core::{Draft, MessageRoute, MessageState, TimelineMessage, Timestamp};
+use hive_core::{Draft, MemberOptions, MessageRoute, MessageState, TimelineMessage, Timestamp};
 
 use super::*;
 
@@ -192,6 +192,28 @@ fn a_request_and_its_answer_are_told_once_as_messages_and_once_as_permissions() 
         "bob permission_answered true",
     ];
     assert_eq!(only(&entries, |it| it == "message" || it.starts_with("permission")), expected);
+}
+
+#[test]
+fn an_answer_that_is_given_at_once_follows_its_request() {
+    let world = World::new();
+    world.team.update_member("bob", MemberOptions::new().is_active(true)).unwrap();
+    let (timeline, lead) = (world.follow_from_now(), world.team.as_lead().unwrap());
+    let request = json!({
+        "type": "permission_request", "request_id": "perm-1-a", "tool_name": "Bash",
+        "tool_use_id": "t1",
+    });
+    // The request waits for Bob's transcript, which has nothing yet.
+    let row = json!({"from": "bob", "text": request.to_string(), "timestamp": Timestamp::now()});
+    world.set_inbox("team-lead", &[row]);
+    lead.allow(&lead.receive(Duration::ZERO).unwrap()[0]).unwrap();
+    let mut entries = until(&timeline, "permission_answered");
+    let decision =
+        json!({"permissionDecision": {"decision": "accept", "source": "user_temporary"}});
+    world.bob_writes(&[call("t1", "Bash", json!({})), with(result("t1", json!({})), decision)]);
+    entries.extend(until(&timeline, "tool_ended"));
+    let expected = ["bob permission_requested Bash", "bob permission_answered true"];
+    assert_eq!(only(&entries, |kind| kind.starts_with("permission")), expected);
 }
 
 #[test]
