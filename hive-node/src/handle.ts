@@ -40,8 +40,8 @@ export abstract class Handle {
   }
 
   /** @internal */
-  protected now<T>(name: string, args?: Args): T {
-    return callNow(this.#native, name, args);
+  protected now<T>(name: string, positional?: Args, options?: unknown): T {
+    return callNow(this.#native, name, withoutSignal(positional, options));
   }
 
   /** @internal */
@@ -152,8 +152,13 @@ export abstract class EventSource<T> extends Handle {
 }
 
 /** @internal Makes the call that is a class's constructor. */
-export function construct(name: string, positional: Args, options: unknown): NativeHandle {
+export function construct(name: string, positional?: Args, options?: unknown): NativeHandle {
+  return callNow(nativeModule, name, withoutSignal(positional, options));
+}
+
+/** The arguments of a call that does not wait. */
+function withoutSignal(positional: Args = {}, options?: unknown): Args {
   const [args, signal] = gather(positional, options);
-  if (signal) throw wrongType("unknown option `signal`. Give it to each call instead");
-  return callNow(nativeModule, name, args);
+  if (signal) throw wrongType("unknown option `signal`. Give it to each call that waits instead");
+  return args;
 }

@@ -1,11 +1,12 @@
 // Every call once. calls.test.mjs plays these, and holds the results to their types.
 import assert from "node:assert/strict";
-import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
 import {
   Hive,
+  ScratchRoot,
   backgroundKind,
   cost,
   costReport,
@@ -362,6 +363,46 @@ async function doctoring() {
   equal((await inbox.messages()).problems[0].row, 0);
 }
 
+async function faking() {
+  const root = new ScratchRoot();
+  const hive = new Hive(root.path);
+  const lead = await (await hive.createTeam("crew")).asLead();
+  const bob = root.fakeAgent("bob");
+  bob.spend({ inputTokens: 7, outputTokens: 3, dollars: 0.5 });
+  bob.callTool("Bash", { input: { a_b: 1 }, result: "out", isError: true, needsPermission: true });
+  assert.throws(() => bob.callTool("Bash", { needs_permission: true }), TypeError);
+  bob.send("nobody", "Lost");
+  bob.reply("Found");
+  bob.crash("Out of memory");
+  const agent = await lead.spawn("bob", { prompt: "Look" });
+  const [request] = await lead.receive();
+  deepEqual([bob.name, bob.heard, request.payload.input], ["bob", ["Look"], { a_b: 1 }]);
+  await lead.allow(request);
+  while (!agent.exit) await lead.acknowledge(await lead.receive({ timeout: 50 }));
+  deepEqual([agent.exit.stderr, agent.status.tokens], ["Out of memory", 30]);
+  equal(bob.problems[0].code, "not_found");
+
+  const ann = root.fakeAgent("ann");
+  await ann.join("crew");
+  ann.rejectShutdown("Busy");
+  ann.fail("Overloaded");
+  ann.approveShutdown();
+  equal((await lead.requestShutdown("ann")).reason, "Busy");
+  ok((await lead.requestShutdown("ann")).approved);
+
+  const api = root.fakeAgent("api");
+  api.say("No");
+  api.keepSaying("Yes");
+  const [session, me] = [await api.startSession({ cwd: root.path }), await hive.peer("ci")];
+  equal((await me.ask(session, "Is it red?")).text, "No");
+  equal((await me.ask(session, "Is it safe?")).text, "Yes");
+  equal(await api.waitUntilHeard("safe"), "Is it safe?");
+  me.close();
+  await api.quit();
+  await root[Symbol.asyncDispose]();
+  ok(!existsSync(root.path));
+}
+
 export const SCENES = [
   teams,
   mail,
@@ -377,4 +418,5 @@ export const SCENES = [
   background,
   messaging,
   doctoring,
+  faking,
 ];

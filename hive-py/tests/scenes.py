@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 import hive_core as core
 import pytest
 from hive_core import Draft, NotFoundError, PermissionRequest, Price, WaitTimeoutError
-from support import PATIENCE, RECORDED, STORED_JOURNAL, STUB_CLIENT, texts
+from support import PATIENCE, RECORDED, STORED_JOURNAL, STUB_CLIENT, texts, until
 
 PAYLOADS = [
     core.TaskAssignment("1", "Build"),
@@ -344,6 +344,45 @@ def doctoring(hive):
     assert hive.repair().repairs[0].backup.read_text() == "[oops"
 
 
+def faking(hive):
+    with hive.scratch_root() as scratch:
+        lead = core.Hive(scratch.path).create_team("crew").as_lead()
+        bob = scratch.fake_agent("bob")
+        bob.spend(input_tokens=7, output_tokens=3, dollars=0.5)
+        bob.call_tool("Bash", input={"a_b": 1}, result="out", is_error=True, needs_permission=True)
+        bob.send("nobody", "Lost")
+        bob.reply("Found")
+        bob.say("Done")
+        agent = lead.spawn("bob", prompt="Look")
+        [request] = lead.receive(timeout=PATIENCE)
+        assert (bob.name, bob.heard, request.payload.input) == ("bob", ["Look"], {"a_b": 1})
+        lead.allow(request)
+        lead.wait_until_idle(timeout=PATIENCE)
+        assert (agent.status.tokens, agent.status.dollars) == (40, 2)
+        assert [problem.code for problem in bob.problems] == ["not_found"]
+        bob.crash("Out of memory")
+        lead.send("bob", "Again")
+        until(lambda: agent.exit)
+        assert agent.exit.stderr == "Out of memory"
+
+        ann = scratch.fake_agent("ann")
+        ann.join("crew")
+        ann.reject_shutdown("Busy")
+        ann.fail("Overloaded")
+        ann.approve_shutdown()
+        assert lead.request_shutdown("ann", timeout=PATIENCE).reason == "Busy"
+        assert lead.request_shutdown("ann", timeout=PATIENCE).approved
+
+        api = scratch.fake_agent("api")
+        api.keep_saying("Yes")
+        session = api.start_session(scratch.path)
+        with core.Hive(scratch.path).peer("ci") as me:
+            assert me.ask(session, "Is it safe?", timeout=PATIENCE).text == "Yes"
+        assert api.wait_until_heard("safe", timeout=0) == "Is it safe?"
+        api.quit()
+    assert (scratch.path.exists(), scratch.close()) == (False, None)
+
+
 SCENES = [
     teams,
     mail,
@@ -359,4 +398,5 @@ SCENES = [
     background,
     messaging,
     doctoring,
+    faking,
 ]

@@ -83,6 +83,12 @@ class Actor:
             return self.stage.admit(found, declared)
         return lambda *args, **options: self.stage.admit(found(*args, **options), declared)
 
+    def scratch_root(self):
+        """A new one, of this handle's face."""
+        return Actor(
+            self.stage, aio.AsyncScratchRoot() if self.is_async else hive_core.ScratchRoot()
+        )
+
     def special(self, name, *args):
         method = getattr(self.handle, f"__a{name}__" if self.is_async else f"__{name}__")
         return self.stage.finish(method(*args))

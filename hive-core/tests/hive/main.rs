@@ -11,6 +11,8 @@ mod dependencies;
 mod doctor;
 mod examples;
 mod exiting;
+#[cfg(feature = "testing")]
+mod fakes;
 mod future;
 mod hooks;
 mod inboxes;

@@ -55,6 +55,8 @@ import type {
   Addressing,
   AskOptions,
   Budget,
+  FakeCallOptions,
+  FakeSpend,
   HistoryQuery,
   HiveOptions,
   LaunchOptions,
@@ -131,7 +133,10 @@ export class Hive extends Handle {
     return new Watcher(await this.call("watch", {}, options), this);
   }
 
-  /** Opens a session by its id, whether or not it has or still has a team. */
+  /**
+   * Opens a session by its id, whether or not it has or still has a team. For a team whose
+   * folder is gone, give its oldest lead's session.
+   */
   async session(id: string, options?: CallOptions): Promise<Session> {
     return new Session(await this.call("session", { id }, options), this);
   }
@@ -191,6 +196,13 @@ export class Hive extends Handle {
   /**
    * The timeline of a journal, from the entry that follows `after`. It then catches up and goes
    * on, whether or not the team still exists.
+   *
+   * Under a root that has none of its team's files, it is only replayed, with a warning in the
+   * log. Its entries then stop without `team_ended`.
+   *
+   * It fails as `not_found` if there is no such file, as `conflict` if it has a writer, as
+   * `corrupt` if it is damaged or a newer Hive's, and as `invalid_input` if it ends before
+   * `after`.
    */
   async resumeTimeline(
     path: PathLike,
@@ -273,7 +285,10 @@ export abstract class Recorded extends Handle {
   }
 }
 
-/** One team. Once it has ended, calls that need it fail as `not_found`. */
+/**
+ * One team. Once it has ended, calls that need it fail as `not_found`. Its mail and tasks are
+ * still read from their paths, and so show those of a later team of the same name.
+ */
 export class Team extends Recorded {
   /** The team's name. */
   readonly name: string = this.now("name");
@@ -648,6 +663,14 @@ export class Watcher extends EventSource<WatchEvent> {
  * it.
  *
  * No entry is repeated, renumbered or taken back. With a journal, that holds across restarts.
+ *
+ * A lead's entries from before it made its team come before `team_started`. A change of a
+ * task or a member can come a moment before another member's tool call that caused it, and an
+ * idle notice that was removed unread can follow its sender's next message. A member who came
+ * and went while nobody was polling can have entries but no `member_added`.
+ *
+ * It keeps every message's text in memory, and at most a few hundred bytes for each other
+ * entry.
  */
 export class Timeline extends EventSource<TimelineEntry> {
   /** Whether the team has ended, and you have had its last entry. That frees the journal. */
@@ -710,7 +733,11 @@ export abstract class Participant extends Handle {
     text: string | PayloadInput,
     options?: CallOptions &
       MessageOptions & {
-        /** Whether to deliver even to a name that is not in the roster. */
+        /**
+         * Whether to deliver even to a name that is not in the roster. Those in an app's
+         * `members.meta.json` count as members here, and so does anyone with an inbox in a team
+         * without a config.
+         */
         allowUnknown?: boolean;
       },
   ): Promise<Receipt> {
@@ -736,6 +763,9 @@ export abstract class Participant extends Handle {
    *
    * Asks to one member run one at a time, and other mail stays unread. It fails as `timeout` if
    * no answer comes.
+   *
+   * A late answer to an ask that timed out counts too, and a `receive` that runs at the same
+   * time can also see the answer.
    */
   ask(
     to: string,
@@ -802,6 +832,10 @@ export class Lead extends Participant {
    * Starts a real client with no terminal as a new member, and returns when it is ready. If it
    * cannot start, the error has its own words, and nobody is added. Under the lead's own name,
    * it starts a headless lead. By default, it waits for a minute.
+   *
+   * A name that is taken is `already_exists`: resume an agent of an earlier run instead. Once a
+   * headless lead is stopped, the program gets all the mail again. A teammate that its model
+   * shuts down stays in the roster until you remove it.
    */
   async spawn(name: string, options?: SpawnOptions): Promise<Agent> {
     return new Agent(await this.call("spawn", { name }, options), this);
@@ -827,7 +861,8 @@ export class Lead extends Participant {
 
   /**
    * Adds a member, and gives the command that starts a real teammate as it, in a terminal. A
-   * prompt becomes its first message.
+   * prompt becomes its first message. A value that starts with `-` or holds a control character
+   * is refused.
    */
   register(name: string, options?: LaunchOptions): Promise<Launch> {
     return this.queue(() => this.team.path, "register", { name }, options);
@@ -848,7 +883,10 @@ export class Lead extends Participant {
     return this.call("allow", { request }, options);
   }
 
-  /** Refuses a permission request. The model is told the reason. */
+  /**
+   * Refuses a permission request. The model is told the reason. If this handle's last answer
+   * allowed the request and is still unread, that is taken back.
+   */
   deny(request: Message, reason: string, options?: CallOptions): Promise<Receipt> {
     return this.call("deny", { request, reason }, options);
   }
@@ -886,7 +924,10 @@ export class Lead extends Participant {
     await this.call("wait_until_done", {}, options);
   }
 
-  /** Frees the unfinished tasks of owners who have left or shut down, and gives them. */
+  /**
+   * Frees the unfinished tasks of owners who have left or shut down, and gives them. For a
+   * process that died without a word, remove its member.
+   */
   reclaimTasks(options?: CallOptions): Promise<Task[]> {
     return this.call("reclaim_tasks", {}, options);
   }
@@ -901,6 +942,9 @@ export class Lead extends Participant {
  *
  * It runs until it is stopped, its lead is closed or this program ends. Its properties follow
  * a process that this program runs. For any other, they are as of the last `Lead.agent`.
+ *
+ * Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
+ * its problems. The messages that came with it are delivered.
  */
 export class Agent extends Handle {
   /** The member's name. */
@@ -950,6 +994,9 @@ export class Agent extends Handle {
   /**
    * Ends its process and all that this has started. It frees its unfinished tasks, and gives
    * them. It stays in the roster, and its mail waits. Stopping twice is no error.
+   *
+   * It interrupts the turn, closes the input and sends SIGTERM, and kills the process after 3
+   * s. The descendants then get SIGTERM, and SIGKILL after 1 s, as they do after a crash.
    */
   stop(options?: CallOptions): Promise<Task[]> {
     return this.call("stop", {}, options);
@@ -958,7 +1005,7 @@ export class Agent extends Handle {
   /**
    * Starts a stopped or crashed agent again, with its context, and returns when it is ready. It
    * takes the mail that has waited, and is otherwise idle. A running one only gets the new
-   * budgets.
+   * budgets. It goes on in the permission mode that it was last in.
    */
   async resume(options?: ResumeOptions): Promise<void> {
     await this.call("resume", {}, options);
@@ -1037,7 +1084,14 @@ export class Peer extends Handle {
     );
   }
 
-  /** What has become of a message, as far as is known now. */
+  /**
+   * What has become of a message, as far as is known now.
+   *
+   * The client reports the first of several drops at once, and the others up to 5 s later. A
+   * message that a hook has blocked is `refused` once the session has been idle for 2 s, and a
+   * headless session loses those that it took together with it. At an address that no record
+   * names, no message is ever `seen`.
+   */
   messageState(receipt: PeerReceipt, options?: CallOptions): Promise<PeerMessageState> {
     return this.call("message_state", { receipt }, options);
   }
@@ -1059,6 +1113,9 @@ export class Peer extends Handle {
    * Sends a question, and gives the reply, or else the final text of the turn that took it.
    *
    * It fails as `conflict` as soon as the question cannot arrive, or that turn fails.
+   *
+   * A `Stop` hook can carry a turn on. So while the session stays busy without a further row, a
+   * text is taken as final only after 2 s, or after 30 s if no earlier turn was found.
    */
   ask(
     to: LiveSession | string,
@@ -1076,7 +1133,10 @@ export class Peer extends Handle {
     return this.call("receive", {}, options);
   }
 
-  /** Removes its record and its sockets. Its waits end as `cancelled`. */
+  /**
+   * Removes its record and its sockets. Its waits end as `cancelled`. The senders of messages
+   * that it has not received are told that those were dropped.
+   */
   close(): void {
     this.now("close");
   }
@@ -1130,6 +1190,137 @@ export class BackgroundTracker extends Handle {
   }
 }
 
+/**
+ * A temporary root for a test, in which fake agents stand in for the client. It closes at the
+ * end of a block that manages it.
+ *
+ * Under it, `spawn` starts the fake agent of that name, whatever its `program` says.
+ */
+export class ScratchRoot extends Handle {
+  /** Makes an empty root in the system's temporary folder. */
+  constructor() {
+    super(construct("make_scratch_root"));
+  }
+
+  /** The folder, which any `Hive` can open. */
+  readonly path: string = this.now("path");
+
+  /** The fake agent of that name. Asking again gives the same agent. */
+  fakeAgent(name: string): FakeAgent {
+    return new FakeAgent(this.now("fake_agent", { name }), this);
+  }
+
+  /** Stops its fake agents, and removes the folder. Closing twice is no error. */
+  async close(options?: CallOptions): Promise<void> {
+    await this.call("close", {}, options);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.close();
+  }
+}
+
+/**
+ * An agent that takes mail as the current client does, and follows a script in place of a
+ * model.
+ *
+ * Each of `say`, `send`, `callTool` and their kin adds one response to the script, and
+ * returns at once. A message starts a turn, which plays responses until one ends it. With
+ * none left, the agent stays at work until it is given more.
+ *
+ * It runs once it is spawned, has joined a team or has started a session.
+ */
+export class FakeAgent extends Handle {
+  /** Its name, as a member or a session. */
+  readonly name: string = this.now("name");
+
+  /** The text of each message and prompt that it has been shown, oldest first. */
+  get heard(): string[] {
+    return this.now("heard");
+  }
+
+  /** What it could not do as scripted, such as send to a name that nobody has. */
+  get problems(): Problem[] {
+    return this.now("problems");
+  }
+
+  /** Ends its turn with that text. */
+  say(text: string): void {
+    this.now("say", { text });
+  }
+
+  /** Has it end each turn with that text, whenever its script has run out. */
+  keepSaying(text: string): void {
+    this.now("keep_saying", { text });
+  }
+
+  /** Sends a message to a member or, from a session, to an address or a listed name. */
+  send(to: string, text: string): void {
+    this.now("send", { to, text });
+  }
+
+  /** Sends a message to whoever wrote to it last. */
+  reply(text: string): void {
+    this.now("reply", { text });
+  }
+
+  /**
+   * Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give results of
+   * their own. No other tool is run.
+   */
+  callTool(tool: string, options?: FakeCallOptions): void {
+    this.now("call_tool", { tool }, options);
+  }
+
+  /** Agrees to the last shutdown request that it has heard, and exits. */
+  approveShutdown(): void {
+    this.now("approve_shutdown");
+  }
+
+  /** Refuses the last shutdown request that it has heard. Its turn goes on. */
+  rejectShutdown(reason: string): void {
+    this.now("reject_shutdown", { reason });
+  }
+
+  /** Ends its turn as the API's refusal of a request does. */
+  fail(error: string): void {
+    this.now("fail", { error });
+  }
+
+  /** Has its client die in mid-turn, with that text on its standard error. */
+  crash(error: string): void {
+    this.now("crash", { error });
+  }
+
+  /** Sets what each response spends that is added from now on. */
+  spend(options?: FakeSpend): void {
+    this.now("spend", {}, options);
+  }
+
+  /** Runs it as a teammate in a terminal, and adds it to that team unless it is a member. */
+  async join(team: string, options?: CallOptions): Promise<void> {
+    await this.call("join", { team }, options);
+  }
+
+  /**
+   * Runs it as a session that peers can message, in `cwd` or else the current folder. It fails
+   * as `unsupported` on Windows.
+   */
+  startSession(options?: CallOptions & { cwd?: PathLike }): Promise<LiveSession> {
+    return this.call("start_session", {}, options);
+  }
+
+  /** Has its client exit, as if its user had quit. It can then be started again. */
+  async quit(options?: CallOptions): Promise<void> {
+    await this.call("quit", {}, options);
+  }
+
+  /** Waits until it has been shown a message that contains `text`, and gives the first such one. */
+  waitUntilHeard(text: string, options?: WaitOptions): Promise<string> {
+    return this.call("wait_until_heard", { text }, options);
+  }
+}
+
 /** Reads a message's text. `null` unless it is a JSON object with a `type`. */
 export function parsePayload(text: string): Payload | null {
   return callNow(nativeModule, "parse_payload", { text });
@@ -1173,7 +1364,10 @@ export function cost(
   return callNow(nativeModule, "cost", { usage, prices });
 }
 
-/** What each model cost, and which of them could not be priced in full. */
+/**
+ * What each model cost, and which of them could not be priced in full. The whole table of
+ * prices is passed on each call, so in a loop keep only the models that you use.
+ */
 export function costReport(
   usage: Needing<
     Usage,

@@ -11,7 +11,11 @@ export interface Addressing {
    * `user`.
    */
   sender?: string;
-  /** Whether to deliver even to a name that is not in the roster. */
+  /**
+   * Whether to deliver even to a name that is not in the roster. Those in an app's
+   * `members.meta.json` count as members here, and so does anyone with an inbox in a team
+   * without a config.
+   */
   allowUnknown?: boolean;
 }
 
@@ -19,7 +23,9 @@ export interface Addressing {
 export interface AskOptions {
   /**
    * Whether the final text of the turn that took the question counts too, as it does when a
-   * model answers without sending a message. A turn that fails is then an error at once.
+   * model answers without sending a message. A turn that fails is then an error at once. The
+   * text comes as a message whose id starts with `turn-`, and a slow `Stop` hook's first run
+   * can make it come too early.
    */
   acceptFinalText?: boolean;
 }
@@ -29,6 +35,28 @@ export interface Budget extends CallOptions {
   /** Tokens: input, cached or not, and output. */
   tokens?: number;
   /** Dollars, by the client's own estimate. */
+  dollars?: number;
+}
+
+/** The details of a fake agent's tool call. */
+export interface FakeCallOptions {
+  /** The tool's input. */
+  input?: JsonObject;
+  /** What the tool gives back. The default is an empty text. */
+  result?: string;
+  /** Whether that result is an error. */
+  isError?: boolean;
+  /** Whether it asks its lead first, and waits for the answer. */
+  needsPermission?: boolean;
+}
+
+/** What one response of a fake agent spends. */
+export interface FakeSpend {
+  /** The default is 100. */
+  inputTokens?: number;
+  /** The default is 10. */
+  outputTokens?: number;
+  /** What a spawned agent's client says that it cost. The default is 0. */
   dollars?: number;
 }
 
@@ -189,13 +217,21 @@ export interface ResumeOptions extends CallOptions {
   dollarBudget?: number;
 }
 
-/** How to start an agent. */
+/**
+ * How to start an agent.
+ *
+ * The client gets none of the variables that tie a process to the session, the editor or the
+ * tmux pane that started it, such as `CLAUDE_CODE_SESSION_ID`.
+ */
 export interface SpawnOptions extends CallOptions {
   /** Its first message, from the lead. Without one, it waits for mail. */
   prompt?: string;
   /** The model that it runs on. */
   model?: string;
-  /** The name of an agent definition for the client to load. */
+  /**
+   * The name of an agent definition for the client to load. An unknown one limits no tools, and
+   * is listed in the agent's problems.
+   */
   agentType?: string;
   /** The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan. */
   permissionMode?: string;
@@ -205,15 +241,25 @@ export interface SpawnOptions extends CallOptions {
   cwd?: PathLike;
   /** Variables to add to this process's environment. Their values are never stored. */
   env?: Record<string, string>;
-  /** Further arguments for the client, such as `--allowedTools` and its values. */
+  /**
+   * Further arguments for the client, such as `--allowedTools` and its values. One that would
+   * undo Hive's own is refused.
+   */
   args?: readonly string[] | ReadonlySet<string>;
-  /** The client's program. The default is `claude`, on the `PATH`. */
+  /**
+   * The client's program. The default is `claude`, on the `PATH`. On Windows, name a `.cmd`
+   * file in full.
+   */
   program?: PathLike;
   /** How many tokens it may spend in all its runs: input, cached or not, and output. */
   tokenBudget?: number;
   /** How many dollars it may spend in all its runs, by the client's own estimate. */
   dollarBudget?: number;
-  /** Whether mail resumes it after a stop or a crash, until the lead is closed. */
+  /**
+   * Whether mail resumes it after a stop or a crash, until the lead is closed. Each message
+   * does so at most once, and mail from before a stop does not. After the lead is closed or the
+   * program has ended, the option rests until the next `resume`.
+   */
   resumeOnMail?: boolean;
 }
 
@@ -263,7 +309,10 @@ export interface TeamOptions extends CallOptions {
 
 /** Where a timeline is kept, and how it looks. */
 export interface TimelineOptions extends CallOptions {
-  /** A file to keep the entries in. One that has some already is carried on. */
+  /**
+   * A file to keep the entries in. One that has some already is carried on. It is `conflict` if
+   * it has a writer, or is another or an earlier team's.
+   */
   journal?: PathLike;
   /** Gives only what follows the entry with this `seq`. It needs a `journal`. */
   after?: number;
@@ -278,7 +327,12 @@ export interface TimelineOptions extends CallOptions {
   activeWithin?: number;
 }
 
-/** How a watcher looks. */
+/**
+ * How a watcher looks.
+ *
+ * Even with notifications, it looks at everything every 1 to 30 s, depending on what that
+ * costs. That regular look is what notices transcripts and silence, for presence.
+ */
 export interface WatchOptions extends CallOptions {
   /** Whether to poll even where the system has notifications, as network folders need. */
   polling?: boolean;

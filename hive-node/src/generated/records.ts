@@ -139,13 +139,19 @@ export interface AgentExit {
 export interface AgentStatus {
   /** The member's name. */
   name: string;
-  /** What it is doing. */
+  /**
+   * What it is doing. While its subagent runs in the background it is `working`, even after its
+   * idle notice.
+   */
   state: AgentState;
   /** The id of its process, while that runs. */
   pid: number | null;
   /** The session that holds its context. */
   sessionId: string;
-  /** The tokens that count against its budget: input, cached or not, and output. */
+  /**
+   * The tokens that count against its budget: input, cached or not, and output. A response's
+   * output counts only when its turn ends, and a subagent's spend up to a second late.
+   */
   tokens: number;
   /** What it has spent, by the client's own estimate. */
   dollars: number;
@@ -163,7 +169,17 @@ export interface BackgroundOutput {
   finished: boolean;
 }
 
-/** One run of a background command or agent. */
+/**
+ * One run of a background command or agent.
+ *
+ * A run counts as `killed` when `TaskStop` ends it or its monitor expires. So does one that
+ * leaves a stream's list of running tasks, or whose lead's process exits, with no word of its
+ * end. Its `error` then says so, and a command's own process may still be running.
+ *
+ * A stream tells an end in two rows, so a poll between them lacks the summary. Transcripts
+ * give an agent's counters only at its end. The oldest clients list a teammate as a task that
+ * never ends.
+ */
 export interface BackgroundTask {
   /** The task's id, which it keeps when it is resumed. */
   id: string;
@@ -201,7 +217,7 @@ export interface BackgroundTask {
   hasEnded: boolean;
 }
 
-/** Some of the lead's unread mail. */
+/** Some of the lead's unread mail. It has up to 32 messages. */
 export interface Batch {
   /**
    * The stream-json line that gives `messages` to the model, if there are any. No text can
@@ -241,7 +257,10 @@ export type Delivery =
       error: Failure;
     };
 
-/** One thing that is wrong. */
+/**
+ * One thing that is wrong. Beside running agents it can be an edit that is half done, so each
+ * repair looks again first.
+ */
 export interface Finding {
   /** What sort of thing. */
   kind: FindingKind;
@@ -257,7 +276,18 @@ export interface Finding {
   repairable: boolean;
 }
 
-/** One message to one recipient. */
+/**
+ * One message to one recipient.
+ *
+ * A failed send is no message, and a broadcast is one for each recipient. The prompt that
+ * starts a teammate in the lead's process is a message from the lead. Entries are ordered by
+ * time, but never against their order in an inbox.
+ *
+ * Older clients show a teammate its mail from `user` without a frame, so such a message is
+ * lost with the team's folder. They do not mark typed turns either, so a typed turn that is
+ * only a frame counts as mail. A recent client can show a message before it removes the row,
+ * and until then the frame is a second entry.
+ */
 export interface HistoryEntry {
   /** The message's id, or one derived from the transcript if nothing records that. */
   id: string;
@@ -265,7 +295,10 @@ export interface HistoryEntry {
   sender: string;
   /** Who it was for. */
   recipient: string;
-  /** Prose, or a payload's JSON. */
+  /**
+   * Prose, or a payload's JSON. Relayed mail that is known only by its frame keeps the
+   * backslash before an escaped `@`.
+   */
   text: string;
   /** A few words that the client shows as a preview. */
   summary: string | null;
@@ -275,11 +308,14 @@ export interface HistoryEntry {
   timestamp: Timestamp | null;
   /** The typed form of the text, if that is a JSON object with a `type`. */
   payload: Payload | null;
-  /** How far it has come. */
+  /** How far it has come. Mail to another session stops at `taken`. */
   state: MessageState;
   /** Its place, for a query's `after` and `before`. */
   cursor: string;
-  /** The way that it took. */
+  /**
+   * The way that it took. It is `team` between members, `session` to or from another session,
+   * and `main` to the agent in whose process the sender runs. A subagent's name is its id.
+   */
   route: MessageRoute;
 }
 
@@ -343,7 +379,11 @@ export interface Launch {
   member: Member;
   /** The program and its arguments. */
   command: string[];
-  /** The variables to add to its environment. */
+  /**
+   * The variables to add to its environment. They name the team's task list, which an inherited
+   * variable would otherwise change, and a root other than the default, where the client then
+   * looks for its login.
+   */
   env: Record<string, string>;
 }
 
@@ -430,7 +470,10 @@ export interface Message {
   text: string;
   /** A few words that the client shows as a preview. */
   summary: string | null;
-  /** When it was sent. Clocks can go backwards: the order in the inbox is the true order. */
+  /**
+   * When it was sent. Clocks can go backwards: the order in the inbox is the true order. A time
+   * without a zone is left out, and listed as a problem.
+   */
   timestamp: Timestamp | null;
   /** The sender's colour. */
   color: string | null;
@@ -495,7 +538,13 @@ export interface PeerReceipt {
   timestamp: Timestamp;
 }
 
-/** One member's state, with its evidence. */
+/**
+ * One member's state, with its evidence.
+ *
+ * A sign that is dated over 2 s in the future does not count. The registry does not say whose
+ * dialog is open, so that is taken to be for the last call that has no result. An interrupt
+ * before the model has answered shows only a second after the lead's whole process is idle.
+ */
 export interface Presence {
   /** The member. */
   name: string;
@@ -511,7 +560,14 @@ export interface Presence {
   detail: string | null;
 }
 
-/** What a million tokens of one model cost, in any currency. */
+/**
+ * What a million tokens of one model cost, in any currency.
+ *
+ * Where an optional part was used and has no price, the standard rate stands in, or nothing
+ * for a search, and a report lists the model as unpriced. Without long-input rates, it holds
+ * at any length. Input is counted in steps of 100,000 tokens, so a threshold between two
+ * steps is listed too.
+ */
 export interface Price {
   /** Input that no cache held. */
   input: number;
@@ -687,7 +743,10 @@ export interface TaskReport {
   completedAt: Timestamp | null;
   /** When it was deleted, unless that was by its team's end. */
   removedAt: Timestamp | null;
-  /** How long it was in progress, in milliseconds. `null` if it was never seen in progress. */
+  /**
+   * How long it was in progress, in milliseconds. `null` if it was never seen in progress. One
+   * that is still in progress counts until the latest entry.
+   */
   durationMs: number | null;
   /** The part of that time for which each owner had it. */
   durationMsByOwner: Record<string, number>;
@@ -725,7 +784,11 @@ export interface TeamSnapshot {
 
 /** One message to one recipient, as a timeline first learned of it. */
 export interface TimelineMessage {
-  /** The id that its sender gave it, or a derived one if no trace of the message has that. */
+  /**
+   * The id that its sender gave it, or a derived one if no trace of the message has that. If
+   * equal texts from one outside sender were removed while nobody was polling, a later one's id
+   * can go to an earlier one.
+   */
   id: string;
   /** Who sent it. */
   sender: string;
@@ -763,7 +826,7 @@ export interface TimelineReport {
   members: Record<string, WorkReport>;
   /** The agents that are not known to be members, together. */
   subagents: WorkReport;
-  /** All of the above. */
+  /** All of the above. Its messages include those of senders who are no members, such as `user`. */
   total: WorkReport;
   /** What could not be read, so that these figures may be too low. */
   problems: Problem[];
@@ -795,7 +858,14 @@ export interface TranscriptRows {
   problems: Problem[];
 }
 
-/** What one agent, or a group of them, has spent and done. */
+/**
+ * What one agent, or a group of them, has spent and done.
+ *
+ * Each response counts once, for the file that had it first, with the largest value seen for
+ * each counter. So a fork has only its own spend. A lead has that of every session that it
+ * went on in, and what it spent before it made its team. An advisor's tokens count under its
+ * own model, and responses that the client made up do not count.
+ */
 export interface Usage {
   /** Responses received. */
   requests: number;
@@ -821,7 +891,8 @@ export interface Usage {
   placeholderResponses: number;
   /**
    * The client's own total, side requests included. A total or a session has one, once the
-   * client has recorded it for all of that spend. A member has none.
+   * client has recorded it for all of that spend. A member has none. Nor has a fork whose
+   * client went on counting from its parent's total.
    */
   clientCost: number | null;
   /** The tokens in the client's own totals that no row of a transcript accounts for. */
@@ -1009,7 +1080,10 @@ export interface SessionChanged {
   before: LiveSession;
 }
 
-/** A session exited or was killed. */
+/**
+ * A session exited or was killed. A kill changes no file, so it shows only at the next
+ * regular look.
+ */
 export interface SessionEnded {
   kind: "session_ended";
   team: string | null;
@@ -1066,13 +1140,16 @@ export interface IdleNotification {
   sender: string;
   /** When it went idle. */
   timestamp: Timestamp | null;
-  /** Why, such as `available`. */
+  /** Why, such as `available`. It is `interrupted` or `failed` if the turn did not complete. */
   idleReason: string | null;
   /** `[to <peer>] <summary>`, after a message to a peer. */
   summary: string | null;
   /** The turn's last words. */
   result: string | null;
-  /** What went wrong, if the turn failed. */
+  /**
+   * What went wrong, if the turn failed. An agent that Hive runs gives the API's error and the
+   * end of its standard error.
+   */
   failureReason: string | null;
   /** Keys that Hive does not know. */
   extra: JsonObject;
@@ -1206,7 +1283,13 @@ export interface TeammateTerminated {
   extra: JsonObject;
 }
 
-/** A payload that Hive has no type for, kept whole. */
+/**
+ * A payload that Hive has no type for, kept whole.
+ *
+ * In case the client adds more types, prose is also refused if its `type` ends in `_request`,
+ * `_response`, `_notification`, `_update`, `_approved` or `_rejected`. Send such JSON as
+ * this.
+ */
 export interface UnknownPayload {
   type: "unknown";
   /** Its own `type`. */
@@ -1613,7 +1696,10 @@ export interface ConfigChangedEntry {
   config: TeamConfig;
 }
 
-/** The team's folder is gone, or is another team's. */
+/**
+ * The team's folder is gone, or is another team's. If nobody saw that happen, its time is the
+ * last at which the team is known to have run.
+ */
 export interface TeamEndedEntry {
   kind: "team_ended";
   /** Its place. The first entry has 1, and each later one has one more. */

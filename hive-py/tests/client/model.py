@@ -48,6 +48,8 @@ class Agent:
         # The text that routes a conversation here, when its first prompt holds it.
         self.mark = f"@@{name}@@"
         self.served: list[Response] = []
+        # If it is set, each response has these counters.
+        self.fixed_usage: Usage | None = None
         self._requests: queue.Queue[_Exchange] = queue.Queue()
         self._open: _Exchange | None = None
 
@@ -138,7 +140,7 @@ class Agent:
 
     def _reply(self, block: Json) -> None:
         exchange, self._open = self._exchange(TIMEOUT), None
-        self.served.append(exchange.answer(block))
+        self.served.append(exchange.answer(block, self.fixed_usage))
 
 
 class _Exchange:
@@ -148,10 +150,10 @@ class _Exchange:
         self.number, self.request = number, request
         self.slot: queue.Queue[Response | str | None] = queue.Queue()
 
-    def answer(self, block: Json) -> Response:
+    def answer(self, block: Json, usage: Usage | None = None) -> Response:
         # No two responses or counters are alike, so a wrong sum cannot match by luck.
         n = self.number
-        usage = Usage(1000 + 11 * n, 200 + 7 * n, 30 + 3 * n, 4000 + 13 * n)
+        usage = usage or Usage(1000 + 11 * n, 200 + 7 * n, 30 + 3 * n, 4000 + 13 * n)
         response = Response(f"msg_{n}", self.request["model"], block, usage)
         self.slot.put(response)
         return response

@@ -193,7 +193,9 @@ class Hive(Handle):
         )
 
     def session(self, id: str, *, timeout: float | None = None) -> Session:
-        """Opens a session by its id, whether or not it has or still has a team."""
+        """Opens a session by its id, whether or not it has or still has a team. For a team whose
+        folder is gone, give its oldest lead's session.
+        """
         return self._call("session", id=id, timeout=timeout)
 
     def sessions(self, *, timeout: float | None = None) -> Listing[SessionInfo]:
@@ -254,6 +256,13 @@ class Hive(Handle):
     ) -> Timeline:
         """The timeline of a journal, from the entry that follows `after`. It then catches up and
         goes on, whether or not the team still exists.
+
+        Under a root that has none of its team's files, it is only replayed, with a warning in
+        the log. Its entries then stop without `team_ended`.
+
+        It fails as `not_found` if there is no such file, as `conflict` if it has a writer, as
+        `corrupt` if it is damaged or a newer Hive's, and as `invalid_input` if it ends before
+        `after`.
 
         Args:
             polling: Whether to poll even where the system has notifications, as network
@@ -389,7 +398,7 @@ class Recorded(Handle):
 
         Args:
             journal: A file to keep the entries in. One that has some already is carried
-                on.
+                on. It is `conflict` if it has a writer, or is another or an earlier team's.
             after: Gives only what follows the entry with this `seq`. It needs a
                 `journal`.
             polling: Whether to poll even where the system has notifications, as network
@@ -415,7 +424,9 @@ class Recorded(Handle):
 
 
 class Team(Recorded):
-    """One team. Once it has ended, calls that need it fail as `not_found`."""
+    """One team. Once it has ended, calls that need it fail as `not_found`. Its mail and tasks
+    are still read from their paths, and so show those of a later team of the same name.
+    """
 
     @property
     def name(self) -> str:
@@ -600,6 +611,8 @@ class Team(Recorded):
                 still in the file.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
+                Those in an app's `members.meta.json` count as members here, and so does
+                anyone with an inbox in a team without a config.
         """
         return self._call(
             "send",
@@ -629,6 +642,8 @@ class Team(Recorded):
             sender: Who it is from. Any name will do, but agents can only answer members.
                 The default is `user`.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
+                Those in an app's `members.meta.json` count as members here, and so does
+                anyone with an inbox in a team without a config.
         """
         return self._call(
             "send_many",
@@ -1122,6 +1137,14 @@ class Timeline(EventSource["TimelineEntry"]):
 
     No entry is repeated, renumbered or taken back. With a journal, that holds across
     restarts.
+
+    A lead's entries from before it made its team come before `team_started`. A change of a
+    task or a member can come a moment before another member's tool call that caused it, and
+    an idle notice that was removed unread can follow its sender's next message. A member who
+    came and went while nobody was polling can have entries but no `member_added`.
+
+    It keeps every message's text in memory, and at most a few hundred bytes for each other
+    entry.
     """
 
     @property
@@ -1207,6 +1230,8 @@ class Participant(Handle):
                 still in the file.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
+                Those in an app's `members.meta.json` count as members here, and so does
+                anyone with an inbox in a team without a config.
         """
         return self._call(
             "send",
@@ -1268,6 +1293,9 @@ class Participant(Handle):
         Asks to one member run one at a time, and other mail stays unread. It fails as
         `timeout` if no answer comes.
 
+        A late answer to an ask that timed out counts too, and a `receive` that runs at the
+        same time can also see the answer.
+
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
@@ -1276,7 +1304,9 @@ class Participant(Handle):
             extra: Keys of the caller's for the row.
             accept_final_text: Whether the final text of the turn that took the question
                 counts too, as it does when a model answers without sending a message. A turn
-                that fails is then an error at once.
+                that fails is then an error at once. The text comes as a message whose id
+                starts with `turn-`, and a slow `Stop` hook's first run can make it come too
+                early.
         """
         return self._call(
             "ask",
@@ -1379,10 +1409,15 @@ class Lead(Participant):
         If it cannot start, the error has its own words, and nobody is added. Under the lead's
         own name, it starts a headless lead. By default, it waits for a minute.
 
+        A name that is taken is `already_exists`: resume an agent of an earlier run instead.
+        Once a headless lead is stopped, the program gets all the mail again. A teammate that
+        its model shuts down stays in the roster until you remove it.
+
         Args:
             prompt: Its first message, from the lead. Without one, it waits for mail.
             model: The model that it runs on.
-            agent_type: The name of an agent definition for the client to load.
+            agent_type: The name of an agent definition for the client to load. An unknown
+                one limits no tools, and is listed in the agent's problems.
             permission_mode: The client's permission mode, such as `acceptEdits`. In
                 `plan`, the lead approves its plan.
             plan_mode_required: Whether it starts in plan mode, and needs the lead to
@@ -1391,14 +1426,17 @@ class Lead(Participant):
             env: Variables to add to this process's environment. Their values are never
                 stored.
             args: Further arguments for the client, such as `--allowedTools` and its
-                values.
-            program: The client's program. The default is `claude`, on the `PATH`.
+                values. One that would undo Hive's own is refused.
+            program: The client's program. The default is `claude`, on the `PATH`. On
+                Windows, name a `.cmd` file in full.
             token_budget: How many tokens it may spend in all its runs: input, cached or
                 not, and output.
             dollar_budget: How many dollars it may spend in all its runs, by the client's
                 own estimate.
             resume_on_mail: Whether mail resumes it after a stop or a crash, until the
-                lead is closed.
+                lead is closed. Each message does so at most once, and mail from before a stop
+                does not. After the lead is closed or the program has ended, the option rests
+                until the next `resume`.
         """
         return self._call(
             "spawn",
@@ -1459,7 +1497,8 @@ class Lead(Participant):
         timeout: float | None = None,
     ) -> Launch:
         """Adds a member, and gives the command that starts a real teammate as it, in a terminal.
-        A prompt becomes its first message.
+        A prompt becomes its first message. A value that starts with `-` or holds a control
+        character is refused.
 
         Args:
             agent_type: Its role, such as `general-purpose`.
@@ -1505,7 +1544,9 @@ class Lead(Participant):
         return self._call("allow", request=request, input=input, always=always, timeout=timeout)
 
     def deny(self, request: Message, reason: str, *, timeout: float | None = None) -> Receipt:
-        """Refuses a permission request. The model is told the reason."""
+        """Refuses a permission request. The model is told the reason. If this handle's last
+        answer allowed the request and is still unread, that is taken back.
+        """
         return self._call("deny", request=request, reason=reason, timeout=timeout)
 
     def approve_plan(
@@ -1539,7 +1580,9 @@ class Lead(Participant):
         self._call("wait_until_done", ids=ids, timeout=timeout)
 
     def reclaim_tasks(self, *, timeout: float | None = None) -> list[Task]:
-        """Frees the unfinished tasks of owners who have left or shut down, and gives them."""
+        """Frees the unfinished tasks of owners who have left or shut down, and gives them. For a
+        process that died without a word, remove its member.
+        """
         return self._call("reclaim_tasks", timeout=timeout)
 
     def __enter__(self) -> Self:
@@ -1556,6 +1599,9 @@ class Agent(Handle):
     It runs until it is stopped, its lead is closed or this program ends. Its properties
     follow a process that this program runs. For any other, they are as of the last
     `Lead.agent`.
+
+    Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
+    its problems. The messages that came with it are delivered.
     """
 
     @property
@@ -1606,6 +1652,10 @@ class Agent(Handle):
     def stop(self, *, timeout: float | None = None) -> list[Task]:
         """Ends its process and all that this has started. It frees its unfinished tasks, and
         gives them. It stays in the roster, and its mail waits. Stopping twice is no error.
+
+        It interrupts the turn, closes the input and sends SIGTERM, and kills the process
+        after 3 s. The descendants then get SIGTERM, and SIGKILL after 1 s, as they do after a
+        crash.
         """
         return self._call("stop", timeout=timeout)
 
@@ -1619,7 +1669,7 @@ class Agent(Handle):
     ) -> None:
         """Starts a stopped or crashed agent again, with its context, and returns when it is
         ready. It takes the mail that has waited, and is otherwise idle. A running one only
-        gets the new budgets.
+        gets the new budgets. It goes on in the permission mode that it was last in.
 
         Args:
             env: Variables in place of those that it was spawned with. A later run of the
@@ -1733,7 +1783,13 @@ class Peer(Handle):
     def message_state(
         self, receipt: PeerReceipt, *, timeout: float | None = None
     ) -> Literal["queued", "held", "seen", "dropped", "refused", "expired"]:
-        """What has become of a message, as far as is known now."""
+        """What has become of a message, as far as is known now.
+
+        The client reports the first of several drops at once, and the others up to 5 s later.
+        A message that a hook has blocked is `refused` once the session has been idle for 2 s,
+        and a headless session loses those that it took together with it. At an address that
+        no record names, no message is ever `seen`.
+        """
         return self._call("message_state", receipt=receipt, timeout=timeout)
 
     def drop_reason(self, receipt: PeerReceipt, *, timeout: float | None = None) -> str | None:
@@ -1761,6 +1817,10 @@ class Peer(Handle):
 
         It fails as `conflict` as soon as the question cannot arrive, or that turn fails.
 
+        A `Stop` hook can carry a turn on. So while the session stays busy without a further
+        row, a text is taken as final only after 2 s, or after 30 s if no earlier turn was
+        found.
+
         Args:
             token: The recipient's messaging token, to present to it. Hive never looks for
                 one itself.
@@ -1774,7 +1834,9 @@ class Peer(Handle):
         return self._call("receive", timeout=timeout)
 
     def close(self) -> None:
-        """Removes its record and its sockets. Its waits end as `cancelled`."""
+        """Removes its record and its sockets. Its waits end as `cancelled`. The senders of
+        messages that it has not received are told that those were dropped.
+        """
         self._get("close")
 
     def __enter__(self) -> Self:
@@ -1832,6 +1894,170 @@ class BackgroundTracker(Polled):
     def scratchpad(self, *, timeout: float | None = None) -> Path | None:
         """The session's scratchpad folder, if it has one and an output file has shown where."""
         return self._call("scratchpad", timeout=timeout)
+
+
+class ScratchRoot(Handle):
+    """A temporary root for a test, in which fake agents stand in for the client. It closes at
+    the end of a block that manages it.
+
+    Under it, `spawn` starts the fake agent of that name, whatever its `program` says.
+    """
+
+    def __init__(self) -> None:
+        """Makes an empty root in the system's temporary folder."""
+        opened: ScratchRoot = module._get(
+            "make_scratch_root",
+        )
+        self._native = opened._native
+
+    @property
+    def path(self) -> Path:
+        """The folder, which any `Hive` can open."""
+        return self._get("path")
+
+    def fake_agent(self, name: str) -> FakeAgent:
+        """The fake agent of that name. Asking again gives the same agent."""
+        return self._get("fake_agent", name=name)
+
+    def close(self, *, timeout: float | None = None) -> None:
+        """Stops its fake agents, and removes the folder. Closing twice is no error."""
+        self._call("close", timeout=timeout)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<ScratchRoot at {self.path}>"
+
+
+class FakeAgent(Handle):
+    """An agent that takes mail as the current client does, and follows a script in place of a
+    model.
+
+    Each of `say`, `send`, `call_tool` and their kin adds one response to the script, and
+    returns at once. A message starts a turn, which plays responses until one ends it. With
+    none left, the agent stays at work until it is given more.
+
+    It runs once it is spawned, has joined a team or has started a session.
+    """
+
+    @property
+    def name(self) -> str:
+        """Its name, as a member or a session."""
+        return self._get("name")
+
+    @property
+    def heard(self) -> list[str]:
+        """The text of each message and prompt that it has been shown, oldest first."""
+        return self._get("heard")
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What it could not do as scripted, such as send to a name that nobody has."""
+        return self._get("problems")
+
+    def say(self, text: str) -> None:
+        """Ends its turn with that text."""
+        self._get("say", text=text)
+
+    def keep_saying(self, text: str) -> None:
+        """Has it end each turn with that text, whenever its script has run out."""
+        self._get("keep_saying", text=text)
+
+    def send(self, to: str, text: str) -> None:
+        """Sends a message to a member or, from a session, to an address or a listed name."""
+        self._get("send", to=to, text=text)
+
+    def reply(self, text: str) -> None:
+        """Sends a message to whoever wrote to it last."""
+        self._get("reply", text=text)
+
+    def call_tool(
+        self,
+        tool: str,
+        *,
+        input: Mapping[str, object] | None = None,
+        result: str | None = None,
+        is_error: bool | None = None,
+        needs_permission: bool | None = None,
+    ) -> None:
+        """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
+        results of their own. No other tool is run.
+
+        Args:
+            input: The tool's input.
+            result: What the tool gives back. The default is an empty text.
+            is_error: Whether that result is an error.
+            needs_permission: Whether it asks its lead first, and waits for the answer.
+        """
+        self._get(
+            "call_tool",
+            tool=tool,
+            input=input,
+            result=result,
+            is_error=is_error,
+            needs_permission=needs_permission,
+        )
+
+    def approve_shutdown(self) -> None:
+        """Agrees to the last shutdown request that it has heard, and exits."""
+        self._get("approve_shutdown")
+
+    def reject_shutdown(self, reason: str) -> None:
+        """Refuses the last shutdown request that it has heard. Its turn goes on."""
+        self._get("reject_shutdown", reason=reason)
+
+    def fail(self, error: str) -> None:
+        """Ends its turn as the API's refusal of a request does."""
+        self._get("fail", error=error)
+
+    def crash(self, error: str) -> None:
+        """Has its client die in mid-turn, with that text on its standard error."""
+        self._get("crash", error=error)
+
+    def spend(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        dollars: float | None = None,
+    ) -> None:
+        """Sets what each response spends that is added from now on.
+
+        Args:
+            input_tokens: The default is 100.
+            output_tokens: The default is 10.
+            dollars: What a spawned agent's client says that it cost. The default is 0.
+        """
+        self._get("spend", input_tokens=input_tokens, output_tokens=output_tokens, dollars=dollars)
+
+    def join(self, team: str, *, timeout: float | None = None) -> None:
+        """Runs it as a teammate in a terminal, and adds it to that team unless it is a member."""
+        self._call("join", team=team, timeout=timeout)
+
+    def start_session(
+        self, cwd: str | PathLike[str] | None = None, *, timeout: float | None = None
+    ) -> LiveSession:
+        """Runs it as a session that peers can message, in `cwd` or else the current folder. It
+        fails as `unsupported` on Windows.
+        """
+        return self._call("start_session", cwd=cwd, timeout=timeout)
+
+    def quit(self, *, timeout: float | None = None) -> None:
+        """Has its client exit, as if its user had quit. It can then be started again."""
+        self._call("quit", timeout=timeout)
+
+    def wait_until_heard(self, text: str, *, timeout: float | None = None) -> str:
+        """Waits until it has been shown a message that contains `text`, and gives the first such
+        one.
+        """
+        return self._call("wait_until_heard", text=text, timeout=timeout)
+
+    def __repr__(self) -> str:
+        return f"<FakeAgent {self.name!r}>"
 
 
 def user_line(text: str) -> str:

@@ -53,13 +53,17 @@ class AgentStatus(Record):
     name: str
     """The member's name."""
     state: Literal["starting", "idle", "working", "waiting", "stopped", "crashed"]
-    """What it is doing."""
+    """What it is doing. While its subagent runs in the background it is `working`, even after
+    its idle notice.
+    """
     pid: int | None
     """The id of its process, while that runs."""
     session_id: str
     """The session that holds its context."""
     tokens: int
-    """The tokens that count against its budget: input, cached or not, and output."""
+    """The tokens that count against its budget: input, cached or not, and output. A response's
+    output counts only when its turn ends, and a subagent's spend up to a second late.
+    """
     dollars: float
     """What it has spent, by the client's own estimate."""
     exit: AgentExit | None
@@ -78,7 +82,16 @@ class BackgroundOutput(Record):
 
 
 class BackgroundTask(Record):
-    """One run of a background command or agent."""
+    """One run of a background command or agent.
+
+    A run counts as `killed` when `TaskStop` ends it or its monitor expires. So does one that
+    leaves a stream's list of running tasks, or whose lead's process exits, with no word of
+    its end. Its `error` then says so, and a command's own process may still be running.
+
+    A stream tells an end in two rows, so a poll between them lacks the summary. Transcripts
+    give an agent's counters only at its end. The oldest clients list a teammate as a task
+    that never ends.
+    """
 
     id: str
     """The task's id, which it keeps when it is resumed."""
@@ -122,7 +135,7 @@ class BackgroundTask(Record):
 
 
 class Batch(Record):
-    """Some of the lead's unread mail."""
+    """Some of the lead's unread mail. It has up to 32 messages."""
 
     line: str | None
     """The stream-json line that gives `messages` to the model, if there are any. No text can
@@ -158,7 +171,9 @@ class Delivery(Record):
 
 
 class Finding(Record):
-    """One thing that is wrong."""
+    """One thing that is wrong. Beside running agents it can be an edit that is half done, so
+    each repair looks again first.
+    """
 
     kind: Literal[
         "damaged_file",
@@ -194,7 +209,17 @@ class Finding(Record):
 
 
 class HistoryEntry(Record):
-    """One message to one recipient."""
+    """One message to one recipient.
+
+    A failed send is no message, and a broadcast is one for each recipient. The prompt that
+    starts a teammate in the lead's process is a message from the lead. Entries are ordered by
+    time, but never against their order in an inbox.
+
+    Older clients show a teammate its mail from `user` without a frame, so such a message is
+    lost with the team's folder. They do not mark typed turns either, so a typed turn that is
+    only a frame counts as mail. A recent client can show a message before it removes the row,
+    and until then the frame is a second entry.
+    """
 
     id: str
     """The message's id, or one derived from the transcript if nothing records that."""
@@ -203,7 +228,9 @@ class HistoryEntry(Record):
     recipient: str
     """Who it was for."""
     text: str
-    """Prose, or a payload's JSON."""
+    """Prose, or a payload's JSON. Relayed mail that is known only by its frame keeps the
+    backslash before an escaped `@`.
+    """
     summary: str | None
     """A few words that the client shows as a preview."""
     color: str | None
@@ -213,11 +240,13 @@ class HistoryEntry(Record):
     payload: Payload | None
     """The typed form of the text, if that is a JSON object with a `type`."""
     state: Literal["queued", "taken", "seen"]
-    """How far it has come."""
+    """How far it has come. Mail to another session stops at `taken`."""
     cursor: str
     """Its place, for a query's `after` and `before`."""
     route: Literal["team", "session", "main"] = "team"
-    """The way that it took."""
+    """The way that it took. It is `team` between members, `session` to or from another session,
+    and `main` to the agent in whose process the sender runs. A subagent's name is its id.
+    """
 
 
 class Hook(Record):
@@ -326,7 +355,10 @@ class Launch(Record):
     command: list[str]
     """The program and its arguments."""
     env: dict[str, str]
-    """The variables to add to its environment."""
+    """The variables to add to its environment. They name the team's task list, which an
+    inherited variable would otherwise change, and a root other than the default, where the
+    client then looks for its login.
+    """
 
 
 class LiveSession(Record):
@@ -416,7 +448,9 @@ class Message(Record):
     summary: str | None
     """A few words that the client shows as a preview."""
     timestamp: datetime | None
-    """When it was sent. Clocks can go backwards: the order in the inbox is the true order."""
+    """When it was sent. Clocks can go backwards: the order in the inbox is the true order. A
+    time without a zone is left out, and listed as a problem.
+    """
     color: str | None
     """The sender's colour."""
     read: bool
@@ -487,7 +521,13 @@ class PeerReceipt(Record):
 
 
 class Presence(Record):
-    """One member's state, with its evidence."""
+    """One member's state, with its evidence.
+
+    A sign that is dated over 2 s in the future does not count. The registry does not say
+    whose dialog is open, so that is taken to be for the last call that has no result. An
+    interrupt before the model has answered shows only a second after the lead's whole process
+    is idle.
+    """
 
     name: str
     """The member."""
@@ -522,7 +562,13 @@ class Presence(Record):
 
 
 class Price(Record):
-    """What a million tokens of one model cost, in any currency."""
+    """What a million tokens of one model cost, in any currency.
+
+    Where an optional part was used and has no price, the standard rate stands in, or nothing
+    for a search, and a report lists the model as unpriced. Without long-input rates, it holds
+    at any length. Input is counted in steps of 100,000 tokens, so a threshold between two
+    steps is listed too.
+    """
 
     input: float
     """Input that no cache held."""
@@ -739,7 +785,9 @@ class TaskReport(Record):
     removed_at: datetime | None
     """When it was deleted, unless that was by its team's end."""
     duration_ms: int | None
-    """How long it was in progress, in milliseconds. `None` if it was never seen in progress."""
+    """How long it was in progress, in milliseconds. `None` if it was never seen in progress. One
+    that is still in progress counts until the latest entry.
+    """
     duration_ms_by_owner: dict[str, int]
     """The part of that time for which each owner had it."""
 
@@ -780,7 +828,10 @@ class TimelineMessage(Record):
     """One message to one recipient, as a timeline first learned of it."""
 
     id: str
-    """The id that its sender gave it, or a derived one if no trace of the message has that."""
+    """The id that its sender gave it, or a derived one if no trace of the message has that. If
+    equal texts from one outside sender were removed while nobody was polling, a later one's
+    id can go to an earlier one.
+    """
     sender: str
     """Who sent it."""
     recipient: str
@@ -819,7 +870,9 @@ class TimelineReport(Record):
     subagents: WorkReport
     """The agents that are not known to be members, together."""
     total: WorkReport
-    """All of the above."""
+    """All of the above. Its messages include those of senders who are no members, such as
+    `user`.
+    """
     problems: list[Problem]
     """What could not be read, so that these figures may be too low."""
 
@@ -859,7 +912,13 @@ class TranscriptRows(Record):
 
 
 class Usage(Record):
-    """What one agent, or a group of them, has spent and done."""
+    """What one agent, or a group of them, has spent and done.
+
+    Each response counts once, for the file that had it first, with the largest value seen for
+    each counter. So a fork has only its own spend. A lead has that of every session that it
+    went on in, and what it spent before it made its team. An advisor's tokens count under its
+    own model, and responses that the client made up do not count.
+    """
 
     requests: int
     """Responses received."""
@@ -885,7 +944,8 @@ class Usage(Record):
     """Responses whose last row was never written, so that their output is counted too low."""
     client_cost: float | None = None
     """The client's own total, side requests included. A total or a session has one, once the
-    client has recorded it for all of that spend. A member has none.
+    client has recorded it for all of that spend. A member has none. Nor has a fork whose
+    client went on counting from its parent's total.
     """
     uncounted_tokens: int = 0
     """The tokens in the client's own totals that no row of a transcript accounts for."""
@@ -897,7 +957,9 @@ class Usage(Record):
         return module._get("cost", usage=self, prices=prices)
 
     def cost_report(self, prices: Mapping[str, Price]) -> CostReport:
-        """What each model cost, and which of them could not be priced in full."""
+        """What each model cost, and which of them could not be priced in full. The whole table
+        of prices is passed on each call, so in a loop keep only the models that you use.
+        """
         return module._get("cost_report", usage=self, prices=prices)
 
 
@@ -1084,7 +1146,9 @@ class SessionChanged(Record):
 
 
 class SessionEnded(Record):
-    """A session exited or was killed."""
+    """A session exited or was killed. A kill changes no file, so it shows only at the next
+    regular look.
+    """
 
     kind: ClassVar[Literal["session_ended"]] = "session_ended"
     team: str | None
@@ -1166,13 +1230,15 @@ class IdleNotification(Payload):
     timestamp: datetime | None = None
     """When it went idle."""
     idle_reason: str | None = None
-    """Why, such as `available`."""
+    """Why, such as `available`. It is `interrupted` or `failed` if the turn did not complete."""
     summary: str | None = None
     """`[to <peer>] <summary>`, after a message to a peer."""
     result: str | None = None
     """The turn's last words."""
     failure_reason: str | None = None
-    """What went wrong, if the turn failed."""
+    """What went wrong, if the turn failed. An agent that Hive runs gives the API's error and the
+    end of its standard error.
+    """
     extra: dict[str, Any] = {}
     """Keys that Hive does not know."""
 
@@ -1314,7 +1380,12 @@ class TeammateTerminated(Payload):
 
 
 class UnknownPayload(Payload):
-    """A payload that Hive has no type for, kept whole."""
+    """A payload that Hive has no type for, kept whole.
+
+    In case the client adds more types, prose is also refused if its `type` ends in
+    `_request`, `_response`, `_notification`, `_update`, `_approved` or `_rejected`. Send such
+    JSON as this.
+    """
 
     type = "unknown"
     type_name: str
@@ -1712,7 +1783,9 @@ class ConfigChangedEntry(Record):
 
 
 class TeamEndedEntry(Record):
-    """The team's folder is gone, or is another team's."""
+    """The team's folder is gone, or is another team's. If nobody saw that happen, its time is
+    the last at which the team is known to have run.
+    """
 
     kind: ClassVar[Literal["team_ended"]] = "team_ended"
     seq: int

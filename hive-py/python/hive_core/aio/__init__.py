@@ -8,6 +8,7 @@ A function that a call takes is a plain one, and runs off the loop.
 from ._generated import (
     AsyncAgent,
     AsyncBackgroundTracker,
+    AsyncFakeAgent,
     AsyncHive,
     AsyncInbox,
     AsyncLead,
@@ -15,6 +16,7 @@ from ._generated import (
     AsyncPeer,
     AsyncRecorded,
     AsyncRelay,
+    AsyncScratchRoot,
     AsyncSession,
     AsyncTaskList,
     AsyncTeam,
@@ -39,4 +41,6 @@ __all__ = [
     "AsyncPeer",
     "AsyncSession",
     "AsyncBackgroundTracker",
+    "AsyncScratchRoot",
+    "AsyncFakeAgent",
 ]

@@ -7,6 +7,7 @@ from __future__ import annotations
 from .._generated.handles import (
     Agent,
     BackgroundTracker,
+    FakeAgent,
     Hive,
     Inbox,
     Lead,
@@ -14,6 +15,7 @@ from .._generated.handles import (
     Peer,
     Recorded,
     Relay,
+    ScratchRoot,
     Session,
     TaskList,
     Team,
@@ -25,6 +27,7 @@ from ._threads import AsyncEventSource, Face, awaitable, entering, opening, run,
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from os import PathLike
     from pathlib import Path
     from typing import Literal
@@ -243,7 +246,9 @@ class AsyncPeer(Face):
     receive = taking(Peer.receive)
 
     def close(self) -> None:
-        """Removes its record and its sockets. Its waits end as `cancelled`."""
+        """Removes its record and its sockets. Its waits end as `cancelled`. The senders of
+        messages that it has not received are told that those were dropped.
+        """
         self.sync.close()
 
     async def __aenter__(self) -> Self:
@@ -273,6 +278,133 @@ class AsyncBackgroundTracker(Face):
     wait = awaitable(BackgroundTracker.wait)
     output = awaitable(BackgroundTracker.output)
     scratchpad = awaitable(BackgroundTracker.scratchpad)
+
+
+class AsyncScratchRoot(Face):
+    """`ScratchRoot`, for asyncio."""
+
+    sync: ScratchRoot
+
+    def __init__(self) -> None:
+        """Makes an empty root in the system's temporary folder."""
+        self.sync = ScratchRoot()
+
+    @property
+    def path(self) -> Path:
+        """The folder, which any `Hive` can open."""
+        return self.sync.path
+
+    def fake_agent(self, name: str) -> AsyncFakeAgent:
+        """The fake agent of that name. Asking again gives the same agent."""
+        return AsyncFakeAgent(self.sync.fake_agent(name=name))
+
+    close = awaitable(ScratchRoot.close)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.close()
+
+
+class AsyncFakeAgent(Face):
+    """`FakeAgent`, for asyncio."""
+
+    sync: FakeAgent
+
+    @property
+    def name(self) -> str:
+        """Its name, as a member or a session."""
+        return self.sync.name
+
+    @property
+    def heard(self) -> list[str]:
+        """The text of each message and prompt that it has been shown, oldest first."""
+        return self.sync.heard
+
+    @property
+    def problems(self) -> list[Problem]:
+        """What it could not do as scripted, such as send to a name that nobody has."""
+        return self.sync.problems
+
+    def say(self, text: str) -> None:
+        """Ends its turn with that text."""
+        self.sync.say(text=text)
+
+    def keep_saying(self, text: str) -> None:
+        """Has it end each turn with that text, whenever its script has run out."""
+        self.sync.keep_saying(text=text)
+
+    def send(self, to: str, text: str) -> None:
+        """Sends a message to a member or, from a session, to an address or a listed name."""
+        self.sync.send(to=to, text=text)
+
+    def reply(self, text: str) -> None:
+        """Sends a message to whoever wrote to it last."""
+        self.sync.reply(text=text)
+
+    def call_tool(
+        self,
+        tool: str,
+        *,
+        input: Mapping[str, object] | None = None,
+        result: str | None = None,
+        is_error: bool | None = None,
+        needs_permission: bool | None = None,
+    ) -> None:
+        """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
+        results of their own. No other tool is run.
+
+        Args:
+            input: The tool's input.
+            result: What the tool gives back. The default is an empty text.
+            is_error: Whether that result is an error.
+            needs_permission: Whether it asks its lead first, and waits for the answer.
+        """
+        self.sync.call_tool(
+            tool=tool,
+            input=input,
+            result=result,
+            is_error=is_error,
+            needs_permission=needs_permission,
+        )
+
+    def approve_shutdown(self) -> None:
+        """Agrees to the last shutdown request that it has heard, and exits."""
+        self.sync.approve_shutdown()
+
+    def reject_shutdown(self, reason: str) -> None:
+        """Refuses the last shutdown request that it has heard. Its turn goes on."""
+        self.sync.reject_shutdown(reason=reason)
+
+    def fail(self, error: str) -> None:
+        """Ends its turn as the API's refusal of a request does."""
+        self.sync.fail(error=error)
+
+    def crash(self, error: str) -> None:
+        """Has its client die in mid-turn, with that text on its standard error."""
+        self.sync.crash(error=error)
+
+    def spend(
+        self,
+        *,
+        input_tokens: int | None = None,
+        output_tokens: int | None = None,
+        dollars: float | None = None,
+    ) -> None:
+        """Sets what each response spends that is added from now on.
+
+        Args:
+            input_tokens: The default is 100.
+            output_tokens: The default is 10.
+            dollars: What a spawned agent's client says that it cost. The default is 0.
+        """
+        self.sync.spend(input_tokens=input_tokens, output_tokens=output_tokens, dollars=dollars)
+
+    join = awaitable(FakeAgent.join)
+    start_session = awaitable(FakeAgent.start_session)
+    quit = awaitable(FakeAgent.quit)
+    wait_until_heard = awaitable(FakeAgent.wait_until_heard)
 
 
 class AsyncRecorded(Face):

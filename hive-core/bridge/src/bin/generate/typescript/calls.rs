@@ -29,7 +29,7 @@ fn class(model: &Model, class: &Class) -> String {
     let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or("Handle");
     let mut members: Vec<String> = class.public_calls().map(|call| member(model, call)).collect();
     if let Some(call) = constructor_of(class) {
-        let body = format!("super(construct({:?}, {}, options));", call.name, positional(call));
+        let body = format!("super(construct({}));", immediate_arguments(model, call));
         let (docs, signature) = (docs(model, call.docs), signature(model, call));
         members.insert(0, format!("{docs}constructor({signature}) {{\n{body}\n}}\n"));
     }
@@ -51,10 +51,7 @@ fn member(model: &Model, call: &Call) -> String {
     let wrapped = |value: String| {
         made_by(call).map_or(value.clone(), |class| format!("new {class}({value}, this)"))
     };
-    let now = wrapped(match &*positional(call) {
-        "{  }" => format!("this.now({:?})", call.name),
-        arguments => format!("this.now({:?}, {arguments})", call.name),
-    });
+    let now = wrapped(format!("this.now({})", immediate_arguments(model, call)));
     let code = match call.kind {
         Kind::Property => format!("readonly {name}: {result} = {now};"),
         Kind::Parent => format!("readonly {name}: {result} = this.parent();"),
@@ -81,6 +78,15 @@ fn member(model: &Model, call: &Call) -> String {
         }
     };
     format!("{}{code}\n", docs(model, call.docs))
+}
+
+/// The name and the arguments of a call that does not wait.
+fn immediate_arguments(model: &Model, call: &Call) -> String {
+    match (&*positional(call), options::of_call(model, call)) {
+        (arguments, Some(_)) => format!("{:?}, {arguments}, options", call.name),
+        ("{  }", None) => format!("{:?}", call.name),
+        (arguments, None) => format!("{:?}, {arguments}", call.name),
+    }
 }
 
 /// The expression that starts a call.

@@ -1,0 +1,160 @@
+//! The test kit. `test_fakes.py`, in the real-client suite, holds its agents to the client.
+
+use std::{
+    thread,
+    time::{Duration, Instant},
+};
+
+use hive_core::{
+    AgentState, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions, FakeSpend, Hive, Lead,
+    Payload, ScratchRoot, SpawnOptions,
+};
+
+use crate::support::refused;
+
+/// Only a test that fails waits this long.
+const PATIENCE: Duration = Duration::from_secs(60);
+
+fn crew() -> (ScratchRoot, Lead, FakeAgent) {
+    let scratch = ScratchRoot::new().unwrap();
+    let lead = Hive::open(&scratch).unwrap().create_team("ops").unwrap().as_lead().unwrap();
+    let bob = scratch.fake_agent("bob").unwrap();
+    (scratch, lead, bob)
+}
+
+fn prompted(prompt: &str) -> SpawnOptions {
+    SpawnOptions::new().program("no-such-program").prompt(prompt)
+}
+
+/// The payload of the lead's next message, which it acknowledges.
+fn next(lead: &Lead) -> Payload {
+    let message = lead.receive(PATIENCE).unwrap()[0].clone();
+    lead.acknowledge([&message]).unwrap();
+    message.payload.unwrap()
+}
+
+fn next_result(lead: &Lead) -> Option<String> {
+    let Payload::IdleNotification(idle) = next(lead) else { panic!("it is no idle notice") };
+    idle.result
+}
+
+fn until(is_so: impl Fn() -> bool) {
+    let started = Instant::now();
+    while !is_so() {
+        assert!(started.elapsed() < PATIENCE);
+        thread::sleep(Duration::from_millis(5));
+    }
+}
+
+#[test]
+fn without_a_script_it_stays_at_work_until_it_is_given_one() {
+    let (_scratch, lead, bob) = crew();
+    let agent = lead.spawn("bob", prompted("Go")).unwrap();
+    assert_eq!(bob.wait_until_heard("Go", PATIENCE).unwrap(), "Go");
+    refused(bob.wait_until_heard("Stop", Duration::ZERO), Timeout, r#"but only ["Go"]"#);
+    assert_eq!(agent.state(), AgentState::Working);
+    bob.say("Gone");
+    assert_eq!(next_result(&lead).unwrap(), "Gone");
+}
+
+#[test]
+fn its_spend_counts_against_a_budget_and_across_a_resume() {
+    let (_scratch, lead, bob) = crew();
+    refused(bob.spend(FakeSpend::new().dollars(-1.0)), InvalidInput, "-1");
+    let spend = FakeSpend::new().input_tokens(60).output_tokens(40).dollars(0.75);
+    bob.spend(spend).unwrap().keep_saying("Done");
+    let agent = lead.spawn("bob", prompted("One").dollar_budget(1.0)).unwrap();
+    assert_eq!(next_result(&lead).unwrap(), "Done");
+    agent.stop().unwrap();
+    lead.send("bob", "Two").unwrap();
+    agent.resume().unwrap();
+    until(|| agent.exit().is_some_and(|exit| exit.reason == ExitReason::Budget));
+    assert_eq!((agent.status().tokens, agent.status().dollars.0), (200, 1.5));
+    assert_eq!(lead.team().usage().unwrap()["bob"].output_tokens, 80);
+    assert_eq!(bob.heard(), ["One", "Two"]);
+}
+
+#[test]
+fn after_a_crash_it_goes_on_with_its_script() {
+    let (_scratch, lead, bob) = crew();
+    bob.crash("Out of memory").say("Back");
+    let agent = lead.spawn("bob", prompted("Go")).unwrap();
+    assert!(matches!(next(&lead), Payload::TeammateTerminated(_)));
+    let exit = agent.exit().unwrap();
+    assert_eq!((exit.code, &*exit.stderr), (Some(1), "Out of memory"));
+    agent.resume().unwrap();
+    assert_eq!(next_result(&lead).unwrap(), "Back");
+}
+
+#[test]
+fn a_call_that_fails_is_a_problem_and_the_turn_goes_on() {
+    let (_scratch, lead, bob) = crew();
+    let create = FakeCallOptions::new().input("subject", "Build").input("colour", "red");
+    bob.call_tool_with("TaskCreate", create).call_tool("TaskUpdate").approve_shutdown();
+    bob.send("ann", "Hello").say("Done").join("ops").unwrap();
+    lead.send("bob", "Go").unwrap();
+    assert_eq!(next_result(&lead).unwrap(), "Done");
+    let problems = bob.problems();
+    assert_eq!(problems.len(), 4);
+    for (problem, cause) in problems.iter().zip(["colour", "taskId", "no request", "ann"]) {
+        assert!(problem.reason.contains(cause), "{problem}");
+    }
+    assert!(lead.team().tasks().list().unwrap().is_empty());
+}
+
+#[test]
+fn starting_a_task_makes_it_the_owner_and_tells_it_so() {
+    let (_scratch, lead, bob) = crew();
+    let task = lead.team().tasks().create("Build").unwrap();
+    let start = FakeCallOptions::new().input("taskId", &*task.id).input("status", "in_progress");
+    bob.call_tool_with("TaskUpdate", start).keep_saying("Done").join("ops").unwrap();
+    lead.send("bob", "Go").unwrap();
+    bob.wait_until_heard("task_assignment", PATIENCE).unwrap();
+    assert_eq!(lead.team().tasks().get(&task.id).unwrap().owner.unwrap(), "bob");
+}
+
+#[test]
+fn it_runs_once_at_a_time() {
+    let (_scratch, lead, bob) = crew();
+    refused(bob.join("other"), NotFound, "other");
+    bob.keep_saying("Done").join("ops").unwrap();
+    refused(bob.join("ops"), Conflict, "running already");
+    bob.quit().unwrap();
+    lead.send("bob", "Are you there?").unwrap();
+    assert_eq!(lead.team().inbox("bob").unwrap().unread().unwrap().len(), 1);
+    bob.join("ops").unwrap();
+    assert_eq!(next_result(&lead).unwrap(), "Done");
+    assert!(lead.team().inbox("bob").unwrap().messages().unwrap().is_empty());
+}
+
+#[test]
+fn closing_ends_every_fake_and_leaves_no_folder() {
+    let (scratch, lead, bob) = crew();
+    let agent = lead.spawn("bob", prompted("Go").resume_on_mail(true)).unwrap();
+    scratch.fake_agent("ann").unwrap().join("ops").unwrap();
+    scratch.close().unwrap();
+    assert_eq!((agent.state(), scratch.path().exists()), (AgentState::Stopped, false));
+    refused(scratch.fake_agent("cy"), Conflict, "closed");
+    refused(bob.join("ops"), Conflict, "closed");
+
+    let dropped = ScratchRoot::new().unwrap().path().to_owned();
+    assert!(!dropped.exists());
+}
+
+#[cfg(unix)]
+#[test]
+fn a_session_drops_what_a_full_queue_or_its_exit_leaves_unseen() {
+    use hive_core::DropReason::{QueueFull, SessionEnded};
+
+    let (scratch, _, api) = crew();
+    let (hive, session) = (Hive::open(&scratch).unwrap(), api.start_session().unwrap());
+    let peers = ["ci", "cd"].map(|name| hive.peer(name).unwrap());
+    let send = |number: usize| peers[number % 2].send(&session, &number.to_string()).unwrap();
+    peers[0].wait_until_seen(&send(0), PATIENCE).unwrap();
+    let receipts = Vec::from_iter((1..=51).map(send));
+    refused(peers[1].wait_until_seen(&receipts[50], PATIENCE), Conflict, "dropped");
+    assert_eq!(peers[1].drop_reason(&receipts[50]).unwrap(), Some(QueueFull));
+    api.quit().unwrap();
+    assert_eq!(peers[1].drop_reason(&receipts[0]).unwrap(), Some(SessionEnded));
+    assert!(hive.live_sessions().unwrap().is_empty());
+}
