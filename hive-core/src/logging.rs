@@ -22,6 +22,10 @@ pub(crate) fn config_restored(config: &Path) {
     log::warn!(target: "hive_core::config", "mended the emptied or torn config {config:?}");
 }
 
+pub(crate) fn sync_unsupported(path: &Path, cause: impl Display) {
+    log::warn!(target: "hive_core::sync", "going on without syncing {path:?} and its like: {cause}");
+}
+
 pub(crate) fn polling_fallback(root: &Path, cause: impl Display) {
     log::warn!(target: "hive_core::watch", "falling back to polling {root:?}: {cause}");
 }

@@ -13,7 +13,7 @@ use super::{
     fork::Origin,
     operation::{Operation, SLICE},
     snapshot::open_regular_with,
-    sys,
+    sync, sys,
     sys::Stamp,
 };
 use crate::{
@@ -114,7 +114,7 @@ impl AppendFile {
         let (mut file, is_synced) = (&*self.file, op.store.options.durability == Durability::Full);
         (file.seek(SeekFrom::Start(length)))
             .and_then(|_| file.write_all(bytes))
-            .and_then(|()| if is_synced { file.sync_data() } else { Ok(()) })
+            .and_then(|()| if is_synced { sync::data(file, &self.path) } else { Ok(()) })
             .map_err(|error| self.unwritable(error))?;
         (self.length, self.is_in_doubt) = (Some(length + bytes.len() as u64), false);
         Ok(())

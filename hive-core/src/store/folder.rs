@@ -2,7 +2,9 @@
 
 use std::{fs, io, path::Path, time::SystemTime};
 
-use super::{operation::Operation, owner, owner::Access, staged, staged::Staged, sys, sys::Stamp};
+use super::{
+    operation::Operation, owner, owner::Access, staged, staged::Staged, sync, sys, sys::Stamp,
+};
 use crate::{
     error::{Error, Result},
     model::Durability,
@@ -182,7 +184,7 @@ impl Operation<'_> {
                 .and_then(|()| staged::write_file(&path, &[bytes], None, sync))
                 .and_then(|()| {
                     let new = within.ancestors().take_while(|up| up.starts_with(staged.path()));
-                    new.filter(|_| sync).try_for_each(sys::sync_folder)
+                    new.filter(|_| sync).try_for_each(sync::folder)
                 })
                 .map_err(|error| Error::io("write the file", &folder.join(name), error))?;
         }
@@ -201,7 +203,7 @@ impl Operation<'_> {
 /// Makes a folder's own name durable. Without that, power loss takes its synced files too.
 pub(super) fn sync_entry(folder: &Path) -> Result<()> {
     let parent = folder.parent().unwrap_or(folder);
-    sys::sync_folder(parent).map_err(|error| Error::io("sync the folder", parent, error))
+    sync::folder(parent).map_err(|error| Error::io("sync the folder", parent, error))
 }
 
 fn leads_into(link: &Path, root: &Path) -> Result<bool> {

@@ -21,6 +21,7 @@ mod snapshot;
 pub(crate) mod socket;
 mod staged;
 mod stale_locks;
+mod sync;
 mod sys;
 pub(crate) mod tail;
 mod wait;

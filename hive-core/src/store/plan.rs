@@ -15,7 +15,7 @@ use super::{
     snapshot::FileSnapshot,
     staged,
     staged::Staged,
-    sys,
+    sync, sys,
 };
 use crate::error::{Error, ErrorKind, Result};
 
@@ -202,7 +202,7 @@ impl<'a> Plan<'a> {
             self.steps.iter().filter_map(|step| step.target.parent()).collect();
         folders.dedup();
         for folder in folders.into_iter().filter(|_| self.sync) {
-            sys::sync_folder(folder)
+            sync::folder(folder)
                 .map_err(|e| Error::io("sync the folder", folder, e).after_write())?;
         }
         // Whoever deletes something must learn that its content is still on the disk.

@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{owner, sys};
+use super::{owner, sync, sys};
 
 /// A path that the client never reads, since it does not end in `.json`.
 #[must_use]
@@ -60,5 +60,5 @@ pub(super) fn write_file(
     let mut writer = BufWriter::new(&file);
     pieces.iter().try_for_each(|piece| writer.write_all(piece.as_ref()))?;
     writer.flush()?;
-    if sync { file.sync_all() } else { Ok(()) }
+    if sync { sync::file(&file, path) } else { Ok(()) }
 }

@@ -33,7 +33,7 @@ pub(crate) fn child_hive() -> Option<Hive> {
 pub(crate) fn printed_with(injection: &str) -> String {
     let root = Root::new();
     let child = Command::new("strace")
-        .args(["-fqq", "-e", "trace=inotify_init1,inotify_add_watch,getdents64"])
+        .args(["-fqq", "-e", "trace=inotify_init1,inotify_add_watch,getdents64,fsync,fdatasync"])
         .arg(format!("--inject={injection}"))
         .arg(env::current_exe().unwrap())
         .args(["--exact", thread::current().name().unwrap(), "--nocapture"])
