@@ -41,13 +41,13 @@ pub(crate) fn unique_now() -> Timestamp {
 /// The time of a request, and the number in its id, which the client expects to be a time in
 /// milliseconds. Each number is given once in a process.
 ///
-/// A call's first request waits briefly for a millisecond of its own, so that the two agree. Any
+/// One that `may_wait` does so briefly for a millisecond of its own, so that the two agree. Any
 /// other gets an unused earlier number, so that a batch neither waits nor runs ahead of the clock.
-pub(crate) fn request_time(is_first: bool) -> (Timestamp, i64) {
+pub(crate) fn request_time(may_wait: bool) -> (Timestamp, i64) {
     const TRIES: u32 = 25;
     static LOWEST: AtomicI64 = AtomicI64::new(i64::MAX);
     static HIGHEST: AtomicI64 = AtomicI64::new(i64::MIN);
-    let mut tries_left = if is_first { TRIES } else { 0 };
+    let mut tries_left = if may_wait { TRIES } else { 0 };
     loop {
         let time = now();
         let millis = time.as_millisecond();

@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result},
     format::{draft::SendDetails, inbox::Rows},
     model::{Draft, Receipt, TeamConfig, USER},
-    store::Operation,
+    store::{Operation, may_sleep},
     team_files::{OwnSend, check_name_is_free},
 };
 
@@ -79,8 +79,8 @@ impl Inbox {
         draft: &Draft,
         is_first_request: bool,
     ) -> Result<(Vec<u8>, Receipt)> {
-        let (now, request_number) =
-            draft.needs_request_id().then(|| clock::request_time(is_first_request)).unzip();
+        let request_time = || clock::request_time(is_first_request && may_sleep());
+        let (now, request_number) = draft.needs_request_id().then(request_time).unzip();
         let details = SendDetails {
             team: &self.team.name,
             recipient: self.name(),

@@ -10,6 +10,7 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
+    contention::{NoSleeping, Patience, is_contention, retry_if_contended},
     lock_report::LockReport,
     sys,
     sys::{Stamp, retry_once},
@@ -59,6 +60,8 @@ pub(super) struct ClientLock {
     stamp: Stamp,
     // Both clocks: the monotonic one stops during a suspend, and the other can be set back.
     taken: (Instant, SystemTime),
+    /// `None` once it is released.
+    holding: Option<NoSleeping>,
 }
 
 impl ClientLock {
@@ -72,17 +75,22 @@ impl ClientLock {
 
     fn try_create(path: &Path) -> Result<Option<Self>> {
         let taken = (Instant::now(), SystemTime::now());
-        match sys::retry_if_contended(|| fs::create_dir(path)) {
+        match retry_if_contended(|| fs::create_dir(path)) {
             Ok(()) => {}
             Err(error) if error.kind() == io::ErrorKind::AlreadyExists => return Ok(None),
             Err(error) => return Err(Error::io("take the lock", path, error)),
         }
+        let holding = Some(NoSleeping::start());
         match retry_once(|| sys::inspect(path)) {
-            Ok(found) => {
-                Ok(found.map(|found| Self { path: path.into(), stamp: Stamp::of(&found), taken }))
-            }
+            Ok(found) => Ok(found.map(|it| Self {
+                path: path.into(),
+                stamp: Stamp::of(&it),
+                taken,
+                holding,
+            })),
             Err(error) => {
-                let _ = fs::remove_dir(path);
+                drop(holding);
+                let _ = retry_if_contended(|| fs::remove_dir(path));
                 Err(Error::io("inspect the lock", path, error))
             }
         }
@@ -108,21 +116,43 @@ impl ClientLock {
         let found = retry_once(|| sys::inspect(&self.path))?;
         Ok(found.is_some_and(|found| Stamp::of(&found) == self.stamp))
     }
+
+    /// False if another program has the folder open, so that it must be tried again.
+    fn try_release(&mut self) -> bool {
+        // A young lock is ours even if it cannot be inspected. An old one is looked at again, since
+        // this process may have been frozen, and the lock taken over, just after the first look.
+        let is_ours = self.holding.is_some()
+            && self.is_in_place().unwrap_or(true)
+            && (self.is_young() || self.is_in_place().unwrap_or(false));
+        let remove = || match fs::remove_dir(&self.path) {
+            Err(error) if sys::is_absent(&error) => Ok(()),
+            other => other,
+        };
+        // A failure here must not fail a finished write. The lock then goes stale by itself.
+        if is_ours && retry_once(remove).is_err_and(|error| is_contention(&error)) {
+            return false;
+        }
+        self.holding = None;
+        true
+    }
 }
 
 impl Drop for ClientLock {
     fn drop(&mut self) {
-        // A young lock is ours even if it cannot be inspected. An old one is looked at again, since
-        // this process may have been frozen, and the lock taken over, just after the first look.
-        let is_ours = self.is_in_place().unwrap_or(true)
-            && (self.is_young() || self.is_in_place().unwrap_or(false));
-        if is_ours {
-            // A failure here must not fail a finished write. The lock then goes stale by itself.
-            let _ = retry_once(|| match sys::retry_if_contended(|| fs::remove_dir(&self.path)) {
-                Err(error) if sys::is_absent(&error) => Ok(()),
-                other => other,
-            });
-        }
+        // The only sleep under a lock: giving up would keep the client out until it is stale.
+        let mut patience = Patience::default();
+        while !self.try_release() && patience.pause() {}
+    }
+}
+
+/// The locks of one commit, released on drop.
+#[derive(Default)]
+pub(super) struct HeldLocks(pub(super) Vec<ClientLock>);
+
+impl Drop for HeldLocks {
+    fn drop(&mut self) {
+        // One that has to be waited for must not keep the others held.
+        self.0.retain_mut(|lock| !lock.try_release());
     }
 }
 
@@ -139,7 +169,7 @@ fn remove_if_stale(path: &Path, report: &mut LockReport) -> Result<bool> {
     if !found.is_dir() {
         return Err(jammed("a file stands at this lock's path, which blocks the client too"));
     }
-    match sys::retry_if_contended(|| fs::remove_dir(path)) {
+    match retry_if_contended(|| fs::remove_dir(path)) {
         Err(error) if error.kind() == io::ErrorKind::DirectoryNotEmpty => {
             Err(jammed("this stale lock has something in it, which blocks the client too"))
         }

@@ -3,7 +3,8 @@
 use std::{fs, io, path::Path, time::SystemTime};
 
 use super::{
-    operation::Operation, owner, owner::Access, staged, staged::Staged, sync, sys, sys::Stamp,
+    contention::retry_if_contended, operation::Operation, owner, owner::Access, staged,
+    staged::Staged, sync, sys, sys::Stamp,
 };
 use crate::{
     error::{Error, Result},
@@ -63,7 +64,7 @@ impl Operation<'_> {
         self.check_cancelled()?;
         self.check_inside_root(folder)?;
         let failed = |error| Error::io("list the folder", folder, error);
-        let entries = match sys::retry_if_contended(|| fs::read_dir(folder)) {
+        let entries = match retry_if_contended(|| fs::read_dir(folder)) {
             Err(error) if sys::is_absent(&error) => return Ok(()),
             entries => entries.map_err(failed)?,
         };

@@ -10,6 +10,7 @@ use std::{
 
 use super::{
     client_lock,
+    contention::may_sleep,
     operation::{Backoff, Operation},
     snapshot::{FileSnapshot, Refreshed},
     sys,
@@ -205,7 +206,7 @@ struct Settling<'a> {
 
 impl<'a> Settling<'a> {
     fn new(op: Operation<'a>) -> Self {
-        Self { op, backoff: Backoff::new(), may_overrun: op.overdue() < TRUNCATION }
+        Self { op, backoff: Backoff::new(), may_overrun: may_sleep() && op.overdue() < TRUNCATION }
     }
 
     fn pause(&mut self, is_nearly_settled: bool) -> Result<()> {

@@ -5,6 +5,7 @@ mod cache;
 #[cfg(feature = "processes")]
 pub(crate) mod child;
 mod client_lock;
+mod contention;
 mod folder;
 pub(crate) mod fork;
 mod load;
@@ -36,6 +37,7 @@ use std::{
 };
 
 pub(crate) use self::{
+    contention::may_sleep,
     folder::{FolderIdentity, Version},
     load::{Document, Earlier, Loaded},
     operation::Operation,

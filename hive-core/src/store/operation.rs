@@ -7,7 +7,7 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Store, client_lock, fork::ForkSafeMutex};
+use super::{Store, client_lock, contention::may_sleep, fork::ForkSafeMutex};
 use crate::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
@@ -144,7 +144,8 @@ impl<'a> Operation<'a> {
     pub(crate) fn pause(&self, length: Duration) -> Result<bool> {
         self.check_cancelled()?;
         let (started, length) = (Instant::now(), length.min(self.remaining()));
-        while let Some(left) = length.checked_sub(started.elapsed()) {
+        debug_assert!(length.is_zero() || may_sleep(), "a pause under the client's lock");
+        while let Some(left) = length.checked_sub(started.elapsed()).filter(|it| !it.is_zero()) {
             match self.store.cancel {
                 Some(_) => self.park(left)?,
                 None => thread::sleep(left),

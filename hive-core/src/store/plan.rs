@@ -10,6 +10,7 @@ use std::{
 use super::{
     client_lock,
     client_lock::ClientLock,
+    contention::retry_if_contended,
     load::{Document, Loaded},
     operation::Operation,
     snapshot::FileSnapshot,
@@ -31,6 +32,8 @@ pub(crate) struct Plan<'a> {
     named_locks: HashSet<PathBuf>,
     assumptions: Vec<Arc<FileSnapshot>>,
     steps: Vec<PlanStep>,
+    /// How many of the steps are done, in a commit that contention has interrupted.
+    applied: usize,
 }
 
 struct PlanStep {
@@ -63,6 +66,7 @@ impl<'a> Plan<'a> {
             named_locks,
             assumptions,
             steps,
+            applied: 0,
         }
     }
 
@@ -160,9 +164,28 @@ impl<'a> Plan<'a> {
         self.steps.iter().filter(|step| step.action == Action::Remove)
     }
 
-    pub(super) fn assumptions_hold(&self) -> Result<bool> {
-        for file in &self.assumptions {
+    pub(super) fn has_written(&self) -> bool {
+        self.applied > 0
+    }
+
+    /// Whether a step that is done has changed `path`, or taken it away with a folder above it.
+    fn has_changed(&self, path: &Path) -> bool {
+        self.steps[..self.applied].iter().any(|step| path.starts_with(&step.target))
+    }
+
+    /// The locks that the rest of the commit needs. A folder that is removed takes its own along.
+    pub(super) fn locks_left(&self) -> Vec<PathBuf> {
+        self.locks.iter().filter(|lock| !self.has_changed(lock)).cloned().collect()
+    }
+
+    fn may_commit(&self, held: &[ClientLock]) -> Result<bool> {
+        for file in self.assumptions.iter().filter(|file| !self.has_changed(file.path())) {
             if !file.is_current()? {
+                return Ok(false);
+            }
+        }
+        for lock in held {
+            if !lock.is_still_held()? {
                 return Ok(false);
             }
         }
@@ -170,28 +193,27 @@ impl<'a> Plan<'a> {
     }
 
     /// Checks and renames. False means that something changed first, and nothing was written.
-    pub(super) fn commit(&self, held: &[ClientLock]) -> Result<bool> {
-        let Some((first, rest)) = self.steps.split_first() else { return Ok(true) };
-        if !self.assumptions_hold()? {
-            return Ok(false);
+    ///
+    /// After an error, another call checks again and goes on from the step that failed.
+    pub(super) fn commit(&mut self, held: &[ClientLock]) -> Result<bool> {
+        let Some(next) = self.steps.get(self.applied) else { return Ok(true) };
+        if !self.may_commit(held)? {
+            return if self.has_written() { Err(next.obstructed()) } else { Ok(false) };
         }
-        for lock in held {
-            if !lock.is_still_held()? {
+        if !self.has_written() {
+            if !next.apply()? {
                 return Ok(false);
             }
+            self.applied = 1;
         }
-        if !first.apply()? {
-            return Ok(false);
-        }
-        for step in rest {
+        while let Some(step) = self.steps.get(self.applied) {
             if let Some(lost) = held.iter().find(|lock| !lock.is_young()) {
                 let reason = "this writer was held up until its lock went stale";
                 let remedy = "Run Hive's doctor to see what is left to do";
-                return Err(Error::new(ErrorKind::LockTimeout, reason, remedy)
-                    .at(lost.path())
-                    .after_write());
+                return Err(Error::new(ErrorKind::LockTimeout, reason, remedy).at(lost.path()));
             }
-            step.apply_late().map_err(Error::after_write)?;
+            step.apply_late()?;
+            self.applied += 1;
         }
         Ok(true)
     }
@@ -227,8 +249,12 @@ impl PlanStep {
         if self.action == Action::Replace && sys::found_at(&self.target)?.is_none() {
             return Ok(());
         }
+        Err(self.obstructed())
+    }
+
+    fn obstructed(&self) -> Error {
         let reason = "another program got in the way of this part of the change";
-        Err(Error::conflict(reason, "Read it again, and repeat the change").at(&self.target))
+        Error::conflict(reason, "Read it again, and repeat the change").at(&self.target)
     }
 
     /// False if the target appeared or vanished since it was checked.
@@ -238,9 +264,9 @@ impl PlanStep {
             Action::Create => ("create the file", sys::publish_new(staged, target)),
             Action::Replace => ("replace the file", sys::replace_existing(staged, target)),
             Action::Overwrite => {
-                ("write the file", sys::retry_if_contended(|| fs::rename(staged, target)))
+                ("write the file", retry_if_contended(|| fs::rename(staged, target)))
             }
-            Action::Remove => ("remove it", sys::retry_if_contended(|| fs::rename(target, staged))),
+            Action::Remove => ("remove it", retry_if_contended(|| fs::rename(target, staged))),
         };
         match result {
             Ok(()) => Ok(true),

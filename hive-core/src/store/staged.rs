@@ -6,7 +6,7 @@ use std::{
     path::{Path, PathBuf},
 };
 
-use super::{owner, sync, sys};
+use super::{contention::retry_if_contended, owner, sync, sys};
 
 /// A path that the client never reads, since it does not end in `.json`.
 #[must_use]
@@ -27,7 +27,7 @@ impl Staged {
         let removed = fs::remove_file(&self.0).or_else(|error| match error {
             error if sys::is_absent(&error) => Ok(()),
             _ if fs::symlink_metadata(&self.0)?.is_dir() => remove_folder(&self.0),
-            _ => sys::retry_if_contended(|| fs::remove_file(&self.0)),
+            _ => retry_if_contended(|| fs::remove_file(&self.0)),
         });
         removed.or_else(|error| if sys::is_absent(&error) { Ok(()) } else { Err(error) })
     }
@@ -41,7 +41,7 @@ impl Drop for Staged {
 
 /// A writer that was already inside the folder when it was renamed can still add one entry.
 fn remove_folder(folder: &Path) -> io::Result<()> {
-    sys::retry_once(|| sys::retry_if_contended(|| fs::remove_dir_all(folder)))
+    sys::retry_once(|| retry_if_contended(|| fs::remove_dir_all(folder)))
 }
 
 /// Writes a new file that will take the place of `model`.

@@ -10,6 +10,7 @@ use std::{
 use super::{
     client_lock,
     client_lock::ClientLock,
+    contention::retry_if_contended,
     lock_report::LockReport,
     operation::{Operation, SLICE},
     owner,
@@ -92,7 +93,7 @@ impl Operation<'_> {
     /// It is no error if it is gone already.
     pub(crate) fn move_away(&self, path: &Path, keep: &Path) -> Result<()> {
         self.make_private_folders(keep)?;
-        match sys::retry_if_contended(|| fs::rename(path, keep)) {
+        match retry_if_contended(|| fs::rename(path, keep)) {
             Err(error) if sys::is_absent(&error) => Ok(()),
             moved => moved.map_err(|error| Error::io("move it away", path, error)),
         }

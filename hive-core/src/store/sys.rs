@@ -4,14 +4,11 @@ use std::{
     fs::{self, File, Metadata, OpenOptions},
     io,
     path::Path,
-    thread,
     time::{Duration, SystemTime},
 };
 
+use super::contention::{SHARING_VIOLATION, retry_if_contended};
 use crate::error::{Error, Result};
-
-/// Windows' error for a file that another program has opened in a way that keeps this one out.
-const SHARING_VIOLATION: i32 = 32;
 
 /// The metadata that changes when a file is written or replaced.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
@@ -83,25 +80,6 @@ pub(super) fn is_symlink_loop(error: &io::Error) -> bool {
 /// For where one passing error would cost much, such as a client locked out for ten seconds.
 pub(super) fn retry_once<T>(action: impl Fn() -> io::Result<T>) -> io::Result<T> {
     action().or_else(|_| action())
-}
-
-/// Retries for half a second on Windows, which reports contention as a permission error.
-pub(super) fn retry_if_contended<T>(action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    retry_contention(if cfg!(windows) { 100 } else { 0 }, action)
-}
-
-fn retry_contention<T>(retries: u32, mut action: impl FnMut() -> io::Result<T>) -> io::Result<T> {
-    let contended = |error: &io::Error| {
-        error.kind() == io::ErrorKind::PermissionDenied
-            || error.raw_os_error() == Some(SHARING_VIOLATION)
-    };
-    for _ in 0..retries {
-        match action() {
-            Err(error) if contended(&error) => thread::sleep(Duration::from_millis(5)),
-            other => return other,
-        }
-    }
-    action()
 }
 
 /// Opens without following a final symlink and without blocking on a FIFO.
@@ -191,25 +169,5 @@ fn rename_with(from: &Path, to: &Path, flags: rustix::fs::RenameFlags) -> Option
     match rustix::fs::renameat_with(CWD, from, CWD, to, flags) {
         Err(Errno::INVAL | Errno::NOSYS | Errno::NOTSUP) => None,
         result => Some(result.map_err(io::Error::from)),
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    fn denied_at_first(denials: u32, retries: u32) -> (bool, u32) {
-        let mut calls = 0;
-        let result = retry_contention(retries, || {
-            calls += 1;
-            if calls > denials { Ok(()) } else { Err(io::ErrorKind::PermissionDenied.into()) }
-        });
-        (result.is_ok(), calls)
-    }
-
-    #[test]
-    fn contention_is_retried_within_a_bound() {
-        assert_eq!(denied_at_first(2, 3), (true, 3));
-        assert_eq!(denied_at_first(u32::MAX, 3), (false, 4));
     }
 }

@@ -7,11 +7,13 @@ use std::{
 
 use super::{
     client_lock,
-    client_lock::ClientLock,
+    client_lock::{ClientLock, HeldLocks},
+    contention::{Patience, is_contention},
     folder::sync_entry,
     lock_report::LockReport,
     operation::{Backoff, Operation},
     plan::Plan,
+    writer_lock::WriterLock,
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -90,31 +92,30 @@ impl Operation<'_> {
                 let path = how.writer_lock;
                 writer_lock = Some(report.time(path, || self.take_writer_lock(path))?);
             }
-            let mut held = self.take_locks(&std::mem::take(&mut locks_first), report)?;
-            let under_lock = !held.is_empty();
+            let held = match self.take_locks(&std::mem::take(&mut locks_first), report) {
+                Err(error) if error.is_caused_by(is_contention) => HeldLocks::default(),
+                held => held?,
+            };
+            let under_lock = !held.0.is_empty();
             let mut plan =
                 Plan::new(if under_lock { self.without_waiting() } else { *self }, sync, false);
             match stage(&mut plan) {
                 Ok(value) if plan.changes_nothing() => return Ok(value),
                 Ok(value) => {
-                    if !held.iter().map(ClientLock::path).eq(&plan.locks) {
-                        held.clear();
-                        held = self.take_locks(&plan.locks, report)?;
-                    }
-                    self.check_cancelled()?;
-                    if cfg!(windows) && plan.removes(how.writer_lock) {
-                        // Windows renames no folder with an open file in it. The locks suffice now.
-                        writer_lock = None;
-                    }
-                    let committed = plan.commit(&held);
-                    drop(held);
-                    if committed? {
+                    if self.commit(how, &mut plan, held, &mut writer_lock, report)? {
                         return plan.finish().map(|()| value);
                     }
                     lost_races += 1;
                 }
-                Err(error) if is_transient(&error, &plan, under_lock)? => drop(held),
-                Err(error) => return Err(error),
+                Err(error) => {
+                    drop(held);
+                    if under_lock && error.is_caused_by(is_contention) {
+                        // The next round stages outside the lock, where it can wait.
+                        lost_races = 0;
+                    } else if !is_transient(&error, &plan, under_lock)? {
+                        return Err(error);
+                    }
+                }
             }
 
             if how.runs_caller_code && lost_races >= ROUNDS_WITH_CALLER_CODE {
@@ -130,6 +131,39 @@ impl Operation<'_> {
             let is_quick = !how.runs_caller_code && !plan.is_slow;
             if lost_races >= OPTIMISTIC_ROUNDS && is_quick && !plan.changes_nothing() {
                 locks_first = std::mem::take(&mut plan.locks);
+            }
+        }
+    }
+
+    /// [`Plan::commit`] under the plan's locks, which are released while contention is waited out.
+    fn commit(
+        &self,
+        how: Write<'_>,
+        plan: &mut Plan<'_>,
+        mut staged_under: HeldLocks,
+        writer_lock: &mut Option<WriterLock>,
+        report: &mut LockReport,
+    ) -> Result<bool> {
+        let mut try_once = |plan: &mut Plan<'_>| {
+            let (mut held, locks) = (std::mem::take(&mut staged_under), plan.locks_left());
+            if !held.0.iter().map(ClientLock::path).eq(&locks) {
+                drop(held);
+                held = self.take_locks(&locks, report)?;
+            }
+            if !plan.has_written() {
+                self.check_cancelled()?;
+            }
+            if cfg!(windows) && plan.removes(how.writer_lock) {
+                // Windows renames no folder with an open file in it. The locks suffice now.
+                *writer_lock = None;
+            }
+            plan.commit(&held.0)
+        };
+        let mut patience = Patience::default();
+        loop {
+            match try_once(plan) {
+                Err(error) if error.is_caused_by(is_contention) && patience.pause() => {}
+                other => return other.map_err(|error| error.after_write_if(plan.has_written())),
             }
         }
     }
@@ -172,15 +206,15 @@ impl Operation<'_> {
     }
 
     /// Takes all of the locks or none: waiting for one while holding another starves the client.
-    fn take_locks(&self, locks: &[PathBuf], report: &mut LockReport) -> Result<Vec<ClientLock>> {
+    fn take_locks(&self, locks: &[PathBuf], report: &mut LockReport) -> Result<HeldLocks> {
         let mut backoff = Backoff::new();
         loop {
-            let mut held = Vec::with_capacity(locks.len());
+            let mut held = HeldLocks::default();
             for lock in locks {
                 let Some(taken) = ClientLock::try_take(lock, report)? else { break };
-                held.push(taken);
+                held.0.push(taken);
             }
-            let Some(busy) = locks.get(held.len()) else { return Ok(held) };
+            let Some(busy) = locks.get(held.0.len()) else { return Ok(held) };
             drop(held);
             if !report.time(busy, || self.pause(backoff.next())).map_err(|error| error.at(busy))? {
                 return Err(self.lock_timeout(busy));

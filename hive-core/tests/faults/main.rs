@@ -5,6 +5,7 @@
 
 #![cfg(target_os = "linux")]
 
+mod contended;
 mod files;
 mod frozen;
 mod kills;

@@ -108,6 +108,11 @@ impl Call {
         self.inject(what) + "+"
     }
 
+    /// The same, at this call and the next ones of its name.
+    pub(crate) fn inject_times(&self, what: &str, times: usize) -> String {
+        format!("{}..{}", self.inject(what), self.number + times - 1)
+    }
+
     /// The failures of the machine that can befall it: once, and from then on.
     pub(crate) fn failures(&self) -> impl Iterator<Item = Fault> + use<> {
         let lasting = if self.is("open", "") { "error=EMFILE" } else { "error=EIO" };
