@@ -19,7 +19,7 @@ impl Agent {
             if let Some(_transition) = self.slot.transition.try_lock()
                 && self.slot.update(|state| state.mail_waiter == me)
             {
-                match self.resume_for_new_mail(self.store.begin()) {
+                match self.resume_for_new_mail(self.store.begin().polling()) {
                     Err(error) if error.kind() == ErrorKind::NotFound => {
                         self.slot.update(|state| {
                             state.mail_waiter = None;

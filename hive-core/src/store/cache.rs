@@ -34,10 +34,14 @@ struct CacheEntry {
 
 impl Cache {
     pub(super) fn get<T: Any + Send + Sync>(&self, path: &Path) -> Option<Arc<T>> {
+        self.get_any(path)?.downcast().ok()
+    }
+
+    pub(super) fn get_any(&self, path: &Path) -> Option<Arc<dyn Any + Send + Sync>> {
         let entries = &mut *self.entries()?;
         let entry = entries.by_path.get_mut(path.as_os_str())?;
         entry.last_use = Instant::now();
-        Arc::clone(&entry.value).downcast().ok()
+        Some(Arc::clone(&entry.value))
     }
 
     pub(super) fn forget(&self, path: &Path) {

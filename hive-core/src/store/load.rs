@@ -3,6 +3,7 @@
 use std::{
     fs::{self, Metadata},
     io,
+    marker::PhantomData,
     path::Path,
     sync::Arc,
     time::{Duration, Instant},
@@ -50,7 +51,21 @@ pub(crate) struct Loaded<T> {
     pub(crate) content: Option<T>,
 }
 
-/// What one read of a file came to.
+/// A damaged file, which a poll need not open again until it changes.
+struct DamagedFile<T> {
+    file: FileSnapshot,
+    error: Error,
+    read_as: PhantomData<T>,
+}
+
+/// What a file's bytes turned out to be.
+enum Content<T> {
+    /// `None` when there is no file.
+    Settled(Option<T>),
+    Unsettled(UnsettledFile),
+}
+
+/// What one try at loading a file came to.
 enum Attempt<T> {
     Done(Arc<Loaded<T>>),
     /// It may be half-written.
@@ -129,50 +144,76 @@ impl Operation<'_> {
     ) -> Result<Attempt<T>> {
         self.check_cancelled()?;
         let cache = &self.store.cache;
-        let (file, content) = match cache.get::<Loaded<T>>(path) {
-            Some(known) if known.file.bytes().len() > self.limits().file_bytes => {
+        let (mut file, content) = match cache.get_any(path).map(Arc::downcast::<Loaded<T>>) {
+            Some(Ok(known)) if known.file.bytes().len() > self.limits().file_bytes => {
                 (FileSnapshot::absent(path), None)
             }
-            Some(known) if known.file.is_provably_current(inspect) => {
+            Some(Ok(known)) if known.file.needs_no_read(self.is_poll, &inspect) => {
                 return Ok(Attempt::Done(known));
             }
-            Some(known) => {
+            Some(Ok(known)) => {
                 cache.forget(path);
                 let known = Arc::unwrap_or_clone(known);
                 (Arc::unwrap_or_clone(known.file), known.content)
             }
+            Some(Err(other)) => match other.downcast_ref::<DamagedFile<T>>() {
+                Some(known) if self.is_poll && known.file.needs_no_read(true, &inspect) => {
+                    return Err(known.error.clone());
+                }
+                _ => (FileSnapshot::absent(path), None),
+            },
             None => (FileSnapshot::absent(path), None),
         };
-        let attempt = self.read(file, content, seen).map_err(|error| error.at(path))?;
-        match &attempt {
-            Attempt::Done(loaded) if !loaded.file.exists() => {}
-            Attempt::Done(loaded) => {
-                cache.keep(path, Arc::clone(loaded), loaded.file.bytes().len())
+        let found = self.read(&mut file, content, seen);
+        self.keep(file, found)
+    }
+
+    /// Puts what a read has found in the cache.
+    fn keep<T: Document>(
+        &self,
+        file: FileSnapshot,
+        found: Result<Content<T>>,
+    ) -> Result<Attempt<T>> {
+        let cache = &self.store.cache;
+        match found.map_err(|error| error.at(file.path())) {
+            Ok(Content::Settled(content)) => {
+                let loaded = Arc::new(Loaded { file: Arc::new(file), content });
+                if loaded.file.exists() {
+                    cache.keep(loaded.file.path(), Arc::clone(&loaded), loaded.file.bytes().len());
+                }
+                Ok(Attempt::Done(loaded))
             }
-            // So that the next call does not start the wait from the beginning.
-            Attempt::Unsettled(seen_now) => cache.keep(path, Arc::new(*seen_now), 0),
+            Ok(Content::Unsettled(seen_now)) => {
+                // So that the next call does not start the wait from the beginning.
+                cache.keep(file.path(), Arc::new(seen_now), 0);
+                Ok(Attempt::Unsettled(seen_now))
+            }
+            Err(error) if self.is_poll && error.is_damage() => {
+                let (file, read_as) = (file.without_bytes(), PhantomData::<T>);
+                let known = Arc::new(DamagedFile { file, error: error.clone(), read_as });
+                cache.keep(known.file.path(), Arc::clone(&known), 0);
+                Err(error)
+            }
+            Err(error) => Err(error),
         }
-        Ok(attempt)
     }
 
     fn read<T: Document>(
         &self,
-        mut file: FileSnapshot,
+        file: &mut FileSnapshot,
         known: Option<T>,
         seen: Option<UnsettledFile>,
-    ) -> Result<Attempt<T>> {
-        let done =
-            |file, content| Attempt::Done(Arc::new(Loaded { file: Arc::new(file), content }));
+    ) -> Result<Content<T>> {
         let known_len = file.bytes().len();
         let Refreshed { common_prefix, torn } = file.refresh(self.limits())?;
         if !file.exists() {
-            return Ok(done(file, None));
+            return Ok(Content::Settled(None));
         }
         let parsed = match known {
             Some(same) if common_prefix == known_len && file.bytes().len() == known_len => Ok(same),
             other => {
                 let earlier = other.map(|content| Earlier { content, common_prefix });
-                T::parse(&file, earlier, self.limits())
+                T::parse(file, earlier, self.limits())
             }
         };
         let is_empty = file.bytes().is_empty();
@@ -182,17 +223,17 @@ impl Operation<'_> {
                 .filter(|seen| seen.stamp == file.stamp())
                 .map_or_else(Instant::now, |seen| seen.since);
             // Its writer can have finished, and freed the lock, since it was read.
-            let is_quiet = !torn && has_settled::<T>(&file, since)? && file.is_current()?;
+            let is_quiet = !torn && has_settled::<T>(file, since)? && file.is_current()?;
             if !is_quiet || (is_empty && since.elapsed() < TRUNCATION) {
                 let stamp = file.stamp();
-                return Ok(Attempt::Unsettled(UnsettledFile {
+                return Ok(Content::Unsettled(UnsettledFile {
                     stamp,
                     since,
                     is_nearly_settled: is_quiet,
                 }));
             }
         }
-        Ok(done(file, Some(parsed?)))
+        Ok(Content::Settled(Some(parsed?)))
     }
 }
 

@@ -27,11 +27,12 @@ pub(crate) struct Operation<'a> {
     started: Instant,
     timeout: Duration,
     is_read_only: bool,
+    pub(super) is_poll: bool,
 }
 
 impl<'a> Operation<'a> {
     pub(super) fn new(store: &'a Store, timeout: Duration) -> Self {
-        Self { store, started: Instant::now(), timeout, is_read_only: false }
+        Self { store, started: Instant::now(), timeout, is_read_only: false, is_poll: false }
     }
 
     /// The same call, but failing as `timeout` wherever it would wait.
@@ -42,6 +43,18 @@ impl<'a> Operation<'a> {
     /// The same call, but without restoring a damaged config that it reads.
     pub(crate) fn read_only(self) -> Self {
         Self { is_read_only: true, ..self }
+    }
+
+    /// The same call, as one of many looks at the same files. It does not open those that look
+    /// unchanged, because on Windows a file that Hive has open can fail the client's rename.
+    pub(crate) fn polling(self) -> Self {
+        Self { is_poll: true, ..self }
+    }
+
+    /// The same call, for the reads that a change is made from.
+    pub(super) fn staging(self) -> Self {
+        // Restoring a config is a write of its own, and so must not start inside this one.
+        Self { is_poll: false, ..self.read_only() }
     }
 
     pub(crate) fn is_read_only(&self) -> bool {

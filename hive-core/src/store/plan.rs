@@ -54,10 +54,8 @@ enum Action {
 impl<'a> Plan<'a> {
     pub(super) fn new(op: Operation<'a>, sync: bool, is_dry_run: bool) -> Self {
         let (folders, locks, named_locks, assumptions, steps) = Default::default();
-        // Restoring a config is a write of its own, and so must not start inside this one.
-        let op = op.read_only();
         Self {
-            op,
+            op: op.staging(),
             sync,
             is_dry_run,
             is_slow: false,

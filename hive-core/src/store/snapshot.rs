@@ -4,7 +4,7 @@ use std::{
     fs::{File, Metadata},
     io::{self, Read},
     path::{Path, PathBuf},
-    time::{Duration, SystemTime},
+    time::{Duration, Instant, SystemTime},
 };
 
 use super::{sys, sys::Stamp};
@@ -15,14 +15,46 @@ use crate::{
 
 const CHUNK: usize = 64 << 10;
 
+/// How long a poll believes a stamp that lacks a change time. Only a program that sets a file's
+/// time back can write behind such a stamp.
+const BELIEVED_FOR: Duration = Duration::from_secs(30);
+
 /// What a path held when it was read: a file's bytes, or nothing.
 #[derive(Clone, Debug)]
 pub(crate) struct FileSnapshot {
     path: PathBuf,
     bytes: Vec<u8>,
     metadata: Option<Metadata>,
-    /// The file was already so old that any later write must show in its stamp.
-    stamp_is_proof: bool,
+    trust: StampTrust,
+}
+
+/// What an unchanged stamp says about the bytes.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum StampTrust {
+    /// The file was so young that a later write can have the same times.
+    Nothing,
+    /// It was old at that moment, but the system has no change time.
+    Likely(Instant),
+    /// It was so old that any later write must show.
+    Proof,
+}
+
+impl StampTrust {
+    fn of(stamp: Stamp, read: SystemTime) -> Self {
+        match stamp.changed {
+            Some(changed) if is_long_before(changed, read) => Self::Proof,
+            None if is_long_before(stamp.modified, read) => Self::Likely(Instant::now()),
+            _ => Self::Nothing,
+        }
+    }
+
+    fn suffices(self, is_poll: bool) -> bool {
+        match self {
+            Self::Nothing => false,
+            Self::Likely(read) => is_poll && read.elapsed() < BELIEVED_FOR,
+            Self::Proof => true,
+        }
+    }
 }
 
 /// What a fresh read found.
@@ -35,7 +67,12 @@ pub(super) struct Refreshed {
 
 impl FileSnapshot {
     pub(crate) fn absent(path: &Path) -> Self {
-        Self { path: path.to_owned(), bytes: Vec::new(), metadata: None, stamp_is_proof: false }
+        Self {
+            path: path.to_owned(),
+            bytes: Vec::new(),
+            metadata: None,
+            trust: StampTrust::Nothing,
+        }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -62,9 +99,14 @@ impl FileSnapshot {
         self.metadata.as_ref().map(Stamp::of)
     }
 
-    /// Whether the metadata alone proves that nothing has changed.
-    pub(super) fn is_provably_current(&self, inspect: impl Fn() -> io::Result<Metadata>) -> bool {
-        self.stamp_is_proof && inspect().is_ok_and(|now| Some(Stamp::of(&now)) == self.stamp())
+    /// Whether the metadata alone shows that nothing has changed.
+    pub(super) fn needs_no_read(
+        &self,
+        is_poll: bool,
+        inspect: impl Fn() -> io::Result<Metadata>,
+    ) -> bool {
+        self.trust.suffices(is_poll)
+            && inspect().is_ok_and(|now| Some(Stamp::of(&now)) == self.stamp())
     }
 
     /// Whether the path still holds exactly what was read.
@@ -72,7 +114,7 @@ impl FileSnapshot {
         if !self.has_same_stamp()? {
             return Ok(false);
         }
-        if self.stamp_is_proof || !self.exists() {
+        if self.trust == StampTrust::Proof || !self.exists() {
             return Ok(true);
         }
         let Some((mut file, _)) = open_regular(&self.path)? else { return Ok(false) };
@@ -88,6 +130,7 @@ impl FileSnapshot {
             return Ok(Refreshed { common_prefix: 0, torn: false });
         };
         let stamp = Stamp::of(&metadata);
+        (self.metadata, self.trust) = (Some(metadata), StampTrust::of(stamp, started));
         let too_large = || limits.file_too_large(stamp.len).at(&self.path);
         let len = usize::try_from(stamp.len).ok().filter(|len| *len <= limits.file_bytes);
         let len = len.ok_or_else(too_large)?;
@@ -108,10 +151,15 @@ impl FileSnapshot {
         // Being replaced moves the change time of the old file, whose bytes are still whole.
         let torn =
             self.bytes.len() != len || (after.len, after.modified) != (stamp.len, stamp.modified);
-        self.stamp_is_proof =
-            !torn && stamp.changed.is_some_and(|time| is_long_before(time, started));
-        self.metadata = Some(metadata);
+        if torn {
+            self.trust = StampTrust::Nothing;
+        }
         Ok(Refreshed { common_prefix, torn })
+    }
+
+    /// What is needed to tell that the file has not changed.
+    pub(super) fn without_bytes(self) -> Self {
+        Self { bytes: Vec::new(), ..self }
     }
 
     fn has_same_stamp(&self) -> Result<bool> {
@@ -200,8 +248,16 @@ mod tests {
         // What a coarse clock gives: new bytes under the stamp that was read.
         std::fs::write(&path, "new").unwrap();
         snapshot.metadata = Some(std::fs::metadata(&path).unwrap());
-        snapshot.stamp_is_proof = false;
+        snapshot.trust = StampTrust::Nothing;
         assert!(!snapshot.is_current().unwrap());
+    }
+
+    #[test]
+    fn a_stamp_without_a_change_time_is_believed_only_by_polls_and_for_a_while() {
+        let now = Instant::now();
+        assert!(StampTrust::Likely(now).suffices(true) && !StampTrust::Likely(now).suffices(false));
+        let long_ago = now.checked_sub(BELIEVED_FOR);
+        assert!(long_ago.is_none_or(|read| !StampTrust::Likely(read).suffices(true)));
     }
 
     #[test]

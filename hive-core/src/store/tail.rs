@@ -26,6 +26,8 @@ pub(crate) struct Tail {
     identity: Option<(u64, u64)>,
     /// The file as it was when it was last read to its end.
     exhausted: Option<Stamp>,
+    /// The file as it was when its unfinished line was last read.
+    examined: Option<Stamp>,
     found: Option<FileDates>,
 }
 
@@ -53,7 +55,7 @@ impl Tail {
 
     pub(crate) fn resume(path: PathBuf, offset: u64) -> Self {
         let anchor = if offset == 0 { Vec::new() } else { vec![b'\n'] };
-        Self { path, offset, anchor, identity: None, exhausted: None, found: None }
+        Self { path, offset, anchor, identity: None, exhausted: None, examined: None, found: None }
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -74,14 +76,18 @@ impl Tail {
         self.exhausted.is_some_and(|stamp| stamp.len > self.offset)
     }
 
-    /// Shows that line, and passes it if `is_whole` says so.
+    /// Shows that line, unless it has been shown as it is, and passes it if `is_whole` says so.
     pub(crate) fn read_unfinished(
         &mut self,
         most: usize,
         is_whole: impl FnOnce(&[u8]) -> bool,
     ) -> Result<()> {
+        if self.examined == self.exhausted {
+            return Ok(());
+        }
         let length = self.exhausted.map_or(0, |stamp| stamp.len - self.offset);
         let line = read_from(&self.path, self.offset, length.min(most as u64) as usize)?;
+        self.examined = self.exhausted;
         if line.len() as u64 == length && is_whole(&line) {
             self.offset += length;
             self.anchor = line[line.len().saturating_sub(ANCHOR)..].to_vec();

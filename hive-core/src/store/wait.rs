@@ -46,7 +46,7 @@ struct Sleeper {
 impl Operation<'_> {
     /// The clock for one look of this wait, which a busy file must not hold far past the deadline.
     pub(crate) fn one_look(self) -> Self {
-        self.restarted(self.remaining().max(SHORTEST_LOOK))
+        self.restarted(self.remaining().max(SHORTEST_LOOK)).polling()
     }
 
     /// Looks until `look` finds something, or gives `None` at the deadline.

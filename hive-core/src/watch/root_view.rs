@@ -114,7 +114,8 @@ impl RootView {
 
     /// Looks at those places. The first look waits for half-written files, and later ones do not.
     pub(super) fn look(&mut self, call: &Store, mut dirty: Dirty, is_first: bool) -> Look {
-        let op = if is_first { call.begin() } else { call.begin().without_waiting() }.read_only();
+        let op = call.begin().read_only();
+        let op = if is_first { op } else { op.without_waiting().polling() };
         let mut look = Look::default();
         if dirty.everything {
             self.list_everything(op, &mut dirty, &mut look);

@@ -12,6 +12,7 @@ mod kills;
 mod kinds;
 mod logged;
 mod no_watches;
+mod polls;
 mod races;
 mod reads;
 mod slow_scan;

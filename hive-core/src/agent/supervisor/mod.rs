@@ -188,7 +188,8 @@ impl Supervisor {
     /// Runs a step that is tried again until it works. False if it failed, other than on a lock.
     fn step(&mut self, step: fn(&mut Self, Operation<'_>) -> Result<()>) -> bool {
         let store = self.agent.store.clone();
-        let failure = step(self, store.begin_for(STEP_TIMEOUT)).err().filter(|it| !it.is_busy());
+        let op = store.begin_for(STEP_TIMEOUT).polling();
+        let failure = step(self, op).err().filter(|it| !it.is_busy());
         failure.inspect(|error| self.agent.report(error)).is_none()
     }
 

@@ -333,8 +333,8 @@ impl Lead {
         // is removed again for as long as that can happen.
         let is_client =
             self.config(store.begin())?.member(name).is_some_and(|it| it.is_active.is_some());
-        let remove = || -> Result<()> {
-            if self.config(store.begin())?.member(name).is_some() {
+        let remove = |op| -> Result<()> {
+            if self.config(op)?.member(name).is_some() {
                 Error::unless_not_found(self.team.remove_member(name))?;
             }
             Ok(())
@@ -345,11 +345,11 @@ impl Lead {
             } else {
                 Duration::ZERO
             })
-            .wait_for(|_| match remove() {
+            .wait_for(|_| match remove(store.begin().polling()) {
                 Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
                 _ => Ok(None::<()>),
             })?;
-        remove()?;
+        remove(store.begin())?;
         self.team.tasks().release_all(name).map(drop)
     }
 
