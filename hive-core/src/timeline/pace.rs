@@ -97,9 +97,9 @@ impl Pace {
         follower: &mut Follower,
         must_scan: bool,
     ) -> Result<Duration> {
-        let ChangedPaths { everything, mut paths, .. } = self.hints.take();
-        let is_ours = |path: &Path| self.folders.contains(path);
-        paths.retain(|path| is_ours(path) || path.parent().is_some_and(is_ours));
+        let ChangedPaths { everything, paths, .. } = self.hints.take();
+        let paths: BTreeSet<PathBuf> =
+            paths.into_iter().filter_map(|path| as_followed(path, &self.folders)).collect();
         if follower.has_ended() {
             self.hints.stop();
             return follower.log.commit(op).map(|()| Duration::MAX);
@@ -149,5 +149,33 @@ impl Pace {
         }
         self.hints.watch(op, op.root());
         self.folders.iter().for_each(|folder| self.hints.watch(op, folder));
+    }
+}
+
+/// The path as those folders spell it, if it is one of them or lies in one. A disk that ignores
+/// case hints at a team's folders by their stored names, which can differ.
+fn as_followed(path: PathBuf, folders: &HashSet<PathBuf>) -> Option<PathBuf> {
+    let parent = path.parent()?;
+    if folders.contains(&path) || folders.contains(parent) {
+        return Some(path);
+    }
+    let followed = |hinted: &Path| {
+        folders.iter().find(|folder| folder.as_os_str().eq_ignore_ascii_case(hinted))
+    };
+    followed(&path).cloned().or_else(|| Some(followed(parent)?.join(path.file_name()?)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_hint_in_another_case_is_respelled() {
+        let folders = HashSet::from(["teams/crew", "teams/Crew/inboxes"].map(PathBuf::from));
+        let followed = |path: &str| as_followed(path.into(), &folders);
+        assert_eq!(followed("teams/crew/inboxes/a.json"), Some("teams/Crew/inboxes/a.json".into()));
+        assert_eq!(followed("teams/Crew/config.json"), Some("teams/crew/config.json".into()));
+        assert_eq!(followed("teams/CREW"), Some("teams/crew".into()));
+        assert_eq!(followed("teams/other/config.json"), None);
     }
 }

@@ -277,6 +277,46 @@ mod tests {
     use crate::Hive;
 
     #[test]
+    fn a_hint_in_another_case_is_followed() {
+        let root = tempfile::tempdir().unwrap();
+        let hive = Hive::open(&root).unwrap();
+        let team = hive.create_team("crew").unwrap();
+        let only_hints = || WatchOptions::new().polling(true).poll_interval(Duration::MAX);
+        let of_team = team.watch_with(only_hints()).unwrap();
+        let of_root = hive.watch_with(only_hints()).unwrap();
+        let of_list = team.tasks().watch_with(only_hints()).unwrap();
+        team.send("team-lead", "hello").unwrap();
+        team.tasks().create("Design").unwrap();
+
+        let kinds_after = |watcher: &Watcher, path| {
+            let hint = notify::Event::new(notify::EventKind::Any).add_path(hive.root().join(path));
+            watcher.shared.queue.push(hive.root(), Ok(hint));
+            let events = watcher.poll(Duration::from_millis(1)).unwrap();
+            Vec::from_iter(events.iter().map(Event::kind))
+        };
+        for watcher in [&of_team, &of_root] {
+            assert!(kinds_after(watcher, "teams/Crew/inboxes/a.json").contains(&"message_added"));
+        }
+        for watcher in [&of_team, &of_root, &of_list] {
+            assert_eq!(kinds_after(watcher, "tasks/Crew/1.json"), ["task_added"]);
+        }
+    }
+
+    /// The link stands in for a disk that ignores case.
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_teams_list_under_another_spelling_is_no_second_list() {
+        let root = tempfile::tempdir().unwrap();
+        let hive = Hive::open(&root).unwrap();
+        hive.create_team("crew").unwrap().tasks().create("Design").unwrap();
+        hive.task_list("other").unwrap().create("Design").unwrap();
+        std::os::unix::fs::symlink("crew", root.path().join("tasks/Crew")).unwrap();
+        let snapshot = hive.watch().unwrap().snapshot();
+        assert_eq!(snapshot.teams["crew"].tasks.len(), 1);
+        assert_eq!(Vec::from_iter(snapshot.task_lists.keys()), ["other"]);
+    }
+
+    #[test]
     fn no_getter_and_no_close_waits_for_a_look() {
         let root = tempfile::tempdir().unwrap();
         let watcher = Hive::open(&root).unwrap().watch().unwrap();

@@ -117,6 +117,7 @@ impl RootView {
         let op = call.begin().read_only();
         let op = if is_first { op } else { op.without_waiting().polling() };
         let mut look = Look::default();
+        self.add_own_spellings(&mut dirty);
         if dirty.everything {
             self.list_everything(op, &mut dirty, &mut look);
         }
@@ -158,6 +159,34 @@ impl RootView {
             self.look_at_sessions(op, &mut look);
         }
         look
+    }
+
+    /// A disk that ignores case hints at a folder by its stored name, which need not be the one
+    /// that is followed. On any other disk, this costs a needless look.
+    fn add_own_spellings(&self, dirty: &mut Dirty) {
+        let (mut teams, mut lists) = (Vec::new(), Vec::new());
+        match &self.scope {
+            WatchScope::Team(folder) => teams.push(folder.as_str()),
+            WatchScope::List(name) => lists.push(name.as_str()),
+            WatchScope::Root => {}
+        }
+        for (folder, view) in &self.teams {
+            teams.push(folder);
+            lists.push(view.files.task_list_name());
+        }
+        for (hinted, mut own) in [(&mut dirty.teams, teams), (&mut dirty.lists, lists)] {
+            own.retain(|own| hinted.iter().any(|hint| hint.eq_ignore_ascii_case(own)));
+            hinted.extend(own.into_iter().map(str::to_owned));
+        }
+    }
+
+    /// Whether it is a followed team's list under another spelling, on a disk that ignores case.
+    fn is_respelled_list(&self, op: Operation<'_>, list: &TaskList) -> bool {
+        let identity = |folder| op.folder_identity(folder).ok().flatten();
+        self.teams.values().map(|view| &view.files).any(|files| {
+            files.task_list_name().eq_ignore_ascii_case(list.name())
+                && identity(list.path()).is_some_and(|it| Some(it) == identity(&files.tasks))
+        })
     }
 
     fn look_at_sessions(&mut self, op: Operation<'_>, look: &mut Look) {
@@ -318,6 +347,9 @@ impl RootView {
         };
         if !in_scope {
             return;
+        }
+        if team.is_none() && self.is_respelled_list(op, &list) {
+            return look.events.extend(self.drop_list(Some(name.to_owned()), None));
         }
         let mut found = Observed::default();
         self.hints.watch(op, list.path());
