@@ -5,6 +5,7 @@ use std::{
     any::Any,
     collections::HashMap,
     ffi::OsString,
+    hint,
     path::Path,
     sync::{Arc, Mutex, MutexGuard},
     time::{Duration, Instant},
@@ -12,6 +13,9 @@ use std::{
 
 const BUDGET_BYTES: usize = 32 << 20;
 const BYTES_PER_ENTRY: usize = 1024;
+
+/// Enough to outlast another thread's use of one entry.
+const LOCK_TRIES: u32 = 2000;
 
 /// A deleted file is never asked for again, so entries also leave by age.
 const KEPT_UNUSED: Duration = Duration::from_secs(45);
@@ -53,7 +57,9 @@ impl Cache {
     pub(super) fn keep<T: Any + Send + Sync>(&self, path: &Path, value: Arc<T>, file_bytes: usize) {
         let weight = file_bytes + BYTES_PER_ENTRY;
         let Some(mut entries) = self.entries().filter(|_| weight <= BUDGET_BYTES) else { return };
-        entries.remove(path);
+        if entries.weight + weight > BUDGET_BYTES {
+            entries.remove(path);
+        }
         while entries.weight + weight > BUDGET_BYTES {
             entries.drop_older_half();
         }
@@ -61,12 +67,12 @@ impl Cache {
         entries.sweep(now);
         entries.weight += weight;
         let entry = CacheEntry { value, weight, last_use: now };
-        entries.by_path.insert(path.into(), entry);
+        entries.weight -= entries.by_path.insert(path.into(), entry).map_or(0, |old| old.weight);
     }
 
     /// Never blocks: a forked child can inherit the mutex locked, and a miss only costs time.
     fn entries(&self) -> Option<MutexGuard<'_, CacheEntries>> {
-        self.0.try_lock().ok()
+        (0..LOCK_TRIES).find_map(|_| self.0.try_lock().inspect_err(|_| hint::spin_loop()).ok())
     }
 }
 

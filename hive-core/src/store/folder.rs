@@ -49,17 +49,22 @@ impl Operation<'_> {
     /// The names in a folder, in no order. A missing folder has none.
     pub(crate) fn names_in(&self, folder: &Path) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        self.for_each_entry(folder, |name, _| {
-            names.push(name);
-            Ok(())
-        })?;
+        self.for_each_name(folder, |name| names.push(name))?;
         Ok(names)
+    }
+
+    /// [`names_in`](Self::names_in), for a caller that keeps few of them.
+    pub(crate) fn for_each_name(&self, folder: &Path, mut visit: impl FnMut(String)) -> Result<()> {
+        self.for_each_entry(folder, |name, _| {
+            visit(name);
+            Ok(())
+        })
     }
 
     pub(super) fn for_each_entry(
         &self,
         folder: &Path,
-        mut visit: impl FnMut(String, &fs::DirEntry) -> Result<()>,
+        mut visit: impl FnMut(String, fs::DirEntry) -> Result<()>,
     ) -> Result<()> {
         self.check_cancelled()?;
         self.check_inside_root(folder)?;
@@ -71,7 +76,7 @@ impl Operation<'_> {
         for entry in entries {
             match entry {
                 Ok(entry) => {
-                    entry.file_name().into_string().map_or(Ok(()), |name| visit(name, &entry))?
+                    entry.file_name().into_string().map_or(Ok(()), |name| visit(name, entry))?
                 }
                 Err(error) if sys::is_absent(&error) => break,
                 Err(error) => return Err(failed(error)),

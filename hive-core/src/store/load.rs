@@ -20,7 +20,6 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result},
     limits::Limits,
-    logging,
 };
 
 /// How long a suspicious file may stay unchanged while someone holds its lock.
@@ -66,7 +65,7 @@ enum Content<T> {
 }
 
 /// What one try at loading a file came to.
-enum Attempt<T> {
+pub(super) enum Attempt<T> {
     Done(Arc<Loaded<T>>),
     /// It may be half-written.
     Unsettled(UnsettledFile),
@@ -74,11 +73,11 @@ enum Attempt<T> {
 
 /// A file that looks half-written, and since when it has looked just like this.
 #[derive(Clone, Copy)]
-struct UnsettledFile {
+pub(super) struct UnsettledFile {
     stamp: Option<Stamp>,
     since: Instant,
     /// Only [`TRUNCATION`] is left to wait out.
-    is_nearly_settled: bool,
+    pub(super) is_nearly_settled: bool,
 }
 
 impl Operation<'_> {
@@ -96,47 +95,7 @@ impl Operation<'_> {
         }
     }
 
-    /// [`load`](Self::load) for each of a folder's files whose name is wanted, in no order.
-    /// Those that look half-written are waited for together.
-    pub(crate) fn load_each<T: Document>(
-        &self,
-        folder: &Path,
-        wanted: impl Fn(&str) -> bool,
-        mut take: impl FnMut(String, Result<Arc<Loaded<T>>>) -> Result<()>,
-    ) -> Result<()> {
-        let (mut wait, mut unsettled) = (Settling::new(*self), Vec::new());
-        let mut sort = |name, attempt, unsettled: &mut Vec<_>| match attempt {
-            Ok(Attempt::Done(loaded)) => take(name, Ok(loaded)),
-            Err(error) => take(name, Err(error)),
-            Ok(Attempt::Unsettled(seen_now)) => {
-                unsettled.push((name, seen_now));
-                Ok(())
-            }
-        };
-        let (mut path, mut files, started) = (folder.join("file"), 0, Instant::now());
-        self.for_each_entry(folder, |name, entry| {
-            if !wanted(&name) {
-                return Ok(());
-            }
-            files += 1;
-            path.set_file_name(&name);
-            // Asking the open folder spares the system a walk down the whole path.
-            sort(name, self.attempt(&path, || entry.metadata(), None), &mut unsettled)
-        })?;
-        logging::scan(folder, files, started.elapsed());
-        while let Some((first, _)) = unsettled.first() {
-            let nearly_settled = unsettled.iter().all(|(_, seen)| seen.is_nearly_settled);
-            wait.pause(nearly_settled).map_err(|error| error.at(&folder.join(first)))?;
-            for (name, seen) in std::mem::take(&mut unsettled) {
-                path.set_file_name(&name);
-                let attempt = self.attempt(&path, || fs::symlink_metadata(&path), Some(seen));
-                sort(name, attempt, &mut unsettled)?;
-            }
-        }
-        Ok(())
-    }
-
-    fn attempt<T: Document>(
+    pub(super) fn attempt<T: Document>(
         &self,
         path: &Path,
         inspect: impl Fn() -> io::Result<Metadata>,
@@ -238,7 +197,7 @@ impl Operation<'_> {
 }
 
 /// The pauses between reads of files that look half-written.
-struct Settling<'a> {
+pub(super) struct Settling<'a> {
     op: Operation<'a>,
     backoff: Backoff,
     /// A call without time to wait still waits out one truncation, or it could read no empty file.
@@ -246,11 +205,11 @@ struct Settling<'a> {
 }
 
 impl<'a> Settling<'a> {
-    fn new(op: Operation<'a>) -> Self {
+    pub(super) fn new(op: Operation<'a>) -> Self {
         Self { op, backoff: Backoff::new(), may_overrun: may_sleep() && op.overdue() < TRUNCATION }
     }
 
-    fn pause(&mut self, is_nearly_settled: bool) -> Result<()> {
+    pub(super) fn pause(&mut self, is_nearly_settled: bool) -> Result<()> {
         if self.op.pause(self.backoff.next())? {
             return Ok(());
         }

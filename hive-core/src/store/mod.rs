@@ -9,6 +9,7 @@ mod contention;
 mod folder;
 pub(crate) mod fork;
 mod load;
+mod load_each;
 mod lock_report;
 mod operation;
 mod own_files;

@@ -60,9 +60,10 @@ impl TaskList {
     fn allocate(&self, plan: &mut Plan<'_>) -> Result<Arc<FileSnapshot>> {
         // A deletion raises the high-water mark before it removes the file. Reading in the opposite
         // order, files first, cannot miss an id.
-        let files = plan.op().names_in(&self.folder)?;
-        let highest_file =
-            files.iter().filter_map(|file| high_water_mark::id_number(task_id_of(file)?)).max();
+        let mut highest_file = None;
+        plan.op().for_each_name(&self.folder, |file| {
+            highest_file = highest_file.max(task_id_of(&file).and_then(high_water_mark::id_number));
+        })?;
         let mark = plan.op().load::<HighWaterMark>(&self.mark_file())?;
         let highest = highest_file.unwrap_or(0).max(mark.content.unwrap_or_default().0);
         if highest >= HIGHEST_ID {

@@ -35,13 +35,9 @@ fn contention_under_the_clients_lock_is_waited_out_without_that_lock() {
         assert_eq!(rehearsal.finish(), Outcome::Done);
         let calls = rehearsal.calls();
         let first = calls.iter().position(Call::takes_a_lock).unwrap();
-        let is_last = |call: &Call| call.releases_a_lock() || call.is("fsync", "");
-        let count = calls[first..].iter().position(is_last).unwrap_or(calls.len() - first - 1);
-        let cases: Vec<_> = calls[first..=first + count]
-            .iter()
-            .filter(|call| !call.is("fsync", ""))
-            .map(|call| (call, Root::in_memory()))
-            .collect();
+        let last_rename = calls.iter().rposition(|call| call.is("rename", ""));
+        let last = calls.iter().position(Call::releases_a_lock).or(last_rename).unwrap();
+        let cases = Vec::from_iter(calls[first..=last].iter().map(|it| (it, Root::in_memory())));
         let_files_age();
         for (call, root) in cases {
             let mut writer =
