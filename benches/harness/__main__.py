@@ -19,12 +19,14 @@ from . import (
     reaching,
     report,
     roots,
+    saved,
+    summary,
     tasks,
     timeline,
     transcripts,
     watching,
 )
-from .bench import Bench
+from .bench import Bench, Scenario
 from .worker import BENCHES, WrongAnswer
 
 GROUPS = (
@@ -42,6 +44,7 @@ GROUPS = (
     interactive,
 )
 DOCS = BENCHES.parent / "docs"
+LAST_FULL_RUN = BENCHES / "target/results.json"
 
 
 def arguments() -> argparse.Namespace:
@@ -49,11 +52,29 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("filter", nargs="?", default="", help="a regular expression for the work")
     parser.add_argument("--list", action="store_true", help="name the work, and run nothing")
     parser.add_argument("--quick", action="store_true", help="one round: checks, but rough figures")
-    parser.add_argument("--write-docs", action="store_true", help="update docs/performance.*")
+    parser.add_argument("--write-docs", action="store_true", help="update the pages and the chart")
+    parser.add_argument("--saved", action="store_true", help="use the last full run's results")
     args = parser.parse_args()
-    if args.write_docs and (args.quick or args.filter):
-        parser.error("--write-docs needs a full run")
+    if (args.write_docs or args.saved) and (args.quick or args.filter):
+        parser.error("--write-docs and --saved need a full run")
+    if args.saved and not LAST_FULL_RUN.exists():
+        parser.error("no full run has been saved")
     return args
+
+
+def measure(scenarios: dict[str, Scenario], *, quick: bool) -> saved.Run:
+    results, started = {}, time.perf_counter()
+    with ExitStack() as cleanup:
+        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hive-bench-")))
+        bench = Bench(scratch, cleanup, quick=quick)
+        hardware = report.hardware(scratch)
+        for title, run in scenarios.items():
+            print(f"{time.perf_counter() - started:4.0f} s  {title}", file=sys.stderr)
+            try:
+                results[title] = run(bench, title)
+            except WrongAnswer as wrong:
+                sys.exit(f"bench: {title}: {wrong}")
+    return saved.Run(hardware, results, bench.times)
 
 
 def main() -> None:
@@ -65,26 +86,20 @@ def main() -> None:
     if args.list:
         print("\n".join(scenarios))
         return
+    if args.write_docs and (unknown := dict(summary.CHOSEN).keys() - scenarios.keys()):
+        sys.exit(f"bench: the summary names work that does not exist: {sorted(unknown)}")
 
-    results, started = {}, time.perf_counter()
-    with ExitStack() as cleanup:
-        scratch = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="hive-bench-")))
-        bench = Bench(scratch, cleanup, quick=args.quick)
-        hardware = report.hardware(scratch)
-        for title, run in scenarios.items():
-            print(f"{time.perf_counter() - started:4.0f} s  {title}", file=sys.stderr)
-            try:
-                results[title] = run(bench, title)
-            except WrongAnswer as wrong:
-                sys.exit(f"bench: {title}: {wrong}")
-
-    text = "\n\n".join([hardware, report.targets(results), report.medians(bench.times)])
+    run = saved.load(LAST_FULL_RUN) if args.saved else measure(scenarios, quick=args.quick)
+    text = "\n\n".join([run.hardware, report.targets(run.results), report.medians(run.times)])
     print(text)
+    if not (args.saved or args.quick or args.filter):
+        saved.save(run, LAST_FULL_RUN)
     picture = (DOCS if args.write_docs else BENCHES / "target") / "performance.svg"
-    picture.write_text(chart.draw(bench.times))
-    print(f"{time.perf_counter() - started:4.0f} s  drew {picture}", file=sys.stderr)
+    picture.write_text(chart.draw(run.times))
+    print(f"bench: drew {picture}", file=sys.stderr)
     if args.write_docs:
-        report.fill(DOCS / "performance.md", f"![Hive and its peers](performance.svg)\n\n{text}")
+        report.fill(BENCHES / "README.md", text)
+        report.fill(DOCS / "performance.md", f"{run.hardware}\n\n{summary.render(run.results)}")
 
 
 main()

@@ -25,7 +25,8 @@ SYNCED = Contender(
 PYTHON = Contender("Hive, Python", "python", "hive", EVERYTHING)
 NODE = Contender("Hive, Node", "node", "hive", EVERYTHING)
 BASELINE = Contender("baseline", "node", "baseline", MAIL | TASKS)
-FLOOR = Contender("floor", "rust", "floor", frozenset({"send"}))
+FLOOR = Contender("floor", "rust", "floor", frozenset({"send", "create"}))
+UNLOCKED = Contender("floor, no lock", "rust", "floor-unlocked", frozenset())
 CLIENT = Contender("client", "node", "client", frozenset({"send"}))
 CCUSAGE = Contender("ccusage", "rust", "ccusage", frozenset())
 
@@ -40,7 +41,7 @@ PEERS = (
     Contender("cc-team", "python", "cc-team", MAIL | TASKS, fsync=True),
     Contender("claude-anyteam", "python", "claude-anyteam", MAIL | TASKS),
 )
-EVERYONE = (RUST, SYNCED, PYTHON, NODE, *PEERS, BASELINE, FLOOR)
+EVERYONE = (RUST, SYNCED, PYTHON, NODE, *PEERS, BASELINE, FLOOR, UNLOCKED)
 
 
 def able_to(op: str) -> list[Contender]:

@@ -73,7 +73,9 @@ def eight_senders(bench: Bench, _title: str) -> list[Row]:
         against = f"baseline {number(slowest(BASELINE))} ms"
         wait = under(f"{hive.name}: slowest send", slowest(hive), CLIENT_PATIENCE_MS, "ms")
         rows += [
-            Row(hive.name, rate, f"baseline {base}", f"{number(ratio)}×", "≥ 3×", ratio >= 3),
+            Row(
+                hive.name, rate, f"baseline {base}", f"{number(ratio)}×", "≥ 3×", ratio >= 3, ratio
+            ),
             replace(wait, against=against),
             Row(f"{hive.name}: errors", str(errors), target="0", met=errors == 0),
         ]

@@ -6,8 +6,19 @@ from functools import partial
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import BASELINE, FLOOR, HIVES, NODE, PYTHON, RUST, SYNCED, Contender, able_to
-from .results import Row, faster, fastest_peer, under, within
+from .contenders import (
+    BASELINE,
+    FLOOR,
+    HIVES,
+    NODE,
+    PYTHON,
+    RUST,
+    SYNCED,
+    UNLOCKED,
+    Contender,
+    able_to,
+)
+from .results import Row, beside_the_floor, faster, fastest_peer, under, within
 from .worker import Worker
 
 ROUNDS = {10: 61, 1_000: 17, 10_000: 7}
@@ -53,11 +64,12 @@ def operation(op: str, size: int, case: str, bench: Bench, title: str) -> list[R
         worker = bench.worker(contender)
         return checked(worker, op, prepare(worker, size, case), fresh=case == "cold")
 
-    times = bench.times[title] = bench.race(able_to(op), sample, ROUNDS[size])
     large = size >= 1_000
-    rows = [faster(times, RUST, fastest_peer(times), 3 if large else None)]
+    entrants = able_to(op) if large else [*able_to(op), UNLOCKED]
+    times = bench.times[title] = bench.race(entrants, sample, ROUNDS[size])
+    rows = [faster(times, RUST, fastest_peer(times), 3 if large else 1)]
     if op == "send":
-        rows.append(within(RUST.name, times[RUST], FLOOR.name, times[FLOOR], 1.5, "ms"))
+        rows += beside_the_floor(times)
     if op == "send" and large:
         rows += [faster(times, binding, BASELINE, 4) for binding in (PYTHON, NODE)]
     if op != "unread" and large:

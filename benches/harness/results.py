@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from .contenders import PEERS, Contender
+from .contenders import FLOOR, PEERS, RUST, UNLOCKED, Contender
 
 Times = dict[Contender, float]
 
@@ -16,6 +16,8 @@ class Row:
     ratio: str = ""
     target: str = ""
     met: bool | None = None
+    speed: float | None = None  # How many times as fast as the other Hive is.
+    is_loss: bool = False  # Whether a peer is faster.
 
 
 def number(value: float) -> str:
@@ -40,6 +42,8 @@ def faster(times: Times, hive: Contender, other: Contender, target: float | None
         f"{number(ratio)}× the speed",
         f"≥ {target:g}×" if target else "",
         ratio >= target if target else None,
+        ratio,
+        ratio < 1 and other in PEERS,
     )
 
 
@@ -52,7 +56,14 @@ def within(subject: str, value: float, other: str, base: float, target: float, u
         f"{number(value / base)}× the {'time' if unit == 'ms' else 'size'}",
         f"≤ {target:g}×",
         value / base <= target,
+        base / value if unit == "ms" else None,
     )
+
+
+def beside_the_floor(times: Times) -> list[Row]:
+    """Hive's distance from the floor, and what the client's lock alone adds to that floor."""
+    rows = [within(RUST.name, times[RUST], FLOOR.name, times[FLOOR], 1.5, "ms")]
+    return [*rows, faster(times, FLOOR, UNLOCKED)] if UNLOCKED in times else rows
 
 
 def under(subject: str, value: float, limit: float, unit: str) -> Row:

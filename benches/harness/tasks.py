@@ -7,8 +7,8 @@ from functools import cache, partial
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import HIVES, PYTHON, RUST, SYNCED, Contender, able_to
-from .results import Row, faster, fastest_peer, under, within
+from .contenders import HIVES, PEERS, PYTHON, RUST, SYNCED, UNLOCKED, Contender, able_to
+from .results import Row, beside_the_floor, faster, fastest_peer, under, within
 from .worker import Worker
 
 COUNT = 1_000
@@ -77,13 +77,15 @@ def boards_for(bench: Bench, contenders: Iterable[Contender]) -> dict[Contender,
 
 
 def create(case: str, bench: Bench, title: str) -> list[Row]:
-    boards = boards_for(bench, able_to("create"))
+    boards = boards_for(bench, [*able_to("create"), UNLOCKED])
     times = bench.times[title] = bench.race(
         list(boards), lambda each: boards[each].sample("create", case), ROUNDS
     )
     return [
         faster(times, RUST, fastest_peer(times, lambda peer: peer.locks_tasks), 1),
         faster(times, SYNCED, fastest_peer(times, lambda peer: peer.locks_tasks and peer.fsync), 1),
+        *(faster(times, RUST, peer) for peer in PEERS if peer in times and not peer.locks_tasks),
+        *beside_the_floor(times),
     ]
 
 

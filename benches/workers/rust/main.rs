@@ -47,7 +47,8 @@ fn open(name: &str, root: &Path) -> Result<Box<dyn Contender>> {
     Ok(match name {
         "hive" => Box::new(hive::Subject::open(root, Durability::Off)?),
         "hive-fsync" => Box::new(hive::Subject::open(root, Durability::Full)?),
-        "floor" => Box::new(floor::Floor::new(root)),
+        "floor" => Box::new(floor::Floor::new(root, true)),
+        "floor-unlocked" => Box::new(floor::Floor::new(root, false)),
         "agent-teams" => Box::new(peers::AgentTeams::new(root)),
         "agent-team-mail-core" => Box::new(peers::TeamMail::new(root)),
         _ => return Err(format!("no contender is named {name}").into()),
