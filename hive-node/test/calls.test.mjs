@@ -8,8 +8,9 @@ import { test } from "node:test";
 import * as hive from "hive-node";
 
 import { PAYLOADS, SCENES } from "./scenes.mjs";
-import { REPO, scratch } from "./support.mjs";
+import { NEEDS_PEERS, NEEDS_STUB_CLIENT, REPO, scratch } from "./support.mjs";
 
+const NEEDS = { running: NEEDS_STUB_CLIENT, messaging: NEEDS_PEERS };
 const Handle = Object.getPrototypeOf(hive.Hive);
 const uncalled = new Set();
 const results = [];
@@ -45,8 +46,8 @@ function literal(value) {
 function typeCheck(lines) {
   const folder = scratch();
   mkdirSync(join(folder, "node_modules"));
-  symlinkSync(REPO, join(folder, "node_modules/hive-node"));
-  symlinkSync(join(REPO, "node_modules/@types"), join(folder, "node_modules/@types"));
+  symlinkSync(REPO, join(folder, "node_modules/hive-node"), "junction");
+  symlinkSync(join(REPO, "node_modules/@types"), join(folder, "node_modules/@types"), "junction");
   const preamble = `import type * as hive from "hive-node";
     declare function gives<F extends (...args: any) => any>(value: Awaited<ReturnType<F>>): void;
     declare function listing<T>(all: NoInfer<T>[], problems: hive.Problem[]): hive.Listing<T>;`;
@@ -66,8 +67,8 @@ test(
     for (const [name, exported] of Object.entries(hive)) {
       if (exported?.prototype instanceof Handle) spyOn(name, exported.prototype);
     }
-    for (const scene of SCENES) await t.test(scene.name, scene);
-    assert.deepEqual([...uncalled], []);
+    for (const scene of SCENES) await t.test(scene.name, NEEDS[scene.name] ?? {}, scene);
+    if (!Object.values(NEEDS).some((needs) => needs.skip)) assert.deepEqual([...uncalled], []);
 
     const notice = hive.notificationToText({ taskId: "a1", state: "completed", summary: "done" });
     results.push(

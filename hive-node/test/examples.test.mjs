@@ -4,7 +4,7 @@ import assert from "node:assert/strict";
 import { spawn, spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
-import { join } from "node:path";
+import { join, resolve } from "node:path";
 import { createInterface } from "node:readline";
 import { Readable } from "node:stream";
 import { test } from "node:test";
@@ -12,7 +12,7 @@ import { fileURLToPath } from "node:url";
 
 import { Hive } from "hive-node";
 
-import { REPO, STUB_CLIENT, scratch } from "./support.mjs";
+import { NEEDS_STUB_CLIENT, REPO, STUB_CLIENT, scratch } from "./support.mjs";
 
 const FEED = fileURLToPath(new URL("../examples/feed.mjs", import.meta.url));
 const COORDINATOR = fileURLToPath(new URL("../examples/coordinator.mjs", import.meta.url));
@@ -65,7 +65,7 @@ test("the feed needs a team that exists, and creates nothing", () => {
   assert.deepEqual(readdirSync(env.HOME), []);
 });
 
-test("the coordinator goes on with larger budgets", async () => {
+test("the coordinator goes on with larger budgets", NEEDS_STUB_CLIENT, async () => {
   const env = scratchEnvironment();
   const options = { env, cwd: env.HOME, encoding: "utf8", timeout: 60_000 };
   const command = [COORDINATOR, "--program", STUB_CLIENT, "ops"];
@@ -87,7 +87,11 @@ test("the Rust server's JSON is what this package gives", { timeout: 60_000 }, a
   await team.addMember("bob", { cwd: env.HOME, extra: { snake_case: 1 } });
   await team.tasks.assign((await team.tasks.create("Build")).id, "bob");
   await team.send("bob", { type: "unknown", typeName: "odd", fields: { a_b: [1.5] } });
-  const program = join(REPO, "target/debug/hive-server-example");
+  const program = resolve(
+    REPO,
+    process.env.CARGO_TARGET_DIR ?? "target",
+    "debug/hive-server-example",
+  );
   const server = spawn(program, ["crew"], { env, stdio: ["ignore", "pipe", 2] });
   t.after(() => server.kill());
   const [url] = await once(createInterface(server.stdout), "line");

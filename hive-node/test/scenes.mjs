@@ -296,7 +296,7 @@ async function background() {
   const hive = recorded();
   const tracker = hive.backgroundTracker();
   const stream = readFileSync(join(hive.root, "stream.jsonl"), "utf8");
-  tracker.feed(stream.replaceAll("/home/dev", hive.root));
+  tracker.feed(stream.replaceAll("/home/dev", hive.root.replaceAll("\\", "/")));
   const [command, agent] = await tracker.tasks();
   deepEqual(await tracker.poll(), [agent, command]);
   deepEqual(await tracker.get(command.id), await tracker.wait(command.id));

@@ -9,7 +9,12 @@ import { Hive } from "hive-node";
 export const REPO = fileURLToPath(new URL("../..", import.meta.url));
 export const STUB_CLIENT = join(REPO, "hive-core/tests/stub-client/claude");
 
-const base = realpathSync(mkdtempSync(join(tmpdir(), "hive-node-")));
+const WINDOWS = process.platform === "win32";
+/** Options for the tests that cannot run everywhere. */
+export const NEEDS_PEERS = { skip: WINDOWS && "Windows has no peers, which use Unix sockets" };
+export const NEEDS_STUB_CLIENT = { skip: WINDOWS && "the stub client is a shell script" };
+
+const base = realpathSync.native(mkdtempSync(join(tmpdir(), "hive-node-")));
 process.on("exit", () => rmSync(base, { recursive: true, force: true }));
 
 export const scratch = () => mkdtempSync(join(base, "root-"));
@@ -37,7 +42,8 @@ export function lock(path) {
 
 /** Runs a module in a process that sees only a scratch home, that root and those variables. */
 export function child(source, { root = scratch(), input = "", ...variables } = {}) {
-  const env = { HOME: scratch(), CLAUDE_CONFIG_DIR: root, ...variables };
+  const home = scratch();
+  const env = { HOME: home, USERPROFILE: home, CLAUDE_CONFIG_DIR: root, ...variables };
   const options = { cwd: REPO, env, input, encoding: "utf8", timeout: 60_000 };
   return spawnSync(process.execPath, ["--input-type=module", "-e", source], options);
 }

@@ -288,7 +288,7 @@ def whole_root(hive):
 def background(hive):
     tracker = hive.background_tracker()
     stream = (RECORDED / "stream.jsonl").read_bytes()
-    tracker.feed(stream.replace(b"/home/dev", bytes(hive.root)))
+    tracker.feed(stream.replace(b"/home/dev", hive.root.as_posix().encode()))
     command, agent = tracker.tasks()
     assert tracker.poll() == [agent, command]
     assert tracker.get(command.id) == tracker.wait(command.id) == command

@@ -10,6 +10,7 @@ import time
 from pathlib import Path
 
 import hive_core
+import pytest
 from hive_core._record import Record
 
 REPO = Path(__file__).resolve().parents[2]
@@ -23,6 +24,10 @@ RECORDS = {
 }
 # Long enough that only a hang reaches it.
 PATIENCE = 120
+
+WINDOWS = sys.platform == "win32"
+needs_peers = pytest.mark.skipif(WINDOWS, reason="Windows has no peers, which use Unix sockets")
+needs_stub_client = pytest.mark.skipif(WINDOWS, reason="the stub client is a shell script")
 
 
 def node() -> str:
@@ -48,13 +53,19 @@ def hook_input(root: Path, event: str = "TaskCompleted") -> str:
     )
 
 
+def bare_environment(home: Path | str) -> dict[str, str]:
+    """A scratch home and temporary folder, and what Windows needs to start a program."""
+    needed = {name: os.environ[name] for name in ("SYSTEMROOT", "COMSPEC") if WINDOWS}
+    return needed | dict.fromkeys(("HOME", "USERPROFILE", "TMPDIR", "TMP"), str(home))
+
+
 def isolated(command, root=None, cwd=None, input=None) -> subprocess.CompletedProcess[str]:
     """Run with only a scratch home and root, and a hook's input."""
     with tempfile.TemporaryDirectory() as home:
         root = root or Path(home, "root")
         # The stub comes first, so that `claude` can never be the developer's own.
         path = os.pathsep.join([str(STUB_CLIENT.parent), os.defpath])
-        env = {"HOME": home, "TMPDIR": home, "CLAUDE_CONFIG_DIR": str(root), "PATH": path}
+        env = {**bare_environment(home), "CLAUDE_CONFIG_DIR": str(root), "PATH": path}
         return subprocess.run(
             command,
             cwd=cwd or home,

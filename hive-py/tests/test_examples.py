@@ -11,7 +11,7 @@ from pathlib import Path
 
 import pytest
 from hive_core import Hive
-from support import STUB_CLIENT, until
+from support import STUB_CLIENT, needs_stub_client, until
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
 LONG = 60
@@ -123,6 +123,7 @@ def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: P
     assert team.config() is not None
 
 
+@needs_stub_client
 def test_the_coordinator_goes_on_with_larger_budgets(start: Start, tmp_path: Path) -> None:
     def run(*options: str) -> tuple[str, str, int]:
         coordinator = start(

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 from hive_core.aio import AsyncHive
-from support import PATIENCE, python, texts
+from support import PATIENCE, needs_peers, python, texts
+
+pytestmark = needs_peers
 
 
 def test_cancelled_receives_lose_no_message(hive):

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 
-from support import REPO, node, texts
+from support import REPO, bare_environment, node, texts
 
 ROUNDS = 40
 PYTHON = """
@@ -36,11 +36,11 @@ def test_nothing_is_lost_and_no_task_is_claimed_twice(hive, team, tmp_path):
         "node": [node(), "--input-type=module", "-e", NODE],
     }
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    claims = []
+    claims, env = [], bare_environment(tmp_path)
     with contextlib.ExitStack() as stack:
         writers = {
             name: stack.enter_context(
-                subprocess.Popen([*command, hive.root], cwd=REPO, env={"HOME": tmp_path}, **pipes)
+                subprocess.Popen([*command, hive.root], cwd=REPO, env=env, **pipes)
             )
             for name, command in commands.items()
         }

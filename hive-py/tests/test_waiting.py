@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hive_core import CallCancelledError, Hive, LockTimeoutError
 from hive_core.aio import AsyncHive
-from support import PATIENCE, locked, python, texts, until
+from support import PATIENCE, WINDOWS, locked, python, texts, until
 
 WAITS = [
     'team.send("bob", "never", timeout=1e9)',
@@ -39,6 +39,7 @@ def test_a_timeout_comes_from_the_call_or_else_the_root(hive, team):
             assert isinstance(raised.value, TimeoutError) and not raised.value.written
 
 
+@pytest.mark.skipif(WINDOWS, reason="os.kill ends a Windows process, and sends it no Ctrl-C")
 @pytest.mark.parametrize("wait", WAITS)
 @pytest.mark.parametrize("face", ["blocking", "asyncio"])
 def test_ctrl_c_ends_a_wait(face, wait, hive, team):
