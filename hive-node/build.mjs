@@ -1,4 +1,5 @@
 // Builds the addon and the JavaScript into dist/. `--debug` skips optimising.
+// scripts/package sets HIVE_NODE_TARGET to a Rust target, with a glibc version after it on Linux.
 import { execFileSync } from "node:child_process";
 import { copyFileSync, mkdirSync, rmSync } from "node:fs";
 import { createRequire } from "node:module";
@@ -7,15 +8,26 @@ import { fileURLToPath } from "node:url";
 
 const here = dirname(fileURLToPath(import.meta.url));
 const profile = process.argv.includes("--debug") ? "dev" : "release";
+const target = process.env.HIVE_NODE_TARGET;
 
 function run(program, ...args) {
   const stdio = ["ignore", "pipe", "inherit"];
   return execFileSync(program, args, { cwd: here, stdio, encoding: "utf8", maxBuffer: Infinity });
 }
 
+/** Node's name for the platform that the addon is for. */
+function platform() {
+  if (!target) return `${process.platform}-${process.arch}`;
+  const [arch, , system] = target.split("-");
+  const names = { x86_64: "x64", aarch64: "arm64", windows: "win32" };
+  return [system, arch].map((name) => names[name] ?? name).join("-");
+}
+
 function buildLibrary() {
+  const build = target?.includes("-gnu.") ? ["cargo-zigbuild", "zigbuild"] : ["cargo", "build"];
+  if (target) build.push("--target", target);
   const format = "--message-format=json-render-diagnostics";
-  const report = run("cargo", "build", "--locked", "-p", "hive-node", "--profile", profile, format);
+  const report = run(...build, "--locked", "-p", "hive-node", "--profile", profile, format);
   const files = report
     .trim()
     .split("\n")
@@ -25,7 +37,7 @@ function buildLibrary() {
 
 try {
   const library = buildLibrary();
-  const addon = join(here, "dist", `hive.${process.platform}-${process.arch}.node`);
+  const addon = join(here, "dist", `hive.${platform()}.node`);
   mkdirSync(dirname(addon), { recursive: true });
   rmSync(addon, { force: true }); // Writing over a loaded addon would crash its process.
   copyFileSync(library, addon);

@@ -8,75 +8,148 @@ on:
 permissions:
   contents: read
 
+defaults:
+  run:
+    shell: bash
+
 jobs:
   build:
-    name: ${{ matrix.platform }}
+    name: Build ${{ matrix.target }}
     runs-on: ${{ matrix.runner }}
     strategy:
       fail-fast: false
       matrix:
         include:
-          # The oldest Linux images, since an addon needs the glibc that it was built with.
-          - { platform: linux-x64, runner: ubuntu-22.04 }
-          - { platform: linux-arm64, runner: ubuntu-22.04-arm }
-          - { platform: darwin-x64, runner: macos-15-intel }
-          - { platform: darwin-arm64, runner: macos-15 }
-          - { platform: win32-x64, runner: windows-2025 }
-          - { platform: win32-arm64, runner: windows-11-arm }
-    defaults:
-      run:
-        shell: bash
+          - { target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm }
+          - { target: aarch64-apple-darwin, runner: macos-26 }
+          # Cross-compiled, since the Intel runners are being retired.
+          - { target: x86_64-apple-darwin, runner: macos-26 }
+          - { target: x86_64-pc-windows-msvc, runner: windows-2025 }
+          - { target: aarch64-pc-windows-msvc, runner: windows-11-arm }
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
-      - uses: actions/setup-node@v5
+      - uses: actions/setup-node@v7
         with:
-          node-version: 22
+          node-version: 24
       - uses: dtolnay/rust-toolchain@stable
-
-      - name: Build the addon
-        run: npm ci
-      - name: Build the wheel
-        run: |
-          python -m pip install --constraint scripts/requirements.txt maturin
-          maturin build --release --locked --manifest-path hive-py/Cargo.toml --out wheels
-      - name: Try both
-        run: |
-          python -m pip install wheels/*.whl
-          python -c 'import sys, hive_core; hive_core.Hive(sys.argv[1]).create_team("a").send("team-lead", "hi")' "$RUNNER_TEMP/root"
-          node -e 'new (require("hive-node").Hive)(process.argv[1]).team("a").then((team) => team.send("team-lead", "hi"))' "$RUNNER_TEMP/root"
-
-      - uses: actions/upload-artifact@v4
         with:
-          name: wheel-${{ matrix.platform }}
-          path: wheels/*.whl
+          targets: ${{ matrix.target }}
+          components: llvm-tools
+
+      - run: scripts/package ${{ matrix.target }}
+      - name: Check that the addon needs no Visual C++ runtime
+        if: runner.os == 'Windows'
+        run: |
+          tools=$(cygpath "$(rustc --print target-libdir)")/../bin
+          "$tools/llvm-objdump" -p hive-node/dist/*.node | grep 'DLL Name' | tee imports
+          if grep -iE 'vcruntime|msvcp|api-ms-win-crt' imports; then exit 1; fi
+
+      - uses: actions/upload-artifact@v7
+        with:
+          name: package-${{ matrix.target }}
+          path: dist/*.whl
           if-no-files-found: error
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
-          name: addon-${{ matrix.platform }}
-          path: hive-node/dist/hive.${{ matrix.platform }}.node
+          name: addon-${{ matrix.target }}
+          path: hive-node/dist/*.node
           if-no-files-found: error
 
   tarball:
-    name: One npm tarball with every addon
+    name: Build x86_64-unknown-linux-gnu, and the tarball with every addon
     needs: build
-    runs-on: ubuntu-22.04
+    runs-on: ubuntu-24.04
     steps:
-      - uses: actions/checkout@v5
-      - uses: actions/setup-node@v5
+      - uses: actions/checkout@v7
+      - uses: actions/setup-python@v6
         with:
-          node-version: 22
+          python-version: "3.13"
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
       - uses: dtolnay/rust-toolchain@stable
-      - uses: actions/download-artifact@v5
+      - uses: actions/download-artifact@v8
         with:
           pattern: addon-*
           merge-multiple: true
           path: hive-node/dist
-      - run: npm ci --ignore-scripts && npm pack
-      - uses: actions/upload-artifact@v4
+      - run: scripts/package
+      - uses: actions/upload-artifact@v7
         with:
-          name: hive-node
-          path: hive-node-*.tgz
+          name: package-x86_64-unknown-linux-gnu
+          path: dist/*.whl
           if-no-files-found: error
+      - uses: actions/upload-artifact@v7
+        with:
+          name: package-npm
+          path: dist/*.tgz
+          if-no-files-found: error
+
+  try:
+    name: Try ${{ matrix.target }}
+    needs: tarball
+    runs-on: ${{ matrix.runner }}
+    strategy:
+      fail-fast: false
+      matrix:
+        include:
+          - { arch: x64, target: x86_64-unknown-linux-gnu, runner: ubuntu-24.04 }
+          - { arch: arm64, target: aarch64-unknown-linux-gnu, runner: ubuntu-24.04-arm }
+          - { arch: arm64, target: aarch64-apple-darwin, runner: macos-26 }
+          - { arch: x64, target: x86_64-apple-darwin, runner: macos-26, rosetta: arch -x86_64 }
+          - { arch: x64, target: x86_64-pc-windows-msvc, runner: windows-2025 }
+          - { arch: arm64, target: aarch64-pc-windows-msvc, runner: windows-11-arm }
+    steps:
+      - if: matrix.rosetta
+        run: sudo softwareupdate --install-rosetta --agree-to-license
+      - uses: actions/checkout@v7
+        with:
+          path: source
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.13"
+      - uses: actions/setup-node@v7
+        with:
+          node-version: 24
+          architecture: ${{ matrix.arch }}
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: package-{${{ matrix.target }},npm}
+          merge-multiple: true
+          path: dist
+      - name: Run the quick start from the wheel
+        run: |
+          ${{ matrix.rosetta }} python -m pip install dist/*.whl
+          source/scripts/quick-start python | ${{ matrix.rosetta }} python -
+      - name: Run the quick start from the tarball
+        run: |
+          echo '{}' >package.json
+          npm install ./dist/*.tgz
+          source/scripts/quick-start js >quick-start.mjs
+          node quick-start.mjs
+
+  release:
+    name: Attach the wheels and the tarball to the tag's release
+    if: github.ref_type == 'tag'
+    needs: try
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    env:
+      GH_TOKEN: ${{ github.token }}
+      GH_REPO: ${{ github.repository }}
+    steps:
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: package-*
+          merge-multiple: true
+          path: dist
+      - run: |
+          if gh release view "$GITHUB_REF_NAME"; then
+            gh release upload "$GITHUB_REF_NAME" dist/* --clobber
+          else
+            gh release create "$GITHUB_REF_NAME" dist/* --verify-tag --generate-notes
+          fi

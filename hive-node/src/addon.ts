@@ -1,3 +1,6 @@
+// First, since an ES module bundle would fail on the next import, with no word of the remedy.
+import { BUNDLED } from "./bundled";
+
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { debuglog } from "node:util";
@@ -25,16 +28,32 @@ export interface NativeCall {
   reply(json: string): void;
 }
 
+const FROM_SOURCE =
+  "install Rust, and then this package from its git repository, without --ignore-scripts";
+
 function load(): { Handle: new () => NativeHandle; enableLogging(): void } {
   const platform = `${process.platform}-${process.arch}`;
   const file = join(__dirname, `hive.${platform}.node`);
   if (!existsSync(file)) {
+    if (!existsSync(join(__dirname, "bundled.js"))) throw new Error(BUNDLED);
     throw new Error(
-      `hive-node has no addon for ${platform}: ${file} is missing. Install the package again ` +
-        "with Rust on the PATH and without --ignore-scripts, or use a tarball built for this platform.",
+      `hive-node has no addon for ${platform}: ${file} is missing. ` +
+        `Use a release's tarball that has this platform, or ${FROM_SOURCE}.`,
     );
   }
-  return require(file);
+  try {
+    return require(file);
+  } catch (cause) {
+    const needs =
+      process.platform === "linux"
+        ? "A release's addon needs glibc 2.28 or later, so it does not run on musl, as in Alpine. "
+        : "";
+    throw new Error(
+      `hive-node cannot load its addon: ${(cause as Error).message}\n` +
+        `${needs}To build one for this system, ${FROM_SOURCE}.`,
+      { cause },
+    );
+  }
 }
 
 const addon = load();

@@ -5,8 +5,8 @@ from __future__ import annotations
 from contextvars import ContextVar
 
 from ._errors import CallCancelledError, WrongTypeError
-from ._native import CancelToken
-from ._native import Handle as Native
+from ._loader import CancelToken
+from ._loader import Handle as Native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
