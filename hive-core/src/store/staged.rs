@@ -26,7 +26,9 @@ impl Staged {
     pub(super) fn discard(&self) -> io::Result<()> {
         let removed = fs::remove_file(&self.0).or_else(|error| match error {
             error if sys::is_absent(&error) => Ok(()),
-            _ if fs::symlink_metadata(&self.0)?.is_dir() => remove_folder(&self.0),
+            _ if retry_if_contended(|| fs::symlink_metadata(&self.0))?.is_dir() => {
+                remove_folder(&self.0)
+            }
             _ => retry_if_contended(|| fs::remove_file(&self.0)),
         });
         removed.or_else(|error| if sys::is_absent(&error) { Ok(()) } else { Err(error) })
