@@ -10,7 +10,7 @@ import * as hive from "hive-node";
 import { PAYLOADS, SCENES } from "./scenes.mjs";
 import { NEEDS_PEERS, NEEDS_STUB_CLIENT, REPO, scratch } from "./support.mjs";
 
-const NEEDS = { running: NEEDS_STUB_CLIENT, messaging: NEEDS_PEERS };
+const NEEDS = { running: NEEDS_STUB_CLIENT, messaging: NEEDS_PEERS, faking: NEEDS_PEERS };
 const Handle = Object.getPrototypeOf(hive.Hive);
 const uncalled = new Set();
 const results = [];

@@ -16,7 +16,7 @@ from hive_core import Hive, Hook, HookOutcome, Payload, TaskNotification, aio
 from hive_core._handle import Handle
 from hive_core._record import Record
 from hive_core.aio._threads import Face
-from scenes import SCENES, messaging, running
+from scenes import SCENES, faking, messaging, running
 from support import RECORDS, WINDOWS, hook_input
 
 NAMES = {**vars(typing), **vars(hive_core), "datetime": datetime.datetime, "Path": pathlib.Path}
@@ -126,7 +126,7 @@ def loop():
 @pytest.mark.parametrize("face", [hive_core, aio], ids=["blocking", "asyncio"])
 def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
     stage = Stage(loop if face is aio else None)
-    left_out = (running, messaging) if WINDOWS else ()
+    left_out = (running, messaging, faking) if WINDOWS else ()
     for scene in (scene for scene in SCENES if scene not in left_out):
         root = tmp_path.resolve() / scene.__name__
         scene(Actor(stage, (aio.AsyncHive if face is aio else Hive)(root, durability="off")))
@@ -144,7 +144,7 @@ def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
     stage.admit(hive_core.Usage(0, 0, 0, 0, 0, {}, 0, 0, []).cost_report(prices), "CostReport")
 
     if left_out:
-        pytest.skip("the other scenes passed, but `running` needs sh, and `messaging` Unix sockets")
+        pytest.skip("the other scenes passed, but those need sh or Unix sockets")
     bases = ("Participant", "Recorded")
     classes = [getattr(face, name) for name in face.__all__ if not name.endswith(bases)]
     handles = [cls for cls in classes if inspect.isclass(cls) and issubclass(cls, Handle | Face)]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from snippets import snippets, went_well
-from support import REPO, isolated, node, python
+from support import REPO, isolated, needs_peers, node, python
 
 PYTHON, JS = snippets("python"), snippets("js")
 CANARY = """\
@@ -17,13 +17,23 @@ assert!(std::io::read_to_string(std::io::stdin()).unwrap().contains("TaskComplet
 """
 
 
-@pytest.mark.parametrize("place", PYTHON)
-def test_python(place):
-    done = python(PYTHON[place])
-    assert went_well(done), done.stderr
+def places(found):
+    marks = {place: [needs_peers] if ".peer(" in code else [] for place, code in found.items()}
+    return [pytest.param(place, marks=marks[place]) for place in found]
 
 
-@pytest.mark.parametrize("place", JS)
+@pytest.mark.parametrize("place", places(PYTHON))
+def test_python(place, tmp_path):
+    if "def test_" in PYTHON[place]:
+        (tmp_path / "test_snippet.py").write_text(PYTHON[place], encoding="utf-8")
+        done = isolated([sys.executable, "-m", "pytest"], cwd=tmp_path)
+        assert done.returncode == 0, done.stdout
+    else:
+        done = python(PYTHON[place])
+        assert went_well(done), done.stderr
+
+
+@pytest.mark.parametrize("place", places(JS))
 def test_js(place, tmp_path):
     (tmp_path / "node_modules").mkdir()
     (tmp_path / "node_modules/hive-node").symlink_to(REPO)

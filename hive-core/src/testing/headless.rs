@@ -4,7 +4,7 @@ use std::{process::Command, sync::mpsc::TryRecvError};
 
 use serde_json::{Value, json};
 
-use super::host::{Arrivals, FakeEnding, FakeHost, FakeIdentity, FakePrompt, HostKind};
+use super::host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind};
 use crate::{
     agent::ClientStdout,
     error::{Error, Result},
@@ -55,7 +55,7 @@ impl HeadlessHost {
         (self.stdout)(&row.to_string());
     }
 
-    fn take_line(&mut self, line: &Value, arrivals: &mut Arrivals) {
+    fn take_line(&mut self, line: &Value, arrivals: &mut FakeInput) {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         match line["type"].as_str() {
             Some("user") => {
@@ -92,7 +92,7 @@ impl HeadlessHost {
 }
 
 impl FakeHost for HeadlessHost {
-    fn look(&mut self, arrivals: &mut Arrivals) -> Result<()> {
+    fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         loop {
             match self.process.input.try_recv() {
                 Ok(line) => {

@@ -42,7 +42,7 @@ pub(super) struct FakePrompt {
 
 /// What has reached a run, and has not been dealt with.
 #[derive(Default)]
-pub(super) struct Arrivals {
+pub(super) struct FakeInput {
     pub(super) prompts: Vec<FakePrompt>,
     pub(super) permission: Option<PermissionResponse>,
     pub(super) is_interrupted: bool,
@@ -58,7 +58,7 @@ pub(super) enum FakeEnding {
 
 pub(super) trait FakeHost: Send {
     /// Adds what has arrived. It never waits.
-    fn look(&mut self, arrivals: &mut Arrivals) -> Result<()>;
+    fn look(&mut self, arrivals: &mut FakeInput) -> Result<()>;
 
     fn start_turn(&mut self, prompts: &[FakePrompt]) -> Result<()>;
 

@@ -5,7 +5,7 @@ use std::{mem, sync::Arc, thread, time::Duration};
 use serde_json::Value;
 
 use super::{
-    host::{Arrivals, FakeEnding, FakeHost, FakeIdentity, FakePrompt, HostKind},
+    host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind},
     script::{FakeAction, FakeScript},
     tools::{self, FakeResult},
     transcript::FakeTranscript,
@@ -38,7 +38,7 @@ pub(super) struct FakeRun {
     host: Box<dyn FakeHost>,
     identity: FakeIdentity,
     transcript: FakeTranscript,
-    arrivals: Arrivals,
+    arrivals: FakeInput,
     last_sender: Option<String>,
     shutdown_request: Option<String>,
 }

@@ -4,7 +4,7 @@ use std::{collections::HashMap, path::PathBuf, time::Instant};
 
 use serde_json::{Value, json};
 
-use super::host::{Arrivals, FakeEnding, FakeHost, FakeIdentity, FakePrompt, HostKind};
+use super::host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind};
 use crate::{
     clock,
     error::{Error, Result},
@@ -107,7 +107,7 @@ impl SessionHost {
 }
 
 impl FakeHost for SessionHost {
-    fn look(&mut self, arrivals: &mut Arrivals) -> Result<()> {
+    fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         arrivals.has_ended = self.process.has_exited();
         let (limits, mut lines) = (*self.store.limits(), Vec::new());
         self.listener.read(limits.message_bytes, |_, line| {

@@ -1,6 +1,6 @@
 //! A fake teammate in a terminal. It empties its own inbox, and writes to its lead's.
 
-use super::host::{Arrivals, FakeEnding, FakeHost, FakeIdentity, FakePrompt, HostKind};
+use super::host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind};
 use crate::{
     agent::Route,
     error::Result,
@@ -49,7 +49,7 @@ impl TerminalHost {
 }
 
 impl FakeHost for TerminalHost {
-    fn look(&mut self, arrivals: &mut Arrivals) -> Result<()> {
+    fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         let mut mail = self.inbox.unread()?.into_vec();
         if mail.is_empty() {
             return Ok(());

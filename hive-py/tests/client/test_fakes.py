@@ -22,12 +22,12 @@ from hive_core import (
     TimelineEntry,
 )
 
-from . import model
+from . import model, releases
 from .crew import take
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
-pytestmark = pytest.mark.since("2.1.358", reason="the fake imitates the current client")
+pytestmark = pytest.mark.since(releases.DEFAULT[-1], reason="the fake imitates the current client")
 
 MARK = "@@bob@@ go"
 MODEL = "claude-sonnet-4-5"

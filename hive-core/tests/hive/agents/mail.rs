@@ -73,7 +73,12 @@ fn a_failed_or_blocked_turn_says_why_and_ends_an_ask() {
         ("Too many turns\nIts standard error ends:\nretrying", AgentState::Idle)
     );
 
-    let (crashed, afterwards) = (ask("CRASH"), ask("Still there?"));
+    let crashed = ask("CRASH");
+    // While its supervisor holds this lock, it may be about to resume, and so is still asked.
+    let run_lock = fs::File::open(crew.lead.team().path().join(".agent.bob.run.lock")).unwrap();
+    run_lock.lock_shared().unwrap();
+    drop(run_lock);
+    let afterwards = ask("Still there?");
     assert_eq!((crashed.reason(), crashed.written()), ("bob exited with code 3", true));
     assert_eq!((afterwards.reason(), afterwards.written()), (crashed.reason(), false));
 }
