@@ -16,6 +16,7 @@ use crate::{
     format::{
         agents::{AgentRecord, AgentSettings},
         launch::DEFAULT_PROGRAM,
+        releases,
     },
     model::{
         AgentState, Budget, LEAD, Member, Options, ResumeOptions, SpawnOptions, TeamConfig,
@@ -224,20 +225,22 @@ impl Agent {
                 command.arg(format!("{BUDGET_FLAG}={dollars}"));
                 (client, greeting) = Client::start(op, command, &marker)?;
             }
-            self.check_agent_type(member, greeting.agent_types);
+            let definition = self.check_agent_type(member, greeting.agent_types);
             if greeting.lacks_login {
                 client.check_login(op)?;
             }
-            Ok((client, cost))
+            Ok((client, cost, definition))
         };
-        let started = ready().and_then(|(client, cost)| {
+        // The record and the roster are written only once the client has answered, so that a client
+        // which cannot start leaves nothing to undo.
+        let started = ready().and_then(|(client, cost, definition)| {
             record.settings.env_names = env.0.keys().cloned().collect();
             (record.state, record.since) = (AgentState::Idle, clock::now());
             (record.pid, record.marker) = (Some(client.process.pid().into()), Some(marker.clone()));
             self.files.save_agent(self.store.begin(), &record)?;
             join()?;
             self.slot.with(|state| state.env = Some(env.clone()))?;
-            Supervisor::start(self, config, client, record.clone(), cost)
+            Supervisor::start(self, config, client, record.clone(), cost, definition)
         });
         if started.is_err() {
             self.slot.with(|state| state.record.state = before)?;
@@ -245,16 +248,28 @@ impl Agent {
         started
     }
 
-    /// An unknown type is no error, since teams also use types as labels.
-    fn check_agent_type(&self, member: &Member, known: Option<Vec<String>>) {
-        if let Some((wanted, known)) = member.agent_type.as_ref().zip(known)
-            && !known.contains(wanted)
-            && wanted != LEAD
-        {
-            let reason =
-                format!("the client has no agent definition {wanted:?}, so none limits its tools");
-            let remedy = format!("If it is more than a label, use one of {}", list_or_none(known));
-            self.report(&Error::new(ErrorKind::NotFound, reason, remedy));
+    /// An unknown type is no error, since teams also use types as labels. Gives the type if the
+    /// client may have a definition of it.
+    fn check_agent_type(&self, member: &Member, known: Option<Vec<String>>) -> Option<String> {
+        let wanted = member.agent_type.as_ref().filter(|it| *it != LEAD)?;
+        let Some(known) = known.filter(|known| !known.contains(wanted)) else {
+            return Some(wanted.clone());
+        };
+        let reason =
+            format!("the client has no agent definition {wanted:?}, so none limits its tools");
+        let remedy = format!("If it is more than a label, use one of {}", list_or_none(known));
+        self.report(&Error::new(ErrorKind::NotFound, reason, remedy));
+        None
+    }
+
+    /// This has to wait for the first turn, before which a client does not name its release.
+    pub(super) fn check_definition(&self, definition: &str, version: &str) {
+        if releases::ignores_definitions_tools(version) {
+            let reason = format!(
+                "release {version} ignores the `tools` of the agent definition {definition:?}"
+            );
+            let remedy = "Update the client, or name the tools with `--tools` in `args`";
+            self.report(&Error::new(ErrorKind::Unsupported, reason, remedy));
         }
     }
 }

@@ -1,4 +1,7 @@
 //! `.highwatermark`: the highest task id ever removed.
+//!
+//! The file is absent until a task is removed, since creating one leaves it alone. The client
+//! writes only the digits, and also reads them with a newline after them.
 
 use super::encoding;
 

@@ -1,4 +1,12 @@
 //! What a hook is given, and what it answers.
+//!
+//! No one answer stops every kind of event on every release:
+//!
+//! | The hook | `TeammateIdle` | A task event from a tool call |
+//! |---|---|---|
+//! | prints `continue: false` | goes idle, and mail still wakes it | is allowed |
+//! | prints that and exits 2 | goes idle | is blocked, but the oldest releases allow it |
+//! | prints that and `decision: "block"` | goes idle, but the oldest keep it working | is blocked |
 
 use std::{path::PathBuf, str::FromStr};
 

@@ -13,6 +13,7 @@ use crate::{
 };
 
 const FORMAT: &str = "hive-timeline";
+/// A new kind of entry, or a change of what goes into a key, needs a new one.
 const VERSION: u32 = 1;
 
 /// How Hive starts the header, and each later line.
@@ -60,6 +61,7 @@ pub(crate) struct JournalLine {
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Sources {
+    /// Parts of transcript rows. The last of a `spend` stands for its response, which can have several.
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub(crate) keys: Vec<SourceKey>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
@@ -151,7 +153,8 @@ fn append(value: &impl Serialize, bytes: &mut Vec<u8>) -> Result<()> {
     Ok(())
 }
 
-/// Checks a journal's lines, one after another.
+/// Checks a journal's lines, one after another. A BOM, CRLF, blank lines and a missing last newline
+/// are accepted.
 #[derive(Default)]
 pub(crate) struct JournalReader {
     has_header: bool,

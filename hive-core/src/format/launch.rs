@@ -11,6 +11,8 @@ use crate::{
 pub(crate) const DEFAULT_PROGRAM: &str = "claude";
 pub(crate) const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
+/// Only the first three are needed. An agent type loads that definition, and an unknown one does no
+/// harm.
 pub(crate) fn member_flags(
     team: &str,
     member: &Member,

@@ -2,7 +2,7 @@
 
 use crate::error::{Error, ErrorKind, Result};
 
-/// Where the client leaves the mail of an agent that does not know its team.
+/// Where the client leaves the mail of an agent that does not know its team. Nobody reads it.
 pub(crate) const DEFAULT_TEAM: &str = "default";
 
 const LONGEST_NEW_NAME: usize = 64;

@@ -8,7 +8,7 @@
 //! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team_files::restore` |
 //! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team_files::new_members` |
 //! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
-//! | late rows | 2.1.47 | It can write a turn's prompt, or a call and its result, after the quick response to them. | `transcripts::index`, `transcripts::steps` |
+//! | late rows | 2.1.47, 2.1.280 | It can write a turn's prompt, or a call and its result, after the quick response to them, and so can a fork its copies. | `transcripts::index`, `transcripts::steps` |
 //! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `transcripts::steps::turn_ends` |
 //! | shown twice | 2.1.47 | It shows a row again until it has marked it read, and at times afterwards. | `timeline::messages` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
@@ -19,6 +19,7 @@
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
 //! | unnamed opener | 2.1.47, 2.1.150 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
 //! | held result | 2.1.47, 2.1.150 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
+//! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::turn_rows` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
@@ -65,21 +66,36 @@ pub(crate) const PLAN_VERDICTS: [&str; 2] = ["[Plan Approved]", "[Plan Rejected]
 
 /// Whether that release removes a message from its inbox as it takes it. Earlier ones mark it read.
 pub(crate) fn drains_inbox(version: &str) -> bool {
-    numbers(version).ge([2, 1, 177])
+    numbers(version).ge([2, 1, 160])
 }
 
 /// Whether that release gives a main agent's responses their whole count but a null `stop_reason`.
 pub(crate) fn omits_stop_reason(version: &str) -> bool {
-    !version.is_empty() && numbers(version).lt([2, 1, 100])
+    is_before(version, [2, 1, 59])
 }
 
 /// Whether that release leaves a line that joined a running turn out of its transcript.
 pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
-    !version.is_empty() && numbers(version).lt([2, 1, 150])
+    is_before(version, [2, 1, 97])
+}
+
+/// Whether that release leaves a headless member every tool, whatever its agent definition lists.
+pub(crate) fn ignores_definitions_tools(version: &str) -> bool {
+    is_before(version, [2, 1, 119])
+}
+
+/// Whether that release records a call that was interrupted just as one that its user refused.
+pub(crate) fn hides_interrupted_calls(version: &str) -> bool {
+    is_before(version, [2, 1, 339])
 }
 
 /// Without this variable, 2.1.47 gives a headless session no task tools.
 pub(crate) const HEADLESS_TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";
+
+/// A client that names no release is taken for a recent one.
+fn is_before(version: &str, release: [u32; 3]) -> bool {
+    !version.is_empty() && numbers(version).lt(release)
+}
 
 fn numbers(version: &str) -> impl Iterator<Item = u32> {
     version.split('.').map_while(|part| part.parse().ok())
@@ -90,10 +106,13 @@ pub(crate) fn implicit_team(session: &str) -> String {
     format!("session-{}", session.get(..8).unwrap_or(session))
 }
 
-/// The lead's name, if it reads no mail. A recent release does only while it has a teammate that it
-/// spawned. Only those releases name the lead's process, and only a client gives a member a backend.
+/// The lead's name, if it reads no mail. The lead of an implicit team does only while it has a
+/// teammate that it spawned, and only a client gives a member a backend.
 pub(crate) fn lead_without_mail(config: &TeamConfig) -> Option<&str> {
-    let lead = config.lead().filter(|_| config.extra.contains_key("leadProcess"))?;
+    let names = config.lead_session_id.as_deref().map(implicit_team).zip(config.name.as_ref());
+    let is_implicit = config.extra.contains_key("leadProcess")
+        || names.is_some_and(|(implicit, own)| implicit == *own);
+    let lead = config.lead().filter(|_| is_implicit)?;
     let is_spawned = |member: &Member| member.backend_type.is_some() && member.name != lead.name;
     (!config.members.iter().any(is_spawned)).then_some(&lead.name)
 }
@@ -101,7 +120,7 @@ pub(crate) fn lead_without_mail(config: &TeamConfig) -> Option<&str> {
 /// The cause and the remedy for mail to such a lead.
 pub(crate) const LONE_LEAD: (&str, &str) = (
     "the lead reads no mail while it has no teammate that it spawned",
-    "Send to the team's `live_session` from a `peer` instead, which reaches it at once",
+    "Send to the team's `live_session` from a `peer` instead, or have the lead spawn a teammate",
 );
 
 /// Recent releases put such a line before a lead's mail, and a warning after it.

@@ -34,7 +34,7 @@ pub(crate) enum SocketLine {
         answers: Option<String>,
     },
     Notice(Notice),
-    /// A token, which a peer has no use for.
+    /// A token, with which a session's own hooks and commands may open. A peer has no use for it.
     Token,
 }
 

@@ -108,6 +108,7 @@ impl Operation<'_> {
 }
 
 /// Some tools lock with a regular file: they `flock` it, or write their process id into it.
+/// That id is reported to be on the first line, with epoch milliseconds on the second.
 fn has_live_holder(lock: &Path) -> Result<bool> {
     let Some((file, _)) = Error::unless_damaged(open_regular(lock))?.flatten() else {
         return Ok(false);

@@ -15,6 +15,7 @@ use crate::error::{Error, ErrorKind, Result};
 const CHUNKS: (u64, u64) = (16 << 10, 128 << 10);
 
 /// How many of the last bytes read must still be there for the file to count as the same.
+/// An earlier edit in the file that leaves those bytes in their place goes unnoticed.
 const ANCHOR: usize = 256;
 
 /// A position between two lines of a file.

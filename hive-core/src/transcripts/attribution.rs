@@ -1,4 +1,14 @@
 //! Whose transcript each file is. Where the evidence does not settle it, nobody is named.
+//!
+//! A file under `subagents` is attributed by the first of these that applies:
+//!
+//! 1. Its meta file names a teammate, or the tool call or the workflow that started a subagent.
+//! 2. It is in a folder further down, or its id names one of the client's own jobs. It is then a
+//!    subagent's.
+//! 3. It continues another file, by `parentUuid`, and belongs to whoever that one does.
+//! 4. It opens with a plain prompt and not with mail, and so is a subagent's.
+//! 5. The result of one of its sends names the sender.
+//! 6. Its first mail is the prompt of exactly one teammate that was spawned.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 

@@ -2,6 +2,17 @@
 //!
 //! A lead's id changes with each clear, and no one link is in every release's files, so each of
 //! them is followed.
+//!
+//! A session is the lead's if one of these holds:
+//!
+//! - The config names it, or the registry record of the lead's process does.
+//! - Its responses name a first id that the lead's process also had.
+//! - Its first turn, or the meta file of a teammate in its process, names the team.
+//! - The config's id has no transcript, and this older session's later rows name that id or the
+//!   team.
+//!
+//! A fork is known by the marks on its copied rows, or by a first turn that an older file has too.
+//! On older releases, a fork whose first row names a team counts for that team, without its copies.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},

@@ -130,6 +130,19 @@ fn a_fork_is_no_part_of_the_team_and_spends_only_its_own() {
 }
 
 #[test]
+fn a_fork_is_known_though_its_first_response_is_written_before_its_copies() {
+    let world = World::new();
+    let rows = [ago(90, turn("go")), ago(80, in_process(SESSION, answer(100)))];
+    world.session_writes(SESSION, &rows);
+    let prompt = turn("on");
+    let early = with(in_process("fork", answer(7)), json!({"parentUuid": prompt["uuid"]}));
+    world.session_writes("fork", &[early]);
+    world.session_writes("fork", &rows);
+    world.session_writes("fork", &[prompt]);
+    assert_eq!(output(world.fresh_hive().session("fork").unwrap().usage_report()), 7);
+}
+
+#[test]
 fn a_team_name_links_a_clear_only_to_the_session_that_led_it_last() {
     let world = World::new();
     let led = |seconds, tokens| ago(seconds, with(answer(tokens), json!({"teamName": "alpha"})));

@@ -153,6 +153,18 @@ fn mail_to_a_lead_without_teammates_of_its_own_says_that_it_is_not_read() {
     assert_eq!(errors(), 0);
 }
 
+#[test]
+fn a_lone_lead_is_also_known_by_its_teams_name() {
+    let world = World::new();
+    let team = world.hive.create_team("session-0123abcd").unwrap();
+    let path = team.path().join("config.json");
+    let config = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    fs::write(path, with(config, json!({"leadSessionId": "0123abcd-0"})).to_string()).unwrap();
+    let receipt = team.send("team-lead", "The build is red").unwrap();
+    let error = team.wait_until_taken(&receipt, Duration::ZERO).unwrap_err();
+    assert!(error.to_string().contains("reads no mail"), "{error}");
+}
+
 #[cfg(all(windows, feature = "sockets"))]
 #[test]
 fn windows_has_no_peers_and_says_what_to_do_instead() {

@@ -21,6 +21,9 @@ def run_hook(
 
     A gate that gives `None` allows. One that raises, exits or gives anything else blocks, unless
     `on_crash` is "allow". What it prints goes to standard error, clear of the verdict.
+
+    The process ends after the `atexit` functions, without waiting for other threads. A fatal signal
+    or `os._exit` cannot be caught, and lets the action through.
     """
     verdict = os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)

@@ -1,6 +1,6 @@
-"""Install releases of the client from npm, and find their command lines.
+"""The releases of the client: what each can do, how to install it, and its command line.
 
-`python releases.py [VERSION...]` installs those releases and prints their versions.
+`python releases.py [VERSION | latest | all]...` installs those releases and prints their versions.
 """
 
 from __future__ import annotations
@@ -11,10 +11,44 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable
 from pathlib import Path
 
-# One release of each generation in docs/formats.md.
+# What CI runs, and what `scripts/test-client --all` runs.
 DEFAULT = ("2.1.47", "2.1.150", "2.1.358")
+ALL = (*DEFAULT, "2.1.70", "2.1.100", "2.1.170", "2.1.200", "2.1.280")
+
+# The first release with each feature. docs/formats.md says what they are.
+TEAMMATE_TOKENS = "2.1.59"
+AGENT_LIST = "2.1.63"
+INBOX_RETRIES = "2.1.63"
+REGISTRY = "2.1.75"
+TASK_CREATED_HOOK = "2.1.84"
+MID_TURN_ROWS = "2.1.97"
+REGISTRY_VERSION = "2.1.113"
+REGISTRY_STATUS = "2.1.119"
+HEADLESS_CLEAR = "2.1.117"
+DEFINITION_TOOLS = "2.1.119"
+CONFIG_LOCK = "2.1.150"
+WORKFLOWS = "2.1.157"
+DRAINED_INBOX = "2.1.160"
+IMPLICIT_TEAM = "2.1.178"
+MAIL_TO_MAIN = "2.1.178"
+EMPTY_RESPONSE = "2.1.186"
+USER_FRAME = "2.1.198"
+PLAN_VERDICT = "2.1.200"
+SOCKET = "2.1.248"
+COMPOSED_LINES = "2.1.248"
+COMPOSED_REMINDERS = "2.1.318"
+EXIT_ROW = "2.1.246"
+LEAD_PROCESS = "2.1.311"
+PERMISSION_DECISION = "2.1.293"
+MONITOR = "2.1.310"
+
+# The first release that is known to take a line and its Enter in one write to its terminal.
+ENTER_WITH_TEXT = "2.1.150"
+
+PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"
 
 
@@ -30,6 +64,18 @@ def selected() -> list[str]:
     return os.environ.get("HIVE_CLIENT_RELEASES", "").split() or list(DEFAULT)
 
 
+def resolve(names: Iterable[str]) -> list[str]:
+    """The exact versions for those names, oldest first."""
+    versions: set[str] = set()
+    for name in names:
+        if name == "latest":
+            ask = ["npm", "view", f"{PACKAGE}@latest", "version"]
+            versions.add(subprocess.check_output(ask, text=True).strip())
+        else:
+            versions.update(ALL if name == "all" else [name])
+    return sorted(versions, key=parse)
+
+
 def install(version: str) -> None:
     """Put that release in the cache, unless it is there."""
     parse(version)
@@ -43,7 +89,7 @@ def install(version: str) -> None:
         staged = Path(scratch) / version
         staged.mkdir()
         options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund"]
-        package = f"@anthropic-ai/claude-code@{version}"
+        package = f"{PACKAGE}@{version}"
         subprocess.run(["npm", "install", *options, package], check=True, stdout=sys.stderr)
         if not _packages(version).exists():  # Another run may have installed it meanwhile.
             staged.rename(CACHE / version)
@@ -65,8 +111,8 @@ def _packages(version: str) -> Path:
 
 
 if __name__ == "__main__":
-    versions = sys.argv[1:] or DEFAULT
     try:
+        versions = resolve(sys.argv[1:] or DEFAULT)
         for wanted in versions:
             install(wanted)
     except (OSError, ValueError, subprocess.CalledProcessError) as error:

@@ -22,6 +22,7 @@ from hive_core import (
 )
 from hive_core.aio import AsyncHive
 
+from . import releases
 from .crew import is_sleeping, processes_in, spawn, start_sleep, take
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
@@ -81,7 +82,7 @@ def test_it_is_a_teammate_like_any_other(world: World, hive: Hive, lead: Lead) -
         assert answer.result().text == "It is"
         settles(lambda: team.usage()["bob"].input_tokens, model.usage().input_tokens)
         assert hive.team_for_session(bob.status.session_id) == team
-        if world.at_least("2.1.150"):
+        if world.at_least(releases.MID_TURN_ROWS):
             assert team.wait_until_seen(receipt, timeout=TIMEOUT) == "seen"
 
         shutdown = pool.submit(lead.request_shutdown, "bob", timeout=TIMEOUT)
@@ -105,18 +106,28 @@ def test_it_is_a_teammate_like_any_other(world: World, hive: Hive, lead: Lead) -
 
 def test_it_acts_only_once_its_plan_is_approved(world: World, lead: Lead) -> None:
     bob, model = spawn(world, lead, "bob", permission_mode="plan")
+
+    def hear_with_reminders(text: str) -> str:
+        heard = model.hear(text)
+        if world.at_least(releases.COMPOSED_LINES) != world.at_least(releases.COMPOSED_REMINDERS):
+            # These releases keep their reminders for the first tool result.
+            model.start_call("TaskList")
+            heard += model.heard()
+        return heard
+
+    hear_with_reminders(model.mark)
     plan = re.findall(r"/[\w./-]*/plans/[\w-]+\.md", json.dumps(model.request()))[0]
     model.call("Write", file_path=plan, content="Make a file")
     model.call("ExitPlanMode")
     model.say()
     lead.reject_plan(take(lead, PlanApprovalRequest)[0], "Say which")
-    assert "Exited Plan Mode" not in model.hear("Say which")
+    assert "Exited Plan Mode" not in hear_with_reminders("Say which")
     model.call("ExitPlanMode")
     model.say()
     request, submitted = take(lead, PlanApprovalRequest)
     assert submitted.plan_content == "Make a file"
     lead.approve_plan(request, permission_mode="acceptEdits")
-    assert "Exited Plan Mode" in model.hear('"approved":true')
+    assert "Exited Plan Mode" in hear_with_reminders('"approved":true')
     model.say()
     lead.wait_until_idle(timeout=TIMEOUT)
 
@@ -197,7 +208,7 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     world: World, lead: Lead
 ) -> None:
     bob, model = spawn(world, lead, "bob", args=BASH, token_budget=10**6, agent_type="mistyped")
-    if world.at_least("2.1.150"):
+    if world.at_least(releases.AGENT_LIST):
         assert "no agent definition" in bob.problems[0].reason
     helper = world.agent("helper")
 
@@ -224,6 +235,20 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
             break
         helper.start_call("Bash", command="sleep 0.1")
     assert bob.exit.reason == "budget"
+
+
+def test_a_definition_limits_its_tools_or_that_is_a_problem(world: World, lead: Lead) -> None:
+    (world.root / "agents").mkdir()
+    tools = "Read, Bash, Write, WebFetch, WebSearch"
+    definition = f"---\nname: reviewer\ndescription: Reviews\ntools: {tools}\n---\nReview."
+    (world.root / "agents" / "reviewer.md").write_text(definition)
+    bob, model = spawn(world, lead, "bob", agent_type="reviewer")
+    is_limited = "Edit" not in model.tools()
+    assert is_limited == world.at_least(releases.DEFINITION_TOOLS)
+    model.say()
+    take(lead, IdleNotification)
+    problems = ["ignores the `tools`" in it.reason for it in bob.problems]
+    assert problems == ([] if is_limited else [True])
 
 
 def test_a_hook_that_blocks_one_message_costs_no_other(world: World, lead: Lead) -> None:
@@ -310,7 +335,7 @@ def test_a_headless_lead_reaches_its_team_and_hears_its_user(world: World, lead:
     before = head.status
     head.say("/clear")
     take(lead, IdleNotification)
-    assert (head.status.session_id != before.session_id) == world.at_least("2.1.150")
+    assert (head.status.session_id != before.session_id) == world.at_least(releases.HEADLESS_CLEAR)
     head.say(f"{model.mark} Again")
     model.say()
     take(lead, IdleNotification)

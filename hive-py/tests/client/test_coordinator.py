@@ -13,13 +13,16 @@ from pathlib import Path
 import pytest
 from hive_core import Hive
 
+from . import releases
 from .crew import is_sleeping, processes_in, start_sleep
 from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
 REPO = Path(__file__).parents[3]
-ONCE = pytest.mark.since("2.1.358", reason="Python drives the same core on the older releases")
+ONCE = pytest.mark.since(
+    releases.DEFAULT[-1], reason="Python drives the same core on the older releases"
+)
 Start = Callable[..., "subprocess.Popen[str]"]
 
 

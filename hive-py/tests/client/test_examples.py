@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 from hive_core import Hive
 
+from . import releases
 from .waiting import wait_until
 from .world import World
 
@@ -39,7 +40,7 @@ def test_the_worker_serves_a_real_lead_and_shuts_down(world: World, hive: Hive) 
     assert team.tasks.get(other.id) == other
 
 
-@pytest.mark.since("2.1.358", reason="older releases have no socket")
+@pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
 def test_the_notifier_tells_the_session_in_its_folder_of_a_failure(world: World) -> None:
     agent = world.start("solo")
     agent.say()

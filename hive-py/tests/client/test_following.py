@@ -6,6 +6,7 @@ from typing import Any
 
 from hive_core import Event, Hive, ShutdownRequest, Snapshot, Team
 
+from . import releases
 from .waiting import wait_until
 from .world import World
 
@@ -109,13 +110,15 @@ def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> Non
         lead.hear(payload)
         lead.say()
         wait_until(lambda: not inbox.unread(), "the lead to take its mail")
-        assert bool(inbox.messages()) != world.at_least("2.1.177")
+        assert bool(inbox.messages()) != world.at_least(releases.DRAINED_INBOX)
 
     # The lead is in mid-turn, so it takes this notice without showing it to its model.
     becomes("active", "carol")
     carol.say()
     becomes("idle", "carol")
-    wait_until(lambda: not world.at_least("2.1.177") or not inbox.messages(), "the drain")
+    wait_until(
+        lambda: not world.at_least(releases.DRAINED_INBOX) or not inbox.messages(), "the drain"
+    )
     becomes("idle", "carol")
 
     bob.call("TaskList")
@@ -128,14 +131,16 @@ def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> Non
     assert "One more thing" in bob.heard()
     bob.call("TaskList")
     becomes("active")
+    # An older release also marks what arrives before it has marked this, and never shows that.
+    wait_until(lambda: not hive.team(world.team).inbox("bob").unread(), "its mail to be marked")
 
     config = hive.team(world.team).path / "config.json"
     intact = config.read_bytes()
     hive.team(world.team).send("bob", ShutdownRequest(), sender="team-lead")
     bob.approve_shutdown()
     wait_until(lambda: not world.is_running("bob"), "bob to exit")
-    if not world.at_least("2.1.150"):
-        # This release can leave the config empty as it exits.
+    if not world.at_least(releases.CONFIG_LOCK):
+        # These releases can leave the config empty as it exits.
         config.write_bytes(intact)
     lead_takes("shutdown_approved")
     becomes("terminated")
@@ -144,7 +149,7 @@ def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> Non
 def test_a_killed_lead_is_dead_where_its_files_can_tell(world: World, hive: Hive) -> None:
     world.lead()
     team = hive.team(world.team)
-    if not world.at_least("2.1.150"):
+    if not world.at_least(releases.REGISTRY):
         assert team.is_lead_alive() is None
         return
     wait_until(team.is_lead_alive, "the lead to claim its team")

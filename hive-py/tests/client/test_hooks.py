@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 from hive_core import Hive
 
+from . import releases
 from .model import Agent
 from .waiting import wait_until
 from .world import World
@@ -28,7 +29,7 @@ def found(world: World) -> set[tuple[str | None, ...]]:
     return {tuple(json.loads(line)) for line in (world.cwd / "found").read_text().splitlines()}
 
 
-@pytest.mark.since("2.1.84", reason="older releases have no TaskCreated hook")
+@pytest.mark.since(releases.TASK_CREATED_HOOK, reason="older releases have no TaskCreated hook")
 def test_a_gate_stops_a_task_from_being_created(world: World, hive: Hive) -> None:
     world.hook("TaskCreated", GATE)
     lead = world.lead()

@@ -26,11 +26,12 @@ from hive_core import (
     user_line,
 )
 
+from . import releases
 from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
-has_socket = pytest.mark.since("2.1.358", reason="older releases have no socket")
+has_socket = pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
 TEAMS = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"
 
 
@@ -387,7 +388,7 @@ def test_a_hook_finds_its_session(world, hive):
     settles(lambda: found.exists() and found.read_text(), f"{session.pid}\n")
 
 
-@has_socket
+@pytest.mark.since(releases.IMPLICIT_TEAM, reason="an older lead reads its mail")
 def test_mail_to_a_lone_lead_says_that_it_is_not_read(world, hive):
     lead, _ = start(world, hive, "lone lead")
     team = hive.team(world.team)
@@ -406,12 +407,13 @@ def test_mail_to_a_lone_lead_says_that_it_is_not_read(world, hive):
 def test_a_session_that_is_too_old_says_what_to_do_instead(world, hive, me):
     lead = world.lead()
     team = hive.team(world.team)
-    if world.at_least("2.1.358"):
+    if world.at_least(releases.SOCKET):
         me.send(team.live_session(), "The build is red")
         lead.hear("The build is red")
-    elif world.at_least("2.1.150"):
+    elif world.at_least(releases.REGISTRY):
         assert not team.live_session().reachable
-        with pytest.raises(UnsupportedError, match=rf"runs {world.version}.*`send` on its team"):
+        named = world.version if world.at_least(releases.REGISTRY_VERSION) else "an unknown release"
+        with pytest.raises(UnsupportedError, match=rf"runs {named}.*`send` on its team"):
             me.send(team.live_session(), "The build is red")
     else:
         with pytest.raises(NotFoundError, match=r"keep no record.*`send` on their team"):

@@ -8,7 +8,7 @@ import os
 import pytest
 
 from .isolation import NotIsolatedError
-from .releases import DEFAULT
+from .releases import DEFAULT, TASK_CREATED_HOOK
 from .waiting import wait_until
 from .world import World
 
@@ -24,7 +24,7 @@ def test_a_teammate_hears_its_lead(world: World) -> None:
     assert len({response.usage for response in lead.served}) == len(lead.served) > 1
 
 
-@pytest.mark.since("2.1.84", reason="older releases have no TaskCreated hook")
+@pytest.mark.since(TASK_CREATED_HOOK, reason="older releases have no TaskCreated hook")
 def test_a_launched_client_runs_hooks_in_the_given_environment(world: World) -> None:
     world.hook("TaskCreated", 'cat > input.json; echo "$FLAVOUR" > flavour')
     solo = world.launch("solo", ["claude"], env={"FLAVOUR": "lime and salt"})

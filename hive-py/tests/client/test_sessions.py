@@ -11,11 +11,10 @@ from pathlib import Path
 import pytest
 from hive_core import Hive, Team
 
+from . import releases
 from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
-
-newest = pytest.mark.since("2.1.358", reason="older releases record too little of this")
 
 
 def output(*agents: Agent) -> int:
@@ -56,7 +55,9 @@ def clear(world: World, team: Team, lead: Agent) -> None:
     lead.request()
 
 
-@pytest.mark.since("2.1.358", reason="an older lead can stop showing its mail after a clear")
+@pytest.mark.since(
+    releases.DRAINED_INBOX, reason="an older lead can stop showing its mail after a clear"
+)
 def test_a_team_is_followed_through_two_clears(world: World, hive: Hive) -> None:
     gate = shlex.join([sys.executable, str(Path(__file__).with_name("gate.py"))])
     world.hook("UserPromptSubmit", gate)
@@ -106,14 +107,19 @@ def test_a_team_is_followed_through_two_clears(world: World, hive: Hive) -> None
     # The first prompt can come before the team.
     found = [json.loads(line)[1] for line in (world.cwd / "found").read_text().splitlines()[1:]]
     assert len(found) >= 2
-    assert set(found) == {team.name}
+    if world.at_least(releases.LEAD_PROCESS):
+        assert set(found) == {team.name}
+    else:  # Nothing links a cleared session to its team before its first turn is written.
+        assert set(found) <= {team.name, None}
 
     world.kill("lead")
     assert {Hive(world.root).team_for_session(it.id).name for it in sessions} == {team.name}
     assert {(it.state, it.reason) for it in team.presence()} == {("terminated", "exited")}
 
 
-@newest
+@pytest.mark.since(
+    releases.LEAD_PROCESS, reason="nothing links an older lead to its team just after a clear"
+)
 def test_a_clear_loses_neither_a_hooks_team_nor_a_response_on_its_way(
     world: World, hive: Hive
 ) -> None:
@@ -134,7 +140,7 @@ def test_a_clear_loses_neither_a_hooks_team_nor_a_response_on_its_way(
     settles(lambda: Hive(world.root).team(team.name).usage()["bob"].output_tokens, output(bob))
 
 
-@newest
+@pytest.mark.since(releases.WORKFLOWS, reason="older releases have no workflows")
 def test_a_workflow_is_tracked_from_its_start_and_counted(world: World, hive: Hive) -> None:
     world.configure(permissions={"allow": ["Workflow", "Monitor"]})
     lead, step = world.lead(), world.agent("step")
@@ -152,8 +158,11 @@ def test_a_workflow_is_tracked_from_its_start_and_counted(world: World, hive: Hi
     settles(lambda: team.usage_report().subagents.output_tokens, output(step))
 
     lead.call("Workflow", script=f"{head}\nthrow new Error('no such step')")
-    lead.call("Monitor", description="log", command="sleep 60", timeout_ms=1000)
-    settles(lambda: [it.state for it in tracker.tasks()], ["completed", "failed", "killed"])
+    states = ["completed", "failed"]
+    if world.at_least(releases.MONITOR):
+        lead.call("Monitor", description="log", command="sleep 60", timeout_ms=1000)
+        states.append("killed")
+    settles(lambda: [it.state for it in tracker.tasks()], states)
     assert "no such step" in tracker.tasks()[1].error
     settles(
         lambda: [it.output_tokens for it in hive.usage_by_session().values()], [output(lead, step)]
@@ -161,7 +170,7 @@ def test_a_workflow_is_tracked_from_its_start_and_counted(world: World, hive: Hi
     assert team.usage_report().problems == []
 
 
-@newest
+@pytest.mark.since(releases.IMPLICIT_TEAM, reason="an older release's fork has no team of its own")
 def test_a_fork_adds_only_its_own_spend(world: World, hive: Hive) -> None:
     lead = world.lead()
     team = hive.team(world.team)
@@ -184,11 +193,13 @@ def test_a_fork_adds_only_its_own_spend(world: World, hive: Hive) -> None:
     assert team.usage_report().total.output_tokens == spent
     assert hive.team_for_session(fork).name != team.name
 
+    if not world.at_least(releases.EXIT_ROW):
+        return
     world.type("lead", "/exit")
     assert wait_until(lambda: hive.usage_by_session()[parent].client_cost, "the client's total") > 0
 
 
-@newest
+@pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
 def test_mail_to_main_and_between_sessions_is_history(world: World, hive: Hive) -> None:
     lead = world.lead()
     bob = world.spawn(lead, "bob")
@@ -217,7 +228,7 @@ def test_mail_to_main_and_between_sessions_is_history(world: World, hive: Hive) 
     assert told == [each[:4] for each in expected]
 
 
-@newest
+@pytest.mark.since(releases.REGISTRY_STATUS, reason="older releases record too little of this")
 def test_presence_says_why(world: World, hive: Hive) -> None:
     lead = world.lead()
     team = hive.team(world.team)
@@ -251,8 +262,12 @@ def test_presence_says_why(world: World, hive: Hive) -> None:
     world.press("lead", "Escape")
     fail(bob, "out of luck", of_bob)
 
+    if not world.at_least(releases.EXIT_ROW):
+        return
     team.add_member("dan")
     world.teammate(team.name, "dan").say()
+    # A member that has written nothing yet is idle too.
+    wait_until(lambda: "dan" in team.usage() and team.usage()["dan"].requests, "dan's response")
     settles(presence(team, "dan"), ("idle", None))
     world.type("dan", "/exit")
     settles(presence(team, "dan"), ("terminated", "exited"))

@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from hive_core import Hive
 
+from . import releases
 from .waiting import TIMEOUT, wait_until
 from .world import World
 
@@ -24,7 +25,7 @@ def test_a_teammate_hears_hive_and_the_receipt_follows(world: World, hive: Hive)
     bob.say()
     assert team.wait_until_taken(receipt, timeout=TIMEOUT) in ("taken", "seen")
     assert text in bob.heard()
-    assert ('teammate_id="user"' in bob.heard()) == world.at_least("2.1.358")
+    assert ('teammate_id="user"' in bob.heard()) == world.at_least(releases.USER_FRAME)
     bob.say()
     assert team.wait_until_seen(receipt, timeout=TIMEOUT) == "seen"
     assert hive.team(world.team).message_state(receipt) == "seen"
@@ -88,7 +89,7 @@ def test_sending_to_one_inbox_at_once_loses_nothing(world: World, hive: Hive) ->
 
     assert texts("user") == ours
     assert len(ours) > len(theirs)
-    if world.at_least("2.1.63"):
+    if world.at_least(releases.INBOX_RETRIES):
         wait_until(lambda: len(texts("team-lead")) == len(theirs), "the client's messages")
         assert texts("team-lead") == theirs
     else:

@@ -10,6 +10,7 @@ from dataclasses import asdict
 import pytest
 from hive_core import BackgroundTracker, Hive, Session, Team, user_line
 
+from . import releases
 from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
@@ -47,7 +48,7 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
 
     def counters(name: str) -> dict[str, int]:
         served = {**asdict(agents[name].usage()), "requests": len(agents[name].served)}
-        if name == "bob" and not world.at_least("2.1.150"):
+        if name == "bob" and not world.at_least(releases.TEAMMATE_TOKENS):
             # Only the count at each response's start is recorded, which the model gives as 1.
             served["output_tokens"] = served["requests"]
         return served
@@ -60,7 +61,7 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
 
     settles(lambda: usage(team), expected)
     assert team.usage_report().unattributed.requests == 0
-    placeholders = 0 if world.at_least("2.1.150") else len(bob.served)
+    placeholders = 0 if world.at_least(releases.TEAMMATE_TOKENS) else len(bob.served)
     assert team.usage_report().total.placeholder_responses == placeholders
 
     session_id = team.config().lead_session_id
@@ -72,7 +73,9 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
     assert usage(session) == expected
 
 
-@pytest.mark.since("2.1.358", reason="older releases show a row again until they have marked it")
+@pytest.mark.since(
+    releases.DRAINED_INBOX, reason="older releases show a row again until they have marked it"
+)
 def test_mail_that_is_shown_before_its_row_is_removed_is_one_message(
     world: World, hive: Hive
 ) -> None:

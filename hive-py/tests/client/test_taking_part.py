@@ -10,6 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from hive_core import Hive, Lead, Message, TaskNotification, WaitTimeoutError, user_line
 
+from . import releases
 from .waiting import TIMEOUT, wait_until
 from .world import World
 
@@ -65,7 +66,7 @@ def test_hive_leads_a_real_teammate(world: World, pool: ThreadPoolExecutor) -> N
     next_request(lead, "idle_notification")
     world.wait_for_turn(Hive(root), "ops", "bob", active=False)
     lead.approve_plan(request)
-    bob.hear("Plan Approved" if world.at_least("2.1.358") else "plan_approval_response")
+    bob.hear("Plan Approved" if world.at_least(releases.PLAN_VERDICT) else "plan_approval_response")
 
     world.wait_for_turn(Hive(root), "ops", "bob", active=True)
     bob.start_call("Bash", command="touch allowed")

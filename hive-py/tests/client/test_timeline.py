@@ -16,6 +16,7 @@ from pathlib import Path
 import pytest
 from hive_core import ConflictError, Hive, Message, NotFoundError, Team, Timeline, TimelineEntry
 
+from . import releases
 from .model import Agent, Json
 from .test_taking_part import next_request
 from .waiting import TIMEOUT, settles, wait_until
@@ -102,7 +103,9 @@ def rest(world: World, team: Team, agent: Agent, name: str) -> None:
             last_turn = time.monotonic()
         is_shown = all(it.state == "seen" for it in team.history(recipient=name))
         # Under load, the older releases never show some mail, or stop taking it.
-        has_given_up = not world.at_least("2.1.358") and time.monotonic() - last_turn > 10
+        has_given_up = (
+            not world.at_least(releases.DRAINED_INBOX) and time.monotonic() - last_turn > 10
+        )
         kinds = ("user_prompt", "message_state_changed", "tool_started", "turn_ended")
         return (is_shown or has_given_up) and live.of(name, *kinds)[-1].kind == "turn_ended"
 
@@ -111,7 +114,7 @@ def rest(world: World, team: Team, agent: Agent, name: str) -> None:
 
 
 def end_team(world: World, team: Team, lead: Agent, bob: Agent) -> None:
-    if world.at_least("2.1.178"):
+    if world.at_least(releases.IMPLICIT_TEAM):
         rest(world, team, bob, "bob")
         rest(world, team, lead, "team-lead")
         world.type("lead", "/exit")
@@ -157,14 +160,16 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
     consumer.start()
     talk("One")
     # Mail from outside that the newest lead took before the consumer read it comes after the turn.
-    pairs = [pair for pair in script if pair[0] in agents or not world.at_least("2.1.177")]
+    pairs = [
+        pair for pair in script if pair[0] in agents or not world.at_least(releases.DRAINED_INBOX)
+    ]
     settles(lambda: [*map(consumer.conversations().get, pairs)], [script[it] for it in pairs])
 
     # The newest lead takes this mail out of its inbox, and no file holds the outside rows until its
     # turn ends. The consumer is back before that, and must not let later rows overtake them.
     consumer.kill()
     talk("Two")
-    if world.at_least("2.1.177"):
+    if world.at_least(releases.DRAINED_INBOX):
         settles(lambda: list(team.inbox("team-lead").messages()), [])
     consumer.start()
     talk("Three")
@@ -285,7 +290,9 @@ def test_permission_requests_and_their_answers_are_told_once(world: World, hive:
         settles(lambda: live.story("dan"), story)
 
 
-@pytest.mark.since("2.1.358", reason="older releases do not record that their user was asked")
+@pytest.mark.since(
+    releases.PERMISSION_DECISION, reason="older releases do not record that their user was asked"
+)
 def test_a_users_own_answers_and_interruption_are_told(world: World, hive: Hive) -> None:
     lead = world.lead()
     live = Follower(hive.team(world.team).timeline())
@@ -360,7 +367,7 @@ def test_ask_takes_a_final_text_and_fails_with_the_turn(
     bob.say("I have answered")
     assert answer.result().text == "localhost"
 
-    if world.at_least("2.1.358"):  # It has a model that has said nothing go on.
+    if world.at_least(releases.EMPTY_RESPONSE):  # It has a model that has said nothing go on.
         answer = ask("Which user?")
         bob.hear("Which user?")
         bob.say("")

@@ -86,7 +86,7 @@ class World:
         def is_shown() -> bool:
             return line.strip() in self.screen(name).rpartition("\u276f")[2]
 
-        if self.at_least("2.1.150"):
+        if self.at_least(releases.ENTER_WITH_TEXT):
             self._tmux("send-keys", "-t", f"={name}:", line, "Enter")
         else:
             # The oldest release takes an Enter that comes with the text for a part of a paste.
@@ -173,19 +173,22 @@ class World:
     def wait_for_turn(self, hive: Hive, team: str, name: str, *, active: bool) -> None:
         """Wait for the config write that starts or ends a teammate's turn.
 
-        A teammate that cannot read the config asks for no permission, and 2.1.47 tears the file
-        when one turn starts just as another ends.
+        A teammate that reads the config during its own write finds no lead, and asks for no
+        permission. 2.1.47 also tears the file when one turn starts just as another ends.
         """
 
         def is_written() -> bool:
             try:
-                is_active = hive.team(team).member(name).is_active
+                return hive.team(team).member(name).is_active == active
             except CorruptError:
                 return False
-            # Older teammates write without a lock, and so undo each other's flags.
-            return is_active == active or not self.at_least("2.1.150")
 
-        wait_until(is_written, f"isActive of {name} to be {active}")
+        if self.at_least(releases.CONFIG_LOCK):
+            wait_until(is_written, f"isActive of {name} to be {active}")
+        else:
+            # Without the lock, one of its writes can undo the next, and the flag never comes.
+            with contextlib.suppress(TimeoutError):
+                wait_until(is_written, timeout=5)
 
     def is_running(self, name: str) -> bool:
         """Whether the client in that pane is alive."""

@@ -56,6 +56,8 @@ pub(super) struct Supervisor {
     saved: AgentRecord,
     started: jiff::Timestamp,
     version: String,
+    /// Its agent definition, until the client has said whether its release applies that.
+    unchecked_definition: Option<String>,
     tells_cost: bool,
     /// `None` if it is due now.
     spend_checked_at: Option<Instant>,
@@ -87,6 +89,7 @@ impl Supervisor {
         client: Client,
         record: AgentRecord,
         cost: Option<f64>,
+        definition: Option<String>,
     ) -> Result<()> {
         let (slot, inputs) = (&agent.slot, client.sender.clone());
         let mut own = agent.with_timeout(Options::DEFAULT_TIMEOUT);
@@ -100,6 +103,7 @@ impl Supervisor {
             saved: record.clone(),
             started: record.since,
             version: String::new(),
+            unchecked_definition: definition,
             tells_cost: cost.is_some(),
             spend_checked_at: Some(Instant::now()),
             transcripts: None,

@@ -31,6 +31,9 @@ impl Supervisor {
     pub(super) fn take_output(&mut self, output: ClientOutput) {
         match output {
             ClientOutput::TurnStarted { session, mode, version, names_lines } => {
+                if let Some(definition) = self.unchecked_definition.take() {
+                    self.agent.check_definition(&definition, &version);
+                }
                 (self.version, self.is_old_stream) = (version, !names_lines);
                 self.start_turn(session, mode);
             }

@@ -28,7 +28,7 @@ pub(crate) enum Author {
     Program,
 }
 
-/// The client's output names the line by its `uuid`.
+/// The client's output names the line by its `uuid`. It passes over a line whose `uuid` it has had.
 pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> String {
     let text = spelled(&text.into());
     let message = format!(r#"{{"role":"user","content":[{{"type":"text","text":{text}}}]}}"#);
@@ -40,11 +40,15 @@ pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> Strin
 /// What a program asks of the client. Its answer has the request's [`id`](Self::id).
 #[derive(Clone, Copy)]
 pub(crate) enum Control<'a> {
+    /// It is answered once the client is ready.
     Initialize,
+    /// Ends the command and the turn, and on recent releases the background subagents. The client
+    /// goes on with any line that waits.
     Interrupt,
     /// The same, and recent releases also drop the lines that wait.
     InterruptAll,
     StopTask(&'a str),
+    /// The cost so far, rounded, in a text.
     SessionCost,
     SetMode(&'a str),
 }

@@ -19,7 +19,8 @@ pub(crate) enum ClientOutput {
         names_lines: bool,
     },
     ModeChanged(String),
-    /// It has taken the line with that `uuid` for the running turn, or for the next.
+    /// It has taken the line with that `uuid` for the running turn, or for the next. It echoes no
+    /// framed mail that starts a turn, so only a `command_lifecycle` row tells of that.
     Taken(String),
     /// One part of a model's response. Each has the whole input, and the output so far.
     Response {
@@ -68,7 +69,8 @@ pub(crate) struct TurnResult {
     pub(crate) text: String,
     /// What the turn's own responses have spent.
     pub(crate) turn_tokens: u64,
-    /// The session's totals, with its subagents and side requests.
+    /// The session's totals, with its subagents and side requests. Some releases carry them across
+    /// a resume, and some across a clear.
     pub(crate) tokens: u64,
     pub(crate) dollars: f64,
 }

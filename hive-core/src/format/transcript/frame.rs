@@ -19,7 +19,8 @@ pub(crate) struct Frame {
     pub(crate) text: String,
 }
 
-/// Frames a message so that nothing in it can close or forge the tag, or attach a file.
+/// Frames a message so that nothing in it can close or forge the tag, or attach a file. As
+/// recent clients do, it keeps only a summary's first line, and drops a malformed colour.
 pub(crate) fn render(message: &Message) -> String {
     let is_color = |color: &&str| color.bytes().all(|byte| byte.is_ascii_alphabetic());
     let color = message.color.as_deref().filter(is_color);

@@ -56,6 +56,7 @@ pub(super) fn escape_mentions(text: &str) -> String {
 }
 
 /// Releases differ in what may come before a mention, so only what is inert in all is let through.
+/// White space, a no-break space and a byte order mark start one in all, and `。` does in later ones.
 fn can_start_mention(before: &str) -> bool {
     !before.ends_with(|c: char| c.is_ascii_alphanumeric() || matches!(c, '\\' | '@'))
 }

@@ -321,7 +321,7 @@ impl<'a> Row<'a> {
         releases::drains_inbox(&self.version()) && !is_headless
     }
 
-    fn version(&self) -> Cow<'a, str> {
+    pub(super) fn version(&self) -> Cow<'a, str> {
         self.version.and_then(|version| version.as_str()).unwrap_or_default()
     }
 

@@ -31,7 +31,8 @@ pub(crate) struct RowUsage<'a> {
     pub(crate) is_unclear: bool,
 }
 
-/// The `cost-state` row that a client writes as it leaves a session.
+/// The `cost-state` row that a client writes as it leaves a session, by a clear or an exit. The
+/// total goes on across a resume and `--fork-session`, and starts again otherwise.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct ClientTotal {
     pub(crate) dollars: f64,
@@ -66,6 +67,7 @@ impl<'a> RowUsage<'a> {
     pub(super) fn scan(scanner: &mut Scanner<'a>) -> Option<Self> {
         let (mut usage, mut longest_step) = (Self::default(), None);
         entries(scanner, |key, scanner| {
+            // An advisor's tokens are reported to be only in these.
             if key != b"iterations" || !scanner.eat(b'[') {
                 return usage.take(key, scanner);
             }

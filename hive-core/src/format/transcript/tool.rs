@@ -9,6 +9,7 @@ use super::{
     text_at,
 };
 use crate::{
+    format::releases,
     json,
     json::{Object, Raw},
     limits::Limits,
@@ -95,6 +96,7 @@ pub(crate) fn changed_file(tool: &str, input: Raw<'_>) -> Option<PathBuf> {
 }
 
 /// Whether the call of a result's row was allowed, if the row says that someone was asked.
+/// A decision's `source` is `config`, `user_temporary`, `user_permanent` or `user_reject`.
 pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
     match row.permission {
         Some(decision) => {
@@ -104,6 +106,7 @@ pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
             Some(text_at(decision, "decision")? == "accept")
         }
         // An interrupt marks a running call as it does a refused one.
+        None if releases::hides_interrupted_calls(&row.version()) => None,
         None if row.ending.is_some_and(|it| it.bytes() == b"\"stopped_during_run\"") => None,
         None => (row.denial?.as_str()? == "user-rejected").then_some(false),
     }

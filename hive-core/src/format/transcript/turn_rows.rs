@@ -10,6 +10,8 @@ use super::{
 /// The subtype of the row that follows the hooks at a turn's end. A session without any has none.
 const STOP_HOOKS: &str = "stop_hook_summary";
 
+const BLOCKED: &str = "UserPromptSubmit operation blocked by hook";
+
 /// How the client's notes to a model start, after a response without words and after a stop hook.
 const NOTES: [&[u8]; 2] = [b"[Your previous response", b"Stop hook feedback:"];
 
@@ -39,7 +41,9 @@ pub(crate) fn has_stop_hooks(rows: &[u8]) -> Option<bool> {
 /// Whether it says that a hook has kept a prompt or a message from the model. It does not say which.
 pub(crate) fn blocks_a_prompt(row: &Row<'_>) -> bool {
     let kind = || text_at(row.object().get("promptHookNotice")?, "kind");
-    row.is_system("informational") && kind().as_deref() == Some("blocked")
+    // See "unmarked block" in `releases`.
+    let says_so = || text_at(row.object(), "content").is_some_and(|it| it.starts_with(BLOCKED));
+    row.is_system("informational") && kind().map_or_else(says_so, |kind| kind == "blocked")
 }
 
 fn is_from_stop_hook(row: &Row<'_>, attachment: &str) -> bool {

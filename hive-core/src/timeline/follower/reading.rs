@@ -131,6 +131,7 @@ impl Follower {
         if let Some(files) = &team.files {
             found.mail = self.mail.read(op, files)?;
         }
+        // The client writes tasks in place, so every task's file has to be checked.
         match TaskBoard::read(op, &team.task_folder(op)) {
             Ok(board) => found.board = Some(board),
             Err(error) => found.problems.push(error.into_problem()?),

@@ -118,6 +118,7 @@ impl KnownMessage {
             || releases::PLAN_VERDICTS.iter().any(|verdict| self.text.starts_with(verdict));
         let content = match Payload::parse(&self.text) {
             Some(Payload::IdleNotification(idle)) => fingerprint(("idle", idle.timestamp)),
+            // Recent clients replace its `assignedBy` with the row's sender.
             Some(Payload::TaskAssignment(task)) => fingerprint((&task.task_id, task.timestamp)),
             Some(Payload::PlanApprovalResponse(_)) => fingerprint(releases::PLAN_VERDICTS),
             None if is_verdict() => fingerprint(releases::PLAN_VERDICTS),

@@ -1,4 +1,6 @@
 //! Which sessions there are, and what links each to a team or to another session.
+//!
+//! Hive cannot compute the name of a session's project folder, so it looks in all of them.
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, HashSet},

@@ -73,6 +73,8 @@ pub(crate) struct Head {
     pub(crate) agent: Option<String>,
     /// Its first rows say that they are copies of another session's.
     pub(crate) is_fork: bool,
+    /// It opens with a response, so the row that links a fork to its parent is still to come.
+    awaits_prompt: bool,
     pub(crate) is_complete: bool,
 }
 
@@ -137,6 +139,12 @@ impl Facts {
         // The first row may not be the turn's start (see "late rows" in `releases`).
         let is_prompt = || row.as_user_row() == Some(UserRow::Prompt);
         let is_earlier = context.time.zip(self.opened_in_turn_at).is_some_and(|(it, at)| it < at);
+        if self.opening.is_none() {
+            self.head.awaits_prompt = row.kind == Kind::Assistant && row.parent.is_some();
+        } else if self.head.awaits_prompt && is_prompt() {
+            self.head.awaits_prompt = false;
+            self.head.started = self.head.started.into_iter().chain(context.time).min();
+        }
         let precedes =
             (self.continues.is_some() && uuid() == self.continues) || (is_earlier && is_prompt());
         if row.kind != Kind::Attachment && (self.opening.is_none() || precedes) {
@@ -170,7 +178,7 @@ impl Head {
         fill(&mut self.first_session, row.first_session);
         self.is_fork |= context.is_copy;
         let starts_its_process = self.first_session.is_some() && self.first_session == self.session;
-        self.is_complete =
-            row.kind == Kind::Assistant || starts_its_process || self.agent.is_some();
+        let is_told = row.kind == Kind::Assistant || starts_its_process;
+        self.is_complete = (is_told && !self.awaits_prompt) || self.agent.is_some();
     }
 }

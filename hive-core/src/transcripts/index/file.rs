@@ -33,6 +33,9 @@ pub(crate) enum Depth {
     /// As far as its [`Head`](super::facts::Head) goes.
     Head,
     /// Every row, but no mail and no background tasks.
+    ///
+    /// No texts are kept, so the first reader that wants everything has the file read once more.
+    /// Most tool results and attachments are not parsed, so a tear in one may go unlisted.
     Counts,
     Everything,
 }

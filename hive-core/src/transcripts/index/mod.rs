@@ -3,6 +3,9 @@
 //! `discovery` lists the sessions, and `session_files` the files of each. A `file` is read on from
 //! where the last read stopped, and `summary` turns its rows into `facts` and `records`.
 //! Nothing here depends on a team.
+//!
+//! The index keeps a few hundred bytes for each response, and the mail and the background tasks of
+//! the files that a team or a session has read. It keeps them until those files are deleted.
 
 pub(super) mod discovery;
 pub(super) mod facts;

@@ -6,6 +6,8 @@
 
 use std::time::Duration;
 
+use jiff::Timestamp;
+
 use super::{
     decoder::RowSteps,
     queue::{News, StepPlace, StepQueue},
@@ -37,6 +39,7 @@ pub(super) struct TurnEnds {
     response: Option<LastResponse>,
     likely: Option<LikelyEnd>,
     pub(super) hooks: StopHooks,
+    hooks_ran_at: Option<Timestamp>,
 }
 
 /// What is known of the hooks that can undo a turn's end.
@@ -134,7 +137,9 @@ impl TurnEnds {
             }
             // A gateway can give the next response the same id.
             (_, Some(_)) => self.response.iter_mut().for_each(|response| response.id = None),
-            _ if turn_rows::follows_stop_hooks(row) => self.hooks.ran = Some(true),
+            _ if turn_rows::follows_stop_hooks(row) => {
+                (self.hooks.ran, self.hooks_ran_at) = (Some(true), Some(steps.at.time));
+            }
             _ => {}
         }
     }
@@ -196,8 +201,10 @@ impl TurnEnds {
     }
 
     fn complete(&mut self, queue: &mut StepQueue) {
-        // If hooks have run, their row says so next.
-        (self.is_in_turn, self.likely, self.hooks.ran) = (false, None, Some(false));
+        // If hooks have run, their row says so next, or has overtaken the response (see "late rows").
+        let have_run =
+            self.response.as_ref().is_some_and(|it| self.hooks_ran_at > Some(it.at.time));
+        (self.is_in_turn, self.likely, self.hooks.ran) = (false, None, Some(have_run));
         let Some(response) = &self.response else { return };
         let text = if response.has_call { String::new() } else { response.texts.join("\n") };
         let ended = EntryKind::TurnEnded { outcome: TurnOutcome::Completed, text, error: None };

@@ -216,3 +216,21 @@ fn of_spawns_of_one_name_at_once_one_succeeds() {
     assert_eq!(Vec::from_iter(failures), [ErrorKind::AlreadyExists; 2]);
     assert_eq!(crew.logged("started").len(), 1);
 }
+
+#[test]
+fn a_release_that_ignores_a_definitions_tools_is_a_problem_once() {
+    for (version, agent_type, count) in
+        [("2.1.118", Some("reviewer"), 1), ("2.1.119", Some("reviewer"), 0), ("2.1.118", None, 0)]
+    {
+        let crew = Crew::new();
+        let options = crew.options().env([("STUB_VERSION", version)]).prompt("Go");
+        let options = agent_type.into_iter().fold(options, SpawnOptions::agent_type);
+        let bob = crew.lead.spawn("bob", options).unwrap();
+        crew.next_idle();
+        crew.lead.send("bob", "Again").unwrap();
+        crew.next_idle();
+        let problems = bob.problems();
+        assert_eq!(problems.len(), count, "{version}: {problems:?}");
+        assert!(problems.iter().all(|it| it.reason.contains("ignores the `tools`")));
+    }
+}

@@ -204,6 +204,17 @@ fn what_a_hook_blocks_is_refused_once_the_session_is_idle() {
 }
 
 #[test]
+fn a_block_that_only_its_words_tell_of_is_refused_too() {
+    let scene = Scene::new();
+    let blocked = scene.me.send("api", "password").unwrap();
+    scene.line();
+    let words = json!({"content": "UserPromptSubmit operation blocked by hook:\n[gate]: No"});
+    scene.world.lead_writes(&[with(noted("informational"), words)]);
+    scene.register(SESSION, json!({"status": "idle"}));
+    fails(scene.me.wait_until_seen(&blocked, LONG), Conflict, "is refused");
+}
+
+#[test]
 fn a_message_that_the_client_would_drop_for_its_size_is_refused() {
     let scene = Scene::new();
     let text = "x".repeat(1 << 20);

@@ -160,6 +160,16 @@ fn a_response_does_not_end_a_turn_that_a_stop_hook_carries_on() {
 }
 
 #[test]
+fn a_stop_hook_is_known_though_its_row_is_written_before_the_response() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    world.lead_writes(&[ago(2, turn("Go")), noted("stop_hook_summary"), ago(1, says("Ready"))]);
+    world.lead_writes(&[turn("Is it safe?"), says("Yes")]);
+    let ends = only(&news(&timeline), |kind| kind == "turn_ended");
+    assert_eq!(ends, ["team-lead turn_ended completed Ready"]);
+}
+
+#[test]
 fn without_a_stop_reason_a_turn_ends_after_a_silence() {
     let world = World::new();
     let timeline = world.follow_from_now();
@@ -220,6 +230,23 @@ fn a_persons_answer_to_a_prompt_is_told_and_a_rules_is_not() {
     let expected = ["requested a", "answered true", "requested d", "answered false"];
     let found = only(&news(&timeline), |kind| kind.starts_with("permission"));
     assert_eq!(found, expected.map(|it| format!("team-lead permission_{it}")));
+}
+
+#[test]
+fn an_interrupted_call_is_no_refused_permission() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    let marks = [
+        json!({"version": "2.1.280"}),
+        json!({"version": "2.1.358", "toolCallEnded": "stopped_during_run"}),
+        json!({"version": "2.1.358"}),
+    ];
+    for (id, mark) in ["a", "b", "c"].into_iter().zip(marks) {
+        let ended = with(result(id, json!({})), json!({"toolDenialKind": "user-rejected"}));
+        world.lead_writes(&[call(id, id, json!({})), with(ended, mark)]);
+    }
+    let found = only(&news(&timeline), |kind| kind == "permission_requested");
+    assert_eq!(found, ["team-lead permission_requested c"]);
 }
 
 #[test]
