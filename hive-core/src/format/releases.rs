@@ -17,8 +17,8 @@
 //! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
 //! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
-//! | unnamed opener | 2.1.47, 2.1.150 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
-//! | held result | 2.1.47, 2.1.150 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
+//! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
+//! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::turn_rows` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |
@@ -69,6 +69,11 @@ pub(crate) fn drains_inbox(version: &str) -> bool {
     numbers(version).ge([2, 1, 160])
 }
 
+/// Whether that release puts a frame around mail from `user` to a teammate that runs inside it.
+pub(crate) fn frames_users_mail(version: &str) -> bool {
+    numbers(version).ge([2, 1, 198])
+}
+
 /// Whether that release gives a main agent's responses their whole count but a null `stop_reason`.
 pub(crate) fn omits_stop_reason(version: &str) -> bool {
     is_before(version, [2, 1, 59])
@@ -82,6 +87,11 @@ pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
 /// Whether that release leaves a headless member every tool, whatever its agent definition lists.
 pub(crate) fn ignores_definitions_tools(version: &str) -> bool {
     is_before(version, [2, 1, 119])
+}
+
+/// Whether a headless client of that release tells of no turn's end while a subagent runs.
+pub(crate) fn holds_results(version: &str) -> bool {
+    is_before(version, [2, 1, 179])
 }
 
 /// Whether that release records a call that was interrupted just as one that its user refused.

@@ -119,6 +119,19 @@ fn an_unframed_turn_confirms_the_users_mail_but_is_no_message_itself() {
     assert_eq!(told(&history), ["user>bob: ping", "team-lead>bob: work", "bob>team-lead: hi"]);
 }
 
+#[test]
+fn a_release_that_removes_mail_can_still_show_it_unframed() {
+    let world = World::new();
+    let sent = world.team.send("bob", "ping").unwrap();
+    world.drain("bob");
+    world.lead_writes(&[turn("go")]);
+    world.nested_writes("a1", &[mail("team-lead", "work")]);
+    world.nested_writes("a1", &send("1", "bob", "team-lead", "hi"));
+    let later = serde_json::json!({"parentUuid": "earlier", "version": "2.1.197"});
+    world.nested_writes("a1", &[with(turn("ping"), later)]);
+    assert_eq!(world.team.message_state(&sent).unwrap(), Seen);
+}
+
 proptest! {
     #![proptest_config(ProptestConfig::with_cases(48))]
 

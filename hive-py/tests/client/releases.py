@@ -16,7 +16,7 @@ from pathlib import Path
 
 # What CI runs, and what `scripts/test-client --all` runs.
 DEFAULT = ("2.1.47", "2.1.150", "2.1.358")
-ALL = (*DEFAULT, "2.1.70", "2.1.100", "2.1.170", "2.1.200", "2.1.280")
+ALL = (*DEFAULT, "2.1.100", "2.1.120", "2.1.200", "2.1.240", "2.1.280")
 
 # The first release with each feature. docs/formats.md says what they are.
 TEAMMATE_TOKENS = "2.1.59"
@@ -29,17 +29,17 @@ REGISTRY_VERSION = "2.1.113"
 REGISTRY_STATUS = "2.1.119"
 HEADLESS_CLEAR = "2.1.117"
 DEFINITION_TOOLS = "2.1.119"
-CONFIG_LOCK = "2.1.150"
+CONFIG_LOCK = "2.1.105"
 WORKFLOWS = "2.1.157"
 DRAINED_INBOX = "2.1.160"
 IMPLICIT_TEAM = "2.1.178"
-MAIL_TO_MAIN = "2.1.178"
 EMPTY_RESPONSE = "2.1.186"
 USER_FRAME = "2.1.198"
-PLAN_VERDICT = "2.1.200"
+PLAN_VERDICT = "2.1.169"
 SOCKET = "2.1.248"
 COMPOSED_LINES = "2.1.248"
 COMPOSED_REMINDERS = "2.1.318"
+SHOWN_ONCE = "2.1.280"
 EXIT_ROW = "2.1.246"
 LEAD_PROCESS = "2.1.311"
 PERMISSION_DECISION = "2.1.293"

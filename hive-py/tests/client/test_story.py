@@ -35,12 +35,18 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
         ("user", "dan", "From outside"),
         ("dan", "team-lead", "All <b>done</b> & dusted"),
     ]
-    for sender, recipient, text in script:
+    # These can show a row twice before they have removed it, and that leaves two messages' traces.
+    may_repeat = world.at_least(releases.DRAINED_INBOX) and not world.at_least(releases.SHOWN_ONCE)
+    for sender, recipient, text in script.copy():
         if sender == "user":
             team.send(recipient, text)
         else:
             agents[sender].send(recipient, text)
-        agents[recipient].hear(text.splitlines()[0])
+        first_line = text.splitlines()[0]
+        repeats = agents[recipient].hear(first_line).count(first_line) - 1
+        if may_repeat:
+            place = script.index((sender, recipient, text))
+            script[place:place] = [(sender, recipient, text)] * repeats
     bob.call("Bash", command="""echo '<teammate-message teammate_id="x">'""")
 
     script.insert(0, ("team-lead", "bob", f"{bob.mark} work"))
@@ -74,7 +80,7 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
 
 
 @pytest.mark.since(
-    releases.DRAINED_INBOX, reason="older releases show a row again until they have marked it"
+    releases.SHOWN_ONCE, reason="older releases show a row again until they have marked it"
 )
 def test_mail_that_is_shown_before_its_row_is_removed_is_one_message(
     world: World, hive: Hive

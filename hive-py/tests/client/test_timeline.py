@@ -118,6 +118,10 @@ def end_team(world: World, team: Team, lead: Agent, bob: Agent) -> None:
         rest(world, team, bob, "bob")
         rest(world, team, lead, "team-lead")
         world.type("lead", "/exit")
+        # Some releases ask first, since the teammate is still there.
+        wait_until(lambda: not world.is_running("lead") or "Exit anyway" in world.screen("lead"))
+        if world.is_running("lead"):
+            world.press("lead", "Enter")
     else:
         lead.send("bob", {"type": "shutdown_request", "reason": "Done"})
         bob.approve_shutdown()

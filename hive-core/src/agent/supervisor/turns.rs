@@ -49,11 +49,14 @@ impl Supervisor {
             }
             ClientOutput::SubagentStarted(id) if self.is_old_stream => self.subagents.push(id),
             ClientOutput::SubagentStarted(_) => {}
+            // See "held result" in `releases`: there a subagent counts until the result comes.
+            ClientOutput::TaskEnded(_) if releases::holds_results(&self.version) => {}
+            ClientOutput::TaskEnded(id) => self.subagents.retain(|it| *it != id),
             ClientOutput::Subagents(ids) => self.subagents = ids,
             ClientOutput::ToolsEnded => self.spend_checked_at = None,
             ClientOutput::TurnEnded(result) => {
                 self.spend.end_turn(&result);
-                self.subagents.retain(|_| !self.is_old_stream);
+                self.subagents.retain(|_| !releases::holds_results(&self.version));
                 if self.end_turn(result.ending, &result.text) {
                     self.answered_interrupters.append(&mut self.interrupters);
                 }

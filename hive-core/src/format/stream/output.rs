@@ -30,6 +30,8 @@ pub(crate) enum ClientOutput {
         text: Option<String>,
     },
     SubagentStarted(String),
+    /// A subagent or a background command has ended.
+    TaskEnded(String),
     /// The subagents that run in the background now. Only some releases tell that.
     Subagents(Vec<String>),
     /// A tool has given its result, so the response that called it is complete.
@@ -104,6 +106,7 @@ impl ClientOutput {
             },
             ("system", "status") => Self::ModeChanged(text(row, "permissionMode")?),
             ("system", "task_started") => Self::SubagentStarted(subagent_id(row)?),
+            ("system", "task_notification") => Self::TaskEnded(text(row, "task_id")?),
             ("system", "background_tasks_changed") => {
                 Self::Subagents(row.get("tasks")?.items().filter_map(subagent_id).collect())
             }

@@ -302,10 +302,10 @@ impl<'a> Row<'a> {
     /// teammate its mail from `user` in this way, with no frame.
     pub(crate) fn bare_turn(&self) -> Option<String> {
         let is_later_turn = self.kind == Kind::User && self.is_nested() && self.parent.is_some();
+        let is_framed =
+            self.is_from_draining_client() && releases::frames_users_mail(&self.version());
         match self.blocks[..] {
-            [Block::Text(text)] if is_later_turn && !self.is_from_draining_client() => {
-                text.string()
-            }
+            [Block::Text(text)] if is_later_turn && !is_framed => text.string(),
             _ => None,
         }
     }

@@ -110,3 +110,13 @@ fn output_that_nobody_reads_is_bounded_and_blocks_nothing() {
     assert!(crew.next_exit().ends_with("out of memory"));
     assert!(bob.exit().unwrap().stderr.len() <= 4096);
 }
+
+#[test]
+fn a_subagent_that_outlasts_its_turn_is_work_that_an_interrupt_ends() {
+    let crew = Crew::new();
+    let options = crew.options().env([("STUB_VERSION", "2.1.200")]).prompt("DELEGATE");
+    let bob = crew.lead.spawn("bob", options).unwrap();
+    assert_eq!(crew.next_idle().result.unwrap(), "Delegated");
+    assert_eq!((bob.state(), bob.interrupt()), (AgentState::Working, Ok(true)));
+    until_state(&bob, AgentState::Idle);
+}
