@@ -92,8 +92,8 @@ fn only(
             if let Some(Problem { path, reason: cause, .. }) = all.problems.first() {
                 reason += &format!(", unless it is that of {}: {cause}", path.display());
             }
-            let remedy =
-                "Check the root. The oldest releases keep no record, so use `send` on their team";
+            let remedy = "Check the root, or wait if it has only just started. The oldest releases \
+                keep no record, so use `send` on their team";
             Error::new(ErrorKind::NotFound, reason, remedy)
         }
         _ => {

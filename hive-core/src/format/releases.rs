@@ -99,6 +99,11 @@ pub(crate) fn hides_interrupted_calls(version: &str) -> bool {
     is_before(version, [2, 1, 339])
 }
 
+/// Whether a record's `waitingFor` means a permission. Around 2.1.120 it is like `approve Bash`.
+pub(crate) fn is_permission_dialog(waiting_for: &str) -> bool {
+    waiting_for.contains("permission") || waiting_for.starts_with("approve ")
+}
+
 /// Without this variable, 2.1.47 gives a headless session no task tools.
 pub(crate) const HEADLESS_TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";
 

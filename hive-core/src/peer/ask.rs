@@ -75,6 +75,7 @@ impl Peer {
         })?;
         let _asking = asking.ok_or_else(|| {
             timed_out(format!("an earlier question to {:?} is still unanswered", recipient.label))
+                .with_remedy("Ask again once the turn that took it has ended")
         })?;
         let question = PeerDraft { text, options, purpose: SendPurpose::Question };
         let answer = self.exchange(wait, &recipient, question);

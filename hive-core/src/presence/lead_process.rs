@@ -5,6 +5,7 @@
 use jiff::{SignedDuration, Timestamp};
 
 use crate::{
+    format::releases,
     model::{
         Activity, Evidence, Member, Presence, PresenceOptions, PresenceReason, PresenceState,
         SessionStatus,
@@ -39,7 +40,7 @@ pub(super) fn apply(
     let is_current = *is_alive == Some(true) || (is_alive.is_none() && options.is_recent(changed));
     let status = record.as_ref().and_then(|record| record.status.as_ref()).filter(|_| is_current);
     let waiting_for = record.as_ref().and_then(|record| record.waiting_for.as_ref());
-    let wants_permission = waiting_for.is_some_and(|what| what.contains("permission"));
+    let wants_permission = waiting_for.is_some_and(|what| releases::is_permission_dialog(what));
     let asking = asking_call(team, changed);
     let asker = asking.and_then(|(member, _)| member.as_ref()).unwrap_or(lead);
     let is_alone = !members.iter().any(|member| member.name != *lead && is_inside(member));

@@ -90,6 +90,8 @@ fn a_dialog_is_for_the_last_call_before_it_that_has_no_result() {
     world.teammate_writes(SESSION, "bob", &[result("2", json!({}))]);
     status(&world, waiting);
     assert_eq!([0, 1].map(|it| why(&world, it).1), [Some(WaitingForPermission), Some(Working)]);
+    status(&world, json!({"status": "waiting", "waitingFor": "approve Bash"}));
+    assert_eq!(why(&world, 0).1, Some(WaitingForPermission));
     status(&world, json!({"status": "waiting", "waitingFor": "input needed"}));
     assert_eq!(
         (why(&world, 0).1, detail(&world, 0)),
