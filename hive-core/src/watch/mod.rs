@@ -295,7 +295,11 @@ mod tests {
             Vec::from_iter(events.iter().map(Event::kind))
         };
         for watcher in [&of_team, &of_root] {
-            assert!(kinds_after(watcher, "teams/Crew/inboxes/a.json").contains(&"message_added"));
+            let kinds = kinds_after(watcher, "teams/Crew/inboxes/a.json");
+            assert!(
+                kinds.contains(&"message_added") && !kinds.contains(&"team_added"),
+                "{kinds:?}"
+            );
         }
         for watcher in [&of_team, &of_root, &of_list] {
             assert_eq!(kinds_after(watcher, "tasks/Crew/1.json"), ["task_added"]);

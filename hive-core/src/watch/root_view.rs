@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
+    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -118,6 +119,7 @@ impl RootView {
         let op = if is_first { op } else { op.without_waiting().polling() };
         let mut look = Look::default();
         self.add_own_spellings(&mut dirty);
+        dirty.teams.retain(|folder| !self.is_respelled_team(op, folder));
         if dirty.everything {
             self.list_everything(op, &mut dirty, &mut look);
         }
@@ -180,12 +182,21 @@ impl RootView {
         }
     }
 
-    /// Whether it is a followed team's list under another spelling, on a disk that ignores case.
+    /// Whether it is a followed team's folder under another spelling, on a disk that ignores case.
+    fn is_respelled_team(&self, op: Operation<'_>, folder: &str) -> bool {
+        let path = |folder| op.root().join(TEAMS).join(folder);
+        !self.teams.contains_key(folder)
+            && self.teams.keys().any(|own| {
+                own.eq_ignore_ascii_case(folder)
+                    && is_same_folder(op, &path(own.as_str()), &path(folder))
+            })
+    }
+
+    /// The same for a followed team's task list.
     fn is_respelled_list(&self, op: Operation<'_>, list: &TaskList) -> bool {
-        let identity = |folder| op.folder_identity(folder).ok().flatten();
         self.teams.values().map(|view| &view.files).any(|files| {
             files.task_list_name().eq_ignore_ascii_case(list.name())
-                && identity(list.path()).is_some_and(|it| Some(it) == identity(&files.tasks))
+                && is_same_folder(op, list.path(), &files.tasks)
         })
     }
 
@@ -362,4 +373,9 @@ impl RootView {
             look.again.lists.insert(name.to_owned());
         }
     }
+}
+
+fn is_same_folder(op: Operation<'_>, one: &Path, other: &Path) -> bool {
+    let identity = |folder| op.folder_identity(folder).ok().flatten();
+    identity(one).is_some_and(|it| Some(it) == identity(other))
 }
