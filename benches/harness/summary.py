@@ -26,6 +26,7 @@ CHOSEN = (
     ("usage of a root, 300 sessions and 300 MB", ""),
     ("watch: write to consumer, 10 rows", ""),
     ("500 idle asyncio receives", ""),
+    ("send until the model's request", ""),
     ("a spawned agent", ""),
 )
 
