@@ -7,6 +7,7 @@ use std::{
     sync::atomic::{AtomicBool, Ordering},
 };
 
+use super::contention::retry_if_contended;
 use crate::logging;
 
 /// Syncs a file's content and metadata.
@@ -24,7 +25,7 @@ pub(super) fn folder(path: &Path) -> io::Result<()> {
     if cfg!(windows) {
         return Ok(());
     }
-    match File::open(path).and_then(|folder| file(&folder, path)) {
+    match retry_if_contended(|| File::open(path)).and_then(|folder| file(&folder, path)) {
         Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(()),
         other => other,
     }

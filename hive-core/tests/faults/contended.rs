@@ -37,7 +37,9 @@ fn contention_under_the_clients_lock_is_waited_out_without_that_lock() {
         let first = calls.iter().position(Call::takes_a_lock).unwrap();
         let last_rename = calls.iter().rposition(|call| call.is("rename", ""));
         let last = calls.iter().position(Call::releases_a_lock).or(last_rename).unwrap();
-        let cases = Vec::from_iter(calls[first..=last].iter().map(|it| (it, Root::in_memory())));
+        // A sync that has failed is never tried again, since a second could hide lost data.
+        let retried = calls[first..=last].iter().filter(|call| !call.is("fsync", ""));
+        let cases = Vec::from_iter(retried.map(|call| (call, Root::in_memory())));
         let_files_age();
         for (call, root) in cases {
             let mut writer =
