@@ -6,8 +6,10 @@
 //!
 //! Keeping the order takes a few waits. Anything else is given as soon as it is written.
 //!
-//! - An agent's message, or a change of its own task, roster entry or presence, waits up to 300 ms
-//!   for its transcript. If an overloaded client takes longer, that entry comes early.
+//! - An agent's message, or a change of its roster entry or presence, waits up to 300 ms for its
+//!   transcript. If an overloaded client takes longer, that entry comes early.
+//! - A task's file that no known call accounts for waits as long for the transcripts of all clients,
+//!   and so does all that came after it. If a client takes longer, its calls come as one change.
 //! - Prose to a busy agent that may have taken earlier mail unobserved waits for its turn's end.
 //! - A row that was written before its parent waits for the parent, for 300 ms of quiet, or until
 //!   the file has gone on for 2 s (see "late rows" in `releases`).
@@ -193,7 +195,8 @@ impl Timeline {
         std::iter::from_fn(poll).flatten()
     }
 
-    /// The sum of all that has happened so far, whether or not it has been polled.
+    /// The sum of all that has happened so far, whether or not it has been polled. Just after a
+    /// change of a task, it can wait about 300 ms for the clients' transcripts.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -236,6 +239,10 @@ impl Timeline {
         let op = self.store.begin().read_only();
         self.with_state(op, |follower, pace| {
             pace.look(op, follower, true)?;
+            if let Some(wait) = follower.task_wait() {
+                op.pause(wait)?;
+                pace.look(op, follower, true)?;
+            }
             Ok(follower.log.totals.report(prices))
         })
     }

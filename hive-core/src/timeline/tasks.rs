@@ -59,6 +59,27 @@ impl TaskChanges {
         self.change(&task.id.clone(), Some(task), time, log);
     }
 
+    /// Whether the file is what a call has just made of the task, or what one of `calls` will. Each
+    /// comes with its caller, and with whether it returned late enough to have written the file.
+    pub(super) fn leave_to_calls<'a>(
+        &mut self,
+        file: &Task,
+        mut calls: impl Iterator<Item = (&'a TaskCall, Option<&'a str>, bool)>,
+    ) -> bool {
+        let mut task = self.told.get(&file.id).cloned();
+        let is_told = task.as_ref().is_some_and(|task| is_same(task, file));
+        if is_told && self.unchecked.contains(&file.id) {
+            return true;
+        }
+        let is_left = calls.any(|(call, caller, may_have_written)| {
+            let before = task.take().filter(|_| !call.is_creation);
+            task = call.apply(before.unwrap_or_default(), caller);
+            may_have_written && task.as_ref().is_some_and(|task| is_same(task, file))
+        });
+        self.unchecked.extend(is_left.then(|| file.id.clone()));
+        is_left
+    }
+
     pub(super) fn take_call(
         &mut self,
         call: &TaskCall,
@@ -81,12 +102,15 @@ impl TaskChanges {
             }
             _ => Task::default(),
         };
+        // Only the file has a revision.
+        let after = (call.apply(before, caller))
+            .map(|task| in_file.filter(|it| is_same(it, &task)).cloned().unwrap_or(task));
         if call.is_creation {
             // A session can have several lists, one after another, that use the same ids.
             self.change(&call.id, None, returned, log);
         }
         log.source.keys.push(key);
-        self.change(&call.id, call.apply(before, caller), returned, log);
+        self.change(&call.id, after, returned, log);
         self.unchecked.insert(call.id.clone());
     }
 
@@ -97,7 +121,9 @@ impl TaskChanges {
         ids.sort_by(|a, b| id_order(a).cmp(&id_order(b)));
         for id in ids {
             if let Some(task) = self.board.task(&id).filter(|task| !task.is_internal()) {
-                self.take_file(written_at(&self.board, &id), task.clone(), log);
+                if !self.told.get(&id).is_some_and(|told| is_same(told, task)) {
+                    self.take_file(written_at(&self.board, &id), task.clone(), log);
+                }
             } else if !self.board.has(&id) && !has_ended {
                 self.as_of.insert(id.clone(), clock::now());
                 self.change(&id, None, clock::now(), log);
@@ -106,11 +132,10 @@ impl TaskChanges {
     }
 
     fn change(&mut self, id: &str, now: Option<Task>, time: Timestamp, log: &mut EntryLog) {
-        let content = |task: &Task| Task { revision: String::new(), ..task.clone() };
         let (owner, kind) = match (self.set(id, now.clone()), now) {
             (None, Some(task)) => (task.owner.clone(), EntryKind::TaskAdded { task }),
             (Some(task), None) => (task.owner.clone(), EntryKind::TaskRemoved { task }),
-            (Some(before), Some(task)) if content(&before) != content(&task) => {
+            (Some(before), Some(task)) if !is_same(&before, &task) => {
                 (task.owner.clone(), EntryKind::TaskChanged { task, before })
             }
             // A journal has only what was told.
@@ -126,6 +151,11 @@ impl TaskChanges {
             None => self.told.remove(id),
         }
     }
+}
+
+/// Apart from their revisions.
+fn is_same(one: &Task, other: &Task) -> bool {
+    Task { revision: other.revision.clone(), ..one.clone() } == *other
 }
 
 fn written_at(board: &TaskBoard, id: &str) -> Timestamp {

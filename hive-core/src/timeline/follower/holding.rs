@@ -2,9 +2,14 @@
 //!
 //! A client writes those files at once, and its transcript a moment later.
 
+use std::time::Duration;
+
 use jiff::Timestamp;
 
-use super::{Follower, telling::Due};
+use super::{
+    Follower,
+    telling::{CLOCK_TICK, Due},
+};
 use crate::{
     clock,
     format::releases::TRANSCRIPT_DELAY,
@@ -16,31 +21,40 @@ use crate::{
 impl Follower {
     /// Whether the member's client may have yet to write some of what it did before that time.
     pub(super) fn is_behind(&self, member: &str, time: Timestamp) -> bool {
-        clock::now().duration_since(time).unsigned_abs() < TRANSCRIPT_DELAY
+        clock::between(time, self.look_started) < TRANSCRIPT_DELAY
+            && clock::between(clock::now(), time) < TRANSCRIPT_DELAY
             && self.steps.progress(member).is_none_or(|progress| progress.latest < time)
             && self.has_client(member)
     }
 
     /// Moves what must wait from `due` to `held`. `due` is in order.
     pub(super) fn hold_back(&mut self, due: &mut Vec<(Timestamp, Due)>) {
-        let early = due.iter().position(|(_, due)| self.is_ahead_of_its_call(due));
+        let early = due.iter().position(|(time, due)| match due {
+            Due::TaskFile(_) => self.may_hide_calls(*time),
+            _ => self.is_ahead_of_its_call(due),
+        });
         let mut rest = due.split_off(early.unwrap_or(due.len()));
         // The next look finds those again.
         rest.retain(|(_, due)| !matches!(due, Due::Roster(..)));
-        // A task's file must not be told after a later call, or it would undo that.
-        let is_call = |due: &Due| matches!(due, Due::Step(Step { news: News::Task(..), .. }, _));
-        let last_call = due.iter().rfind(|(_, it)| is_call(it)).map(|(time, _)| *time);
-        let mut has_held_task = false;
         let must_wait = |(time, due): &mut (Timestamp, Due)| match due {
             Due::Message(label) | Due::Taken(label) if self.is_ahead_of_its_request(*label) => true,
             Due::Taken(label) => self.is_behind(self.messages.recipient(*label), *time),
-            Due::TaskFile(task) if Some(*time) > last_call => {
-                has_held_task |= task.owner.as_ref().is_some_and(|it| self.is_behind(it, *time));
-                has_held_task
-            }
             _ => false,
         };
         self.held = due.extract_if(.., must_wait).chain(rest).collect();
+    }
+
+    /// How long the tasks' files that are held now can still wait, if there are any.
+    pub(in crate::timeline) fn task_wait(&self) -> Option<Duration> {
+        let (time, _) = self.held.iter().rfind(|(_, due)| matches!(due, Due::TaskFile(_)))?;
+        Some((TRANSCRIPT_DELAY + CLOCK_TICK).saturating_sub(clock::between(*time, clock::now())))
+    }
+
+    /// Whether a task's file of that time can be the sum of calls that no transcript has yet.
+    /// Any client can write to any task, whoever owns it.
+    fn may_hide_calls(&self, time: Timestamp) -> bool {
+        let written_by = time.checked_add(CLOCK_TICK).unwrap_or(time);
+        self.clients.iter().chain([&self.scope.lead]).any(|it| self.is_behind(it, written_by))
     }
 
     /// Whether it is a frame that would tell of its message before its sender's transcript does.

@@ -38,6 +38,8 @@ pub(super) struct Follower {
     tasks: TaskChanges,
     roster: Roster,
     told: Told,
+    /// Every row that a client had written by then has been read.
+    look_started: Timestamp,
     /// What the team's files have said, and a transcript has yet to reach.
     held: Vec<(Timestamp, Due)>,
     /// Something that has been left out for that reason is found again only by a scan.
@@ -72,6 +74,7 @@ impl Follower {
         Self {
             presence: PresenceOptions { active_within: options.active_within, now: None },
             steps: TranscriptSteps::new(root),
+            look_started: clock::now(),
             held: Vec::new(),
             awaits_scan: false,
             clients: HashSet::new(),

@@ -65,6 +65,7 @@ impl Follower {
         op: Operation<'_>,
         paths: &BTreeSet<PathBuf>,
     ) -> Result<bool> {
+        self.look_started = clock::now();
         let files = self.subject.team().and_then(|team| team.files.clone());
         for path in paths {
             let is_mail = files.as_ref().is_some_and(|files| path.parent() == Some(&files.inboxes));
@@ -85,6 +86,7 @@ impl Follower {
 
     /// Looks at everything.
     pub(in crate::timeline) fn scan(&mut self, op: Operation<'_>) -> Result<()> {
+        self.look_started = clock::now();
         let mut found = Findings::default();
         let mut has_ended = self.read_config(op, &mut found)?;
         if !has_ended {

@@ -1,8 +1,8 @@
 //! Putting what one look has read in order, and adding it to the log.
 
-use std::collections::HashMap;
+use std::{collections::HashMap, time::Duration};
 
-use jiff::{SignedDuration, Timestamp};
+use jiff::Timestamp;
 
 use super::{
     Follower,
@@ -20,7 +20,7 @@ use crate::{
 };
 
 /// How far a file's time can trail the clock.
-const CLOCK_TICK: SignedDuration = SignedDuration::from_millis(10);
+pub(super) const CLOCK_TICK: Duration = Duration::from_millis(10);
 
 /// Something to tell, once it has been put in order.
 #[allow(clippy::large_enum_variant, reason = "most are steps")]
@@ -70,11 +70,12 @@ impl Follower {
         }
 
         sort(&mut due);
+        self.leave_files_to_calls(&mut due);
         if end.is_none() {
             self.hold_back(&mut due);
         }
         due.into_iter().for_each(|(time, due)| self.tell_one(time, due));
-        let holds_task = self.held.iter().any(|(_, due)| matches!(due, Due::TaskFile(_)));
+        let holds_task = self.task_wait().is_some();
         let holds_step = self.held.iter().any(|(_, due)| matches!(due, Due::Step(..)));
         self.awaits_scan |= holds_task || holds_step;
         if has_board && !holds_task && !holds_step {
@@ -88,6 +89,26 @@ impl Follower {
         if let Some(TeamEnd { time, .. }) = end.filter(|_| self.told.team_ended_at.is_none()) {
             self.log.add(time, None, EntryKind::TeamEnded {});
         }
+    }
+
+    /// Drops each task's file that has just what the calls in `due` had made of it by then. They
+    /// tell the same, step by step, and need not wait for anyone.
+    fn leave_files_to_calls(&mut self, due: &mut Vec<(Timestamp, Due)>) {
+        let mut calls: HashMap<&str, Vec<_>> = HashMap::new();
+        for (_, due) in due.iter() {
+            if let Due::Step(Step { news: News::Task(call, called), at, .. }, _) = due {
+                calls.entry(&call.id).or_default().push((call, *called, at));
+            }
+        }
+        let mut is_left = |(time, due): &(Timestamp, Due)| {
+            let Due::TaskFile(task) = due else { return false };
+            let by_then = (calls.get(&*task.id).into_iter().flatten())
+                .filter(|(_, called, _)| clock::between(*time, *called) <= CLOCK_TICK)
+                .map(|(call, _, at)| (*call, at.writer.member.as_deref(), at.time >= *time));
+            self.tasks.leave_to_calls(task, by_then)
+        };
+        let mut left = Vec::from_iter(due.iter().map(&mut is_left)).into_iter();
+        due.retain(|_| left.next() != Some(true));
     }
 
     fn roster_changes(
@@ -192,7 +213,7 @@ fn sort(due: &mut [(Timestamp, Due)]) {
     }
     due.sort_by_cached_key(|(time, due)| {
         let called = if let Due::TaskFile(task) = due { last_calls.get(&task.id) } else { None };
-        let called = called.filter(|it| *it >= time && it.duration_since(*time) <= CLOCK_TICK);
+        let called = called.filter(|it| *it >= time && clock::between(*time, **it) <= CLOCK_TICK);
         (*called.unwrap_or(time), called.is_some())
     });
 }

@@ -2,7 +2,7 @@
 
 use std::{fs, thread};
 
-use hive_core::{ErrorKind, TaskNotification, TaskUpdate, TeamOptions};
+use hive_core::{ErrorKind, TaskNotification, TeamOptions};
 
 use super::*;
 
@@ -294,59 +294,6 @@ fn tasks_members_and_the_config_are_followed_until_the_team_ends() {
     );
     assert!(timeline.has_ended());
     assert_eq!(timeline.poll(Duration::MAX).unwrap(), []);
-}
-
-#[test]
-fn calls_tell_of_a_task_whose_file_was_never_seen() {
-    let world = World::new();
-    let timeline = world.follow_from_now();
-    let update = |id, status| {
-        let fields = json!({"success": true, "updatedFields": ["status", "owner"]});
-        [call(id, "TaskUpdate", json!({"taskId": "1", "status": status})), result(id, fields)]
-    };
-    world.lead_writes(&[
-        call("t1", "TaskCreate", json!({"subject": "Build"})),
-        result("t1", json!({"task": {"id": "1"}})),
-    ]);
-    world.lead_writes(&[update("t2", "in_progress"), update("t3", "completed")].concat());
-    world.team.force_delete().unwrap();
-    let expected = [
-        "- task_added Build pending",
-        "team-lead task_changed Build in_progress",
-        "team-lead task_changed Build completed",
-    ];
-    assert_eq!(only(&until(&timeline, "team_ended"), |it| it.starts_with("task")), expected);
-}
-
-#[test]
-fn a_change_of_a_task_is_told_once_though_a_file_and_a_call_both_show_it() {
-    let world = World::new();
-    world.team.tasks().create("Build").unwrap();
-    let timeline = world.follow_from_now();
-    let started = call("t1", "TaskUpdate", json!({"taskId": "1", "subject": "Ship"}));
-    world.team.tasks().update("1", TaskUpdate::new().subject("Ship")).unwrap();
-    let mut entries = news(&timeline);
-    world.lead_writes(&[started, result("t1", json!({"updatedFields": ["subject"]}))]);
-    entries.extend(news(&timeline));
-    assert_eq!(only(&entries, |it| it.starts_with("task")), ["- task_changed Ship pending"]);
-}
-
-#[test]
-fn a_tasks_file_follows_its_call_though_its_time_trails_the_clock() {
-    let world = World::new();
-    world.team.tasks().create("Build").unwrap();
-    let timeline = world.follow_from_now();
-    world.team.tasks().update("1", TaskUpdate::new().subject("Ship")).unwrap();
-    set_modified(&world.team.tasks().path().join("1.json"), 4_000_000_000);
-    let at =
-        |row, time: &str| with(row, json!({"timestamp": format!("2096-10-02T07:06:40.{time}Z")}));
-    let started = call("t1", "TaskUpdate", json!({"taskId": "1", "subject": "Ship"}));
-    world.lead_writes(&[
-        at(started, "002"),
-        at(result("t1", json!({"updatedFields": ["subject"]})), "020"),
-    ]);
-    let kinds = Vec::from_iter(news(&timeline).iter().map(|entry| entry.kind.as_str()).take(3));
-    assert_eq!(kinds, ["tool_started", "task_changed", "tool_ended"]);
 }
 
 #[test]

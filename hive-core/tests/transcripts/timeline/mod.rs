@@ -6,6 +6,7 @@ mod entries;
 mod journal;
 mod messages;
 mod report;
+mod tasks;
 
 use std::{
     path::PathBuf,

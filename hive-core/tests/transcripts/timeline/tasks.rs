@@ -1,0 +1,183 @@
+//! Changes of tasks, which both their files and the agents' tool calls show.
+
+use hive_core::{MemberOptions, TaskStatus, TaskUpdate};
+
+use super::*;
+
+fn task_story(entries: &[TimelineEntry]) -> Vec<String> {
+    only(entries, |kind| kind.starts_with("task"))
+}
+
+/// A team in which `bob` runs a client.
+fn with_client() -> World {
+    let world = World::new();
+    world.team.update_member("bob", MemberOptions::new().is_active(true)).unwrap();
+    world
+}
+
+/// The rows of a call, which has the effect of `write` between them.
+fn calling(tool: &str, input: Value, write: impl FnOnce() -> Value) -> [Value; 2] {
+    let id = format!("{tool} {input}");
+    [call(&id, tool, input), result(&id, write())]
+}
+
+fn creating(world: &World, subject: &str) -> [Value; 2] {
+    let create = || json!({"task": {"id": world.team.tasks().create(subject).unwrap().id}});
+    calling("TaskCreate", json!({"subject": subject}), create)
+}
+
+fn updating(world: &World, id: &str, status: &str) -> [Value; 2] {
+    calling("TaskUpdate", json!({"taskId": id, "status": status}), || {
+        world.team.tasks().update(id, TaskUpdate::new().status(TaskStatus::from(status))).unwrap();
+        json!({"updatedFields": ["status"]})
+    })
+}
+
+/// Repeats a scene until it has run within the 300 ms that a client gets to write its rows.
+fn in_time<T>(scene: impl Fn() -> T) -> T {
+    let timed = |_| {
+        let (started, outcome) = (Instant::now(), scene());
+        (started.elapsed() < Duration::from_millis(280)).then_some(outcome)
+    };
+    (0..100).find_map(timed).expect("this machine is too busy")
+}
+
+#[test]
+fn calls_tell_of_a_task_whose_file_was_never_seen() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    let update = |id, status| {
+        let fields = json!({"success": true, "updatedFields": ["status", "owner"]});
+        [call(id, "TaskUpdate", json!({"taskId": "1", "status": status})), result(id, fields)]
+    };
+    world.lead_writes(&[
+        call("t1", "TaskCreate", json!({"subject": "Build"})),
+        result("t1", json!({"task": {"id": "1"}})),
+    ]);
+    world.lead_writes(&[update("t2", "in_progress"), update("t3", "completed")].concat());
+    world.team.force_delete().unwrap();
+    let expected = [
+        "- task_added Build pending",
+        "team-lead task_changed Build in_progress",
+        "team-lead task_changed Build completed",
+    ];
+    assert_eq!(task_story(&until(&timeline, "team_ended")), expected);
+}
+
+#[test]
+fn a_change_of_a_task_is_told_once_though_a_file_and_a_call_both_show_it() {
+    let world = World::new();
+    world.team.tasks().create("Build").unwrap();
+    let timeline = world.follow_from_now();
+    let started = call("t1", "TaskUpdate", json!({"taskId": "1", "subject": "Ship"}));
+    world.team.tasks().update("1", TaskUpdate::new().subject("Ship")).unwrap();
+    let mut entries = news(&timeline);
+    world.lead_writes(&[started, result("t1", json!({"updatedFields": ["subject"]}))]);
+    entries.extend(news(&timeline));
+    assert_eq!(task_story(&entries), ["- task_changed Ship pending"]);
+}
+
+#[test]
+fn a_tasks_file_follows_its_call_though_its_time_trails_the_clock() {
+    // The file has what the call wrote, or more than that.
+    for written in [TaskUpdate::new(), TaskUpdate::new().description("More")] {
+        let world = World::new();
+        world.team.tasks().create("Build").unwrap();
+        let timeline = world.follow_from_now();
+        world.team.tasks().update("1", written.subject("Ship")).unwrap();
+        set_modified(&world.team.tasks().path().join("1.json"), 4_000_000_000);
+        let at = |row, time: &str| {
+            with(row, json!({"timestamp": format!("2096-10-02T07:06:40.{time}Z")}))
+        };
+        let started = call("t1", "TaskUpdate", json!({"taskId": "1", "subject": "Ship"}));
+        world.lead_writes(&[
+            at(started, "002"),
+            at(result("t1", json!({"updatedFields": ["subject"]})), "020"),
+        ]);
+        let kinds = Vec::from_iter(news(&timeline).iter().map(|entry| entry.kind.as_str()).take(3));
+        assert_eq!(kinds, ["tool_started", "task_changed", "tool_ended"]);
+    }
+}
+
+#[test]
+fn a_calls_change_comes_at_once_and_with_the_files_revision() {
+    let world = with_client();
+    let timeline = world.follow_from_now();
+    world.lead_writes(&creating(&world, "Build"));
+    let added = news(&timeline).into_iter().find_map(|entry| match entry.kind {
+        EntryKind::TaskAdded { task, .. } => Some(task),
+        _ => None,
+    });
+    assert_eq!(added, Some(world.team.tasks().get("1").unwrap()));
+}
+
+#[test]
+fn every_call_is_told_in_order_whenever_the_file_and_the_rows_are_read() {
+    // The bits say after which calls the timeline looks. Only `early` rows are there for the last.
+    for (looks, early) in (0..8).flat_map(|looks| (0..6).map(move |early| (looks, early))) {
+        let (_world, timeline, mut entries) = in_time(|| {
+            let world = with_client();
+            let (timeline, mut entries, mut rows) = (world.follow_from_now(), vec![], vec![]);
+            for (number, status) in
+                [None, Some("in_progress"), Some("completed")].iter().enumerate()
+            {
+                rows.extend(match status {
+                    None => creating(&world, "Build"),
+                    Some(status) => updating(&world, "1", status),
+                });
+                if looks & (1 << number) != 0 {
+                    entries.extend(news(&timeline));
+                }
+            }
+            rows.push(says("Done"));
+            for rows in [&rows[..early], &rows[early..]] {
+                world.bob_writes(rows);
+                entries.extend(news(&timeline));
+            }
+            (world, timeline, entries)
+        });
+        if !story(&entries).contains(&"bob agent_text Done".into()) {
+            entries.extend(until(&timeline, "agent_text"));
+        }
+        let expected = [
+            "- task_added Build pending",
+            "- task_changed Build in_progress",
+            "- task_changed Build completed",
+        ];
+        assert_eq!(task_story(&entries), expected, "looks {looks:03b}, {early} early rows");
+    }
+}
+
+#[test]
+fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
+    let entries = in_time(|| {
+        let world = with_client();
+        let timeline = world.follow_from_now();
+        let bobs = [creating(&world, "Build"), updating(&world, "1", "completed")].concat();
+        std::thread::sleep(Duration::from_millis(20));
+        world.lead_writes(&creating(&world, "Ship"));
+        let early = news(&timeline);
+        world.bob_writes(&bobs);
+        [early, news(&timeline)].concat()
+    });
+    let expected = [
+        "- task_added Build pending",
+        "- task_changed Build completed",
+        "- task_added Ship pending",
+    ];
+    assert_eq!(task_story(&entries), expected);
+}
+
+#[test]
+fn a_programs_task_keeps_its_place_and_is_in_the_report_beside_an_idle_client() {
+    let world = with_client();
+    let timeline = world.follow_from_now();
+    world.team.tasks().create("Build").unwrap();
+    std::thread::sleep(Duration::from_millis(20));
+    world.team.send("team-lead", "See task 1").unwrap();
+    let expected = ["- task_added Build pending", "user message to team-lead: See task 1"];
+    assert_eq!(story(&until(&timeline, "See task 1")), expected);
+
+    world.team.tasks().create("Ship").unwrap();
+    assert_eq!(timeline.report().unwrap().tasks.len(), 2);
+}
