@@ -66,10 +66,10 @@ use crate::{
 ///
 /// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts too.
 ///
-/// A lead's entries from before it made its team come before `team_started`. A change of a task or
-/// a member can come a moment before another member's tool call that caused it, and an idle notice
-/// that was removed unread can follow its sender's next message. A member who came and went while
-/// nobody was polling can have entries but no `member_added`.
+/// A lead's entries from before it made its team come before `team_started`. A change of a
+/// member can come a moment before another member's tool call that caused it, and an idle notice
+/// that was removed unread can follow its sender's next message. A member who came and went within
+/// a moment, or while nobody was polling, can have entries but no `member_added`.
 ///
 /// It keeps every message's text in memory, and at most a few hundred bytes for each other entry.
 ///

@@ -38,7 +38,7 @@ pub(super) struct Follower {
     tasks: TaskChanges,
     roster: Roster,
     told: Told,
-    /// Every row that a client had written by then has been read.
+    /// A wait is measured up to then, since a slow look can miss the rows written during it.
     look_started: Timestamp,
     /// What the team's files have said, and a transcript has yet to reach.
     held: Vec<(Timestamp, Due)>,

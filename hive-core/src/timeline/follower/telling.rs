@@ -100,14 +100,14 @@ impl Follower {
                 calls.entry(&call.id).or_default().push((call, *called, at));
             }
         }
-        let mut is_left = |(time, due): &(Timestamp, Due)| {
+        let is_left = |(time, due): &(Timestamp, Due)| {
             let Due::TaskFile(task) = due else { return false };
             let by_then = (calls.get(&*task.id).into_iter().flatten())
                 .filter(|(_, called, _)| clock::between(*time, *called) <= CLOCK_TICK)
                 .map(|(call, _, at)| (*call, at.writer.member.as_deref(), at.time >= *time));
             self.tasks.leave_to_calls(task, by_then)
         };
-        let mut left = Vec::from_iter(due.iter().map(&mut is_left)).into_iter();
+        let mut left = Vec::from_iter(due.iter().map(is_left)).into_iter();
         due.retain(|_| left.next() != Some(true));
     }
 
