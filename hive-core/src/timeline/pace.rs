@@ -108,14 +108,17 @@ impl Pace {
         let is_due = must_scan || everything || self.until_scan(op).is_zero();
         // If this look fails, its hints are gone, and a scan makes up for them.
         self.has_changed_since_scan |= has_changed;
-        if is_due || has_changed || (follower.is_waiting() && self.last_look.elapsed() >= SOON) {
+        let may_end_wait = follower.is_waiting() && self.hints.is_watching(op.root());
+        if is_due || has_changed || (may_end_wait && self.last_look.elapsed() >= SOON) {
             if is_due || !follower.look_at(op, &paths)? {
                 self.scan(op, follower)?;
                 self.has_changed_since_scan |= has_changed;
             }
             self.last_look = Instant::now();
         }
-        self.has_changed_since_scan |= follower.awaits_scan();
+        // Without hints, only a scan shows that nothing was written during a wait.
+        let waits_without_hints = follower.is_waiting() && !self.hints.is_watching(op.root());
+        self.has_changed_since_scan |= follower.awaits_scan() || waits_without_hints;
         follower.note_attention();
         follower.log.commit(op)?;
         Ok(self.until_scan(op).min(if follower.is_waiting() { SOON } else { Duration::MAX }))

@@ -111,9 +111,13 @@ impl<T: Hinted> Hints<T> {
         self.system.is_none()
     }
 
+    pub(crate) fn is_watching(&self, folder: &Path) -> bool {
+        self.watched.contains_key(folder)
+    }
+
     /// The time between two looks at everything, if one takes as long as `cost`.
     pub(crate) fn scan_interval(&self, root: &Path, cost: Duration, polled: Duration) -> Duration {
-        match self.watched.contains_key(root) {
+        match self.is_watching(root) {
             true => (cost * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
             false => polled,
         }

@@ -60,6 +60,15 @@ fn until(timeline: &Timeline, wanted: &str) -> Vec<TimelineEntry> {
     entries
 }
 
+/// Repeats a scene until it has run within the 300 ms that a client gets to write its rows.
+fn in_time<T>(scene: impl Fn() -> T) -> T {
+    let timed = |_| {
+        let (started, outcome) = (Instant::now(), scene());
+        (started.elapsed() < Duration::from_millis(280)).then_some(outcome)
+    };
+    (0..100).find_map(timed).expect("this machine is too busy")
+}
+
 /// A response with a text, which ends its turn.
 fn says(text: &str) -> Value {
     let mut row = answer(5);

@@ -33,15 +33,6 @@ fn updating(world: &World, id: &str, status: &str) -> [Value; 2] {
     })
 }
 
-/// Repeats a scene until it has run within the 300 ms that a client gets to write its rows.
-fn in_time<T>(scene: impl Fn() -> T) -> T {
-    let timed = |_| {
-        let (started, outcome) = (Instant::now(), scene());
-        (started.elapsed() < Duration::from_millis(280)).then_some(outcome)
-    };
-    (0..100).find_map(timed).expect("this machine is too busy")
-}
-
 #[test]
 fn calls_tell_of_a_task_whose_file_was_never_seen() {
     let world = World::new();
