@@ -219,6 +219,12 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
 
     delegate()
     start_sleep(world, helper)
+    # Its own turn must be over, or the interrupt would end that too.
+    if world.at_least(releases.RESULT_BEFORE_SUBAGENT):
+        assert lead.receive(timeout=TIMEOUT)
+    else:
+        with lead.team.timeline() as timeline:
+            wait_until(lambda: any(it.kind == "agent_text" for it in timeline.poll(timeout=0)))
     assert (bob.state, bob.interrupt(), bob.state) == ("working", True, "idle")
     assert take(lead, IdleNotification)[1].result == "Delegated"
     wait_until(lambda: not is_sleeping(world), "the command to end", 10)
