@@ -17,6 +17,7 @@
 //! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
 //! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
+//! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::supervisor::turns` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
 //! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::turn_rows` |

@@ -42,6 +42,12 @@ def start_sleep(world: World, model: Agent) -> None:
     wait_until(lambda: is_sleeping(world), "the command to start")
 
 
+def start_subagent(model: Agent, helper: Agent) -> None:
+    """Has the model start a subagent in the background, whose script is `helper`."""
+    job = {"description": "help", "prompt": helper.mark, "subagent_type": "general-purpose"}
+    model.call("Agent" if "Agent" in model.tools() else "Task", **job, run_in_background=True)
+
+
 def is_sleeping(world: World) -> bool:
     return "sleep 30" in processes_in(world.cwd)
 

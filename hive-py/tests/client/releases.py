@@ -49,6 +49,9 @@ MONITOR = "2.1.310"
 # The first release that is known to take a line and its Enter in one write to its terminal.
 ENTER_WITH_TEXT = "2.1.150"
 
+# The releases that have been seen to start a turn when their subagent is stopped.
+TURN_AFTER_STOPPED_SUBAGENT = ("2.1.120", "2.1.150")
+
 PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"
 

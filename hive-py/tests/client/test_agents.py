@@ -23,7 +23,7 @@ from hive_core import (
 from hive_core.aio import AsyncHive
 
 from . import releases
-from .crew import is_sleeping, processes_in, spawn, start_sleep, take
+from .crew import is_sleeping, processes_in, spawn, start_sleep, start_subagent, take
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
@@ -213,8 +213,7 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     helper = world.agent("helper")
 
     def delegate() -> None:
-        job = {"description": "help", "prompt": helper.mark, "subagent_type": "general-purpose"}
-        model.call("Agent" if "Agent" in model.tools() else "Task", **job, run_in_background=True)
+        start_subagent(model, helper)
         model.say("Delegated")
 
     delegate()
@@ -225,11 +224,13 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     else:
         with lead.team.timeline() as timeline:
             wait_until(lambda: any(it.kind == "agent_text" for it in timeline.poll(timeout=0)))
-    assert (bob.state, bob.interrupt(), bob.state) == ("working", True, "idle")
+    assert (bob.state, bob.interrupt()) == ("working", True)
+    if bob.state != "idle":
+        # Some releases start a turn to tell their model, which the interrupt can be too early for.
+        assert world.version in releases.TURN_AFTER_STOPPED_SUBAGENT
+        assert "was stopped" in model.heard()
     assert take(lead, IdleNotification)[1].result == "Delegated"
     wait_until(lambda: not is_sleeping(world), "the command to end", 10)
-    while model.has_request():
-        model.abandon()
 
     bob.resume(token_budget=bob.status.tokens + 50_000)
     lead.send("bob", "Delegate again")
@@ -241,6 +242,16 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
             break
         helper.start_call("Bash", command="sleep 0.1")
     assert bob.exit.reason == "budget"
+
+
+def test_an_interrupt_in_mid_turn_ends_its_background_subagent(world: World, lead: Lead) -> None:
+    bob, model = spawn(world, lead, "bob", args=BASH)
+    helper = world.agent("helper")
+    start_subagent(model, helper)
+    start_sleep(world, helper)
+    assert bob.interrupt()
+    assert take(lead, IdleNotification)[1].idle_reason == "interrupted"
+    wait_until(lambda: not is_sleeping(world), "the command to end", 10)
 
 
 def test_a_definition_limits_its_tools_or_that_is_a_problem(world: World, lead: Lead) -> None:

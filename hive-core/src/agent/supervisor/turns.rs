@@ -47,7 +47,7 @@ impl Supervisor {
                 self.spend_checked_at = None;
                 text.into_iter().for_each(|text| self.note_response(text));
             }
-            ClientOutput::SubagentStarted(id) if self.is_old_stream => self.subagents.push(id),
+            ClientOutput::SubagentStarted(id) if self.is_old_stream => self.note_subagent(id),
             ClientOutput::SubagentStarted(_) => {}
             // See "held result" in `releases`: there a subagent counts until the result comes.
             ClientOutput::TaskEnded(_) if releases::holds_results(&self.version) => {}
@@ -152,6 +152,14 @@ impl Supervisor {
         if !self.interrupters.is_empty() || self.is_stopping() {
             self.interrupt_turn();
         }
+    }
+
+    fn note_subagent(&mut self, id: String) {
+        // See "late subagent" in `releases`.
+        if self.turn.as_ref().is_some_and(|turn| turn.is_interrupted) {
+            self.client.process.write(Control::StopTask(&id).line());
+        }
+        self.subagents.push(id);
     }
 
     fn note_taken(&mut self, uuid: &str) {
