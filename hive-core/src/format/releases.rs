@@ -20,6 +20,7 @@
 //! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::supervisor::turns` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
 //! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
+//! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `transcripts::steps::queue` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::turn_rows` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |

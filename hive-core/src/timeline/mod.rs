@@ -13,6 +13,8 @@
 //! - Prose to a busy agent that may have taken earlier mail unobserved waits for its turn's end.
 //! - A row that was written before its parent waits for the parent, for 300 ms of quiet, or until
 //!   the file has gone on for 2 s (see "late rows" in `releases`).
+//! - The queued end of a background task waits for its start, or for the model to be shown that end
+//!   (see "early end").
 //! - The end of a turn without a word waits for the next row, or for 300 ms of silence (see "empty
 //!   response").
 //! - The end of a turn that no row marks waits for the next prompt, an idle notice, or 2 s of

@@ -5,7 +5,7 @@ use std::{collections::HashMap, path::PathBuf, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    queue::{News, StepPlace, StepQueue},
+    queue::{News, RunEvent, StepPlace, StepQueue},
     turn_ends::TurnEnds,
 };
 use crate::{
@@ -180,7 +180,10 @@ impl RowDecoder {
         for (number, response) in (0..).zip(&records.responses) {
             steps.queue.add_spend(key.part("spend", number), &steps.at, response);
         }
-        records.tasks.into_iter().for_each(|event| steps.queue.add_run_event(&steps.at, event));
+        let is_queued = row.kind == Kind::Queue;
+        for event in records.tasks {
+            steps.queue.add_run_event(RunEvent { at: steps.at.clone(), event, is_queued });
+        }
         self.turn_ends.after(steps);
     }
 

@@ -133,7 +133,7 @@ impl TranscriptSteps {
             self.files[number].settle(&mut self.queue, is_last);
             self.note_progress(number);
         }
-        self.queue.take()
+        self.queue.take(is_last)
     }
 
     /// Whether a later [`take`](Self::take) can give a step without a new row.

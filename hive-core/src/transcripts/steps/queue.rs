@@ -1,7 +1,7 @@
 //! The steps that have been read, each once however many files repeat it.
 
 use std::{
-    collections::{HashMap, HashSet},
+    collections::{BTreeMap, HashMap, HashSet},
     sync::Arc,
 };
 
@@ -45,6 +45,14 @@ pub(crate) enum News {
     Task(TaskCall, Timestamp),
 }
 
+/// News of a background task.
+pub(super) struct RunEvent {
+    pub(super) at: StepPlace,
+    pub(super) event: TaskEvent,
+    /// It is from a row of the client's queue, which can be ahead of the turn's own rows.
+    pub(super) is_queued: bool,
+}
+
 #[derive(Default)]
 pub(super) struct StepQueue {
     pub(super) team_deletions: Vec<Timestamp>,
@@ -57,7 +65,9 @@ pub(super) struct StepQueue {
     claimed: HashSet<SourceKey>,
     /// The latest time at which each member is known to have been between two turns.
     idle_at: HashMap<String, Timestamp>,
-    run_events: Vec<(StepPlace, TaskEvent)>,
+    run_events: Vec<RunEvent>,
+    /// The ends that wait for their task's start, by its id (see "early end" in `releases`).
+    early_ends: BTreeMap<String, Vec<RunEvent>>,
     runs: BackgroundRuns,
     starters: HashMap<String, Arc<Writer>>,
 }
@@ -80,8 +90,8 @@ impl StepQueue {
         self.steps.extend(self.spend.take(row, response).map(step));
     }
 
-    pub(super) fn add_run_event(&mut self, at: &StepPlace, event: TaskEvent) {
-        self.run_events.push((at.clone(), event));
+    pub(super) fn add_run_event(&mut self, event: RunEvent) {
+        self.run_events.push(event);
     }
 
     pub(super) fn waits_on_lead(&self) -> bool {
@@ -97,18 +107,14 @@ impl StepQueue {
         self.idle_at.get(member).copied()
     }
 
-    pub(super) fn take(&mut self) -> Vec<Step> {
+    pub(super) fn take(&mut self, is_last: bool) -> Vec<Step> {
         // By their times, since a run can end in another file than it started in.
         let mut events = std::mem::take(&mut self.run_events);
-        events.sort_by_key(|(at, _)| at.order);
-        for (at, event) in events {
-            self.runs.take(event, at.writer.is_in_lead);
-            for (number, task) in self.runs.take_started_runs().into_iter().filter(is_work) {
-                self.starters.insert(task.id.clone(), Arc::clone(&at.writer));
-                let key = run_key(&task).part("started", number);
-                self.add(key, &at, || News::Entry(EntryKind::BackgroundStarted { task }));
-            }
-            self.add_ended_runs(at.time, at.order);
+        events.sort_by_key(|it| it.at.order);
+        events.into_iter().for_each(|it| self.take_or_hold(it));
+        if is_last {
+            let ends = std::mem::take(&mut self.early_ends).into_values().flatten();
+            ends.for_each(|end| self.take_run_event(end));
         }
         if std::mem::take(&mut self.has_lost_lead) {
             self.runs.lose_lead();
@@ -117,6 +123,29 @@ impl StepQueue {
         let mut steps = std::mem::take(&mut self.steps);
         steps.sort_by_key(|step| step.at.order);
         steps
+    }
+
+    fn take_or_hold(&mut self, run: RunEvent) {
+        let TaskEvent::Update(update) = &run.event else { return self.take_run_event(run) };
+        let (id, order) = (update.task.id.clone(), run.at.order);
+        if run.is_queued && update.notice.is_some() && self.runs.task(&id).is_none() {
+            return self.early_ends.entry(id).or_default().push(run);
+        }
+        self.take_run_event(run);
+        for mut end in self.early_ends.remove(&id).unwrap_or_default() {
+            end.at.order = end.at.order.max(order);
+            self.take_run_event(end);
+        }
+    }
+
+    fn take_run_event(&mut self, RunEvent { at, event, .. }: RunEvent) {
+        self.runs.take(event, at.writer.is_in_lead);
+        for (number, task) in self.runs.take_started_runs().into_iter().filter(is_work) {
+            self.starters.insert(task.id.clone(), Arc::clone(&at.writer));
+            let key = run_key(&task).part("started", number);
+            self.add(key, &at, || News::Entry(EntryKind::BackgroundStarted { task }));
+        }
+        self.add_ended_runs(at.time, at.order);
     }
 
     fn add_ended_runs(&mut self, time: Timestamp, order: Timestamp) {

@@ -62,7 +62,7 @@ impl SessionTail {
             file.read(op, &mut self.queue)?.map_or(Ok(()), Err)?;
             file.settle(&mut self.queue, is_last);
         }
-        Ok(self.queue.take())
+        Ok(self.queue.take(false))
     }
 
     /// Notes that the session with that id was between two turns at that time.

@@ -285,6 +285,47 @@ fn background_work_ends_once_however_often_it_is_announced() {
 }
 
 #[test]
+fn background_work_starts_before_it_ends_though_its_end_is_queued_first() {
+    let notice = TaskNotification::new("b1", "completed", "Done").to_text();
+    for looks_between in [false, true] {
+        let world = World::new();
+        let timeline = world.follow_from_now();
+        let input = json!({"command": "true", "description": "greet", "run_in_background": true});
+        let queued = json!({"type": "queue-operation", "content": notice});
+        world.lead_writes(&[call("t1", "Bash", input), queued]);
+        let mut entries = if looks_between { news(&timeline) } else { Vec::new() };
+        world.lead_writes(&[result("t1", json!({"backgroundTaskId": "b1"}))]);
+        entries.extend(news(&timeline));
+        let runs = entries.iter().filter_map(|entry| match &entry.kind {
+            EntryKind::BackgroundStarted { task, .. } | EntryKind::BackgroundEnded { task, .. } => {
+                Some((task.description.as_deref(), task.state.as_str()))
+            }
+            _ => None,
+        });
+        let expected = [(Some("greet"), "running"), (Some("greet"), "completed")];
+        assert_eq!(Vec::from_iter(runs), expected);
+    }
+}
+
+#[test]
+fn a_queued_end_is_told_though_its_start_is_never_recorded() {
+    let notice = TaskNotification::new("b1", "failed", "It failed").to_text();
+    for is_shown in [false, true] {
+        let world = World::new();
+        let timeline = world.follow_from_now();
+        world.lead_writes(&[turn("Go"), json!({"type": "queue-operation", "content": notice})]);
+        let mut entries = news(&timeline);
+        match is_shown {
+            true => world.lead_writes(&[turn(&notice)]),
+            false => world.team.force_delete().unwrap(),
+        }
+        entries.extend(until(&timeline, "background_ended"));
+        let ends = only(&entries, |kind| kind == "background_ended");
+        assert_eq!(ends, ["team-lead background_ended failed"]);
+    }
+}
+
+#[test]
 fn tasks_members_and_the_config_are_followed_until_the_team_ends() {
     let world = World::new();
     let (timeline, tasks) = (world.follow_from_now(), world.team.tasks());
