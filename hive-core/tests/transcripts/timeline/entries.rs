@@ -141,16 +141,18 @@ fn an_empty_response_does_not_end_a_turn_that_the_client_carries_on() {
 
 #[test]
 fn a_timeline_that_polls_reads_the_transcript_before_it_believes_in_a_silence() {
-    let (_world, timeline) = in_time(|| {
+    let set_up = || {
         let world = World::new();
         world.lead_writes(&[turn("Go")]);
         let seldom = TimelineOptions::new().polling(true).poll_interval(Duration::from_secs(3600));
         let timeline = world.team.timeline_with(seldom).unwrap();
+        (world, timeline)
+    };
+    let (_world, timeline, ()) = in_time(set_up, |world, timeline| {
         world.lead_writes(&[says("")]);
-        news(&timeline);
+        news(timeline);
         let note = with(turn("[Your previous response had no words]"), json!({"isMeta": true}));
         world.lead_writes(&[note, says("Done")]);
-        (world, timeline)
     });
     let ends = only(&until(&timeline, "turn_ended"), |kind| kind == "turn_ended");
     assert_eq!(ends, ["team-lead turn_ended completed Done"]);

@@ -61,10 +61,14 @@ fn until(timeline: &Timeline, wanted: &str) -> Vec<TimelineEntry> {
 }
 
 /// Repeats a scene until it has run within the 300 ms that a client gets to write its rows.
-fn in_time<T>(scene: impl Fn() -> T) -> T {
+fn in_time<T>(
+    set_up: impl Fn() -> (World, Timeline),
+    scene: impl Fn(&World, &Timeline) -> T,
+) -> (World, Timeline, T) {
     let timed = |_| {
-        let (started, outcome) = (Instant::now(), scene());
-        (started.elapsed() < Duration::from_millis(280)).then_some(outcome)
+        let (world, timeline) = set_up();
+        let (started, outcome) = (Instant::now(), scene(&world, &timeline));
+        (started.elapsed() < Duration::from_millis(280)).then_some((world, timeline, outcome))
     };
     (0..100).find_map(timed).expect("this machine is too busy")
 }

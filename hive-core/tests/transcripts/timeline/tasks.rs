@@ -8,11 +8,13 @@ fn task_story(entries: &[TimelineEntry]) -> Vec<String> {
     only(entries, |kind| kind.starts_with("task"))
 }
 
-/// A team in which `bob` runs a client.
-fn with_client() -> World {
+/// A team in which `bob` runs a client, and a timeline of it with no journal to slow its looks.
+fn with_client() -> (World, Timeline) {
     let world = World::new();
     world.team.update_member("bob", MemberOptions::new().is_active(true)).unwrap();
-    world
+    let timeline = world.fresh_hive().team(world.team.name()).unwrap().timeline().unwrap();
+    news(&timeline);
+    (world, timeline)
 }
 
 /// The rows of a call, which has the effect of `write` between them.
@@ -92,8 +94,7 @@ fn a_tasks_file_follows_its_call_though_its_time_trails_the_clock() {
 
 #[test]
 fn a_calls_change_comes_at_once_and_with_the_files_revision() {
-    let world = with_client();
-    let timeline = world.follow_from_now();
+    let (world, timeline) = with_client();
     world.lead_writes(&creating(&world, "Build"));
     let added = news(&timeline).into_iter().find_map(|entry| match entry.kind {
         EntryKind::TaskAdded { task, .. } => Some(task),
@@ -106,26 +107,25 @@ fn a_calls_change_comes_at_once_and_with_the_files_revision() {
 fn every_call_is_told_in_order_whenever_the_file_and_the_rows_are_read() {
     // The bits say after which calls the timeline looks. Only `early` rows are there for the last.
     for (looks, early) in (0..8).flat_map(|looks| (0..6).map(move |early| (looks, early))) {
-        let (_world, timeline, mut entries) = in_time(|| {
-            let world = with_client();
-            let (timeline, mut entries, mut rows) = (world.follow_from_now(), vec![], vec![]);
+        let (_world, timeline, mut entries) = in_time(with_client, |world, timeline| {
+            let (mut entries, mut rows) = (vec![], vec![]);
             for (number, status) in
                 [None, Some("in_progress"), Some("completed")].iter().enumerate()
             {
                 rows.extend(match status {
-                    None => creating(&world, "Build"),
-                    Some(status) => updating(&world, "1", status),
+                    None => creating(world, "Build"),
+                    Some(status) => updating(world, "1", status),
                 });
                 if looks & (1 << number) != 0 {
-                    entries.extend(news(&timeline));
+                    entries.extend(news(timeline));
                 }
             }
             rows.push(says("Done"));
             for rows in [&rows[..early], &rows[early..]] {
                 world.bob_writes(rows);
-                entries.extend(news(&timeline));
+                entries.extend(news(timeline));
             }
-            (world, timeline, entries)
+            entries
         });
         if !story(&entries).contains(&"bob agent_text Done".into()) {
             entries.extend(until(&timeline, "agent_text"));
@@ -141,15 +141,13 @@ fn every_call_is_told_in_order_whenever_the_file_and_the_rows_are_read() {
 
 #[test]
 fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
-    let entries = in_time(|| {
-        let world = with_client();
-        let timeline = world.follow_from_now();
-        let bobs = [creating(&world, "Build"), updating(&world, "1", "completed")].concat();
+    let (.., entries) = in_time(with_client, |world, timeline| {
+        let bobs = [creating(world, "Build"), updating(world, "1", "completed")].concat();
         std::thread::sleep(Duration::from_millis(20));
-        world.lead_writes(&creating(&world, "Ship"));
-        let early = news(&timeline);
+        world.lead_writes(&creating(world, "Ship"));
+        let early = news(timeline);
         world.bob_writes(&bobs);
-        [early, news(&timeline)].concat()
+        [early, news(timeline)].concat()
     });
     let expected = [
         "- task_added Build pending",
@@ -161,8 +159,7 @@ fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
 
 #[test]
 fn a_programs_task_keeps_its_place_and_is_in_the_report_beside_an_idle_client() {
-    let world = with_client();
-    let timeline = world.follow_from_now();
+    let (world, timeline) = with_client();
     world.team.tasks().create("Build").unwrap();
     std::thread::sleep(Duration::from_millis(20));
     world.team.send("team-lead", "See task 1").unwrap();
