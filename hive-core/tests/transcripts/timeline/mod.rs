@@ -65,12 +65,15 @@ fn in_time<T>(
     set_up: impl Fn() -> (World, Timeline),
     scene: impl Fn(&World, &Timeline) -> T,
 ) -> (World, Timeline, T) {
-    let timed = |_| {
+    for _ in 0..100 {
+        // The timeline must be dropped first: Wine cannot remove a folder that is watched.
         let (world, timeline) = set_up();
         let (started, outcome) = (Instant::now(), scene(&world, &timeline));
-        (started.elapsed() < Duration::from_millis(280)).then_some((world, timeline, outcome))
-    };
-    (0..100).find_map(timed).expect("this machine is too busy")
+        if started.elapsed() < Duration::from_millis(280) {
+            return (world, timeline, outcome);
+        }
+    }
+    panic!("this machine is too busy");
 }
 
 /// A response with a text, which ends its turn.

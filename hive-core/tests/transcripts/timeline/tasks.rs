@@ -141,7 +141,7 @@ fn every_call_is_told_in_order_whenever_the_file_and_the_rows_are_read() {
 
 #[test]
 fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
-    let (.., entries) = in_time(with_client, |world, timeline| {
+    let (_world, _timeline, entries) = in_time(with_client, |world, timeline| {
         let bobs = [creating(world, "Build"), updating(world, "1", "completed")].concat();
         std::thread::sleep(Duration::from_millis(20));
         world.lead_writes(&creating(world, "Ship"));
