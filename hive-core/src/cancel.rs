@@ -1,13 +1,16 @@
 //! Ending a wait from another thread.
 
 use std::{
+    fmt, mem,
     sync::{
-        Arc, Mutex, Weak,
+        Arc, Mutex, PoisonError, Weak,
         atomic::{AtomicBool, Ordering, fence},
     },
     thread::{self, Thread},
     time::Duration,
 };
+
+use crate::error::Result;
 
 /// How often a thread looks at the token when it could not ask to be woken.
 const POLL_INTERVAL: Duration = Duration::from_millis(10);
@@ -16,14 +19,18 @@ const POLL_INTERVAL: Duration = Duration::from_millis(10);
 ///
 /// Cancelling counts only before a commit: a write either happens and is reported, or does not.
 /// An edit of many tasks stops between two commits, and its error says that it has written.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Default)]
 pub struct CancelToken(Arc<CancelState>);
 
-#[derive(Debug, Default)]
+type Undo = Box<dyn FnOnce() -> Result<()> + Send>;
+
+#[derive(Default)]
 struct CancelState {
     is_cancelled: AtomicBool,
     /// Nobody ever blocks on this mutex, because a forked child can inherit it locked.
     parked: Mutex<Vec<Weak<Thread>>>,
+    /// How to give back what its call has taken. `None` unless the token is `undoable`.
+    undos: Option<Mutex<Vec<Undo>>>,
 }
 
 impl CancelToken {
@@ -71,6 +78,33 @@ impl CancelToken {
         CancelGuard(Some(self.clone()))
     }
 
+    /// A token for one call whose result can be lost on its way to the caller, as it is when Ctrl-C
+    /// or a cancelled task comes just after the call has succeeded.
+    #[cfg(feature = "bindings")]
+    #[doc(hidden)]
+    pub fn undoable() -> Self {
+        Self(Arc::new(CancelState { undos: Some(Mutex::default()), ..CancelState::default() }))
+    }
+
+    /// Gives back what that call has taken, such as a poll's entries, so that the next call gets it.
+    #[doc(hidden)]
+    pub fn undo(&self) -> Result<()> {
+        let undos = self.with_undos(mem::take).unwrap_or_default();
+        undos.into_iter().rev().map(|undo| undo()).fold(Ok(()), Result::and)
+    }
+
+    pub(crate) fn can_undo(&self) -> bool {
+        self.0.undos.is_some()
+    }
+
+    pub(crate) fn note_undo(&self, undo: Undo) {
+        self.with_undos(|undos| undos.push(undo));
+    }
+
+    fn with_undos<T>(&self, work: impl FnOnce(&mut Vec<Undo>) -> T) -> Option<T> {
+        Some(work(&mut self.0.undos.as_ref()?.lock().unwrap_or_else(PoisonError::into_inner)))
+    }
+
     /// [`thread::park_timeout`], which cancelling ends too. Like that, it can return early.
     pub(crate) fn park(&self, length: Duration) {
         let me = Arc::new(thread::current());
@@ -83,6 +117,12 @@ impl CancelToken {
             return self.cancel();
         }
         thread::park_timeout(if listed.is_some() { length } else { length.min(POLL_INTERVAL) });
+    }
+}
+
+impl fmt::Debug for CancelToken {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CancelToken").field("is_cancelled", &self.is_cancelled()).finish()
     }
 }
 

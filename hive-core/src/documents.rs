@@ -9,7 +9,7 @@ use crate::{
     format::{
         agents::AgentsFile, app_roster::AppRoster, config::ConfigFile, encoding,
         high_water_mark::HighWaterMark, inbox, last_config::LastConfig, registry::SessionRecord,
-        task::TaskFile,
+        task::TaskFile, trust::TrustedFolders,
     },
     json,
     limits::Limits,
@@ -61,6 +61,12 @@ impl Document for SessionRecord {
 }
 
 impl Document for AppRoster {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        Self::parse(file.bytes(), limits)
+    }
+}
+
+impl Document for TrustedFolders {
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         Self::parse(file.bytes(), limits)
     }

@@ -79,7 +79,8 @@ struct Details {
     path: Option<PathBuf>,
     reason: String,
     remedy: Cow<'static, str>,
-    written: bool,
+    /// What the call has done, as the end of its message. Empty if it has written nothing.
+    done: &'static str,
     candidates: Vec<String>,
     source: Option<Arc<io::Error>>,
 }
@@ -93,11 +94,12 @@ impl fmt::Display for Details {
         if !self.remedy.is_empty() {
             write!(f, " {}.", self.remedy)?;
         }
-        f.write_str(if self.written { WRITTEN } else { "" })
+        f.write_str(self.done)
     }
 }
 
 const WRITTEN: &str = " The change was written, in whole or in part.";
+const SENT: &str = " The message was sent.";
 
 /// Two errors are equal if their kinds, paths and messages are.
 impl PartialEq for Error {
@@ -137,7 +139,7 @@ impl Error {
 
     /// Whether some or all of the change is in the files. When false, the call is safe to repeat.
     pub fn written(&self) -> bool {
-        self.0.written
+        !self.0.done.is_empty()
     }
 
     /// The names that fit, if the error is `ambiguous` because several teams or sessions do.
@@ -155,7 +157,7 @@ impl Error {
             path: None,
             reason: reason.into(),
             remedy: remedy.into(),
-            written: false,
+            done: "",
             candidates: Vec::new(),
             source: None,
         }))
@@ -170,9 +172,14 @@ impl Error {
     ) -> Self {
         let place = path.as_ref().map(|path| format!("{}: ", path.display())).unwrap_or_default();
         let reason = message.strip_prefix(&place).unwrap_or(message);
-        let reason = reason.strip_suffix(WRITTEN).unwrap_or(reason);
+        let done = match written {
+            true if reason.ends_with(SENT) => SENT,
+            true => WRITTEN,
+            false => "",
+        };
+        let reason = reason.strip_suffix(done).unwrap_or(reason);
         let mut error = Self::new(kind, reason.strip_suffix('.').unwrap_or(reason), "");
-        (error.0.path, error.0.written) = (path, written);
+        (error.0.path, error.0.done) = (path, done);
         error
     }
 
@@ -228,7 +235,13 @@ impl Error {
     }
 
     pub(crate) fn after_write(mut self) -> Self {
-        self.0.written = true;
+        self.0.done = WRITTEN;
+        self
+    }
+
+    /// For a wait that has sent its question or its request, and has changed nothing else.
+    pub(crate) fn after_send(mut self) -> Self {
+        self.0.done = SENT;
         self
     }
 
@@ -239,7 +252,7 @@ impl Error {
 
     /// For the failure of a write that was not the caller's change.
     pub(crate) fn before_write(mut self) -> Self {
-        self.0.written = false;
+        self.0.done = "";
         self
     }
 

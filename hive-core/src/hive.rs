@@ -137,7 +137,8 @@ impl Hive {
     ///
     /// # Errors
     ///
-    /// `already_exists` if the name, or one that maps to the same folder, is taken.
+    /// `already_exists` if the name, or one that maps to the same folder, is taken, or if a task
+    /// list of that name has tasks.
     /// `invalid_input` unless it is made of lower-case letters, digits and `-`.
     pub fn create_team(&self, name: &str) -> Result<Team> {
         self.create_team_with(name, TeamOptions::new())

@@ -27,6 +27,8 @@ pub(crate) const BACKUPS: &str = "hive-backups";
 pub(crate) const CONFIG: &str = "config.json";
 /// Hive's copy of the config, from which an emptied one is restored.
 pub(crate) const CONFIG_COPY: &str = ".config.last";
+/// The records of the agents that Hive runs.
+pub(crate) const AGENTS: &str = ".agents.json";
 pub(crate) const INBOXES: &str = "inboxes";
 
 /// A task list's permanent empty file. Hive's writers lock it, and the client's lock on it guards
@@ -113,19 +115,38 @@ impl TeamPaths {
         self.inboxes.join(names::path_name(member) + ".json")
     }
 
+    /// The folder of the read mail that Hive has moved out of that member's inbox.
+    pub(crate) fn archive(&self, member: &str) -> PathBuf {
+        self.folder.join(".archive").join(names::path_name(member))
+    }
+
     /// A JSON file of an app's own.
     pub(crate) fn app_file(&self, name: &str) -> Result<PathBuf> {
         names::check_app_file(name).map(|()| self.folder.join(name))
     }
 
-    /// The records of the agents that Hive runs.
     pub(crate) fn agents(&self) -> PathBuf {
-        self.folder.join(".agents.json")
+        self.folder.join(AGENTS)
+    }
+
+    /// The folder through which that member gets the CLAUDE.md files of an untrusted one.
+    pub(crate) fn instructions(&self, member: &str) -> PathBuf {
+        self.folder.join(".instructions").join(names::path_name(member))
     }
 
     /// Locked for as long as a program runs that member, or waits for mail to resume it.
     pub(crate) fn agent_lock(&self, member: &str) -> PathBuf {
         self.folder.join(format!(".agent.{}.run.lock", names::path_name(member)))
+    }
+
+    /// Locked by the one process that receives that member's mail. On Windows it lies beside the
+    /// team's folder, which could not be removed with an open file in it.
+    pub(crate) fn receiver_lock(&self, member: &str) -> PathBuf {
+        let name = format!(".receiver.{}.lock", names::path_name(member));
+        match cfg!(windows) {
+            true => self.folder.with_file_name(format!(".{}{name}", self.folder_name())),
+            false => self.folder.join(name),
+        }
     }
 
     /// Locked for as long as the team has a relay.

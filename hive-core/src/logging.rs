@@ -55,3 +55,11 @@ pub(crate) fn agent_problem(agent: &str, cause: impl Display) {
 pub(crate) fn processes_left(cause: impl Display) {
     log::warn!(target: "hive_core::agents", "{cause}");
 }
+
+pub(crate) fn not_archived(inbox: &Path, cause: impl Display) {
+    log::warn!(target: "hive_core::mail", "could not move the read mail out of {inbox:?}: {cause}");
+}
+
+pub(crate) fn links_not_removed(folder: &Path, cause: impl Display) {
+    log::warn!(target: "hive_core::agents", "could not tidy {folder:?}: {cause}");
+}

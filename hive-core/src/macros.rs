@@ -3,11 +3,11 @@
 /// `with_timeout` and `with_cancel`, for a handle whose store is at those fields.
 macro_rules! wait_controls {
     ($($field:ident).+) => {
-        /// The same handle, but its calls wait at most this long for locks.
+        /// The same handle, but its calls wait at most this long for locks. `None` is the default.
         #[must_use]
-        pub fn with_timeout(&self, timeout: std::time::Duration) -> Self {
+        pub fn with_timeout(&self, timeout: impl Into<Option<std::time::Duration>>) -> Self {
             let mut handle = self.clone();
-            handle.$($field).+.options.timeout = timeout;
+            handle.$($field).+.options.timeout = timeout.into();
             handle
         }
 

@@ -10,7 +10,7 @@ mod pool;
 
 use std::sync::{Arc, Mutex, mpsc};
 
-use hive_bridge::{Callback, CancelToken, Failure, Language, Reply, Request, View};
+use hive_bridge::{Callback, CancelToken, Failure, Language, Options, Reply, Request, View};
 use napi::{
     Status,
     bindgen_prelude::{FnArgs, Function},
@@ -35,10 +35,16 @@ impl Handle {
         Self { inner: hive_bridge::module() }
     }
 
-    /// How long its calls wait for locks by default, in milliseconds.
+    /// The timeout that its `Hive` was given, in milliseconds.
     #[napi(getter, catch_unwind)]
-    pub fn timeout(&self) -> f64 {
-        self.inner.timeout().as_secs_f64() * 1000.0
+    pub fn timeout(&self) -> Option<f64> {
+        self.inner.timeout().map(|timeout| timeout.as_secs_f64() * 1000.0)
+    }
+
+    /// How long a call without any waits for one lock.
+    #[napi(getter, catch_unwind)]
+    pub fn default_timeout(&self) -> f64 {
+        Options::DEFAULT_TIMEOUT.as_secs_f64() * 1000.0
     }
 
     /// Runs a call that never waits, on this thread.

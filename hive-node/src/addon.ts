@@ -13,7 +13,8 @@ export type Report = [
 ];
 
 export interface NativeHandle {
-  readonly timeout: number;
+  readonly timeout: number | null;
+  readonly defaultTimeout: number;
   get(name: string, args: string): Report;
   start(
     name: string,

@@ -19,6 +19,14 @@ export function gather(positional: Args, options: unknown = {}): [Args, AbortSig
   return [{ ...positional, ...rest }, signal];
 }
 
+/**
+ * What a call without options was given in their place, so that those are refused. Anything but a
+ * plain object is passed over, since `map` and event emitters add arguments of their own.
+ */
+export function surplus(argument: unknown): unknown {
+  return (argument as object | undefined)?.constructor === Object ? argument : undefined;
+}
+
 /** JSON text, refusing what `JSON.stringify` would silently drop or turn into `null`. */
 export function encode(value: unknown): string {
   try {
@@ -40,6 +48,8 @@ function faithfully(this: Args, key: string, value: unknown): unknown {
   if (original instanceof Date && value === null)
     throw refusal("invalid_input", `\`${key}\` is an invalid Date`);
   if (!key.isWellFormed()) throw refusal("invalid_input", "a key holds a lone surrogate");
+  // A listing with problems has a `toJSON`, but as an argument it stands for its entries.
+  if (Array.isArray(original)) return original;
   if (value instanceof Set) return [...value];
   // Half an emoji, as slicing leaves it, becomes U+FFFD, as it does wherever Node writes UTF-8.
   if (typeof value === "string") return value.toWellFormed();

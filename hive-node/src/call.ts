@@ -1,6 +1,7 @@
 import type { NativeHandle, Report } from "./addon";
 import { type Args, encode } from "./arguments";
 import { type Failure, HiveError, aborted, wrongType } from "./errors";
+import type { Listing } from "./values";
 
 /** A function of the caller's that a call may run, any number of times. */
 export type Callback = (value: never) => unknown;
@@ -55,12 +56,18 @@ export function onAbort(signal: AbortSignal | undefined, handler: () => void): (
   return () => handlers.delete(handler);
 }
 
+/** `JSON.stringify` would drop the properties of an array. */
+function withProblems(this: Listing<unknown>): unknown {
+  return { entries: [...this], problems: this.problems };
+}
+
 function settle<T>([kind, json, handle]: Report, signal?: AbortSignal): T {
   if (kind === "handle") return handle as T;
   const value: unknown = JSON.parse(json);
   if (kind === "value") return value as T;
   if (kind === "listing") {
     const [entries, problems] = value as [unknown[], unknown[]];
+    if (problems.length > 0) Object.defineProperty(entries, "toJSON", { value: withProblems });
     return Object.assign(entries, { problems }) as T;
   }
   const failure = value as Failure;

@@ -62,9 +62,10 @@ export abstract class Handle {
     positional: Args,
     options: unknown,
   ): Promise<T> {
-    const [{ timeout = this.#native.timeout, ...args }, signal] = gather(positional, options);
+    const [{ timeout: given, ...args }, signal] = gather(positional, options);
+    const timeout = given ?? this.#native.timeout;
     // The core words the error for a wrong timeout.
-    if (typeof timeout !== "number" || !Number.isFinite(timeout) || timeout < 0)
+    if (timeout !== null && (typeof timeout !== "number" || !(timeout >= 0)))
       return this.call(name, positional, options);
     // Copied now, since the caller may reuse its objects before the write starts.
     const copy: Args = JSON.parse(encode(args));
@@ -151,8 +152,8 @@ export abstract class EventSource<T> extends Handle {
   }
 }
 
-/** @internal Makes the call that is a class's constructor. */
-export function construct(name: string, positional?: Args, options?: unknown): NativeHandle {
+/** @internal Makes a call that belongs to no handle, such as a class's constructor. */
+export function callFunction<T>(name: string, positional?: Args, options?: unknown): T {
   return callNow(nativeModule, name, withoutSignal(positional, options));
 }
 

@@ -5,6 +5,7 @@ import { inspect } from "node:util";
 import { type NativeHandle, nativeModule } from "./addon";
 import { encode } from "./arguments";
 import { callAsync, callNow } from "./call";
+import { wrongType } from "./errors";
 import { Hive, Team, hookResponse } from "./generated/handles";
 import type { HookFields, HookOutcome, HookResponse, LiveSession, Task } from "./generated/records";
 
@@ -77,6 +78,8 @@ export async function runHook(
   try {
     const hook = parseHook(await text(process.stdin));
     event = hook.event;
+    const unknown = Object.keys(options ?? {}).find((name) => name !== "onCrash");
+    if (unknown) throw wrongType(`unknown option \`${unknown}\`. This call takes: onCrash`);
     response = hookResponse((await gate(hook)) ?? { kind: "allow" }, event);
   } catch (error) {
     response = crashed(error);

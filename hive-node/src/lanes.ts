@@ -1,32 +1,40 @@
 // Writes to one file queue here, in call order. A write that is queued holds no thread.
 
+import { nativeModule } from "./addon";
 import { onAbort } from "./call";
 import { aborted, refusal } from "./errors";
 
 interface Lane {
   /** Settles when every write now in the lane has ended. */
   drained: Promise<unknown>;
-  /** When a write last succeeded. A lane that moves is not stuck, however long it is. */
+  /** When a write last succeeded. */
   movedAt: number;
 }
 
 const LONGEST_TIMER = 2 ** 31 - 1;
 const lanes = new Map<string, Lane>();
 
-/** Runs `write` after the earlier writes to that path, with what is left of its timeout. */
+/**
+ * Runs `write` after the earlier writes to that path, with what is left of its timeout. Without
+ * one, it waits for as long as the lane keeps moving.
+ */
 export function inLane<T>(
   path: string,
-  timeout: number,
+  timeout: number | null,
   signal: AbortSignal | undefined,
-  write: (timeout: number) => Promise<T>,
+  write: (timeout: number | null) => Promise<T>,
 ): Promise<T> {
   const calledAt = performance.now();
   const ahead = lanes.get(path)?.drained;
   const lane = lanes.get(path) ?? { drained: Promise.resolve(), movedAt: calledAt };
-  const left = () => Math.max(0, timeout - (performance.now() - Math.max(calledAt, lane.movedAt)));
+  const deadline = () =>
+    timeout === null
+      ? Math.max(calledAt, lane.movedAt) + nativeModule.defaultTimeout
+      : calledAt + timeout;
+  const left = () => Math.max(0, deadline() - performance.now());
 
   const result = ahead
-    ? waitBehind(ahead, path, left, signal).then(() => write(left()))
+    ? waitBehind(ahead, path, left, signal).then(() => write(timeout === null ? null : left()))
     : write(timeout);
   const moved = result.then(() => (lane.movedAt = performance.now()));
   const drained = Promise.allSettled([ahead, moved]).then(() => {

@@ -16,7 +16,10 @@ export type PathLike = string | URL;
 /** One of the known words, or one that another app or a later client has added. */
 export type OpenSet<Known extends string> = Known | (string & {});
 
-/** An array of the readable entries, with the others as `problems`. */
+/**
+ * An array of the readable entries, with the others as `problems`. If it has any, `JSON.stringify`
+ * makes it an object with `entries` and `problems`.
+ */
 export interface Listing<T> extends Array<T> {
   problems: Problem[];
 }

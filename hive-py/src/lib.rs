@@ -11,21 +11,26 @@ use pyo3::{prelude::*, types::PyDict};
 
 use crate::convert::Converter;
 
-/// Ends the waits of the calls that it is given to.
+/// Ends the waits of one call, and can give back what that call has taken.
 #[pyclass(frozen, module = "hive_core._native")]
-#[derive(Default)]
 struct CancelToken(hive_bridge::CancelToken);
 
 #[pymethods]
 impl CancelToken {
     #[new]
     fn new() -> Self {
-        Self::default()
+        Self(hive_bridge::CancelToken::undoable())
     }
 
     /// Cancel, for good.
     fn cancel(&self) {
         self.0.cancel();
+    }
+
+    /// Give back what the call has taken, since its result has not reached the caller.
+    fn undo(&self, py: Python<'_>) -> PyResult<()> {
+        let undone = py.detach(|| self.0.undo());
+        undone.or_else(|error| Err(Converter::new(py)?.raise(error.into())))
     }
 }
 
@@ -45,18 +50,19 @@ impl Handle {
         run::here(py, &self.0, request(name, args, None)?, None)
     }
 
-    /// Run any call. `function` is run on this thread whenever the call needs it. Without a
-    /// `token` to end its waits, Ctrl-C does.
+    /// Run any call. `function` is run on this thread whenever the call needs it. If it
+    /// `handles_signals`, Ctrl-C cancels the token.
     fn call(
         &self,
         py: Python<'_>,
         name: String,
         args: &Bound<'_, PyDict>,
-        token: Option<&CancelToken>,
+        token: &CancelToken,
+        handles_signals: bool,
         function: Option<&Bound<'_, PyAny>>,
     ) -> PyResult<Py<PyAny>> {
-        let run = if token.is_some() { run::here } else { run::interruptibly };
-        run(py, &self.0, request(name, args, token)?, function)
+        let run = if handles_signals { run::interruptibly } else { run::here };
+        run(py, &self.0, request(name, args, Some(token))?, function)
     }
 }
 

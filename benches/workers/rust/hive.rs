@@ -119,11 +119,11 @@ impl Contender for Subject {
                 vec![team.message_state(receipt)?.to_string()]
             }
             "watch_presence" => {
-                let teams = self.watcher.insert(self.hive.watch()?).snapshot().teams.into_values();
+                let teams = self.watcher.insert(self.hive.watch()?).snapshot()?.teams.into_values();
                 teams.map(|team| team.presence[0].evidence.to_string()).collect()
             }
             "watch" => {
-                self.watcher.insert(self.hive.watch()?).snapshot().teams.into_keys().collect()
+                self.watcher.insert(self.hive.watch()?).snapshot()?.teams.into_keys().collect()
             }
             "poll" => self.poll(request.seconds)?,
             "timeline" => self.follow(team.timeline_with(TimelineOptions::new().journal(text))?)?,

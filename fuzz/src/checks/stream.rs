@@ -19,10 +19,8 @@ pub fn check(bytes: &[u8]) {
         assert_eq!(answer["response"]["request_id"], id);
         assert_eq!(answer["response"]["response"]["behavior"], "deny");
     }
-    if let Ok(file) = AgentsFile::parse(bytes, &limits)
-        && let Some(first) = file.agents.first()
-    {
-        let again = AgentsFile::parse(&file.clone().with(first).unwrap(), &limits).unwrap();
+    if let Ok(file) = AgentsFile::parse(bytes, &limits) {
+        let again = AgentsFile::parse(&file.clone().into_text().unwrap(), &limits).unwrap();
         assert_eq!(again.agents, file.agents);
     }
 }

@@ -3,7 +3,7 @@
 use std::{path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, Problem,
+    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices,
     TaskNotification, TimelineReport, UsageTier, Value,
     reflect::{Reflect, Shape},
 };
@@ -33,6 +33,8 @@ pub(crate) struct Args {
     pub(crate) language: Language,
     given: Object,
     known: Vec<&'static str>,
+    /// Options that the call sets itself. They are never taken, and so count as unknown.
+    pub(crate) hidden: &'static [&'static str],
     pub(crate) cancel: CancelToken,
     pub(crate) callback: Option<Callback>,
 }
@@ -40,7 +42,7 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn new(request: Request) -> Self {
         let Request { language, args: given, cancel, callback, .. } = request;
-        Self { language, given, known: Vec::new(), cancel, callback }
+        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback }
     }
 
     pub(crate) fn take<T: Argument>(&mut self, name: &'static str) -> Result<T, Failure> {
@@ -58,6 +60,9 @@ impl Args {
 
     /// Takes a value as it came. Null counts as not given.
     pub(crate) fn unchecked(&mut self, name: &'static str) -> Option<Value> {
+        if self.hidden.contains(&name) {
+            return None;
+        }
         self.known.push(name);
         self.given.remove(&*self.language.spell(name)).filter(|value| !value.is_null())
     }
@@ -74,7 +79,8 @@ impl Args {
         read: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let (language, cancel) = (self.language, self.cancel.clone());
-        let mut inner = Self { language, given, known: Vec::new(), cancel, callback: None };
+        let mut inner =
+            Self { language, given, known: Vec::new(), hidden: &[], cancel, callback: None };
         let value = read(&mut inner)?;
         inner.finish().map(|()| value)
     }
@@ -121,6 +127,7 @@ impl Plain for String {}
 impl Plain for PathBuf {}
 impl Plain for bool {}
 impl Plain for u64 {}
+impl Plain for Duration {}
 impl Plain for usize {}
 impl Plain for Object {}
 impl Plain for Payload {}
@@ -128,7 +135,6 @@ impl Plain for PeerMessage {}
 impl Plain for PeerReceipt {}
 impl Plain for Price {}
 impl Plain for Prices {}
-impl Plain for Problem {}
 impl Plain for UsageTier {}
 impl Plain for HookOutcome {}
 impl Plain for TaskNotification {}

@@ -24,10 +24,15 @@ pub(crate) trait Target: Send + Sync + 'static {
     const CLASS: &str;
 
     /// `timeout` is the handle's own limit on waiting for locks.
-    fn call(&self, name: &str, args: &mut Args, timeout: Duration) -> Result<Reply, Failure>;
+    fn call(
+        &self,
+        name: &str,
+        args: &mut Args,
+        timeout: Option<Duration>,
+    ) -> Result<Reply, Failure>;
 }
 
-type Calls = dyn Fn(&str, &mut Args, Duration) -> Result<Reply, Failure> + Send + Sync;
+type Calls = dyn Fn(&str, &mut Args, Option<Duration>) -> Result<Reply, Failure> + Send + Sync;
 
 /// An object of the core, as the host holds it.
 #[derive(Clone)]
@@ -53,15 +58,15 @@ impl Handle {
         self.class
     }
 
-    /// How long its calls wait for locks unless they say otherwise.
-    pub fn timeout(&self) -> Duration {
-        self.timeout.unwrap_or(hive_core::Options::DEFAULT_TIMEOUT)
+    /// The timeout that its `Hive` was given.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.timeout
     }
 
     /// Runs a call to its end on this thread. A panic comes back as a failure.
     pub fn call(&self, mut request: Request) -> Result<Reply, Failure> {
         let name = std::mem::take(&mut request.name);
-        let run = || (self.calls)(&name, &mut Args::new(request), self.timeout());
+        let run = || (self.calls)(&name, &mut Args::new(request), self.timeout);
         match catch_unwind(AssertUnwindSafe(run)) {
             Ok(Ok(Reply::Handle(made))) => {
                 Ok(Reply::Handle(Self { timeout: made.timeout.or(self.timeout), ..made }))
@@ -87,7 +92,7 @@ mod tests {
     impl Target for Broken {
         const CLASS: &str = "Broken";
 
-        fn call(&self, name: &str, _: &mut Args, _: Duration) -> Result<Reply, Failure> {
+        fn call(&self, name: &str, _: &mut Args, _: Option<Duration>) -> Result<Reply, Failure> {
             panic!("{name} on purpose")
         }
     }

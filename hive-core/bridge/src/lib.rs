@@ -32,7 +32,7 @@ mod snippets {}
 
 #[cfg(unix)]
 pub use hive_core::Fork;
-pub use hive_core::{CancelToken, reflect::View};
+pub use hive_core::{CancelToken, Options, reflect::View};
 
 pub use crate::{
     args::{Callback, Request},

@@ -39,8 +39,6 @@ pub struct Call {
     pub method: Option<(&'static str, &'static str)>,
     /// Whether it is left out of what the packages offer. Python has it if it is a `method`.
     pub is_private: bool,
-    /// For a wait that takes a peer's messages: asyncio puts them back if it is cancelled too late.
-    pub takes_messages: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -156,7 +154,6 @@ impl Call {
         generic: None,
         method: None,
         is_private: false,
-        takes_messages: false,
     };
 
     /// The parameters that the packages offer.

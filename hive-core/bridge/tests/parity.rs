@@ -62,7 +62,7 @@ fn items_in(folder: &Path) -> Vec<Item> {
 
 /// Rust has variants of a call where the packages have options.
 fn family(name: &str) -> &str {
-    let name = name.trim_start_matches("force_").trim_start_matches("try_");
+    let name = name.trim_start_matches("force_");
     name.trim_end_matches("_with").trim_end_matches("_where").trim_end_matches("_always")
 }
 

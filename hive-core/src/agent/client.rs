@@ -8,18 +8,22 @@ use std::{
     time::Duration,
 };
 
+use jiff::Timestamp;
+
 #[cfg(feature = "testing")]
 use super::stand_in::start_process;
 use crate::{
+    clock,
     error::{Error, ErrorKind, Result},
     format::stream::{
         input::{Author, Control, turn_line},
         output::{ClientOutput, ControlAnswer, TurnEnding, TurnResult},
     },
+    limits::Limits,
     model::Task,
     store::{
         Operation,
-        child::{ChildProcess, OutputLine},
+        child::{Backlog, BacklogShare, ChildProcess, OutputLine, OutputTail},
     },
 };
 
@@ -28,19 +32,25 @@ pub(super) const TICK: Duration = Duration::from_millis(20);
 
 /// What a supervisor has to act on.
 pub(super) enum Input {
-    Output(ClientOutput),
+    /// With the time at which it was read.
+    Output(ClientOutput, Timestamp),
     Unreadable(Error),
     Interrupt(Sender<bool>),
-    Say(String, Sender<()>),
+    Say(String, Sender<Result<()>>),
     Stop(Sender<Result<Vec<Task>>>),
 }
 
+/// A handle's call waits for its answer, so only the client's output needs a share.
+pub(super) type QueuedInput = (Input, Option<BacklogShare>);
+
 pub(super) struct Client {
     pub(super) process: ChildProcess,
-    pub(super) sender: Sender<Input>,
-    inputs: Receiver<Input>,
+    pub(super) sender: Sender<QueuedInput>,
+    /// Its output that has not been dealt with. While that is full, the client is not read.
+    pub(super) backlog: Backlog,
+    inputs: Receiver<QueuedInput>,
     /// What came while another answer was awaited.
-    early: VecDeque<Input>,
+    early: VecDeque<QueuedInput>,
     program: PathBuf,
 }
 
@@ -53,27 +63,18 @@ impl Client {
     ) -> Result<(Self, ControlAnswer)> {
         let (program, limits) = (PathBuf::from(command.get_program()), *op.limits());
         let (sender, inputs) = mpsc::channel();
-        let outputs = sender.clone();
+        let backlog = Backlog::default();
+        let (outputs, waiting) = (sender.clone(), backlog.clone());
         let process = start_process(op, command, marker, move |line, tail| {
-            let input = match line {
-                OutputLine::Whole(line) => match ClientOutput::parse(line, &limits) {
-                    Ok(output) => output.map(Input::Output),
-                    // A wrapper, or a client that cannot start, can say why on either stream.
-                    Err(_) => return tail.add(line),
-                },
-                OutputLine::TooLong => Some(Input::Unreadable(Error::new(
-                    ErrorKind::TooLarge,
-                    "a line of the client's output was over the file limit, and was passed over",
-                    "Raise `max_file_bytes`, and interrupt the agent if it waits",
-                ))),
-            };
-            // Sending fails only once the supervisor has ended.
-            input.into_iter().for_each(|input| drop(outputs.send(input)));
+            if let Some((input, bytes)) = read_line(line, tail, &limits) {
+                // Sending fails only once the supervisor has ended.
+                drop(outputs.send((input, Some(waiting.wait_to_add(bytes)))));
+            }
         });
         let process = process.map_err(|error| {
             error.with_remedy("Check that Claude Code is installed, or name it with `program`")
         })?;
-        let mut client = Self { process, sender, inputs, early: VecDeque::new(), program };
+        let mut client = Self { process, sender, backlog, inputs, early: VecDeque::new(), program };
         let answer = client.ask(op, Control::Initialize)?;
         let answer = answer.map_err(|words| client.refusal("refused to start", &words))?;
         Ok((client, answer))
@@ -103,7 +104,16 @@ impl Client {
 
     /// The next input, waiting up to `patience` for one.
     pub(super) fn next(&mut self, patience: Duration) -> Option<Input> {
-        self.early.pop_front().or_else(|| self.inputs.recv_timeout(patience).ok())
+        let queued = self.early.pop_front().or_else(|| self.inputs.recv_timeout(patience).ok());
+        queued.map(|(input, _)| input)
+    }
+
+    /// Ends the process and its descendants, and waits for the rest of its output.
+    pub(super) fn end(&mut self) -> Result<()> {
+        let ended = self.process.end();
+        self.backlog.lift_limit();
+        self.process.wait_for_output();
+        ended
     }
 
     /// Such as "exited with code 1".
@@ -115,7 +125,7 @@ impl Client {
         }
     }
 
-    fn ask(
+    pub(super) fn ask(
         &mut self,
         op: Operation<'_>,
         request: Control<'_>,
@@ -135,15 +145,14 @@ impl Client {
         let mut has_exited = false;
         loop {
             match self.inputs.recv_timeout(if has_exited { Duration::ZERO } else { TICK }) {
-                Ok(Input::Output(output)) => match pick(output) {
+                Ok((Input::Output(output, time), share)) => match pick(output) {
                     Ok(found) => return Ok(found),
-                    Err(other) => self.early.push_back(Input::Output(*other)),
+                    Err(other) => self.early.push_back((Input::Output(*other, time), share)),
                 },
                 Ok(other) => self.early.push_back(other),
                 Err(_) if has_exited => return Err(self.early_exit()),
                 Err(_) if self.process.has_exited() => {
-                    // This also waits for the rest of its output.
-                    self.process.end()?;
+                    self.end()?;
                     has_exited = true;
                 }
                 Err(_) => {}
@@ -158,15 +167,15 @@ impl Client {
     }
 
     fn early_exit(&self) -> Error {
-        let words = self.early.iter().rev().find_map(|input| match input {
-            Input::Output(ClientOutput::TurnEnded(TurnResult { text, .. })) => Some(&**text),
+        let words = self.early.iter().rev().find_map(|(input, _)| match input {
+            Input::Output(ClientOutput::TurnEnded(TurnResult { text, .. }), _) => Some(&**text),
             _ => None,
         });
         let what = format!("{} before it was ready", self.how_it_ended());
         self.refusal(&what, words.unwrap_or_default())
     }
 
-    fn refusal(&self, what: &str, words: &str) -> Error {
+    pub(super) fn refusal(&self, what: &str, words: &str) -> Error {
         self.failure(ErrorKind::Conflict, what, words)
     }
 
@@ -182,12 +191,36 @@ impl Client {
     }
 }
 
+/// The input that a line of the client's output gives, if any, and about how large that is.
+fn read_line(line: OutputLine<'_>, tail: &OutputTail, limits: &Limits) -> Option<(Input, usize)> {
+    let passed_over = |kind, cause: &str, remedy: &'static str| {
+        let reason = format!("a line of the client's output {cause}, and was passed over");
+        Some((Input::Unreadable(Error::new(kind, reason, remedy)), 0))
+    };
+    let OutputLine::Whole(line) = line else {
+        let remedy = "Raise `max_file_bytes`, and interrupt the agent if it waits";
+        return passed_over(ErrorKind::TooLarge, "was over the file limit", remedy);
+    };
+    match ClientOutput::parse(line, limits) {
+        Ok(output) => Some((Input::Output(output?, clock::now()), line.len())),
+        Err(_) if memchr::memmem::find(line, br#""type":"#).is_some() => {
+            let remedy = "Keep other output off its stream, and interrupt the agent if it waits";
+            passed_over(ErrorKind::Corrupt, "held a broken row", remedy)
+        }
+        // A wrapper, or a client that cannot start, can say why on either stream.
+        Err(_) => {
+            tail.add(line);
+            None
+        }
+    }
+}
+
 #[cfg(not(feature = "testing"))]
 fn start_process(
     op: Operation<'_>,
     command: Command,
     marker: &str,
-    on_line: impl FnMut(OutputLine<'_>, &crate::store::child::OutputTail) + Send + 'static,
+    on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
 ) -> Result<ChildProcess> {
     ChildProcess::start(command, marker, op.limits().file_bytes, on_line)
 }

@@ -1,25 +1,25 @@
-//! The command line and the environment of a headless client.
+//! The command line of a headless client.
 
 use std::{
-    collections::BTreeMap,
     env,
-    ffi::{OsStr, OsString},
-    path::Path,
+    ffi::OsString,
+    path::{Path, PathBuf},
     process::Command,
 };
 
-use super::Agent;
+use super::{Agent, environment::Environment, instructions::INSTRUCTIONS_VARIABLE, trust};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
-        agents::AgentRecord,
-        launch::{ROOT_VARIABLE, member_flags, member_variables, word},
+        agents::{AgentRecord, AgentSettings},
+        launch::{member_flags, member_variables, word},
         releases::HEADLESS_TASK_TOOLS,
     },
     model::{Member, TeamConfig, Variables},
+    store::{Operation, real_path},
 };
 
-const HEADLESS: [&str; 9] = [
+const HEADLESS: [&str; 10] = [
     "-p",
     "--verbose",
     "--input-format",
@@ -29,6 +29,8 @@ const HEADLESS: [&str; 9] = [
     "--permission-prompt-tool",
     "stdio",
     "--replay-user-messages",
+    // Only those rows have a response's output tokens before its turn ends.
+    "--include-partial-messages",
 ];
 
 pub(super) const BUDGET_FLAG: &str = "--max-budget-usd";
@@ -54,84 +56,157 @@ const RESERVED_FLAGS: [&str; 17] = [
     BUDGET_FLAG,
 ];
 
-/// What a session, its editor and its terminal set for the commands and hooks that they run. A name
-/// that ends in `_` stands for all that start with it.
-const SESSION_VARIABLES: [&str; 21] = [
-    "AI_AGENT",
-    "CLAUDECODE",
-    "CLAUDE_CODE_AGENT_",
-    "CLAUDE_CODE_CHILD_",
-    "CLAUDE_CODE_ENTRYPOINT",
-    "CLAUDE_CODE_EXECPATH",
-    "CLAUDE_CODE_MESSAGING_",
-    "CLAUDE_CODE_PARENT_",
-    "CLAUDE_CODE_PERSONS_",
-    "CLAUDE_CODE_SESSION_ATTENDED",
-    "CLAUDE_CODE_SESSION_ID",
-    "CLAUDE_CODE_SSE_PORT",
-    "CLAUDE_CODE_STARTER_",
-    "CLAUDE_EFFORT",
-    "CLAUDE_ENV_FILE",
-    "CLAUDE_PID",
-    "CLAUDE_PLUGIN_DATA",
-    "CLAUDE_PLUGIN_ROOT",
-    "CLAUDE_PROJECT_DIR",
-    "TMUX",
-    "TMUX_PANE",
+const SOURCES_FLAG: &str = "--setting-sources";
+
+/// The variables and flags that start a reduced client, and what that goes without.
+const REDUCTIONS: [(&str, Option<&str>, &str); 3] = [
+    ("CLAUDE_CODE_SIMPLE", Some("--bare"), "most tools, hooks and CLAUDE.md"),
+    ("CLAUDE_CODE_SAFE_MODE", Some("--safe-mode"), "hooks, MCP servers and CLAUDE.md"),
+    ("CLAUDE_CODE_SKIP_PROMPT_HISTORY", None, "a transcript, so it cannot be resumed"),
 ];
 
-type Environment = BTreeMap<OsString, OsString>;
+/// All that a client is started with.
+pub(super) struct Invocation {
+    program: PathBuf,
+    args: Vec<OsString>,
+    env: Environment,
+    cwd: PathBuf,
+    /// What the agent will go without.
+    pub(super) problems: Vec<Error>,
+}
+
+impl Invocation {
+    pub(super) fn command(&self) -> Command {
+        let mut command = Command::new(&self.program);
+        command.args(&self.args).env_clear().envs(&self.env.0).current_dir(&self.cwd);
+        command
+    }
+
+    fn note_reductions(&mut self, args: &[String]) {
+        for (variable, flag, lacking) in REDUCTIONS {
+            let flag = flag.filter(|flag| has_flag(args, flag));
+            if let Some(cause) = flag.or(self.env.is_on(variable).then_some(variable)) {
+                let reason = format!("{cause} starts a reduced client, without {lacking}");
+                self.problems.push(Error::conflict(reason, "Unset it, unless that is meant"));
+            }
+        }
+    }
+
+    fn is_folder_trusted(&mut self, op: Operation<'_>, folder: &Path) -> Result<bool> {
+        let Some(client_state) = self.env.client_state() else { return Ok(false) };
+        match trust::is_trusted(op, &client_state, folder) {
+            Err(error) if error.is_about_one_file() => {
+                let reason = format!("the folder counts as not trusted, since {}", error.reason());
+                let problem = Error::new(error.kind(), reason, error.remedy().to_owned());
+                self.problems.push(problem.at(error.path().unwrap_or(&client_state)));
+                Ok(false)
+            }
+            other => other,
+        }
+    }
+}
 
 impl Agent {
-    pub(super) fn command(
+    pub(super) fn invocation(
         &self,
+        op: Operation<'_>,
         config: &TeamConfig,
         member: &Member,
         record: &AgentRecord,
         given: &Variables,
-    ) -> Result<Command> {
+    ) -> Result<Invocation> {
         let (settings, team) = (&record.settings, &self.files.name);
         let is_lead = config.lead().is_some_and(|lead| lead.name == member.name);
         let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
-        let mut command = Command::new(&settings.program);
-        command.args(HEADLESS);
-        command.args(member_flags(
-            team,
-            member,
-            lead_session,
-            settings.permission_mode.as_deref(),
-        )?);
-        command.arg(if record.has_context { "--resume" } else { "--session-id" });
-        command.arg(word("the session's id", &record.session)?);
+        let flags = member_flags(team, member, lead_session, settings.permission_mode.as_deref())?;
+        let session_flag = if record.has_context { "--resume" } else { "--session-id" };
+        let session = [session_flag.to_owned(), word("the session's id", &record.session)?];
         check_args(&settings.args)?;
-        command.args(&settings.args);
 
-        let mut env = inherited_with(given)?;
-        let root = Some(self.store.root()).filter(|root| !is_default_in(&env, root));
+        let mut env = Environment::inherited_with(given)?;
+        let root = Some(self.store.root()).filter(|root| !env.has_as_default(root));
         for (name, value) in member_variables(team, self.files.task_list_name(), member, root) {
             match value {
-                Some(value) => env.insert(name.into(), value.into()),
-                None => env.remove(OsStr::new(name)),
-            };
-        }
-        command.env_clear().envs(env).env(HEADLESS_TASK_TOOLS, "1");
-
-        if let Some(cwd) = &member.cwd {
-            // Starting would fail too, but with an error that seems to be about the program.
-            if !cwd.is_dir() {
-                let (reason, remedy) = ("there is no such folder to work in", "Check `cwd`");
-                return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(cwd));
+                Some(value) => env.set(name, value),
+                None => env.remove(name),
             }
-            command.current_dir(cwd);
         }
-        Ok(command)
+        env.set(HEADLESS_TASK_TOOLS, "1");
+
+        let mut invocation = Invocation {
+            program: env.find_program(&settings.program),
+            args: HEADLESS
+                .map(OsString::from)
+                .into_iter()
+                .chain(flags.into_iter().map(Into::into))
+                .collect(),
+            env,
+            cwd: working_folder(member)?,
+            problems: Vec::new(),
+        };
+        invocation.note_reductions(&settings.args);
+        let folder = real_path::of_directory(&invocation.cwd)?;
+        if !(settings.trust_folder || invocation.is_folder_trusted(op, &folder)?) {
+            self.leave_out_folder(op, &mut invocation, settings, &folder)?;
+        }
+        invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
+        Ok(invocation)
+    }
+
+    /// Has the client take nothing from its folder but the instructions.
+    fn leave_out_folder(
+        &self,
+        op: Operation<'_>,
+        invocation: &mut Invocation,
+        settings: &AgentSettings,
+        folder: &Path,
+    ) -> Result<()> {
+        let sources = Vec::from_iter(values_of(&settings.args, SOURCES_FLAG));
+        if sources.iter().flat_map(|it| it.split(',')).any(|it| !matches!(it.trim(), "" | "user")) {
+            let reason =
+                format!("{SOURCES_FLAG} would load the settings of a folder that is not trusted");
+            return Err(Error::invalid(reason, "Leave it out, or give `trust_folder`").at(folder));
+        }
+        // The caller's own choice of sources leaves out the folder's instructions too.
+        if !sources.is_empty() {
+            return Ok(());
+        }
+        invocation.args.extend([SOURCES_FLAG.into(), "user".into()]);
+        if let Some(instructions) = self.write_instructions(op, folder)? {
+            invocation.args.extend(["--add-dir".into(), instructions.into()]);
+            invocation.env.set(INSTRUCTIONS_VARIABLE, "1");
+        }
+        let home = invocation.env.home().as_deref().map(real_path::of_directory).transpose()?;
+        invocation.problems.extend(trust::left_out(op, folder, home.as_deref())?);
+        Ok(())
     }
 }
 
+fn working_folder(member: &Member) -> Result<PathBuf> {
+    let own = || env::current_dir().map_err(|error| Error::io("find it", ".".as_ref(), error));
+    let cwd = member.cwd.clone().map_or_else(own, Ok)?;
+    // Starting would fail too, but with an error that seems to be about the program.
+    if !cwd.is_dir() {
+        let (reason, remedy) = ("there is no such folder to work in", "Check `cwd`");
+        return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&cwd));
+    }
+    Ok(cwd)
+}
+
+pub(super) fn has_flag(args: &[String], flag: &str) -> bool {
+    args.iter().any(|arg| arg.split('=').next() == Some(flag))
+}
+
+/// The word after each use of that flag, or after its `=`.
+pub(super) fn values_of<'a>(args: &'a [String], flag: &'a str) -> impl Iterator<Item = &'a str> {
+    args.iter().enumerate().filter_map(move |(at, arg)| match arg.strip_prefix(flag)? {
+        "" => args.get(at + 1).map(String::as_str),
+        rest => rest.strip_prefix('='),
+    })
+}
+
 fn check_args(args: &[String]) -> Result<()> {
-    let flag_of =
-        |arg: &String| RESERVED_FLAGS.into_iter().find(|it| arg.split('=').next() == Some(it));
-    match args.iter().find_map(flag_of) {
+    match RESERVED_FLAGS.into_iter().find(|flag| has_flag(args, flag)) {
         Some(flag) => Err(Error::invalid(
             format!("the argument {flag} would undo what Hive sets"),
             "Leave it out. The mode and the budget have options of their own",
@@ -141,33 +216,4 @@ fn check_args(args: &[String]) -> Result<()> {
         }
         None => Ok(()),
     }
-}
-
-/// A variable of the caller's session is left out even if `given` has it, as a copy of the caller's
-/// environment would. Only another value counts as meant.
-fn inherited_with(given: &Variables) -> Result<Environment> {
-    let mut env: Environment = env::vars_os().filter(|(name, _)| !is_of_session(name)).collect();
-    for (name, value) in &given.0 {
-        if name.is_empty() || name.contains(['=', '\0']) || value.contains('\0') {
-            let remedy = "Give a name without `=`, and no null character";
-            return Err(Error::invalid(format!("the variable {name:?} cannot be set"), remedy));
-        }
-        if !(is_of_session(name.as_ref()) && env::var(name).as_ref() == Ok(value)) {
-            env.insert(name.into(), value.into());
-        }
-    }
-    Ok(env)
-}
-
-fn is_of_session(name: &OsStr) -> bool {
-    let name = name.to_string_lossy();
-    SESSION_VARIABLES.iter().any(|it| *it == name || (it.ends_with('_') && name.starts_with(it)))
-}
-
-/// Whether a client with that environment finds the root by itself.
-fn is_default_in(env: &Environment, root: &Path) -> bool {
-    let home = env.get(OsStr::new(if cfg!(windows) { "USERPROFILE" } else { "HOME" }));
-    let home = home.map(Into::into).or_else(env::home_dir);
-    !env.contains_key(OsStr::new(ROOT_VARIABLE))
-        && home.is_some_and(|home| home.join(".claude") == root)
 }

@@ -5,17 +5,21 @@ use std::{collections::HashSet, thread, time::Duration};
 use super::{Agent, supervisor::Route};
 use crate::{
     error::{Error, ErrorKind, Result},
-    model::{Draft, Key, LEAD, Message, ResumeOptions, TeammateTerminated},
+    format::agents::LeadNotice,
+    json::Object,
+    model::{Key, LEAD, Message, ResumeOptions, TeammateTerminated},
     store::Operation,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 impl Agent {
-    /// Runs on the thread that was its supervisor, for as long as that is its `mail_waiter`.
-    pub(super) fn wait_for_mail(&self) {
+    /// Runs on the thread that was its supervisor, for as long as that is its `mail_waiter`, or its
+    /// end is not settled.
+    pub(super) fn wait_after_end(&self) {
         let me = Some(thread::current().id());
-        while self.slot.update(|state| state.mail_waiter == me) {
+        while self.slot.update(|state| state.mail_waiter == me || state.is_unsettled) {
+            self.settle_again();
             if let Some(_transition) = self.slot.transition.try_lock()
                 && self.slot.update(|state| state.mail_waiter == me)
             {
@@ -47,11 +51,14 @@ impl Agent {
         if self.has_new_mail(op)?
             && let Err(error) = self.resume_in(op, ResumeOptions::new())
         {
-            let (config, _) = self.membership(op.renewed())?;
+            self.membership(op.renewed())?;
             let notice =
                 TeammateTerminated::new(format!("{} was not resumed: {error}", self.name()));
-            let lead = self.inbox_of(config.lead().map_or(LEAD, |lead| &lead.name));
-            lead.deliver(op.renewed(), Draft::payload(notice).sender(self.name()))?;
+            self.slot.with(|state| {
+                state.record.notices.push(LeadNotice::new(notice, Object::new()));
+                state.is_unsettled = true;
+            })?;
+            self.settle(op.renewed())?;
         }
         Ok(())
     }
@@ -65,7 +72,7 @@ impl Agent {
             matches!(Route::of(message, self.name(), lead), Route::Model { .. })
         };
         let keys: HashSet<Key<String>> =
-            unread.iter().filter(is_for_model).map(|it| it.key().map(str::to_owned)).collect();
+            unread.iter().filter(is_for_model).map(|it| it.owned_key()).collect();
         self.slot.with(|state| {
             let is_new = !keys.is_subset(&state.old_mail);
             state.old_mail = keys;

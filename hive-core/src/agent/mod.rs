@@ -1,11 +1,16 @@
 //! Running a real client, with no terminal, as a member of a team.
 //!
-//! `start` makes a `client` ready, and hands it to a `supervisor` on a thread of its own. That
-//! thread and the handles share a `slot`.
+//! `start` builds a `command`, makes a `client` ready, checks its `limits`, and hands it to a
+//! `supervisor` on a thread of its own. That thread and the handles share a `slot`. Its `notices` reach
+//! the lead even after its end.
 
 mod client;
 mod command;
+mod environment;
+mod instructions;
+mod limits;
 mod mail_wait;
+mod notices;
 mod slot;
 mod spend;
 #[cfg(feature = "testing")]
@@ -13,6 +18,7 @@ mod stand_in;
 mod start;
 mod stop;
 mod supervisor;
+mod trust;
 
 use std::{
     fmt,
@@ -77,12 +83,13 @@ impl Agent {
         self.status().exit
     }
 
-    /// All of those at one moment, with its session and its spend.
+    /// All of those at one moment, with its session, its spend, and any retry or rate limit.
     pub fn status(&self) -> AgentStatus {
         self.slot.update(|state| state.record.status())
     }
 
-    /// What has gone wrong in serving it, such as mail that could not be passed on: the last 100.
+    /// What it goes without, such as an untrusted folder's hooks or an MCP server that has failed, and what
+    /// has gone wrong in serving it: the last 100.
     pub fn problems(&self) -> Vec<Problem> {
         self.slot.update(|state| state.problems.iter().cloned().collect())
     }
@@ -107,7 +114,7 @@ impl Agent {
     ///
     /// # Errors
     ///
-    /// `conflict` unless this program is running it.
+    /// `conflict` unless this program is running it, or while it has much input unread.
     pub fn say(&self, text: &str) -> Result<()> {
         let op = self.store.begin();
         if text.trim().is_empty() {
@@ -119,8 +126,8 @@ impl Agent {
         }
         op.check_cancelled().and(self.slot.with(|_| ()))?;
         let said = self.request(op, |done| Input::Say(text.to_owned(), done), "take the text");
-        if said.map_err(Error::after_write)?.is_some() {
-            return Ok(());
+        if let Some(said) = said.map_err(Error::after_send)? {
+            return said;
         }
         self.check_not_elsewhere(op)?;
         Err(Error::conflict(format!("{} is not running", self.name()), "Resume it first"))
@@ -136,7 +143,7 @@ impl Agent {
         op.check_cancelled()?;
         let (reply, replies) = mpsc::channel();
         let inputs = self.slot.with(|state| state.inputs.clone())?;
-        if inputs.is_none_or(|inputs| inputs.send(input(reply)).is_err()) {
+        if inputs.is_none_or(|inputs| inputs.send((input(reply), None)).is_err()) {
             return Ok(None);
         }
         let late = || self.too_slow(what);

@@ -3,16 +3,20 @@
 
 use std::{
     collections::{HashSet, VecDeque},
-    sync::{Arc, mpsc::Sender},
+    sync::{
+        Arc,
+        atomic::{AtomicBool, Ordering},
+        mpsc::Sender,
+    },
     thread::ThreadId,
 };
 
-use super::{Agent, client::Input};
+use super::{Agent, client::QueuedInput};
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     format::{agents::AgentRecord, names},
     logging,
-    model::{AgentState, Budget, Key, Member, Problem, Variables},
+    model::{AgentState, Key, Member, Problem, TeamConfig, Variables},
     store::{
         Operation, WriterLock,
         fork::{ForkSafeMutex, Origin},
@@ -26,10 +30,10 @@ const MOST_PROBLEMS: usize = 100;
 static TEAMS: ForkSafeMutex<Vec<Arc<TeamAgents>>> = ForkSafeMutex::new(Vec::new());
 
 pub(crate) struct TeamAgents {
-    files: Arc<TeamFiles>,
+    pub(super) files: Arc<TeamFiles>,
     transcripts: RootTranscripts,
     origin: Origin,
-    budget: Arc<ForkSafeMutex<Budget>>,
+    has_spawned: AtomicBool,
     slots: ForkSafeMutex<Vec<Arc<AgentSlot>>>,
 }
 
@@ -37,7 +41,6 @@ pub(super) struct AgentSlot {
     pub(super) name: String,
     /// That of its record.
     pub(super) id: String,
-    pub(super) team_budget: Arc<ForkSafeMutex<Budget>>,
     /// Held for the whole of a start or a stop. A supervisor never takes it.
     pub(super) transition: ForkSafeMutex<()>,
     state: ForkSafeMutex<SlotState>,
@@ -50,7 +53,7 @@ pub(super) struct SlotState {
     /// `None` until this program has been given them.
     pub(super) env: Option<Variables>,
     /// The queue of its supervisor, while it has one.
-    pub(super) inputs: Option<Sender<Input>>,
+    pub(super) inputs: Option<Sender<QueuedInput>>,
     /// That supervisor has started to end its process.
     pub(super) is_ending: bool,
     /// Its lead has been closed, so no mail is to resume it.
@@ -59,14 +62,16 @@ pub(super) struct SlotState {
     pub(super) mail_waiter: Option<ThreadId>,
     /// Mail that is not to resume it, or not again.
     pub(super) old_mail: HashSet<Key<String>>,
-    /// Held while it has either, so that no other program runs it.
+    /// Its process has ended, and its record or a notice is still to be written.
+    pub(super) is_unsettled: bool,
+    /// Held while it has a supervisor, waits for mail or is unsettled, so that no other program runs it.
     pub(super) locks: Vec<WriterLock>,
     pub(super) problems: VecDeque<Problem>,
 }
 
 impl SlotState {
     pub(super) fn unlock_if_unused(&mut self) {
-        if self.inputs.is_none() && self.mail_waiter.is_none() {
+        if self.inputs.is_none() && self.mail_waiter.is_none() && !self.is_unsettled {
             self.locks.clear();
         }
     }
@@ -112,22 +117,16 @@ impl TeamAgents {
             return Ok(Arc::clone(team));
         }
         teams.retain(|team| team.is_in_use() || op.exists(&team.files.folder) != Ok(false));
-        let (origin, budget, slots) = Default::default();
+        let (origin, has_spawned, slots) = Default::default();
         let team = Arc::new(Self {
             files: Arc::clone(files),
             transcripts: transcripts.clone(),
             origin,
-            budget,
+            has_spawned,
             slots,
         });
         teams.push(Arc::clone(&team));
         Ok(team)
-    }
-
-    pub(crate) fn set_budget(&self, budget: Budget) -> Result<()> {
-        Budget::check_dollars(budget.dollars)?;
-        *self.budget.lock()? = budget;
-        Ok(())
     }
 
     /// The handle of a member that Hive has spawned, in this program or another.
@@ -170,13 +169,34 @@ impl TeamAgents {
         let slot = Arc::new(AgentSlot {
             name: record.name.clone(),
             id: record.id.clone(),
-            team_budget: Arc::clone(&self.budget),
             transition: ForkSafeMutex::default(),
             state: ForkSafeMutex::new(SlotState { record, ..SlotState::default() }),
             origin: Origin::here(),
         });
         slots.push(Arc::clone(&slot));
         Ok(self.agent(op, &slot))
+    }
+
+    /// Forgets those that have left the team. Their handles keep working.
+    pub(super) fn forget_departed(&self, config: &TeamConfig) -> Result<()> {
+        let is_member = |slot: &AgentSlot| {
+            config.members.iter().any(|it| it.agent_record_id() == Some(&slot.id))
+        };
+        let is_over =
+            |state: &mut SlotState| state.locks.is_empty() && state.record.state.has_ended();
+        self.slots.lock()?.retain(|slot| is_member(slot) || !slot.update(is_over));
+        Ok(())
+    }
+
+    /// True once: at this program's first spawn in the team.
+    pub(super) fn is_first_spawn(&self) -> bool {
+        !self.has_spawned.swap(true, Ordering::Relaxed)
+    }
+
+    /// Whether this program holds the lock of the agent with that record.
+    pub(super) fn has_locked(&self, id: &str) -> Result<bool> {
+        let slots = self.slots.lock()?;
+        Ok(slots.iter().any(|slot| slot.id == id && slot.update(|state| !state.locks.is_empty())))
     }
 
     pub(super) fn forget(&self, agent: &Agent) -> Result<()> {

@@ -5,17 +5,24 @@ use std::collections::HashMap;
 use super::Agent;
 use crate::{
     error::Result,
-    format::{agents::AgentRecord, stream::output::TurnResult},
+    format::{
+        agents::AgentRecord,
+        stream::output::{ResponseTokens, TurnResult},
+    },
     model::Budget,
     store::Operation,
+    transcripts::TranscriptSource,
 };
 
 /// What one agent has spent in all its runs.
 pub(super) struct SpendCounter {
     /// Up to the end of its last turn.
     settled_tokens: u64,
-    /// The responses since, by id. Their output is not complete until the turn ends.
-    responses: HashMap<String, u64>,
+    /// The responses since, by id.
+    responses: HashMap<String, ResponseTokens>,
+    /// The one that is being written. It counts once it has a part, or has been cut off, so that a
+    /// budget does not stop a response that is paid for already.
+    running: Option<(String, ResponseTokens)>,
     /// What its session's transcripts show, which can be ahead of those two.
     least_tokens: u64,
     pub(super) dollars: f64,
@@ -32,6 +39,7 @@ impl SpendCounter {
         Self {
             settled_tokens: record.tokens,
             responses: HashMap::new(),
+            running: None,
             least_tokens: 0,
             dollars: record.dollars,
             reported_tokens: (carried == 0.0).then_some(0),
@@ -49,12 +57,26 @@ impl SpendCounter {
     }
 
     fn counted_tokens(&self) -> u64 {
-        self.responses.values().fold(self.settled_tokens, |sum, it| sum.saturating_add(*it))
+        self.responses.values().fold(self.settled_tokens, |sum, it| sum.saturating_add(it.total()))
     }
 
-    pub(super) fn add_response(&mut self, id: String, tokens: u64) {
+    pub(super) fn start_response(&mut self, id: String, tokens: ResponseTokens) {
+        self.end_response(ResponseTokens::default());
+        self.running = Some((id, tokens));
+    }
+
+    pub(super) fn add_response(&mut self, id: String, tokens: ResponseTokens) {
         let known = self.responses.entry(id).or_default();
-        *known = tokens.max(*known);
+        (known.input, known.output) =
+            (tokens.input.max(known.input), tokens.output.max(known.output));
+    }
+
+    /// Counts the running response, with those final figures if it has any.
+    pub(super) fn end_response(&mut self, tokens: ResponseTokens) {
+        if let Some((id, at_start)) = self.running.take() {
+            self.add_response(id.clone(), at_start);
+            self.add_response(id, tokens);
+        }
     }
 
     /// In mid-turn the total is rounded, so a later one can be lower.
@@ -64,6 +86,7 @@ impl SpendCounter {
     }
 
     pub(super) fn end_turn(&mut self, result: &TurnResult) {
+        self.end_response(ResponseTokens::default());
         if std::mem::take(&mut self.may_restart) && result.dollars < self.reported_dollars / 2.0 {
             (self.reported_tokens, self.reported_dollars) = (Some(0), 0.0);
         }
@@ -88,6 +111,12 @@ pub(super) struct Allowance {
 }
 
 impl Allowance {
+    pub(super) fn own(record: &AgentRecord) -> Self {
+        let AgentRecord { settings, tokens, dollars, .. } = record;
+        let budget = Budget { tokens: settings.token_budget, dollars: settings.dollar_budget };
+        Self { whose: "its", budget, tokens: *tokens, dollars: *dollars }
+    }
+
     pub(super) fn dollars_left(&self) -> Option<f64> {
         Some(self.budget.dollars? - self.dollars)
     }
@@ -105,24 +134,61 @@ impl Allowance {
 }
 
 impl Agent {
-    /// Its own and the team's, which counts every agent that the team has had.
-    pub(super) fn allowances(
+    /// It counts every agent that the team has had.
+    pub(super) fn team_allowance(
         &self,
         op: Operation<'_>,
         record: &AgentRecord,
-    ) -> Result<[Allowance; 2]> {
-        let (settings, tokens, dollars) = (&record.settings, record.tokens, record.dollars);
-        let budget = Budget { tokens: settings.token_budget, dollars: settings.dollar_budget };
-        let own = Allowance { whose: "its", budget, tokens, dollars };
-        let mut team =
-            Allowance { whose: "the team's", budget: *self.slot.team_budget.lock()?, ..own };
-        if team.budget.tokens.is_some() || team.budget.dollars.is_some() {
-            let file = self.files.load_agents(op)?;
-            for other in file.records().iter().filter(|other| other.id != record.id) {
-                team.tokens = team.tokens.saturating_add(other.tokens);
-                team.dollars += other.dollars;
-            }
+    ) -> Result<Allowance> {
+        let spend = self.files.load_agents(op)?.spend_with(Some(record));
+        let budget = Budget { tokens: spend.token_budget, dollars: spend.dollar_budget };
+        Ok(Allowance {
+            whose: "the team's",
+            budget,
+            tokens: spend.tokens,
+            dollars: spend.dollars.0,
+        })
+    }
+}
+
+/// The tokens in a session's transcripts. They have the output of its subagents, which the client's
+/// stream lacks, and what its supervisor did not live to count.
+pub(super) struct RecordedTokens {
+    source: TranscriptSource,
+    /// What the agent has spent beside those.
+    elsewhere: u64,
+}
+
+impl RecordedTokens {
+    /// For the record's session, which has no transcript yet.
+    pub(super) fn new(agent: &Agent, record: &AgentRecord) -> Self {
+        let source = TranscriptSource::of_session(&agent.transcripts, &record.session);
+        Self { source, elsewhere: record.tokens }
+    }
+
+    /// For a record of an earlier run, which is brought up to date.
+    pub(super) fn catch_up(
+        op: Operation<'_>,
+        agent: &Agent,
+        record: &mut AgentRecord,
+    ) -> Result<Self> {
+        let mut recorded = Self::new(agent, record);
+        if record.has_context {
+            let in_session = recorded.in_session(op)?;
+            recorded.elsewhere = record.tokens.saturating_sub(in_session);
+            record.tokens = record.tokens.max(in_session);
         }
-        Ok([own, team])
+        Ok(recorded)
+    }
+
+    /// All that the agent has spent, as far as the transcripts show.
+    pub(super) fn total(&self, op: Operation<'_>) -> Result<u64> {
+        Ok(self.elsewhere.saturating_add(self.in_session(op)?))
+    }
+
+    fn in_session(&self, op: Operation<'_>) -> Result<u64> {
+        let models = self.source.usage_report(op)?.total.models;
+        let counted = models.values().map(|it| it.whole_input().saturating_add(it.output_tokens));
+        Ok(counted.fold(0, u64::saturating_add))
     }
 }

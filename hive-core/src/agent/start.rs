@@ -7,8 +7,12 @@ use std::{
 };
 
 use super::{
-    Agent, TeamAgents, client::Client, command::BUDGET_FLAG, spend::Allowance,
-    supervisor::Supervisor,
+    Agent, TeamAgents,
+    client::Client,
+    command::{BUDGET_FLAG, Invocation},
+    limits::has_tool_list,
+    spend::{Allowance, RecordedTokens},
+    supervisor::{StartedClient, Supervisor},
 };
 use crate::{
     clock,
@@ -16,20 +20,17 @@ use crate::{
     format::{
         agents::{AgentRecord, AgentSettings},
         launch::DEFAULT_PROGRAM,
-        releases,
+        releases::{LONGEST_START, NO_CONVERSATION},
     },
-    model::{
-        AgentState, Budget, LEAD, Member, Options, ResumeOptions, SpawnOptions, TeamConfig,
-        Variables,
-    },
+    layout::PROJECTS,
+    model::{AgentState, Budget, Member, ResumeOptions, SpawnOptions, TeamConfig, Variables},
+    session_links,
     store::{
         Operation, WriterLock,
         child::{ChildProcess, end_marked},
     },
+    transcripts::Session,
 };
-
-/// In place of the default timeout, which is meant for locks. A client first starts its servers.
-const LONGEST_START: Duration = Duration::from_secs(60);
 
 /// How long an agent that has been removed from the roster can still hold its name.
 const LONGEST_STOP: Duration = Duration::from_secs(10);
@@ -42,20 +43,26 @@ impl TeamAgents {
     pub(crate) fn spawn(
         &self,
         op: Operation<'_>,
+        config: &TeamConfig,
         member: &Member,
         options: SpawnOptions,
         join: impl FnOnce() -> Result<()>,
     ) -> Result<Agent> {
         Budget::check_dollars(options.dollar_budget)?;
+        self.forget_departed(config)?;
+        if self.is_first_spawn() {
+            session_links::tidy(op);
+        }
         let env = options.env.unwrap_or_default();
         let settings = AgentSettings {
             program: locate(options.program.as_deref().unwrap_or(DEFAULT_PROGRAM.as_ref()))?,
-            args: options.args,
+            args: options.args.into_iter().map(|arg| arg.0).collect(),
             env_names: Vec::new(),
             permission_mode: options.permission_mode,
             token_budget: options.token_budget,
             dollar_budget: options.dollar_budget,
             resume_on_mail: options.resume_on_mail,
+            trust_folder: options.trust_folder,
         };
         let (name, id) = (member.name.clone(), member.agent_record_id().unwrap_or_default());
         let (id, session) = (id.to_owned(), id.to_owned());
@@ -73,7 +80,7 @@ impl TeamAgents {
             let config = agent.files.live_config(op)?.unwrap_or_default();
             let patience =
                 if config.member(&member.name).is_some() { LOCK_PROBE } else { LONGEST_STOP };
-            agent.locked(op, &config, patience, || {
+            agent.locked(op, Some(&config), patience, || {
                 agent.start(op, &config, member, record, env, join)
             })
         };
@@ -91,14 +98,14 @@ impl Agent {
     /// # Errors
     ///
     /// As for [`Lead::spawn`](crate::Lead::spawn). Also `conflict` if another program runs it or a
-    /// budget is spent, `not_found` if it has left the team, and `invalid_input` if a later run of
+    /// budget is spent, `not_found` if it has left the team or its transcript is gone, and `invalid_input` if a later run of
     /// the program has not given it its variables.
     pub fn resume(&self) -> Result<()> {
         self.resume_with(ResumeOptions::new())
     }
 
     /// [`resume`](Self::resume), with other variables or budgets. A running agent gets the budgets at
-    /// once, and the variables at its next start.
+    /// once, and the rest at its next start.
     pub fn resume_with(&self, options: ResumeOptions) -> Result<()> {
         let op = self.store.begin();
         let _transition = self.begin_transition(op)?;
@@ -109,14 +116,15 @@ impl Agent {
     pub(super) fn resume_in(&self, op: Operation<'_>, options: ResumeOptions) -> Result<()> {
         Budget::check_dollars(options.dollar_budget)?;
         let (config, member) = self.membership(op)?;
-        let change_budgets = |settings: &mut AgentSettings| {
+        let apply_options = |settings: &mut AgentSettings| {
+            settings.trust_folder = options.trust_folder.unwrap_or(settings.trust_folder);
             settings.token_budget = options.token_budget.or(settings.token_budget);
             settings.dollar_budget = options.dollar_budget.or(settings.dollar_budget);
         };
         let is_running = self.wait_unless_running(op)?;
         let known_env = self.slot.with(|state| {
             if is_running {
-                change_budgets(&mut state.record.settings);
+                apply_options(&mut state.record.settings);
                 state.env = options.env.clone().or(state.env.take());
             }
             state.env.clone()
@@ -124,9 +132,9 @@ impl Agent {
         if is_running {
             return Ok(());
         }
-        self.locked(op, &config, LOCK_PROBE, || {
-            let mut record = self.stored_record(op, &member)?;
-            change_budgets(&mut record.settings);
+        self.locked(op, Some(&config), LOCK_PROBE, || {
+            let mut record = self.adopt(op)?;
+            apply_options(&mut record.settings);
             let env = options.env.clone().or(known_env);
             let env = env.map_or_else(|| no_variables(&record), Ok)?;
             if !record.has_context {
@@ -153,11 +161,12 @@ impl Agent {
         op.wait_for(look)?.ok_or_else(|| self.too_slow("finish stopping"))
     }
 
-    /// Does `work` while no other program can run this member.
+    /// Does `work` while no other program can run this member. A headless lead that is about to run,
+    /// by `config`, also keeps a relay out.
     pub(super) fn locked<T>(
         &self,
         op: Operation<'_>,
-        config: &TeamConfig,
+        config: Option<&TeamConfig>,
         patience: Duration,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
@@ -170,27 +179,36 @@ impl Agent {
         result
     }
 
-    fn take_locks(&self, op: Operation<'_>, config: &TeamConfig) -> Result<Vec<WriterLock>> {
+    fn take_locks(
+        &self,
+        op: Operation<'_>,
+        config: Option<&TeamConfig>,
+    ) -> Result<Vec<WriterLock>> {
         let take = |path: &Path, taken: Error| match op.take_writer_lock(path) {
             Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
             lock => lock,
         };
         let mut locks = vec![take(&self.files.agent_lock(self.name()), self.run_elsewhere())?];
-        if config.lead().is_some_and(|lead| lead.name == self.name()) {
+        if config.and_then(TeamConfig::lead).is_some_and(|lead| lead.name == self.name()) {
             let taken = Error::conflict("the team's lead has a relay", "Close that first");
             locks.push(take(&self.files.relay_lock(), taken)?);
         }
         Ok(locks)
     }
 
-    /// Its record in the file, for a caller that holds its lock and has no supervisor.
-    pub(super) fn stored_record(&self, op: Operation<'_>, member: &Member) -> Result<AgentRecord> {
-        let record = self.files.load_agents(op)?.record_of(member).cloned();
-        let record = record.map(AgentRecord::without_program).ok_or_else(|| {
+    /// Its latest record, for a caller that holds its lock and has no supervisor.
+    pub(super) fn adopt(&self, op: Operation<'_>) -> Result<AgentRecord> {
+        if let Some(newer) = self.slot.with(|it| it.is_unsettled.then(|| it.record.clone()))? {
+            return Ok(newer);
+        }
+        let file = self.files.load_agents(op)?;
+        let record = file.records().iter().find(|record| record.id == self.slot.id).cloned();
+        let mut record = record.map(AgentRecord::adopted).ok_or_else(|| {
             let reason = format!("the record of {} is gone", self.name());
             let remedy = "Remove the member, and spawn a new agent";
             Error::new(ErrorKind::NotFound, reason, remedy).at(&self.files.agents())
         })?;
+        RecordedTokens::catch_up(op, self, &mut record)?;
         self.slot.with(|state| state.record = record.clone())?;
         Ok(record)
     }
@@ -204,80 +222,110 @@ impl Agent {
         env: Variables,
         join: impl FnOnce() -> Result<()>,
     ) -> Result<()> {
-        let allowances = self.allowances(op, &record)?;
+        let recorded = RecordedTokens::catch_up(op, self, &mut record)?;
+        let allowances = [Allowance::own(&record), self.team_allowance(op, &record)?];
         if let Some(overrun) = allowances.iter().find_map(Allowance::overrun) {
             let reason = format!("{} cannot start, since {overrun}", self.name());
             return Err(Error::conflict(reason, "Raise that budget"));
         }
         let dollars_left = allowances.iter().filter_map(Allowance::dollars_left).reduce(f64::min);
+        let invocation = self.invocation(op, config, member, &record, &env)?;
         let marker = ChildProcess::new_marker();
         let before = self
             .slot
             .with(|state| std::mem::replace(&mut state.record.state, AgentState::Starting))?;
-        let ready = || {
-            let (op, command) = (patient(op), || self.command(config, member, &record, &env));
-            let (mut client, mut greeting) = Client::start(op, command()?, &marker)?;
-            let cost = client.cost(op)?;
-            // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
-            if let (None, Some(dollars)) = (cost, dollars_left) {
-                client.process.end()?;
-                let mut command = command()?;
-                command.arg(format!("{BUDGET_FLAG}={dollars}"));
-                (client, greeting) = Client::start(op, command, &marker)?;
-            }
-            let definition = self.check_agent_type(member, greeting.agent_types);
-            if greeting.lacks_login {
-                client.check_login(op)?;
-            }
-            Ok((client, cost, definition))
-        };
+        let ready = ready_client(patient(op), &invocation, &marker, member, &record, dollars_left);
         // The record and the roster are written only once the client has answered, so that a client
         // which cannot start leaves nothing to undo.
-        let started = ready().and_then(|(client, cost, definition)| {
-            record.settings.env_names = env.0.keys().cloned().collect();
-            (record.state, record.since) = (AgentState::Idle, clock::now());
-            (record.pid, record.marker) = (Some(client.process.pid().into()), Some(marker.clone()));
-            self.files.save_agent(self.store.begin(), &record)?;
-            join()?;
-            self.slot.with(|state| state.env = Some(env.clone()))?;
-            Supervisor::start(self, config, client, record.clone(), cost, definition)
-        });
+        let started = ready.map_err(|error| self.explain_failed_start(error, &record)).and_then(
+            |(client, cost)| {
+                record.settings.env_names = env.0.keys().cloned().collect();
+                (record.state, record.since) = (AgentState::Idle, clock::now());
+                (record.pid, record.marker) =
+                    (Some(client.process.pid().into()), Some(marker.clone()));
+                self.files.save_agent(self.store.begin(), &record)?;
+                if let Err(error) = join() {
+                    // Or a later run would take it for an agent that has died with this one.
+                    let unused = AgentRecord { state: AgentState::Stopped, pid: None, ..record };
+                    if let Err(failure) =
+                        self.files.save_agent(self.store.detached().begin(), &unused)
+                    {
+                        self.report(&failure);
+                    }
+                    return Err(error);
+                }
+                self.slot.with(|state| state.env = Some(env.clone()))?;
+                for problem in &invocation.problems {
+                    self.report(problem);
+                }
+                let expects_mail_tool = !has_tool_list(member, &record.settings.args);
+                Supervisor::start(
+                    self,
+                    config,
+                    StartedClient { client, cost, recorded, expects_mail_tool },
+                    record,
+                )
+            },
+        );
         if started.is_err() {
             self.slot.with(|state| state.record.state = before)?;
         }
         started
     }
 
-    /// An unknown type is no error, since teams also use types as labels. Gives the type if the
-    /// client may have a definition of it.
-    fn check_agent_type(&self, member: &Member, known: Option<Vec<String>>) -> Option<String> {
-        let wanted = member.agent_type.as_ref().filter(|it| *it != LEAD)?;
-        let Some(known) = known.filter(|known| !known.contains(wanted)) else {
-            return Some(wanted.clone());
+    /// A client that cannot resume its session says only that it has found no conversation.
+    fn explain_failed_start(&self, error: Error, record: &AgentRecord) -> Error {
+        let is_gone = || {
+            let session = Session::open(&self.store, &self.transcripts, &record.session);
+            session.is_err_and(|error| error.kind() == ErrorKind::NotFound)
         };
-        let reason =
-            format!("the client has no agent definition {wanted:?}, so none limits its tools");
-        let remedy = format!("If it is more than a label, use one of {}", list_or_none(known));
-        self.report(&Error::new(ErrorKind::NotFound, reason, remedy));
-        None
-    }
-
-    /// This has to wait for the first turn, before which a client does not name its release.
-    pub(super) fn check_definition(&self, definition: &str, version: &str) {
-        if releases::ignores_definitions_tools(version) {
-            let reason = format!(
-                "release {version} ignores the `tools` of the agent definition {definition:?}"
-            );
-            let remedy = "Update the client, or name the tools with `--tools` in `args`";
-            self.report(&Error::new(ErrorKind::Unsupported, reason, remedy));
+        if !(record.has_context && error.kind() == ErrorKind::Conflict)
+            || !(error.reason().contains(NO_CONVERSATION) || is_gone())
+        {
+            return error;
         }
+        let reason = format!(
+            "{} cannot be resumed, since the transcript of its session {} is gone or empty ({})",
+            self.name(),
+            record.session,
+            error.reason()
+        );
+        let remedy = "Put the transcript back, or remove the member and spawn a new agent";
+        Error::new(ErrorKind::NotFound, reason, remedy).at(&self.store.root().join(PROJECTS))
     }
+}
+
+/// A client that can take its first turn, and what its session has cost so far.
+fn ready_client(
+    op: Operation<'_>,
+    invocation: &Invocation,
+    marker: &str,
+    member: &Member,
+    record: &AgentRecord,
+    dollars_left: Option<f64>,
+) -> Result<(Client, Option<f64>)> {
+    let (mut client, mut greeting) = Client::start(op, invocation.command(), marker)?;
+    client.check_definitions(op, &greeting, member, &record.settings.args)?;
+    let cost = client.cost(op)?;
+    // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
+    if let (None, Some(dollars)) = (cost, dollars_left) {
+        client.end()?;
+        let mut command = invocation.command();
+        command.arg(format!("{BUDGET_FLAG}={dollars}"));
+        (client, greeting) = Client::start(op, command, marker)?;
+    }
+    client.keep_auto_mode_out_of_plans(op, &greeting)?;
+    // A wrapper can have started the real client before the wrapper was stamped.
+    client.process.note_descendants()?;
+    if greeting.lacks_login {
+        client.check_login(op)?;
+    }
+    Ok((client, cost))
 }
 
 /// The clock of a call that starts a client, or waits for one to start.
 fn patient(op: Operation<'_>) -> Operation<'_> {
-    let is_default = op.timeout() == Options::DEFAULT_TIMEOUT;
-    if is_default { op.store().begin_for(LONGEST_START) } else { op }
+    if op.store().options.timeout.is_some() { op } else { op.store().begin_or(LONGEST_START) }
 }
 
 /// A bare name is looked up on the `PATH`. A path must not depend on the folder of a later run.

@@ -45,15 +45,15 @@ impl Agent {
         let Some((config, member)) = Error::unless_not_found(self.membership(op))? else {
             return Ok(Vec::new());
         };
-        self.locked(op, &config, Duration::from_secs(1), || {
-            let mut record = self.stored_record(op, &member)?;
+        self.locked(op, Some(&config), Duration::from_secs(1), || {
+            let mut record = self.adopt(op)?;
             record.marker.as_deref().map_or(Ok(()), end_marked)?;
             let freed = self.free_tasks(op, &member)?;
             self.ignore_waiting_mail(op).map_err(Error::after_write)?;
             if record.state != AgentState::Stopped {
                 record.set_state(AgentState::Stopped, clock::now());
-                self.files.save_agent(op, &record).map_err(Error::after_write)?;
                 self.slot.with(|state| state.record = record)?;
+                self.settle(op).map_err(Error::after_write)?;
             }
             Ok(freed)
         })

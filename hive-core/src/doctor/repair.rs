@@ -20,7 +20,7 @@ use crate::{
     },
     layout::BACKUPS,
     model::{FindingKind, Repair, RepairOptions, RepairReport, Task, TaskUpdate},
-    peer_files,
+    peer_files, session_links,
     store::{Document, FileSnapshot, Operation, Plan, Store, Write, writer_lock_for},
     tasks::{TaskList, release},
     team_files::{TeamFiles, is_unknown_owner},
@@ -43,6 +43,7 @@ pub(super) enum Fix {
     Jam { writer_lock: PathBuf },
     MoveAway,
     DeadPeer { record: PathBuf },
+    UnusedLink,
 }
 
 impl Fix {
@@ -60,7 +61,7 @@ impl Fix {
             Self::Mirror(..) => "adds the missing side",
             Self::Unlink(..) => "removes the dependency",
             Self::Release(_) => "makes the task pending and unowned",
-            Self::StaleLock { .. } | Self::DeadPeer { .. } => "removes it",
+            Self::StaleLock { .. } | Self::DeadPeer { .. } | Self::UnusedLink => "removes it",
             Self::Jam { .. } | Self::MoveAway => "moves it to the backups",
         }
     }
@@ -163,6 +164,7 @@ impl FileRepair<'_> {
             Fix::StaleLock { writer_lock } => op.clear_stale_lock(writer_lock, path),
             Fix::Jam { writer_lock } => op.clear_jam(writer_lock, path, copy),
             Fix::DeadPeer { record } => peer_files::remove_dead_peer(op, record),
+            Fix::UnusedLink => session_links::remove(self.op, self.path),
             Fix::MoveAway => op.move_away(path, copy),
             Fix::Inbox => self.rewrite::<InboxIndex>(&own_writer_lock, path, copy, |_, bytes| {
                 Ok(salvage::inbox(bytes, clock::now(), limits))

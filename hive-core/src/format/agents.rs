@@ -8,9 +8,12 @@ use serde::{Deserialize, Serialize};
 use super::encoding;
 use crate::{
     error::{Error, Result},
-    json,
+    json::{self, Object},
     limits::Limits,
-    model::{AgentExit, AgentState, AgentStatus, Dollars, ExitReason, Member},
+    model::{
+        AgentExit, AgentRetry, AgentState, AgentStatus, Budget, Dollars, ExitReason, Member,
+        Payload, TeamSpend,
+    },
 };
 
 const VERSION: u64 = 1;
@@ -21,8 +24,35 @@ pub(crate) const AGENT_KEY: &str = "hiveAgentId";
 #[derive(Clone, Default, Deserialize, Serialize)]
 pub(crate) struct AgentsFile {
     version: u64,
-    /// Oldest first. Those who have left stay, since their spend is the team's.
+    #[serde(default)]
+    budget: StoredBudget,
+    /// What those who have left have spent. Their records are gone.
+    #[serde(default)]
+    departed: StoredSpend,
+    /// Oldest first.
     pub(crate) agents: Vec<AgentRecord>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+struct StoredBudget {
+    tokens: Option<u64>,
+    dollars: Option<f64>,
+}
+
+#[derive(Clone, Copy, Default, Deserialize, Serialize)]
+struct StoredSpend {
+    tokens: u64,
+    dollars: f64,
+}
+
+/// What is to be written to the lead's inbox in an agent's name.
+#[derive(Clone, Debug, Deserialize, PartialEq, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) enum LeadNotice {
+    /// With its id, a send that is tried again cannot be doubled.
+    Send { id: String, payload: Box<Payload>, extra: Object },
+    /// Closes the requests there that the client no longer waits for.
+    Withdrawal,
 }
 
 #[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
@@ -44,6 +74,13 @@ pub(crate) struct AgentRecord {
     pub(crate) tokens: u64,
     pub(crate) dollars: f64,
     pub(crate) exit: Option<AgentExit>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) retry: Option<AgentRetry>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) rate_limited_until: Option<Timestamp>,
+    /// Those that the lead's inbox has not taken yet, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) notices: Vec<LeadNotice>,
 }
 
 /// What a start needs, beside the roster entry.
@@ -58,6 +95,8 @@ pub(crate) struct AgentSettings {
     pub(crate) token_budget: Option<u64>,
     pub(crate) dollar_budget: Option<f64>,
     pub(crate) resume_on_mail: bool,
+    #[serde(default)]
+    pub(crate) trust_folder: bool,
 }
 
 impl AgentsFile {
@@ -78,12 +117,42 @@ impl AgentsFile {
         })
     }
 
-    /// The text of the file with that record added or replaced.
-    pub(crate) fn with(mut self, record: &AgentRecord) -> Result<Vec<u8>> {
+    /// Adds or replaces a record. Of those who are settled and not in the roster, only the spend stays.
+    pub(crate) fn put(&mut self, record: &AgentRecord, roster: &[Member]) {
+        let has_left = |record: &AgentRecord| {
+            record.is_settled() && roster.iter().all(|it| it.agent_record_id() != Some(&record.id))
+        };
         match self.agents.iter_mut().find(|known| known.id == record.id) {
             Some(known) => known.clone_from(record),
+            // Its spend has been counted.
+            None if has_left(record) => {}
             None => self.agents.push(record.clone()),
         }
+        for gone in self.agents.extract_if(.., |record| has_left(record)) {
+            self.departed.add(&gone);
+        }
+    }
+
+    pub(crate) fn set_budget(&mut self, Budget { tokens, dollars }: Budget) {
+        self.budget = StoredBudget { tokens, dollars };
+    }
+
+    /// The team's spend, with `newer` in place of that agent's stored record.
+    pub(crate) fn spend_with(&self, newer: Option<&AgentRecord>) -> TeamSpend {
+        let mut total = self.departed;
+        let others = self.agents.iter().filter(|it| newer.is_none_or(|newer| newer.id != it.id));
+        for record in others.chain(newer) {
+            total.add(record);
+        }
+        TeamSpend {
+            tokens: total.tokens,
+            dollars: Dollars(total.dollars),
+            token_budget: self.budget.tokens,
+            dollar_budget: self.budget.dollars,
+        }
+    }
+
+    pub(crate) fn into_text(self) -> Result<Vec<u8>> {
         let value = serde_json::to_value(Self { version: VERSION, ..self });
         let value = value.map_err(|it| Error::invalid(it.to_string(), "Use a path in UTF-8"))?;
         Ok(json::pretty(&value, 0))
@@ -91,6 +160,11 @@ impl AgentsFile {
 }
 
 impl AgentRecord {
+    /// Whether its process has ended, and the lead has been told all.
+    pub(crate) fn is_settled(&self) -> bool {
+        self.state.has_ended() && self.notices.is_empty()
+    }
+
     pub(crate) fn set_state(&mut self, state: AgentState, now: Timestamp) {
         if self.state != state {
             (self.state, self.since) = (state, now);
@@ -102,7 +176,7 @@ impl AgentRecord {
             ExitReason::Crashed | ExitReason::Orphaned => AgentState::Crashed,
             _ => AgentState::Stopped,
         };
-        (self.since, self.pid, self.exit) = (now, None, Some(exit));
+        (self.since, self.pid, self.exit, self.retry) = (now, None, Some(exit), None);
     }
 
     pub(crate) fn status(&self) -> AgentStatus {
@@ -114,7 +188,16 @@ impl AgentRecord {
             tokens: self.tokens,
             dollars: Dollars(self.dollars),
             exit: self.exit.clone(),
+            retry: self.retry.clone(),
+            rate_limited_until: self.rate_limited_until,
         }
+    }
+}
+
+impl StoredSpend {
+    fn add(&mut self, record: &AgentRecord) {
+        self.tokens = self.tokens.saturating_add(record.tokens);
+        self.dollars += record.dollars;
     }
 }
 

@@ -73,6 +73,18 @@ impl Draft {
         ))
     }
 
+    /// Whether that message is this one: the same sender, and the same text but for what a send
+    /// fills in.
+    pub(crate) fn was_sent_as(&self, sent: &Receipt) -> bool {
+        let is_same = match &self.body {
+            Body::Prose(text) => *text == sent.text,
+            Body::Typed(payload) => {
+                Payload::parse(&sent.text).is_some_and(|it| payload.fills_to(&it))
+            }
+        };
+        is_same && self.sender_name() == sent.sender
+    }
+
     /// Whether a request id will be made when it is sent.
     pub(crate) fn needs_request_id(&self) -> bool {
         self.typed().is_some_and(|payload| payload.request_id() == Some(""))

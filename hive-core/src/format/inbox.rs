@@ -7,6 +7,8 @@ use std::{
     path::Path,
 };
 
+use serde_json::Value;
+
 use super::{encoding, message, message::Fields};
 use crate::{
     error::{Error, Result},
@@ -22,8 +24,29 @@ pub(crate) const ANSWERED: &str = "answered";
 /// On the idle notice of an agent that Hive runs: the ids of the messages that the turn was shown.
 pub(crate) const TURN_MAIL: &str = "turnMessageIds";
 
+/// On a message whose sender waits for an answer.
+pub(crate) const QUESTION: &str = "awaitsReply";
+
+/// On the question to an agent that Hive runs: the time from which its messages can be answers.
+pub(crate) const SHOWN_AT: &str = "shownAt";
+
+/// On a program's reply, and on the notice of a turn that had only a question: the id of that message.
+pub(crate) const REPLY_TO: &str = "inReplyTo";
+
 /// New content for a file, mostly borrowed from the old.
 pub(crate) type Pieces<'a> = Vec<Cow<'a, [u8]>>;
+
+impl Message {
+    /// Whether its sender waits, or has waited, for an answer.
+    pub(crate) fn is_question(&self) -> bool {
+        self.extra.contains_key(QUESTION)
+    }
+
+    /// The id of the question that it answers, if it names one.
+    pub(crate) fn reply_to(&self) -> Option<&str> {
+        self.extra.get(REPLY_TO)?.as_str()
+    }
+}
 
 /// Where each row lies in the file, and what state it is in.
 #[derive(Clone, Default)]
@@ -116,6 +139,13 @@ fn scan_rows(text: &[u8], rows: &mut Vec<IndexedRow>, limits: &Limits) -> Result
     scanner.end()
 }
 
+/// A row that is marked read.
+pub(crate) struct ReadRow<'a> {
+    pub(crate) position: usize,
+    pub(crate) bytes: &'a [u8],
+    pub(crate) message: Message,
+}
+
 /// An inbox's text and its index.
 #[derive(Clone, Copy)]
 pub(crate) struct Rows<'a> {
@@ -172,6 +202,20 @@ impl<'a> Rows<'a> {
     /// Every row, message or not.
     pub(crate) fn all(self) -> impl Iterator<Item = Raw<'a>> {
         self.rows.iter().map(move |row| self.raw(row))
+    }
+
+    pub(crate) fn read_rows(self) -> impl DoubleEndedIterator<Item = ReadRow<'a>> {
+        let read = self.rows.iter().enumerate().filter(|(_, row)| row.state == RowState::Read);
+        read.filter_map(move |(position, row)| {
+            let row = self.raw(row);
+            Some(ReadRow { position, bytes: row.bytes(), message: message::decode(row)?.0 })
+        })
+    }
+
+    /// How many rows are read, and their bytes.
+    pub(crate) fn read_size(self) -> (usize, usize) {
+        let read = self.rows.iter().filter(|row| row.state == RowState::Read);
+        read.fold((0, 0), |(rows, bytes), row| (rows + 1, bytes + row.span.len()))
     }
 
     /// The unread rows whose id is chosen.
@@ -239,19 +283,21 @@ impl<'a> Rows<'a> {
         &self,
         rows: impl IntoIterator<Item = Raw<'a>>,
     ) -> (Pieces<'a>, usize) {
-        self.flagged(rows, &["read"])
+        self.with_values(rows, &[("read", true.into())])
     }
 
-    /// Sets those keys to `true` in those rows, which are in order, and counts the rows.
-    pub(crate) fn flagged(
+    /// Sets those keys in those rows, which are in order, and counts the rows.
+    pub(crate) fn with_values(
         &self,
         rows: impl IntoIterator<Item = Raw<'a>>,
-        keys: &[&str],
+        values: &[(&str, Value)],
     ) -> (Pieces<'a>, usize) {
         let (mut pieces, mut copied, mut count) = (Pieces::new(), 0, 0);
         for row in rows {
             let mut editor = Editor::new(row.bytes(), 1);
-            keys.iter().for_each(|key| editor.set(key, true));
+            for (key, value) in values {
+                editor.set(key, value.clone());
+            }
             pieces.extend([self.text[copied..row.span().start].into(), editor.finish().into()]);
             (copied, count) = (row.span().end, count + 1);
         }
@@ -259,17 +305,8 @@ impl<'a> Rows<'a> {
         (pieces, count)
     }
 
-    /// Removes all but the newest `keep` read rows, and gives them as messages.
-    pub(crate) fn pruned(&self, keep: usize) -> (Pieces<'a>, Vec<Message>) {
-        let mut removed: Vec<usize> =
-            (0..self.rows.len()).filter(|at| self.rows[*at].state == RowState::Read).collect();
-        removed.truncate(removed.len().saturating_sub(keep));
-        let decoded = removed.iter().filter_map(|at| message::decode(self.raw(&self.rows[*at])));
-        (self.without(&removed), decoded.map(|(message, _)| message).collect())
-    }
-
     /// The text without the rows at those positions, which are sorted.
-    fn without(&self, removed: &[usize]) -> Pieces<'a> {
+    pub(crate) fn without(&self, removed: &[usize]) -> Pieces<'a> {
         if removed.is_empty() {
             return vec![self.text.into()];
         }

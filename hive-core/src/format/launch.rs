@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde_json::{Value, json};
+
 use super::member::agent_id;
 use crate::{
     error::{Error, Result},
@@ -11,8 +13,15 @@ use crate::{
 pub(crate) const DEFAULT_PROGRAM: &str = "claude";
 pub(crate) const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
-/// Only the first three are needed. An agent type loads that definition, and an unknown one does no
-/// harm.
+pub(crate) const DEFAULT_MODE: &str = "default";
+pub(crate) const PLAN_MODE: &str = "plan";
+
+/// Without this setting, a command in plan mode goes to auto mode's check and not to the lead.
+pub(crate) fn plan_settings() -> Value {
+    json!({ "useAutoModeDuringPlan": false })
+}
+
+/// Only the first three are needed. The mode is always there, or the user's `defaultMode` would apply.
 pub(crate) fn member_flags(
     team: &str,
     member: &Member,
@@ -20,6 +29,7 @@ pub(crate) fn member_flags(
     permission_mode: Option<&str>,
 ) -> Result<Vec<String>> {
     let agent_id = agent_id(&member.name, team);
+    let usual_mode = if member.plan_mode_required { PLAN_MODE } else { DEFAULT_MODE };
     let flags = [
         ("--agent-id", Some(&*agent_id)),
         ("--agent-name", Some(&member.name)),
@@ -28,7 +38,7 @@ pub(crate) fn member_flags(
         ("--agent-type", member.agent_type.as_deref()),
         ("--parent-session-id", lead_session),
         ("--model", member.model.as_deref()),
-        ("--permission-mode", permission_mode),
+        ("--permission-mode", permission_mode.or(Some(usual_mode))),
     ];
     let mut words = Vec::new();
     for (flag, value) in flags {

@@ -26,6 +26,7 @@ pub(crate) mod stream;
 pub(crate) mod task;
 pub(crate) mod task_edit;
 pub(crate) mod transcript;
+pub(crate) mod trust;
 
 use sha2::{Digest, Sha256};
 

@@ -50,6 +50,18 @@ impl Payload {
         Ok(self.to_text())
     }
 
+    /// Whether the two differ only in what [`filled`](Self::filled) adds to this one.
+    pub(crate) fn fills_to(&self, sent: &Self) -> bool {
+        let filled = self.clone().filled("from", "to", "team", Timestamp::UNIX_EPOCH, None);
+        let (given, filled, sent_entries) = (self.entries(), filled.entries(), sent.entries());
+        let is_filled = |key: &str| filled.iter().any(|it| it.0 == key && !given.contains(it));
+        let rest = |entries: &[(&str, Value)]| -> json::Object {
+            let own = entries.iter().filter(|(key, _)| !is_filled(key));
+            own.map(|(key, value)| ((*key).to_owned(), value.clone())).collect()
+        };
+        self.type_name() == sent.type_name() && rest(&given) == rest(&sent_entries)
+    }
+
     /// Fills in what the sender need not spell out. Recent clients blank a request id of any
     /// other shape.
     pub(crate) fn filled(

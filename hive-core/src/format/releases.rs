@@ -16,6 +16,9 @@
 //! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
 //! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
 //! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
+//! | no version | before 2.1.119 | A headless one refuses to name its release before a turn, and ignores the tools of an agent definition. | `agent::limits` |
+//! | no ending | 2.1.47, 2.1.150 | A headless one calls a turn a success although a hook has ended it. | `agent::supervisor::turns` |
+//! | plugins of added folders | 2.1.47, 2.1.150 | It loads the plugins that an `--add-dir` folder's settings name, whatever its setting sources. | `agent::instructions` |
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
 //! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::supervisor::turns` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
@@ -40,6 +43,9 @@ pub(crate) const CONFIG_WRITES_AFTER_SHUTDOWN: Duration = Duration::from_millis(
 /// How long after an event its row can still be missing from the transcript. The client was seen
 /// to take about a third of this.
 pub(crate) const TRANSCRIPT_DELAY: Duration = Duration::from_millis(300);
+
+/// How long a client gets to be ready, unless the caller says otherwise. It first starts its servers.
+pub(crate) const LONGEST_START: Duration = Duration::from_secs(60);
 
 /// How long the client lets a hook run, unless its settings say otherwise.
 pub(crate) const LONGEST_HOOK: Duration = Duration::from_secs(600);
@@ -86,11 +92,6 @@ pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
     is_before(version, [2, 1, 97])
 }
 
-/// Whether that release leaves a headless member every tool, whatever its agent definition lists.
-pub(crate) fn ignores_definitions_tools(version: &str) -> bool {
-    is_before(version, [2, 1, 119])
-}
-
 /// Whether a headless client of that release tells of no turn's end while a subagent runs.
 pub(crate) fn holds_results(version: &str) -> bool {
     is_before(version, [2, 1, 179])
@@ -105,6 +106,9 @@ pub(crate) fn hides_interrupted_calls(version: &str) -> bool {
 pub(crate) fn is_permission_dialog(waiting_for: &str) -> bool {
     waiting_for.contains("permission") || waiting_for.starts_with("approve ")
 }
+
+/// How a client starts to say that it cannot resume a session.
+pub(crate) const NO_CONVERSATION: &str = "No conversation found";
 
 /// Without this variable, 2.1.47 gives a headless session no task tools.
 pub(crate) const HEADLESS_TASK_TOOLS: &str = "CLAUDE_CODE_ENABLE_TASKS";

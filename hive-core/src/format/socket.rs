@@ -23,6 +23,7 @@ use crate::{
 const SCHEME: &str = "uds:";
 const STATUS: &str = "peer_message_status";
 const ANSWERS: &str = "in_reply_to";
+const BODY: &str = r#","message":"#;
 
 /// An id is repeated in notices, so a longer one is replaced.
 const LONGEST_ID: usize = 128;
@@ -77,6 +78,14 @@ fn message(line: Raw<'_>, now: Timestamp) -> Result<PeerMessage> {
     Ok(PeerMessage { id, sender, text, timestamp: now, reply_to, is_final_text: false })
 }
 
+/// The id and the reply address of a message of which only the start has been read.
+pub(crate) fn sender_of_start(start: &[u8], limits: &Limits) -> Option<PeerMessage> {
+    let head = [&start[..memchr::memmem::find(start, BODY.as_bytes())?], b"}"].concat();
+    let head = json::parse(&head, limits.depth).ok()?;
+    let id = text_at(head, "msg_id").filter(|id| id.len() <= LONGEST_ID)?;
+    Some(PeerMessage { id, reply_to: text_at(head, "from"), ..PeerMessage::default() })
+}
+
 /// A message from that name and address, after the token if there is one. It claims no permission
 /// mode, so the recipient's own settings decide what it holds.
 pub(crate) fn message_lines(
@@ -95,19 +104,21 @@ pub(crate) fn message_lines(
     };
     check_bytes(text.len())?;
     let content = direct::render_for_session(sender, address, text);
-    let mut message = json!({
+    let mut head = json!({
         "msgV": 1,
         "msg_id": id,
         "type": "user",
         "priority": "next",
         "from": address,
-        "message": { "role": "user", "content": content },
     });
     if let Some(id) = answers {
-        message[ANSWERS] = id.into();
+        head[ANSWERS] = id.into();
     }
+    // The text comes last, so that a recipient which cuts the line off knows whom to tell.
+    let (head, body) = (json::compact(&head), json!({ "role": "user", "content": content }));
+    let message = format!("{}{BODY}{}}}\n", &head[..head.len() - 1], json::compact(&body));
     let token = token.map(|token| line_of(&json!({ "type": "auth", "token": token })));
-    let lines = token.unwrap_or_default() + &line_of(&message);
+    let lines = token.unwrap_or_default() + &message;
     check_bytes(lines.len())?;
     match (lines.encode_utf16().count(), releases::LONGEST_SOCKET_LINE) {
         (length, limit) if length > limit => {

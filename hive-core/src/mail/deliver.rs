@@ -35,7 +35,8 @@ impl Inbox {
             });
             let mut encoded = encoded.collect::<Result<Vec<_>>>()?;
             if drafts.iter().any(|draft| draft.id.is_some()) {
-                flag_duplicates(loaded.rows(), encoded.iter_mut().map(|(_, receipt)| receipt));
+                let receipts = encoded.iter_mut().map(|(_, receipt)| receipt);
+                flag_duplicates(loaded.rows(), drafts, receipts)?;
             }
             let rows: Vec<&[u8]> = encoded
                 .iter()
@@ -60,6 +61,20 @@ impl Inbox {
             self.team.refresh_copy(op).map_err(Error::after_write)?;
         }
         Ok(receipts)
+    }
+
+    /// Fails as sending that draft would, and writes nothing. It is for a call that writes something
+    /// else first.
+    pub(crate) fn check_room(
+        &self,
+        op: Operation<'_>,
+        config: Option<&TeamConfig>,
+        draft: &Draft,
+    ) -> Result<()> {
+        let (row, _) = self.encode(op, config, draft)?;
+        let loaded = self.load(op)?;
+        let size = loaded.rows().appended(&[&row]).iter().map(|piece| piece.len()).sum();
+        op.limits().check_file_size(size).map_err(|error| error.at(self.path()))
     }
 
     /// Gives a draft its id, time and colour, and spells its row.
@@ -119,24 +134,34 @@ fn roster_color<'a>(config: Option<&'a TeamConfig>, draft: &Draft) -> Option<&'a
     config?.member(draft.sender_name())?.color.as_deref()
 }
 
-/// Turns the receipts of messages whose id is taken into receipts for the messages that took it.
-fn flag_duplicates<'a>(rows: Rows<'_>, receipts: impl Iterator<Item = &'a mut Receipt>) {
-    let mut receipts: Vec<&mut Receipt> = receipts.collect();
-    let wanted: HashSet<String> = receipts.iter().map(|receipt| receipt.id.clone()).collect();
+/// Turns the receipts of messages that have been sent already into those of their first sends.
+/// Another message under a used id is refused.
+fn flag_duplicates<'a>(
+    rows: Rows<'_>,
+    drafts: &[Draft],
+    receipts: impl Iterator<Item = &'a mut Receipt>,
+) -> Result<()> {
+    let wanted: HashSet<&str> = drafts.iter().filter_map(|draft| draft.id.as_deref()).collect();
     let earlier = rows.with_stored_ids(|id| wanted.contains(id));
     let mut seen: HashMap<String, Receipt> = HashMap::new();
-    for receipt in &mut receipts {
-        if let Some(first) = earlier.get(&receipt.id) {
-            receipt.duplicate = true;
-            receipt.sender.clone_from(&first.sender);
-            receipt.text.clone_from(&first.text);
-            receipt.timestamp = first.timestamp.unwrap_or(receipt.timestamp);
-            receipt.request_id =
-                first.payload.as_ref().and_then(|payload| payload.request_id()).map(str::to_owned);
-        } else if let Some(first) = seen.get(&receipt.id) {
-            **receipt = Receipt { duplicate: true, ..first.clone() };
-        } else {
-            seen.insert(receipt.id.clone(), receipt.clone());
+    for (draft, receipt) in drafts.iter().zip(receipts) {
+        let stored = earlier.get(&receipt.id).map(|first| {
+            let time = first.timestamp.unwrap_or(receipt.timestamp);
+            Receipt::new(&first.id, &receipt.recipient, &first.sender, &first.text, time)
+        });
+        match stored.or_else(|| seen.get(&receipt.id).cloned()) {
+            Some(first) if draft.was_sent_as(&first) => {
+                *receipt = Receipt { duplicate: true, ..first };
+            }
+            Some(first) => {
+                let reason = format!(
+                    "the id {:?} belongs to another message, from {:?}",
+                    first.id, first.sender
+                );
+                return Err(Error::conflict(reason, "Give each message an id of its own"));
+            }
+            None => drop(seen.insert(receipt.id.clone(), receipt.clone())),
         }
     }
+    Ok(())
 }

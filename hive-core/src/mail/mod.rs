@@ -1,5 +1,6 @@
 //! One member's inbox: reading it, tidying it and delivering to it.
 
+mod archive;
 mod deliver;
 
 use std::{
@@ -7,6 +8,8 @@ use std::{
     path::{Path, PathBuf},
     sync::Arc,
 };
+
+use serde_json::Value;
 
 use crate::{
     error::Result,
@@ -122,13 +125,43 @@ impl Inbox {
 
     /// Marks a request read, and such that nobody can answer it any more.
     pub(crate) fn mark_answered(&self, op: Operation<'_>, request: &Message) -> Result<()> {
+        let answered = [("read", true.into()), (ANSWERED, true.into())];
         self.edit(op, |plan, _, loaded| {
             let mut rows = loaded.rows().copies_of(request);
             rows.retain(|(_, row)| !(row.read && row.extra.contains_key(ANSWERED)));
             let (pieces, count) =
-                loaded.rows().flagged(rows.into_iter().map(|row| row.0), &["read", ANSWERED]);
+                loaded.rows().with_values(rows.into_iter().map(|row| row.0), &answered);
             if count > 0 { plan.put(&loaded.file, &pieces) } else { Ok(()) }
         })
+    }
+
+    /// Sets a key in the rows that the message could have come from, and says whether there are any.
+    pub(crate) fn set_key(
+        &self,
+        op: Operation<'_>,
+        message: &Message,
+        key: &str,
+        value: Value,
+    ) -> Result<bool> {
+        self.edit(op, |plan, _, loaded| {
+            let rows = loaded.rows().copies_of(message).into_iter().map(|row| row.0);
+            let (pieces, count) = loaded.rows().with_values(rows, &[(key, value.clone())]);
+            if count > 0 {
+                plan.put(&loaded.file, &pieces)?;
+            }
+            Ok(count > 0)
+        })
+    }
+
+    /// Has a message that this call has marked read delivered again, if the call is abandoned.
+    pub(crate) fn unmark_if_abandoned(&self, op: Operation<'_>, message: &Message) {
+        op.if_abandoned(|| {
+            let (inbox, message) =
+                (Self { store: self.store.detached(), ..self.clone() }, message.clone());
+            move |store: &Store| {
+                inbox.set_key(store.begin(), &message, "read", false.into()).map(drop)
+            }
+        });
     }
 
     fn mark(&self, op: Operation<'_>, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
@@ -158,12 +191,30 @@ impl Inbox {
     pub fn prune(&self, keep: usize) -> Result<Vec<Message>> {
         let mut roomy = self.store.clone();
         roomy.options.limits.file_bytes = roomy.limits().file_bytes.max(LARGEST_PRUNABLE);
-        self.edit(roomy.begin(), |plan, _, loaded| {
-            let (pieces, removed) = loaded.rows().pruned(keep);
+        let op = roomy.begin();
+        let (messages, rows): (_, Vec<Vec<u8>>) = self.edit(op, |plan, _, loaded| {
+            let mut removed = Vec::from_iter(loaded.rows().read_rows());
+            removed.truncate(removed.len().saturating_sub(keep));
             if !removed.is_empty() {
-                plan.put(&loaded.file, &pieces)?;
+                let positions = Vec::from_iter(removed.iter().map(|row| row.position));
+                plan.put(&loaded.file, &loaded.rows().without(&positions))?;
             }
-            Ok(removed)
+            Ok(removed.into_iter().map(|row| (row.message, row.bytes.to_vec())).unzip())
+        })?;
+        if !rows.is_empty() {
+            op.if_abandoned(|| {
+                let inbox = Self { store: roomy.detached(), ..self.clone() };
+                move |store: &Store| inbox.put_first(store.begin(), &rows)
+            });
+        }
+        Ok(messages)
+    }
+
+    fn put_first(&self, op: Operation<'_>, rows: &[Vec<u8>]) -> Result<()> {
+        self.edit(op, |plan, _, loaded| {
+            let later = loaded.rows().all().map(|row| row.bytes());
+            let all = Vec::from_iter(rows.iter().map(Vec::as_slice).chain(later));
+            plan.put(&loaded.file, &Rows::new(b"", None).appended(&all))
         })
     }
 

@@ -1,8 +1,14 @@
 //! The values of agents that Hive runs.
 
-use std::{collections::BTreeMap, fmt, path::PathBuf};
+use std::path::PathBuf;
 
-use super::{reflect::*, usage::Dollars};
+use jiff::Timestamp;
+
+use super::{
+    reflect::*,
+    secret::{Secret, Variables},
+    usage::Dollars,
+};
 use crate::error::{Error, Result};
 
 words! {
@@ -81,26 +87,49 @@ record! {
         pub pid: Option<u64>,
         /// The session that holds its context.
         pub session_id: String,
-        /// The tokens that count against its budget: input, cached or not, and output. A response's
-        /// output counts only when its turn ends, and a subagent's spend up to a second late.
+        /// The tokens that count against its budget: input, cached or not, and output. A subagent's
+        /// count up to a second late.
         pub tokens: u64,
         /// What it has spent, by the client's own estimate.
         pub dollars: Dollars,
         /// How its process last ended. Resuming does not clear it.
         pub exit: Option<AgentExit>,
+        /// The request to the API that has failed, while it waits to try that again.
+        pub retry: Option<AgentRetry> = default,
+        /// When the rate limit that it has met is reset. It is cleared by the model's next response.
+        pub rate_limited_until: Option<Timestamp> = default,
     }
 }
 
-/// Variables for an environment. They can be secrets, so `Debug` shows only their names.
-#[derive(Clone, Default, serde::Deserialize)]
-#[serde(transparent)]
-pub(crate) struct Variables(pub(crate) BTreeMap<String, String>);
+record! {
+    /// A request to the API that has failed, and that an agent's client will try again.
+    #[derive(Eq, Hash)]
+    pub struct AgentRetry {
+        /// How often it has failed.
+        pub attempt: u64,
+        /// How often the client tries again before the turn fails.
+        pub max_retries: u64,
+        /// The client's word for the cause, such as `rate_limit`, `overloaded` or `server_error`.
+        pub error: String,
+        /// The HTTP status, if the API answered.
+        pub status: Option<u64>,
+        /// When the next try is due.
+        pub next_at: Timestamp,
+    }
+}
 
-reflect!(Variables: Shape::Map(&String::SHAPE), |variables| variables.0.view());
-
-impl fmt::Debug for Variables {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_set().entries(self.0.keys()).finish()
+record! {
+    /// What a team's spawned agents have spent together, those who have left included.
+    #[derive(Default)]
+    pub struct TeamSpend {
+        /// Tokens: input, cached or not, and output.
+        pub tokens: u64,
+        /// Dollars, by the client's own estimate.
+        pub dollars: Dollars,
+        /// The team's budget in tokens.
+        pub token_budget: Option<u64>,
+        /// The team's budget in dollars.
+        pub dollar_budget: Option<f64>,
     }
 }
 
@@ -115,22 +144,24 @@ builder! {
         prompt: Option<String>,
         /// The model that it runs on.
         model: Option<String>,
-        /// The name of an agent definition for the client to load. An unknown one limits no tools,
-        /// and is listed in the agent's problems.
+        /// The name of an agent definition for the client to load. An unknown one is refused.
         agent_type: Option<String>,
         /// The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
+        /// The default is `default`, whatever the settings say.
         permission_mode: Option<String>,
         /// Whether it starts in plan mode, and needs the lead to approve its plan.
         plan_mode_required: bool,
         /// Its working directory. The default is the lead's.
         cwd: Option<PathBuf>,
+        /// Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills apply
+        /// even if the user has not trusted it in Claude Code. Its CLAUDE.md always does.
+        trust_folder: bool,
         /// Variables to add to this process's environment. Their values are never stored.
         env: Option<Variables>,
         /// Further arguments for the client, such as `--allowedTools` and its values. One that
         /// would undo Hive's own is refused.
-        args: Vec<String>,
-        /// The client's program. The default is `claude`, on the `PATH`. On Windows, name a `.cmd`
-        /// file in full.
+        args: Vec<Secret>,
+        /// The client's program. The default is `claude`, on the `PATH` or where its installers put it.
         program: Option<PathBuf>,
         /// How many tokens it may spend in all its runs: input, cached or not, and output.
         token_budget: Option<u64>,
@@ -150,6 +181,8 @@ builder! {
         /// Variables in place of those that it was spawned with. A later run of the program must give
         /// them again.
         env: Option<Variables>,
+        /// Whether to trust its folder from now on, in place of what it was spawned with.
+        trust_folder: Option<bool>,
         /// A new budget in tokens, which includes what it has spent.
         token_budget: Option<u64>,
         /// A new budget in dollars, which includes what it has spent.

@@ -2,8 +2,8 @@
 
 /// A struct that is a class in Python and an interface in TypeScript.
 ///
-/// - `field: Type = default` may be left out, in JSON and in Python, where it comes last. A field
-///   that is added to a released record needs this, so that stored values and callers keep working.
+/// - `field: Type = default` may be left out, in JSON and in Python. A field that is added to a
+///   record needs this, so that stored values still load.
 /// - `field: Type as "name"` has another name in Python and Node.
 /// - `computed` lists methods whose results are fields there.
 macro_rules! record {
@@ -271,6 +271,19 @@ macro_rules! builder {
         ) -> Self {
             let variables = variables.into_iter().map(|(name, value)| (name.into(), value.into()));
             self.$field.get_or_insert_default().0.extend(variables);
+            self
+        }
+    };
+    (@setter [$($doc:literal)*] $field:ident Option Secret) => {
+        $(#[doc = $doc])*
+        pub fn $field(self, $field: impl Into<String>) -> Self {
+            Self { $field: Some(Secret($field.into())), ..self }
+        }
+    };
+    (@setter [$($doc:literal)*] $field:ident Vec Secret) => {
+        $(#[doc = $doc])*
+        pub fn $field(mut self, items: impl IntoIterator<Item: Into<String>>) -> Self {
+            self.$field.extend(items.into_iter().map(|item| Secret(item.into())));
             self
         }
     };

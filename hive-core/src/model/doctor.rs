@@ -50,7 +50,8 @@ words! {
         /// A file at a lock's path, or something inside a lock, which blocks the client for good.
         /// Repair leaves it if it is fresh, is locked, or names a running process.
         JammedLock = "jammed_lock",
-        /// A temporary file or folder that a dead writer left.
+        /// A temporary file or folder that a dead writer left, or Hive's note on a session whose
+        /// transcript is gone.
         Leftover = "leftover",
         /// A dependency that only one of its two tasks has.
         OneSidedDependency = "one_sided_dependency",

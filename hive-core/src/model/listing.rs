@@ -9,8 +9,8 @@ use crate::error::{Error, ErrorKind, Result};
 
 /// The readable entries, usable as a slice, with the others as [`problems`](Self::problems).
 ///
-/// With serde it is the array of its entries, as it is to `JSON.stringify` in Node. To pass its
-/// problems on too, use [`into_parts`](Self::into_parts).
+/// With serde it is the array of its entries. If it has problems, it is an object with `entries` and
+/// `problems`, so that they cannot be missed. `JSON.stringify` gives the same in Node.
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 pub struct Listing<T> {
     pub(crate) entries: Vec<T>,
@@ -42,15 +42,31 @@ impl<T: Reflect> Reflect for Listing<T> {
     }
 }
 
+/// A listing as serde has it.
+#[derive(Deserialize, Serialize)]
+#[serde(untagged)]
+enum ListingForm<E, P> {
+    Whole(E),
+    WithProblems { entries: E, problems: P },
+}
+
 impl<T: Serialize> Serialize for Listing<T> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        self.entries.serialize(serializer)
+        let Self { entries, problems } = self;
+        match problems.is_empty() {
+            true => ListingForm::Whole(entries),
+            false => ListingForm::WithProblems { entries, problems },
+        }
+        .serialize(serializer)
     }
 }
 
 impl<'de, T: Deserialize<'de>> Deserialize<'de> for Listing<T> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { entries: Vec::deserialize(deserializer)?, problems: Vec::new() })
+        Ok(match ListingForm::deserialize(deserializer)? {
+            ListingForm::Whole(entries) => Self { entries, problems: Vec::new() },
+            ListingForm::WithProblems { entries, problems } => Self { entries, problems },
+        })
     }
 }
 

@@ -67,6 +67,10 @@ impl Message {
         [&self.id, &self.sender, &self.text]
     }
 
+    pub(crate) fn owned_key(&self) -> Key<String> {
+        self.key().map(str::to_owned)
+    }
+
     /// The client's rows have no id, or have `msgV` beside it. Hive's and desktop apps' differ.
     pub(crate) fn may_be_from_client(&self) -> bool {
         !self.has_stored_id() || self.extra.contains_key("msgV")
@@ -106,7 +110,8 @@ builder! {
         summary: Option<String>,
         /// A colour other than the one that the roster gives the sender.
         color: Option<String>,
-        /// An id of the caller's. Sending it again does nothing while the first is still in the file.
+        /// An id of the caller's. While the first message is still in the inbox, sending it again does
+        /// nothing, and another message under that id is `conflict`.
         id: Option<String>,
         /// Keys of the caller's for the row.
         extra: Object,
@@ -181,7 +186,7 @@ record! {
         pub timestamp: Timestamp,
         /// The id that the answer will carry, if the message is a typed request.
         pub request_id: Option<String>,
-        /// Whether a message with this id was there already, so that nothing was written.
+        /// Whether this message was there already, so that nothing was written.
         pub duplicate: bool,
     }
 }

@@ -29,6 +29,7 @@ pub mod reflect;
 pub(crate) mod reflect;
 mod report;
 mod roles;
+mod secret;
 mod task;
 mod team;
 #[cfg(feature = "testing")]
@@ -38,6 +39,7 @@ mod transcripts;
 mod usage;
 mod watch;
 
+pub(crate) use self::secret::Variables;
 #[cfg(feature = "testing")]
 pub use self::testing::*;
 pub use self::{

@@ -19,16 +19,17 @@ use crate::{
 /// let hive = Hive::open_with(&root, options)?;
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 #[must_use]
 pub struct Options {
-    pub(crate) timeout: Duration,
+    /// `None` unless the caller has given one.
+    pub(crate) timeout: Option<Duration>,
     pub(crate) durability: Durability,
     pub(crate) limits: Limits,
 }
 
 impl Options {
-    /// How long a call waits for locks by default. It outlasts a dead writer's lock.
+    /// How long a call waits for each lock, unless it has a timeout. It outlasts a dead writer's lock.
     pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(15);
 
     /// The defaults.
@@ -36,9 +37,9 @@ impl Options {
         Self::default()
     }
 
-    /// How long a call may wait for locks. Any but the default also ends an edit of many tasks.
+    /// How long a call may wait for locks in all. It also ends an edit of many tasks.
     pub fn timeout(mut self, timeout: Duration) -> Self {
-        self.timeout = timeout;
+        self.timeout = Some(timeout);
         self
     }
 
@@ -52,16 +53,6 @@ impl Options {
     pub fn limits(mut self, limits: Limits) -> Self {
         self.limits = limits;
         self
-    }
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        Self {
-            timeout: Self::DEFAULT_TIMEOUT,
-            durability: Durability::default(),
-            limits: Limits::default(),
-        }
     }
 }
 

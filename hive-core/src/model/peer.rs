@@ -2,7 +2,7 @@
 
 use jiff::Timestamp;
 
-use super::{live_session::LiveSession, reflect::*};
+use super::{live_session::LiveSession, reflect::*, secret::Secret};
 use crate::error::{Error, Result};
 
 builder! {
@@ -19,7 +19,7 @@ builder! {
     #[derive(Default)]
     pub struct PeerSendOptions {
         /// The recipient's messaging token, to present to it. Hive never looks for one itself.
-        token: Option<String>,
+        token: Option<Secret>,
     }
 }
 
@@ -134,6 +134,8 @@ words! {
         RateLimited = "rate_limited" | "rate-limited",
         /// Too many were waiting to be read.
         QueueFull = "queue_full" | "queue-full",
+        /// It was over the limit of the peer that it was for.
+        TooLarge = "too_large" | "too-large",
         /// The recipient ended, and nothing shows that it had seen the message.
         SessionEnded = "session_ended",
     }

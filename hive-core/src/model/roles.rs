@@ -55,7 +55,7 @@ record! {
     /// A member's answer to a shutdown request.
     #[derive(Eq, Hash)]
     pub struct ShutdownAnswer {
-        /// Whether it agreed, now or earlier, or left without a word.
+        /// Whether it agreed, now or earlier, was stopped, or left without a word.
         pub approved: bool,
         /// Why it did not.
         pub reason: Option<String>,
@@ -95,7 +95,8 @@ builder! {
     /// How to start a real teammate.
     #[derive(Default)]
     pub struct LaunchOptions {
-        /// The client's permission mode, such as `acceptEdits`.
+        /// The client's permission mode, such as `acceptEdits`. The default is `default`, whatever
+        /// the user's settings say.
         permission_mode: Option<String>,
         /// The client's program. The default is `claude`.
         program: Option<String>,
@@ -122,9 +123,8 @@ builder! {
     #[derive(Copy, Default)]
     pub struct AskOptions {
         /// Whether the final text of the turn that took the question counts too, as it does when a
-        /// model answers without sending a message. A turn that fails is then an error at once. The
-        /// text comes as a message whose id starts with `turn-`, and a slow `Stop` hook's first run
-        /// can make it come too early.
-        accept_final_text: bool,
+        /// model answers without sending a message. The default is true. A turn that fails is then an
+        /// error at once. A slow `Stop` hook's first run in a terminal can make the text come too early.
+        accept_final_text: Option<bool>,
     }
 }

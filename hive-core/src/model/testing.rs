@@ -15,6 +15,8 @@ builder! {
         is_error: bool,
         /// Whether it asks its lead first, and waits for the answer.
         needs_permission: bool,
+        /// What the client's safety check objects to. A spawned agent then asks its lead, with that warning.
+        safety_warning: Option<String>,
     }
 }
 

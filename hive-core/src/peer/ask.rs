@@ -12,7 +12,7 @@ use crate::{
     clock,
     error::{Error, Result},
     format::socket::address_of,
-    model::{Destination, PeerMessage, PeerMessageState, PeerSendOptions},
+    model::{Destination, Listing, PeerMessage, PeerMessageState, PeerSendOptions},
     store::{Operation, timed_out},
     transcripts::final_text_of,
 };
@@ -87,6 +87,10 @@ impl Peer {
             open.mailbox.release(&recipient.socket);
             open.wake();
         });
+        if let Ok(reply @ PeerMessage { is_final_text: false, .. }) = &answer {
+            let mail = || Listing { entries: vec![reply.clone()], problems: Vec::new() };
+            self.put_back_if_abandoned(wait, mail);
+        }
         answer
     }
 
@@ -127,7 +131,7 @@ impl Peer {
         });
         let no_answer = || Err(self.known(&id)?.still_unanswered());
         let answer = answer.and_then(|answer| answer.map_or_else(no_answer, Ok));
-        answer.map_err(|error| error.after_write_if(may_arrive))
+        answer.map_err(|error| if may_arrive { error.after_send() } else { error })
     }
 
     /// The transcript has been read before the socket, so a reply comes before its turn's end.

@@ -15,9 +15,9 @@ use super::{mailbox::Mailbox, new_id, outbox::Outbox};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
-    format::socket::{Notice, SocketLine, address_of, socket_of},
+    format::socket::{Notice, SocketLine, address_of, sender_of_start, socket_of},
     logging,
-    model::{DropReason, PeerMessage, PeerMessageState, PeerOptions},
+    model::{DropReason, Listing, PeerMessage, PeerMessageState, PeerOptions},
     peer_files::{PeerFiles, is_peers_socket},
     store::{
         Operation, Store,
@@ -52,6 +52,13 @@ pub(super) struct OpenEndpoint {
     /// Its further sockets, by their folders.
     reply_sockets: HashMap<PathBuf, PathBuf>,
     waiting: Vec<Thread>,
+}
+
+/// Messages whose senders must be told, once the state is unlocked.
+#[derive(Default)]
+struct DroppedMail {
+    no_room: Vec<PeerMessage>,
+    too_large: Vec<PeerMessage>,
 }
 
 impl Endpoint {
@@ -94,10 +101,11 @@ impl Endpoint {
 
     /// Reads what has arrived, and then does the work.
     pub(super) fn with<T>(&self, work: impl FnOnce(&mut OpenEndpoint) -> T) -> Result<T> {
-        let mut dropped = Vec::new();
+        let mut dropped = DroppedMail::default();
         let result =
             self.without_reading(|open| open.read(&self.store, &mut dropped).map(|()| work(open)));
-        self.tell(&dropped, PeerMessageState::Dropped, Some(DropReason::QueueFull));
+        self.tell(&dropped.no_room, PeerMessageState::Dropped, Some(DropReason::QueueFull));
+        self.tell(&dropped.too_large, PeerMessageState::Dropped, Some(DropReason::TooLarge));
         result?
     }
 
@@ -184,15 +192,28 @@ impl Endpoint {
         }
     }
 
+    /// Has those messages count as not received.
+    pub(super) fn put_back(&self, mail: Listing<PeerMessage>) {
+        let messages = mail.to_vec();
+        self.tell(&messages, PeerMessageState::Queued, None);
+        let returned = self.without_reading(|open| {
+            open.mailbox.put_back(mail);
+            open.wake();
+        });
+        if returned.is_err() {
+            self.tell(&messages, PeerMessageState::Dropped, Some(DropReason::SessionEnded));
+        }
+    }
+
     /// In a forked child it does nothing, since the files are the parent's.
     pub(super) fn close(&self) -> Result<()> {
         let open = self.origin.is_here().then(|| self.state.lock()).transpose()?;
         let Some(mut open) = open.and_then(|mut open| open.take()) else { return Ok(()) };
         // The sockets go first, so that nothing arrives after the last read.
         let removed = open.files.remove(self.store.begin());
-        let mut unread = Vec::new();
-        let read = open.read(&self.store, &mut unread);
-        unread.extend(open.mailbox.take_all());
+        let mut dropped = DroppedMail::default();
+        let read = open.read(&self.store, &mut dropped);
+        let unread = [open.mailbox.take_all(), dropped.no_room, dropped.too_large].concat();
         self.tell(&unread, PeerMessageState::Dropped, Some(DropReason::SessionEnded));
         open.wake();
         removed.and(read)
@@ -209,13 +230,13 @@ impl OpenEndpoint {
         self.waiting.iter().for_each(Thread::unpark);
     }
 
-    fn read(&mut self, store: &Store, dropped: &mut Vec<PeerMessage>) -> Result<()> {
+    fn read(&mut self, store: &Store, dropped: &mut DroppedMail) -> Result<()> {
         let (limits, mut has_news) = (store.limits(), false);
-        let outcome = self.listener.read(limits.message_bytes, |socket, line| {
-            match line.and_then(|line| SocketLine::parse(line, clock::now(), limits)) {
+        let outcome = self.listener.read(limits.message_bytes, |socket, line, failure| {
+            match failure.map_or_else(|| SocketLine::parse(line, clock::now(), limits), Err) {
                 Ok(SocketLine::Message { message, answers }) => {
                     let id = if message.id.is_empty() { new_id() } else { message.id };
-                    dropped.extend(self.mailbox.add(
+                    dropped.no_room.extend(self.mailbox.add(
                         socket,
                         PeerMessage { id, ..message },
                         answers,
@@ -228,7 +249,12 @@ impl OpenEndpoint {
                     self.outbox.apply(notice);
                 }
                 Ok(SocketLine::Token) => return,
-                Err(error) => return self.mailbox.problems.add(None, || error.at(socket)),
+                Err(error) => {
+                    if error.kind() == ErrorKind::TooLarge {
+                        dropped.too_large.extend(sender_of_start(line, limits));
+                    }
+                    return self.mailbox.problems.add(None, || error.at(socket));
+                }
             }
             has_news = true;
         });

@@ -24,8 +24,8 @@ use crate::{
     error::Result,
     format::{names, socket::address_of},
     logging,
-    model::{DropReason, Listing, PeerMessage, PeerMessageState, PeerOptions, Problem},
-    store::{Store, fork::ForkSafeMutex},
+    model::{Listing, PeerMessage, PeerMessageState, PeerOptions},
+    store::{Operation, Store, fork::ForkSafeMutex},
 };
 
 /// A program with an address. It messages running sessions, in a team or not, and they can answer.
@@ -110,23 +110,8 @@ impl Peer {
         })?;
         let mail = mail.unwrap_or_default();
         endpoint.tell(&mail, PeerMessageState::Seen, None);
+        self.put_back_if_abandoned(wait, || mail.clone());
         Ok(mail)
-    }
-
-    /// Undoes a `receive` or an `ask` whose result came too late for its caller, as that of a
-    /// cancelled asyncio call can. The messages count as not received.
-    #[doc(hidden)]
-    pub fn put_back(&self, mut messages: Vec<PeerMessage>, problems: Vec<Problem>) {
-        messages.retain(|message| !message.is_final_text);
-        let (endpoint, mail) = (self.endpoint(), Listing { entries: messages.clone(), problems });
-        endpoint.tell(&messages, PeerMessageState::Queued, None);
-        let returned = endpoint.without_reading(|open| {
-            open.mailbox.put_back(mail);
-            open.wake();
-        });
-        if returned.is_err() {
-            endpoint.tell(&messages, PeerMessageState::Dropped, Some(DropReason::SessionEnded));
-        }
     }
 
     /// Removes its record and its sockets, and ends the waits of all its clones as `cancelled`.
@@ -140,6 +125,20 @@ impl Peer {
     /// Whether it has been closed. In a forked child it counts as closed.
     pub fn is_closed(&self) -> bool {
         self.endpoint().is_closed()
+    }
+
+    fn put_back_if_abandoned(
+        &self,
+        op: Operation<'_>,
+        mail: impl FnOnce() -> Listing<PeerMessage>,
+    ) {
+        op.if_abandoned(|| {
+            let (endpoint, mail) = (Arc::clone(&self.shared.endpoint), mail());
+            move |_: &_| {
+                endpoint.put_back(mail);
+                Ok(())
+            }
+        });
     }
 
     fn endpoint(&self) -> &Endpoint {

@@ -100,7 +100,7 @@ impl Outbox {
 impl Outgoing {
     /// Fails if the message can no longer arrive.
     pub(super) fn check_may_arrive(&self) -> Result<()> {
-        use DropReason::{Duplicate, Other, QueueFull, RateLimited, SessionEnded};
+        use DropReason::{Duplicate, Other, QueueFull, RateLimited, SessionEnded, TooLarge};
         let to_user = "That is its user's decision, so ask them".to_owned();
         let later = "Send it again later".to_owned();
         let (cause, remedy) = match (self.state, &self.drop_reason) {
@@ -113,6 +113,9 @@ impl Outgoing {
             }
             (Dropped, Some(RateLimited)) => ("the sender is rate-limited", later),
             (Dropped, Some(QueueFull)) => ("its queue is full", later),
+            (Dropped, Some(TooLarge)) => {
+                ("it is too large", "Send a file's path instead".to_owned())
+            }
             (Dropped, Some(Other(word))) => {
                 (&*format!("its reason is {:.40}", format!("{word:?}")), later)
             }

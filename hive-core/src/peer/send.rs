@@ -166,7 +166,8 @@ impl Peer {
             (SendPurpose::Reply(id), RecipientKind::Peer) => Some(id),
             _ => None,
         };
-        let (from, token) = ([&*id, self.name(), &address], options.token.as_deref());
+        let (from, token) =
+            ([&*id, self.name(), &address], options.token.as_ref().map(|it| &*it.0));
         let lines = message_lines(from, text, token, answers, op.limits())?;
         let delay = self.store.begin_for(recipient.reserve_send(op)?);
         if let Err(error) =

@@ -30,7 +30,7 @@ pub(super) fn open_lock_file<T>(
 }
 
 /// Keeps a [`Fork`] from starting, so that no child inherits what the caller locks meanwhile.
-pub(super) fn hold_off() -> Result<impl Drop> {
+pub(crate) fn hold_off() -> Result<impl Drop> {
     LOCK_FILES.lock()
 }
 

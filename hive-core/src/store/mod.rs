@@ -19,6 +19,7 @@ mod plan;
 pub(crate) mod process;
 mod queue;
 pub(crate) mod real_path;
+mod returned;
 mod snapshot;
 pub(crate) mod socket;
 mod staged;
@@ -43,6 +44,7 @@ pub(crate) use self::{
     load::{Document, Earlier, Loaded},
     operation::Operation,
     plan::Plan,
+    returned::ReturnedItems,
     snapshot::FileSnapshot,
     stale_locks::LockState,
     wait::timed_out,
@@ -69,13 +71,36 @@ impl Store {
         &self.root
     }
 
+    /// For work that outlives the call which started it, and so has neither its timeout nor its token.
+    pub(crate) fn detached(&self) -> Self {
+        let options = Options { timeout: None, ..self.options.clone() };
+        Self { options, cancel: None, ..self.clone() }
+    }
+
+    /// For messages whose size is not the caller's choice. They need only fit an inbox, beside the
+    /// read mail that stays there.
+    pub(crate) fn without_message_limit(&self) -> Self {
+        let mut store = self.clone();
+        let limits = &mut store.options.limits;
+        limits.message_bytes = limits.file_bytes - limits.file_bytes / 4;
+        store
+    }
+
     pub(crate) fn limits(&self) -> &Limits {
         &self.options.limits
     }
 
     /// Starts the clock of one call.
     pub(crate) fn begin(&self) -> Operation<'_> {
-        self.begin_for(self.options.timeout)
+        self.begin_or(Options::DEFAULT_TIMEOUT)
+    }
+
+    /// [`begin`](Self::begin), for a call with another default timeout.
+    pub(crate) fn begin_or(&self, default: Duration) -> Operation<'_> {
+        match self.options.timeout {
+            Some(timeout) => self.begin_for(timeout),
+            None => self.begin_for(default).by_default(),
+        }
     }
 
     pub(crate) fn begin_for(&self, timeout: Duration) -> Operation<'_> {

@@ -26,18 +26,25 @@ pub(crate) struct Operation<'a> {
     pub(super) store: &'a Store,
     started: Instant,
     timeout: Duration,
+    /// The caller gave no timeout. The default is for one lock, so each further one has all of it.
+    is_default: bool,
     is_read_only: bool,
     pub(super) is_poll: bool,
 }
 
 impl<'a> Operation<'a> {
     pub(super) fn new(store: &'a Store, timeout: Duration) -> Self {
-        Self { store, started: Instant::now(), timeout, is_read_only: false, is_poll: false }
+        let (started, is_default, is_read_only, is_poll) = (Instant::now(), false, false, false);
+        Self { store, started, timeout, is_default, is_read_only, is_poll }
+    }
+
+    pub(super) fn by_default(self) -> Self {
+        Self { is_default: true, ..self }
     }
 
     /// The same call, but failing as `timeout` wherever it would wait.
     pub(crate) fn without_waiting(self) -> Self {
-        Self { timeout: Duration::ZERO, ..self }
+        Self { timeout: Duration::ZERO, is_default: false, ..self }
     }
 
     /// The same call, but without restoring a damaged config that it reads.
@@ -63,13 +70,13 @@ impl<'a> Operation<'a> {
 
     /// The same call, with a new deadline that is `timeout` away or the handle's own, if sooner.
     pub(crate) fn restarted(self, timeout: Duration) -> Self {
-        Self { started: Instant::now(), timeout: timeout.min(self.store.options.timeout), ..self }
+        let timeout = timeout.min(self.store.options.timeout.unwrap_or(Options::DEFAULT_TIMEOUT));
+        Self { started: Instant::now(), timeout, is_default: false, ..self }
     }
 
-    /// The same call, for the next of its many files. The default timeout is meant for one lock,
-    /// so each file has all of it. Any other is the caller's deadline for them all.
+    /// The same call, for the next of its many files. A caller's timeout is for them all.
     pub(crate) fn renewed(self) -> Self {
-        if self.timeout == Options::DEFAULT_TIMEOUT { self.restarted(self.timeout) } else { self }
+        if self.is_default { Self { started: Instant::now(), ..self } } else { self }
     }
 
     /// The same call, for the next commit of an edit that takes many. Other writers get in first.
@@ -122,6 +129,18 @@ impl<'a> Operation<'a> {
                 "Repeat it if it is still wanted",
             )),
             _ => Ok(()),
+        }
+    }
+
+    /// Notes how to give back what this call has taken, in case its result never reaches its caller.
+    /// `prepare` runs only for a token that keeps such notes.
+    pub(crate) fn if_abandoned<F>(&self, prepare: impl FnOnce() -> F)
+    where
+        F: FnOnce(&Store) -> Result<()> + Send + 'static,
+    {
+        if let Some(token) = self.store.cancel.as_ref().filter(|token| token.can_undo()) {
+            let (store, undo) = (self.store.detached(), prepare());
+            token.note_undo(Box::new(move || undo(&store)));
         }
     }
 
@@ -179,14 +198,13 @@ impl<'a> Operation<'a> {
     /// The same call, in a queue that last moved at that time. As in [`renewed`](Self::renewed),
     /// the default timeout is for one holder of a lock, so it starts again whenever the queue moves.
     pub(super) fn renewed_at(self, moved: Instant) -> Self {
-        let is_default = self.timeout == Options::DEFAULT_TIMEOUT;
-        if is_default { Self { started: self.started.max(moved), ..self } } else { self }
+        if self.is_default { Self { started: self.started.max(moved), ..self } } else { self }
     }
 
     /// Whether it may wait that long in a queue that keeps moving. By the same rule, the default
     /// timeout sets no limit to that.
     pub(crate) fn can_queue_for(&self, length: Duration) -> bool {
-        self.timeout == Options::DEFAULT_TIMEOUT || length <= self.remaining()
+        self.is_default || length <= self.remaining()
     }
 
     pub(super) fn lock_timeout(&self, lock: &Path) -> Error {

@@ -8,7 +8,7 @@ use crate::{
     format::{derived_uuid, names},
     mail::Inbox,
     model::{Draft, Task, TaskAssignment, TaskStatus, TaskUpdate},
-    store::{Operation, Plan},
+    store::{Operation, Plan, Store},
     task_board::TaskBoard,
     team_files::TeamFiles,
 };
@@ -110,18 +110,20 @@ impl TaskList {
             let assignment = TaskAssignment::new(id, &task.subject).description(&task.description);
             Draft::payload(assignment).sender(sender)
         };
+        let message_id = |task: &Task| {
+            derived_uuid(&[self.name(), id, &task.revision, sender].map(str::as_bytes))
+        };
         let changes_hands = Cell::new(false);
         let task = self.update_if(op, id, &TaskUpdate::new().owner(owner), |plan, task| {
             changes_hands.set(task.owner.as_deref() != Some(owner));
             let config = team.assume_alive(plan)?;
             inbox.check_recipient(plan.op(), config.config(), false)?;
             check_open(task)?;
-            inbox.encode(op, config.config(), &notice(task)).map(drop)
+            inbox.check_room(plan.op(), config.config(), &notice(task).id(message_id(task)))
         })?;
 
-        let message_id = derived_uuid(&[self.name(), id, &task.revision].map(str::as_bytes));
         let draft = notice(&task);
-        let sent = match inbox.deliver(op, draft.clone().id(message_id)) {
+        let sent = match inbox.deliver(op, draft.clone().id(message_id(&task))) {
             // A task that returns to an earlier owner can have its old revision, and so the old
             // message id. The owner must still be told.
             Ok(receipt) if receipt.duplicate && changes_hands.get() => inbox.deliver(op, draft),
@@ -221,6 +223,8 @@ impl TaskList {
             });
             place.into_iter().for_each(|place| place.leave(&claimed));
             if let Some(task) = claimed? {
+                let earlier = board.task(&task.id).and_then(|it| it.owner.as_deref());
+                self.release_if_abandoned(op, &task, earlier);
                 return Ok(Some(task));
             }
             if chosen.is_empty() {
@@ -228,6 +232,18 @@ impl TaskList {
             }
             is_overdue = op.remaining().is_zero();
         }
+    }
+
+    /// A claim that nobody hears of would keep its task from every worker.
+    fn release_if_abandoned(&self, op: Operation<'_>, task: &Task, earlier_owner: Option<&str>) {
+        op.if_abandoned(|| {
+            let (id, folder, team) = (task.id.clone(), self.folder.clone(), self.team.clone());
+            let undo = release().owner(earlier_owner.unwrap_or_default());
+            let undo = undo.if_revision(&task.revision);
+            move |store: &Store| {
+                Self { store: store.clone(), folder, team }.update(&id, undo).map(drop)
+            }
+        });
     }
 
     /// Claims the first of `chosen` that still can be. A filter's choice holds only for the

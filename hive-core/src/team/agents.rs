@@ -4,8 +4,9 @@ use jiff::Timestamp;
 
 use super::Team;
 use crate::{
+    clock,
     error::{Error, Result},
-    model::{AgentStatus, TeamConfig},
+    model::{AgentState, AgentStatus, TeamConfig, TeamSpend},
     store::Operation,
     team_files::KnownAgent,
 };
@@ -27,6 +28,23 @@ impl Team {
         Ok(self.files.agents_among(op, members)?.iter().map(|it| it.record.status()).collect())
     }
 
+    /// What all the agents that a lead has spawned here have spent, those who have left included,
+    /// with the team's budget.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// assert_eq!(team.spend()?.tokens, 0);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn spend(&self) -> Result<TeamSpend> {
+        let op = self.store.begin();
+        let file = self.files.load_agents(op)?;
+        // Checked afterwards, so that a deleted team is an error and not one that has spent nothing.
+        self.files.load(op)?;
+        Ok(file.spend_with(None))
+    }
+
     /// `None` unless Hive has spawned that member.
     pub(super) fn known_agent(
         &self,
@@ -35,6 +53,31 @@ impl Team {
         name: &str,
     ) -> Result<Option<KnownAgent>> {
         config.member(name).map_or(Ok(None), |member| self.files.agent(op, member))
+    }
+
+    /// `None` unless that member is an agent whose process has ended unasked.
+    pub(super) fn crash_of(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        name: &str,
+    ) -> Result<Option<KnownAgent>> {
+        Ok(self.known_agent(op, config, name)?.filter(|it| it.record.state == AgentState::Crashed))
+    }
+
+    /// Fails if that member has crashed, unless mail is about to resume it.
+    pub(super) fn check_not_crashed(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        name: &str,
+    ) -> Result<()> {
+        let Some(agent) = self.crash_of(op, config, name)? else { return Ok(()) };
+        if agent.may_be_resumed(&self.inbox(name)?.unread_in(op)?, clock::now()) {
+            return Ok(());
+        }
+        let reason = agent.record.exit.map_or(format!("{name} has crashed"), |it| it.message);
+        Err(Error::conflict(reason, "Resume it, or `stop` it"))
     }
 
     /// Fails if that member is an agent that cannot answer what it was asked then.

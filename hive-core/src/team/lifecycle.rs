@@ -5,11 +5,12 @@ use std::{env, path::Path};
 use super::Team;
 use crate::{
     clock,
-    error::{Error, Result, list_or_none},
+    error::{Error, ErrorKind, Result, list_or_none},
     format::{last_config::LastConfig, names},
-    layout::{CONFIG, CONFIG_COPY, INBOXES, TEAMS},
+    layout::{CONFIG, CONFIG_COPY, INBOXES, TASKS, TEAMS, task_id_of},
     model::{LEAD, TeamConfig, TeamOptions},
-    store::{Store, Write},
+    session_links,
+    store::{Operation, Store, Write},
     team_files::TeamFiles,
     transcripts::RootTranscripts,
 };
@@ -30,6 +31,7 @@ impl Team {
         }
         names::check_new_team(name)?;
         options.check(store.limits())?;
+        refuse_old_tasks(op, name)?;
 
         let now = clock::unique_now();
         let folder = teams.join(name);
@@ -102,8 +104,21 @@ impl Team {
             }
             plan.remove(&files.tasks);
             Ok(())
-        })
+        })?;
+        session_links::tidy(self.store.begin());
+        Ok(())
     }
+}
+
+/// They can be an earlier team's, or those of a session that works on that list now.
+fn refuse_old_tasks(op: Operation<'_>, name: &str) -> Result<()> {
+    let list = op.root().join(TASKS).join(name);
+    if op.names_in(&list)?.iter().all(|file| task_id_of(file).is_none()) {
+        return Ok(());
+    }
+    let reason = format!("the task list {name:?} has tasks, which a new team would inherit");
+    let remedy = "Choose another name, or get the `task_list` and `clear` it";
+    Err(Error::new(ErrorKind::AlreadyExists, reason, remedy).at(&list))
 }
 
 fn refuse_teammates(config: Option<&TeamConfig>) -> Result<()> {

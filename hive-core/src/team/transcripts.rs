@@ -8,6 +8,7 @@ use crate::{
     model::{
         HistoryEntry, HistoryQuery, Listing, MessageState, Receipt, Transcript, Usage, UsageReport,
     },
+    store::Operation,
     transcripts::BackgroundTracker,
 };
 
@@ -67,7 +68,8 @@ impl Team {
     ///
     /// # Errors
     ///
-    /// `timeout` if it is still queued then, and `not_found` if the team ends.
+    /// `timeout` if it is still queued then, `not_found` if the team ends, and `conflict` if the
+    /// recipient is a spawned agent that has crashed.
     pub fn wait_until_taken(&self, receipt: &Receipt, timeout: Duration) -> Result<MessageState> {
         self.wait_for_state(receipt, MessageState::Taken, timeout)
     }
@@ -77,7 +79,8 @@ impl Team {
     ///
     /// # Errors
     ///
-    /// `timeout`, with the state that it reached, and `not_found` if the team ends.
+    /// `timeout`, with the state that it reached, and otherwise as for
+    /// [`wait_until_taken`](Self::wait_until_taken).
     pub fn wait_until_seen(&self, receipt: &Receipt, timeout: Duration) -> Result<MessageState> {
         self.wait_for_state(receipt, MessageState::Seen, timeout)
     }
@@ -127,7 +130,12 @@ impl Team {
         timeout: Duration,
     ) -> Result<MessageState> {
         let (inbox, wait) = (self.inbox(&receipt.recipient)?, self.store.begin_for(timeout));
-        let reached = self.transcripts.wait_for_state(wait, inbox.path(), receipt, wanted);
+        let may_come = |op: Operation<'_>| {
+            let config = self.files.live_config(op)?.unwrap_or_default();
+            self.check_not_crashed(op, &config, &receipt.recipient)
+        };
+        let reached =
+            self.transcripts.wait_for_state(wait, inbox.path(), receipt, wanted, may_come);
         reached.map_err(|error| self.explain_timeout(error, &receipt.recipient))
     }
 }

@@ -2,11 +2,16 @@
 
 use std::sync::Arc;
 
+use jiff::Timestamp;
+
 use super::TeamFiles;
 use crate::{
     error::Result,
-    format::agents::{AgentRecord, AgentsFile},
-    model::{AgentExit, AgentState, ExitReason, Member, Message},
+    format::{
+        agents::{AgentRecord, AgentsFile},
+        releases::LONGEST_START,
+    },
+    model::{AgentExit, AgentState, Budget, ExitReason, Member, Message, TeamSpend},
     session_links,
     store::{Loaded, Operation, Write, writer_lock_for},
 };
@@ -20,6 +25,16 @@ pub(crate) struct KnownAgent {
 }
 
 impl KnownAgent {
+    /// Whether that mail may still start it again. Each message does so once.
+    pub(crate) fn may_be_resumed(&self, unread: &[Message], now: Timestamp) -> bool {
+        let latest = unread.iter().filter_map(|it| it.timestamp).fold(self.record.since, Ord::max);
+        let is_starting = now.duration_since(latest).unsigned_abs() < LONGEST_START;
+        self.is_supervised
+            && self.record.settings.resume_on_mail
+            && !unread.is_empty()
+            && is_starting
+    }
+
     /// Whether it has nothing more to do, with that mail unread.
     pub(crate) fn is_at_rest(&self, unread: &[Message]) -> bool {
         let AgentRecord { state, since, .. } = self.record;
@@ -34,6 +49,11 @@ impl KnownAgent {
 impl Loaded<AgentsFile> {
     pub(crate) fn records(&self) -> &[AgentRecord] {
         self.content.as_ref().map_or(&[], |file| &file.agents)
+    }
+
+    /// As [`AgentsFile::spend_with`].
+    pub(crate) fn spend_with(&self, newer: Option<&AgentRecord>) -> TeamSpend {
+        self.content.as_ref().unwrap_or(&AgentsFile::default()).spend_with(newer)
     }
 
     pub(crate) fn record_of(&self, member: &Member) -> Option<&AgentRecord> {
@@ -75,13 +95,27 @@ impl TeamFiles {
     }
 
     pub(crate) fn save_agent(&self, op: Operation<'_>, record: &AgentRecord) -> Result<()> {
-        session_links::add(op, (&self.name, self.created_at()), &record.name, &record.session)?;
+        self.edit_agents(op, |file, roster| file.put(record, roster))?;
+        session_links::add(op, (&self.name, self.created_at()), &record.name, &record.session)
+    }
+
+    pub(crate) fn save_budget(&self, op: Operation<'_>, budget: Budget) -> Result<()> {
+        self.edit_agents(op, |file, _| file.set_budget(budget))
+    }
+
+    fn edit_agents(
+        &self,
+        op: Operation<'_>,
+        edit: impl Fn(&mut AgentsFile, &[Member]),
+    ) -> Result<()> {
         let path = self.agents();
         let written = self.write(op, Write::synced(&writer_lock_for(&path)), |plan| {
             plan.lock(&path);
-            self.assume_alive(plan)?;
+            let config = self.assume_alive(plan)?;
             let loaded = plan.load::<AgentsFile>(&path)?;
-            plan.put(&loaded.file, &[loaded.content.clone().unwrap_or_default().with(record)?])
+            let mut file = loaded.content.clone().unwrap_or_default();
+            edit(&mut file, config.config().map_or(&[], |config| &config.members));
+            plan.put(&loaded.file, &[file.into_text()?])
         });
         written.map_err(|error| error.at(&path))
     }

@@ -1,6 +1,7 @@
 //! One team's files: finding them, reading its config, and telling whether it has ended.
 
 mod agents;
+mod archive;
 mod new_members;
 mod own_sends;
 mod restore;

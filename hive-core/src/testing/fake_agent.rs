@@ -111,6 +111,16 @@ impl FakeAgent {
         self.then(FakeAction::Fail(error.to_owned()))
     }
 
+    /// Ends its turn as a hook does that says not to continue.
+    pub fn halt(&self) -> &Self {
+        self.then(FakeAction::Halt)
+    }
+
+    /// Has the API turn it away for that long. A spawned agent's status shows the wait.
+    pub fn hit_rate_limit(&self, wait: Duration) -> &Self {
+        self.then(FakeAction::RateLimit(wait))
+    }
+
     /// Has its client die in mid-turn, with that text on its standard error.
     pub fn crash(&self, error: &str) -> &Self {
         self.then(FakeAction::Crash(error.to_owned()))

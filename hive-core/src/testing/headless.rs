@@ -1,6 +1,6 @@
 //! A fake agent that Hive has spawned. It speaks the client's stream to its supervisor.
 
-use std::{process::Command, sync::mpsc::TryRecvError};
+use std::{process::Command, sync::mpsc::TryRecvError, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -36,6 +36,10 @@ impl HeadlessHost {
             value.map(|value| value.to_string_lossy().into_owned())
         };
         let session = flag("--session-id").or_else(|| flag("--resume")).unwrap_or_default();
+        if flag("--resume").is_some() && Error::unless_not_found(hive.session(&session))?.is_none()
+        {
+            return Err(Error::conflict(releases::NO_CONVERSATION, ""));
+        }
         let identity = FakeIdentity {
             name: flag("--agent-name").unwrap_or_default(),
             session: session.clone(),
@@ -95,7 +99,7 @@ impl FakeHost for HeadlessHost {
     fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         loop {
             match self.process.input.try_recv() {
-                Ok(line) => {
+                Ok((line, _)) => {
                     let line = serde_json::from_str(&line);
                     self.take_line(
                         &line.map_err(|error| Error::corrupt(error.to_string()))?,
@@ -138,9 +142,25 @@ impl FakeHost for HeadlessHost {
         self.print(row);
     }
 
+    fn note_rate_limit(&mut self, wait: Duration) {
+        self.print(&json!({
+            "type": "system",
+            "subtype": "api_retry",
+            "attempt": 1,
+            "max_retries": 10,
+            "retry_delay_ms": wait.as_secs_f64() * 1000.0,
+            "error_status": 429,
+            "error": "rate_limit",
+        }));
+    }
+
     fn ask_permission(&mut self, request: PermissionRequest) -> Result<()> {
-        let PermissionRequest { tool_name, tool_use_id: id, input, .. } = request;
-        let request = json!({ "subtype": "can_use_tool", "tool_name": tool_name, "tool_use_id": id, "input": input });
+        let PermissionRequest { tool_name, tool_use_id: id, input, safety_warning, .. } = request;
+        let mut request = json!({ "subtype": "can_use_tool", "tool_name": tool_name, "tool_use_id": id, "input": input });
+        if let Some(warning) = safety_warning {
+            (request["decision_reason"], request["decision_reason_type"]) =
+                (warning.into(), "safetyCheck".into());
+        }
         self.print(&json!({ "type": "control_request", "request_id": id, "request": request }));
         self.open_request = Some(id);
         Ok(())
@@ -153,6 +173,7 @@ impl FakeHost for HeadlessHost {
         let (subtype, text, is_error) = match ending {
             FakeEnding::Completed(text) => ("success", &**text, false),
             FakeEnding::Failed(error) => ("success", &**error, true),
+            FakeEnding::Halted => ("success", "", false),
             FakeEnding::Interrupted => ("error_during_execution", "", true),
         };
         self.print(&json!({
@@ -160,6 +181,7 @@ impl FakeHost for HeadlessHost {
             "subtype": subtype,
             "result": text,
             "is_error": is_error,
+            "terminal_reason": matches!(ending, FakeEnding::Halted).then_some("hook_stopped"),
             "total_cost_usd": self.dollars,
             "modelUsage": { "all": { "inputTokens": self.tokens } },
         }));

@@ -1,6 +1,6 @@
 //! What differs between the ways in which a client runs.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use serde_json::Value;
 
@@ -53,6 +53,7 @@ pub(super) struct FakeInput {
 pub(super) enum FakeEnding {
     Completed(String),
     Failed(String),
+    Halted,
     Interrupted,
 }
 
@@ -67,6 +68,9 @@ pub(super) trait FakeHost: Send {
 
     /// The transcript has gained that row of a response, or of a tool's result.
     fn note_row(&mut self, _row: &Value, _spend: Option<FakeSpend>) {}
+
+    /// The API has refused a request, which is tried again after that long.
+    fn note_rate_limit(&mut self, _wait: Duration) {}
 
     fn ask_permission(&mut self, request: PermissionRequest) -> Result<()>;
 

@@ -1,6 +1,11 @@
 //! The turns of a fake agent, from its start to its exit.
 
-use std::{mem, sync::Arc, thread, time::Duration};
+use std::{
+    mem,
+    sync::Arc,
+    thread,
+    time::{Duration, Instant},
+};
 
 use serde_json::Value;
 
@@ -102,6 +107,15 @@ impl FakeRun {
                     self.host.note_row(&self.transcript.fail(&error)?, None);
                     return Ok(FakeEnding::Failed(error));
                 }
+                FakeAction::Halt => {
+                    return Ok(self.transcript.halt().map(|()| FakeEnding::Halted)?);
+                }
+                FakeAction::RateLimit(length) => {
+                    let started = Instant::now();
+                    self.host.note_rate_limit(length);
+                    self.wait(|_| (started.elapsed() >= length).then_some(()))?;
+                    continue;
+                }
                 FakeAction::Crash(words) => return Err(Halt::Crash(words)),
                 FakeAction::Call(tool, options) => (tool, options),
                 FakeAction::Reply(text) => sending(self.last_sender.as_deref(), text.into()),
@@ -130,10 +144,11 @@ impl FakeRun {
         let id = format!("toolu_{}", uuid::Uuid::new_v4().simple());
         self.host.note_row(&self.transcript.call(&id, tool, &call.input, spend)?, Some(spend));
         let mut answer = None;
-        if call.needs_permission {
+        if call.needs_permission || call.safety_warning.is_some() {
             self.arrivals.permission = None;
             let request = PermissionRequest::new(tool).tool_use_id(&id).input(call.input.clone());
-            self.host.ask_permission(request)?;
+            let safety_warning = call.safety_warning.clone();
+            self.host.ask_permission(PermissionRequest { safety_warning, ..request })?;
             answer = match self.wait(|run| run.arrivals.permission.take()) {
                 Err(Halt::Interrupt) => {
                     self.transcript.withdraw(&id)?;

@@ -33,6 +33,8 @@ pub(super) enum FakeAction {
     Reply(String),
     AnswerShutdown(Value),
     Fail(String),
+    Halt,
+    RateLimit(Duration),
     Crash(String),
 }
 

@@ -110,8 +110,8 @@ impl FakeHost for SessionHost {
     fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         arrivals.has_ended = self.process.has_exited();
         let (limits, mut lines) = (*self.store.limits(), Vec::new());
-        self.listener.read(limits.message_bytes, |_, line| {
-            lines.push(line.and_then(|line| SocketLine::parse(line, clock::now(), &limits)));
+        self.listener.read(limits.message_bytes, |_, line, failure| {
+            lines.push(failure.map_or_else(|| SocketLine::parse(line, clock::now(), &limits), Err));
         })?;
         for line in lines {
             let SocketLine::Message { message, .. } = line? else { continue };

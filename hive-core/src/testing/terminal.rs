@@ -81,8 +81,10 @@ impl FakeHost for TerminalHost {
         self.set_active(true)
     }
 
+    /// A client in a terminal gives no reasons.
     fn ask_permission(&mut self, request: PermissionRequest) -> Result<()> {
-        let sent = Payload::parse(&self.tell_lead(request)?);
+        let sent =
+            Payload::parse(&self.tell_lead(PermissionRequest { safety_warning: None, ..request })?);
         self.open_request = sent.as_ref().and_then(Payload::request_id).map(str::to_owned);
         Ok(())
     }
@@ -93,6 +95,7 @@ impl FakeHost for TerminalHost {
         self.tell_lead(match ending {
             FakeEnding::Completed(text) => idle("available").result(text),
             FakeEnding::Failed(error) => idle("failed").failure_reason(error),
+            FakeEnding::Halted => idle("available"),
             FakeEnding::Interrupted => idle("interrupted"),
         })
         .map(drop)

@@ -117,6 +117,11 @@ impl FakeTranscript {
             .map(drop)
     }
 
+    pub(super) fn halt(&mut self) -> Result<()> {
+        let attachment = json!({ "type": "hook_stopped_continuation", "message": "halt" });
+        self.add(json!({ "type": "attachment", "attachment": attachment })).map(drop)
+    }
+
     pub(super) fn end_turn(&mut self) -> Result<()> {
         match self.kind {
             HostKind::Headless => Ok(()),

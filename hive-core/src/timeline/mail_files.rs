@@ -32,6 +32,8 @@ pub(super) struct ReadMail {
     own_sends: (Vec<Arc<OwnSend>>, usize),
     /// By the name of the inbox's file. The log has none.
     files: Vec<(Option<String>, Arc<Loaded<InboxIndex>>)>,
+    /// The new parts of the inboxes' archives, with their numbers.
+    archived: Vec<(String, u64, Arc<Loaded<InboxIndex>>)>,
     pub(super) problems: Vec<Problem>,
 }
 
@@ -60,6 +62,7 @@ struct SeenFile {
     labels: Vec<Label>,
     /// Each sender's last row of each type, which is all that presence depends on.
     signs: Vec<Message>,
+    last_archive_part: u64,
 }
 
 impl TeamMail {
@@ -87,7 +90,20 @@ impl TeamMail {
         for inbox in inboxes {
             let path = inbox.as_ref().map(|name| team.inboxes.join(format!("{name}.json")));
             match op.load::<InboxIndex>(&path.unwrap_or_else(|| team.sent_messages())) {
-                Ok(loaded) => read.files.push((inbox, loaded)),
+                Ok(loaded) => {
+                    let seen = self.files.get(&inbox);
+                    if let Some(name) = &inbox
+                        && seen.is_none_or(|it| it.loaded.as_ptr() != Arc::as_ptr(&loaded))
+                    {
+                        read.add_archive(
+                            op,
+                            team,
+                            name,
+                            seen.map_or(0, |it| it.last_archive_part),
+                        )?;
+                    }
+                    read.files.push((inbox, loaded));
+                }
                 Err(error) => read.problems.push(error.into_problem()?),
             }
         }
@@ -102,6 +118,15 @@ impl TeamMail {
         log: &mut EntryLog,
     ) -> MailNews {
         let mut news = MailNews { problems: read.problems, ..MailNews::default() };
+        for (inbox, number, part) in read.archived {
+            let place =
+                RowPlace { recipient: Some(scope.owner_of_inbox(&inbox)), lead: &scope.lead };
+            // A row has the same key in either file, so one that was in the inbox is not new.
+            let changes = news.changes.len();
+            SeenFile::default().take(&part, place, messages, &mut news, log);
+            news.changes.truncate(changes);
+            self.files.entry(Some(inbox)).or_default().last_archive_part = number;
+        }
         for (inbox, loaded) in read.files {
             let recipient = inbox.as_deref().map(|name| scope.owner_of_inbox(name).to_owned());
             let file = self.files.entry(inbox).or_default();
@@ -127,9 +152,26 @@ impl TeamMail {
 }
 
 impl ReadMail {
+    fn add_archive(
+        &mut self,
+        op: Operation<'_>,
+        team: &TeamFiles,
+        inbox: &str,
+        after: u64,
+    ) -> Result<()> {
+        for number in team.archive_parts(op, inbox, after)? {
+            match op.load::<InboxIndex>(&team.archive_part(inbox, number)) {
+                Ok(part) => self.archived.push((inbox.to_owned(), number, part)),
+                Err(error) => self.problems.push(error.into_problem()?),
+            }
+        }
+        Ok(())
+    }
+
     /// Leaves out the files that a team's end has removed, or all if they are a later team's.
     pub(super) fn after_end(&mut self, has_successor: bool) {
         self.files.retain(|(_, loaded)| !has_successor && loaded.file.exists());
+        self.archived.retain(|_| !has_successor);
         self.problems.clear();
     }
 }

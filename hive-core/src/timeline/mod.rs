@@ -57,7 +57,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     store::{
-        Operation, Store,
+        Operation, ReturnedItems, Store,
         fork::{ForkSafeMutex, Origin},
     },
     transcripts::{RootTranscripts, Session},
@@ -100,6 +100,7 @@ struct SharedTimeline {
     /// `None` once it is closed, which frees the journal and the watches.
     state: ForkSafeMutex<Option<(Follower, Pace)>>,
     hints: Arc<HintQueue<ChangedPaths>>,
+    returned: ReturnedItems<TimelineEntry>,
     origin: Origin,
     is_closed: AtomicBool,
     has_ended: AtomicBool,
@@ -144,8 +145,8 @@ impl Timeline {
         let mut pace = Pace::new(op, &hints, options);
         pace.look(op, &mut follower, true)?;
         let (state, origin) = (ForkSafeMutex::new(Some((follower, pace))), Origin::here());
-        let (is_closed, has_ended) = Default::default();
-        let shared = SharedTimeline { state, hints, origin, is_closed, has_ended };
+        let (returned, is_closed, has_ended) = Default::default();
+        let shared = SharedTimeline { state, hints, returned, origin, is_closed, has_ended };
         Ok(Self { store: store.clone(), shared: Arc::new(shared) })
     }
 
@@ -165,6 +166,9 @@ impl Timeline {
             // At the deadline, a hint that is still on its way would be missed.
             let is_last_look = wait.remaining().is_zero();
             let found = self.with_state(op, |follower, pace| {
+                if let Some(entries) = self.shared.returned.take()? {
+                    return Ok((entries, Duration::ZERO));
+                }
                 let next_look = pace.look(op, follower, is_last_look)?;
                 let (entries, has_ended) = (follower.log.take_entries(), follower.has_ended());
                 follower.log.journal.take_if(|_| has_ended);
@@ -177,24 +181,26 @@ impl Timeline {
                 found => found?,
             };
             if !entries.is_empty() || is_last_look || self.has_ended() {
-                return Ok(entries);
+                return Ok(self.shared.returned.hand_out(wait, entries));
             }
             self.shared.hints.wait(next_look.min(wait.remaining()));
         }
     }
 
     /// Every entry as it comes, until the team ends, it is closed or its token is cancelled. An
-    /// error ends it too, and another call goes on from there.
+    /// error ends it too. However it ends, another call goes on from there.
     pub fn entries(&self) -> impl Iterator<Item = Result<TimelineEntry>> + use<> {
         let mut open = Some(self.clone());
-        let poll = move || match open.as_ref()?.poll(Duration::MAX) {
-            Ok(entries) => (!entries.is_empty()).then(|| entries.into_iter().map(Ok).collect()),
-            Err(error) => {
-                open = None;
-                (error.kind() != ErrorKind::Cancelled).then(|| vec![Err(error)])
+        std::iter::from_fn(move || {
+            let timeline = open.take().filter(|it| !it.is_closed())?;
+            match timeline.shared.returned.next(|| timeline.poll(Duration::MAX)) {
+                Ok(entry) => {
+                    open = Some(timeline);
+                    entry.map(Ok)
+                }
+                Err(error) => (error.kind() != ErrorKind::Cancelled).then_some(Err(error)),
             }
-        };
-        std::iter::from_fn(poll).flatten()
+        })
     }
 
     /// The sum of all that has happened so far, whether or not it has been polled. Just after a
@@ -220,7 +226,7 @@ impl Timeline {
 
     /// Whether the team has ended, and a poll has given its last entry. That frees the journal.
     pub fn has_ended(&self) -> bool {
-        self.shared.has_ended.load(Ordering::SeqCst)
+        self.shared.has_ended.load(Ordering::SeqCst) && self.shared.returned.is_empty()
     }
 
     /// Frees the journal, and ends the polls of all its clones. Dropping the last clone does too.

@@ -20,7 +20,7 @@ use crate::{
 pub(crate) struct FinalText {
     steps: TranscriptSteps,
     scope: TranscriptScope,
-    is_shown: bool,
+    shown_at: Option<Timestamp>,
 }
 
 impl FinalText {
@@ -28,7 +28,16 @@ impl FinalText {
     pub(crate) fn new(op: Operation<'_>, source: &TranscriptSource, member: &str) -> Result<Self> {
         let scope = source.scope(op)?;
         let steps = TranscriptSteps::from_now(op, &source.root, scope.clone(), member)?;
-        Ok(Self { steps, scope, is_shown: false })
+        Ok(Self { steps, scope, shown_at: None })
+    }
+
+    /// Whether the member has a transcript.
+    pub(crate) fn has_files(&self) -> bool {
+        self.steps.follows_any_file()
+    }
+
+    pub(crate) fn shown_at(&self) -> Option<Timestamp> {
+        self.shown_at
     }
 
     /// `None` until the turn has ended. Then it is its text as a message, or why it has none.
@@ -54,10 +63,14 @@ impl FinalText {
         let content = KnownMessage::of_receipt(question).content_key();
         for step in self.steps.take(false) {
             match step.news {
-                News::Shown(frame) if step.at.order >= question.timestamp => {
-                    self.is_shown |= frame.content_key() == content;
+                News::Shown(frame)
+                    if step.at.order >= question.timestamp && frame.content_key() == content =>
+                {
+                    self.shown_at.get_or_insert(step.at.time);
                 }
-                News::Entry(EntryKind::TurnEnded { outcome, text, error }) if self.is_shown => {
+                News::Entry(EntryKind::TurnEnded { outcome, text, error })
+                    if self.shown_at.is_some() =>
+                {
                     let answer = |text| as_answer(question, step.key, Some(step.at.time), text);
                     let text = final_text_of(&question.recipient, outcome, text, error);
                     return Ok(Some(text.map(answer)));
@@ -70,19 +83,20 @@ impl FinalText {
 }
 
 /// What [`FinalText::look`] gives, if that row is Hive's notice of the turn that had the question.
-pub(crate) fn final_text_in_notice(row: Message, question: &Receipt) -> Option<Result<Message>> {
-    let Some(Payload::IdleNotification(notice)) = row.payload else { return None };
+pub(crate) fn final_text_in_notice(row: &Message, question: &Receipt) -> Option<Result<Message>> {
+    let Some(Payload::IdleNotification(notice)) = &row.payload else { return None };
     let has_had_it = row.extra.get(TURN_MAIL)?.as_array()?.iter().any(|id| *id == question.id);
     if !has_had_it || row.sender != question.recipient || row.timestamp < Some(question.timestamp) {
         return None;
     }
-    let (outcome, error) = match Turn::before(&notice) {
+    let (outcome, error) = match Turn::before(notice) {
         Turn::Failed(error) => (TurnOutcome::Failed, error),
         Turn::Interrupted => (TurnOutcome::Interrupted, None),
         _ => (TurnOutcome::Completed, None),
     };
-    let text = final_text_of(&row.sender, outcome, notice.result.unwrap_or_default(), error);
-    Some(text.map(|text| as_answer(question, row.id, row.timestamp, text)))
+    let text =
+        final_text_of(&row.sender, outcome, notice.result.clone().unwrap_or_default(), error);
+    Some(text.map(|text| as_answer(question, &row.id, row.timestamp, text)))
 }
 
 fn as_answer(

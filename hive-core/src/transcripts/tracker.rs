@@ -17,7 +17,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::transcript::{line, task_decoder::Decoder},
     model::{BackgroundOutput, BackgroundTask},
-    store::{Operation, Store, fork::ForkSafeMutex, tail},
+    store::{Operation, ReturnedItems, Store, fork::ForkSafeMutex, tail},
 };
 
 /// The most output that one call gives.
@@ -31,6 +31,7 @@ pub struct BackgroundTracker {
     store: Store,
     source: Option<TranscriptSource>,
     state: Arc<ForkSafeMutex<TrackerState>>,
+    returned: ReturnedItems<BackgroundTask>,
 }
 
 #[derive(Default)]
@@ -68,7 +69,8 @@ impl TrackerState {
 
 impl BackgroundTracker {
     pub(crate) fn new(store: &Store, source: Option<&TranscriptSource>) -> Self {
-        Self { store: store.clone(), source: source.cloned(), state: Arc::default() }
+        let (state, returned) = Default::default();
+        Self { store: store.clone(), source: source.cloned(), state, returned }
     }
 
     wait_controls!(store);
@@ -116,7 +118,11 @@ impl BackgroundTracker {
     pub fn poll(&self, timeout: Duration) -> Result<Vec<BackgroundTask>> {
         let ended =
             |runs: &mut BackgroundRuns| Some(runs.take_ended()).filter(|ended| !ended.is_empty());
-        Ok(self.wait_for(timeout, ended)?.unwrap_or_default())
+        let runs = match self.returned.take()? {
+            Some(runs) => runs,
+            None => self.wait_for(timeout, ended)?.unwrap_or_default(),
+        };
+        Ok(self.returned.hand_out(self.store.begin(), runs))
     }
 
     /// Waits for the task to end. It need not have started, and [`poll`](Self::poll) still reports it.

@@ -27,7 +27,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     model::{Event, Problem, Snapshot, WatchOptions},
     store::{
-        Operation, Store,
+        Operation, ReturnedItems, Store,
         fork::{ForkSafeMutex, Origin},
     },
     tasks::TaskList,
@@ -67,6 +67,7 @@ pub struct Watcher {
 struct SharedWatch {
     state: ForkSafeMutex<WatchState>,
     queue: Arc<HintQueue<Dirty>>,
+    returned: ReturnedItems<Event>,
     origin: Origin,
     // These two are outside the state, so that neither has to wait for a look to end.
     closed: AtomicBool,
@@ -127,6 +128,7 @@ impl Watcher {
             shared: Arc::new(SharedWatch {
                 state,
                 queue,
+                returned: ReturnedItems::default(),
                 origin: Origin::here(),
                 closed: false.into(),
                 polling,
@@ -136,24 +138,12 @@ impl Watcher {
 
     wait_controls!(store);
 
-    /// What it has seen: the state at its start, with every event polled since then applied.
-    ///
-    /// It waits for another thread's look to end. In a forked child, it has only a problem.
-    pub fn snapshot(&self) -> Snapshot {
-        let mut patient = self.with_timeout(Duration::MAX);
-        patient.store.cancel = None;
-        patient.try_snapshot().unwrap_or_else(|error| Snapshot {
-            problems: vec![Problem::new(&error, None)],
-            ..Snapshot::default()
-        })
-    }
-
-    /// [`snapshot`](Self::snapshot), within the handle's timeout and cancel token.
+    /// What it has seen: the state at its start, with every event that it has found since applied.
     ///
     /// # Errors
     ///
     /// `conflict` in a forked child.
-    pub fn try_snapshot(&self) -> Result<Snapshot> {
+    pub fn snapshot(&self) -> Result<Snapshot> {
         self.with_state(self.store.begin(), |state| state.view.snapshot())?.ok_or_else(|| {
             let reason = "another call is still looking at the files";
             Error::still_busy(reason).at(self.store.root())
@@ -179,11 +169,14 @@ impl Watcher {
                     "Start a new one",
                 ));
             }
-            let look =
-                |state: &mut WatchState| state.look(&self.store, std::mem::take(&mut must_scan));
-            let (events, next_look) = self.with_state(op.one_look(), look)?.unwrap_or_default();
+            let look = |state: &mut WatchState| match self.shared.returned.take()? {
+                Some(events) => Ok((events, Duration::ZERO)),
+                None => Ok(state.look(&self.store, std::mem::take(&mut must_scan))),
+            };
+            let found: Option<Result<_>> = self.with_state(op.one_look(), look)?;
+            let (events, next_look) = found.transpose()?.unwrap_or_default();
             if !events.is_empty() || op.remaining().is_zero() {
-                return Ok(events);
+                return Ok(self.shared.returned.hand_out(op, events));
             }
             self.shared.queue.wait(next_look.min(op.remaining()));
         }
@@ -192,15 +185,19 @@ impl Watcher {
     /// Every event as it comes, until the watcher is closed or its token cancelled.
     pub fn events(&self) -> impl Iterator<Item = Event> + use<> {
         let mut open = Some(self.clone());
-        let poll = move || match open.as_ref()?.poll(Duration::MAX) {
-            Ok(events) => Some(events),
-            Err(error) => {
-                open = None;
-                let last = Event::Problem { team: None, problem: Problem::new(&error, None) };
-                (error.kind() != ErrorKind::Cancelled).then(|| vec![last])
+        std::iter::from_fn(move || {
+            let watcher = open.take().filter(|it| !it.is_closed())?;
+            match watcher.shared.returned.next(|| watcher.poll(Duration::MAX)) {
+                Ok(event) => {
+                    open = Some(watcher);
+                    event
+                }
+                Err(error) if error.kind() == ErrorKind::Cancelled => None,
+                Err(error) => {
+                    Some(Event::Problem { team: None, problem: Problem::new(&error, None) })
+                }
             }
-        };
-        std::iter::from_fn(poll).flatten()
+        })
     }
 
     /// Whether it polls: on request, or because the system has no watches left.
@@ -315,7 +312,7 @@ mod tests {
         hive.create_team("crew").unwrap().tasks().create("Design").unwrap();
         hive.task_list("other").unwrap().create("Design").unwrap();
         std::os::unix::fs::symlink("crew", root.path().join("tasks/Crew")).unwrap();
-        let snapshot = hive.watch().unwrap().snapshot();
+        let snapshot = hive.watch().unwrap().snapshot().unwrap();
         assert_eq!(snapshot.teams["crew"].tasks.len(), 1);
         assert_eq!(Vec::from_iter(snapshot.task_lists.keys()), ["other"]);
     }
@@ -326,7 +323,7 @@ mod tests {
         let watcher = Hive::open(&root).unwrap().watch().unwrap();
         let during_a_look = |_: &mut WatchState| {
             let without_waiting = watcher.with_timeout(Duration::ZERO);
-            assert_eq!(without_waiting.try_snapshot().unwrap_err().kind(), ErrorKind::Timeout);
+            assert_eq!(without_waiting.snapshot().unwrap_err().kind(), ErrorKind::Timeout);
             assert!(!watcher.is_polling());
             watcher.close();
             assert!(watcher.is_closed());

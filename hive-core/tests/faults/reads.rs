@@ -49,7 +49,7 @@ reads! {
     usage: |_, team| team.usage()? => "output_tokens: 7";
     session: |hive, _| hive.session("s")?.usage_report()? => "output_tokens: 7";
     message_state: |_, team| team.message_state(&receipt())? => "Queued";
-    watch: |hive, _| hive.watch_with(WatchOptions::new().polling(true))?.snapshot() => "unread";
+    watch: |hive, _| hive.watch_with(WatchOptions::new().polling(true))?.snapshot()? => "unread";
     doctor: |hive, _| hive.doctor()? => "StrandedMail";
 }
 

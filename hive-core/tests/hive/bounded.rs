@@ -127,7 +127,7 @@ fn empty_files_are_waited_for_together() {
     let world = World::new();
     (1..=500).for_each(|id| world.put(&format!("tasks/crew/{id}.json"), ""));
     assert_eq!(world.tasks.with_timeout(NOW).list().unwrap().problems().len(), 500);
-    assert_eq!(world.reopened().watch().unwrap().snapshot().problems.len(), 500);
+    assert_eq!(world.reopened().watch().unwrap().snapshot().unwrap().problems.len(), 500);
     assert_eq!(world.findings().len(), 500);
 }
 

@@ -88,7 +88,7 @@ fn the_doctor_the_watcher_and_a_search_mend_nothing_and_repair_restores_it_whole
     world.put(CONFIG, "");
     let (before, hive) = (world.tree(), Hive::open(&world.root).unwrap());
     assert_eq!(world.findings(), [FindingKind::DamagedFile]);
-    assert_eq!(hive.watch().unwrap().snapshot().problems.len(), 1);
+    assert_eq!(hive.watch().unwrap().snapshot().unwrap().problems.len(), 1);
     assert_eq!(hive.team_for_session("s").unwrap().name(), "crew");
     assert_eq!(world.tree(), before);
     hive.repair().unwrap();

@@ -50,7 +50,7 @@ fn what_a_team_gives_survives_json() {
     let added = events.as_array().unwrap().iter().find(|event| event["kind"] == "task_added");
     assert_eq!(added.unwrap()["taskList"], "crew");
 
-    as_json(watcher.snapshot());
+    as_json(watcher.snapshot().unwrap());
     as_json(team.config().unwrap());
     as_json(team.presence().unwrap());
     as_json(team.history().unwrap());

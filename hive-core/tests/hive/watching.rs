@@ -44,7 +44,7 @@ fn what_was_there_is_in_the_snapshot_and_not_in_the_events() {
     let before = world.tree();
 
     let watcher = world.hive.watch().unwrap();
-    let snapshot = watcher.snapshot();
+    let snapshot = watcher.snapshot().unwrap();
     let crew = &snapshot.teams["crew"];
     assert_eq!(crew.members, world.team.members().unwrap().into_vec());
     assert_eq!((&*crew.inboxes["bob"][0].text, &*crew.tasks[0].subject), ("before", "Build"));
@@ -87,7 +87,7 @@ fn each_kind_of_change_is_one_event() {
         );
         team.force_delete().unwrap();
         expect(&watcher, &["task_removed", "team_removed"]);
-        assert_eq!(watcher.snapshot(), Default::default());
+        assert_eq!(watcher.snapshot().unwrap(), Default::default());
     });
 }
 
@@ -167,7 +167,7 @@ fn damage_is_reported_once_and_removes_nothing() {
     world.team.send("bob", "kept").unwrap();
     world.tasks.create("Kept").unwrap();
     let watcher = world.hive.watch().unwrap();
-    let sound = watcher.snapshot();
+    let sound = watcher.snapshot().unwrap();
     for file in [BOB, TASK, CONFIG] {
         let whole = world.bytes(file);
         world.put(file, &whole[..20]);
@@ -175,10 +175,10 @@ fn damage_is_reported_once_and_removes_nothing() {
             panic!()
         };
         assert_eq!((problem.kind, &problem.path), (ErrorKind::Corrupt, &world.path(file)));
-        assert_eq!(watcher.snapshot().teams, sound.teams);
+        assert_eq!(watcher.snapshot().unwrap().teams, sound.teams);
         world.put(file, whole);
         expect(&watcher, &[]);
-        assert_eq!(watcher.snapshot(), sound);
+        assert_eq!(watcher.snapshot().unwrap(), sound);
     }
 }
 
@@ -203,10 +203,10 @@ fn a_split_team_and_one_without_a_config_are_each_one_team() {
     world.put("teams/bare/inboxes/bob.json", json!([row("bare")]).to_string());
     expect(&watcher, &["team_added", "message_added"]);
     assert_eq!(
-        watcher.snapshot().teams.into_keys().collect::<Vec<_>>(),
+        watcher.snapshot().unwrap().teams.into_keys().collect::<Vec<_>>(),
         world.hive.teams().unwrap()
     );
-    assert_eq!(watcher.snapshot(), world.hive.watch().unwrap().snapshot());
+    assert_eq!(watcher.snapshot().unwrap(), world.hive.watch().unwrap().snapshot().unwrap());
 }
 
 #[test]

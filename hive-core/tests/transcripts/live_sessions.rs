@@ -113,14 +113,14 @@ fn a_watcher_reports_sessions_only_if_asked() {
     expect(&[]);
     world.register(pid, SESSION, json!({"status": "busy"}));
     expect(&["session_changed"]);
-    assert_eq!(root.snapshot().live_sessions[0].status, Some(SessionStatus::Busy));
+    assert_eq!(root.snapshot().unwrap().live_sessions[0].status, Some(SessionStatus::Busy));
 
     let whole = world.hive.watch_with(asking).unwrap();
     let record = registry(&world).join(format!("{pid}.json"));
     fs::write(&record, "{").unwrap();
     set_modified(&record, 1);
     expect(&[]);
-    assert_eq!(root.snapshot().problems[0].path, record);
+    assert_eq!(root.snapshot().unwrap().problems[0].path, record);
     fs::remove_file(record).unwrap();
     expect(&["session_ended"]);
     let events = whole.poll(Duration::ZERO).unwrap();

@@ -1,8 +1,7 @@
 // Generated from the Rust types by `scripts/generate`. Do not edit it.
 
-import { nativeModule } from "../addon";
-import { callNow } from "../call";
-import { type CallOptions, EventSource, Handle, type WaitOptions, construct } from "../handle";
+import { surplus } from "../arguments";
+import { type CallOptions, EventSource, Handle, type WaitOptions, callFunction } from "../handle";
 import type { Json, JsonObject, Listing, Needing, PathLike } from "../values";
 import type {
   AgentState,
@@ -39,6 +38,7 @@ import type {
   Task,
   TaskNotification,
   TeamConfig,
+  TeamSpend,
   TimelineReport,
   Transcript,
   TranscriptRows,
@@ -84,7 +84,7 @@ import type {
 export class Hive extends Handle {
   /** Opens `root`, else `CLAUDE_CONFIG_DIR`, else `~/.claude`. */
   constructor(root?: PathLike, options?: HiveOptions) {
-    super(construct("open", { root }, options));
+    super(callFunction("open", { root }, options));
   }
 
   /** The root's absolute path. */
@@ -125,7 +125,7 @@ export class Hive extends Handle {
 
   /** A task list by name. If it does not exist, it is empty, and its first task creates it. */
   taskList(name: string): TaskList {
-    return new TaskList(this.now("task_list", { name }), this);
+    return new TaskList(this.now("task_list", { name }, surplus(arguments[1])), this);
   }
 
   /** Watches every team and task list. The root need not exist yet. */
@@ -190,7 +190,7 @@ export class Hive extends Handle {
 
   /** A tracker that knows only what it is fed. */
   backgroundTracker(): BackgroundTracker {
-    return new BackgroundTracker(this.now("background_tracker"), this);
+    return new BackgroundTracker(this.now("background_tracker", {}, surplus(arguments[0])), this);
   }
 
   /**
@@ -281,7 +281,7 @@ export abstract class Recorded extends Handle {
 
   /** A tracker that follows the transcripts from their start. */
   backgroundTracker(): BackgroundTracker {
-    return new BackgroundTracker(this.now("background_tracker"), this);
+    return new BackgroundTracker(this.now("background_tracker", {}, surplus(arguments[0])), this);
   }
 }
 
@@ -301,7 +301,7 @@ export class Team extends Recorded {
 
   /** A member's inbox, whether or not it exists yet. */
   inbox(member: string): Inbox {
-    return new Inbox(this.now("inbox", { member }), this);
+    return new Inbox(this.now("inbox", { member }, surplus(arguments[1])), this);
   }
 
   /** The names of the inboxes that exist, those of members who have left included. */
@@ -424,6 +424,11 @@ export class Team extends Recorded {
   /** The members that a lead has spawned, running or not, in roster order. */
   agents(options?: CallOptions): Promise<AgentStatus[]> {
     return this.call("agents", {}, options);
+  }
+
+  /** What all those agents have spent, those who have left included, with the team's budget. */
+  spend(options?: CallOptions): Promise<TeamSpend> {
+    return this.call("spend", {}, options);
   }
 
   /** The lead's running session, to which a peer can send. */
@@ -650,7 +655,7 @@ export class Watcher extends EventSource<WatchEvent> {
 
   /** Frees its watches. An iteration ends, and a poll is cancelled. */
   close(): void {
-    this.now("close");
+    this.now("close", {}, surplus(arguments[0]));
   }
 
   [Symbol.dispose](): void {
@@ -698,7 +703,7 @@ export class Timeline extends EventSource<TimelineEntry> {
 
   /** Frees the journal. An iteration ends, and a poll is cancelled. */
   close(): void {
-    this.now("close");
+    this.now("close", {}, surplus(arguments[0]));
   }
 
   [Symbol.dispose](): void {
@@ -717,12 +722,18 @@ export abstract class Participant extends Handle {
   /** Its team. */
   readonly team: Team = this.parent();
 
-  /** The unread mail, waiting for some. It is delivered again until it is acknowledged. */
+  /**
+   * The unread mail, waiting for some. It is delivered again until it is acknowledged. It fails
+   * as `conflict` if another process receives it, or a running client does as the lead.
+   */
   receive(options?: WaitOptions): Promise<Listing<Message>> {
     return this.call("receive", {}, options);
   }
 
-  /** Marks those messages as dealt with, and says how many that changed. */
+  /**
+   * Marks those messages as dealt with, and says how many that changed. Older mail that has
+   * been dealt with leaves the inbox, and stays in the history.
+   */
   acknowledge(messages: Message | readonly Message[], options?: CallOptions): Promise<number> {
     return this.call("acknowledge", { messages }, options);
   }
@@ -759,13 +770,13 @@ export abstract class Participant extends Handle {
   }
 
   /**
-   * Sends a question, and gives that member's first prose message after it.
+   * Sends a question, and gives its answer. It fails as `timeout` if none comes, and as
+   * `conflict` if the turn that took the question fails.
    *
-   * Asks to one member run one at a time, and other mail stays unread. It fails as `timeout` if
-   * no answer comes.
+   * An agent's answer is the first prose that it sends once it has been shown the question, or
+   * else the final text of that turn. A program answers with `reply`.
    *
-   * A late answer to an ask that timed out counts too, and a `receive` that runs at the same
-   * time can also see the answer.
+   * Asks to one member run one at a time. Other mail, and a late answer, stay unread.
    */
   ask(
     to: string,
@@ -848,13 +859,16 @@ export class Lead extends Participant {
 
   /**
    * Limits what the team's agents spend together, those who have left included. Once it is
-   * spent, each agent that this program runs is stopped. It holds until this program ends.
+   * spent, each agent is stopped. It replaces the earlier budget, and is stored with the team.
    */
   async setBudget(options?: Budget): Promise<void> {
     await this.call("set_budget", {}, options);
   }
 
-  /** Stops every agent of this team that this program runs, and frees their tasks. */
+  /**
+   * Stops every agent of this team that this program runs, and frees their tasks. Another
+   * process can then receive the lead's mail.
+   */
   async close(options?: CallOptions): Promise<void> {
     await this.call("close", {}, options);
   }
@@ -904,7 +918,10 @@ export class Lead extends Participant {
     return this.call("reject_plan", { request, feedback }, options);
   }
 
-  /** Asks a member to shut down, and waits for its answer. One that agrees is removed. */
+  /**
+   * Asks a member to shut down, and waits for its answer. One that agrees is removed. It fails
+   * as `conflict` if the member is a spawned agent that has crashed.
+   */
   requestShutdown(
     name: string,
     options?: WaitOptions & { reason?: string },
@@ -917,7 +934,10 @@ export class Lead extends Participant {
     await this.call("wait_until_idle", {}, options);
   }
 
-  /** Waits until the tasks with those `ids`, or all, are completed or deleted. */
+  /**
+   * Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as
+   * `conflict` as soon as only a crashed agent could finish one.
+   */
   async waitUntilDone(
     options?: WaitOptions & { ids?: readonly string[] | ReadonlySet<string> },
   ): Promise<void> {
@@ -965,12 +985,15 @@ export class Agent extends Handle {
     return this.now("exit");
   }
 
-  /** All of those at one moment, with its session and its spend. */
+  /** All of those at one moment, with its session, its spend, and any retry or rate limit. */
   get status(): AgentStatus {
     return this.now("status");
   }
 
-  /** What has gone wrong in serving it, such as mail that could not be passed on: the last 100. */
+  /**
+   * What it goes without, such as an untrusted folder's hooks or an MCP server that has failed,
+   * and what has gone wrong in serving it: the last 100.
+   */
   get problems(): Problem[] {
     return this.now("problems");
   }
@@ -1031,7 +1054,7 @@ export class Relay extends Handle {
 
   /** Lets another relay take over. Its waits end as `cancelled`. */
   close(): void {
-    this.now("close");
+    this.now("close", {}, surplus(arguments[0]));
   }
 
   [Symbol.dispose](): void {
@@ -1138,7 +1161,7 @@ export class Peer extends Handle {
    * that it has not received are told that those were dropped.
    */
   close(): void {
-    this.now("close");
+    this.now("close", {}, surplus(arguments[0]));
   }
 
   [Symbol.dispose](): void {
@@ -1156,7 +1179,7 @@ export class Session extends Recorded {
 export class BackgroundTracker extends Handle {
   /** Takes whole lines of a headless client's output or of a transcript. */
   feed(lines: string): void {
-    this.now("feed", { lines });
+    this.now("feed", { lines }, surplus(arguments[1]));
   }
 
   /** Each task's latest run. */
@@ -1199,7 +1222,7 @@ export class BackgroundTracker extends Handle {
 export class ScratchRoot extends Handle {
   /** Makes an empty root in the system's temporary folder. */
   constructor() {
-    super(construct("make_scratch_root"));
+    super(callFunction("make_scratch_root", {}, surplus(arguments[0])));
   }
 
   /** The folder, which any `Hive` can open. */
@@ -1207,7 +1230,7 @@ export class ScratchRoot extends Handle {
 
   /** The fake agent of that name. Asking again gives the same agent. */
   fakeAgent(name: string): FakeAgent {
-    return new FakeAgent(this.now("fake_agent", { name }), this);
+    return new FakeAgent(this.now("fake_agent", { name }, surplus(arguments[1])), this);
   }
 
   /** Stops its fake agents, and removes the folder. Closing twice is no error. */
@@ -1246,22 +1269,22 @@ export class FakeAgent extends Handle {
 
   /** Ends its turn with that text. */
   say(text: string): void {
-    this.now("say", { text });
+    this.now("say", { text }, surplus(arguments[1]));
   }
 
   /** Has it end each turn with that text, whenever its script has run out. */
   keepSaying(text: string): void {
-    this.now("keep_saying", { text });
+    this.now("keep_saying", { text }, surplus(arguments[1]));
   }
 
   /** Sends a message to a member or, from a session, to an address or a listed name. */
   send(to: string, text: string): void {
-    this.now("send", { to, text });
+    this.now("send", { to, text }, surplus(arguments[2]));
   }
 
   /** Sends a message to whoever wrote to it last. */
   reply(text: string): void {
-    this.now("reply", { text });
+    this.now("reply", { text }, surplus(arguments[1]));
   }
 
   /**
@@ -1274,22 +1297,32 @@ export class FakeAgent extends Handle {
 
   /** Agrees to the last shutdown request that it has heard, and exits. */
   approveShutdown(): void {
-    this.now("approve_shutdown");
+    this.now("approve_shutdown", {}, surplus(arguments[0]));
   }
 
   /** Refuses the last shutdown request that it has heard. Its turn goes on. */
   rejectShutdown(reason: string): void {
-    this.now("reject_shutdown", { reason });
+    this.now("reject_shutdown", { reason }, surplus(arguments[1]));
   }
 
   /** Ends its turn as the API's refusal of a request does. */
   fail(error: string): void {
-    this.now("fail", { error });
+    this.now("fail", { error }, surplus(arguments[1]));
+  }
+
+  /** Ends its turn as a hook does that says not to continue. */
+  halt(): void {
+    this.now("halt", {}, surplus(arguments[0]));
+  }
+
+  /** Has the API turn it away for that long. A spawned agent's status shows the wait. */
+  hitRateLimit(wait: number): void {
+    this.now("hit_rate_limit", { wait }, surplus(arguments[1]));
   }
 
   /** Has its client die in mid-turn, with that text on its standard error. */
   crash(error: string): void {
-    this.now("crash", { error });
+    this.now("crash", { error }, surplus(arguments[1]));
   }
 
   /** Sets what each response spends that is added from now on. */
@@ -1323,12 +1356,12 @@ export class FakeAgent extends Handle {
 
 /** Reads a message's text. `null` unless it is a JSON object with a `type`. */
 export function parsePayload(text: string): Payload | null {
-  return callNow(nativeModule, "parse_payload", { text });
+  return callFunction("parse_payload", { text }, surplus(arguments[1]));
 }
 
 /** The compact JSON that goes in a message's text. */
 export function payloadToText(payload: PayloadInput): string {
-  return callNow(nativeModule, "payload_to_text", { payload });
+  return callFunction("payload_to_text", { payload }, surplus(arguments[1]));
 }
 
 /**
@@ -1337,12 +1370,12 @@ export function payloadToText(payload: PayloadInput): string {
  * `@path` in it attaches that file without asking, so give it only the user's own words.
  */
 export function userLine(text: string): string {
-  return callNow(nativeModule, "user_line", { text });
+  return callFunction("user_line", { text }, surplus(arguments[1]));
 }
 
 /** How the client must be told of the verdict, in answer to that event. */
 export function hookResponse(outcome: HookOutcome, event: string): HookResponse {
-  return callNow(nativeModule, "hook_response", { outcome, event });
+  return callFunction("hook_response", { outcome, event }, surplus(arguments[2]));
 }
 
 /** What the usage cost. A model's price also holds for its dated releases. */
@@ -1361,7 +1394,7 @@ export function cost(
   >,
   prices: Record<string, Price>,
 ): number {
-  return callNow(nativeModule, "cost", { usage, prices });
+  return callFunction("cost", { usage, prices }, surplus(arguments[2]));
 }
 
 /**
@@ -1383,12 +1416,12 @@ export function costReport(
   >,
   prices: Record<string, Price>,
 ): CostReport {
-  return callNow(nativeModule, "cost_report", { usage, prices });
+  return callFunction("cost_report", { usage, prices }, surplus(arguments[2]));
 }
 
 /** The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`. */
 export function pricesFromLitellm(table: string): Record<string, Price> {
-  return callNow(nativeModule, "prices_from_litellm", { table });
+  return callFunction("prices_from_litellm", { table }, surplus(arguments[1]));
 }
 
 /** What the use of one model cost at that price's standard rates. */
@@ -1403,27 +1436,27 @@ export function modelCost(
   >,
   price: Price,
 ): number {
-  return callNow(nativeModule, "model_cost", { usage, price });
+  return callFunction("model_cost", { usage, price }, surplus(arguments[2]));
 }
 
 /** A timeline's report as Markdown, in which no name, subject or path can become markup. */
 export function reportToMarkdown(report: TimelineReport): string {
-  return callNow(nativeModule, "report_to_markdown", { report });
+  return callFunction("report_to_markdown", { report }, surplus(arguments[1]));
 }
 
 /** The notifications in a text, in any release's spelling. */
 export function parseNotifications(text: string): TaskNotification[] {
-  return callNow(nativeModule, "parse_notifications", { text });
+  return callFunction("parse_notifications", { text }, surplus(arguments[1]));
 }
 
 /** The tag, escaped so that no field can close it or forge another. */
 export function notificationToText(
   notification: Needing<TaskNotification, "taskId" | "state" | "summary">,
 ): string {
-  return callNow(nativeModule, "notification_to_text", { notification });
+  return callFunction("notification_to_text", { notification }, surplus(arguments[1]));
 }
 
 /** The kind that a background task's id stands for, such as `local_bash`. */
 export function backgroundKind(id: string): BackgroundKind {
-  return callNow(nativeModule, "background_kind", { id });
+  return callFunction("background_kind", { id }, surplus(arguments[1]));
 }

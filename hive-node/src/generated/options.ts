@@ -23,9 +23,9 @@ export interface Addressing {
 export interface AskOptions {
   /**
    * Whether the final text of the turn that took the question counts too, as it does when a
-   * model answers without sending a message. A turn that fails is then an error at once. The
-   * text comes as a message whose id starts with `turn-`, and a slow `Stop` hook's first run
-   * can make it come too early.
+   * model answers without sending a message. The default is true. A turn that fails is then an
+   * error at once. A slow `Stop` hook's first run in a terminal can make the text come too
+   * early.
    */
   acceptFinalText?: boolean;
 }
@@ -48,6 +48,11 @@ export interface FakeCallOptions {
   isError?: boolean;
   /** Whether it asks its lead first, and waits for the answer. */
   needsPermission?: boolean;
+  /**
+   * What the client's safety check objects to. A spawned agent then asks its lead, with that
+   * warning.
+   */
+  safetyWarning?: string;
 }
 
 /** What one response of a fake agent spends. */
@@ -121,7 +126,10 @@ export interface LaunchOptions extends CallOptions {
   isActive?: boolean;
   /** Other keys, as they are spelled in the file. A key that is set to null is removed. */
   extra?: JsonObject;
-  /** The client's permission mode, such as `acceptEdits`. */
+  /**
+   * The client's permission mode, such as `acceptEdits`. The default is `default`, whatever the
+   * user's settings say.
+   */
   permissionMode?: string;
   /** The client's program. The default is `claude`. */
   program?: string;
@@ -153,7 +161,10 @@ export interface MessageOptions {
   summary?: string;
   /** A colour other than the one that the roster gives the sender. */
   color?: string;
-  /** An id of the caller's. Sending it again does nothing while the first is still in the file. */
+  /**
+   * An id of the caller's. While the first message is still in the inbox, sending it again does
+   * nothing, and another message under that id is `conflict`.
+   */
   id?: string;
   /** Keys of the caller's for the row. */
   extra?: JsonObject;
@@ -211,6 +222,8 @@ export interface ResumeOptions extends CallOptions {
    * them again.
    */
   env?: Record<string, string>;
+  /** Whether to trust its folder from now on, in place of what it was spawned with. */
+  trustFolder?: boolean;
   /** A new budget in tokens, which includes what it has spent. */
   tokenBudget?: number;
   /** A new budget in dollars, which includes what it has spent. */
@@ -228,17 +241,22 @@ export interface SpawnOptions extends CallOptions {
   prompt?: string;
   /** The model that it runs on. */
   model?: string;
-  /**
-   * The name of an agent definition for the client to load. An unknown one limits no tools, and
-   * is listed in the agent's problems.
-   */
+  /** The name of an agent definition for the client to load. An unknown one is refused. */
   agentType?: string;
-  /** The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan. */
+  /**
+   * The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
+   * The default is `default`, whatever the settings say.
+   */
   permissionMode?: string;
   /** Whether it starts in plan mode, and needs the lead to approve its plan. */
   planModeRequired?: boolean;
   /** Its working directory. The default is the lead's. */
   cwd?: PathLike;
+  /**
+   * Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills
+   * apply even if the user has not trusted it in Claude Code. Its CLAUDE.md always does.
+   */
+  trustFolder?: boolean;
   /** Variables to add to this process's environment. Their values are never stored. */
   env?: Record<string, string>;
   /**
@@ -247,8 +265,8 @@ export interface SpawnOptions extends CallOptions {
    */
   args?: readonly string[] | ReadonlySet<string>;
   /**
-   * The client's program. The default is `claude`, on the `PATH`. On Windows, name a `.cmd`
-   * file in full.
+   * The client's program. The default is `claude`, on the `PATH` or where its installers put
+   * it.
    */
   program?: PathLike;
   /** How many tokens it may spend in all its runs: input, cached or not, and output. */
@@ -359,7 +377,10 @@ export interface Draft {
   summary?: string;
   /** A colour other than the one that the roster gives the sender. */
   color?: string;
-  /** An id of the caller's. Sending it again does nothing while the first is still in the file. */
+  /**
+   * An id of the caller's. While the first message is still in the inbox, sending it again does
+   * nothing, and another message under that id is `conflict`.
+   */
   id?: string;
   /** Keys of the caller's for the row. */
   extra?: JsonObject;

@@ -25,7 +25,9 @@ export type BackgroundState = OpenSet<
 >;
 
 /** Why a message was dropped. */
-export type DropReason = OpenSet<"duplicate" | "rate_limited" | "queue_full" | "session_ended">;
+export type DropReason = OpenSet<
+  "duplicate" | "rate_limited" | "queue_full" | "too_large" | "session_ended"
+>;
 
 /** Which writes are synced to the disk before a call returns. It matters only for power loss. */
 export type Durability = "standard" | "full" | "off";
@@ -135,6 +137,20 @@ export interface AgentExit {
   stderr: string;
 }
 
+/** A request to the API that has failed, and that an agent's client will try again. */
+export interface AgentRetry {
+  /** How often it has failed. */
+  attempt: number;
+  /** How often the client tries again before the turn fails. */
+  maxRetries: number;
+  /** The client's word for the cause, such as `rate_limit`, `overloaded` or `server_error`. */
+  error: string;
+  /** The HTTP status, if the API answered. */
+  status: number | null;
+  /** When the next try is due. */
+  nextAt: Timestamp;
+}
+
 /** An agent that Hive runs or has run, as any process can read it. */
 export interface AgentStatus {
   /** The member's name. */
@@ -149,14 +165,18 @@ export interface AgentStatus {
   /** The session that holds its context. */
   sessionId: string;
   /**
-   * The tokens that count against its budget: input, cached or not, and output. A response's
-   * output counts only when its turn ends, and a subagent's spend up to a second late.
+   * The tokens that count against its budget: input, cached or not, and output. A subagent's
+   * count up to a second late.
    */
   tokens: number;
   /** What it has spent, by the client's own estimate. */
   dollars: number;
   /** How its process last ended. Resuming does not clear it. */
   exit: AgentExit | null;
+  /** The request to the API that has failed, while it waits to try that again. */
+  retry: AgentRetry | null;
+  /** When the rate limit that it has met is reset. It is cleared by the model's next response. */
+  rateLimitedUntil: Timestamp | null;
 }
 
 /** A stretch of a background task's output. */
@@ -617,7 +637,7 @@ export interface Receipt {
   timestamp: Timestamp;
   /** The id that the answer will carry, if the message is a typed request. */
   requestId: string | null;
-  /** Whether a message with this id was there already, so that nothing was written. */
+  /** Whether this message was there already, so that nothing was written. */
   duplicate: boolean;
 }
 
@@ -659,7 +679,7 @@ export interface SessionInfo {
 
 /** A member's answer to a shutdown request. */
 export interface ShutdownAnswer {
-  /** Whether it agreed, now or earlier, or left without a word. */
+  /** Whether it agreed, now or earlier, was stopped, or left without a word. */
   approved: boolean;
   /** Why it did not. */
   reason: string | null;
@@ -780,6 +800,18 @@ export interface TeamSnapshot {
   inboxes: Record<string, Message[]>;
   /** The tasks, without the client's bookkeeping. */
   tasks: Task[];
+}
+
+/** What a team's spawned agents have spent together, those who have left included. */
+export interface TeamSpend {
+  /** Tokens: input, cached or not, and output. */
+  tokens: number;
+  /** Dollars, by the client's own estimate. */
+  dollars: number;
+  /** The team's budget in tokens. */
+  tokenBudget: number | null;
+  /** The team's budget in dollars. */
+  dollarBudget: number | null;
 }
 
 /** One message to one recipient, as a timeline first learned of it. */
@@ -1253,6 +1285,24 @@ export interface PermissionRequest {
   input: JsonObject;
   /** Rules that would allow such calls from now on. */
   permissionSuggestions: Json[];
+  /**
+   * What the client's safety check objects to, if it has flagged the call, such as a write to a
+   * git hook. Leave such a call to a person. Only a spawned agent's request has this and the
+   * fields below.
+   */
+  safetyWarning: string | null;
+  /** Why the client asks, if it has more to say than that the tool needs a permission. */
+  decisionReason: string | null;
+  /** The client's word for that reason, such as `safetyCheck`, `workingDir` or `rule`. */
+  decisionReasonType: string | null;
+  /** The path that a command may not touch unasked. */
+  blockedPath: string | null;
+  /** The user's own `ask` rule that has made it ask. */
+  matchedAskRule: JsonObject | null;
+  /** Whether the call needs more than a yes or a no, as a question to the user does. */
+  requiresUserInteraction: boolean | null;
+  /** Whether a rule for such calls would allow too much. */
+  suppressAlwaysAllowRule: boolean | null;
   /** Keys that Hive does not know. */
   extra: JsonObject;
 }

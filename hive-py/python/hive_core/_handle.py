@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from contextvars import ContextVar
 
-from ._errors import CallCancelledError, WrongTypeError
+from ._errors import CallCancelledError, HiveError, WrongTypeError
 from ._loader import CancelToken
 from ._loader import Handle as Native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections import deque
     from collections.abc import Callable
     from typing import Any, Generic, NoReturn, TypeVar
 
@@ -59,51 +58,65 @@ class Handle:
     def _call(  # type: ignore[type-var]
         self, call: str, function: Callable[[Any], object] | None = None, /, **args: object
     ) -> T:
-        result: T = self._native.call(call, args, cancel_token.get(), function)
+        given = cancel_token.get()
+        token = given or CancelToken()
+        try:
+            result: T = self._native.call(call, args, token, given is None, function)
+        except HiveError:
+            raise
+        except BaseException:
+            # Ctrl-C can come when the call has succeeded, and its result is on its way here.
+            token.undo()
+            raise
         return result
 
 
 class Polled(Handle):
     """A handle whose `poll` gives each item once. Finding and handing out are separate steps, so
-    that an asyncio call which is cancelled between them loses nothing."""
+    that an asyncio call which is cancelled between them loses nothing.
 
-    _found: deque[Any]
-    # One element for each poll in progress. A list, since its changes are atomic.
-    _polls: list[None]
+    Python raises `KeyboardInterrupt`, and changes threads, only at a call or at the end of a loop's
+    round. So the lines that move items use slices and `del`, and call nothing.
+    """
+
+    # Newest first.
+    _found: list[Any]
+    _polls_in_progress: int
 
     @classmethod
     def _of(cls, native: Native) -> Self:
-        from collections import deque
-
         handle = super()._of(native)
-        handle._found, handle._polls = deque(), []
+        handle._found, handle._polls_in_progress = [], 0
         return handle
 
     def _fill(self, timeout: float | None) -> bool:
         """Whether there were items, or some came."""
         if self._found:
             return True
-        self._polls.append(None)
+        self._polls_in_progress += 1
         try:
             items: list[Any] = self._call("poll", timeout=timeout)
-            self._found.extend(items)
+            self._found[:0] = items[::-1]
         finally:
-            self._polls.pop()
+            self._polls_in_progress -= 1
         return bool(items)
 
     def _holds_items(self) -> bool:
         """Whether some have been found, or are on their way here, and have not been handed out."""
-        return bool(self._polls or self._found)
+        return bool(self._polls_in_progress or self._found)
 
     def _drain(self) -> list[Any]:
-        return list(iter(self._take, None))
+        items = self._found[::-1]
+        del self._found[:]
+        return items
 
     def _take(self) -> Any:
-        """The next item, or `None`. One step, since another thread may be taking too."""
-        try:
-            return self._found.popleft()
-        except IndexError:
+        """The next item, or `None`."""
+        if not self._found:
             return None
+        item = self._found[-1]
+        del self._found[-1]
+        return item
 
 
 class EventSource(Polled, Generic["T"]):

@@ -7,11 +7,14 @@ __all__ = ["CancelToken", "Handle"]
 
 @final
 class CancelToken:
-    """Ends the waits of the calls that it is given to."""
+    """Ends the waits of one call, and can give back what that call has taken."""
 
     def __new__(cls) -> CancelToken: ...
     def cancel(self) -> None:
         """Cancel, for good."""
+
+    def undo(self) -> None:
+        """Give back what the call has taken, since its result has not reached the caller."""
 
 @final
 class Handle:
@@ -25,8 +28,9 @@ class Handle:
         self,
         name: str,
         args: dict[str, object],
-        token: CancelToken | None,
+        token: CancelToken,
+        handles_signals: bool,
         function: Callable[[Any], object] | None,
     ) -> Any:
-        """Run any call. `function` is run on this thread whenever the call needs it. Without a
-        `token` to end its waits, Ctrl-C does."""
+        """Run any call. `function` is run on this thread whenever the call needs it. If it
+        `handles_signals`, Ctrl-C cancels the token."""

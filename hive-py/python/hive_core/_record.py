@@ -35,7 +35,8 @@ class Record:
     _fields: ClassVar[tuple[str, ...]] = ()
     _constants: ClassVar[tuple[str, ...]] = ()
 
-    def __init_subclass__(cls) -> None:
+    def __init_subclass__(cls, kw_only: bool = False) -> None:
+        """`kw_only` is for type checkers."""
         own = cls.__annotations__ if cls.__module__.startswith(f"{__package__}.") else {}
         constants = tuple(name for name, kind in own.items() if kind.startswith("ClassVar"))
         cls._fields += tuple(name for name in own if name not in constants + cls._fields)

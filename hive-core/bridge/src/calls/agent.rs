@@ -21,9 +21,10 @@ calls! {
         Getter pid() -> Option<u64> => agent.pid(),
         /// How its process last ended. Resuming does not clear it.
         Getter exit() -> Option<AgentExit> => agent.exit(),
-        /// All of those at one moment, with its session and its spend.
+        /// All of those at one moment, with its session, its spend, and any retry or rate limit.
         Getter status() -> AgentStatus => agent.status(),
-        /// What has gone wrong in serving it, such as mail that could not be passed on: the last 100.
+        /// What it goes without, such as an untrusted folder's hooks or an MCP server that has failed, and
+        /// what has gone wrong in serving it: the last 100.
         Getter problems() -> Vec<Problem> => agent.problems(),
         /// Ends its running command, its turn and its subagents, and says whether it was at work. It keeps its
         /// context. Mail that was waiting for the command to end starts the next turn.

@@ -36,11 +36,13 @@ macro_rules! targets {
         $(impl Target for hive_core::$type {
             const CLASS: &str = stringify!($type);
 
-            fn call(&self, name: &str, args: &mut Args, usual: Duration) -> Result<Reply, Failure> {
+            fn call(&self, name: &str, args: &mut Args, usual: Option<Duration>) -> Result<Reply, Failure> {
+                let call = $table.class.find(name);
+                args.hidden = call.map_or(&[], |call| call.hides);
                 // A wait takes its `timeout` as an argument of its own.
-                let is_io = $table.class.find(name).is_some_and(|call| call.kind == Kind::Io);
+                let is_io = call.is_some_and(|call| call.kind == Kind::Io);
                 let timeout: Option<Duration> = if is_io { args.value("timeout")? } else { None };
-                let bounded = self.with_timeout(timeout.unwrap_or(usual)).with_cancel(&args.cancel);
+                let bounded = self.with_timeout(timeout.or(usual)).with_cancel(&args.cancel);
                 ($table.run)(&bounded, name, args)
             }
         })*
@@ -80,7 +82,7 @@ struct Module;
 impl Target for Module {
     const CLASS: &str = "Module";
 
-    fn call(&self, name: &str, args: &mut Args, _: Duration) -> Result<Reply, Failure> {
+    fn call(&self, name: &str, args: &mut Args, _: Option<Duration>) -> Result<Reply, Failure> {
         (functions::MODULE.run)(&(), name, args)
     }
 }

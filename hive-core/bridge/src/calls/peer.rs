@@ -2,7 +2,7 @@
 
 use hive_core::{
     Destination, DropReason, Listing, Peer, PeerMessage, PeerMessageState, PeerReceipt,
-    PeerSendOptions, Problem,
+    PeerSendOptions,
 };
 
 use crate::args::Deadline;
@@ -53,14 +53,11 @@ calls! {
         /// row, a text is taken as final only after 2 s, or after 30 s if no earlier turn was
         /// found.
         Wait ask(to: Destination, text: String, options: PeerSendOptions, timeout: Deadline) -> PeerMessage
-            [takes_messages: true] => me.ask_with(to, &text, timeout.0, options)?,
+            => me.ask_with(to, &text, timeout.0, options)?,
         /// The messages that have arrived, waiting for some. Each is given once. Whatever arrived
         /// and could not be used is among the problems.
-        Wait receive(timeout: Deadline) -> Listing<PeerMessage> [takes_messages: true]
+        Wait receive(timeout: Deadline) -> Listing<PeerMessage>
             => me.receive(timeout.0)?,
-        /// Undoes one of those two calls.
-        Now put_back(messages: Vec<PeerMessage>, problems: Vec<Problem>) -> () [is_private: true]
-            => me.put_back(messages, problems),
         /// Removes its record and its sockets. Its waits end as `cancelled`. The senders of
         /// messages that it has not received are told that those were dropped.
         Now close() -> () [closes: true] => me.close()?,

@@ -24,9 +24,11 @@ calls! {
         Property name() -> String => me.name().into(),
         /// Its team.
         Parent team() -> Team => me.team().clone(),
-        /// The unread mail, waiting for some. It is delivered again until it is acknowledged.
+        /// The unread mail, waiting for some. It is delivered again until it is acknowledged. It fails
+        /// as `conflict` if another process receives it, or a running client does as the lead.
         Wait receive(timeout: Deadline) -> Listing<Message> => me.receive(timeout.0)?,
-        /// Marks those messages as dealt with, and says how many that changed.
+        /// Marks those messages as dealt with, and says how many that changed. Older mail that has been
+        /// dealt with leaves the inbox, and stays in the history.
         Io acknowledge(messages: Messages) -> usize => me.acknowledge(&messages.0)?,
         /// `Team.send`, from this member.
         Io send(to: String, text: Draft) -> Receipt
@@ -35,13 +37,13 @@ calls! {
         Io reply(message: Message, text: Draft) -> Receipt
             [lane: Some("this.team.inbox(message?.sender).path"), hides: ADDRESSING]
             => me.reply(&message, text)?,
-        /// Sends a question, and gives that member's first prose message after it.
+        /// Sends a question, and gives its answer. It fails as `timeout` if none comes, and as
+        /// `conflict` if the turn that took the question fails.
         ///
-        /// Asks to one member run one at a time, and other mail stays unread. It fails as `timeout`
-        /// if no answer comes.
+        /// An agent's answer is the first prose that it sends once it has been shown the question, or
+        /// else the final text of that turn. A program answers with `reply`.
         ///
-        /// A late answer to an ask that timed out counts too, and a `receive` that runs at the same
-        /// time can also see the answer.
+        /// Asks to one member run one at a time. Other mail, and a late answer, stay unread.
         Wait ask(to: String, text: Draft, options: AskOptions, timeout: Deadline) -> Message
             [hides: ADDRESSING] => me.ask_with(&to, text, timeout.0, options)?,
     }
@@ -88,9 +90,10 @@ calls! {
         /// The handle of a member that was spawned, in this run of the program or an earlier one.
         Io agent(name: String) -> Agent => lead.agent(&name)?,
         /// Limits what the team's agents spend together, those who have left included. Once it is
-        /// spent, each agent that this program runs is stopped. It holds until this program ends.
+        /// spent, each agent is stopped. It replaces the earlier budget, and is stored with the team.
         Io set_budget(budget: Budget) -> () => lead.set_budget(budget)?,
-        /// Stops every agent of this team that this program runs, and frees their tasks.
+        /// Stops every agent of this team that this program runs, and frees their tasks. Another
+        /// process can then receive the lead's mail.
         Io close() -> () [closes: true] => lead.close()?,
         /// Adds a member, and gives the command that starts a real teammate as it, in a terminal.
         /// A prompt becomes its first message. A value that starts with `-` or holds a control
@@ -119,12 +122,14 @@ calls! {
         /// Sends a plan back with feedback.
         Io reject_plan(request: Message, feedback: String) -> Receipt
             => lead.reject_plan(&request, &feedback)?,
-        /// Asks a member to shut down, and waits for its answer. One that agrees is removed.
+        /// Asks a member to shut down, and waits for its answer. One that agrees is removed. It fails as
+        /// `conflict` if the member is a spawned agent that has crashed.
         Wait request_shutdown(name: String, reason: Option<String>, timeout: Deadline) -> ShutdownAnswer
             => lead.request_shutdown(&name, reason.as_deref(), timeout.0)?,
         /// Waits until every teammate has shut down, or gone idle since it was last written to.
         Wait wait_until_idle(timeout: Deadline) -> () => lead.wait_until_idle(timeout.0)?,
-        /// Waits until the tasks with those `ids`, or all, are completed or deleted.
+        /// Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as `conflict`
+        /// as soon as only a crashed agent could finish one.
         Wait wait_until_done(ids: Next<Vec<String>>, timeout: Deadline) -> () => match ids.0 {
             Some(ids) => lead.wait_until_done_with(ids, timeout.0)?,
             None => lead.wait_until_done(timeout.0)?,

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hive_core::{
     AgentStatus, Delivery, Draft, Inbox, Lead, Listing, LiveSession, Member, MemberOptions,
     Message, MessageState, Presence, PresenceOptions, Receipt, Relay, Task, TaskList, Team,
-    TeamConfig, TeamOptions, Teammate, Value, WatchOptions, Watcher,
+    TeamConfig, TeamOptions, TeamSpend, Teammate, Value, WatchOptions, Watcher,
 };
 
 use super::{OWN_PATH, PLACE_REPR, transcripts::RECORDED_TEAM};
@@ -78,6 +78,8 @@ calls! {
         Io presence(options: PresenceOptions) -> Vec<Presence> => team.presence_with(options)?,
         /// The members that a lead has spawned, running or not, in roster order.
         Io agents() -> Vec<AgentStatus> => team.agents()?,
+        /// What all those agents have spent, those who have left included, with the team's budget.
+        Io spend() -> TeamSpend => team.spend()?,
         /// The lead's running session, to which a peer can send.
         Io live_session() -> LiveSession => team.live_session()?,
         /// Whether the lead's process is running. `None` where that cannot be told.

@@ -1,6 +1,6 @@
 //! The calls of the test kit.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use hive_core::{FakeAgent, FakeCallOptions, FakeSpend, LiveSession, Problem, ScratchRoot};
 
@@ -54,6 +54,10 @@ calls! {
         Now reject_shutdown(reason: String) -> () => _ = fake.reject_shutdown(&reason),
         /// Ends its turn as the API's refusal of a request does.
         Now fail(error: String) -> () => _ = fake.fail(&error),
+        /// Ends its turn as a hook does that says not to continue.
+        Now halt() -> () => _ = fake.halt(),
+        /// Has the API turn it away for that long. A spawned agent's status shows the wait.
+        Now hit_rate_limit(wait: Duration) -> () => _ = fake.hit_rate_limit(wait),
         /// Has its client die in mid-turn, with that text on its standard error.
         Now crash(error: String) -> () => _ = fake.crash(&error),
         /// Sets what each response spends that is added from now on.

@@ -17,7 +17,7 @@ calls! {
         /// Whether it has been closed.
         Getter is_closed() -> bool => watcher.is_closed(),
         /// The state at its start, with every event that it has found since then applied.
-        Io snapshot() -> Snapshot => watcher.try_snapshot()?,
+        Io snapshot() -> Snapshot => watcher.snapshot()?,
         /// The changes since the last poll, waiting for the first. Empty at the deadline.
         Poll poll(timeout: Deadline) -> Vec<Event> => watcher.poll(timeout.0)?,
         /// Frees its watches. An iteration ends, and a poll is cancelled.

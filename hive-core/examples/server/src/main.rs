@@ -83,7 +83,7 @@ async fn send(
 async fn events(State(team): State<Team>) -> Result<impl IntoResponse, Failure> {
     let (snapshot, watcher) = blocking(move |token| {
         let watcher = team.with_cancel(token).watch()?;
-        Ok((watcher.try_snapshot()?, watcher))
+        Ok((watcher.snapshot()?, watcher))
     })
     .await?;
     let poll = async |watcher: Watcher| {

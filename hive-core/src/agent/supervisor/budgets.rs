@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 use super::{Supervisor, ending::Ending};
 use crate::{
     agent::spend::Allowance, error::Result, format::stream::input::Control, model::AgentState,
-    store::Operation, transcripts::TranscriptSource,
+    store::Operation,
 };
 
 /// How often the spend of a busy client is looked up, beside after each of its own tool calls.
@@ -13,14 +13,23 @@ const SPEND_INTERVAL: Duration = Duration::from_millis(500);
 
 impl Supervisor {
     pub(super) fn check_budgets(&mut self, op: Operation<'_>) -> Result<()> {
-        let allowances = self.agent.allowances(op, &self.update_record())?;
-        if let Some(overrun) = allowances.iter().find_map(Allowance::overrun) {
+        // Its result is about to come, and an interrupt now would lose that.
+        if self.turn.as_ref().is_some_and(|turn| turn.is_ending()) && self.subagents.is_empty() {
+            return Ok(());
+        }
+        let record = self.update_record();
+        // Its own comes first, so that it holds even while the team's file is damaged.
+        let overrun = match Allowance::own(&record).overrun() {
+            None => self.agent.team_allowance(op, &record)?.overrun(),
+            own => own,
+        };
+        if let Some(overrun) = overrun {
             self.end_as(Ending::Budget(overrun));
         }
         Ok(())
     }
 
-    /// Its output has no cost in mid-turn, and not all of its subagents' responses.
+    /// Its output has no cost in mid-turn, and not the output tokens of its subagents.
     pub(super) fn refresh_spend(&mut self, op: Operation<'_>) -> Result<()> {
         let is_recent =
             |time: Instant| time.elapsed() < SPEND_INTERVAL || self.state() == AgentState::Idle;
@@ -28,20 +37,18 @@ impl Supervisor {
             return Ok(());
         }
         self.spend_checked_at = Some(Instant::now());
-        if self.tells_cost {
+        if self.tells_cost && !self.client.process.is_behind() {
             self.client.process.write(Control::SessionCost.line());
         }
-        if self.subagents.is_empty() { Ok(()) } else { self.count_transcripts(op) }
+        let has_delegated = self.turn.as_ref().is_some_and(|turn| turn.has_delegated);
+        if has_delegated || !self.subagents.is_empty() || self.client.backlog.is_full() {
+            self.count_transcripts(op)?;
+        }
+        Ok(())
     }
 
-    fn count_transcripts(&mut self, op: Operation<'_>) -> Result<()> {
-        let session = self.update_record().session;
-        self.transcripts.take_if(|(id, _)| *id != session);
-        let open =
-            || (session.clone(), TranscriptSource::of_session(&self.agent.transcripts, &session));
-        let total = self.transcripts.get_or_insert_with(open).1.usage_report(op)?.total;
-        let counted = total.models.values().map(|it| it.whole_input() + it.output_tokens);
-        self.spend.note_at_least(counted.sum());
+    pub(super) fn count_transcripts(&mut self, op: Operation<'_>) -> Result<()> {
+        self.spend.note_at_least(self.recorded.total(op)?);
         Ok(())
     }
 }

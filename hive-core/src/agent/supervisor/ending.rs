@@ -11,12 +11,17 @@ use crate::{
     agent::client::TICK,
     clock,
     error::{Error, Result},
-    model::{AgentExit, Draft, ExitReason, Payload, Task, TeammateTerminated},
+    format::{agents::LeadNotice, stream::output::ResponseTokens},
+    json::Object,
+    model::{AgentExit, AgentState, ExitReason, Payload, Task, TeammateTerminated},
     store::Operation,
 };
 
 /// How long a turn gets to end after an interrupt, before its process is asked to exit anyway.
 const LONGEST_INTERRUPT: Duration = Duration::from_secs(2);
+
+/// How long the first try at recording the end waits for locks. A stop waits as long.
+const FIRST_SETTLING: Duration = Duration::from_secs(2);
 
 pub(super) enum Ending {
     /// By `stop`, whose caller waits for the tasks.
@@ -62,14 +67,18 @@ impl Supervisor {
         let exit = self.exit(store.begin());
         let (reason, words) = (exit.reason, self.with_stderr(&format!("{}.", exit.message)));
 
+        self.spend.end_response(ResponseTokens::default());
+        if self.state() != AgentState::Idle {
+            self.last_step(Self::count_transcripts);
+        }
         if reason != ExitReason::Crashed {
             self.lines.settle_taken();
         }
         self.withdraw_permissions(None);
+        self.step(Self::send_notices);
         let member = Error::unless_not_found(self.agent.membership(store.begin()));
         let is_member = !matches!(member, Ok(None));
         if is_member {
-            self.last_step(Self::send_notices);
             self.last_step(Self::mark_taken_mail);
         }
         let freed = member.and_then(|member| match member {
@@ -82,14 +91,21 @@ impl Supervisor {
 
         let mut record = self.update_record();
         record.end(exit, clock::now());
-        let saved = Error::unless_not_found(self.agent.files.save_agent(store.begin(), &record));
+        record.notices = self.lasting_notices();
+        if is_member && reason == ExitReason::Crashed {
+            // Now that it counts as crashed, this also withdraws a plan.
+            record.notices.push(LeadNotice::Withdrawal);
+        }
+        if is_member && matches!(reason, ExitReason::Budget | ExitReason::Crashed) {
+            record.notices.push(LeadNotice::new(TeammateTerminated::new(words), Object::new()));
+        }
         let is_resumable = matches!(reason, ExitReason::Stopped | ExitReason::Crashed)
             && record.settings.resume_on_mail
             && is_member;
-        self.agent.slot.update(|slot| slot.record = record);
-        if is_member && matches!(reason, ExitReason::Budget | ExitReason::Crashed) {
-            self.tell(Draft::payload(TeammateTerminated::new(words)));
-            self.last_step(Self::send_notices);
+        self.agent.slot.update(|slot| (slot.record, slot.is_unsettled) = (record, true));
+        // This thread tries again for as long as it takes, so a failure is only a problem.
+        if let Err(error) = self.agent.settle(store.begin_for(FIRST_SETTLING)) {
+            self.agent.report(&error);
         }
         self.agent.slot.update(|slot| {
             slot.inputs = None;
@@ -97,7 +113,7 @@ impl Supervisor {
             slot.unlock_if_unused();
         });
 
-        let result = ended.and(saved).and(freed).map_err(Error::after_write);
+        let result = ended.and(freed).map_err(Error::after_write);
         result.as_ref().err().inspect(|error| self.agent.report(error));
         if let Some(Ending::Asked(reply)) = &self.ending {
             let _ = reply.send(result);
@@ -116,7 +132,7 @@ impl Supervisor {
                 self.take_inputs(TICK);
             }
         }
-        let ended = self.client.process.end();
+        let ended = self.client.end();
         self.take_inputs(Duration::ZERO);
         ended
     }

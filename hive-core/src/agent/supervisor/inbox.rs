@@ -10,9 +10,11 @@ use crate::{
     error::{Error, Result},
     format::{
         agents::AgentRecord,
+        inbox::SHOWN_AT,
         stream::input::{Author, Control, permission_line, turn_line},
         transcript::frame,
     },
+    json::time,
     model::{Key, Message, Payload, PermissionResponse},
     store::{Operation, Version},
 };
@@ -94,9 +96,18 @@ impl Supervisor {
 
     fn pass_on(&mut self, op: Operation<'_>, mail: Vec<Message>) -> Result<()> {
         let mut for_model = Vec::new();
+        // Two questions never share a turn, or the answer to one would pass for the other's.
+        let mut has_question = self.lines.has_queued_question()
+            || self.turn.as_ref().is_some_and(|turn| turn.question.is_some());
+        let mut is_waiting = self.is_behind();
         for message in mail {
             match Route::of(&message, self.agent.name(), &self.lead) {
+                // What follows waits too, to keep the order.
+                Route::Model { .. } if is_waiting || (has_question && message.is_question()) => {
+                    is_waiting = true
+                }
                 Route::Model { mode } => {
+                    has_question |= message.is_question();
                     mode.inspect(|mode| self.client.process.write(Control::SetMode(mode).line()));
                     self.is_asked_to_shut_down |=
                         matches!(message.payload, Some(Payload::ShutdownRequest(_)));
@@ -131,7 +142,17 @@ impl Supervisor {
     pub(super) fn write_turn(&mut self, text: &str, author: Author, mail: Vec<Message>) {
         let uuid = uuid::Uuid::new_v4().to_string();
         self.client.process.write(turn_line(text, author, Some(&uuid)));
-        self.lines.add(uuid, mail);
+        self.lines.add(uuid, text, mail);
+    }
+
+    /// Tells whoever has asked which of the agent's messages can be the answer.
+    pub(super) fn mark_shown_questions(&mut self, op: Operation<'_>) -> Result<()> {
+        while let Some((question, at)) = self.lines.shown_questions.last() {
+            let inbox = self.agent.inbox_of(self.agent.name());
+            inbox.set_key(op, question, SHOWN_AT, time::spell(*at).into())?;
+            self.lines.shown_questions.pop();
+        }
+        Ok(())
     }
 
     pub(super) fn mark_taken_mail(&mut self, op: Operation<'_>) -> Result<()> {
@@ -141,13 +162,15 @@ impl Supervisor {
         }
         // A resume must know of the session before the only other copy of its mail is given up.
         if self.lines.has_made_context && !self.saved.has_context {
-            let record = AgentRecord { state: self.saved.state, ..self.update_record() };
+            let (state, notices) = (self.saved.state, self.lasting_notices());
+            let record = AgentRecord { state, notices, ..self.update_record() };
             self.agent.files.save_agent(op, &record)?;
             self.saved = record;
         }
         let inbox = self.agent.inbox_of(self.agent.name());
         inbox.mark_delivered(op, &Vec::from_iter(&self.lines.done))?;
         self.lines.done.clear();
+        inbox.archive_if_due(op);
         Ok(())
     }
 
@@ -155,10 +178,10 @@ impl Supervisor {
     fn not_yet_passed_on(&self, mut unread: Vec<Message>) -> Vec<Message> {
         let mut passed: HashMap<Key<String>, usize> = HashMap::new();
         for message in self.lines.mail() {
-            *passed.entry(message.key().map(str::to_owned)).or_default() += 1;
+            *passed.entry(message.owned_key()).or_default() += 1;
         }
         unread.retain(|message| {
-            let left = passed.get_mut(&message.key().map(str::to_owned)).filter(|it| **it > 0);
+            let left = passed.get_mut(&message.owned_key()).filter(|it| **it > 0);
             left.map(|left| *left -= 1).is_none()
         });
         unread

@@ -1,8 +1,13 @@
 //! The lines that have been written to a client, until their mail can be marked read.
 
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
-use crate::{format::releases::TRANSCRIPT_DELAY, model::Message};
+use jiff::Timestamp;
+
+use crate::{clock, format::releases::TRANSCRIPT_DELAY, model::Message};
+
+/// Further mail waits in the inbox.
+const MOST_LINES: usize = 1000;
 
 #[derive(Default)]
 pub(super) struct SentLines {
@@ -10,6 +15,8 @@ pub(super) struct SentLines {
     lines: Vec<SentLine>,
     /// Mail that is safe with the client, or was never for its model, and is not marked yet.
     pub(super) done: Vec<Message>,
+    /// The questions that the client has taken, each with the time from which an answer can come.
+    pub(super) shown_questions: Vec<(Message, Timestamp)>,
     /// Whether a line has reached the session's transcript.
     pub(super) has_made_context: bool,
     /// A hook has blocked several messages at once. So many now get a turn each, to find the one.
@@ -21,6 +28,8 @@ pub(super) struct SentLines {
 struct SentLine {
     uuid: String,
     mail: Vec<Message>,
+    is_command: bool,
+    written_at: Timestamp,
     stage: LineStage,
 }
 
@@ -34,8 +43,23 @@ enum LineStage {
 }
 
 impl SentLines {
-    pub(super) fn add(&mut self, uuid: String, mail: Vec<Message>) {
-        self.lines.push(SentLine { uuid, mail, stage: LineStage::Queued });
+    pub(super) fn add(&mut self, uuid: String, text: &str, mail: Vec<Message>) {
+        let (is_command, written_at) = (text.trim_start().starts_with('/'), clock::now());
+        self.lines.push(SentLine { uuid, mail, is_command, written_at, stage: LineStage::Queued });
+    }
+
+    pub(super) fn is_full(&self) -> bool {
+        self.lines.len() >= MOST_LINES
+    }
+
+    pub(super) fn has_queued_question(&self) -> bool {
+        let queued = self.lines.iter().filter(|line| line.stage == LineStage::Queued);
+        queued.flat_map(|line| &line.mail).any(Message::is_question)
+    }
+
+    /// Whether one of those lines was meant for the model, and not a command for the client.
+    pub(super) fn has_prompt_among(&self, uuids: &[String]) -> bool {
+        self.lines.iter().any(|line| !line.is_command && uuids.contains(&line.uuid))
     }
 
     /// All the mail that must not be passed on again.
@@ -51,12 +75,24 @@ impl SentLines {
         self.queued().next().is_some()
     }
 
-    /// Notes that the client has taken that line, and gives the ids of its mail.
-    pub(super) fn take(&mut self, uuid: &str, is_recorded: bool) -> Vec<String> {
+    /// Notes that the client has taken that line, and gives its mail. `None` if that is known already.
+    pub(super) fn take(
+        &mut self,
+        uuid: &str,
+        is_recorded: bool,
+        tools_ended_at: Option<Timestamp>,
+    ) -> Option<&[Message]> {
         let is_it = |line: &&mut SentLine| line.uuid == uuid && line.stage == LineStage::Queued;
-        let Some(line) = self.lines.iter_mut().find(is_it) else { return Vec::new() };
+        let line = self.lines.iter_mut().find(is_it)?;
         line.stage = if is_recorded { LineStage::Taken(Instant::now()) } else { LineStage::InTurn };
-        line.mail.iter().map(|message| message.id.clone()).collect()
+        // A message has the millisecond of the call that sent it, or an earlier one.
+        let after_tools =
+            tools_ended_at.and_then(|it| it.checked_add(Duration::from_millis(1)).ok());
+        let shown_at = after_tools.map_or(line.written_at, |it| it.max(line.written_at));
+        for question in line.mail.iter().filter(|message| message.is_question()) {
+            self.shown_questions.push((question.clone(), shown_at));
+        }
+        Some(&line.mail)
     }
 
     /// Forgets lines that the client has passed over, and gives their mail.

@@ -3,22 +3,15 @@
 use super::Supervisor;
 use crate::{
     clock,
-    error::{ErrorKind, Result},
-    format::{
-        inbox::{ANSWERED, TURN_MAIL},
-        stream::input::permission_line,
-    },
+    error::Result,
+    format::{agents::LeadNotice, stream::input::permission_line},
     json::Object,
-    model::{Draft, IdleNotification, Payload, PermissionRequest, PermissionResponse},
+    model::{IdleNotification, Payload, PermissionRequest, PermissionResponse},
     store::Operation,
 };
 
-/// What waits to be written to the lead's inbox, in order.
-pub(super) enum LeadNotice {
-    Send(Box<Draft>),
-    /// Closes the requests there that the client no longer waits for.
-    Withdrawal,
-}
+/// Far more than a model's parallel calls and its subagents ask for at once.
+const MOST_OPEN_PERMISSIONS: usize = 256;
 
 /// A tool call that waits for the lead's answer.
 pub(super) struct OpenPermission {
@@ -34,15 +27,19 @@ impl OpenPermission {
 }
 
 impl Supervisor {
-    pub(super) fn tell(&mut self, draft: Draft) {
-        // With an id, a send that is tried again cannot be doubled.
-        let draft = draft.sender(self.agent.name()).id(uuid::Uuid::new_v4().to_string());
-        self.notices.push_back(LeadNotice::Send(draft.into()));
+    /// Fails for one that no inbox could take, since it would hold up all that comes after it.
+    fn tell(&mut self, notice: LeadNotice) -> Result<()> {
+        let size = self.agent.size_of(&notice).inspect_err(|error| self.agent.report(error))?;
+        self.notices.push_back((notice, self.client.backlog.add(size)));
+        Ok(())
     }
 
-    /// `mail` has the ids of the messages that the turn was shown.
-    pub(super) fn tell_idle(&mut self, notice: IdleNotification, mail: Vec<String>) {
-        self.tell(Draft::payload(notice).extra(TURN_MAIL, mail));
+    pub(super) fn tell_idle(&mut self, notice: IdleNotification, extra: Object) {
+        if let Err(error) = self.tell(LeadNotice::new(notice, extra.clone())) {
+            let reason = format!("Its result is only in its transcript: {}", error.reason());
+            let notice = IdleNotification::new().idle_reason("failed").failure_reason(reason);
+            self.notices.push_back((LeadNotice::new(notice, extra), self.client.backlog.add(0)));
+        }
     }
 
     pub(super) fn ask_permission(&mut self, client_id: String, request: PermissionRequest) {
@@ -50,59 +47,57 @@ impl Supervisor {
         let (name, team) = (self.agent.name(), &self.agent.files.name);
         let request = Payload::from(request).filled(name, &self.lead, team, now, Some(number));
         let request_id = request.request_id().unwrap_or_default().to_owned();
-        self.permissions.push(OpenPermission { client_id, request_id, input });
-        self.tell(Draft::payload(request));
+        let asked = match self.permissions.len() < MOST_OPEN_PERMISSIONS {
+            true => self
+                .tell(LeadNotice::new(request, Object::new()))
+                .map_err(|it| it.reason().to_owned()),
+            false => Err(format!("{MOST_OPEN_PERMISSIONS} requests are open already")),
+        };
+        match asked {
+            Ok(()) => self.permissions.push(OpenPermission { client_id, request_id, input }),
+            Err(cause) => {
+                let answer = PermissionResponse::new(request_id, false);
+                let answer = answer.error(format!("The lead was not asked: {cause}"));
+                self.refuse(permission_line(&client_id, &input, &answer));
+            }
+        }
+    }
+
+    /// A client that asks and never reads would have the refusals pile up.
+    pub(super) fn refuse(&self, line: String) {
+        if !self.client.process.is_behind() {
+            self.client.process.write(line);
+        }
     }
 
     /// The one that has that id at the client, or all.
     pub(super) fn withdraw_permissions(&mut self, client_id: Option<&str>) {
         self.permissions.retain(|open| client_id.is_some_and(|id| id != open.client_id));
-        self.notices.push_back(LeadNotice::Withdrawal);
+        self.notices.push_back((LeadNotice::Withdrawal, self.client.backlog.add(0)));
     }
 
     pub(super) fn send_notices(&mut self, op: Operation<'_>) -> Result<()> {
-        while let Some(notice) = self.notices.front() {
-            let sent = match notice {
-                LeadNotice::Send(draft) => {
-                    self.agent.inbox_of(&self.lead).deliver(op, (**draft).clone()).map(drop)
-                }
-                LeadNotice::Withdrawal => self.close_old_requests(op),
-            };
-            match sent {
-                // It would never fit, and would hold up all that comes after it.
-                Err(error) if error.kind() == ErrorKind::TooLarge => {
-                    self.agent.report(&error);
-                    self.deny_unsent(error.reason());
-                }
-                other => other?,
+        let is_open = |id: &str| self.permissions.iter().any(|open| open.request_id == id);
+        while let Some((notice, _)) = self.notices.front() {
+            // A request can be withdrawn before it has been written.
+            if request_id_of(notice).is_none_or(is_open) {
+                self.agent.deliver(op, notice, is_open)?;
             }
             self.notices.pop_front();
         }
         Ok(())
     }
 
-    /// If the first notice is a request, answers it in the lead's place.
-    fn deny_unsent(&mut self, cause: &str) {
-        let Some(LeadNotice::Send(draft)) = self.notices.front() else { return };
-        let Some(id) = draft.typed().and_then(Payload::request_id) else { return };
-        let answer =
-            PermissionResponse::new(id, false).error(format!("The lead was not asked: {cause}"));
-        for open in self.permissions.extract_if(.., |open| open.is_answered_by(&answer)) {
-            self.client.process.write(permission_line(&open.client_id, &open.input, &answer));
-        }
+    /// Those that still wait, and would mean something after the client's end.
+    pub(super) fn lasting_notices(&self) -> Vec<LeadNotice> {
+        let notices = self.notices.iter().map(|(notice, _)| notice);
+        notices.filter(|notice| request_id_of(notice).is_none()).cloned().collect()
     }
+}
 
-    fn close_old_requests(&self, op: Operation<'_>) -> Result<()> {
-        let inbox = self.agent.inbox_of(&self.lead);
-        for message in inbox.messages_in(op)? {
-            if let Some(Payload::PermissionRequest(request)) = &message.payload
-                && message.sender == self.agent.name()
-                && !message.extra.contains_key(ANSWERED)
-                && self.permissions.iter().all(|open| open.request_id != request.request_id)
-            {
-                inbox.mark_answered(op, &message)?;
-            }
-        }
-        Ok(())
+fn request_id_of(notice: &LeadNotice) -> Option<&str> {
+    match notice {
+        LeadNotice::Send { payload, .. } => payload.request_id(),
+        LeadNotice::Withdrawal => None,
     }
 }

@@ -1,20 +1,31 @@
 //! Following a client's turns.
 
-use std::sync::mpsc::Sender;
+use std::{
+    sync::mpsc::Sender,
+    time::{Duration, Instant},
+};
+
+use jiff::Timestamp;
 
 use super::{Supervisor, ending::Ending};
 use crate::{
+    agent::spend::RecordedTokens,
     clock,
     error::Error,
     format::{
+        inbox::{REPLY_TO, TURN_MAIL},
         releases,
         stream::{
             input::{Control, refusal_line},
             output::{ClientOutput, TurnEnding},
         },
     },
+    json::Object,
     model::{AgentState, IdleNotification},
 };
+
+/// How long a client takes to give a turn's result after its last response, unless a hook runs.
+const RESULT_DELAY: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
 pub(super) struct RunningTurn {
@@ -24,16 +35,49 @@ pub(super) struct RunningTurn {
     mail: Vec<String>,
     /// The words of its model's latest response, once there is one.
     last_words: Option<String>,
+    /// Why that response ended, and when that was read.
+    stop: Option<(String, Instant)>,
+    /// The id of the question among its mail.
+    pub(super) question: Option<String>,
+    /// It has had something to do beside that question.
+    has_other_work: bool,
+    pub(super) has_delegated: bool,
     is_interrupted: bool,
+    /// Why Hive has interrupted it, if nobody asked for that.
+    failure: Option<&'static str>,
+}
+
+impl RunningTurn {
+    /// Whether its model has just had its last word.
+    pub(super) fn is_ending(&self) -> bool {
+        self.stop
+            .as_ref()
+            .is_some_and(|(reason, at)| reason == "end_turn" && at.elapsed() < RESULT_DELAY)
+    }
+
+    /// See "no ending" in `releases`. A turn that has run its course has its model's last words as
+    /// its result, and does not end on a tool call.
+    fn was_halted(&self, result: &str) -> bool {
+        let has_spoken = self.last_words.as_ref().is_some_and(|words| !words.trim().is_empty());
+        let has_called = self.stop.as_ref().is_some_and(|(reason, _)| reason == "tool_use");
+        result.is_empty() && (has_spoken || has_called)
+    }
+
+    /// The keys that its idle notice has beside the payload.
+    fn notice_keys(&self) -> Object {
+        let mut keys = Object::from_iter([(TURN_MAIL.to_owned(), self.mail.clone().into())]);
+        if let Some(question) = self.question.clone().filter(|_| !self.has_other_work) {
+            keys.insert(REPLY_TO.to_owned(), question.into());
+        }
+        keys
+    }
 }
 
 impl Supervisor {
-    pub(super) fn take_output(&mut self, output: ClientOutput) {
+    pub(super) fn take_output(&mut self, output: ClientOutput, read_at: Timestamp) {
         match output {
-            ClientOutput::TurnStarted { session, mode, version, names_lines } => {
-                if let Some(definition) = self.unchecked_definition.take() {
-                    self.agent.check_definition(&definition, &version);
-                }
+            ClientOutput::TurnStarted { session, mode, version, names_lines, missing } => {
+                self.report_missing(missing);
                 (self.version, self.is_old_stream) = (version, !names_lines);
                 self.start_turn(session, mode);
             }
@@ -42,18 +86,37 @@ impl Supervisor {
             }
             ClientOutput::Taken(uuid) if self.turn.is_none() => self.next_openers.push(uuid),
             ClientOutput::Taken(uuid) => self.note_taken(&uuid),
+            ClientOutput::ResponseStarted { id, tokens } => {
+                self.spend.start_response(id, tokens);
+                self.note_response(String::new());
+            }
             ClientOutput::Response { id, tokens, text } => {
                 self.spend.add_response(id, tokens);
                 self.spend_checked_at = None;
-                text.into_iter().for_each(|text| self.note_response(text));
+                match (text, &mut self.turn) {
+                    (Some(text), _) => self.note_response(text),
+                    (None, Some(turn)) => turn.has_delegated = true,
+                    (None, None) => {}
+                }
             }
+            ClientOutput::ResponseEnded { tokens, stop_reason } => {
+                self.spend.end_response(tokens);
+                self.spend_checked_at = None;
+                if let Some(turn) = &mut self.turn {
+                    turn.stop = stop_reason.map(|reason| (reason, Instant::now()));
+                }
+            }
+            ClientOutput::Retrying(notice) => self.note_retry(notice, read_at),
+            ClientOutput::RateLimit(until) => self.note_rate_limit(until),
             ClientOutput::SubagentStarted(id) if self.is_old_stream => self.note_subagent(id),
             ClientOutput::SubagentStarted(_) => {}
             // See "held result" in `releases`: there a subagent counts until the result comes.
             ClientOutput::TaskEnded(_) if releases::holds_results(&self.version) => {}
             ClientOutput::TaskEnded(id) => self.subagents.retain(|it| *it != id),
             ClientOutput::Subagents(ids) => self.subagents = ids,
-            ClientOutput::ToolsEnded => self.spend_checked_at = None,
+            ClientOutput::ToolsEnded(time) => {
+                (self.tools_ended_at, self.spend_checked_at) = (time.or(Some(read_at)), None);
+            }
             ClientOutput::TurnEnded(result) => {
                 self.spend.end_turn(&result);
                 self.subagents.retain(|_| !releases::holds_results(&self.version));
@@ -61,19 +124,22 @@ impl Supervisor {
                     self.answered_interrupters.append(&mut self.interrupters);
                 }
             }
-            ClientOutput::Permission { id, request } => self.ask_permission(id, request),
+            ClientOutput::Permission { id, request } => self.ask_permission(id, *request),
             ClientOutput::Withdrawn(id) => self.withdraw_permissions(Some(&id)),
             ClientOutput::OtherRequest { id, kind } => {
                 let reason =
                     format!("the client's {kind:?} request was refused, since it needs a person");
-                self.client.process.write(refusal_line(&id, "Nobody is there to answer"));
+                self.refuse(refusal_line(&id, "Nobody is there to answer"));
                 self.agent.report(&Error::conflict(reason, "Run that work in a terminal"));
             }
             ClientOutput::Answer { answer: Ok(answer), .. } => {
                 answer.dollars.inspect(|total| self.spend.note_cost(*total));
+                self.report_missing(answer.missing);
             }
             // The subagent has ended already.
             ClientOutput::Answer { id, .. } if id == Control::StopTask("").id() => {}
+            // The start of the next turn tells the same.
+            ClientOutput::Answer { id, .. } if id == Control::McpStatus.id() => {}
             ClientOutput::Answer { id, answer: Err(words) } => {
                 let reason = format!("the client refused {id}: {words}");
                 self.agent.report(&Error::conflict(reason, "Check what was asked of it"));
@@ -118,6 +184,14 @@ impl Supervisor {
         }
     }
 
+    /// Ends the turn as a failure with that reason.
+    pub(super) fn fail_turn(&mut self, reason: &'static str) {
+        if let Some(turn) = self.turn.as_mut().filter(|turn| !turn.is_interrupted) {
+            turn.failure = Some(reason);
+        }
+        self.interrupt_turn();
+    }
+
     /// Whether an interrupt would have it start a turn with the lines that wait.
     pub(super) fn would_go_on(&self) -> bool {
         let is_opener = |uuid| self.turn.iter().any(|turn| turn.openers.contains(uuid));
@@ -140,6 +214,7 @@ impl Supervisor {
         });
         if is_new_session {
             self.lines.has_made_context = false;
+            self.recorded = RecordedTokens::new(&self.agent, &self.update_record());
             self.spend.may_restart = true;
         }
         if self.turn.is_none() {
@@ -164,23 +239,39 @@ impl Supervisor {
 
     fn note_taken(&mut self, uuid: &str) {
         // A turn that is being stopped will not act on it, so it is kept for the next run.
-        let is_stopping = self.is_stopping();
-        let Some(turn) = self.turn.as_mut().filter(|_| !is_stopping) else { return };
-        let is_recorded =
-            !(turn.last_words.is_some() && releases::forgets_mid_turn_lines(&self.version));
-        turn.mail.extend(self.lines.take(uuid, is_recorded));
+        let Some(turn) = self.turn.as_ref().filter(|_| !self.is_stopping()) else { return };
+        self.take_line(uuid, turn.last_words.is_some());
+    }
+
+    fn take_line(&mut self, uuid: &str, is_mid_turn: bool) {
+        let is_recorded = !(is_mid_turn && releases::forgets_mid_turn_lines(&self.version));
+        let taken = self.lines.take(uuid, is_recorded, self.tools_ended_at);
+        let Some((turn, mail)) = self.turn.as_mut().zip(taken) else { return };
+        turn.has_other_work |= is_mid_turn || mail.is_empty();
+        for message in mail {
+            turn.mail.push(message.id.clone());
+            match message.is_question() {
+                true => turn.question = Some(message.id.clone()),
+                false => turn.has_other_work = true,
+            }
+        }
     }
 
     fn note_response(&mut self, words: String) {
         if !self.is_stopping() {
             self.take_openers();
         }
-        self.turn.iter_mut().for_each(|turn| turn.last_words = Some(words.clone()));
+        self.note_api_works();
+        if let Some(turn) = &mut self.turn {
+            (turn.last_words, turn.stop) = (Some(words), None);
+        }
     }
 
     fn take_openers(&mut self) {
-        let Some(turn) = &mut self.turn else { return };
-        turn.mail.extend(turn.openers.drain(..).flat_map(|uuid| self.lines.take(&uuid, true)));
+        let openers = self.turn.as_mut().map(|turn| std::mem::take(&mut turn.openers));
+        for uuid in openers.unwrap_or_default() {
+            self.take_line(&uuid, false);
+        }
     }
 
     /// False if it was no turn that anyone had asked for or could have interrupted.
@@ -193,7 +284,9 @@ impl Supervisor {
         self.lines.settle_taken();
         // An approval of a shutdown, and mail that has been held back, are looked for now.
         self.last_look = None;
+        self.agent.slot.update(|slot| slot.record.retry = None);
         let mut turn = self.turn.take().unwrap_or_default();
+        let has_prompt = self.lines.has_prompt_among(&turn.openers);
         let idle = |reason| IdleNotification::new().idle_reason(reason);
         let notice = match ending {
             _ if is_stopped => None,
@@ -202,11 +295,17 @@ impl Supervisor {
                 self.end_as(Ending::Budget("the budget that it started with is spent".into()));
                 None
             }
-            TurnEnding::CutShort if turn.is_interrupted => Some(idle("interrupted")),
+            TurnEnding::CutShort | TurnEnding::Halted(_) if turn.is_interrupted => {
+                Some(turn.failure.map_or(idle("interrupted"), |reason| self.failure_notice(reason)))
+            }
+            TurnEnding::Halted(cause) => Some(self.halted_notice(&cause, words)),
             TurnEnding::CutShort | TurnEnding::Failed => Some(self.failure_notice(words)),
             // It was in a stop hook.
             TurnEnding::Completed if has_responded && turn.is_interrupted && words.is_empty() => {
                 Some(idle("interrupted"))
+            }
+            TurnEnding::Completed if turn.was_halted(words) => {
+                Some(self.halted_notice("a hook or a limit", words))
             }
             TurnEnding::Completed if has_responded => Some(idle("available").result(words)),
             // A resumed client closes the background work of its last run in such a turn.
@@ -215,10 +314,14 @@ impl Supervisor {
             }
             // No model has answered its openers: they were commands, or a hook has blocked them.
             TurnEnding::Completed => match &self.lines.drop_queued(&turn.openers)[..] {
+                [] if has_prompt => {
+                    Some(self.failure_notice(&format!("A hook has blocked its prompt. {words}")))
+                }
                 [] => Some(idle("available").result(words)),
                 // An older client has not said that it was this line, so that gets a second try.
                 [message] if self.lines.is_last_alone || !self.is_old_stream => {
                     turn.mail.push(message.id.clone());
+                    turn.question = message.is_question().then(|| message.id.clone());
                     self.withhold(message.clone(), "a hook has blocked it");
                     Some(self.failure_notice(&format!("A hook has blocked its mail. {words}")))
                 }
@@ -228,8 +331,16 @@ impl Supervisor {
                 }
             },
         };
-        notice.into_iter().for_each(|notice| self.tell_idle(notice, turn.mail.clone()));
+        if let Some(notice) = notice {
+            self.tell_idle(notice, turn.notice_keys());
+        }
         true
+    }
+
+    /// What it had said until then is kept.
+    fn halted_notice(&self, cause: &str, words: &str) -> IdleNotification {
+        let notice = self.failure_notice(&format!("Its turn was cut short: {cause}"));
+        if words.is_empty() { notice } else { notice.result(words) }
     }
 
     fn failure_notice(&self, words: &str) -> IdleNotification {

@@ -51,6 +51,11 @@ pub(crate) enum Control<'a> {
     /// The cost so far, rounded, in a text.
     SessionCost,
     SetMode(&'a str),
+    /// Its release, for a client that has not named that already.
+    Version,
+    /// Adds to the settings of its `--settings`, and outranks those.
+    AddSettings(&'a Value),
+    McpStatus,
 }
 
 impl Control<'_> {
@@ -61,6 +66,9 @@ impl Control<'_> {
             Self::StopTask(_) => "stop_task",
             Self::SessionCost => "get_session_cost",
             Self::SetMode(_) => "set_permission_mode",
+            Self::Version => "get_binary_version",
+            Self::AddSettings(_) => "apply_flag_settings",
+            Self::McpStatus => "mcp_status",
         }
     }
 
@@ -70,6 +78,7 @@ impl Control<'_> {
             Self::InterruptAll => request["cancel_queued"] = true.into(),
             Self::StopTask(id) => request["task_id"] = id.into(),
             Self::SetMode(mode) => request["mode"] = mode.into(),
+            Self::AddSettings(settings) => request["settings"] = settings.clone(),
             _ => {}
         }
         spelled(&json!({ "type": "control_request", "request_id": self.id(), "request": request }))

@@ -292,7 +292,24 @@ payloads! {
             /// Rules that would allow such calls from now on.
             permission_suggestions: Vec<Value> = "permission_suggestions",
         }
-        optional {}
+        optional {
+            /// What the client's safety check objects to, if it has flagged the call, such as a write
+            /// to a git hook. Leave such a call to a person. Only a spawned agent's request has this and
+            /// the fields below.
+            safety_warning: String = "safety_warning",
+            /// Why the client asks, if it has more to say than that the tool needs a permission.
+            decision_reason: String = "decision_reason",
+            /// The client's word for that reason, such as `safetyCheck`, `workingDir` or `rule`.
+            decision_reason_type: String = "decision_reason_type",
+            /// The path that a command may not touch unasked.
+            blocked_path: String = "blocked_path",
+            /// The user's own `ask` rule that has made it ask.
+            matched_ask_rule: Object = "matched_ask_rule",
+            /// Whether the call needs more than a yes or a no, as a question to the user does.
+            requires_user_interaction: bool = "requires_user_interaction",
+            /// Whether a rule for such calls would allow too much.
+            suppress_always_allow_rule: bool = "suppress_always_allow_rule",
+        }
     }
 
     /// The lead's answer to a permission request.

@@ -2,6 +2,11 @@
 //!
 //! The client runs each command in a session of its own, so no process group holds them all. They
 //! do inherit its environment, and with it a variable that nothing else has: its marker.
+//!
+//! A process can clear its environment, and a daemon that sets its title overwrites it. So on Linux
+//! they also inherit a stamp: a number that stands as their limit on file locks, which the kernel keeps
+//! and no longer enforces. macOS has no such mark, and hides the environment of its own programs, such
+//! as its shells. There they are noted while the client, their parent, still runs.
 
 use std::{collections::HashSet, process, time::Duration};
 
@@ -23,7 +28,7 @@ pub(super) enum Force {
 }
 
 pub(super) struct Descendants {
-    variable: String,
+    marker: String,
     /// The id and the start of each that has been seen. An id alone can be used again.
     known: HashSet<(u32, u64)>,
 }
@@ -38,29 +43,37 @@ pub(crate) fn end_marked(marker: &str) -> Result<()> {
 
 impl Descendants {
     pub(super) fn new(marker: &str) -> Self {
-        Self { variable: format!("{marker}=1"), known: HashSet::new() }
+        Self { marker: marker.to_owned(), known: HashSet::new() }
     }
 
     /// Those that run now: the marked ones, the known ones, `root`, and their children.
     pub(super) fn find(&mut self, root: Option<u32>) -> Result<Vec<u32>> {
-        let mut others = running(&self.variable)?;
+        let mut others = running(&format!("{}=1", self.marker), stamp_of(&self.marker))?;
         others.retain(|it| it.pid != process::id());
         let mut found: Vec<RunningProcess> = Vec::new();
         loop {
             let is_found = |pid| found.iter().any(|it| it.pid == pid);
             let is_ours = |it: &mut RunningProcess| {
-                it.has_variable
+                it.is_marked
                     || Some(it.pid) == root
                     || self.known.contains(&(it.pid, it.start))
                     || it.elders.iter().copied().any(is_found)
             };
             let more = Vec::from_iter(others.extract_if(.., is_ours));
             if more.is_empty() {
-                self.known.extend(found.iter().map(|it| (it.pid, it.start)));
+                self.known = found.iter().map(|it| (it.pid, it.start)).collect();
                 return Ok(found.iter().map(|it| it.pid).collect());
             }
             found.extend(more);
         }
+    }
+
+    /// Remembers and stamps those that run now.
+    pub(super) fn note(&mut self, root: Option<u32>) -> Result<()> {
+        for pid in self.find(root)? {
+            stamp(pid, &self.marker);
+        }
+        Ok(())
     }
 
     pub(super) fn end(mut self) -> Result<()> {
@@ -84,6 +97,24 @@ impl Descendants {
                 Err(Error::new(ErrorKind::Io, reason, "End them as the user that they run as"))
             }
         }
+    }
+}
+
+/// 61 bits of the marker, and one that keeps the number far above any real limit.
+pub(super) fn stamp_of(marker: &str) -> u64 {
+    let id = marker.strip_prefix(MARKER_PREFIX).and_then(|it| uuid::Uuid::try_parse(it).ok());
+    (id.unwrap_or_default().as_u64_pair().1 % (1 << 61)) | (1 << 62)
+}
+
+/// It fails for a process that has ended, is another user's or has such a limit already. That one is
+/// still found by its variable and its parent.
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+pub(super) fn stamp(pid: u32, marker: &str) {
+    #[cfg(target_os = "linux")]
+    if let Some(pid) = i32::try_from(pid).ok().and_then(rustix::process::Pid::from_raw) {
+        use rustix::process::{Resource, Rlimit, prlimit};
+        let limit = Rlimit { current: Some(stamp_of(marker)), maximum: None };
+        let _ = prlimit(Some(pid), Resource::Locks, limit);
     }
 }
 

@@ -1,5 +1,6 @@
 //! A process that Hive has started, with all that it starts in turn.
 
+mod backlog;
 mod descendants;
 mod pipes;
 #[cfg(feature = "testing")]
@@ -19,6 +20,7 @@ use self::descendants::{Descendants, Force};
 #[cfg(feature = "testing")]
 pub(crate) use self::placeholder::Placeholder;
 pub(crate) use self::{
+    backlog::{Backlog, BacklogShare},
     descendants::end_marked,
     pipes::{OutputLine, OutputTail},
 };
@@ -28,12 +30,17 @@ use crate::error::{Error, Result};
 const GRACE: Duration = Duration::from_secs(3);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
+/// A line for a process, which counts against its backlog until the process has read it.
+pub(crate) type InputLine = (String, BacklogShare);
+
 /// Dropping it ends the process and its descendants.
 pub(crate) struct ChildProcess {
     child: Child,
     /// The status is unknown if other code in this program has reaped it.
     exit: Option<Option<ExitStatus>>,
-    stdin: Option<Sender<String>>,
+    stdin: Option<Sender<InputLine>>,
+    /// What has been written, and the process has yet to read.
+    unread_input: Backlog,
     stderr: OutputTail,
     /// `None` once they have been ended.
     descendants: Option<Descendants>,
@@ -47,7 +54,8 @@ impl ChildProcess {
         format!("{}{}", descendants::MARKER_PREFIX, uuid::Uuid::new_v4().simple())
     }
 
-    /// `on_line` runs on another thread, for each line of the standard output, and must not block.
+    /// `on_line` runs on another thread, for each line of the standard output. While it blocks, the
+    /// process's output waits.
     pub(crate) fn start(
         mut command: Command,
         marker: &str,
@@ -64,14 +72,16 @@ impl ChildProcess {
         let program = command.get_program().to_owned();
         let failed = |error| Error::io("start the program", program.as_ref(), error);
         let mut process = Self {
-            child: detached(&mut command).spawn().map_err(failed)?,
+            child: spawn_detached(&mut command).map_err(failed)?,
             exit: None,
             stdin: None,
+            unread_input: Backlog::default(),
             stderr: OutputTail::default(),
             descendants: Some(Descendants::new(marker)),
             #[cfg(unix)]
             watchdog,
         };
+        descendants::stamp(process.pid(), marker);
         let stdin = pipes::connect(&mut process.child, &process.stderr, longest_line, on_line);
         process.stdin = Some(stdin.map_err(failed)?);
         Ok(process)
@@ -83,7 +93,26 @@ impl ChildProcess {
 
     /// Never blocks. A process that has closed its input is about to exit, which its owner sees.
     pub(crate) fn write(&self, line: String) {
-        self.stdin.iter().for_each(|stdin| drop(stdin.send(line.clone())));
+        if let Some(stdin) = &self.stdin {
+            let share = self.unread_input.add(line.len());
+            drop(stdin.send((line, share)));
+        }
+    }
+
+    /// Whether so much of its input is unread that nothing more should be written.
+    pub(crate) fn is_behind(&self) -> bool {
+        self.unread_input.is_full()
+    }
+
+    /// Notes what it has started so far, so that those are found even when nothing else links them to it.
+    pub(crate) fn note_descendants(&mut self) -> Result<()> {
+        let own = (!self.has_exited()).then(|| self.pid());
+        self.descendants.as_mut().map_or(Ok(()), |it| it.note(own))
+    }
+
+    /// Waits a moment for the rest of its output, once it has been ended.
+    pub(crate) fn wait_for_output(&self) {
+        self.stderr.wait_for_end();
     }
 
     pub(crate) fn stderr(&self) -> String {
@@ -127,7 +156,6 @@ impl ChildProcess {
         let ended = noted.and(descendants.end());
         #[cfg(unix)]
         drop(self.watchdog.take());
-        self.stderr.wait_for_end();
         ended
     }
 }
@@ -140,20 +168,22 @@ impl Drop for ChildProcess {
     }
 }
 
-/// Keeps a Ctrl-C that is meant for this program from reaching the process.
-fn detached(command: &mut Command) -> &mut Command {
-    #[cfg(unix)]
-    std::os::unix::process::CommandExt::process_group(command, 0);
-    #[cfg(windows)]
-    {
-        const NEW_PROCESS_GROUP: u32 = 0x200;
-        const NO_WINDOW: u32 = 0x800_0000;
-        std::os::windows::process::CommandExt::creation_flags(
-            command,
-            NEW_PROCESS_GROUP | NO_WINDOW,
-        );
-    }
-    command
+/// Starts it in a session of its own. A Ctrl-C that is meant for this program does not reach it, and
+/// a prompt on the terminal fails instead of freezing it.
+#[cfg(unix)]
+fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    use process_wrap::std::{CommandWrap, CommandWrapper, ProcessSession};
+    // Only its hook is wanted, which the standard library cannot add without `unsafe`.
+    ProcessSession.pre_spawn(command, &CommandWrap::from(Command::new("")))?;
+    command.spawn()
+}
+
+#[cfg(windows)]
+fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    use std::os::windows::process::CommandExt;
+    const NEW_PROCESS_GROUP: u32 = 0x200;
+    const NO_WINDOW: u32 = 0x800_0000;
+    command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW).spawn()
 }
 
 /// Says whether it came true in time.

@@ -1,4 +1,4 @@
-//! The threads that serve a process's pipes, so that neither side can block the other.
+//! The threads that serve a process's pipes, so that its owner never blocks on one.
 
 use std::{
     collections::VecDeque,
@@ -11,7 +11,7 @@ use std::{
     time::Duration,
 };
 
-use super::{on_thread, wait_until};
+use super::{InputLine, on_thread, wait_until};
 
 const TAIL_BYTES: usize = 4096;
 
@@ -63,13 +63,13 @@ pub(super) fn connect(
     tail: &OutputTail,
     longest_line: usize,
     mut on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
-) -> io::Result<Sender<String>> {
+) -> io::Result<Sender<InputLine>> {
     let pipes = child.stdin.take().zip(child.stdout.take()).zip(child.stderr.take());
     let ((mut stdin, stdout), mut stderr) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
-    let (queue, lines) = mpsc::channel::<String>();
+    let (queue, lines) = mpsc::channel::<InputLine>();
     let (tail, mut errors) = (tail.clone(), tail.clone());
     on_thread("hive-stdin", move || {
-        drop(lines.iter().try_for_each(|line| stdin.write_all(line.as_bytes())));
+        drop(lines.iter().try_for_each(|(line, _share)| stdin.write_all(line.as_bytes())));
     })?;
     on_thread("hive-stderr", move || drop(io::copy(&mut stderr, &mut errors)))?;
     on_thread("hive-stdout", move || {

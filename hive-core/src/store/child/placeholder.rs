@@ -7,7 +7,7 @@ use std::{
     sync::mpsc::{self, Receiver, Sender},
 };
 
-use super::{ChildProcess, OutputTail};
+use super::{Backlog, ChildProcess, InputLine, OutputTail};
 use crate::error::Result;
 
 /// It exits with 1 if it is given a line, and with 0 if its input ends.
@@ -19,8 +19,8 @@ const SHELL: [&str; 3] = match cfg!(windows) {
 /// The thread's side of such a process. Dropping it has the process exit.
 pub(crate) struct Placeholder {
     /// What its owner writes to the process. It ends when the process is ended.
-    pub(crate) input: Receiver<String>,
-    stdin: Option<Sender<String>>,
+    pub(crate) input: Receiver<InputLine>,
+    stdin: Option<Sender<InputLine>>,
     stderr: OutputTail,
 }
 
@@ -40,6 +40,8 @@ impl Placeholder {
     pub(crate) fn crash(&self, words: &str) {
         self.stderr.add(words.as_bytes());
         // Sending fails only if it has exited already.
-        self.stdin.iter().for_each(|stdin| drop(stdin.send("crash\n".into())));
+        self.stdin
+            .iter()
+            .for_each(|stdin| drop(stdin.send(("crash\n".into(), Backlog::default().add(0)))));
     }
 }

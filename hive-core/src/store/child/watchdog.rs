@@ -11,7 +11,7 @@ use std::{
     sync::Arc,
 };
 
-use super::detached;
+use super::{descendants::stamp_of, spawn_detached};
 use crate::{
     error::{Error, Result},
     store::fork,
@@ -33,9 +33,15 @@ impl Watchdog {
             let mut command = Command::new(SHELL);
             // As an argument, the script would fill every listing of processes.
             command.env("SCRIPT", SCRIPT).current_dir("/");
-            command.args(["-c", r#"eval "$SCRIPT""#, "hive-watchdog", marker]);
+            command.args([
+                "-c",
+                r#"eval "$SCRIPT""#,
+                "hive-watchdog",
+                marker,
+                &stamp_of(marker).to_string(),
+            ]);
             command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
-            Ok((File::from(OwnedFd::from(writer)), detached(&mut command).spawn()?))
+            Ok((File::from(OwnedFd::from(writer)), spawn_detached(&mut command)?))
         };
         // A forked child closes the pipe as it does a lock, or it would outlast this program.
         let (_pipe, shell) = fork::open_lock_file(|| {

@@ -1,10 +1,12 @@
-# Ends the processes that have the variable $1, and their descendants, once its input has closed.
+# Ends the processes that have the variable $1 or the stamp $2, and their descendants, once its input has closed.
 PATH=/usr/bin:/bin:$PATH
-marker=$1
+marker=$1 stamp=$2
 
 # `table` has a line for each process: its id, its parent's, and its start.
 if [ -d /proc/self ]; then
-  marked() { grep -ls "$marker=1" /proc/[0-9]*/environ | cut -d/ -f3; }
+  marked() {
+    { grep -ls "$marker=1" /proc/[0-9]*/environ; grep -ls "^Max file locks  *$stamp " /proc/[0-9]*/limits; } | cut -d/ -f3
+  }
   table() { cat /proc/[0-9]*/stat | sed -n 's/ (.*) / /p' | awk '$2 != "Z" { print $1, $3, $21 }'; }
 else
   marked() { ps -AEww -o pid= -o command= | awk -v name="$marker" 'index($0, name "=1") { print $1 }'; }

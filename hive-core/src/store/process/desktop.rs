@@ -24,7 +24,7 @@ pub(super) fn is_alive(id: i32, process: Described<'_>) -> Result<Option<bool>> 
 }
 
 #[allow(clippy::unnecessary_wraps, reason = "on Linux it can fail")]
-pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
+pub(in crate::store) fn running(variable: &str, _stamp: u64) -> Result<Vec<RunningProcess>> {
     let mut system = System::new();
     let with_environment = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::All, true, with_environment);
@@ -33,11 +33,18 @@ pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
         // Windows keeps the id of a parent that has ended, and gives it to later processes.
         let parent = process.parent().and_then(|id| system.process(id));
         let parent = parent.filter(|it| (1..=process.start_time()).contains(&it.start_time()));
+        // On Windows a session is a login, and has no leader.
+        let leader = process.session_id().filter(|_| cfg!(unix));
         RunningProcess {
             pid: process.pid().as_u32(),
             start: process.start_time(),
-            elders: Vec::from_iter(parent.map(|it| it.pid().as_u32())),
-            has_variable: process.environ().iter().any(|it| it == variable),
+            elders: parent
+                .map(sysinfo::Process::pid)
+                .into_iter()
+                .chain(leader)
+                .map(Pid::as_u32)
+                .collect(),
+            is_marked: process.environ().iter().any(|it| it == variable),
         }
     };
     Ok(alive.map(describe).collect())

@@ -24,7 +24,7 @@ pub(super) fn describe_own() -> Result<(Option<String>, Option<String>)> {
     Ok((own_namespace()?.map(|namespace| format!("linux:{machine}:{namespace}")), start))
 }
 
-pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
+pub(in crate::store) fn running(variable: &str, stamp: u64) -> Result<Vec<RunningProcess>> {
     let names = |path: &Path| fs::read_dir(path)?.map(|it| Ok(it?.file_name())).collect();
     let names: Vec<std::ffi::OsString> = ask_system("/proc", names)?.unwrap_or_default();
     let mut all = Vec::new();
@@ -35,15 +35,21 @@ pub(in crate::store) fn running(variable: &str) -> Result<Vec<RunningProcess>> {
         let fields = Vec::from_iter(fields_of(&stat));
         if let ([_, parent, _, session, ..], Some(true)) = (&fields[..], is_running(&stat, None)) {
             let environment = read("environ")?.unwrap_or_default();
+            let limits = read("limits")?.unwrap_or_default();
             all.push(RunningProcess {
                 pid,
                 start: state_and_start(&stat).and_then(|it| it.1.parse().ok()).unwrap_or_default(),
                 elders: [parent, session].iter().filter_map(|id| id.parse().ok()).collect(),
-                has_variable: environment.split(|it| *it == 0).any(|it| it == variable.as_bytes()),
+                is_marked: environment.split(|it| *it == 0).any(|it| it == variable.as_bytes())
+                    || limit_on_locks(&String::from_utf8_lossy(&limits)) == Some(stamp),
             });
         }
     }
     Ok(all)
+}
+
+fn limit_on_locks(limits: &str) -> Option<u64> {
+    limits.split_once("Max file locks")?.1.split_whitespace().next()?.parse().ok()
 }
 
 fn is_running(stat: &str, start: Option<&str>) -> Option<bool> {

@@ -31,8 +31,8 @@ pub(super) struct RunningProcess {
     pub(super) start: u64,
     /// Its parent, and the leader of its session where that is known.
     pub(super) elders: Vec<u32>,
-    /// Whether its environment has the `name=value` that was asked about.
-    pub(super) has_variable: bool,
+    /// Whether it has the `name=value` in its environment, or the stamp, that was asked about.
+    pub(super) is_marked: bool,
 }
 
 /// `None` where that cannot be told, as for a process on another machine or in another container.

@@ -25,8 +25,9 @@ use rustix::{
 use super::stream;
 use crate::error::{Error, ErrorKind, Result};
 
-/// Past this many open connections, the oldest is closed.
+/// With this many open, further connections wait in the backlog until one has ended or stalled.
 const MOST_CONNECTIONS: usize = 64;
+const STALL: Duration = Duration::from_millis(250);
 const LONGEST_CONNECTION: Duration = Duration::from_secs(10);
 
 /// What one call takes in at most, so that a flood cannot keep it from returning.
@@ -48,6 +49,7 @@ struct Connection {
     socket: Arc<Path>,
     stream: Arc<UnixStream>,
     opened: Instant,
+    last_read: Instant,
     unfinished_line: Vec<u8>,
 }
 
@@ -78,26 +80,33 @@ impl Listener {
         Ok(())
     }
 
-    /// Shows each line that has arrived, or why one was lost, with its socket. It never blocks.
+    /// Shows each line that has arrived, with its socket. Of one that is lost, it shows the start and the
+    /// cause. It never blocks.
     pub(crate) fn read(
         &mut self,
         longest_line: usize,
-        mut show: impl FnMut(&Path, Result<&[u8]>),
+        mut show: impl FnMut(&Path, &[u8], Option<Error>),
     ) -> Result<()> {
         for _ in 0..MOST_ROUNDS {
             // Accepting comes first: by then, a sender's earlier connections hold all their lines.
-            let (before, accepting) = (self.connections.len(), self.accept());
+            let (before, room) = (self.connections.len(), self.room());
+            let accepting = self.accept(room);
             let accepted = self.connections.len() - before;
             self.connections.retain_mut(|connection| connection.read(longest_line, &mut show));
-            let excess = self.connections.len().saturating_sub(MOST_CONNECTIONS);
-            for connection in self.connections.drain(..excess) {
-                show(&connection.socket, Err(cut_off("too many others were open")));
-            }
+            let mut excess = self.connections.len().saturating_sub(MOST_CONNECTIONS);
+            self.connections.retain_mut(|connection| {
+                let makes_room = excess > 0 && connection.is_stalled();
+                if makes_room {
+                    excess -= 1;
+                    connection.cut_off(longest_line, &mut show, "it stalled while others waited");
+                }
+                !makes_room
+            });
             if accepted > 0 && !self.connections.is_empty() {
                 self.wake();
             }
             accepting?;
-            if accepted < MOST_CONNECTIONS {
+            if accepted < room || self.room() == 0 {
                 break;
             }
         }
@@ -109,10 +118,14 @@ impl Listener {
         // Emptied here, where the sockets to wait on are taken, so that no later one is missed.
         while (&*self.waker.1).read(&mut [0; 64]).is_ok_and(|count| count > 0) {}
         let mut watched: Vec<Arc<dyn AsFd>> = vec![self.waker.1.clone()];
-        watched.extend(self.sockets.iter().map(|(_, socket)| socket.clone() as _));
+        let has_room = self.room() > 0;
+        watched.extend(
+            self.sockets.iter().filter(|_| has_room).map(|(_, socket)| socket.clone() as _),
+        );
         watched.extend(self.connections.iter().map(|it| it.stream.clone() as _));
         let left = |oldest: &Connection| LONGEST_CONNECTION.saturating_sub(oldest.opened.elapsed());
-        let timeout = self.connections.front().and_then(|it| Timespec::try_from(left(it)).ok());
+        let timeout = self.connections.front().map(|it| if has_room { left(it) } else { STALL });
+        let timeout = timeout.and_then(|it| Timespec::try_from(it).ok());
         move || {
             let readable =
                 watched.iter().map(|it| PollFd::from_borrowed_fd(it.as_fd(), PollFlags::IN));
@@ -128,9 +141,15 @@ impl Listener {
         let _ = (&self.waker.0).write(&[0]);
     }
 
-    fn accept(&mut self) -> Result<()> {
+    /// How many further connections it can take. One that has stalled gives up its place.
+    fn room(&self) -> usize {
+        MOST_CONNECTIONS
+            .saturating_sub(self.connections.iter().filter(|it| !it.is_stalled()).count())
+    }
+
+    fn accept(&mut self, most_each: usize) -> Result<()> {
         for (path, socket) in &self.sockets {
-            for _ in 0..MOST_CONNECTIONS {
+            for _ in 0..most_each {
                 let stream =
                     socket.accept().and_then(|(it, _)| it.set_nonblocking(true).map(|()| it));
                 match stream {
@@ -138,6 +157,7 @@ impl Listener {
                         socket: Arc::clone(path),
                         stream: Arc::new(stream),
                         opened: Instant::now(),
+                        last_read: Instant::now(),
                         unfinished_line: Vec::new(),
                     }),
                     Err(error) if error.kind() == io::ErrorKind::WouldBlock => break,
@@ -158,34 +178,91 @@ impl Drop for Listener {
 }
 
 impl Connection {
-    /// Whether it stays open. The last line needs no newline.
-    fn read(&mut self, longest: usize, show: &mut impl FnMut(&Path, Result<&[u8]>)) -> bool {
-        let (buffer, socket) = (&mut self.unfinished_line, &*self.socket);
+    fn is_stalled(&self) -> bool {
+        self.last_read.elapsed() > STALL
+    }
+
+    /// Whether it stays open.
+    fn read(&mut self, longest: usize, show: &mut impl FnMut(&Path, &[u8], Option<Error>)) -> bool {
+        let failure = match self.read_lines(longest, show) {
+            // The last line needs no newline.
+            Ok(true) => None,
+            _ if self.unfinished_line.len() > longest => Some(too_long(longest)),
+            Err(error) if error.kind() != io::ErrorKind::WouldBlock => {
+                Some(Error::io("read a connection", &self.socket, error))
+            }
+            _ if self.opened.elapsed() < LONGEST_CONNECTION => return true,
+            _ => {
+                self.cut_off(
+                    longest,
+                    show,
+                    &format!("it was still open after {LONGEST_CONNECTION:?}"),
+                );
+                return false;
+            }
+        };
+        match failure {
+            Some(error) => show(&self.socket, &self.unfinished_line, Some(error)),
+            None => show_line(&self.socket, &self.unfinished_line, longest, show),
+        }
+        false
+    }
+
+    /// Whatever its sender has written is still read, and any further write fails. So no sender takes
+    /// a lost line for a sent one.
+    fn cut_off(
+        &mut self,
+        longest: usize,
+        show: &mut impl FnMut(&Path, &[u8], Option<Error>),
+        cause: &str,
+    ) {
+        // It fails only if the sender has closed already.
+        let _ = self.stream.shutdown(Shutdown::Read);
+        for _ in 0..MOST_ROUNDS {
+            if !matches!(self.read_lines(longest, show), Ok(false)) {
+                break;
+            }
+        }
+        let remedy = "Have its program connect, write its line and close";
+        let error = Error::new(
+            ErrorKind::Timeout,
+            format!("a connection was cut off, since {cause}"),
+            remedy,
+        );
+        show(&self.socket, &self.unfinished_line, Some(error));
+    }
+
+    /// Shows the whole lines that have come, and says whether the sender has closed.
+    fn read_lines(
+        &mut self,
+        longest: usize,
+        show: &mut impl FnMut(&Path, &[u8], Option<Error>),
+    ) -> io::Result<bool> {
+        let buffer = &mut self.unfinished_line;
         let searched = buffer.len();
         let outcome = (&*self.stream).take(BYTES_PER_ROUND).read_to_end(buffer);
-        let has_ended = outcome.as_ref().is_ok_and(|count| (*count as u64) < BYTES_PER_ROUND);
-        buffer.extend(has_ended.then_some(b'\n'));
+        if buffer.len() > searched {
+            self.last_read = Instant::now();
+        }
         let mut start = 0;
         for end in memchr::memchr_iter(b'\n', &buffer[searched..]).map(|at| searched + at) {
-            match buffer[start..end].trim_ascii() {
-                [] => {}
-                line if line.len() > longest => show(socket, Err(too_long(longest))),
-                line => show(socket, Ok(line)),
-            }
+            show_line(&self.socket, &buffer[start..end], longest, show);
             start = end + 1;
         }
         buffer.drain(..start);
-        let failure = match outcome {
-            _ if has_ended => return false,
-            _ if buffer.len() > longest => too_long(longest),
-            Err(error) if error.kind() != io::ErrorKind::WouldBlock => {
-                Error::io("read a connection", socket, error)
-            }
-            _ if self.opened.elapsed() < LONGEST_CONNECTION => return true,
-            _ => cut_off(&format!("it was still open after {LONGEST_CONNECTION:?}")),
-        };
-        show(socket, Err(failure));
-        false
+        outcome.map(|count| (count as u64) < BYTES_PER_ROUND)
+    }
+}
+
+fn show_line(
+    socket: &Path,
+    line: &[u8],
+    longest: usize,
+    show: &mut impl FnMut(&Path, &[u8], Option<Error>),
+) {
+    let line = line.trim_ascii();
+    if !line.is_empty() {
+        show(socket, line, (line.len() > longest).then(|| too_long(longest)));
     }
 }
 
@@ -200,9 +277,4 @@ fn too_long(limit: usize) -> Error {
     let reason =
         format!("a line that arrived was over the limit of {limit} bytes, and was dropped");
     Error::new(ErrorKind::TooLarge, reason, "Raise `max_message_bytes`")
-}
-
-fn cut_off(cause: &str) -> Error {
-    let remedy = "Have its program connect, write its line and close";
-    Error::new(ErrorKind::Timeout, format!("a connection was cut off, since {cause}"), remedy)
 }

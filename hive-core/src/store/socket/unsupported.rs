@@ -18,7 +18,11 @@ impl NoListener {
         match *self {}
     }
 
-    pub(crate) fn read(&mut self, _: usize, _: impl FnMut(&Path, Result<&[u8]>)) -> Result<()> {
+    pub(crate) fn read(
+        &mut self,
+        _: usize,
+        _: impl FnMut(&Path, &[u8], Option<Error>),
+    ) -> Result<()> {
         match *self {}
     }
 

@@ -17,16 +17,22 @@ impl Participant {
         mut answer: Draft,
         send: impl FnOnce(Operation<'_>, Draft) -> Result<Receipt>,
     ) -> Result<Receipt> {
-        let (op, theirs) = (self.team.store.begin(), self.team.inbox(&request.sender)?);
+        // An answer can repeat much of its request, which a client may send at any size.
+        let store = self.team.store.without_message_limit();
+        let (op, theirs) = (store.begin(), self.team.inbox(&request.sender)?);
         let config = self.config(op)?;
         theirs.check_recipient(op, Some(&config), true)?;
-        theirs.encode(op, Some(&config), &answer.clone().sender(self.name()))?;
+        theirs.check_room(op, Some(&config), &answer.clone().sender(self.name()))?;
         let _writer_lock = op.take_writer_lock(&self.team.files.answer_lock(self.name()))?;
 
         let id = derived_uuid(&request.key().map(str::as_bytes));
         let own = self.inbox().load(op)?;
-        let rows: Vec<Message> =
-            own.rows().copies_of(request).into_iter().map(|row| row.1).collect();
+        let mut rows = Vec::from_iter(own.rows().copies_of(request).into_iter().map(|row| row.1));
+        if rows.is_empty() {
+            rows = self.inbox().archived_copies(op, request)?;
+        }
+        // Its program may have died with it, and then nobody has withdrawn the request.
+        let has_crashed = self.team.crash_of(op, &config, &request.sender)?.is_some();
         let asked_at = rows.last().map_or(request.timestamp, |row| row.timestamp);
         let asked_at = asked_at.filter(|time| !clock::is_future(*time, clock::now()));
         // A request id can be used again, so another tool's answer counts only if it came later.
@@ -46,7 +52,10 @@ impl Participant {
             _ => false,
         };
         if !has_retracted {
-            if earlier.is_some() || rows.iter().any(|row| row.extra.contains_key(ANSWERED)) {
+            if earlier.is_some()
+                || has_crashed
+                || rows.iter().any(|row| row.extra.contains_key(ANSWERED))
+            {
                 // Whoever answered may have died before acknowledging the request, which would then
                 // be delivered for ever.
                 self.mark_answered(request).map_err(Error::before_write)?;
@@ -66,7 +75,8 @@ impl Participant {
     }
 
     fn mark_answered(&self, request: &Message) -> Result<()> {
-        self.inbox().mark_answered(self.team.store.begin(), request)
+        let (inbox, op) = (self.inbox(), self.team.store.begin());
+        inbox.mark_answered(op, request).map(|()| inbox.archive_if_due(op))
     }
 }
 

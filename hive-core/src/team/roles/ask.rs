@@ -1,52 +1,73 @@
-//! Sending a question or a request, and waiting for its answer.
+//! Asking a member, and telling its answer from whatever else it sends.
+//!
+//! The client's messages name no question. So what a client sends counts only once its model has been
+//! shown the question, and a program's `reply` names the message that it answers.
 
-use std::{collections::HashSet, time::Duration};
+use std::{
+    collections::VecDeque,
+    time::{Duration, Instant},
+};
 
-use super::participant::Participant;
+use jiff::Timestamp;
+
+use super::{
+    exchange::{Exchange, LaterMail},
+    participant::Participant,
+};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
-    model::{AskOptions, Draft, LEAD, Message, Receipt, TeamConfig},
+    format::inbox::{QUESTION, SHOWN_AT},
+    json::time,
+    model::{AskOptions, Draft, LEAD, Message, Payload, Receipt, TeamConfig},
     store::{Operation, timed_out},
+    team::Team,
     transcripts::{FinalText, final_text_in_notice},
 };
 
-/// How long a request waits for a lock before it lists the inbox again. Mail that comes while it
-/// waits is older than the request, and must not be taken for the answer.
-const SENDING: Duration = Duration::from_millis(50);
+/// How long a message may be in doubt. It is kept from `receive` meanwhile.
+const DOUBT: Duration = Duration::from_secs(2);
 
-/// Where to look for the end of the turn that took a question.
-pub(super) enum TurnWatch {
-    Transcript(Box<FinalText>),
-    /// In the inbox of that lead. The notices of an agent that Hive runs name each turn's mail.
-    Notices(String),
+/// An open question.
+struct MemberQuestion<'a> {
+    team: &'a Team,
+    turns: TurnWatch,
+    accepts_final_text: bool,
+    /// The ids of earlier questions that the member may still answer, oldest first.
+    unanswered: VecDeque<String>,
+    /// When each message that could be the answer was first found.
+    found_at: Vec<Instant>,
 }
 
-impl TurnWatch {
-    /// As [`FinalText::look`].
-    fn look(
-        &mut self,
-        op: Operation<'_>,
-        question: &Receipt,
-        leads_mail: impl FnOnce(&str) -> Result<Vec<Message>>,
-    ) -> Result<Option<Result<Message>>> {
-        match self {
-            Self::Transcript(turn) => turn.look(op, question, leads_mail),
-            Self::Notices(lead) => Ok(leads_mail(lead)?
-                .into_iter()
-                .find_map(|row| final_text_in_notice(row, question))),
-        }
-    }
+/// Where to look for the turn that takes the question.
+enum TurnWatch {
+    Transcript(Box<FinalText>),
+    /// In the lead's inbox. The notices of an agent that Hive runs name each turn's mail.
+    Notices(LaterMail),
+}
+
+/// What is known of the member and the question.
+enum Reception {
+    /// A client, and when its model was shown the question, if it has been.
+    Client(Option<Timestamp>),
+    /// A program, and whether it may still have the question to deal with.
+    Program { is_pending: bool },
+}
+
+/// The end of the turn that took the question.
+struct AnswerTurn {
+    final_text: Result<Message>,
+    notice: Option<Message>,
 }
 
 impl Participant {
-    /// Sends a question and gives the answer, marked read. Other mail stays unread.
+    /// Sends a question and gives its answer, marked read. Other mail stays unread.
     ///
-    /// Rows have no reply-to key, so the answer is that member's first prose message after the
-    /// question. For the same reason, this member's asks to one member run one at a time.
+    /// An agent's answer is the first prose that it sends once it has been shown the question, or
+    /// else the final text of that turn. That text is given as a message whose id starts with `turn-`.
+    /// A program answers with [`reply`](Self::reply). Its other prose counts only if it does not.
     ///
-    /// A late answer to an ask that timed out counts too, and a `receive` that runs at the same
-    /// time can also see the answer.
+    /// This member's asks to one member run one at a time. A late answer is left for `receive`.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -62,22 +83,15 @@ impl Participant {
     ///
     /// # Errors
     ///
-    /// `timeout` if no answer came, and `not_found` if the member left without one. `conflict` if
-    /// it is a spawned agent whose process has ended.
+    /// `timeout` if no answer came, and `not_found` if the member left without one. `conflict` as
+    /// soon as the turn has failed, been interrupted or ended without a word, if a spawned agent's
+    /// process has ended, and where [`receive`](Self::receive) gives that.
     /// [`Error::written`] says whether the question was sent.
     pub fn ask(&self, to: &str, question: impl Into<Draft>, timeout: Duration) -> Result<Message> {
         self.ask_with(to, question, timeout, AskOptions::new())
     }
 
     /// [`ask`](Self::ask), with options.
-    ///
-    /// A final text is given as a message that is in no inbox, with an id that starts with `turn-`.
-    /// A message that the member sends in that turn comes first.
-    ///
-    /// # Errors
-    ///
-    /// With [`accept_final_text`](AskOptions::accept_final_text), also `conflict` as soon as the
-    /// turn has failed, been interrupted or ended without a word.
     pub fn ask_with(
         &self,
         to: &str,
@@ -99,75 +113,143 @@ impl Participant {
                 }
                 _ => error,
             })?;
-        let is_answer =
-            |message: &Message, _: &Receipt| message.sender == to && !message.is_control();
         let asked = clock::now();
         let may_come = |config: &TeamConfig| {
             self.team.files.find_member(config, to)?;
             self.team.check_may_answer(wait.one_look(), config, to, asked)
         };
         may_come(&config)?;
-        let new_turn = || match member.agent_record_id() {
-            Some(_) => Ok(TurnWatch::Notices(config.lead().map_or(LEAD, |it| &it.name).to_owned())),
-            None => FinalText::new(wait.one_look(), &self.team.transcripts, to)
-                .map(|it| TurnWatch::Transcript(it.into())),
+
+        let op = wait.one_look();
+        let (turns, could_answer): (_, fn(&Message) -> bool) = match member.agent_record_id() {
+            Some(_) => {
+                let leads_inbox = self.team.inbox(config.lead().map_or(LEAD, |it| &it.name))?;
+                let notices = TurnWatch::Notices(LaterMail::from_now(op, leads_inbox)?);
+                (notices, |it| !it.is_control() || is_idle_notice(it))
+            }
+            None => {
+                let transcript = FinalText::new(op, &self.team.transcripts, to)?;
+                (TurnWatch::Transcript(transcript.into()), |it| !it.is_control())
+            }
         };
-        let turn = options.accept_final_text.then(new_turn).transpose()?;
-        self.exchange(wait, to, question.into(), turn, is_answer, may_come)
+        let mut open = MemberQuestion {
+            team: &self.team,
+            turns,
+            accepts_final_text: options.accept_final_text.unwrap_or(true),
+            unanswered: self.unanswered_questions(op, to)?,
+            found_at: Vec::new(),
+        };
+        let exchange =
+            self.send_request(wait, to, question.into().extra(QUESTION, true), could_answer)?;
+        exchange.wait(wait, may_come, |op, exchange| open.look(op, exchange))
     }
 
-    /// Sends, then waits for the first new message that answers it, or else for the end of the
-    /// `turn`, for as long as `may_come` agrees.
-    pub(super) fn exchange(
-        &self,
-        wait: Operation<'_>,
-        to: &str,
-        request: Draft,
-        mut turn: Option<TurnWatch>,
-        is_answer: impl Fn(&Message, &Receipt) -> bool,
-        may_come: impl Fn(&TeamConfig) -> Result<()>,
-    ) -> Result<Message> {
-        let (store, inbox) = (&self.team.store, self.inbox());
-        let sending = store.begin_for(store.options.timeout.min(wait.remaining()));
-        let (earlier, receipt) = loop {
-            let earlier = inbox.messages_in(wait.one_look())?;
-            match self.send_in(
-                store.begin_for(SENDING.min(sending.remaining())),
-                to,
-                request.clone(),
-            ) {
-                Err(error) if error.is_busy() && sending.pause(Duration::from_millis(1))? => {}
-                sent => break (earlier, sent?),
-            }
+    /// This member's questions to that one, as far as it has sent nothing since.
+    fn unanswered_questions(&self, op: Operation<'_>, to: &str) -> Result<VecDeque<String>> {
+        let own = self.inbox().messages_in(op)?;
+        let last_heard =
+            own.iter().filter(|it| it.sender == to).filter_map(|it| it.timestamp).max();
+        let is_open = |it: &Message| {
+            it.is_question() && it.sender == self.name() && it.timestamp > last_heard
         };
-        let earlier: HashSet<_> = earlier.iter().map(Message::key).collect();
-        let answer = wait.wait_on(&[&self.team.files.config, inbox.path()], |op| {
-            // The roster and the turn are read first, so that an answer sent before either ended is
-            // not missed.
-            let may_come = self
-                .config(op)
-                .and_then(|config| self.check_membership(&config).and(may_come(&config)));
-            let leads_mail = |lead: &str| Ok(self.team.inbox(lead)?.messages_in(op)?.into_vec());
-            let final_text =
-                turn.as_mut().map(|turn| turn.look(op, &receipt, leads_mail)).transpose()?;
-            let mut new = inbox
-                .messages_in(op)?
-                .into_iter()
-                .filter(|message| !earlier.contains(&message.key()));
-            match new.find(|message| is_answer(message, &receipt)).map(Ok).or(final_text.flatten())
-            {
-                Some(answer) => answer.map(Some),
-                None => may_come.map(|()| None),
-            }
-        });
-        let no_answer = || {
-            let error = timed_out(format!("{to} did not answer in time")).at(inbox.path());
-            self.team.explain_timeout(error, to)
-        };
-        let mut answer =
-            answer.and_then(|answer| answer.ok_or_else(no_answer)).map_err(Error::after_write)?;
-        // Should marking fail, the answer is still worth having. It says that it is unread.
-        answer.read = answer.read || self.acknowledge([&answer]).is_ok();
-        Ok(answer)
+        let theirs = self.team.inbox(to)?.messages_in(op)?;
+        Ok(theirs.into_iter().filter(is_open).map(|question| question.id).collect())
     }
+}
+
+impl MemberQuestion<'_> {
+    fn look(&mut self, op: Operation<'_>, exchange: &mut Exchange<'_>) -> Result<Option<Message>> {
+        // Both are read before the mail, so that an answer which came before either is not missed.
+        let turn = self.ended_turn(op, &exchange.receipt)?;
+        let reception = self.reception(op, &exchange.receipt, turn.is_some())?;
+        let turn = turn.filter(|_| self.accepts_final_text);
+
+        let mut mail = exchange.candidates(op)?;
+        for notice in mail.extract_if(.., |it| is_idle_notice(it)) {
+            let is_awaited = final_text_in_notice(&notice, &exchange.receipt).is_some();
+            if !(is_awaited && self.accepts_final_text) {
+                exchange.reservation.release(&notice)?;
+            }
+        }
+        if let Some(AnswerTurn { final_text: Ok(text), .. }) = &turn {
+            mail.retain(|message| message.timestamp <= text.timestamp);
+        }
+        if let Some(answer) = self.answer_among(mail, &reception, exchange)? {
+            return Ok(Some(answer));
+        }
+        let Some(AnswerTurn { final_text, notice }) = turn else { return Ok(None) };
+        // The notice of a turn that was only about the question would pass for the next job's.
+        if let Some(notice) = notice.filter(|it| it.reply_to() == Some(&exchange.receipt.id)) {
+            exchange.take(&notice)?;
+        }
+        final_text.map(Some)
+    }
+
+    fn answer_among(
+        &mut self,
+        mail: Vec<Message>,
+        reception: &Reception,
+        exchange: &Exchange<'_>,
+    ) -> Result<Option<Message>> {
+        if let Some(reply) = mail.iter().find(|it| it.reply_to() == Some(&exchange.receipt.id)) {
+            return Ok(Some(reply.clone()));
+        }
+        self.found_at.resize(mail.len().max(self.found_at.len()), Instant::now());
+        let mut unanswered = self.unanswered.clone();
+        for (message, found_at) in mail.into_iter().zip(&self.found_at) {
+            let is_recent = found_at.elapsed() < DOUBT;
+            let is_answer = match (message.reply_to(), reception) {
+                (Some(other), _) => {
+                    unanswered.retain(|id| id != other);
+                    false
+                }
+                (_, Reception::Client(None)) if is_recent => continue,
+                (_, Reception::Client(shown)) => shown.is_some() && message.timestamp >= *shown,
+                (_, Reception::Program { .. }) if unanswered.pop_front().is_some() => false,
+                (_, Reception::Program { is_pending: true }) if is_recent => continue,
+                (_, Reception::Program { .. }) => true,
+            };
+            if is_answer {
+                return Ok(Some(message));
+            }
+            exchange.reservation.release(&message)?;
+        }
+        Ok(None)
+    }
+
+    fn ended_turn(&mut self, op: Operation<'_>, question: &Receipt) -> Result<Option<AnswerTurn>> {
+        Ok(match &mut self.turns {
+            TurnWatch::Transcript(transcript) => {
+                let leads_mail =
+                    |lead: &str| Ok(self.team.inbox(lead)?.messages_in(op)?.into_vec());
+                let final_text = transcript.look(op, question, leads_mail)?;
+                final_text.map(|final_text| AnswerTurn { final_text, notice: None })
+            }
+            TurnWatch::Notices(leads_mail) => leads_mail.read(op)?.into_iter().find_map(|notice| {
+                let final_text = final_text_in_notice(&notice, question)?;
+                Some(AnswerTurn { final_text, notice: Some(notice) })
+            }),
+        })
+    }
+
+    fn reception(&self, op: Operation<'_>, question: &Receipt, is_over: bool) -> Result<Reception> {
+        let row = || -> Result<Option<Message>> {
+            let theirs = self.team.inbox(&question.recipient)?.load(op)?;
+            Ok(theirs.rows().with_stored_ids(|id| id == question.id).remove(&question.id))
+        };
+        let TurnWatch::Transcript(transcript) = &self.turns else {
+            let shown = row()?.and_then(|row| time::parse(row.extra.get(SHOWN_AT)?.as_str()?));
+            return Ok(Reception::Client(shown.or(is_over.then_some(question.timestamp))));
+        };
+        let uses_hive =
+            op.is_writer_lock_held(&self.team.files.receiver_lock(&question.recipient))?;
+        if transcript.has_files() && !uses_hive {
+            return Ok(Reception::Client(transcript.shown_at()));
+        }
+        Ok(Reception::Program { is_pending: uses_hive && row()?.is_some_and(|row| !row.read) })
+    }
+}
+
+fn is_idle_notice(message: &Message) -> bool {
+    matches!(message.payload, Some(Payload::IdleNotification(_)))
 }

@@ -8,7 +8,10 @@ use std::{
 
 use crate::{
     error::Result,
-    format::launch::{DEFAULT_PROGRAM, ROOT_VARIABLE, member_flags, member_variables, word},
+    format::launch::{
+        DEFAULT_PROGRAM, PLAN_MODE, ROOT_VARIABLE, member_flags, member_variables, plan_settings,
+        word,
+    },
     model::{Launch, LaunchOptions, Member, TeamConfig},
     team::Team,
 };
@@ -25,6 +28,9 @@ impl Launch {
         let mut command =
             vec![word("the program", options.program.as_deref().unwrap_or(DEFAULT_PROGRAM))?];
         command.extend(member_flags(team.name(), &member, lead_session, mode)?);
+        if member.plan_mode_required || mode == Some(PLAN_MODE) {
+            command.extend(["--settings".to_owned(), plan_settings().to_string()]);
+        }
 
         let root = Some(team.store.root()).filter(|root| !is_default(root));
         let env = member_variables(team.name(), team.tasks().name(), &member, root)

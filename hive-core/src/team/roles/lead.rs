@@ -21,6 +21,7 @@ use crate::{
     presence,
     presence::FutureTimes,
     store::{Operation, timed_out},
+    task_board::TaskBoard,
     team::Team,
     team_files::is_unknown_owner,
 };
@@ -31,8 +32,8 @@ const APPROVAL_GRACE: Duration = Duration::from_secs(1);
 /// The lead of a team. It sends, receives and asks through [`Participant`].
 ///
 /// Its waits answer no requests, so a teammate that needs a permission holds them up: answer from
-/// another thread. Do not lead a team whose lead is a running client, since both would take the
-/// lead's mail.
+/// another thread. One process at a time can receive its mail, and none while a running client leads
+/// the team.
 ///
 /// A request is answered once: a second answer, from any handle or process, is `conflict`.
 #[derive(Clone, Debug)]
@@ -47,7 +48,10 @@ impl Team {
     ///
     /// `not_found` if the config shows no lead.
     pub fn as_lead(&self) -> Result<Lead> {
-        Ok(Lead { me: Participant::new(self, &self.lead_or_error()?.name) })
+        let (me, op) = (Participant::new(self, &self.lead_or_error()?.name), self.store.begin());
+        // A problem with that is left for `receive` to list.
+        me.announce_ended_agents(op, &*me.config(op)?)?;
+        Ok(Lead { me })
     }
 
     pub(super) fn lead_or_error(&self) -> Result<Member> {
@@ -114,10 +118,7 @@ impl Lead {
     ) -> Result<Option<Draft>> {
         let Some(prompt) = prompt else { return Ok(None) };
         let (prompt, inbox) = (Draft::new(prompt).sender(self.name()), self.team.inbox(name)?);
-        let (row, _) = inbox.encode(op, Some(config), &prompt)?;
-        let size = inbox.load(op)?.file.bytes().len() + row.len();
-        op.limits().check_file_size(size).map_err(|error| error.at(inbox.path()))?;
-        Ok(Some(prompt))
+        inbox.check_room(op, Some(config), &prompt).map(|()| Some(prompt))
     }
 
     /// Lets the tool call of a permission request run, and acknowledges the request.
@@ -151,9 +152,11 @@ impl Lead {
 
     /// [`allow`](Self::allow), and applies the request's `permission_suggestions`, so that the
     /// teammate does not ask again for such a call. Some of them change the project's settings. A
-    /// request without any is allowed once.
+    /// request without any is allowed once, and so is one for which the client advises against a rule.
     pub fn allow_always(&self, request: &Message) -> Result<Receipt> {
-        let rules = permission(request)?.permission_suggestions.clone();
+        let asked = permission(request)?;
+        let mut rules = asked.permission_suggestions.clone();
+        rules.retain(|_| asked.suppress_always_allow_rule != Some(true));
         self.reply(request, Draft::payload(allowance(request)?.permission_updates(rules)))
     }
 
@@ -202,7 +205,7 @@ impl Lead {
     ///
     /// # Errors
     ///
-    /// `timeout` if no answer came.
+    /// `timeout` if no answer came, and `conflict` if it is a spawned agent that has crashed.
     pub fn request_shutdown(
         &self,
         name: &str,
@@ -218,15 +221,16 @@ impl Lead {
         let mut request = ShutdownRequest::new();
         request.reason = reason.map(str::to_owned);
         // A model copies the id by hand and the client never checks it, so any approval counts.
-        let is_answer = |message: &Message, _: &Receipt| {
-            let answers = |payload: &Payload| {
-                payload.approves_shutdown() || matches!(payload, Payload::ShutdownRejected(_))
-            };
-            message.sender == name && message.payload.as_ref().is_some_and(answers)
+        let is_answer = |message: &Message| match &message.payload {
+            Some(Payload::ShutdownRejected(_)) => true,
+            other => other.as_ref().is_some_and(Payload::approves_shutdown),
         };
         let (has_left, asked) = (OnceCell::new(), clock::now());
         let wait = self.team.store.begin_for(timeout);
+        let check_not_crashed =
+            |config: &TeamConfig| self.team.check_not_crashed(wait.one_look(), config, name);
         let may_come = |config: &TeamConfig| {
+            check_not_crashed(config)?;
             let is_there = match self.team.check_may_answer(wait.one_look(), config, name, asked) {
                 Err(error) if error.kind() != ErrorKind::Conflict => return Err(error),
                 running => running.and(self.team.files.find_member(config, name)),
@@ -241,12 +245,20 @@ impl Lead {
         let is_down = |presence: &Presence| {
             presence.name == name && presence.state == PresenceState::Terminated
         };
-        if !self.team.presence()?.iter().any(is_down) {
-            match self.exchange(wait, name, Draft::payload(request), None, is_answer, may_come) {
+        let is_down = self.team.presence()?.iter().any(is_down);
+        let config = self.config(wait.one_look())?;
+        check_not_crashed(&config)?;
+        // Mail resumes one that has crashed, and its model then answers.
+        if !is_down || self.team.crash_of(wait.one_look(), &config, name)?.is_some() {
+            let exchange = self.send_request(wait, name, Draft::payload(request), is_answer)?;
+            match exchange.wait(wait, may_come, |op, exchange| exchange.first(op, |_, _| true)) {
                 Ok(Message { payload: Some(Payload::ShutdownRejected(rejected)), .. }) => {
                     return Ok(ShutdownAnswer { approved: false, reason: Some(rejected.reason) });
                 }
                 Err(error) if has_left.get().is_none() || error.kind() == ErrorKind::Cancelled => {
+                    return Err(error);
+                }
+                Err(error) if self.team.crash_of(wait.one_look(), &config, name)?.is_some() => {
                     return Err(error);
                 }
                 _ => {}
@@ -295,7 +307,8 @@ impl Lead {
     ///
     /// # Errors
     ///
-    /// `timeout`, naming the open tasks.
+    /// `timeout`, naming the open tasks. `conflict` as soon as one of them, or a task that one waits
+    /// for, belongs to a spawned agent that has crashed.
     pub fn wait_until_done(&self, timeout: Duration) -> Result<()> {
         self.wait_for_tasks(timeout, |_| true)
     }
@@ -378,8 +391,41 @@ impl Lead {
     fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
         self.wait_until_none(timeout, "tasks are still open", |op| {
             let board = self.team.tasks().board(op)?;
-            Ok(board.open_ids().filter(|id| counts(id)).cloned().collect())
+            let open = Vec::from_iter(board.open_ids().filter(|id| counts(id)).cloned());
+            self.check_owners(op, &board, &open)?;
+            Ok(open)
         })
+    }
+
+    /// Fails if only a crashed agent could finish one of those tasks, or one that they wait for.
+    fn check_owners(&self, op: Operation<'_>, board: &TaskBoard, ids: &[String]) -> Result<()> {
+        let config = self.config(op)?;
+        if config.members.iter().all(|member| member.agent_record_id().is_none()) {
+            return Ok(());
+        }
+        let (mut left, mut seen) = (Vec::from_iter(ids), HashSet::new());
+        let mut checked_owners = HashSet::new();
+        while let Some(id) = left.pop() {
+            let Some(task) = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id))
+            else {
+                continue;
+            };
+            left.extend(&task.blocked_by);
+            let Some(owner) = task.owner.as_ref().filter(|it| checked_owners.insert(*it)) else {
+                continue;
+            };
+            for member in config.members.iter().filter(|member| member.answers_to(owner)) {
+                let checked = self.team.check_not_crashed(op, &config, &member.name);
+                checked.map_err(|error| match error.kind() {
+                    ErrorKind::Conflict => {
+                        let reason = format!("task {id} cannot be done, since {}", error.reason());
+                        Error::conflict(reason, "Resume its owner, or `stop` it to free its tasks")
+                    }
+                    _ => error,
+                })?;
+            }
+        }
+        Ok(())
     }
 
     fn wait_until_none(
@@ -411,7 +457,8 @@ fn permission(request: &Message) -> Result<&PermissionRequest> {
 
 fn allowance(request: &Message) -> Result<PermissionResponse> {
     let request = permission(request)?;
-    Ok(PermissionResponse::new(&request.request_id, true).updated_input(request.input.clone()))
+    // An empty input stands for the one that was asked for.
+    Ok(PermissionResponse::new(&request.request_id, true).updated_input(Object::new()))
 }
 
 fn plan_id(request: &Message) -> Result<&str> {

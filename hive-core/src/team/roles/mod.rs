@@ -5,9 +5,11 @@
 
 mod answer;
 mod ask;
+mod exchange;
 mod launch;
 mod lead;
 mod participant;
+mod receiver;
 mod relay;
 #[cfg(feature = "processes")]
 mod spawn;

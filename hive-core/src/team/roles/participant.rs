@@ -8,10 +8,13 @@ use std::{
 
 use jiff::Timestamp;
 
+use super::receiver::MailReceiver;
 use crate::{
     error::{Error, Result},
+    format::inbox::REPLY_TO,
     mail::Inbox,
     model::{AgentState, Draft, Listing, Message, Receipt, TeamConfig, control_type},
+    registry,
     store::{Operation, fork::ForkSafeMutex},
     team::Team,
 };
@@ -26,6 +29,7 @@ pub struct Participant {
     pub(super) team: Team,
     name: String,
     recent_sends: Arc<ForkSafeMutex<RecentSends>>,
+    receiver: Arc<ForkSafeMutex<Option<Arc<MailReceiver>>>>,
 }
 
 #[derive(Default)]
@@ -49,7 +53,8 @@ impl std::fmt::Debug for Participant {
 
 impl Participant {
     pub(super) fn new(team: &Team, name: &str) -> Self {
-        Self { team: team.clone(), name: name.to_owned(), recent_sends: Arc::default() }
+        let (recent_sends, receiver) = Default::default();
+        Self { team: team.clone(), name: name.to_owned(), recent_sends, receiver }
     }
 
     /// The member's name.
@@ -77,18 +82,24 @@ impl Participant {
     /// me.acknowledge(&mail)?;
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if another process receives this member's mail, or a running client does as the lead.
     pub fn receive(&self, timeout: Duration) -> Result<Listing<Message>> {
         let (mut mail, inbox) = (Listing::default(), self.inbox());
         let paths = [&self.team.files.config, inbox.path()];
         self.team.store.begin_for(timeout).wait_on(&paths, |op| {
             // The team is checked first, since a later team's inbox would have the same path.
             let config = self.follow_config(op)?;
-            mail = inbox.unread_in(op)?;
+            let failure = self.announce_ended_agents(op, &config)?;
+            mail = self.unread(op, &config)?;
+            mail.problems.extend(failure);
             if !mail.is_empty() && self.is_headless_lead(op, &config)? {
                 mail.entries.retain(|message| message.is_for_program_of(&self.name));
             }
             if mail.is_empty() {
-                self.check_membership(&config).map(|()| None)
+                self.check_membership(&config).map(|()| None).inspect_err(|_| self.stop_receiving())
             } else {
                 Ok(Some(()))
             }
@@ -96,13 +107,16 @@ impl Participant {
         Ok(mail)
     }
 
-    /// Marks those messages as dealt with, and says how many that changed.
+    /// Marks those messages as dealt with, and says how many that changed. Older mail that has been
+    /// dealt with leaves the inbox, and stays in the history.
     pub fn acknowledge<'a>(
         &self,
         messages: impl IntoIterator<Item = &'a Message>,
     ) -> Result<usize> {
-        self.inbox()
-            .mark_delivered(self.team.store.begin(), &messages.into_iter().collect::<Vec<_>>())
+        let (inbox, op) = (self.inbox(), self.team.store.begin());
+        let count = inbox.mark_delivered(op, &Vec::from_iter(messages))?;
+        inbox.archive_if_due(op);
+        Ok(count)
     }
 
     /// [`Team::send`], from this member.
@@ -123,6 +137,7 @@ impl Participant {
         }
         // A message that cannot be acknowledged would come again, and be answered twice.
         self.check_membership(&*self.config(op)?).and_then(|()| self.inbox().load(op))?;
+        let draft = if message.is_question() { draft.extra(REPLY_TO, &*message.id) } else { draft };
         let receipt = self.send_in(op, to, draft.allow_unknown(true))?;
         self.acknowledge([message]).map_err(Error::after_write)?;
         Ok(receipt)
@@ -157,6 +172,70 @@ impl Participant {
             self.team.files.refresh_copy(op)?;
         }
         Ok(config)
+    }
+
+    /// The unread mail, without what an open request of this process may still take.
+    pub(super) fn unread(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+    ) -> Result<Listing<Message>> {
+        let is_first = self.receiver.lock()?.is_none();
+        if is_first {
+            self.check_no_client_receives(op, config)?;
+        }
+        let mail = self.receiver(op)?.unreserved(|| self.inbox().unread_in(op))?;
+        // A client can resume the lead's session at any time.
+        if !is_first && !mail.is_empty() {
+            self.check_no_client_receives(op, config)?;
+        }
+        Ok(mail)
+    }
+
+    /// Makes this process the receiver of the member's mail, unless it is already.
+    pub(super) fn receiver(&self, op: Operation<'_>) -> Result<Arc<MailReceiver>> {
+        if let Some(known) = self.receiver.lock()?.clone().filter(|it| it.origin.is_here()) {
+            return Ok(known);
+        }
+        let claimed = MailReceiver::claim(op, &self.team.files, &self.name)?;
+        *self.receiver.lock()? = Some(Arc::clone(&claimed));
+        Ok(claimed)
+    }
+
+    /// Frees the name for another process, unless another handle here receives too.
+    pub(super) fn stop_receiving(&self) {
+        // Only a forked child can fail to lock it, and the name is not that child's to free.
+        if let Ok(mut receiver) = self.receiver.lock() {
+            *receiver = None;
+        }
+    }
+
+    /// A client that leads its team takes the lead's mail, and knows nothing of Hive's lock.
+    pub(super) fn check_no_client_receives(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+    ) -> Result<()> {
+        let lead = config.lead().filter(|lead| lead.name == self.name);
+        if lead.is_some_and(|lead| lead.agent_record_id().is_none())
+            && registry::is_lead_alive(op, config)? == Some(true)
+        {
+            let remedy = "Use `join` to have a name of your own, or follow the team's `timeline`";
+            let error =
+                Error::conflict("a running client leads the team, and takes its mail", remedy);
+            return Err(error.at(&self.team.files.inbox(&self.name)));
+        }
+        Ok(())
+    }
+
+    #[cfg(not(feature = "processes"))]
+    #[allow(clippy::unnecessary_wraps, reason = "with agents it can fail")]
+    pub(super) fn announce_ended_agents(
+        &self,
+        _: Operation<'_>,
+        _: &TeamConfig,
+    ) -> Result<Option<crate::model::Problem>> {
+        Ok(None)
     }
 
     /// Whether a model is to get this member's mail, now or once it is resumed after a crash.

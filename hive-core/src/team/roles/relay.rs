@@ -2,6 +2,7 @@
 
 use std::{fmt, sync::Arc, time::Duration};
 
+use super::receiver::MailReceiver;
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
@@ -25,9 +26,11 @@ use crate::{
 pub struct Relay {
     team: Team,
     lead: String,
-    writer_lock: Arc<ForkSafeMutex<Option<WriterLock>>>,
+    locks: Arc<ForkSafeMutex<Option<RelayLocks>>>,
     origin: Origin,
 }
+
+type RelayLocks = (WriterLock, Arc<MailReceiver>);
 
 impl Team {
     /// Becomes the relay to this team's lead, until it is closed or dropped, or its process ends.
@@ -51,7 +54,7 @@ impl Team {
     ///
     /// # Errors
     ///
-    /// `conflict` if the team has a relay already.
+    /// `conflict` if the team has a relay already, or another process receives the lead's mail.
     pub fn relay(&self) -> Result<Relay> {
         let lead = self.lead_or_error()?.name;
         let path = self.files.relay_lock();
@@ -65,8 +68,9 @@ impl Team {
                     _ => error,
                 }
             })?;
-        let writer_lock = Arc::new(ForkSafeMutex::new(Some(writer_lock)));
-        Ok(Relay { team: self.clone(), lead, writer_lock, origin: Origin::here() })
+        let receiver = MailReceiver::claim(self.store.begin(), &self.files, &lead)?;
+        let locks = Arc::new(ForkSafeMutex::new(Some((writer_lock, receiver))));
+        Ok(Relay { team: self.clone(), lead, locks, origin: Origin::here() })
     }
 }
 
@@ -112,7 +116,10 @@ impl Relay {
         ) {
             (Err(error), Ok(true)) | (Ok(1..), Err(error)) => Err(error.after_write()),
             (Err(error), _) | (_, Err(error)) => Err(error),
-            _ => Ok(()),
+            _ => {
+                inbox.archive_if_due(op);
+                Ok(())
+            }
         }
     }
 
@@ -128,14 +135,14 @@ impl Relay {
     /// Lets another relay take over, and ends the waits of this one's clones.
     pub fn close(&self) {
         // Only a forked child can fail to lock it, and the relay is not that child's to close.
-        if let Ok(mut writer_lock) = self.writer_lock.lock() {
-            *writer_lock = None;
+        if let Ok(mut locks) = self.locks.lock() {
+            *locks = None;
         }
     }
 
     fn inbox(&self) -> Result<Inbox> {
         self.origin.check("relay")?;
-        match *self.writer_lock.lock()? {
+        match *self.locks.lock()? {
             Some(_) => Ok(Inbox::new(&self.team.store, &self.team.files, &self.lead)),
             None => Err(Error::new(ErrorKind::Cancelled, "the relay is closed", "Start a new one")),
         }

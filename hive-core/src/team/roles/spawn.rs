@@ -2,18 +2,45 @@
 
 use std::{path, sync::Arc};
 
-use super::lead::Lead;
+use super::{lead::Lead, participant::Participant};
 use crate::{
     agent::{Agent, TeamAgents},
     clock,
-    error::{Error, Result},
-    format::{agents::AGENT_KEY, names},
-    model::{Budget, Member, MemberOptions, SpawnOptions, TeamConfig, TeamOptions},
+    error::{Error, ErrorKind, Result},
+    format::{agents::AGENT_KEY, launch::PLAN_MODE, names},
+    model::{Budget, Member, MemberOptions, Problem, SpawnOptions, TeamConfig, TeamOptions},
     registry,
     store::Operation,
 };
 
-const PLAN_MODE: &str = "plan";
+impl Participant {
+    /// For the lead: writes to its inbox what an earlier run of the program had yet to tell it, such as
+    /// that an agent died with that run. Gives what was wrong with a file, if that has failed.
+    pub(super) fn announce_ended_agents(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+    ) -> Result<Option<Problem>> {
+        if config.lead().is_none_or(|lead| lead.name != self.name()) {
+            return Ok(None);
+        }
+        let announced = self.team.files.load_agents(op).and_then(|file| match file.records() {
+            [] => Ok(()),
+            records => self.agents(op)?.announce(op, records),
+        });
+        match announced {
+            // The next look tries again.
+            Err(error) if error.is_busy() => Ok(None),
+            Err(error) if error.kind() == ErrorKind::Cancelled => Err(error),
+            // The mail that is there must not wait for this.
+            other => Ok(other.err().map(|error| Problem::new(&error, None))),
+        }
+    }
+
+    fn agents(&self, op: Operation<'_>) -> Result<Arc<TeamAgents>> {
+        TeamAgents::of(op, &self.team.files, &self.team.transcripts.root)
+    }
+}
 
 impl Lead {
     /// Starts a real client with no terminal as a new member, and returns when it is ready.
@@ -45,9 +72,10 @@ impl Lead {
     ///
     /// # Errors
     ///
-    /// `not_found` if the program or the folder is missing, and `conflict` if the client exits or
-    /// is not logged in. Those have its own words, and nobody is added then. `timeout` comes
-    /// after the handle's timeout, or after 60 s in place of the default one.
+    /// `not_found` if the program, the folder or the agent definition is missing, and `unsupported` if
+    /// the release would ignore that definition's tools. `conflict`, with the client's own words, if it
+    /// exits or is not logged in. `timeout` after the handle's timeout, or else after 60 s. Nobody is
+    /// added after any of those.
     pub fn spawn(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
         let (team, op) = (&self.team, self.team.store.begin());
         let (config, session) = (self.config(op)?, uuid::Uuid::new_v4().to_string());
@@ -69,7 +97,7 @@ impl Lead {
             prompt.map(|prompt| self.send(name, prompt)).transpose().map_err(Error::after_write)?;
             Ok(())
         };
-        self.agents(op)?.spawn(op, &member, options, join)
+        self.agents(op)?.spawn(op, &config, &member, options, join)
     }
 
     /// The handle of a member that was spawned, in this run of the program or an earlier one.
@@ -83,17 +111,21 @@ impl Lead {
     }
 
     /// Limits what the team's agents spend together, those who have left included. Once it is
-    /// spent, each agent that this program runs is stopped, and none starts.
+    /// spent, each agent is stopped, and none starts.
     ///
-    /// It replaces the earlier budget, and holds until this program ends.
+    /// It replaces the earlier budget, and is stored with the team. [`Team::spend`](crate::Team::spend)
+    /// gives it, with what has been spent.
     pub fn set_budget(&self, budget: Budget) -> Result<()> {
-        self.agents(self.team.store.begin())?.set_budget(budget)
+        Budget::check_dollars(budget.dollars)?;
+        self.team.files.save_budget(self.team.store.begin(), budget)
     }
 
     /// [Stops](Agent::stop) every agent of this team that this program runs, through whichever
-    /// handle. No mail resumes them. The handle can still be used.
+    /// handle. No mail resumes them, and another process can receive the lead's mail. The handle can
+    /// still be used.
     pub fn close(&self) -> Result<()> {
         let op = self.team.store.begin();
+        self.stop_receiving();
         self.agents(op)?.close(op)
     }
 
@@ -102,10 +134,6 @@ impl Lead {
         let op = self.team.store.begin();
         let agents = self.agents(op)?.all(op)?;
         agents.iter().filter(|agent| agent.name() == name).try_for_each(Agent::release)
-    }
-
-    fn agents(&self, op: Operation<'_>) -> Result<Arc<TeamAgents>> {
-        TeamAgents::of(op, &self.team.files, &self.team.transcripts.root)
     }
 
     /// The details with which it will be added, and the member that they make.

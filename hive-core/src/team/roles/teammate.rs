@@ -19,7 +19,8 @@ use crate::{
 
 /// An outside member of a team. It sends, receives and asks through [`Participant`].
 ///
-/// Dropping it does not leave the team: a restarted program joins again and finds its mail.
+/// Dropping it does not leave the team: a restarted program joins again and finds its mail. Until
+/// then, no other process can join under its name.
 ///
 /// ```
 /// use hive_core::{Hive, Payload, Wake};
@@ -71,6 +72,7 @@ impl Team {
     /// # Errors
     ///
     /// `already_exists` if the name is the lead's, or that of an agent that the client started.
+    /// `conflict` if another process has joined under it, and is still there.
     pub fn join(&self, name: &str) -> Result<Teammate> {
         self.join_with(name, MemberOptions::new())
     }
@@ -88,35 +90,45 @@ impl Team {
         let is_in = || -> Result<bool> {
             Ok(self.files.load(op)?.config().is_some_and(|it| it.member(name).is_some()))
         };
+        match self.files.load(op)?.config().filter(|it| it.member(name).is_some()) {
+            Some(config) => self.check_is_no_client(config, name)?,
+            None => match self.check_new_member(op, name, &options) {
+                Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => {}
+                checked => checked?,
+            },
+        }
+        let me = Participant::new(self, name);
+        me.receiver(op)?;
         let is_new = !is_in()?
             && match self.add_member_in(op, name, &options) {
-                // Another process has just joined under this name.
+                // Another thread has just joined under this name.
                 Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => false,
                 added => added.map(|_| true)?,
             };
         if !is_new {
             self.rejoin(op, name, &options)?;
         }
-        Ok(Teammate { me: Participant::new(self, name) })
+        Ok(Teammate { me })
+    }
+
+    fn check_is_no_client(&self, config: &TeamConfig, name: &str) -> Result<()> {
+        let member = self.files.find_member(config, name)?;
+        let is_client = member.backend_type.is_some() || member.agent_record_id().is_some();
+        if is_client || config.lead() == Some(&member) {
+            return Err(names::collision("member", name, name)
+                .with_remedy("It is an agent of the client's. Join under another name")
+                .at(&self.files.config));
+        }
+        Ok(())
     }
 
     fn rejoin(&self, op: Operation<'_>, name: &str, options: &MemberOptions) -> Result<()> {
-        let check = |config: &TeamConfig| {
-            let member = self.files.find_member(config, name)?;
-            let is_client = member.backend_type.is_some() || member.agent_record_id().is_some();
-            if is_client || config.lead() == Some(&member) {
-                return Err(names::collision("member", name, name)
-                    .with_remedy("It is an agent of the client's. Join under another name")
-                    .at(&self.files.config));
-            }
-            Ok(())
-        };
-        check(&self.files.live_config(op)?.unwrap_or_default())?;
         self.inbox(name)?.create(op)?;
         // A new time of joining is what revives a member that had shut down.
         let options = options.clone().extra("joinedAt", clock::now().as_millisecond());
         let rejoined = |file: &ConfigFile| {
-            check(&file.config).map(|()| file.with_member_updated(name, &options))
+            self.check_is_no_client(&file.config, name)
+                .map(|()| file.with_member_updated(name, &options))
         };
         self.files.edit_config(op, rejoined).map(drop)
     }
@@ -148,12 +160,14 @@ impl Teammate {
         let paths = [&self.team.files.config, inbox.path(), tasks.path()];
         self.team.store.begin_for(timeout).wait_on(&paths, |op| {
             let Some(config) = Error::unless_not_found(self.config(op))? else {
+                self.stop_receiving();
                 return Ok(Some(Wake::TeamEnded));
             };
             if self.check_membership(&config).is_err() {
+                self.stop_receiving();
                 return Ok(Some(Wake::Removed));
             }
-            let mail = inbox.unread_in(op)?;
+            let mail = self.unread(op, &config)?;
             if !mail.is_empty() {
                 return Ok(Some(Wake::Mail(mail.into_vec())));
             }
@@ -215,20 +229,15 @@ impl Teammate {
         timeout: Duration,
     ) -> Result<PlanApprovalResponse> {
         let (lead, request) = (self.lead_name()?, Draft::payload(PlanApprovalRequest::new(plan)));
-        let is_answer = |message: &Message, receipt: &Receipt| match &message.payload {
-            Some(Payload::PlanApprovalResponse(answer)) => {
-                message.sender == lead && Some(&answer.request_id) == receipt.request_id.as_ref()
-            }
-            _ => false,
+        let is_verdict =
+            |it: &Message| matches!(it.payload, Some(Payload::PlanApprovalResponse(_)));
+        let is_answer = |message: &Message, receipt: &Receipt| {
+            message.payload.as_ref().and_then(Payload::request_id) == receipt.request_id.as_deref()
         };
-        let answer = self.exchange(
-            self.team.store.begin_for(timeout),
-            &lead,
-            request,
-            None,
-            is_answer,
-            |_| Ok(()),
-        )?;
+        let wait = self.team.store.begin_for(timeout);
+        let exchange = self.send_request(wait, &lead, request, is_verdict)?;
+        let answer =
+            exchange.wait(wait, |_| Ok(()), |op, exchange| exchange.first(op, is_answer))?;
         match answer.payload {
             Some(Payload::PlanApprovalResponse(response)) => Ok(response),
             _ => Err(not_a("plan_approval_response", &answer)),
@@ -262,7 +271,9 @@ impl Teammate {
     /// Leaves the roster and frees its unfinished tasks, which it gives. Leaving twice, or after
     /// the team's end, is no error.
     pub fn leave(&self) -> Result<Vec<Task>> {
-        match Error::unless_not_found(self.team.remove_member(self.name()))? {
+        let removed = Error::unless_not_found(self.team.remove_member(self.name()))?;
+        self.stop_receiving();
+        match removed {
             Some(freed) => Ok(freed),
             // A client's lead that drops a member may leave its tasks with it.
             None => Ok(Error::unless_not_found(self.team.tasks().release_all(self.name()))?

@@ -1,7 +1,7 @@
 //! A team's inboxes and its log of sent messages, and how their rows change.
 
 use std::{
-    collections::{BTreeMap, HashMap},
+    collections::{BTreeMap, HashMap, HashSet, VecDeque},
     path::{Path, PathBuf},
     sync::{Arc, Weak},
 };
@@ -37,6 +37,16 @@ struct MailFile {
     problems: Vec<Problem>,
     /// Weak, so that the store can still reuse the buffer.
     loaded: Weak<Loaded<InboxIndex>>,
+    archive: KnownArchive,
+}
+
+/// The read mail that has been moved out of an inbox.
+#[derive(Default)]
+struct KnownArchive {
+    last_part: u64,
+    /// A row is in both files for a moment, or for good if its writer was killed.
+    rows: HashSet<u64>,
+    problems: Vec<Problem>,
 }
 
 #[derive(Clone, Copy)]
@@ -60,9 +70,13 @@ impl MailFiles {
         }
         for (path, file) in self.inboxes.iter_mut().chain([(&team.sent_messages(), &mut self.log)])
         {
-            let read = op
-                .load::<InboxIndex>(path)
-                .map(|loaded| file.take(path, &loaded, &scope.lead, table));
+            let read = op.load::<InboxIndex>(path).and_then(|loaded| {
+                if file.loaded.as_ptr() != Arc::as_ptr(&loaded) {
+                    file.read_archive(op, team, &scope.lead, table)?;
+                    file.take(path, &loaded, &scope.lead, table);
+                }
+                Ok(())
+            });
             file.failure = Error::set_aside(read)?;
         }
         Ok(())
@@ -75,12 +89,58 @@ impl MailFiles {
     pub(super) fn problems(&self) -> impl Iterator<Item = Problem> {
         self.inboxes.values().chain([&self.log]).flat_map(|file| {
             let failure = file.failure.iter().map(|error| Problem::new(error, None));
-            failure.chain(file.problems.iter().cloned())
+            failure.chain(file.problems.iter().chain(&file.archive.problems).cloned())
         })
     }
 }
 
 impl MailFile {
+    fn read_archive(
+        &mut self,
+        op: Operation<'_>,
+        team: &TeamFiles,
+        lead: &str,
+        table: &mut MessageTable,
+    ) -> Result<()> {
+        let Some(recipient) = self.recipient.clone() else { return Ok(()) };
+        for number in team.archive_parts(op, &recipient, self.archive.last_part)? {
+            let path = team.archive_part(&recipient, number);
+            match op.load::<InboxIndex>(&path) {
+                Ok(part) => {
+                    let (messages, problems) = part.rows().list(&path, true).into_parts();
+                    self.archive.problems.extend(problems);
+                    self.take_archived(messages, lead, table);
+                }
+                Err(error) => self.archive.problems.push(error.into_problem()?),
+            }
+            self.archive.last_part = number;
+        }
+        Ok(())
+    }
+
+    /// A row that was known from the inbox stays the same message, and no longer counts as there.
+    fn take_archived(&mut self, mut messages: Vec<Message>, lead: &str, table: &mut MessageTable) {
+        messages.retain(|message| !self.archive.rows.contains(&dated_key(message)));
+        self.archive.rows.extend(messages.iter().map(dated_key));
+        let mut known: HashMap<u64, VecDeque<KnownRow>> = HashMap::new();
+        for row in &self.rows {
+            known.entry(row.key).or_default().push_back(*row);
+        }
+        // A row that has stayed in the inbox can be older than these.
+        let (latest, mut moved) = (self.latest.take(), HashSet::new());
+        for message in messages {
+            match known.get_mut(&fingerprint(message.key())).and_then(VecDeque::pop_front) {
+                Some(row) => {
+                    self.update(row, Stored::Read, table);
+                    moved.insert(row.message);
+                }
+                None => _ = table.add_sending(self.trace(message, Stored::Read, lead), None),
+            }
+        }
+        self.rows.retain(|row| !moved.contains(&row.message));
+        self.latest = latest;
+    }
+
     fn take(
         &mut self,
         path: &Path,
@@ -88,12 +148,12 @@ impl MailFile {
         lead: &str,
         table: &mut MessageTable,
     ) {
-        if self.loaded.as_ptr() == Arc::as_ptr(loaded) {
-            return;
-        }
         self.loaded = Arc::downgrade(loaded);
-        let (messages, problems) = loaded.rows().list(path, true).into_parts();
+        let (mut messages, problems) = loaded.rows().list(path, true).into_parts();
         self.problems = problems;
+        if !self.archive.rows.is_empty() {
+            messages.retain(|message| !self.archive.rows.contains(&dated_key(message)));
+        }
 
         let unread = self.rows.iter().filter(|row| row.stored == Stored::Unread);
         let were_unread: Vec<usize> = unread.map(|row| row.message).collect();
@@ -139,4 +199,8 @@ impl MailFile {
         let trace = KnownMessage::of_row(message, stored, self.recipient.as_deref(), lead);
         KnownMessage { not_before: self.latest, ..trace }
     }
+}
+
+fn dated_key(message: &Message) -> u64 {
+    fingerprint((message.key(), message.timestamp))
 }

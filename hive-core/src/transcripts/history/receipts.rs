@@ -11,16 +11,20 @@ use crate::{
 };
 
 impl TranscriptSource {
-    /// Waits until the message has come that far. `inbox` is the file that it was sent to.
+    /// Waits until the message has come that far, for as long as `may_come` agrees. `inbox` is the
+    /// file that it was sent to.
     pub(crate) fn wait_for_state(
         &self,
         wait: Operation<'_>,
         inbox: &Path,
         receipt: &Receipt,
         wanted: MessageState,
+        may_come: impl Fn(Operation<'_>) -> Result<()>,
     ) -> Result<MessageState> {
         let (message, mut state) = (KnownMessage::of_receipt(receipt), MessageState::Queued);
         let reached = wait.wait_for(|op| {
+            // Asked first, so that all that the recipient did before its end is among what is read.
+            let may_come = if wanted > MessageState::Queued { may_come(op) } else { Ok(()) };
             let known = self.refresh_mail(op)?;
             known.reader.check_readable()?;
             // An inbox that cannot be read must not pass for a drained one.
@@ -28,7 +32,7 @@ impl TranscriptSource {
                 return Err(error.clone());
             }
             state = known.feed.table.state_of(&message);
-            Ok(Some(state).filter(|state| *state >= wanted))
+            if state >= wanted { Ok(Some(state)) } else { may_come.map(|()| None) }
         })?;
         reached.ok_or_else(|| {
             let reason =

@@ -155,6 +155,10 @@ impl TranscriptSteps {
         self.reader.check_readable()
     }
 
+    pub(super) fn follows_any_file(&self) -> bool {
+        !self.files.is_empty()
+    }
+
     pub(crate) fn has_files(&self) -> bool {
         self.reader.own_files().any(|(_, file)| file.view.is_there())
     }

@@ -151,6 +151,9 @@ fn a_long_mixed_run_loses_nothing_and_does_not_grow() {
     assert_eq!(in_history, asked);
     timeline::check_journal(world.root.path(), &followed, &asked);
     watcher.poll(Duration::ZERO).unwrap();
-    assert_eq!(watcher.snapshot(), Hive::open(&world.root).unwrap().watch().unwrap().snapshot());
+    assert_eq!(
+        watcher.snapshot().unwrap(),
+        Hive::open(&world.root).unwrap().watch().unwrap().snapshot().unwrap()
+    );
     assert_eq!(world.hive.doctor().unwrap(), []);
 }

@@ -52,6 +52,7 @@ if TYPE_CHECKING:
         Snapshot,
         Task,
         TeamConfig,
+        TeamSpend,
         TimelineEntry,
         TimelineReport,
         Transcript,
@@ -607,8 +608,9 @@ class Team(Recorded):
                 The default is `user`.
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
                 Those in an app's `members.meta.json` count as members here, and so does
@@ -673,8 +675,9 @@ class Team(Recorded):
                 The default is `user`.
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
         """
         return self._call(
@@ -755,6 +758,12 @@ class Team(Recorded):
     def agents(self, *, timeout: float | None = None) -> list[AgentStatus]:
         """The members that a lead has spawned, running or not, in roster order."""
         return self._call("agents", timeout=timeout)
+
+    def spend(self, *, timeout: float | None = None) -> TeamSpend:
+        """What all those agents have spent, those who have left included, with the team's
+        budget.
+        """
+        return self._call("spend", timeout=timeout)
 
     def live_session(self, *, timeout: float | None = None) -> LiveSession:
         """The lead's running session, to which a peer can send."""
@@ -1200,13 +1209,18 @@ class Participant(Handle):
         return self._get("team")
 
     def receive(self, *, timeout: float | None = None) -> Listing[Message]:
-        """The unread mail, waiting for some. It is delivered again until it is acknowledged."""
+        """The unread mail, waiting for some. It is delivered again until it is acknowledged. It
+        fails as `conflict` if another process receives it, or a running client does as the
+        lead.
+        """
         return self._call("receive", timeout=timeout)
 
     def acknowledge(
         self, messages: Message | Iterable[Message], *, timeout: float | None = None
     ) -> int:
-        """Marks those messages as dealt with, and says how many that changed."""
+        """Marks those messages as dealt with, and says how many that changed. Older mail that
+        has been dealt with leaves the inbox, and stays in the history.
+        """
         return self._call("acknowledge", messages=messages, timeout=timeout)
 
     def send(
@@ -1226,8 +1240,9 @@ class Participant(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
                 Those in an app's `members.meta.json` count as members here, and so does
@@ -1261,8 +1276,9 @@ class Participant(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
         """
         return self._call(
@@ -1288,25 +1304,25 @@ class Participant(Handle):
         accept_final_text: bool | None = None,
         timeout: float | None = None,
     ) -> Message:
-        """Sends a question, and gives that member's first prose message after it.
+        """Sends a question, and gives its answer. It fails as `timeout` if none comes, and as
+        `conflict` if the turn that took the question fails.
 
-        Asks to one member run one at a time, and other mail stays unread. It fails as
-        `timeout` if no answer comes.
+        An agent's answer is the first prose that it sends once it has been shown the
+        question, or else the final text of that turn. A program answers with `reply`.
 
-        A late answer to an ask that timed out counts too, and a `receive` that runs at the
-        same time can also see the answer.
+        Asks to one member run one at a time. Other mail, and a late answer, stay unread.
 
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
             accept_final_text: Whether the final text of the turn that took the question
-                counts too, as it does when a model answers without sending a message. A turn
-                that fails is then an error at once. The text comes as a message whose id
-                starts with `turn-`, and a slow `Stop` hook's first run can make it come too
-                early.
+                counts too, as it does when a model answers without sending a message. The
+                default is true. A turn that fails is then an error at once. A slow `Stop`
+                hook's first run in a terminal can make the text come too early.
         """
         return self._call(
             "ask",
@@ -1397,6 +1413,7 @@ class Lead(Participant):
         permission_mode: str | None = None,
         plan_mode_required: bool | None = None,
         cwd: str | PathLike[str] | None = None,
+        trust_folder: bool | None = None,
         env: Mapping[str, str] | None = None,
         args: Iterable[str] | None = None,
         program: str | PathLike[str] | None = None,
@@ -1417,18 +1434,22 @@ class Lead(Participant):
             prompt: Its first message, from the lead. Without one, it waits for mail.
             model: The model that it runs on.
             agent_type: The name of an agent definition for the client to load. An unknown
-                one limits no tools, and is listed in the agent's problems.
+                one is refused.
             permission_mode: The client's permission mode, such as `acceptEdits`. In
-                `plan`, the lead approves its plan.
+                `plan`, the lead approves its plan. The default is `default`, whatever the
+                settings say.
             plan_mode_required: Whether it starts in plan mode, and needs the lead to
                 approve its plan.
             cwd: Its working directory. The default is the lead's.
+            trust_folder: Whether that folder's hooks, variables, MCP servers, permission
+                rules, agents and skills apply even if the user has not trusted it in Claude
+                Code. Its CLAUDE.md always does.
             env: Variables to add to this process's environment. Their values are never
                 stored.
             args: Further arguments for the client, such as `--allowedTools` and its
                 values. One that would undo Hive's own is refused.
-            program: The client's program. The default is `claude`, on the `PATH`. On
-                Windows, name a `.cmd` file in full.
+            program: The client's program. The default is `claude`, on the `PATH` or where
+                its installers put it.
             token_budget: How many tokens it may spend in all its runs: input, cached or
                 not, and output.
             dollar_budget: How many dollars it may spend in all its runs, by the client's
@@ -1447,6 +1468,7 @@ class Lead(Participant):
             permission_mode=permission_mode,
             plan_mode_required=plan_mode_required,
             cwd=cwd,
+            trust_folder=trust_folder,
             env=env,
             args=args,
             program=program,
@@ -1468,7 +1490,8 @@ class Lead(Participant):
         timeout: float | None = None,
     ) -> None:
         """Limits what the team's agents spend together, those who have left included. Once it is
-        spent, each agent that this program runs is stopped. It holds until this program ends.
+        spent, each agent is stopped. It replaces the earlier budget, and is stored with the
+        team.
 
         Args:
             tokens: Tokens: input, cached or not, and output.
@@ -1477,7 +1500,9 @@ class Lead(Participant):
         self._call("set_budget", tokens=tokens, dollars=dollars, timeout=timeout)
 
     def close(self, *, timeout: float | None = None) -> None:
-        """Stops every agent of this team that this program runs, and frees their tasks."""
+        """Stops every agent of this team that this program runs, and frees their tasks. Another
+        process can then receive the lead's mail.
+        """
         self._call("close", timeout=timeout)
 
     def register(
@@ -1510,7 +1535,8 @@ class Lead(Participant):
             is_active: Whether it is in a turn.
             extra: Other keys, as they are spelled in the file. A key that is set to
                 `None` is removed.
-            permission_mode: The client's permission mode, such as `acceptEdits`.
+            permission_mode: The client's permission mode, such as `acceptEdits`. The
+                default is `default`, whatever the user's settings say.
             program: The client's program. The default is `claude`.
         """
         return self._call(
@@ -1566,7 +1592,9 @@ class Lead(Participant):
     def request_shutdown(
         self, name: str, *, reason: str | None = None, timeout: float | None = None
     ) -> ShutdownAnswer:
-        """Asks a member to shut down, and waits for its answer. One that agrees is removed."""
+        """Asks a member to shut down, and waits for its answer. One that agrees is removed. It
+        fails as `conflict` if the member is a spawned agent that has crashed.
+        """
         return self._call("request_shutdown", name=name, reason=reason, timeout=timeout)
 
     def wait_until_idle(self, *, timeout: float | None = None) -> None:
@@ -1576,7 +1604,9 @@ class Lead(Participant):
     def wait_until_done(
         self, ids: Iterable[str] | None = None, *, timeout: float | None = None
     ) -> None:
-        """Waits until the tasks with those `ids`, or all, are completed or deleted."""
+        """Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as
+        `conflict` as soon as only a crashed agent could finish one.
+        """
         self._call("wait_until_done", ids=ids, timeout=timeout)
 
     def reclaim_tasks(self, *, timeout: float | None = None) -> list[Task]:
@@ -1626,13 +1656,13 @@ class Agent(Handle):
 
     @property
     def status(self) -> AgentStatus:
-        """All of those at one moment, with its session and its spend."""
+        """All of those at one moment, with its session, its spend, and any retry or rate limit."""
         return self._get("status")
 
     @property
     def problems(self) -> list[Problem]:
-        """What has gone wrong in serving it, such as mail that could not be passed on: the last
-        100.
+        """What it goes without, such as an untrusted folder's hooks or an MCP server that has
+        failed, and what has gone wrong in serving it: the last 100.
         """
         return self._get("problems")
 
@@ -1663,6 +1693,7 @@ class Agent(Handle):
         self,
         *,
         env: Mapping[str, str] | None = None,
+        trust_folder: bool | None = None,
         token_budget: int | None = None,
         dollar_budget: float | None = None,
         timeout: float | None = None,
@@ -1674,12 +1705,15 @@ class Agent(Handle):
         Args:
             env: Variables in place of those that it was spawned with. A later run of the
                 program must give them again.
+            trust_folder: Whether to trust its folder from now on, in place of what it was
+                spawned with.
             token_budget: A new budget in tokens, which includes what it has spent.
             dollar_budget: A new budget in dollars, which includes what it has spent.
         """
         self._call(
             "resume",
             env=env,
+            trust_folder=trust_folder,
             token_budget=token_budget,
             dollar_budget=dollar_budget,
             timeout=timeout,
@@ -1715,8 +1749,9 @@ class Relay(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. Sending it again does nothing while the first is
-                still in the file.
+            id: An id of the caller's. While the first message is still in the inbox,
+                sending it again does nothing, and another message under that id is
+                `conflict`.
             extra: Keys of the caller's for the row.
         """
         return self._call(
@@ -1983,6 +2018,7 @@ class FakeAgent(Handle):
         result: str | None = None,
         is_error: bool | None = None,
         needs_permission: bool | None = None,
+        safety_warning: str | None = None,
     ) -> None:
         """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
         results of their own. No other tool is run.
@@ -1992,6 +2028,8 @@ class FakeAgent(Handle):
             result: What the tool gives back. The default is an empty text.
             is_error: Whether that result is an error.
             needs_permission: Whether it asks its lead first, and waits for the answer.
+            safety_warning: What the client's safety check objects to. A spawned agent
+                then asks its lead, with that warning.
         """
         self._get(
             "call_tool",
@@ -2000,6 +2038,7 @@ class FakeAgent(Handle):
             result=result,
             is_error=is_error,
             needs_permission=needs_permission,
+            safety_warning=safety_warning,
         )
 
     def approve_shutdown(self) -> None:
@@ -2013,6 +2052,14 @@ class FakeAgent(Handle):
     def fail(self, error: str) -> None:
         """Ends its turn as the API's refusal of a request does."""
         self._get("fail", error=error)
+
+    def halt(self) -> None:
+        """Ends its turn as a hook does that says not to continue."""
+        self._get("halt")
+
+    def hit_rate_limit(self, wait: float) -> None:
+        """Has the API turn it away for that long. A spawned agent's status shows the wait."""
+        self._get("hit_rate_limit", wait=wait)
 
     def crash(self, error: str) -> None:
         """Has its client die in mid-turn, with that text on its standard error."""

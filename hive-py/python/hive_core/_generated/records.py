@@ -47,6 +47,21 @@ class AgentExit(Record):
     """The last 4 KiB of its standard error."""
 
 
+class AgentRetry(Record):
+    """A request to the API that has failed, and that an agent's client will try again."""
+
+    attempt: int
+    """How often it has failed."""
+    max_retries: int
+    """How often the client tries again before the turn fails."""
+    error: str
+    """The client's word for the cause, such as `rate_limit`, `overloaded` or `server_error`."""
+    status: int | None
+    """The HTTP status, if the API answered."""
+    next_at: datetime
+    """When the next try is due."""
+
+
 class AgentStatus(Record):
     """An agent that Hive runs or has run, as any process can read it."""
 
@@ -61,13 +76,17 @@ class AgentStatus(Record):
     session_id: str
     """The session that holds its context."""
     tokens: int
-    """The tokens that count against its budget: input, cached or not, and output. A response's
-    output counts only when its turn ends, and a subagent's spend up to a second late.
+    """The tokens that count against its budget: input, cached or not, and output. A subagent's
+    count up to a second late.
     """
     dollars: float
     """What it has spent, by the client's own estimate."""
     exit: AgentExit | None
     """How its process last ended. Resuming does not clear it."""
+    retry: AgentRetry | None = None
+    """The request to the API that has failed, while it waits to try that again."""
+    rate_limited_until: datetime | None = None
+    """When the rate limit that it has met is reset. It is cleared by the model's next response."""
 
 
 class BackgroundOutput(Record):
@@ -81,7 +100,7 @@ class BackgroundOutput(Record):
     """The task has ended, and this is the last of its output."""
 
 
-class BackgroundTask(Record):
+class BackgroundTask(Record, kw_only=True):
     """One run of a background command or agent.
 
     A run counts as `killed` when `TaskStop` ends it or its monitor expires. So does one that
@@ -128,10 +147,10 @@ class BackgroundTask(Record):
     """How it ended, in words."""
     result: str | None
     """An agent's last answer."""
-    has_ended: bool
-    """Whether it has completed, failed or been killed."""
     error: str | None = None
     """Why it failed, or why it ended without anyone having stopped it."""
+    has_ended: bool
+    """Whether it has completed, failed or been killed."""
 
 
 class Batch(Record):
@@ -634,7 +653,7 @@ class Receipt(Record):
     request_id: str | None
     """The id that the answer will carry, if the message is a typed request."""
     duplicate: bool
-    """Whether a message with this id was there already, so that nothing was written."""
+    """Whether this message was there already, so that nothing was written."""
 
 
 class Repair(Record):
@@ -680,7 +699,7 @@ class ShutdownAnswer(Record):
     """A member's answer to a shutdown request."""
 
     approved: bool
-    """Whether it agreed, now or earlier, or left without a word."""
+    """Whether it agreed, now or earlier, was stopped, or left without a word."""
     reason: str | None
     """Why it did not."""
 
@@ -822,6 +841,19 @@ class TeamSnapshot(Record):
     """The messages, by the name of their inbox."""
     tasks: list[Task]
     """The tasks, without the client's bookkeeping."""
+
+
+class TeamSpend(Record):
+    """What a team's spawned agents have spent together, those who have left included."""
+
+    tokens: int
+    """Tokens: input, cached or not, and output."""
+    dollars: float
+    """Dollars, by the client's own estimate."""
+    token_budget: int | None
+    """The team's budget in tokens."""
+    dollar_budget: float | None
+    """The team's budget in dollars."""
 
 
 class TimelineMessage(Record):
@@ -1347,6 +1379,23 @@ class PermissionRequest(Payload):
     """The tool's arguments."""
     permission_suggestions: list[Any] = []
     """Rules that would allow such calls from now on."""
+    safety_warning: str | None = None
+    """What the client's safety check objects to, if it has flagged the call, such as a write to
+    a git hook. Leave such a call to a person. Only a spawned agent's request has this and the
+    fields below.
+    """
+    decision_reason: str | None = None
+    """Why the client asks, if it has more to say than that the tool needs a permission."""
+    decision_reason_type: str | None = None
+    """The client's word for that reason, such as `safetyCheck`, `workingDir` or `rule`."""
+    blocked_path: str | None = None
+    """The path that a command may not touch unasked."""
+    matched_ask_rule: dict[str, Any] | None = None
+    """The user's own `ask` rule that has made it ask."""
+    requires_user_interaction: bool | None = None
+    """Whether the call needs more than a yes or a no, as a question to the user does."""
+    suppress_always_allow_rule: bool | None = None
+    """Whether a rule for such calls would allow too much."""
     extra: dict[str, Any] = {}
     """Keys that Hive does not know."""
 
@@ -1855,6 +1904,8 @@ class Draft(Record):
     color: str | None = None
     """A colour other than the one that the roster gives the sender."""
     id: str | None = None
-    """An id of the caller's. Sending it again does nothing while the first is still in the file."""
+    """An id of the caller's. While the first message is still in the inbox, sending it again
+    does nothing, and another message under that id is `conflict`.
+    """
     extra: dict[str, Any] = {}
     """Keys of the caller's for the row."""

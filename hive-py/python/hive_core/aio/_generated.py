@@ -23,7 +23,7 @@ from .._generated.handles import (
     Timeline,
     Watcher,
 )
-from ._threads import AsyncEventSource, Face, awaitable, entering, opening, run, taking
+from ._threads import AsyncEventSource, Face, awaitable, entering, fill, opening
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -84,7 +84,7 @@ class AsyncWatcher(AsyncEventSource["Event"]):
 
     async def poll(self, timeout: float | None = None) -> list[Event]:
         """The changes since the last poll, waiting for the first. Empty at the deadline."""
-        await run(lambda: self.sync._fill(timeout))
+        await fill(lambda: self.sync._fill(timeout))
         return self.sync._drain()
 
     def close(self) -> None:
@@ -117,7 +117,7 @@ class AsyncTimeline(AsyncEventSource["TimelineEntry"]):
         """The entries since the last poll, waiting for the first. Empty at the deadline, and at
         once after the team's last entry.
         """
-        await run(lambda: self.sync._fill(timeout))
+        await fill(lambda: self.sync._fill(timeout))
         return self.sync._drain()
 
     report = awaitable(Timeline.report)
@@ -182,13 +182,13 @@ class AsyncAgent(Face):
 
     @property
     def status(self) -> AgentStatus:
-        """All of those at one moment, with its session and its spend."""
+        """All of those at one moment, with its session, its spend, and any retry or rate limit."""
         return self.sync.status
 
     @property
     def problems(self) -> list[Problem]:
-        """What has gone wrong in serving it, such as mail that could not be passed on: the last
-        100.
+        """What it goes without, such as an untrusted folder's hooks or an MCP server that has
+        failed, and what has gone wrong in serving it: the last 100.
         """
         return self.sync.problems
 
@@ -242,8 +242,8 @@ class AsyncPeer(Face):
     message_state = awaitable(Peer.message_state)
     drop_reason = awaitable(Peer.drop_reason)
     wait_until_seen = awaitable(Peer.wait_until_seen)
-    ask = taking(Peer.ask)
-    receive = taking(Peer.receive)
+    ask = awaitable(Peer.ask)
+    receive = awaitable(Peer.receive)
 
     def close(self) -> None:
         """Removes its record and its sockets. Its waits end as `cancelled`. The senders of
@@ -272,7 +272,7 @@ class AsyncBackgroundTracker(Face):
 
     async def poll(self, timeout: float | None = None) -> list[BackgroundTask]:
         """The runs that have ended since the last poll, each once, waiting for the first."""
-        await run(lambda: self.sync._fill(timeout))
+        await fill(lambda: self.sync._fill(timeout))
         return self.sync._drain()
 
     wait = awaitable(BackgroundTracker.wait)
@@ -351,6 +351,7 @@ class AsyncFakeAgent(Face):
         result: str | None = None,
         is_error: bool | None = None,
         needs_permission: bool | None = None,
+        safety_warning: str | None = None,
     ) -> None:
         """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
         results of their own. No other tool is run.
@@ -360,6 +361,8 @@ class AsyncFakeAgent(Face):
             result: What the tool gives back. The default is an empty text.
             is_error: Whether that result is an error.
             needs_permission: Whether it asks its lead first, and waits for the answer.
+            safety_warning: What the client's safety check objects to. A spawned agent
+                then asks its lead, with that warning.
         """
         self.sync.call_tool(
             tool=tool,
@@ -367,6 +370,7 @@ class AsyncFakeAgent(Face):
             result=result,
             is_error=is_error,
             needs_permission=needs_permission,
+            safety_warning=safety_warning,
         )
 
     def approve_shutdown(self) -> None:
@@ -380,6 +384,14 @@ class AsyncFakeAgent(Face):
     def fail(self, error: str) -> None:
         """Ends its turn as the API's refusal of a request does."""
         self.sync.fail(error=error)
+
+    def halt(self) -> None:
+        """Ends its turn as a hook does that says not to continue."""
+        self.sync.halt()
+
+    def hit_rate_limit(self, wait: float) -> None:
+        """Has the API turn it away for that long. A spawned agent's status shows the wait."""
+        self.sync.hit_rate_limit(wait=wait)
 
     def crash(self, error: str) -> None:
         """Has its client die in mid-turn, with that text on its standard error."""
@@ -544,6 +556,7 @@ class AsyncTeam(AsyncRecorded):
     watch = entering(Team.watch, AsyncWatcher)
     presence = awaitable(Team.presence)
     agents = awaitable(Team.agents)
+    spend = awaitable(Team.spend)
     live_session = awaitable(Team.live_session)
     is_lead_alive = awaitable(Team.is_lead_alive)
     join = entering(Team.join, AsyncTeammate)

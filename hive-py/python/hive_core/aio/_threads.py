@@ -24,38 +24,57 @@ W = TypeVar("W")
 C = TypeVar("C", bound=contextlib.AbstractAsyncContextManager[Any])
 
 
-async def run(work: Callable[[], R], undo: Callable[[R], object] = lambda _: None) -> R:
+async def run(work: Callable[[], R], undo: Callable[[CancelToken], None] = CancelToken.undo) -> R:
     """Run on a thread of its own: waits would soon fill the loop's shared executor.
 
-    `undo` is given a result that the caller misses because it has been cancelled.
+    If the caller is cancelled, `undo` gives back what the call has taken.
     """
-    token = CancelToken()
+    token, ended = CancelToken(), threading.Event()
+
+    def call() -> R:
+        cancel_token.set(token)
+        try:
+            return work()
+        finally:
+            ended.set()
+
+    def abandon() -> None:
+        ended.wait()
+        undo(token)
+
+    finished = _on_thread(call)
+    try:
+        await asyncio.wait([finished])
+    except asyncio.CancelledError:
+        token.cancel()
+        # The call is left to end first, so that nothing is written after the cancellation.
+        undone = _on_thread(abandon)
+        await asyncio.wait([undone])
+        if failure := undone.exception():
+            raise asyncio.CancelledError from failure
+        raise
+    return finished.result()
+
+
+async def fill(work: Callable[[], bool]) -> bool:
+    """`run`, for a poll that leaves its items with the handle, where a cancellation loses none."""
+    return await run(work, undo=lambda _: None)
+
+
+def _on_thread(work: Callable[[], R]) -> asyncio.Future[R]:
     outcome: concurrent.futures.Future[R] = concurrent.futures.Future()
 
     def target() -> None:
-        cancel_token.set(token)
         try:
             outcome.set_result(work())
         except BaseException as error:
             outcome.set_exception(error)
 
     finished = asyncio.wrap_future(outcome)
-    # A call that is cancelled twice is never awaited again, and asyncio would log its error.
+    # A cancelled call is never awaited, and asyncio would log its error.
     finished.add_done_callback(lambda done: done.cancelled() or done.exception())
     threading.Thread(target=contextvars.copy_context().run, args=(target,), daemon=True).start()
-    try:
-        await asyncio.wait([finished])
-    except asyncio.CancelledError:
-        token.cancel()
-        # The call is left to end first, so that nothing is written after the cancellation.
-        try:
-            with contextlib.suppress(Exception):
-                await asyncio.shield(finished)
-        finally:
-            # This runs at once, unless a second cancellation has cut that wait short.
-            outcome.add_done_callback(lambda done: done.exception() or undo(done.result()))
-        raise
-    return finished.result()
+    return finished
 
 
 class Face:
@@ -90,22 +109,6 @@ def opening(
 
     async def call(self: Face, /, *args: P.args, **kwargs: P.kwargs) -> W:
         return wrap(await run(lambda: method(cast(S, self.sync), *args, **kwargs)))
-
-    functools.update_wrapper(call, method)
-    return call
-
-
-def taking(
-    method: Callable[Concatenate[S, P], R],
-) -> Callable[Concatenate[Face, P], Coroutine[Any, Any, R]]:
-    """`awaitable`, for a call that takes a peer's messages. Cancelling it loses none."""
-
-    async def call(self: Face, /, *args: P.args, **kwargs: P.kwargs) -> R:
-        def put_back(taken: R) -> None:
-            messages = taken if isinstance(taken, list) else [taken]
-            self.sync._get("put_back", messages=messages, problems=getattr(taken, "problems", []))
-
-        return await run(lambda: method(cast(S, self.sync), *args, **kwargs), put_back)
 
     functools.update_wrapper(call, method)
     return call
@@ -167,6 +170,6 @@ class AsyncEventSource(Face, Generic[R]):
             event: R | None = self.sync._take()
             if event is not None:
                 return event
-            if not await run(self.sync._fill_unless_over):
+            if not await fill(self.sync._fill_unless_over):
                 break
         raise StopAsyncIteration

@@ -37,7 +37,7 @@ pub(super) fn file(model: &Model) -> String {
 from __future__ import annotations
 
 from .._generated.handles import {handles}
-from ._threads import AsyncEventSource, Face, awaitable, entering, opening, run, taking
+from ._threads import AsyncEventSource, Face, awaitable, entering, fill, opening
 {TYPE_IMPORTS}    from .._generated.records import {records}
 
 {faces}"#
@@ -88,14 +88,13 @@ fn method(model: &Model, class: &Class, call: &Call) -> String {
     let head = calls::head(model, name, call, &result);
     let blocking = format!("{}.{name}", class.name);
     match (call.kind, made) {
-        _ if call.takes_messages => format!("    {name} = taking({blocking})\n"),
         (Kind::Io | Kind::Wait, None) => format!("    {name} = awaitable({blocking})\n"),
         (Kind::Io | Kind::Wait, Some(made)) => {
             let how = if closer_of(made).is_some() { "entering" } else { "opening" };
             format!("    {name} = {how}({blocking}, {result})\n")
         }
         (Kind::Poll, _) => format!(
-            "\n    async {}        await run(lambda: self.sync._fill(timeout))\n        return self.sync._drain()\n",
+            "\n    async {}        await fill(lambda: self.sync._fill(timeout))\n        return self.sync._drain()\n",
             head.trim_start()
         ),
         _ => {

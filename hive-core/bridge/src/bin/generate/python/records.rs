@@ -68,12 +68,13 @@ fn record(model: &Model, record: &RecordShape, base: &str, tag: &str) -> String 
     let kinds: Vec<&str> = record.cases.iter().filter_map(|case| case.kind).collect();
     let fields = fields(model, record.fields.iter().map(Param::of_field).collect(), &kinds);
     let (docs, methods) = (class_docstring(model, record.docs), methods_of(model, record.name));
-    format!("class {}({base}):\n{docs}\n{tag}{fields}{methods}", record.name)
+    // As with a dataclass, only keywords can give a required field that follows an optional one.
+    let is_positional = record.fields.is_sorted_by_key(|field| field.has_default);
+    let keywords = if is_positional { "" } else { ", kw_only=True" };
+    format!("class {}({base}{keywords}):\n{docs}\n{tag}{fields}{methods}", record.name)
 }
 
-/// Those with a default come last, so a field that is added with one moves no other.
-fn fields(model: &Model, mut fields: Vec<Param>, kinds: &[&str]) -> String {
-    fields.sort_by_key(|field| field.passed != Passed::First);
+fn fields(model: &Model, fields: Vec<Param>, kinds: &[&str]) -> String {
     join(fields, "", |field| {
         let is_kind = field.name == "kind" && !kinds.is_empty();
         let of = if is_kind { types::literal(kinds) } else { types::result(field.of) };

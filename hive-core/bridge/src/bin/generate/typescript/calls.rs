@@ -18,7 +18,7 @@ pub(super) fn file(model: &Model) -> String {
     let functions = join(functions, "\n", |call| {
         let (docs, name) = (docs(model, call.docs), Language::Node.spell(call.name));
         let (signature, result) = (signature(model, call), types::result(call.returns));
-        let body = format!("return callNow(nativeModule, {:?}, {});", call.name, positional(call));
+        let body = format!("return callFunction({});", immediate_arguments(model, call));
         format!("{docs}export function {name}({signature}): {result} {{\n{body}\n}}\n")
     });
     format!("{}\n{functions}", join(&model.classes, "\n", |it| class(model, it)))
@@ -29,7 +29,7 @@ fn class(model: &Model, class: &Class) -> String {
     let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or("Handle");
     let mut members: Vec<String> = class.public_calls().map(|call| member(model, call)).collect();
     if let Some(call) = constructor_of(class) {
-        let body = format!("super(construct({}));", immediate_arguments(model, call));
+        let body = format!("super(callFunction({}));", immediate_arguments(model, call));
         let (docs, signature) = (docs(model, call.docs), signature(model, call));
         members.insert(0, format!("{docs}constructor({signature}) {{\n{body}\n}}\n"));
     }
@@ -84,8 +84,11 @@ fn member(model: &Model, call: &Call) -> String {
 fn immediate_arguments(model: &Model, call: &Call) -> String {
     match (&*positional(call), options::of_call(model, call)) {
         (arguments, Some(_)) => format!("{:?}, {arguments}, options", call.name),
-        ("{  }", None) => format!("{:?}", call.name),
-        (arguments, None) => format!("{:?}, {arguments}", call.name),
+        (arguments, None) if matches!(call.kind, Kind::Now | Kind::Constructor) => {
+            let count = positional_params(call).count();
+            format!("{:?}, {arguments}, surplus(arguments[{count}])", call.name)
+        }
+        (_, None) => format!("{:?}", call.name),
     }
 }
 
