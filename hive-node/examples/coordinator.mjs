@@ -98,6 +98,9 @@ class Coordinator {
         const { program } = options;
         await this.lead.spawn(name, { program, permissionMode: "acceptEdits", tokenBudget });
       }
+      for (const { path, reason } of (await this.lead.agent(name)).problems) {
+        console.error(`${name}: ${path}: ${reason}`);
+      }
     }
   }
 
@@ -123,9 +126,14 @@ class Coordinator {
     const { sender: name, payload } = message;
     const task = await this.taskOf(name);
     if (payload?.type === "permission_request") {
-      const answer = options.allow.includes(payload.toolName)
-        ? this.lead.allow(message)
-        : this.lead.deny(message, `Nobody is there to allow ${payload.toolName}. Do without it`);
+      const { toolName, safetyWarning } = payload;
+      const refusal = safetyWarning
+        ? `Only a person may allow that: ${safetyWarning}`
+        : `Nobody is there to allow ${toolName}. Do without it`;
+      const answer =
+        options.allow.includes(toolName) && !safetyWarning
+          ? this.lead.allow(message)
+          : this.lead.deny(message, refusal);
       // The request is withdrawn if its worker has just been interrupted or has crashed.
       await answer.catch((error) => error.code === "conflict" || Promise.reject(error));
     } else if (payload?.type === "teammate_terminated") {

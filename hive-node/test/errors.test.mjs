@@ -1,4 +1,5 @@
 import assert from "node:assert/strict";
+import { readFileSync, writeFileSync } from "node:fs";
 import { test } from "node:test";
 
 import { Hive, HiveError, Team } from "hive-node";
@@ -17,6 +18,11 @@ const WRONG_TYPES = [
   [/unknown option `form`.*sender/, (team) => team.send("bob", "hi", { form: "me" })],
   [/unknown option `to`/, (team) => team.send("bob", "hi", { to: "dan" })],
   [/unknown option `blocked_by`.*blockedBy/, (team) => team.tasks.create("a", { blocked_by: [] })],
+  [
+    /unknown option `sender`/,
+    async (team) => (await team.asLead()).send("bob", "hi", { sender: "x" }),
+  ],
+  [/unknown option `create`/, async (team) => team.inbox("bob", { create: true })],
   [/options must be an object/, (team) => team.send("bob", "hi", "me")],
   [/`timeout` must be a number/, (team) => team.send("bob", "hi", { timeout: "1" })],
   [/AbortSignal/, (team) => team.members({ signal: new AbortController() })],
@@ -67,6 +73,18 @@ test("an error has a code and a path, which its JSON keeps", async () => {
   assert.ok(error instanceof HiveError && error.path.startsWith(hive.root));
   const { message, path } = error;
   assert.deepEqual(error.toJSON(), { code: "already_exists", message, path, written: false });
+});
+
+test("a listing's JSON has its problems, and it is still a list as an argument", async () => {
+  const { team, inbox } = await crew();
+  await team.send("bob", "hi");
+  assert.equal(JSON.parse(JSON.stringify(await inbox.messages()))[0].text, "hi");
+  writeFileSync(inbox.path, JSON.stringify([...JSON.parse(readFileSync(inbox.path)), 5]));
+  const bob = await team.join("bob");
+  const mail = await bob.receive();
+  const { entries, problems } = JSON.parse(JSON.stringify(mail));
+  assert.deepEqual([texts(entries), problems[0].path], [["hi"], inbox.path]);
+  assert.equal(await bob.acknowledge(mail), 1);
 });
 
 test("an error in the caller's function comes out, and nothing is written", async () => {

@@ -20,6 +20,10 @@ function run(body, { options = {}, root = scratch(), input } = {}) {
   return [status, stdout, stderr];
 }
 
+test("an unknown option is an error", () => {
+  assert.match(run("", { options: { on_crash: "allow" } })[2], /unknown option `on_crash`/);
+});
+
 test("each verdict reaches the client", () => {
   assert.deepEqual(run(""), [0, "", ""]);
   assert.deepEqual(run('process.exitCode = 2; return { kind: "allow" }'), [0, "", ""]);

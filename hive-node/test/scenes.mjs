@@ -218,8 +218,10 @@ async function running() {
   await lead.waitUntilIdle();
   await ann.say("HOLD");
   deepEqual([await ann.interrupt(), await ann.stop(), ann.pid], [true, [], null]);
-  await (await lead.agent("ann")).resume({ env: {}, dollarBudget: 5 });
+  await (await lead.agent("ann")).resume({ env: {}, dollarBudget: 5, trustFolder: true });
   deepEqual(await team.agents(), [ann.status]);
+  const { tokens, dollarBudget } = await team.spend();
+  deepEqual([tokens, dollarBudget], [ann.status.tokens, 9.5]);
   await lead[Symbol.asyncDispose]();
   deepEqual([ann.state, ann.exit.reason, await lead.close()], ["stopped", "stopped", undefined]);
 }
@@ -381,6 +383,20 @@ async function faking() {
   while (!agent.exit) await lead.acknowledge(await lead.receive({ timeout: 50 }));
   deepEqual([agent.exit.stderr, agent.status.tokens], ["Out of memory", 30]);
   equal(bob.problems[0].code, "not_found");
+
+  const cy = root.fakeAgent("cy");
+  cy.callTool("Write", { safetyWarning: "A sensitive file" });
+  cy.halt();
+  cy.hitRateLimit(60_000);
+  const other = await (await hive.createTeam("other")).asLead();
+  const limited = await other.spawn("cy", { prompt: "Look" });
+  const [flagged] = await other.receive();
+  equal(flagged.payload.safetyWarning, "A sensitive file");
+  await other.deny(flagged, "No");
+  equal((await other.receive())[0].payload.idleReason, "failed");
+  await other.send("cy", "Again");
+  while (!limited.status.retry) await other.receive({ timeout: 5 });
+  equal(limited.status.rateLimitedUntil, limited.status.retry.nextAt);
 
   const ann = root.fakeAgent("ann");
   await ann.join("crew");

@@ -1,10 +1,14 @@
 import assert from "node:assert/strict";
+import { existsSync } from "node:fs";
 import { stat } from "node:fs/promises";
+import { tmpdir } from "node:os";
 import { test } from "node:test";
+import { setTimeout } from "node:timers/promises";
 
 import { Hive, HiveError } from "hive-node";
 
-import { child, crew, lock, texts } from "./support.mjs";
+import { inLane } from "../dist/lanes.js";
+import { NEEDS_PEERS, child, crew, lock, texts } from "./support.mjs";
 
 const FOR_EVER = { timeout: Infinity };
 const numbers = (count) => Array.from({ length: count }, (_, index) => String(index));
@@ -66,6 +70,13 @@ test("a send that times out or is aborted, running or queued, writes nothing", a
   unlock();
   await kept;
   assert.deepEqual(texts(await inbox.messages()), ["kept"]);
+});
+
+test("a given timeout is kept while the writes ahead keep succeeding", async () => {
+  const write = (timeout) => inLane("a path", timeout, undefined, () => setTimeout(20));
+  const ahead = numbers(10).map(() => write(null));
+  await assert.rejects(write(100), { code: "lock_timeout", written: false });
+  await Promise.all(ahead);
 });
 
 test("one signal ends every kind of wait", async () => {
@@ -140,6 +151,20 @@ test("a process can exit in the middle of a wait", async () => {
     process.exit(7);`;
   assert.equal(child(source, { root: hive.root }).status, 7);
 });
+
+for (const ending of ["process.exit()", "throw new Error()"]) {
+  test(`${ending} closes an open peer`, NEEDS_PEERS, async () => {
+    const { hive } = await crew();
+    const source = `import { Hive } from "hive-node";
+      const me = await new Hive().peer("ci", { listed: true });
+      console.log(me.address);
+      me.receive();
+      ${ending};`;
+    const socket = child(source, { root: hive.root, TMPDIR: tmpdir() }).stdout.slice(4, -1);
+    assert.deepEqual([socket.endsWith(".sock"), existsSync(socket)], [true, false]);
+    assert.deepEqual([...(await hive.doctor())], []);
+  });
+}
 
 test("claims made at once each get a task, in call order", async () => {
   const { team } = await crew();

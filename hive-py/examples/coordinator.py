@@ -67,6 +67,8 @@ class Coordinator:
                 self.lead.agent(name).resume(token_budget=budget)
             else:
                 self.lead.agent(name).stop()
+            for problem in self.lead.agent(name).problems:
+                log(f"{name}: {problem.path}: {problem.reason}")
 
     def run(self) -> bool:
         """Whether every task got done before the last worker stopped."""
@@ -86,10 +88,12 @@ class Coordinator:
     def handle(self, message: Message) -> None:
         name, task = message.sender, self.task_of(message.sender)
         match message.payload:
-            case PermissionRequest(tool_name=tool):
+            case PermissionRequest(tool_name=tool, safety_warning=warning):
                 # The request is withdrawn if its worker has just been interrupted or has crashed.
                 with contextlib.suppress(ConflictError):
-                    if tool in self.options.allow:
+                    if warning is not None:
+                        self.lead.deny(message, f"Only a person may allow that: {warning}")
+                    elif tool in self.options.allow:
                         self.lead.allow(message)
                     else:
                         self.lead.deny(message, f"Nobody is there to allow {tool}. Do without it")

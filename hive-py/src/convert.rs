@@ -123,12 +123,7 @@ impl<'py> Converter<'py> {
                 self.dict(entries.iter().map(|(key, value)| (key, value)), |it| self.to_python(it))
             }
             View::Record(shape, values) => {
-                // In the class's order, where the fields with a default come last.
-                let pick = |has_default| {
-                    let all = shape.fields.iter().zip(values);
-                    all.filter(move |(field, _)| field.has_default == has_default)
-                };
-                let named = pick(false).chain(pick(true)).map(|(field, value)| (field.name, value));
+                let named = shape.fields.iter().map(|field| field.name).zip(values);
                 let fields = self.dict(named, |value| self.to_python(value))?;
                 self.helpers.call_method1("record", (shape.name, fields))
             }

@@ -205,6 +205,9 @@ def working(hive):
     assert lead.register("dan", program="never-run", model="opus").command[0] == "never-run"
 
 
+RETRY = """echo '{"type":"system","subtype":"api_retry","error_status":429}'"""
+
+
 def running(hive):
     team = hive.create_team("crew", cwd=hive.root.parent)
     with team.as_lead() as lead:
@@ -218,8 +221,12 @@ def running(hive):
         lead.wait_until_idle(timeout=PATIENCE)
         ann.say("HOLD")
         assert (ann.interrupt(), ann.stop(), ann.pid) == (True, [], None)
-        lead.agent("ann").resume(env={}, dollar_budget=5)
+        lead.agent("ann").resume(env={"STUB_TURN": RETRY}, dollar_budget=5, trust_folder=True)
         assert team.agents() == [ann.status]
+        assert (team.spend().tokens, team.spend().dollar_budget) == (ann.status.tokens, 9.5)
+        ann.say("SCRIPT")
+        until(lambda: ann.status.retry)
+        assert ann.status.rate_limited_until == ann.status.retry.next_at
     assert (ann.state, ann.exit.reason, lead.close()) == ("stopped", "stopped", None)
 
 
@@ -364,6 +371,19 @@ def faking(hive):
         lead.send("bob", "Again")
         until(lambda: agent.exit)
         assert agent.exit.stderr == "Out of memory"
+
+        cy = scratch.fake_agent("cy")
+        cy.call_tool("Write", safety_warning="A sensitive file")
+        cy.halt()
+        other = core.Hive(scratch.path).create_team("other").as_lead()
+        other.spawn("cy", prompt="Look")
+        [request] = other.receive(timeout=PATIENCE)
+        assert request.payload.safety_warning == "A sensitive file"
+        other.deny(request, "No")
+        assert other.receive(timeout=PATIENCE)[0].payload.idle_reason == "failed"
+        cy.hit_rate_limit(PATIENCE)
+        other.send("cy", "Again")
+        until(lambda: other.agent("cy").status.retry)
 
         ann = scratch.fake_agent("ann")
         ann.join("crew")

@@ -56,9 +56,10 @@ pub fn check(bytes: &[u8]) {
         messages(&rows.marked_read(rows.rows_of(&all.iter().collect::<Vec<_>>())).0.concat()),
         marked
     );
-    let (pieces, removed) = rows.pruned(0);
+    let (positions, removed): (Vec<_>, Vec<_>) =
+        rows.read_rows().map(|row| (row.position, row.message)).unzip();
     assert_eq!(
-        (removed, messages(&pieces.concat())),
+        (removed, messages(&rows.without(&positions).concat())),
         all.iter().cloned().partition(|message| message.read)
     );
     assert_eq!(sent::list(rows, path).len(), all.len());

@@ -12,6 +12,8 @@ pub struct Class {
     pub is_abstract: bool,
     /// Whether it is also iterated, with the help of each package's `EventSource`.
     pub is_event_source: bool,
+    /// Whether it has files to remove, which Node would leave if the process exits abruptly.
+    pub closes_at_exit: bool,
     /// The property by which Python compares and hashes it.
     pub identity: Option<&'static str>,
     /// The f-string of its `repr`.
@@ -125,6 +127,7 @@ impl Class {
         calls: &[],
         is_abstract: false,
         is_event_source: false,
+        closes_at_exit: false,
         identity: None,
         python_repr: None,
     };

@@ -16,8 +16,10 @@ use crate::{
     clock,
     error::{Error, ErrorKind, Result},
     format::stream::{
+        control::ControlAnswer,
         input::{Author, Control, turn_line},
-        output::{ClientOutput, ControlAnswer, TurnEnding, TurnResult},
+        output::ClientOutput,
+        result::{TurnEnding, TurnResult},
     },
     limits::Limits,
     model::Task,

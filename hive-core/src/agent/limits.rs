@@ -8,7 +8,7 @@ use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     format::{
         launch::plan_settings,
-        stream::{input::Control, output::ControlAnswer},
+        stream::{control::ControlAnswer, input::Control},
     },
     model::{LEAD, Member},
     store::Operation,

@@ -9,6 +9,7 @@ mod command;
 mod environment;
 mod instructions;
 mod limits;
+mod locks;
 mod mail_wait;
 mod notices;
 mod slot;

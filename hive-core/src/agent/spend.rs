@@ -7,7 +7,7 @@ use crate::{
     error::Result,
     format::{
         agents::AgentRecord,
-        stream::output::{ResponseTokens, TurnResult},
+        stream::result::{ResponseTokens, TurnResult},
     },
     model::Budget,
     store::Operation,

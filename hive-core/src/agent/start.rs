@@ -2,7 +2,6 @@
 
 use std::{
     path::{self, Path, PathBuf},
-    sync::MutexGuard,
     time::Duration,
 };
 
@@ -11,6 +10,7 @@ use super::{
     client::Client,
     command::{BUDGET_FLAG, Invocation},
     limits::has_tool_list,
+    locks::patient,
     spend::{Allowance, RecordedTokens},
     supervisor::{StartedClient, Supervisor},
 };
@@ -20,13 +20,13 @@ use crate::{
     format::{
         agents::{AgentRecord, AgentSettings},
         launch::DEFAULT_PROGRAM,
-        releases::{LONGEST_START, NO_CONVERSATION},
+        releases::NO_CONVERSATION,
     },
     layout::PROJECTS,
     model::{AgentState, Budget, Member, ResumeOptions, SpawnOptions, TeamConfig, Variables},
     session_links,
     store::{
-        Operation, WriterLock,
+        Operation,
         child::{ChildProcess, end_marked},
     },
     transcripts::Session,
@@ -98,8 +98,8 @@ impl Agent {
     /// # Errors
     ///
     /// As for [`Lead::spawn`](crate::Lead::spawn). Also `conflict` if another program runs it or a
-    /// budget is spent, `not_found` if it has left the team or its transcript is gone, and `invalid_input` if a later run of
-    /// the program has not given it its variables.
+    /// budget is spent, `not_found` if it has left the team or its transcript is gone, and
+    /// `invalid_input` if a later run of the program has not given it its variables.
     pub fn resume(&self) -> Result<()> {
         self.resume_with(ResumeOptions::new())
     }
@@ -145,11 +145,6 @@ impl Agent {
         })
     }
 
-    pub(super) fn begin_transition(&self, op: Operation<'_>) -> Result<MutexGuard<'_, ()>> {
-        let guard = patient(op).lock(&self.slot.transition)?;
-        guard.ok_or_else(|| self.too_slow("finish starting or stopping"))
-    }
-
     /// Says whether it runs, after waiting for a supervisor that is on its way out.
     fn wait_unless_running(&self, op: Operation<'_>) -> Result<bool> {
         let look = |_| {
@@ -159,58 +154,6 @@ impl Agent {
             })
         };
         op.wait_for(look)?.ok_or_else(|| self.too_slow("finish stopping"))
-    }
-
-    /// Does `work` while no other program can run this member. A headless lead that is about to run,
-    /// by `config`, also keeps a relay out.
-    pub(super) fn locked<T>(
-        &self,
-        op: Operation<'_>,
-        config: Option<&TeamConfig>,
-        patience: Duration,
-        work: impl FnOnce() -> Result<T>,
-    ) -> Result<T> {
-        if self.slot.with(|state| state.locks.is_empty())? {
-            let locks = self.take_locks(op.restarted(patience), config)?;
-            self.slot.with(|state| state.locks = locks)?;
-        }
-        let result = work();
-        self.slot.with(|state| state.unlock_if_unused())?;
-        result
-    }
-
-    fn take_locks(
-        &self,
-        op: Operation<'_>,
-        config: Option<&TeamConfig>,
-    ) -> Result<Vec<WriterLock>> {
-        let take = |path: &Path, taken: Error| match op.take_writer_lock(path) {
-            Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
-            lock => lock,
-        };
-        let mut locks = vec![take(&self.files.agent_lock(self.name()), self.run_elsewhere())?];
-        if config.and_then(TeamConfig::lead).is_some_and(|lead| lead.name == self.name()) {
-            let taken = Error::conflict("the team's lead has a relay", "Close that first");
-            locks.push(take(&self.files.relay_lock(), taken)?);
-        }
-        Ok(locks)
-    }
-
-    /// Its latest record, for a caller that holds its lock and has no supervisor.
-    pub(super) fn adopt(&self, op: Operation<'_>) -> Result<AgentRecord> {
-        if let Some(newer) = self.slot.with(|it| it.is_unsettled.then(|| it.record.clone()))? {
-            return Ok(newer);
-        }
-        let file = self.files.load_agents(op)?;
-        let record = file.records().iter().find(|record| record.id == self.slot.id).cloned();
-        let mut record = record.map(AgentRecord::adopted).ok_or_else(|| {
-            let reason = format!("the record of {} is gone", self.name());
-            let remedy = "Remove the member, and spawn a new agent";
-            Error::new(ErrorKind::NotFound, reason, remedy).at(&self.files.agents())
-        })?;
-        RecordedTokens::catch_up(op, self, &mut record)?;
-        self.slot.with(|state| state.record = record.clone())?;
-        Ok(record)
     }
 
     fn start(
@@ -321,11 +264,6 @@ fn ready_client(
         client.check_login(op)?;
     }
     Ok((client, cost))
-}
-
-/// The clock of a call that starts a client, or waits for one to start.
-fn patient(op: Operation<'_>) -> Operation<'_> {
-    if op.store().options.timeout.is_some() { op } else { op.store().begin_or(LONGEST_START) }
 }
 
 /// A bare name is looked up on the `PATH`. A path must not depend on the folder of a later run.

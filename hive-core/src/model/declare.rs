@@ -276,8 +276,9 @@ macro_rules! builder {
     };
     (@setter [$($doc:literal)*] $field:ident Option Secret) => {
         $(#[doc = $doc])*
-        pub fn $field(self, $field: impl Into<String>) -> Self {
-            Self { $field: Some(Secret($field.into())), ..self }
+        pub fn $field(mut self, $field: impl Into<String>) -> Self {
+            self.$field = Some(Secret($field.into()));
+            self
         }
     };
     (@setter [$($doc:literal)*] $field:ident Vec Secret) => {

@@ -128,7 +128,7 @@ builder! {
 #[derive(Clone, Debug)]
 pub(crate) enum Body {
     Prose(String),
-    Typed(Payload),
+    Typed(Box<Payload>),
 }
 
 impl Draft {
@@ -139,7 +139,7 @@ impl Draft {
 
     /// A control message. Its sender, time and request id are filled in where they are empty.
     pub fn payload(payload: impl Into<Payload>) -> Self {
-        Self::with(Body::Typed(payload.into()))
+        Self::with(Body::Typed(Box::new(payload.into())))
     }
 
     /// The payload, unless it is prose.

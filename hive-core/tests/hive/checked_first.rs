@@ -135,3 +135,28 @@ fn a_teammate_completes_neither_bookkeeping_nor_a_deleted_task() {
     refused(bob.complete("1"), Conflict, "deleted");
     refused(bob.complete("2"), Conflict, "bookkeeping");
 }
+
+#[test]
+fn a_full_inbox_is_known_before_the_first_step() {
+    let world = World::with(Options::new().limits(Limits::new().max_file_bytes(10_000)));
+    world.tasks.create("Build").unwrap();
+    for inbox in [BOB, "teams/crew/inboxes/eve.json"] {
+        world.put(inbox, format!("[{}]", row(&"x".repeat(9850))));
+    }
+    let (lead, before) = (world.team.as_lead().unwrap(), world.tree());
+    refused(world.tasks.assign("1", "bob", "team-lead"), TooLarge, "limit");
+    refused(lead.register("eve", prompted("Go")), TooLarge, "limit");
+    assert_eq!(world.tree(), before);
+}
+
+#[test]
+fn a_new_team_inherits_no_tasks() {
+    let world = World::new();
+    let left = world.hive.task_list("next").unwrap();
+    left.create("An earlier team's").unwrap();
+    let before = world.tree();
+    refused(world.hive.create_team("next"), AlreadyExists, "would inherit");
+    assert_eq!(world.tree(), before);
+    left.clear().unwrap();
+    assert_eq!(world.hive.create_team("next").unwrap().tasks().list().unwrap().len(), 0);
+}

@@ -128,6 +128,26 @@ fn it_runs_once_at_a_time() {
 }
 
 #[test]
+fn a_fake_can_be_flagged_halted_and_rate_limited() {
+    let (_scratch, lead, bob) = crew();
+    bob.call_tool_with("Write", FakeCallOptions::new().safety_warning("A sensitive file"));
+    bob.halt().hit_rate_limit(PATIENCE);
+    let agent = lead.spawn("bob", prompted("Go")).unwrap();
+    let request = lead.receive(PATIENCE).unwrap()[0].clone();
+    let Some(Payload::PermissionRequest(asked)) = &request.payload else { panic!() };
+    assert_eq!(asked.safety_warning.as_deref(), Some("A sensitive file"));
+    lead.deny(&request, "No").unwrap();
+    let Payload::IdleNotification(idle) = next(&lead) else { panic!("it is no idle notice") };
+    assert!(idle.failure_reason.unwrap().contains("hook_stopped"));
+
+    lead.send("bob", "Again").unwrap();
+    while agent.status().retry.is_none() {
+        thread::sleep(Duration::from_millis(5));
+    }
+    assert!(agent.status().rate_limited_until.is_some() && agent.interrupt().unwrap());
+}
+
+#[test]
 fn closing_ends_every_fake_and_leaves_no_folder() {
     let (scratch, lead, bob) = crew();
     let agent = lead.spawn("bob", prompted("Go").resume_on_mail(true)).unwrap();

@@ -36,10 +36,13 @@ fn many_messages_arrive_in_order_or_not_at_all() {
 fn a_repeated_id_gives_the_first_messages_receipt_while_that_is_in_the_file() {
     let world = World::new();
     let draft = |text| Draft::new(text).id("m-1");
-    let mut receipts = world.team.send_many("bob", [draft("first"), draft("second")]).unwrap();
-    receipts.push(world.team.send("bob", draft("third")).unwrap());
-    let seen: Vec<_> = receipts.iter().map(|receipt| (&*receipt.text, receipt.duplicate)).collect();
-    assert_eq!(seen, [("first", false), ("first", true), ("first", true)]);
+    refused(world.team.send_many("bob", [draft("first"), draft("other")]), Conflict, "m-1");
+    let mut receipts = world.team.send_many("bob", [draft("first"), draft("first")]).unwrap();
+    receipts.push(world.team.send("bob", draft("first")).unwrap());
+    assert_eq!(Vec::from_iter(receipts.iter().map(|it| it.duplicate)), [false, true, true]);
+    for other in [draft("other"), draft("first").sender("ann")] {
+        refused(world.team.send("bob", other), Conflict, "belongs to another message");
+    }
     assert_eq!(world.texts("bob"), ["first"]);
 
     world.put(BOB, "[]");

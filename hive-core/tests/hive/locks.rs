@@ -244,7 +244,7 @@ fn reads_and_changes_of_nothing_leave_no_trace() {
     assert_eq!((inbox.messages().unwrap().len(), tasks.list().unwrap().len()), (1, 1));
     assert!(team.inbox("nobody").unwrap().messages().unwrap().is_empty());
     assert_eq!((inbox.mark_read(["other"]).unwrap(), inbox.prune(0).unwrap().len()), (0, 0));
-    assert!(team.send("eve", Draft::new("t").id("m-1")).unwrap().duplicate);
+    assert!(team.send("eve", Draft::new("t").sender("a").id("m-1")).unwrap().duplicate);
     assert!(team.send_many("eve", [""; 0]).unwrap().is_empty());
     team.update_member("eve", MemberOptions::new().model("m")).unwrap();
     refused(team.update_member("eva", MemberOptions::new().model("m")), NotFound, "eva");

@@ -3,6 +3,7 @@
 #[cfg(target_os = "linux")]
 mod agents;
 mod answers;
+mod archive;
 mod awkward;
 mod bounded;
 mod checked_first;
@@ -28,6 +29,7 @@ mod presence;
 mod processes;
 mod properties;
 mod real_roots;
+mod receivers;
 mod relay;
 mod roles;
 mod root;
@@ -43,3 +45,5 @@ mod teams;
 mod text;
 mod values;
 mod watching;
+#[cfg(windows)]
+mod windows_agents;

@@ -220,7 +220,7 @@ fn permission_answers_are_spelled_as_the_client_expects() {
     lead.deny(&request, "no").unwrap();
     let sent: Vec<serde_json::Value> =
         world.texts("bob").iter().map(|text| serde_json::from_str(text).unwrap()).collect();
-    let allowed = json!({"updated_input": {"command": "ls"}, "permission_updates": []});
+    let allowed = json!({"updated_input": {}, "permission_updates": []});
     assert_eq!(
         sent[0],
         json!({"type": "permission_response", "request_id": "p", "subtype": "success", "response": allowed})
@@ -240,7 +240,8 @@ fn registering_gives_the_command_line_and_leaves_the_prompt_as_mail() {
     let session = world.team.config().unwrap().unwrap().lead_session_id.unwrap();
     let expected = format!(
         "claude --agent-id eve@crew --agent-name eve --team-name crew --agent-color green \
-         --parent-session-id {session} --model small --permission-mode plan --plan-mode-required"
+         --parent-session-id {session} --model small --permission-mode plan --plan-mode-required \
+         --settings {{\"useAutoModeDuringPlan\":false}}"
     );
     assert_eq!(launch.command.join(" "), expected);
     assert_eq!(launch.env["CLAUDE_CONFIG_DIR"], world.hive.root().to_str().unwrap());

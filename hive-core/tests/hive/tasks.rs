@@ -126,12 +126,12 @@ fn an_owner_is_told_again_when_a_task_comes_back_to_it() {
 }
 
 #[test]
-fn an_assignment_that_cannot_be_told_says_that_it_was_written() {
+fn an_assignment_that_cannot_be_told_is_not_made() {
     let world = World::new();
     world.tasks.create("Build").unwrap();
     world.put(BOB, "[{");
-    let error = world.tasks.assign("1", "bob", "team-lead").unwrap_err();
-    assert_eq!((error.kind(), error.written()), (Corrupt, true));
+    refused(world.tasks.assign("1", "bob", "team-lead"), Corrupt, "cut off");
+    assert_eq!(world.tasks.get("1").unwrap().owner, None);
     world.put(BOB, "[]");
     world.tasks.assign("1", "bob", "team-lead").unwrap();
     assert_eq!(world.texts("bob").len(), 1);

@@ -104,3 +104,21 @@ fn json_that_fits_no_case_is_an_error() {
     assert!(error.to_string().contains("with a reason"), "{error}");
     assert!(serde_json::from_value::<Payload>(json!({"type": "shutdown_approved"})).is_err());
 }
+
+#[test]
+fn a_listing_keeps_its_problems_in_json() {
+    let world = World::new();
+    let listed = || world.team.inbox("bob").unwrap().messages().unwrap();
+    world.put(BOB, json!([row("hi")]).to_string());
+    assert!(json!(listed()).is_array());
+    world.put(BOB, json!([row("hi"), 5]).to_string());
+    let again: Listing<Message> = serde_json::from_value(json!(listed())).unwrap();
+    assert_eq!((again.len(), again.problems().len()), (1, 1));
+}
+
+#[test]
+fn debug_output_shows_no_secret() {
+    let spawn = SpawnOptions::new().env([("KEY", "a-secret")]).args(["--settings", "a-secret"]);
+    let shown = format!("{spawn:?} {:?}", PeerSendOptions::new().token("a-secret"));
+    assert!(!shown.contains("a-secret"), "{shown}");
+}

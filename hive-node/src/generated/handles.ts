@@ -1,6 +1,7 @@
 // Generated from the Rust types by `scripts/generate`. Do not edit it.
 
 import { surplus } from "../arguments";
+import { ClosedAtExit } from "../exit";
 import { type CallOptions, EventSource, Handle, type WaitOptions, callFunction } from "../handle";
 import type { Json, JsonObject, Listing, Needing, PathLike } from "../values";
 import type {
@@ -1066,7 +1067,7 @@ export class Relay extends Handle {
  * A program with an address. It messages running sessions, in a team or not, and they can
  * answer. It closes at the end of a block that manages it.
  */
-export class Peer extends Handle {
+export class Peer extends ClosedAtExit {
   /** The name that it sends under. */
   readonly name: string = this.now("name");
 

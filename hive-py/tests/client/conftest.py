@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Generator, Iterator
 
 import pytest
-from hive_core import Hive
+from hive_core import Hive, Lead
 
 from . import releases
+from .crew import processes_in
 from .world import World
 
 _LEFT_OUT = pytest.StashKey[list[str]]()
@@ -31,6 +32,14 @@ def world(release: str) -> Iterator[World]:
 def hive(world: World) -> Hive:
     """The world's root."""
     return Hive(world.root)
+
+
+@pytest.fixture
+def lead(world: World, hive: Hive) -> Iterator[Lead]:
+    """A program that leads a new team, and whose agents must have left no process."""
+    with hive.create_team("ops").as_lead() as lead:
+        yield lead
+    assert processes_in(world.cwd) == []
 
 
 def pytest_configure(config: pytest.Config) -> None:

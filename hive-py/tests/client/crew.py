@@ -15,12 +15,14 @@ from .world import World
 
 P = TypeVar("P")
 
+BASH = ["--allowedTools", "Bash"]
+
 
 def spawn(world: World, lead: Lead, name: str, **options: Any) -> tuple[Spawned, Agent]:
     """An agent that is in its first turn, and the script of its model."""
     model = world.agent(name)
-    usual = {"prompt": f"{model.mark} go", "permission_mode": "default", "cwd": world.cwd}
-    agent = lead.spawn(name, program=world.program, env=world.env, **{**usual, **options})
+    usual = {"prompt": f"{model.mark} go", "cwd": world.cwd, "env": world.env}
+    agent = lead.spawn(name, program=world.program, **{**usual, **options})
     return agent, model
 
 

@@ -18,6 +18,7 @@ from .waiting import TIMEOUT, wait_until
 Json = dict[str, Any]
 
 _OK: Json = {"type": "text", "text": "ok"}
+_ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 
 
 @dataclass(frozen=True)
@@ -38,6 +39,14 @@ class Response:
     model: str
     block: Json
     usage: Usage
+
+
+@dataclass(frozen=True)
+class Refusal:
+    """An error that the API answers with."""
+
+    message: str
+    status: int
 
 
 class Agent:
@@ -88,14 +97,16 @@ class Agent:
         """End the turn."""
         self._reply({"type": "text", "text": text})
 
-    def fail(self, message: str) -> None:
-        """Refuse the request, as the API does a bad one."""
+    def fail(self, message: str, status: int = 400) -> None:
+        """Refuse the request, as the API does a bad one, or with that status."""
         exchange, self._open = self._exchange(TIMEOUT), None
-        exchange.slot.put(message)
+        exchange.slot.put(Refusal(message, status))
 
-    def fail_until(self, message: str, is_over: Callable[[], object]) -> None:
+    def fail_until(self, message: str, is_over: Callable[[], object], status: int = 400) -> None:
         """Refuse every request until then. Recent releases try a refused one again."""
-        wait_until(lambda: is_over() or (self.has_request() and self.fail(message)), "a failure")
+        wait_until(
+            lambda: is_over() or (self.has_request() and self.fail(message, status)), "a failure"
+        )
 
     def abandon(self) -> None:
         """Leave a request that the client has given up unanswered."""
@@ -148,7 +159,7 @@ class _Exchange:
 
     def __init__(self, number: int, request: Json) -> None:
         self.number, self.request = number, request
-        self.slot: queue.Queue[Response | str | None] = queue.Queue()
+        self.slot: queue.Queue[Response | Refusal | None] = queue.Queue()
 
     def answer(self, block: Json, usage: Usage | None = None) -> Response:
         # No two responses or counters are alike, so a wrong sum cannot match by luck.
@@ -184,8 +195,8 @@ class Model(ThreadingHTTPServer):
             exchange.slot.put(None)
         self.server_close()
 
-    def respond(self, request: Json) -> Response | str | None:
-        """Block until the test answers. A text is an error, and None means that it ended first."""
+    def respond(self, request: Json) -> Response | Refusal | None:
+        """Block until the test answers. None means that it ended first."""
         exchange = _Exchange(next(self._numbers), request)
         self._exchanges.append(exchange)
         if agent := self._route(request):
@@ -223,9 +234,9 @@ class _Handler(BaseHTTPRequestHandler):
         request = json.loads(self.rfile.read(int(self.headers["content-length"])) or "{}")
         if "count_tokens" in self.path or "messages" not in request:
             self._write('{"input_tokens": 10}')
-        elif isinstance(response := self.server.respond(request), str):
-            error = {"type": "invalid_request_error", "message": response}
-            self._write(json.dumps({"type": "error", "error": error}), status=400)
+        elif isinstance(response := self.server.respond(request), Refusal):
+            error = {"type": _ERROR_TYPES[response.status], "message": response.message}
+            self._write(json.dumps({"type": "error", "error": error}), status=response.status)
         elif response:
             self._write(_event_stream(response), "text/event-stream")
         else:

@@ -49,6 +49,10 @@ MONITOR = "2.1.310"
 # The first release that is known to take a line and its Enter in one write to its terminal.
 ENTER_WITH_TEXT = "2.1.150"
 
+# The first tested releases whose headless clients tell of retries, and of each safety check.
+RETRY_ROWS = "2.1.100"
+SAFETY_REASONS = "2.1.150"
+
 # The releases that have been seen to start a turn when their subagent is stopped.
 TURN_AFTER_STOPPED_SUBAGENT = ("2.1.120", "2.1.150")
 

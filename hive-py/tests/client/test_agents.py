@@ -7,7 +7,6 @@ import json
 import os
 import re
 import signal
-from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -23,18 +22,9 @@ from hive_core import (
 from hive_core.aio import AsyncHive
 
 from . import releases
-from .crew import is_sleeping, processes_in, spawn, start_sleep, start_subagent, take
+from .crew import BASH, is_sleeping, processes_in, spawn, start_sleep, start_subagent, take
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
-
-BASH = ["--allowedTools", "Bash"]
-
-
-@pytest.fixture
-def lead(world: World, hive: Hive) -> Iterator[Lead]:
-    with hive.create_team("ops").as_lead() as lead:
-        yield lead
-    assert processes_in(world.cwd) == []
 
 
 def presence(lead: Lead, name: str) -> tuple[str, str | None]:
@@ -76,7 +66,7 @@ def test_it_is_a_teammate_like_any_other(world: World, hive: Hive, lead: Lead) -
     lead.acknowledge([report, idle])
 
     with ThreadPoolExecutor() as pool:
-        answer = pool.submit(lead.ask, "bob", "Safe?", accept_final_text=True, timeout=TIMEOUT)
+        answer = pool.submit(lead.ask, "bob", "Safe?", timeout=TIMEOUT)
         model.hear("Safe?")
         model.say("It is")
         assert answer.result().text == "It is"
@@ -207,9 +197,7 @@ def test_it_is_interrupted_killed_stopped_and_resumed(world: World, lead: Lead) 
 def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     world: World, lead: Lead
 ) -> None:
-    bob, model = spawn(world, lead, "bob", args=BASH, token_budget=10**6, agent_type="mistyped")
-    if world.at_least(releases.AGENT_LIST):
-        assert "no agent definition" in bob.problems[0].reason
+    bob, model = spawn(world, lead, "bob", args=BASH, token_budget=10**6)
     helper = world.agent("helper")
 
     def delegate() -> None:
@@ -252,20 +240,6 @@ def test_an_interrupt_in_mid_turn_ends_its_background_subagent(world: World, lea
     assert bob.interrupt()
     assert take(lead, IdleNotification)[1].idle_reason == "interrupted"
     wait_until(lambda: not is_sleeping(world), "the command to end", 10)
-
-
-def test_a_definition_limits_its_tools_or_that_is_a_problem(world: World, lead: Lead) -> None:
-    (world.root / "agents").mkdir()
-    tools = "Read, Bash, Write, WebFetch, WebSearch"
-    definition = f"---\nname: reviewer\ndescription: Reviews\ntools: {tools}\n---\nReview."
-    (world.root / "agents" / "reviewer.md").write_text(definition)
-    bob, model = spawn(world, lead, "bob", agent_type="reviewer")
-    is_limited = "Edit" not in model.tools()
-    assert is_limited == world.at_least(releases.DEFINITION_TOOLS)
-    model.say()
-    take(lead, IdleNotification)
-    problems = ["ignores the `tools`" in it.reason for it in bob.problems]
-    assert problems == ([] if is_limited else [True])
 
 
 def test_a_hook_that_blocks_one_message_costs_no_other(world: World, lead: Lead) -> None:
@@ -381,7 +355,7 @@ def test_mail_resumes_an_agent_that_asyncio_runs(world: World) -> None:
             await bob.stop()
             assert (bob.state, processes_in(world.cwd)) == ("stopped", [])
 
-            asked = lead.ask("bob", "Which word?", accept_final_text=True, timeout=TIMEOUT)
+            asked = lead.ask("bob", "Which word?", timeout=TIMEOUT)
             reply, _ = await asyncio.gather(asked, asyncio.to_thread(answer))
             assert (reply.text, bob.problems) == ("Quince", [])
         assert (bob.state, processes_in(world.cwd)) == ("stopped", [])

@@ -113,6 +113,8 @@ def test_the_graph_gets_done_whatever_happens(world: World, hive: Hive, start: S
     assert "budget" in [it.exit.reason for it in team.agents()]
     assert "The tests need nothing" in last.hear("Your task: Implement")
     last.call("Bash", command="touch made")
+    if world.at_least(releases.SAFETY_REASONS):
+        assert "Only a person" in last.call("Bash", command="echo x > .claude/settings.json")
     last.say("It is made")
     assert "It is made" in last.hear("Your task: Verify")
 

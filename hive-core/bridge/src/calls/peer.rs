@@ -16,7 +16,7 @@ const REPLY_TO: Option<&str> = Some("`${this.address} ${message?.replyTo}`");
 calls! {
     /// A program with an address. It messages running sessions, in a team or not, and they can
     /// answer. It closes at the end of a block that manages it.
-    PEER = Peer(me: &Peer) [python_repr: REPR] {
+    PEER = Peer(me: &Peer) [closes_at_exit: true, python_repr: REPR] {
         /// The name that it sends under.
         Property name() -> String => me.name().into(),
         /// Where sessions and other peers can write to it: `uds:` and its socket's path.

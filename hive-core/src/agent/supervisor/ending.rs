@@ -11,7 +11,7 @@ use crate::{
     agent::client::TICK,
     clock,
     error::{Error, Result},
-    format::{agents::LeadNotice, stream::output::ResponseTokens},
+    format::{agents::LeadNotice, stream::result::ResponseTokens},
     json::Object,
     model::{AgentExit, AgentState, ExitReason, Payload, Task, TeammateTerminated},
     store::Operation,

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use super::Supervisor;
 use crate::{
     error::Error,
-    format::stream::output::{MissingPart, RetryNotice},
+    format::stream::health::{MissingPart, RetryNotice},
     model::AgentRetry,
 };
 

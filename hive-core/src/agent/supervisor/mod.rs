@@ -1,8 +1,8 @@
 //! The thread that serves one running client.
 //!
-//! It does what a teammate in a terminal does by itself. `inbox` passes on its mail, `turns` follows
-//! its output, `health` its failures, `notices` writes to the lead, `budgets` watches its spend, and
-//! `ending` cleans up.
+//! It does what a teammate in a terminal does by itself. `inbox` passes on its mail and `output`
+//! takes what it writes. `turns` follows its turns, `health` its failures and `budgets` its spend.
+//! `notices` writes to the lead, and `ending` cleans up.
 
 mod budgets;
 mod ending;
@@ -10,6 +10,7 @@ mod health;
 mod inbox;
 mod lines;
 mod notices;
+mod output;
 mod turns;
 
 use std::{

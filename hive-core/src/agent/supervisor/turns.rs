@@ -5,20 +5,14 @@ use std::{
     time::{Duration, Instant},
 };
 
-use jiff::Timestamp;
-
 use super::{Supervisor, ending::Ending};
 use crate::{
     agent::spend::RecordedTokens,
     clock,
-    error::Error,
     format::{
         inbox::{REPLY_TO, TURN_MAIL},
         releases,
-        stream::{
-            input::{Control, refusal_line},
-            output::{ClientOutput, TurnEnding},
-        },
+        stream::{input::Control, result::TurnEnding},
     },
     json::Object,
     model::{AgentState, IdleNotification},
@@ -74,79 +68,6 @@ impl RunningTurn {
 }
 
 impl Supervisor {
-    pub(super) fn take_output(&mut self, output: ClientOutput, read_at: Timestamp) {
-        match output {
-            ClientOutput::TurnStarted { session, mode, version, names_lines, missing } => {
-                self.report_missing(missing);
-                (self.version, self.is_old_stream) = (version, !names_lines);
-                self.start_turn(session, mode);
-            }
-            ClientOutput::ModeChanged(mode) => {
-                self.agent.slot.update(|slot| slot.record.settings.permission_mode = Some(mode));
-            }
-            ClientOutput::Taken(uuid) if self.turn.is_none() => self.next_openers.push(uuid),
-            ClientOutput::Taken(uuid) => self.note_taken(&uuid),
-            ClientOutput::ResponseStarted { id, tokens } => {
-                self.spend.start_response(id, tokens);
-                self.note_response(String::new());
-            }
-            ClientOutput::Response { id, tokens, text } => {
-                self.spend.add_response(id, tokens);
-                self.spend_checked_at = None;
-                match (text, &mut self.turn) {
-                    (Some(text), _) => self.note_response(text),
-                    (None, Some(turn)) => turn.has_delegated = true,
-                    (None, None) => {}
-                }
-            }
-            ClientOutput::ResponseEnded { tokens, stop_reason } => {
-                self.spend.end_response(tokens);
-                self.spend_checked_at = None;
-                if let Some(turn) = &mut self.turn {
-                    turn.stop = stop_reason.map(|reason| (reason, Instant::now()));
-                }
-            }
-            ClientOutput::Retrying(notice) => self.note_retry(notice, read_at),
-            ClientOutput::RateLimit(until) => self.note_rate_limit(until),
-            ClientOutput::SubagentStarted(id) if self.is_old_stream => self.note_subagent(id),
-            ClientOutput::SubagentStarted(_) => {}
-            // See "held result" in `releases`: there a subagent counts until the result comes.
-            ClientOutput::TaskEnded(_) if releases::holds_results(&self.version) => {}
-            ClientOutput::TaskEnded(id) => self.subagents.retain(|it| *it != id),
-            ClientOutput::Subagents(ids) => self.subagents = ids,
-            ClientOutput::ToolsEnded(time) => {
-                (self.tools_ended_at, self.spend_checked_at) = (time.or(Some(read_at)), None);
-            }
-            ClientOutput::TurnEnded(result) => {
-                self.spend.end_turn(&result);
-                self.subagents.retain(|_| !releases::holds_results(&self.version));
-                if self.end_turn(result.ending, &result.text) {
-                    self.answered_interrupters.append(&mut self.interrupters);
-                }
-            }
-            ClientOutput::Permission { id, request } => self.ask_permission(id, *request),
-            ClientOutput::Withdrawn(id) => self.withdraw_permissions(Some(&id)),
-            ClientOutput::OtherRequest { id, kind } => {
-                let reason =
-                    format!("the client's {kind:?} request was refused, since it needs a person");
-                self.refuse(refusal_line(&id, "Nobody is there to answer"));
-                self.agent.report(&Error::conflict(reason, "Run that work in a terminal"));
-            }
-            ClientOutput::Answer { answer: Ok(answer), .. } => {
-                answer.dollars.inspect(|total| self.spend.note_cost(*total));
-                self.report_missing(answer.missing);
-            }
-            // The subagent has ended already.
-            ClientOutput::Answer { id, .. } if id == Control::StopTask("").id() => {}
-            // The start of the next turn tells the same.
-            ClientOutput::Answer { id, .. } if id == Control::McpStatus.id() => {}
-            ClientOutput::Answer { id, answer: Err(words) } => {
-                let reason = format!("the client refused {id}: {words}");
-                self.agent.report(&Error::conflict(reason, "Check what was asked of it"));
-            }
-        }
-    }
-
     pub(super) fn interrupt(&mut self, reply: Sender<bool>) {
         // The turn that the caller means can be one that its last message has yet to start.
         if self.turn.is_none() {
@@ -198,7 +119,7 @@ impl Supervisor {
         self.is_old_stream && !self.lines.queued().all(is_opener)
     }
 
-    fn start_turn(&mut self, session: Option<String>, mode: Option<String>) {
+    pub(super) fn start_turn(&mut self, session: Option<String>, mode: Option<String>) {
         // See "held result" in `releases`.
         let held = self.turn.as_ref().filter(|_| self.is_old_stream && !self.subagents.is_empty());
         if let Some(words) = held.and_then(|turn| turn.last_words.clone()) {
@@ -229,7 +150,7 @@ impl Supervisor {
         }
     }
 
-    fn note_subagent(&mut self, id: String) {
+    pub(super) fn note_subagent(&mut self, id: String) {
         // See "late subagent" in `releases`.
         if self.turn.as_ref().is_some_and(|turn| turn.is_interrupted) {
             self.client.process.write(Control::StopTask(&id).line());
@@ -237,7 +158,7 @@ impl Supervisor {
         self.subagents.push(id);
     }
 
-    fn note_taken(&mut self, uuid: &str) {
+    pub(super) fn note_taken(&mut self, uuid: &str) {
         // A turn that is being stopped will not act on it, so it is kept for the next run.
         let Some(turn) = self.turn.as_ref().filter(|_| !self.is_stopping()) else { return };
         self.take_line(uuid, turn.last_words.is_some());
@@ -257,13 +178,19 @@ impl Supervisor {
         }
     }
 
-    fn note_response(&mut self, words: String) {
+    pub(super) fn note_response(&mut self, words: String) {
         if !self.is_stopping() {
             self.take_openers();
         }
         self.note_api_works();
         if let Some(turn) = &mut self.turn {
             (turn.last_words, turn.stop) = (Some(words), None);
+        }
+    }
+
+    pub(super) fn note_stop(&mut self, reason: Option<String>) {
+        if let Some(turn) = &mut self.turn {
+            turn.stop = reason.map(|reason| (reason, Instant::now()));
         }
     }
 
@@ -275,7 +202,7 @@ impl Supervisor {
     }
 
     /// False if it was no turn that anyone had asked for or could have interrupted.
-    fn end_turn(&mut self, ending: TurnEnding, words: &str) -> bool {
+    pub(super) fn end_turn(&mut self, ending: TurnEnding, words: &str) -> bool {
         let has_responded = self.turn.as_ref().is_some_and(|turn| turn.last_words.is_some());
         let is_stopped = ending == TurnEnding::CutShort && self.is_stopping();
         if (has_responded || ending != TurnEnding::Completed) && !is_stopped {

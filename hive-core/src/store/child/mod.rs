@@ -46,6 +46,8 @@ pub(crate) struct ChildProcess {
     descendants: Option<Descendants>,
     #[cfg(unix)]
     watchdog: Option<watchdog::Watchdog>,
+    #[cfg(windows)]
+    job: Option<win32job::Job>,
 }
 
 impl ChildProcess {
@@ -80,8 +82,12 @@ impl ChildProcess {
             descendants: Some(Descendants::new(marker)),
             #[cfg(unix)]
             watchdog,
+            #[cfg(windows)]
+            job: None,
         };
         descendants::stamp(process.pid(), marker);
+        #[cfg(windows)]
+        process.put_in_job().map_err(failed)?;
         let stdin = pipes::connect(&mut process.child, &process.stderr, longest_line, on_line);
         process.stdin = Some(stdin.map_err(failed)?);
         Ok(process)
@@ -156,7 +162,21 @@ impl ChildProcess {
         let ended = noted.and(descendants.end());
         #[cfg(unix)]
         drop(self.watchdog.take());
+        #[cfg(windows)]
+        drop(self.job.take());
         ended
+    }
+
+    /// Windows ends a job's processes, and all that they have started, when this program drops it or dies.
+    #[cfg(windows)]
+    fn put_in_job(&mut self) -> io::Result<()> {
+        use std::os::windows::io::AsRawHandle;
+        let mut limits = win32job::ExtendedLimitInfo::new();
+        let job = win32job::Job::create_with_limit_info(limits.limit_kill_on_job_close())?;
+        let assigned = job.assign_process(self.child.as_raw_handle() as isize);
+        self.job = Some(job);
+        // One that has exited already is reported with its own words.
+        if self.has_exited() { Ok(()) } else { Ok(assigned?) }
     }
 }
 

@@ -43,7 +43,7 @@ struct MemberQuestion<'a> {
 enum TurnWatch {
     Transcript(Box<FinalText>),
     /// In the lead's inbox. The notices of an agent that Hive runs name each turn's mail.
-    Notices(LaterMail),
+    Notices(Box<LaterMail>),
 }
 
 /// What is known of the member and the question.
@@ -124,7 +124,7 @@ impl Participant {
         let (turns, could_answer): (_, fn(&Message) -> bool) = match member.agent_record_id() {
             Some(_) => {
                 let leads_inbox = self.team.inbox(config.lead().map_or(LEAD, |it| &it.name))?;
-                let notices = TurnWatch::Notices(LaterMail::from_now(op, leads_inbox)?);
+                let notices = TurnWatch::Notices(LaterMail::from_now(op, leads_inbox)?.into());
                 (notices, |it| !it.is_control() || is_idle_notice(it))
             }
             None => {

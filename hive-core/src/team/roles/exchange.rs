@@ -2,7 +2,7 @@
 
 use std::{collections::HashSet, sync::Arc, time::Duration};
 
-use super::{participant::Participant, receiver::Reservation};
+use super::{participant::Participant, receiver::ReservedMail};
 use crate::{
     error::{Error, Result},
     mail::Inbox,
@@ -18,7 +18,7 @@ const SENDING: Duration = Duration::from_millis(50);
 pub(super) struct Exchange<'a> {
     me: &'a Participant,
     pub(super) receipt: Receipt,
-    pub(super) reservation: Arc<Reservation>,
+    pub(super) reservation: Arc<ReservedMail>,
     mail: LaterMail,
 }
 

@@ -11,8 +11,11 @@ mod lead;
 mod participant;
 mod receiver;
 mod relay;
+mod shutdown;
 #[cfg(feature = "processes")]
 mod spawn;
 mod teammate;
+mod verdicts;
+mod waits;
 
 pub use self::{lead::Lead, participant::Participant, relay::Relay, teammate::Teammate};

@@ -31,12 +31,12 @@ pub(super) struct MailReceiver {
     /// The real path of its lock, and when its team was created.
     key: (PathBuf, Option<Timestamp>),
     pub(super) origin: Origin,
-    reservations: ForkSafeMutex<Vec<Weak<Reservation>>>,
+    reservations: ForkSafeMutex<Vec<Weak<ReservedMail>>>,
     _lock: WriterLock,
 }
 
 /// Keeps from `receive` what may be the answer to an open request, so that it is not taken twice.
-pub(super) struct Reservation {
+pub(super) struct ReservedMail {
     sender: String,
     could_answer: fn(&Message) -> bool,
     /// Those that are known to be no answer.
@@ -75,9 +75,9 @@ impl MailReceiver {
         sender: &str,
         could_answer: fn(&Message) -> bool,
         earlier: HashSet<Key<String>>,
-    ) -> Result<Arc<Reservation>> {
+    ) -> Result<Arc<ReservedMail>> {
         let (sender, released) = (sender.to_owned(), ForkSafeMutex::new(earlier));
-        let new = Arc::new(Reservation { sender, could_answer, released });
+        let new = Arc::new(ReservedMail { sender, could_answer, released });
         let mut all = self.reservations.lock()?;
         all.retain(|it| it.strong_count() > 0);
         all.push(Arc::downgrade(&new));
@@ -104,7 +104,7 @@ impl MailReceiver {
     }
 }
 
-impl Reservation {
+impl ReservedMail {
     pub(super) fn covers(&self, message: &Message) -> bool {
         message.sender == self.sender && (self.could_answer)(message)
     }

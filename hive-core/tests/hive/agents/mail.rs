@@ -1,6 +1,9 @@
 //! An agent's mail, its requests and its notices.
 
-use hive_core::{Draft, ErrorKind, Limits, Options, PermissionResponse, PlanApprovalResponse};
+use hive_core::{
+    Draft, ErrorKind, Hive, Limits, Options, PermissionResponse, PlanApprovalResponse,
+};
+use serde_json::json;
 
 use super::*;
 
@@ -63,15 +66,16 @@ fn only_the_lead_answers_a_request() {
 fn a_failed_or_blocked_turn_says_why_and_ends_an_ask() {
     let crew = Crew::new();
     let bob = crew.lead.spawn("bob", crew.options()).unwrap();
-    let ask = |text| crew.lead.ask_with("bob", text, PATIENCE, final_text()).unwrap_err();
+    let ask = |text| crew.lead.ask("bob", text, PATIENCE).unwrap_err();
     assert!(ask("BLOCKED").reason().contains("A hook has blocked its mail"));
-    assert_eq!(crew.next_idle().idle_reason.unwrap(), "failed");
-    assert_eq!(ask("FAIL").kind(), ErrorKind::Conflict);
+    crew.lead.send("bob", "FAIL").unwrap();
     let reason = crew.next_idle().failure_reason.unwrap();
     assert_eq!(
         (&*reason, bob.state()),
         ("Too many turns\nIts standard error ends:\nretrying", AgentState::Idle)
     );
+
+    assert!(ask("FAIL").reason().contains("Too many turns"));
 
     let crashed = ask("CRASH");
     // While its supervisor holds this lock, it may be about to resume, and so is still asked.
@@ -119,4 +123,86 @@ fn a_subagent_that_outlasts_its_turn_is_work_that_an_interrupt_ends() {
     assert_eq!(crew.next_idle().result.unwrap(), "Delegated");
     assert_eq!((bob.state(), bob.interrupt()), (AgentState::Working, Ok(true)));
     until_state(&bob, AgentState::Idle);
+}
+
+#[test]
+fn a_notice_outlasts_its_agent_and_its_program() {
+    if role().is_some() {
+        let lead = Hive::open(".").unwrap().team("crew").unwrap().as_lead().unwrap();
+        let bob = lead.spawn("bob", SpawnOptions::new().program(STUB).cwd(".").prompt("Go"));
+        let bob = bob.unwrap();
+        until(|| bob.problems().iter().any(|it| it.kind == ErrorKind::Corrupt));
+        return drop(bob.stop());
+    }
+    let crew = Crew::new();
+    crew.world.put(LEAD, "[oops");
+    reports([this_test_as("first", crew.world.root.path()).spawn().unwrap()]);
+    crew.world.put(LEAD, "[]");
+    assert_eq!(crew.next_idle().result.unwrap(), "Done");
+    assert_eq!(crew.world.reopened().as_lead().unwrap().receive(NOW).unwrap().len(), 0);
+}
+
+#[test]
+fn a_request_of_any_size_is_delivered_and_can_be_answered() {
+    let limits = Limits::new().max_message_bytes(2000);
+    let crew = Crew::of(World::with(Options::new().limits(limits)));
+    let input = json!({"content": "x".repeat(50_000)});
+    let request = json!({"subtype": "can_use_tool", "tool_name": "Write", "input": input});
+    let turn = echo(&json!({"type": "control_request", "request_id": "r", "request": request}));
+    crew.lead.spawn("bob", crew.scripted(&format!("respond; {turn}"))).unwrap();
+    let changed = json!({"content": "y".repeat(50_000)}).as_object().unwrap().clone();
+    for given in [None, Some(changed)] {
+        crew.lead.send("bob", "SCRIPT").unwrap();
+        let request = crew.next();
+        match given {
+            Some(input) => crew.lead.allow_with(&request, input).unwrap(),
+            None => crew.lead.allow(&request).unwrap(),
+        };
+        assert_eq!(crew.next_idle().result.unwrap(), "Answered");
+    }
+    assert_eq!(["x", "y"].map(|it| crew.times_heard(&it.repeat(50_000))), [1, 1]);
+}
+
+#[test]
+fn a_request_has_the_clients_reasons_and_says_when_a_safety_check_flagged_it() {
+    let cases = [
+        (json!({"decision_reason": "A rule asks", "decision_reason_type": "rule"}), None),
+        (json!({"decision_reason": "Risky", "decision_reason_type": "safetyCheck"}), Some("Risky")),
+        (json!({"decision_reason": "Inner", "classifier_approvable": false}), Some("Inner")),
+        (json!({"decision_reason": "Old release"}), Some("Old release")),
+    ];
+    for (mut request, warning) in cases {
+        request["subtype"] = "can_use_tool".into();
+        request["blocked_path"] = "/etc".into();
+        request["permission_suggestions"] = json!([7]);
+        request["suppress_always_allow_rule"] = true.into();
+        let row = json!({"type": "control_request", "request_id": "r", "request": request});
+        let crew = Crew::new();
+        crew.lead
+            .spawn("bob", crew.scripted(&format!("respond; {}", echo(&row))).prompt("SCRIPT"))
+            .unwrap();
+        let message = crew.next();
+        let Some(Payload::PermissionRequest(asked)) = &message.payload else { panic!() };
+        assert_eq!(asked.safety_warning.as_deref(), warning);
+        assert_eq!(asked.decision_reason.as_deref(), request["decision_reason"].as_str());
+        assert_eq!(asked.blocked_path.as_deref(), Some("/etc"));
+        crew.lead.allow_always(&message).unwrap();
+        crew.next_idle();
+        assert_eq!((crew.times_heard("allow"), crew.times_heard("[7]")), (1, 0));
+    }
+}
+
+#[test]
+fn requests_past_the_limit_are_refused_and_a_client_that_reads_nothing_pushes_back() {
+    let crew = Crew::new();
+    let row =
+        r#"{"type":"control_request","request_id":"r&","request":{"subtype":"can_use_tool"}}"#;
+    let turn = format!("respond; seq 257 | sed 's/.*/{row}/'");
+    crew.lead.spawn("bob", crew.scripted(&turn).prompt("SCRIPT")).unwrap();
+    until(|| crew.times_heard("256 requests are open already") == 1);
+
+    let ann = crew.lead.spawn("ann", crew.scripted("respond; sleep 600").prompt("SCRIPT")).unwrap();
+    until_state(&ann, AgentState::Working);
+    let refusal = (0..100).find_map(|_| ann.say(&"x".repeat(900_000)).err()).unwrap();
+    assert_eq!(refusal.kind(), ErrorKind::Conflict, "{refusal}");
 }

@@ -1,9 +1,14 @@
 //! Spawned agents, with a stub in the client's place. The real one is in `scripts/test-client`.
 
+mod asking;
+mod crashing;
+mod health;
+mod limits;
 mod mail;
 mod spending;
 mod starting;
 mod stopping;
+mod trust;
 
 use std::{
     fs, thread,
@@ -44,6 +49,11 @@ impl Crew {
         self.lead.spawn("bob", self.options().prompt(prompt)).unwrap()
     }
 
+    /// Options for an agent whose turn is that shell script, whenever it hears `SCRIPT`.
+    fn scripted(&self, turn: &str) -> SpawnOptions {
+        self.options().env([("STUB_TURN", turn)])
+    }
+
     /// What follows that word in each line of the stub's log that starts with it.
     fn logged(&self, word: &str) -> Vec<String> {
         let log = fs::read_to_string(self.world.path("stub.log")).unwrap_or_default();
@@ -82,6 +92,15 @@ impl Drop for Crew {
     }
 }
 
+/// The shell command with which the stub writes that row.
+fn echo(row: &serde_json::Value) -> String {
+    format!("echo '{row}'")
+}
+
+fn reasons(agent: &Agent) -> Vec<String> {
+    agent.problems().iter().map(|problem| problem.reason.clone()).collect()
+}
+
 #[track_caller]
 fn until(mut is_so: impl FnMut() -> bool) {
     let started = Instant::now();
@@ -98,8 +117,4 @@ fn until_state(agent: &Agent, state: AgentState) {
 
 fn is_running(pid: impl std::fmt::Display) -> bool {
     fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z "))
-}
-
-fn final_text() -> hive_core::AskOptions {
-    hive_core::AskOptions::new().accept_final_text(true)
 }

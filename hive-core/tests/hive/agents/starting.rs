@@ -134,6 +134,7 @@ fn a_later_run_resumes_what_a_killed_one_had() {
     bob.resume_with(ResumeOptions::new().env([("STUB_LOG", "stub.log")])).unwrap();
     assert!(crew.logged("started")[1].contains("--resume"));
     assert_eq!(crew.lead.allow(&request).unwrap_err().kind(), ErrorKind::Conflict);
+    assert_eq!(crew.next_exit(), "bob ended with the program that ran it.");
     assert_eq!(crew.next_idle().result.unwrap(), "Done");
 }
 
@@ -142,8 +143,7 @@ fn mail_resumes_it_once_for_each_message_until_the_lead_is_closed() {
     let crew = Crew::new();
     let bob = crew.lead.spawn("bob", crew.options().resume_on_mail(true)).unwrap();
     bob.stop().unwrap();
-    assert_eq!(crew.lead.ask_with("bob", "Hi", PATIENCE, final_text()).unwrap().text, "Done");
-    crew.next_idle();
+    assert_eq!(crew.lead.ask("bob", "Hi", PATIENCE).unwrap().text, "Done");
 
     crew.lead.send("bob", "CRASH").unwrap();
     assert_eq!([crew.next_exit(), crew.next_exit()].map(|it| it.contains("code 3")), [true; 2]);
@@ -218,19 +218,59 @@ fn of_spawns_of_one_name_at_once_one_succeeds() {
 }
 
 #[test]
-fn a_release_that_ignores_a_definitions_tools_is_a_problem_once() {
-    for (version, agent_type, count) in
-        [("2.1.118", Some("reviewer"), 1), ("2.1.119", Some("reviewer"), 0), ("2.1.118", None, 0)]
-    {
-        let crew = Crew::new();
-        let options = crew.options().env([("STUB_VERSION", version)]).prompt("Go");
-        let options = agent_type.into_iter().fold(options, SpawnOptions::agent_type);
-        let bob = crew.lead.spawn("bob", options).unwrap();
-        crew.next_idle();
-        crew.lead.send("bob", "Again").unwrap();
-        crew.next_idle();
-        let problems = bob.problems();
-        assert_eq!(problems.len(), count, "{version}: {problems:?}");
-        assert!(problems.iter().all(|it| it.reason.contains("ignores the `tools`")));
+fn claude_is_found_where_its_installers_put_it() {
+    let crew = Crew::new();
+    let (home, planted) = (crew.world.path("home"), crew.world.path("claude"));
+    let env = [("HOME", home.to_str().unwrap()), ("PATH", ".")];
+    // The agent's own folder is on that `PATH`, and must not be searched.
+    fs::write(&planted, "#!/bin/sh\nexit 9").unwrap();
+    fs::set_permissions(&planted, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();
+    for (name, folder) in [("ann", ".npm-global/bin"), ("bob", ".local/bin")] {
+        fs::create_dir_all(home.join(folder)).unwrap();
+        std::os::unix::fs::symlink(STUB, home.join(folder).join("claude")).unwrap();
+        let agent = crew.lead.spawn(name, crew.options().program("claude").env(env)).unwrap();
+        let command = fs::read_to_string(format!("/proc/{}/cmdline", agent.pid().unwrap()));
+        assert!(command.unwrap().contains(&format!("home/{folder}/claude")));
     }
+}
+
+#[test]
+fn a_lost_transcript_is_named_as_the_cause() {
+    let crew = Crew::new();
+    let bob = crew.spawn("Hello");
+    crew.next_idle();
+    bob.stop().unwrap();
+    let failing = ResumeOptions::new().env([("STUB_START", "echo Cannot resume >&2; exit 1")]);
+    let error = refused(bob.resume_with(failing), ErrorKind::NotFound, "transcript");
+    assert!(error.reason().contains(&bob.status().session_id), "{error}");
+}
+
+#[test]
+fn the_link_to_a_session_lasts_as_long_as_its_transcript() {
+    let crew = Crew::new();
+    let [ann, _] = ["ann", "bob"].map(|name| {
+        let agent = crew.lead.spawn(name, crew.options().prompt("Hello")).unwrap();
+        crew.next_idle();
+        agent.status().session_id
+    });
+    let links = || tree(&crew.world.path("hive-sessions")).values().flatten().count();
+    let transcript = format!("projects/work/{ann}.jsonl");
+    crew.world.put(&transcript, "");
+    crew.lead.close().unwrap();
+    assert_eq!((links(), crew.world.findings()), (2, vec![]));
+    crew.world.team.force_delete().unwrap();
+    assert_eq!(links(), 1);
+
+    fs::remove_file(crew.world.path(&transcript)).unwrap();
+    assert_eq!(crew.world.findings(), [FindingKind::Leftover]);
+    crew.world.hive.repair().unwrap();
+    assert!(tree(&crew.world.path("hive-sessions")).is_empty());
+}
+
+#[test]
+fn a_timeout_that_equals_the_default_is_kept_as_given() {
+    let crew = Crew::new();
+    let slow = crew.options().env([("STUB_START", "sleep 40")]);
+    let spawned = crew.lead.with_timeout(hive_core::Options::DEFAULT_TIMEOUT).spawn("bob", slow);
+    assert_eq!(spawned.unwrap_err().kind(), ErrorKind::Timeout);
 }

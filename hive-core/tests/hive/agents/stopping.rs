@@ -88,3 +88,26 @@ fn the_death_of_the_program_ends_even_those_that_will_not_listen() {
     program.wait().unwrap();
     until(|| !is_running(pid) && !children.iter().any(is_running));
 }
+
+#[test]
+fn an_agent_leads_a_session_of_its_own_and_so_has_no_terminal() {
+    let crew = Crew::new();
+    let pid = crew.lead.spawn("bob", crew.options()).unwrap().pid().unwrap().to_string();
+    let stat = fs::read_to_string(format!("/proc/{pid}/stat")).unwrap();
+    let fields = Vec::from_iter(stat.rsplit_once(") ").unwrap().1.split(' '));
+    assert_eq!(fields[3..5], [&*pid, "0"], "its session and its terminal");
+}
+
+#[test]
+fn stop_ends_a_daemon_that_nothing_in_its_environment_or_ancestry_gives_away() {
+    let crew = Crew::new();
+    // A process that rewrites its title overwrites its variables, as `env -i` drops them.
+    let daemon = r#"(setsid env -i /bin/sleep 600 & echo "child $!" >>"$log")"#;
+    let turn = format!("{daemon}; respond; end_turn success Done");
+    let bob = crew.lead.spawn("bob", crew.scripted(&turn).prompt("SCRIPT")).unwrap();
+    crew.next_idle();
+    let daemon = crew.logged("child").remove(0);
+    until(|| fs::read(format!("/proc/{daemon}/environ")).unwrap().is_empty());
+    bob.stop().unwrap();
+    assert!(!is_running(daemon));
+}

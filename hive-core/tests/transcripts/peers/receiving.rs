@@ -2,7 +2,7 @@
 
 use std::thread;
 
-use hive_core::{DropReason, ErrorKind::*, PeerMessageState::*};
+use hive_core::{DropReason, ErrorKind::*, Hive, Limits, Options, PeerMessageState::*};
 
 use super::*;
 
@@ -48,7 +48,7 @@ fn an_endless_line_is_cut_off_and_silent_connections_hold_up_nobody() {
 
     let mail = scene.me.receive(LONG).unwrap();
     assert_eq!((&*mail[0].text, mail.problems()[0].kind), ("Still here", TooLarge));
-    assert!(mail.problems()[1].reason.contains("too many others"));
+    assert!(mail.problems()[1].reason.contains("stalled while others waited"));
     // Those that were left open run out of time.
     silent.iter().for_each(|mut it| assert_eq!(it.read(&mut [0]).unwrap(), 0));
     assert!(scene.me.receive(NOW).unwrap().problems()[0].reason.contains("still open"));
@@ -68,6 +68,34 @@ fn messages_keep_their_order_and_the_sender_learns_of_each_that_finds_no_room() 
     assert_eq!(mail.problems().len(), 2);
     assert!(sent[..1000].iter().all(|it| other.message_state(it) == Ok(Seen)));
     assert_eq!(other.drop_reason(&sent[1000]), Ok(Some(DropReason::QueueFull)));
+}
+
+#[test]
+fn a_crowd_of_slow_senders_waits_its_turn_and_loses_nothing() {
+    let scene = Scene::new();
+    let connect = |_| UnixStream::connect(socket_of(scene.me.address())).unwrap();
+    let crowd = Vec::from_iter((0..200).map(connect));
+    let sent = crowd.into_iter().enumerate().filter_map(|(number, mut stream)| {
+        let line = format!("{}\n", message(&number.to_string(), "", "Hello"));
+        stream.write_all(line.as_bytes()).ok().map(|()| number.to_string())
+    });
+    let mut sent = Vec::from_iter(sent);
+    assert!(sent.len() >= 64);
+    while !sent.is_empty() {
+        for message in scene.me.receive(LONG).unwrap() {
+            sent.remove(sent.iter().position(|id| *id == message.id).unwrap());
+        }
+    }
+}
+
+#[test]
+fn the_sender_of_a_line_over_the_limit_learns_that_it_was_dropped() {
+    let scene = Scene::new();
+    let options = Options::new().limits(Limits::new().max_message_bytes(1000));
+    let small = Hive::open_with(&scene.world.root, options).unwrap().peer("small").unwrap();
+    let receipt = scene.me.send(small.address(), &"x".repeat(2000)).unwrap();
+    fails(scene.me.wait_until_seen(&receipt, LONG), Conflict, "dropped");
+    assert_eq!(scene.me.drop_reason(&receipt), Ok(Some(DropReason::TooLarge)));
 }
 
 #[test]

@@ -175,6 +175,14 @@ fn stored_version_1() -> String {
     fs::read_to_string(fixtures("journals").join("version-1.jsonl")).unwrap()
 }
 
+/// A field that did not exist when the line was stored must be null.
+fn without_new_nulls(read: Value, stored: &Value) -> Value {
+    let Value::Object(read) = read else { return read };
+    let known =
+        read.into_iter().filter(|(key, value)| !value.is_null() || stored.get(key).is_some());
+    known.map(|(key, value)| (key.clone(), without_new_nulls(value, &stored[key]))).collect()
+}
+
 #[test]
 fn a_stored_journal_of_version_1_opens_whole() {
     let (world, stored) = (World::new(), stored_version_1());
@@ -184,7 +192,7 @@ fn a_stored_journal_of_version_1_opens_whole() {
     for (entry, line) in entries.iter().zip(stored.lines().skip(1)) {
         let mut line: Value = serde_json::from_str(line).unwrap();
         line.as_object_mut().unwrap().remove("source");
-        assert_eq!(json!(entry), line);
+        assert_eq!(without_new_nulls(json!(entry), &line), line);
     }
 }
 

@@ -169,3 +169,15 @@ fn a_programs_task_keeps_its_place_and_is_in_the_report_beside_an_idle_client() 
     world.team.tasks().create("Ship").unwrap();
     assert_eq!(timeline.report().unwrap().tasks.len(), 2);
 }
+
+#[test]
+fn an_iterator_that_is_dropped_loses_no_entry() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    for subject in ["Design", "Build"] {
+        world.team.tasks().create(subject).unwrap();
+    }
+    let mut entries = vec![timeline.entries().next().unwrap().unwrap()];
+    entries.extend(until(&timeline, "Build"));
+    assert_eq!(only(&entries, |kind| kind == "task_added").len(), 2);
+}

@@ -26,7 +26,8 @@ pub(super) fn file(model: &Model) -> String {
 
 fn class(model: &Model, class: &Class) -> String {
     let source = item_of(class).map(|item| format!("EventSource<{}>", types::result(item)));
-    let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or("Handle");
+    let plain = if class.closes_at_exit { "ClosedAtExit" } else { "Handle" };
+    let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or(plain);
     let mut members: Vec<String> = class.public_calls().map(|call| member(model, call)).collect();
     if let Some(call) = constructor_of(class) {
         let body = format!("super(callFunction({}));", immediate_arguments(model, call));

@@ -29,9 +29,10 @@ pub(crate) fn files(model: &Model) -> Vec<(&'static str, String)> {
 }
 
 /// What the hand-written modules offer to the generated ones.
-const WRITTEN: [(&str, &[&str]); 4] = [
+const WRITTEN: [(&str, &[&str]); 5] = [
     ("arguments", &["surplus"]),
     ("errors", &["type Failure"]),
+    ("exit", &["ClosedAtExit"]),
     ("handle", &["type CallOptions", "EventSource", "Handle", "type WaitOptions", "callFunction"]),
     ("values", &["Json", "JsonObject", "Listing", "Needing", "OpenSet", "PathLike", "Timestamp"]),
 ];

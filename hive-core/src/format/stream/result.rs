@@ -1,0 +1,96 @@
+//! How a headless client's turn has ended, and what it has spent.
+
+use super::{flag, text};
+use crate::json::{self, Raw};
+
+/// The stop reasons of a response that did not end as its model meant it to.
+const CUT_RESPONSES: [&str; 3] = ["max_tokens", "model_context_window_exceeded", "refusal"];
+
+const INPUT_COUNTERS: [&str; 3] =
+    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
+const TOTAL_COUNTERS: [&str; 4] =
+    ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
+
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub(crate) struct ResponseTokens {
+    /// Cached or not.
+    pub(crate) input: u64,
+    pub(crate) output: u64,
+}
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct TurnResult {
+    pub(crate) ending: TurnEnding,
+    /// The turn's last words, or the error.
+    pub(crate) text: String,
+    /// What the turn's own responses have spent.
+    pub(crate) turn_tokens: u64,
+    /// The session's totals, with its subagents and side requests. Some releases carry them across
+    /// a resume, and some across a clear.
+    pub(crate) tokens: u64,
+    pub(crate) dollars: f64,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum TurnEnding {
+    Completed,
+    /// Only the program knows whether it asked for that.
+    CutShort,
+    Failed,
+    /// The client calls it a success, but a hook or a limit has ended it, as that word says.
+    Halted(String),
+    OverBudget,
+}
+
+impl TurnResult {
+    pub(super) fn read(subtype: &str, row: Raw<'_>) -> Self {
+        let ending = match subtype {
+            "success" if flag(row, "is_error") != Some(true) => {
+                let halt = text(row, "terminal_reason").filter(|reason| reason != "completed");
+                let limit = text(row, "stop_reason").filter(|it| CUT_RESPONSES.contains(&&**it));
+                halt.or(limit).map_or(TurnEnding::Completed, TurnEnding::Halted)
+            }
+            "error_during_execution" => TurnEnding::CutShort,
+            "error_max_budget_usd" => TurnEnding::OverBudget,
+            _ => TurnEnding::Failed,
+        };
+        let errors =
+            row.get("errors").into_iter().flat_map(|it| it.items()).filter_map(Raw::string);
+        let errors = Some(Vec::from_iter(errors).join("\n")).filter(|it| !it.is_empty());
+        let models = row.get("modelUsage").into_iter().flat_map(|it| it.entries());
+        let dollars = row.get("total_cost_usd").and_then(|it| it.as_number::<f64>());
+        let value = || {
+            Some(json::compact(
+                &row.get("structured_output").filter(|it| !it.is_null())?.to_value(),
+            ))
+        };
+        let words = text(row, "result").filter(|it| !it.is_empty()).or_else(value).or(errors);
+        Self {
+            ending,
+            text: words.unwrap_or_else(|| {
+                if subtype == "success" { String::new() } else { subtype.to_owned() }
+            }),
+            turn_tokens: ResponseTokens::of(row).total(),
+            tokens: models
+                .map(|(_, usage)| sum(usage, &TOTAL_COUNTERS))
+                .fold(0, u64::saturating_add),
+            dollars: dollars.filter(|it| it.is_finite()).unwrap_or_default(),
+        }
+    }
+}
+
+impl ResponseTokens {
+    pub(crate) fn total(self) -> u64 {
+        self.input.saturating_add(self.output)
+    }
+
+    /// From that object's `usage`.
+    pub(super) fn of(object: Raw<'_>) -> Self {
+        let Some(usage) = object.get("usage") else { return Self::default() };
+        Self { input: sum(usage, &INPUT_COUNTERS), output: sum(usage, &["output_tokens"]) }
+    }
+}
+
+fn sum(usage: Raw<'_>, counters: &[&str]) -> u64 {
+    counters.iter().filter_map(|key| usage.get(key)?.as_number()).fold(0, u64::saturating_add)
+}
