@@ -36,11 +36,19 @@ fn the_answer_is_the_end_of_the_turn_that_took_the_question() {
 #[test]
 fn a_message_in_that_turn_comes_before_its_final_text() {
     let world = World::new();
+    world.bob_writes(&[turn("Busy")]);
+    let send = |text| world.team.send("team-lead", hive_core::Draft::new(text).sender("bob"));
     let work = || {
-        world.team.send("team-lead", hive_core::Draft::new("Yes").sender("bob")).unwrap();
-        world.bob_writes(&[question(), says("I have answered")]);
+        send("About the earlier job").unwrap();
+        thread::sleep(Duration::from_millis(5));
+        // A row is written later than it is dated.
+        let rows = [says("That job is done"), question()];
+        send("Yes").unwrap();
+        world.bob_writes(&rows);
+        world.bob_writes(&[says("I have answered")]);
     };
     assert_eq!(ask(&world, LONG, true, work).unwrap().text, "Yes");
+    assert_eq!(world.team.inbox("team-lead").unwrap().unread().unwrap().len(), 1);
 }
 
 #[test]
