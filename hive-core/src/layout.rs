@@ -18,6 +18,8 @@ pub(crate) const SESSIONS: &str = "sessions";
 pub(crate) const PEERS: &str = "hive-peers";
 /// One empty file for each session that Hive has run, whose path names its team and its member.
 pub(crate) const SESSION_LINKS: &str = "hive-sessions";
+/// One empty file for each process that receives mail, which it keeps locked.
+pub(crate) const RECEIVING: &str = "hive-receivers";
 /// An empty file that marks a root of the test kit, under which no real client is started.
 #[cfg(feature = "testing")]
 pub(crate) const SCRATCH_MARK: &str = ".hive-scratch";
@@ -139,14 +141,9 @@ impl TeamPaths {
         self.folder.join(format!(".agent.{}.run.lock", names::path_name(member)))
     }
 
-    /// Locked by the one process that receives that member's mail. On Windows it lies beside the
-    /// team's folder, which could not be removed with an open file in it.
-    pub(crate) fn receiver_lock(&self, member: &str) -> PathBuf {
-        let name = format!(".receiver.{}.lock", names::path_name(member));
-        match cfg!(windows) {
-            true => self.folder.with_file_name(format!(".{}{name}", self.folder_name())),
-            false => self.folder.join(name),
-        }
+    /// Says which process receives that member's mail.
+    pub(crate) fn receiver(&self, member: &str) -> PathBuf {
+        self.folder.join(".receivers").join(names::path_name(member))
     }
 
     /// Locked for as long as the team has a relay.

@@ -60,6 +60,10 @@ pub(crate) fn not_archived(inbox: &Path, cause: impl Display) {
     log::warn!(target: "hive_core::mail", "could not move the read mail out of {inbox:?}: {cause}");
 }
 
+pub(crate) fn name_not_freed(entry: &Path, cause: impl Display) {
+    log::warn!(target: "hive_core::mail", "could not remove {entry:?}, so this process keeps that name: {cause}");
+}
+
 pub(crate) fn links_not_removed(folder: &Path, cause: impl Display) {
     log::warn!(target: "hive_core::agents", "could not tidy {folder:?}: {cause}");
 }

@@ -40,7 +40,7 @@ function spyOn(name, prototype) {
 /** A value as TypeScript. As a fresh literal, it may neither lack a field nor have one too many. */
 function literal(value) {
   if (!Array.isArray(value) || !value.problems) return JSON.stringify(value) ?? "undefined";
-  return `listing(${JSON.stringify(value)}, ${JSON.stringify(value.problems)})`;
+  return `listing(${JSON.stringify([...value])}, ${JSON.stringify(value.problems)})`;
 }
 
 function typeCheck(lines) {

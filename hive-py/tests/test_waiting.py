@@ -171,10 +171,12 @@ def test_a_cancelled_teammate_still_leaves(hive, team):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it counts threads in /proc")
-def test_an_idle_asyncio_wait_takes_one_thread_and_hears_its_mail():
+def test_an_idle_asyncio_wait_takes_one_thread_and_no_open_file_and_hears_its_mail():
     code = """
-import asyncio, os
+import asyncio, os, resource
 from hive_core.aio import AsyncHive
+
+resource.setrlimit(resource.RLIMIT_NOFILE, (40, 40))
 
 async def main():
     team = await AsyncHive(durability="off").create_team("crew")

@@ -4,6 +4,7 @@ mod agents;
 mod archive;
 mod new_members;
 mod own_sends;
+mod receivers;
 mod restore;
 mod roster;
 
@@ -19,6 +20,7 @@ use jiff::Timestamp;
 pub(crate) use self::{
     agents::KnownAgent,
     own_sends::{KEPT_BYTES, KEPT_MESSAGES, OwnSend},
+    receivers::{ProcessLock, ReceiverEntry},
     roster::{check_name_is_free, is_unknown_owner},
 };
 use self::{own_sends::OwnSends, restore::LastRead};

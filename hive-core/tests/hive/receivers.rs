@@ -37,6 +37,8 @@ fn a_second_process_is_refused_until_the_first_has_died() {
     first.wait().unwrap();
     assert_eq!(world.team.join("bob").unwrap().receive(NOW).unwrap().len(), 1);
     assert_eq!(lead.receive(NOW).unwrap().len(), 0);
+    drop(lead);
+    assert!(tree(&world.path("hive-receivers")).is_empty(), "the dead one's file is removed too");
 }
 
 #[test]

@@ -241,8 +241,7 @@ impl MemberQuestion<'_> {
             let shown = row()?.and_then(|row| time::parse(row.extra.get(SHOWN_AT)?.as_str()?));
             return Ok(Reception::Client(shown.or(is_over.then_some(question.timestamp))));
         };
-        let uses_hive =
-            op.is_writer_lock_held(&self.team.files.receiver_lock(&question.recipient))?;
+        let uses_hive = self.team.files.has_receiver(op, &question.recipient)?;
         if transcript.has_files() && !uses_hive {
             return Ok(Reception::Client(transcript.shown_at()));
         }

@@ -1,7 +1,7 @@
 //! The one process that takes a member's mail.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeMap, HashSet},
     path::PathBuf,
     sync::{Arc, Weak},
     time::Duration,
@@ -10,29 +10,36 @@ use std::{
 use jiff::Timestamp;
 
 use crate::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     model::{Key, Listing, Message},
     store::{
-        Operation, WriterLock,
+        Operation,
         fork::{self, ForkSafeMutex, Origin},
         real_path,
     },
-    team_files::TeamFiles,
+    team_files::{ProcessLock, ReceiverEntry, TeamFiles},
 };
 
 /// A receiver that has just been killed keeps its lock until the system has cleared it away.
 const DYING_RECEIVER: Duration = Duration::from_millis(250);
 
-static RECEIVERS: ForkSafeMutex<Vec<Weak<MailReceiver>>> = ForkSafeMutex::new(Vec::new());
+/// What this process holds. Nothing is dropped while it is locked, since that writes.
+static HELD: ForkSafeMutex<HeldNames> =
+    ForkSafeMutex::new(HeldNames { roots: BTreeMap::new(), members: BTreeMap::new() });
+
+struct HeldNames {
+    /// By the real path of the root.
+    roots: BTreeMap<PathBuf, Weak<ProcessLock>>,
+    /// By the real path of the member's entry, and when its team was created.
+    members: BTreeMap<(PathBuf, Option<Timestamp>), Weak<MailReceiver>>,
+}
 
 /// The right to take one member's mail. All the handles of a process share it, and it ends with the
 /// last of them.
 pub(super) struct MailReceiver {
-    /// The real path of its lock, and when its team was created.
-    key: (PathBuf, Option<Timestamp>),
     pub(super) origin: Origin,
     reservations: ForkSafeMutex<Vec<Weak<ReservedMail>>>,
-    _lock: WriterLock,
+    _entry: ReceiverEntry,
 }
 
 /// Keeps from `receive` what may be the answer to an open request, so that it is not taken twice.
@@ -46,27 +53,30 @@ pub(super) struct ReservedMail {
 impl MailReceiver {
     /// `conflict` if another process has it.
     pub(super) fn claim(op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<Arc<Self>> {
-        let path = files.receiver_lock(member);
-        let folder = real_path::of_directory(path.parent().unwrap_or(&path))?;
-        let key = (folder.join(path.file_name().unwrap_or_default()), files.created_at());
-        let claimed = op.store().begin_for(DYING_RECEIVER).wait_for(|op| {
-            let is_it = |it: &Arc<Self>| it.key == key && it.origin.is_here();
-            if let Some(known) = with_all(|all| all.iter().filter_map(Weak::upgrade).find(is_it))? {
-                return Ok(Some(known));
-            }
-            let _lock = match op.without_waiting().take_writer_lock(&path) {
-                Err(error) if error.kind() == ErrorKind::LockTimeout => return Ok(None),
-                lock => lock?,
-            };
-            let (origin, reservations) = Default::default();
-            let new = Arc::new(Self { key: key.clone(), origin, reservations, _lock });
-            with_all(|all| all.push(Arc::downgrade(&new))).map(|()| Some(new))
-        })?;
-        claimed.ok_or_else(|| {
+        let (root, path) = (real_path::of_directory(op.root())?, files.receiver(member));
+        let key = (root.join(path.strip_prefix(op.root()).unwrap_or(&path)), files.created_at());
+        // The caller's own timeout can be zero, and is for the mail.
+        let op = op.store().begin_for(op.remaining().max(DYING_RECEIVER));
+        let (op, _one_at_a_time) = op.queue_for(&key.0)?;
+        let known = with_held(|held| held.members.get(&key).and_then(Weak::upgrade))?;
+        if let Some(known) = known.filter(|it| it.origin.is_here()) {
+            return Ok(known);
+        }
+        let process = process_lock(op, root)?;
+        let dying = op.store().begin_for(DYING_RECEIVER);
+        let claimed = dying.wait_for(|_| files.enter_receiver(op, member, &process))?;
+        let _entry = claimed.ok_or_else(|| {
             let reason = format!("another process receives the mail of {member}");
             Error::conflict(reason, "End that process, or use another name")
                 .at(&files.inbox(member))
-        })
+        })?;
+        let (origin, reservations) = Default::default();
+        let new = Arc::new(Self { origin, reservations, _entry });
+        with_held(|held| {
+            held.members.retain(|_, it| it.strong_count() > 0);
+            held.members.insert(key, Arc::downgrade(&new))
+        })?;
+        Ok(new)
     }
 
     /// Reserves that sender's new messages, for as long as the result is kept.
@@ -115,10 +125,22 @@ impl ReservedMail {
     }
 }
 
-fn with_all<T>(work: impl FnOnce(&mut Vec<Weak<MailReceiver>>) -> T) -> Result<T> {
-    // A forked child must not find the list locked, or it could never receive.
+/// Two threads can each take one at once, which costs only a file.
+fn process_lock(op: Operation<'_>, root: PathBuf) -> Result<Arc<ProcessLock>> {
+    let known = with_held(|held| held.roots.get(&root).and_then(Weak::upgrade))?;
+    if let Some(known) = known.filter(|it| it.origin.is_here()) {
+        return Ok(known);
+    }
+    let new = Arc::new(ProcessLock::take(op)?);
+    with_held(|held| {
+        held.roots.retain(|_, it| it.strong_count() > 0);
+        held.roots.insert(root, Arc::downgrade(&new))
+    })?;
+    Ok(new)
+}
+
+fn with_held<T>(work: impl FnOnce(&mut HeldNames) -> T) -> Result<T> {
+    // A forked child must not find it locked, or it could never receive.
     let _no_fork = fork::hold_off()?;
-    let mut all = RECEIVERS.lock()?;
-    all.retain(|it| it.strong_count() > 0);
-    Ok(work(&mut all))
+    Ok(work(&mut *HELD.lock()?))
 }
