@@ -91,6 +91,16 @@ pub(crate) fn is_lead_alive(op: Operation<'_>, config: &TeamConfig) -> Result<Op
     is_alive(latest_in(&records(op)?, is_lead).map(|record| &record.process))
 }
 
+/// Whether the lead runs as a client that reads its own inbox, which a headless one does not.
+pub(crate) fn is_lead_in_terminal(op: Operation<'_>, config: &TeamConfig) -> Result<bool> {
+    let process = ClientProcess::of_lead(config);
+    let is_lead = |record: &SessionRecord| {
+        config.lead_session_id.as_ref() == Some(&record.session_id)
+            || process.as_ref().is_some_and(|lead| record.process.is(lead))
+    };
+    Ok(live_records(op)?.iter().any(|record| record.is_in_terminal && is_lead(record)))
+}
+
 /// `None` where that cannot be told.
 pub(crate) fn is_alive(process: Option<&ClientProcess>) -> Result<Option<bool>> {
     let Some(ClientProcess { pid, space, start, ran_at }) = process else { return Ok(None) };

@@ -6,10 +6,11 @@ export type Args = Record<string, unknown>;
 
 /** Joins a call's positional arguments and its options, and takes the signal out. */
 export function gather(positional: Args, options: unknown = {}): [Args, AbortSignal | undefined] {
-  if (typeof options !== "object" || options === null || Array.isArray(options)) {
-    throw wrongType("the options must be an object");
-  }
-  const { signal, ...rest } = options as Args;
+  if (tagOf(options) !== "Object") throw wrongType("the options must be an object");
+  // Inherited options count too, as those of `Object.create(defaults)`.
+  const all: Args = Object.create(null);
+  for (const name in options as Args) all[name] = (options as Args)[name];
+  const { signal, ...rest } = all;
   if (signal !== undefined && !(signal instanceof AbortSignal)) {
     throw wrongType("`signal` must be an AbortSignal");
   }
@@ -24,7 +25,9 @@ export function gather(positional: Args, options: unknown = {}): [Args, AbortSig
  * plain object is passed over, since `map` and event emitters add arguments of their own.
  */
 export function surplus(argument: unknown): unknown {
-  return (argument as object | undefined)?.constructor === Object ? argument : undefined;
+  const isPlain =
+    tagOf(argument) === "Object" && ((argument as object).constructor ?? Object) === Object;
+  return isPlain ? argument : undefined;
 }
 
 /** JSON text, refusing what `JSON.stringify` would silently drop or turn into `null`. */

@@ -24,6 +24,8 @@ const WRONG_TYPES = [
   ],
   [/unknown option `create`/, async (team) => team.inbox("bob", { create: true })],
   [/options must be an object/, (team) => team.send("bob", "hi", "me")],
+  [/options must be an object/, (team) => team.send("bob", "hi", new Map([["id", "1"]]))],
+  [/unknown option `form`/, (team) => team.send("bob", "hi", Object.create({ form: "me" }))],
   [/`timeout` must be a number/, (team) => team.send("bob", "hi", { timeout: "1" })],
   [/AbortSignal/, (team) => team.members({ signal: new AbortController() })],
   [/`requestId` must be given/, (team) => team.send("bob", { type: "shutdown_approved" })],

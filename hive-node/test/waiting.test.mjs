@@ -102,6 +102,21 @@ test("one signal ends every kind of wait", async () => {
   assert.ok(watcher.isClosed);
 });
 
+test("an ask that is aborted as its answer comes gives that once", async () => {
+  const { team } = await crew();
+  const [me, bob] = [await team.join("me"), await team.join("bob")];
+  for (const text of numbers(100)) {
+    const stop = new AbortController();
+    const asking = me.ask("bob", text, { signal: stop.signal }).catch(() => null);
+    await bob.reply((await bob.receive())[0], text);
+    await setTimeout(text % 8);
+    stop.abort();
+    const [answer, mail] = [await asking, await me.receive({ timeout: 0 })];
+    assert.deepEqual(texts(answer ? [answer, ...mail] : mail), [text]);
+    await me.acknowledge(mail);
+  }
+});
+
 test("an abort while the caller's function runs is not taken for its answer", async () => {
   const { team } = await crew();
   const me = await team.join("me");

@@ -36,6 +36,11 @@ def claim(hive, team, stack):
     return team.tasks, lambda it: it.claim_next("bob"), lambda: len(team.tasks.ready()) == 1
 
 
+def claim_by_id(hive, team, stack):
+    team.tasks.create("Build")
+    return team.tasks, lambda it: it.claim("1", "bob"), lambda: team.tasks.get("1").owner is None
+
+
 def wait(hive, team, stack):
     team.tasks.create("Build")
     return team.join("me"), lambda it: it.wait(), lambda: len(team.tasks.ready()) == 1
@@ -81,7 +86,7 @@ def peer_ask(hive, team, stack):
 
 @pytest.fixture(
     params=[
-        *(timeline, watcher, tracker, claim, wait, prune, ask),
+        *(timeline, watcher, tracker, claim, claim_by_id, wait, prune, ask),
         *(pytest.param(case, marks=needs_peers) for case in (peer_receive, peer_ask)),
     ]
 )

@@ -159,8 +159,9 @@ impl Client {
                 }
                 Err(_) => {}
             }
-            op.check_cancelled()?;
+            op.check_cancelled().inspect_err(|_| self.process.skip_grace())?;
             if op.remaining().is_zero() && !has_exited {
+                self.process.skip_grace();
                 let what = format!("was not ready after {:?}", op.timeout());
                 let error = self.failure(ErrorKind::Timeout, &what, "");
                 return Err(error.with_remedy("Check that it is Claude Code, or wait longer"));

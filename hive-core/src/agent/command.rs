@@ -7,7 +7,15 @@ use std::{
     process::Command,
 };
 
-use super::{Agent, environment::Environment, instructions::INSTRUCTIONS_VARIABLE, trust};
+use serde_json::Value;
+
+use super::{
+    Agent,
+    environment::{Environment, is_yes},
+    instructions::INSTRUCTIONS_VARIABLE,
+    limits::ToolLimits,
+    trust,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
@@ -56,14 +64,19 @@ const RESERVED_FLAGS: [&str; 17] = [
     BUDGET_FLAG,
 ];
 
+const USER_SETTINGS: &str = "settings.json";
 const SOURCES_FLAG: &str = "--setting-sources";
 
 /// The variables and flags that start a reduced client, and what that goes without.
-const REDUCTIONS: [(&str, Option<&str>, &str); 3] = [
-    ("CLAUDE_CODE_SIMPLE", Some("--bare"), "most tools, hooks and CLAUDE.md"),
-    ("CLAUDE_CODE_SAFE_MODE", Some("--safe-mode"), "hooks, MCP servers and CLAUDE.md"),
-    ("CLAUDE_CODE_SKIP_PROMPT_HISTORY", None, "a transcript, so it cannot be resumed"),
+const REDUCTIONS: [(Option<&str>, Option<&str>, &str); 4] = [
+    (Some("CLAUDE_CODE_SIMPLE"), Some("--bare"), "most tools, hooks and CLAUDE.md"),
+    (Some("CLAUDE_CODE_SAFE_MODE"), Some("--safe-mode"), "hooks, MCP servers and CLAUDE.md"),
+    (Some("CLAUDE_CODE_SKIP_PROMPT_HISTORY"), None, "a transcript, so it cannot be resumed"),
+    (None, Some("--restricted"), "some tools, hooks and CLAUDE.md"),
 ];
+
+/// It outranks `--permission-mode`.
+const BYPASS_FLAG: &str = "--dangerously-skip-permissions";
 
 /// All that a client is started with.
 pub(super) struct Invocation {
@@ -71,6 +84,7 @@ pub(super) struct Invocation {
     args: Vec<OsString>,
     env: Environment,
     cwd: PathBuf,
+    pub(super) limits: ToolLimits,
     /// What the agent will go without.
     pub(super) problems: Vec<Error>,
 }
@@ -82,10 +96,16 @@ impl Invocation {
         command
     }
 
-    fn note_reductions(&mut self, args: &[String]) {
+    fn note_reductions(&mut self, op: Operation<'_>, args: &[String]) {
+        // The client says itself what is wrong with its user's settings.
+        let settings = op.load::<Value>(&op.root().join(USER_SETTINGS)).ok();
+        let is_in_settings = |name: &str| {
+            let value = settings.as_ref().and_then(|it| it.content.as_ref()?["env"][name].as_str());
+            value.is_some_and(|value| is_yes(value.as_ref()))
+        };
         for (variable, flag, lacking) in REDUCTIONS {
-            let flag = flag.filter(|flag| has_flag(args, flag));
-            if let Some(cause) = flag.or(self.env.is_on(variable).then_some(variable)) {
+            let variable = variable.filter(|name| self.env.is_on(name) || is_in_settings(name));
+            if let Some(cause) = flag.filter(|flag| has_flag(args, flag)).or(variable) {
                 let reason = format!("{cause} starts a reduced client, without {lacking}");
                 self.problems.push(Error::conflict(reason, "Unset it, unless that is meant"));
             }
@@ -122,6 +142,11 @@ impl Agent {
         let session_flag = if record.has_context { "--resume" } else { "--session-id" };
         let session = [session_flag.to_owned(), word("the session's id", &record.session)?];
         check_args(&settings.args)?;
+        let mode = settings.permission_mode.as_deref().filter(|it| *it != "bypassPermissions");
+        if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || member.plan_mode_required) {
+            let reason = format!("the argument {BYPASS_FLAG} would undo the permission mode");
+            return Err(Error::invalid(reason, "Leave out one of them"));
+        }
 
         let mut env = Environment::inherited_with(given)?;
         let root = Some(self.store.root()).filter(|root| !env.has_as_default(root));
@@ -142,12 +167,19 @@ impl Agent {
                 .collect(),
             env,
             cwd: working_folder(member)?,
+            limits: ToolLimits::of(member, is_lead, &settings.args),
             problems: Vec::new(),
         };
-        invocation.note_reductions(&settings.args);
+        invocation.note_reductions(op, &settings.args);
         let folder = real_path::of_directory(&invocation.cwd)?;
-        if !(settings.trust_folder || invocation.is_folder_trusted(op, &folder)?) {
-            self.leave_out_folder(op, &mut invocation, settings, &folder)?;
+        match (invocation.is_folder_trusted(op, &folder)?, settings.trust_folder) {
+            (true, _) => {}
+            (false, true) if has_flag(&settings.args, SOURCES_FLAG) => {}
+            (false, true) => {
+                let rules = trust::allow_rules(op, &folder)?.into_iter();
+                invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
+            }
+            (false, false) => self.leave_out_folder(op, &mut invocation, settings, &folder)?,
         }
         invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
         Ok(invocation)
@@ -167,6 +199,8 @@ impl Agent {
                 format!("{SOURCES_FLAG} would load the settings of a folder that is not trusted");
             return Err(Error::invalid(reason, "Leave it out, or give `trust_folder`").at(folder));
         }
+        let home = invocation.env.home().as_deref().map(real_path::of_directory).transpose()?;
+        invocation.problems.extend(trust::left_out(op, folder, home.as_deref())?);
         // The caller's own choice of sources leaves out the folder's instructions too.
         if !sources.is_empty() {
             return Ok(());
@@ -176,8 +210,6 @@ impl Agent {
             invocation.args.extend(["--add-dir".into(), instructions.into()]);
             invocation.env.set(INSTRUCTIONS_VARIABLE, "1");
         }
-        let home = invocation.env.home().as_deref().map(real_path::of_directory).transpose()?;
-        invocation.problems.extend(trust::left_out(op, folder, home.as_deref())?);
         Ok(())
     }
 }

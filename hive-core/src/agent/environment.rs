@@ -99,12 +99,8 @@ impl Environment {
         self.0.remove(OsStr::new(name));
     }
 
-    /// Whether it is set, and not to a word that the client takes for no.
     pub(super) fn is_on(&self, name: &str) -> bool {
-        let is_no = |value: &OsStr| {
-            ["", "0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no))
-        };
-        self.get(name).is_some_and(|value| !is_no(value))
+        self.get(name).is_some_and(is_yes)
     }
 
     pub(super) fn home(&self) -> Option<PathBuf> {
@@ -131,7 +127,7 @@ impl Environment {
             let mut files =
                 ENDINGS.iter().map(|ending| folder.join(program).with_extension(ending));
             // A relative folder would be the agent's own, which may not be trusted.
-            files.find(|file| folder.is_absolute() && file.is_file())
+            files.find(|file| folder.is_absolute() && is_program(file))
         };
         let mut path = Vec::from_iter(self.get(PATH).into_iter().flat_map(env::split_paths));
         if let Some(found) = path.iter().find_map(|folder| is_in(folder)) {
@@ -156,6 +152,19 @@ impl Environment {
     fn get(&self, name: &str) -> Option<&OsStr> {
         self.0.get(OsStr::new(name)).map(OsString::as_os_str)
     }
+}
+
+/// Whether a variable's value is not a word that the client takes for no.
+pub(super) fn is_yes(value: &OsStr) -> bool {
+    !["", "0", "false", "no", "off"].iter().any(|no| value.eq_ignore_ascii_case(no))
+}
+
+fn is_program(file: &Path) -> bool {
+    #[cfg(unix)]
+    if rustix::fs::access(file, rustix::fs::Access::EXEC_OK).is_err() {
+        return false;
+    }
+    file.is_file()
 }
 
 fn is_of_session(name: &OsStr) -> bool {

@@ -17,16 +17,30 @@ use crate::{
 /// The client's own definition that limits nothing.
 const GENERAL_PURPOSE: &str = "general-purpose";
 
-/// The agent definitions that it is started with.
-fn definitions<'a>(member: &'a Member, args: &'a [String]) -> impl Iterator<Item = &'a str> {
-    let in_args = values_of(args, "--agent").chain(values_of(args, "--agent-type"));
-    member.agent_type.as_deref().into_iter().chain(in_args).filter(|name| *name != LEAD)
+/// How its caller has limited an agent's tools.
+pub(super) struct ToolLimits {
+    /// The agent definitions that it is started with.
+    definitions: Vec<String>,
+    has_own_list: bool,
+    has_denied_tools: bool,
 }
 
-/// Whether its caller has taken any tools away from it.
-pub(super) fn has_tool_list(member: &Member, args: &[String]) -> bool {
-    let flags = ["--tools", "--disallowedTools", "--disallowed-tools"];
-    definitions(member, args).next().is_some() || flags.iter().any(|flag| has_flag(args, flag))
+impl ToolLimits {
+    pub(super) fn of(member: &Member, is_lead: bool, args: &[String]) -> Self {
+        // The usual type of a team's lead names no definition.
+        let own = member.agent_type.as_deref().filter(|name| !(is_lead && *name == LEAD));
+        let in_args = values_of(args, "--agent").chain(values_of(args, "--agent-type"));
+        Self {
+            definitions: own.into_iter().chain(in_args).map(str::to_owned).collect(),
+            has_own_list: has_flag(args, "--tools"),
+            has_denied_tools: has_flag(args, "--disallowedTools")
+                || has_flag(args, "--disallowed-tools"),
+        }
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.definitions.is_empty() && !self.has_own_list && !self.has_denied_tools
+    }
 }
 
 impl Client {
@@ -35,10 +49,9 @@ impl Client {
         &mut self,
         op: Operation<'_>,
         greeting: &ControlAnswer,
-        member: &Member,
-        args: &[String],
+        limits: &ToolLimits,
     ) -> Result<()> {
-        for wanted in definitions(member, args).filter(|name| *name != GENERAL_PURPOSE) {
+        for wanted in limits.definitions.iter().filter(|name| *name != GENERAL_PURPOSE) {
             if let Some(known) = &greeting.agent_types
                 && !known.iter().any(|name| name == wanted)
             {
@@ -49,7 +62,7 @@ impl Client {
                 let remedy = "Check `agent_type`. A folder's own definitions need it to be trusted";
                 return Err(Error::new(ErrorKind::NotFound, reason, remedy));
             }
-            if !has_flag(args, "--tools") && self.has_no_version(op, greeting)? {
+            if !limits.has_own_list && self.has_no_version(op, greeting)? {
                 let reason = format!(
                     "this release would ignore the `tools` of the agent definition {wanted:?}"
                 );

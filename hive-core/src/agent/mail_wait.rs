@@ -1,9 +1,10 @@
 //! Waiting for mail to resume an agent.
 
-use std::{collections::HashSet, thread, time::Duration};
+use std::{collections::HashMap, thread, time::Duration};
 
 use super::{Agent, supervisor::Route};
 use crate::{
+    clock,
     error::{Error, ErrorKind, Result},
     format::agents::LeadNotice,
     json::Object,
@@ -52,10 +53,15 @@ impl Agent {
             && let Err(error) = self.resume_in(op, ResumeOptions::new())
         {
             self.membership(op.renewed())?;
-            let notice =
-                TeammateTerminated::new(format!("{} was not resumed: {error}", self.name()));
+            self.report(&error);
+            let words = format!("{} was not resumed: {error}", self.name());
             self.slot.with(|state| {
-                state.record.notices.push(LeadNotice::new(notice, Object::new()));
+                // Whoever waits for it then learns that it has ended again, and why.
+                state.record.exit.iter_mut().for_each(|exit| exit.message.clone_from(&words));
+                state.record.since = clock::now();
+                state.note_old_mail();
+                let notice = LeadNotice::new(TeammateTerminated::new(words), Object::new());
+                state.record.notices.push(notice);
                 state.is_unsettled = true;
             })?;
             self.settle(op.renewed())?;
@@ -71,11 +77,11 @@ impl Agent {
         let is_for_model = |message: &&Message| {
             matches!(Route::of(message, self.name(), lead), Route::Model { .. })
         };
-        let keys: HashSet<Key<String>> =
-            unread.iter().filter(is_for_model).map(|it| it.owned_key()).collect();
+        let mail = unread.iter().filter(is_for_model).map(|it| (it.owned_key(), it.timestamp));
+        let mail: HashMap<Key<String>, _> = mail.collect();
         self.slot.with(|state| {
-            let is_new = !keys.is_subset(&state.old_mail);
-            state.old_mail = keys;
+            let is_new = mail.keys().any(|key| !state.old_mail.contains_key(key));
+            state.old_mail = mail;
             is_new
         })
     }

@@ -2,7 +2,7 @@
 //! leaves no process that nothing could stop.
 
 use std::{
-    collections::{HashSet, VecDeque},
+    collections::{HashMap, VecDeque},
     sync::{
         Arc,
         atomic::{AtomicBool, Ordering},
@@ -10,6 +10,8 @@ use std::{
     },
     thread::ThreadId,
 };
+
+use jiff::Timestamp;
 
 use super::{Agent, client::QueuedInput};
 use crate::{
@@ -61,7 +63,7 @@ pub(super) struct SlotState {
     /// The thread that waits for mail to resume it.
     pub(super) mail_waiter: Option<ThreadId>,
     /// Mail that is not to resume it, or not again.
-    pub(super) old_mail: HashSet<Key<String>>,
+    pub(super) old_mail: HashMap<Key<String>, Option<Timestamp>>,
     /// Its process has ended, and its record or a notice is still to be written.
     pub(super) is_unsettled: bool,
     /// Held while it has a supervisor, waits for mail or is unsettled, so that no other program runs it.
@@ -70,6 +72,11 @@ pub(super) struct SlotState {
 }
 
 impl SlotState {
+    /// Lets other processes know which mail is not to resume it.
+    pub(super) fn note_old_mail(&mut self) {
+        self.record.old_mail_until = self.old_mail.values().flatten().max().copied();
+    }
+
     pub(super) fn unlock_if_unused(&mut self) {
         if self.inputs.is_none() && self.mail_waiter.is_none() && !self.is_unsettled {
             self.locks.clear();
@@ -182,8 +189,13 @@ impl TeamAgents {
         let is_member = |slot: &AgentSlot| {
             config.members.iter().any(|it| it.agent_record_id() == Some(&slot.id))
         };
-        let is_over =
-            |state: &mut SlotState| state.locks.is_empty() && state.record.state.has_ended();
+        let is_over = |state: &mut SlotState| {
+            // Its thread goes on with its notices, which must not keep the name from a new agent.
+            if state.is_unsettled && state.inputs.is_none() {
+                state.locks.clear();
+            }
+            state.locks.is_empty() && state.record.state.has_ended()
+        };
         self.slots.lock()?.retain(|slot| is_member(slot) || !slot.update(is_over));
         Ok(())
     }

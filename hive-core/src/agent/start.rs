@@ -9,7 +9,6 @@ use super::{
     Agent, TeamAgents,
     client::Client,
     command::{BUDGET_FLAG, Invocation},
-    limits::has_tool_list,
     locks::patient,
     spend::{Allowance, RecordedTokens},
     supervisor::{StartedClient, Supervisor},
@@ -177,7 +176,7 @@ impl Agent {
         let before = self
             .slot
             .with(|state| std::mem::replace(&mut state.record.state, AgentState::Starting))?;
-        let ready = ready_client(patient(op), &invocation, &marker, member, &record, dollars_left);
+        let ready = ready_client(patient(op), &invocation, &marker, dollars_left);
         // The record and the roster are written only once the client has answered, so that a client
         // which cannot start leaves nothing to undo.
         let started = ready.map_err(|error| self.explain_failed_start(error, &record)).and_then(
@@ -201,7 +200,7 @@ impl Agent {
                 for problem in &invocation.problems {
                     self.report(problem);
                 }
-                let expects_mail_tool = !has_tool_list(member, &record.settings.args);
+                let expects_mail_tool = invocation.limits.is_empty();
                 Supervisor::start(
                     self,
                     config,
@@ -243,12 +242,10 @@ fn ready_client(
     op: Operation<'_>,
     invocation: &Invocation,
     marker: &str,
-    member: &Member,
-    record: &AgentRecord,
     dollars_left: Option<f64>,
 ) -> Result<(Client, Option<f64>)> {
     let (mut client, mut greeting) = Client::start(op, invocation.command(), marker)?;
-    client.check_definitions(op, &greeting, member, &record.settings.args)?;
+    client.check_definitions(op, &greeting, &invocation.limits)?;
     let cost = client.cost(op)?;
     // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
     if let (None, Some(dollars)) = (cost, dollars_left) {

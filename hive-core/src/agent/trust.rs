@@ -85,6 +85,19 @@ pub(super) fn left_out(
     Ok(all)
 }
 
+/// The tools that a folder's settings allow. Recent clients load its other settings unasked, but these
+/// only if their user has trusted it.
+pub(super) fn allow_rules(op: Operation<'_>, folder: &Path) -> Result<Vec<String>> {
+    let mut rules = Vec::new();
+    for path in SETTINGS.map(|file| folder.join(file)) {
+        // The client loads nothing from a damaged one either.
+        let Some(loaded) = Error::unless_damaged(op.load::<Value>(&path))? else { continue };
+        let allowed = loaded.content.iter().filter_map(|it| it["permissions"]["allow"].as_array());
+        rules.extend(allowed.flatten().filter_map(Value::as_str).map(str::to_owned));
+    }
+    Ok(rules)
+}
+
 /// The folder and those above it, up to the top of its repository if it is in one.
 fn project_folders<'a>(op: Operation<'_>, folder: &'a Path) -> Result<Vec<&'a Path>> {
     let mut folders = Vec::new();

@@ -78,6 +78,9 @@ pub(crate) struct AgentRecord {
     pub(crate) retry: Option<AgentRetry>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) rate_limited_until: Option<Timestamp>,
+    /// The time of the newest mail that will not resume it, or not again.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) old_mail_until: Option<Timestamp>,
     /// Those that the lead's inbox has not taken yet, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub(crate) notices: Vec<LeadNotice>,
@@ -209,6 +212,11 @@ impl AgentExit {
 }
 
 impl Member {
+    /// Whether a client or Hive has started it as an agent.
+    pub(crate) fn is_client(&self) -> bool {
+        self.backend_type.is_some() || self.agent_record_id().is_some()
+    }
+
     /// The id of its record, if Hive has spawned it.
     pub(crate) fn agent_record_id(&self) -> Option<&str> {
         self.extra.get(AGENT_KEY)?.as_str()

@@ -199,6 +199,10 @@ impl<'a> Rows<'a> {
         found.map(|(message, _)| (message.id.clone(), message)).collect()
     }
 
+    pub(crate) fn stored_ids(self) -> impl Iterator<Item = Cow<'a, str>> {
+        self.rows.iter().filter_map(move |row| Raw::new(self.text, row.stored_id.clone()).as_str())
+    }
+
     /// Every row, message or not.
     pub(crate) fn all(self) -> impl Iterator<Item = Raw<'a>> {
         self.rows.iter().map(move |row| self.raw(row))

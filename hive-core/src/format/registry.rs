@@ -39,6 +39,7 @@ pub(crate) struct SessionRecord {
     pub(crate) socket: Option<PathBuf>,
     /// It is one of Hive's peers, and no session of the client's.
     pub(crate) is_peer: bool,
+    pub(crate) is_in_terminal: bool,
     /// The further sockets of such a peer.
     pub(crate) reply_sockets: Vec<PathBuf>,
 }
@@ -87,7 +88,7 @@ impl SessionRecord {
             ran_at: time_at("startedAt"),
         };
         let reply_sockets = record.get("replySockets").into_iter().flat_map(|it| it.items());
-        let status = text_at(record, "status");
+        let (status, entrypoint) = (text_at(record, "status"), text_at(record, "entrypoint"));
         let runs_only_a_command = status.as_deref() == Some("shell");
         Ok(Self {
             process,
@@ -103,7 +104,8 @@ impl SessionRecord {
             waiting_for: text_at(record, "waitingFor"),
             status_since: time_at("statusUpdatedAt").or_else(|| time_at("updatedAt")),
             socket: text_at(record, "messagingSocketPath").map(PathBuf::from),
-            is_peer: text_at(record, "entrypoint").as_deref() == Some(PEER),
+            is_peer: entrypoint.as_deref() == Some(PEER),
+            is_in_terminal: entrypoint.is_none_or(|it| it == "cli"),
             reply_sockets: reply_sockets.filter_map(|it| Some(it.string()?.into())).collect(),
         })
     }
@@ -122,6 +124,7 @@ impl SessionRecord {
             status_since,
             socket: Some(socket.to_owned()),
             is_peer: true,
+            is_in_terminal: false,
             reply_sockets,
         }
     }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::Inbox;
 use crate::{
     error::Result,
-    format::inbox::{ANSWERED, InboxIndex, ReadRow, Rows},
+    format::inbox::{ANSWERED, ReadRow, Rows},
     logging,
     model::{Message, Payload, TeamConfig, USER},
     store::Operation,
@@ -29,6 +29,13 @@ impl Inbox {
         }
     }
 
+    /// For a caller that may mean to `prune`, and so finds its read mail in place for as long as it fits.
+    pub(super) fn archive_if_crowded(&self, op: Operation<'_>) {
+        if self.load(op).is_ok_and(|it| it.file.bytes().len() > 2 * crowded_size(op)) {
+            self.archive_if_due(op);
+        }
+    }
+
     pub(crate) fn last_archive_part(&self, op: Operation<'_>) -> Result<u64> {
         Ok(self.team.archive_parts(op, &self.name, 0)?.pop().unwrap_or(0))
     }
@@ -37,8 +44,8 @@ impl Inbox {
     pub(crate) fn archived_after(&self, op: Operation<'_>, part: &mut u64) -> Result<Vec<Message>> {
         let mut messages = Vec::new();
         for number in self.team.archive_parts(op, &self.name, *part)? {
-            let path = self.team.archive_part(&self.name, number);
-            messages.extend(op.load::<InboxIndex>(&path)?.rows().list(&path, true));
+            let loaded = self.team.load_archive_part(op, &self.name, number)?;
+            messages.extend(loaded.rows().list(&self.team.archive_part(&self.name, number), true));
             *part = number;
         }
         Ok(messages)
@@ -47,7 +54,7 @@ impl Inbox {
     /// The rows of its archive that the message could have come from.
     pub(crate) fn archived_copies(&self, op: Operation<'_>, of: &Message) -> Result<Vec<Message>> {
         for number in self.team.archive_parts(op, &self.name, 0)?.into_iter().rev() {
-            let part = op.load::<InboxIndex>(&self.team.archive_part(&self.name, number))?;
+            let part = self.team.load_archive_part(op, &self.name, number)?;
             let copies = part.rows().copies_of(of);
             if !copies.is_empty() {
                 return Ok(copies.into_iter().map(|(_, message)| message).collect());
@@ -57,14 +64,14 @@ impl Inbox {
     }
 
     fn archive(&self, op: Operation<'_>) -> Result<()> {
-        let most_bytes = MOST_BYTES.min(op.limits().file_bytes / 4);
+        let most_bytes = MOST_BYTES.min(crowded_size(op));
         let (rows, bytes) = self.load(op)?.rows().read_size();
         if rows < MOST_ROWS && bytes < most_bytes {
             return Ok(());
         }
         let folder = self.team.archive(&self.name);
         self.edit(op, |plan, config, loaded| {
-            let moved = rows_to_move(loaded.rows(), config, most_bytes);
+            let moved = rows_to_move(loaded.rows(), config, most_bytes, crowded_size(op));
             let bytes: usize = moved.iter().map(|row| row.bytes.len()).sum();
             // Many rows can be needed, and then each further one must not get a part of its own.
             if moved.len() < MOST_ROWS / 2 && bytes < most_bytes / 2 {
@@ -87,11 +94,18 @@ impl Inbox {
     }
 }
 
-/// All the read rows, oldest first, but for the newest and those that other calls still need.
+/// The most that read mail may take of an inbox.
+fn crowded_size(op: Operation<'_>) -> usize {
+    op.limits().file_bytes / 4
+}
+
+/// All the read rows, oldest first, but for the newest and those that other calls still need, as
+/// far as they fit the `room`.
 fn rows_to_move<'a>(
     rows: Rows<'a>,
     config: Option<&TeamConfig>,
     most_bytes: usize,
+    mut room: usize,
 ) -> Vec<ReadRow<'a>> {
     let (mut moved, mut kinds_seen, mut bytes) = (Vec::new(), HashSet::new(), 0);
     for (count, row) in rows.read_rows().rev().enumerate() {
@@ -111,8 +125,10 @@ fn rows_to_move<'a>(
             );
         bytes += row.bytes.len();
         let is_recent = count < MOST_ROWS / KEPT_SHARE && bytes < most_bytes / KEPT_SHARE;
-        if !(is_recent || shows_presence || is_open_request) {
-            moved.push(row);
+        let stays = is_recent || shows_presence || is_open_request;
+        match room.checked_sub(row.bytes.len()).filter(|_| stays) {
+            Some(left) => room = left,
+            None => moved.push(row),
         }
     }
     moved.reverse();

@@ -6,8 +6,8 @@ use super::Inbox;
 use crate::{
     clock,
     error::{Error, Result},
-    format::{draft::SendDetails, inbox::Rows},
-    model::{Draft, Receipt, TeamConfig, USER},
+    format::draft::SendDetails,
+    model::{Draft, Message, Receipt, TeamConfig, USER},
     store::{Operation, may_sleep},
     team_files::{OwnSend, check_name_is_free},
 };
@@ -34,9 +34,11 @@ impl Inbox {
                 self.encode_in_batch(op, config, draft, Some(place) == first_request)
             });
             let mut encoded = encoded.collect::<Result<Vec<_>>>()?;
-            if drafts.iter().any(|draft| draft.id.is_some()) {
-                let receipts = encoded.iter_mut().map(|(_, receipt)| receipt);
-                flag_duplicates(loaded.rows(), drafts, receipts)?;
+            let ids: HashSet<&str> = drafts.iter().filter_map(|it| it.id.as_deref()).collect();
+            if !ids.is_empty() {
+                let mut earlier = self.team.archived_with_ids(plan.op(), to, &ids)?;
+                earlier.extend(loaded.rows().with_stored_ids(|id| ids.contains(id)));
+                flag_duplicates(&earlier, drafts, encoded.iter_mut().map(|(_, receipt)| receipt))?;
             }
             let rows: Vec<&[u8]> = encoded
                 .iter()
@@ -136,13 +138,11 @@ fn roster_color<'a>(config: Option<&'a TeamConfig>, draft: &Draft) -> Option<&'a
 
 /// Turns the receipts of messages that have been sent already into those of their first sends.
 /// Another message under a used id is refused.
-fn flag_duplicates<'a>(
-    rows: Rows<'_>,
+pub(crate) fn flag_duplicates<'a>(
+    earlier: &HashMap<String, Message>,
     drafts: &[Draft],
-    receipts: impl Iterator<Item = &'a mut Receipt>,
+    receipts: impl IntoIterator<Item = &'a mut Receipt>,
 ) -> Result<()> {
-    let wanted: HashSet<&str> = drafts.iter().filter_map(|draft| draft.id.as_deref()).collect();
-    let earlier = rows.with_stored_ids(|id| wanted.contains(id));
     let mut seen: HashMap<String, Receipt> = HashMap::new();
     for (draft, receipt) in drafts.iter().zip(receipts) {
         let stored = earlier.get(&receipt.id).map(|first| {

@@ -11,6 +11,7 @@ use std::{
 
 use serde_json::Value;
 
+pub(crate) use self::deliver::flag_duplicates;
 use crate::{
     error::Result,
     format::{
@@ -115,7 +116,10 @@ impl Inbox {
     /// ```
     pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
         let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
-        self.mark(self.store.begin(), |rows| rows.unread_rows(|id| ids.contains(id)).collect())
+        let op = self.store.begin();
+        let count = self.mark(op, |rows| rows.unread_rows(|id| ids.contains(id)).collect())?;
+        self.archive_if_crowded(op);
+        Ok(count)
     }
 
     /// Marks just those messages read, and no other that shares an id with one.

@@ -54,6 +54,9 @@ pub(super) struct OpenEndpoint {
     waiting: Vec<Thread>,
 }
 
+/// So that a notice fits even a small limit on its receiver's messages.
+const IDS_IN_A_NOTICE: usize = 16;
+
 /// Messages whose senders must be told, once the state is unlocked.
 #[derive(Default)]
 struct DroppedMail {
@@ -182,9 +185,11 @@ impl Endpoint {
         }
         let op = self.store.begin_for(TELLING);
         for (sender, ids) in senders {
-            let notice = Notice { ids, state, drop_reason: drop_reason.clone() };
-            let told =
-                socket::write_to(op, &sender, &notice.line(&new_id(), &address_of(&self.socket)));
+            let lines = ids.chunks(IDS_IN_A_NOTICE).map(|ids| {
+                let notice = Notice { ids: ids.to_vec(), state, drop_reason: drop_reason.clone() };
+                notice.line(&new_id(), &address_of(&self.socket))
+            });
+            let told = socket::write_to(op, &sender, &Vec::from_iter(lines).concat());
             // A sender that has gone has no use for it.
             if let Err(error) = Error::unless_not_found(told) {
                 logging::notice_failed(&sender, error.kind());

@@ -29,7 +29,9 @@ impl TaskList {
     ///
     /// `conflict` if it is another's, finished, blocked, or the client's bookkeeping.
     pub fn claim(&self, id: &str, owner: &str) -> Result<Task> {
-        self.update_if(self.store.begin(), id, &claim_for(owner)?, |plan, task| {
+        let (op, before) = (self.store.begin(), Cell::new(None));
+        let claimed = self.update_if(op, id, &claim_for(owner)?, |plan, task| {
+            before.set((task.status == TaskStatus::Pending).then(|| task.owner.clone()));
             check_open(task)?;
             check_owner(task, owner)?;
             let board = self.blockers_of(plan.op(), task)?;
@@ -42,7 +44,11 @@ impl TaskList {
             }
             assume_blockers(plan, &board, task);
             Ok(())
-        })
+        })?;
+        if let Some(earlier_owner) = before.take() {
+            self.release_if_abandoned(op, &claimed, earlier_owner.as_deref());
+        }
+        Ok(claimed)
     }
 
     /// Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s.

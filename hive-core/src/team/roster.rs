@@ -148,6 +148,8 @@ impl Team {
             }
             Ok(file.without_member(name))
         })?;
+        // Its process may be idle, and must not keep the name from the next.
+        op.remove_file(&self.files.receiver(name)).map_err(Error::after_write)?;
         let freed = self.tasks().release_owned(op, &|_, owner| Ok(gone.answers_to(owner)));
         // A team that has ended meanwhile has no tasks left to free.
         Error::unless_not_found(freed).map(Option::unwrap_or_default).map_err(|error| {

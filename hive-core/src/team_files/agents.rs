@@ -27,18 +27,24 @@ pub(crate) struct KnownAgent {
 impl KnownAgent {
     /// Whether that mail may still start it again. Each message does so once.
     pub(crate) fn may_be_resumed(&self, unread: &[Message], now: Timestamp) -> bool {
-        let latest = unread.iter().filter_map(|it| it.timestamp).fold(self.record.since, Ord::max);
-        let is_starting = now.duration_since(latest).unsigned_abs() < LONGEST_START;
-        self.is_supervised
-            && self.record.settings.resume_on_mail
-            && !unread.is_empty()
-            && is_starting
+        let record = &self.record;
+        let times = unread.iter().map(|message| message.timestamp.unwrap_or(record.since));
+        let newest = times.max().filter(|time| Some(*time) > record.old_mail_until);
+        // A control message, which resumes nothing, must not keep a wait going for ever.
+        let is_starting = |time: Timestamp| {
+            now.duration_since(time.max(record.since)).unsigned_abs() < LONGEST_START
+        };
+        self.is_supervised && record.settings.resume_on_mail && newest.is_some_and(is_starting)
     }
 
     /// Whether it has nothing more to do, with that mail unread.
     pub(crate) fn is_at_rest(&self, unread: &[Message]) -> bool {
-        let AgentRecord { state, since, .. } = self.record;
-        let resumes_it = |message: &Message| self.is_supervised && message.timestamp >= Some(since);
+        let AgentRecord { state, since, old_mail_until, .. } = self.record;
+        let resumes_it = |message: &Message| {
+            self.is_supervised
+                && message.timestamp >= Some(since)
+                && message.timestamp > old_mail_until
+        };
         match state {
             AgentState::Idle => unread.is_empty(),
             _ => state.has_ended() && !unread.iter().any(resumes_it),

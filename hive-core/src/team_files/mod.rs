@@ -23,7 +23,7 @@ pub(crate) use self::{
     receivers::{ProcessLock, ReceiverEntry},
     roster::{check_name_is_free, is_unknown_owner},
 };
-use self::{own_sends::OwnSends, restore::LastRead};
+use self::{archive::ArchivedIds, own_sends::OwnSends, restore::LastRead};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{config::ConfigFile, names},
@@ -40,6 +40,7 @@ pub(crate) struct TeamFiles {
     paths: TeamPaths,
     pub(crate) had_config: bool,
     pub(crate) own_sends: OwnSends,
+    archived_ids: ArchivedIds,
     last_read: LastRead,
     identity: Identity,
 }
@@ -156,6 +157,7 @@ impl TeamFiles {
             paths,
             had_config,
             own_sends: OwnSends::default(),
+            archived_ids: ArchivedIds::default(),
             last_read: LastRead::default(),
             identity,
         }

@@ -92,12 +92,14 @@ impl TeamFiles {
 }
 
 impl ReceiverEntry {
+    pub(crate) fn is_in_place(&self, op: Operation<'_>) -> Result<bool> {
+        Ok(op.load::<Unparsed>(&self.path)?.file.bytes() == self.text.as_bytes())
+    }
+
     fn remove(&self, op: Operation<'_>) -> Result<()> {
-        let is_own =
-            || op.load::<Unparsed>(&self.path).map(|it| it.file.bytes() == self.text.as_bytes());
-        if is_own()? {
+        if self.is_in_place(op)? {
             let _others_wait = op.take_writer_lock(&entries_lock(&self.path))?;
-            if is_own()? {
+            if self.is_in_place(op)? {
                 op.remove_file(&self.path)?;
             }
         }

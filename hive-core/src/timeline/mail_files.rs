@@ -160,7 +160,7 @@ impl ReadMail {
         after: u64,
     ) -> Result<()> {
         for number in team.archive_parts(op, inbox, after)? {
-            match op.load::<InboxIndex>(&team.archive_part(inbox, number)) {
+            match team.load_archive_part(op, inbox, number) {
                 Ok(part) => self.archived.push((inbox.to_owned(), number, part)),
                 Err(error) => self.problems.push(error.into_problem()?),
             }

@@ -1,9 +1,10 @@
 //! Acknowledged mail leaves the inbox, and stays in the history.
 
-use std::{fs, ops::Range};
+use std::ops::Range;
 
 use hive_core::{
-    Draft, EntryKind, ErrorKind, Lead, Limits, Options, PermissionRequest, Team, Timeline,
+    Draft, EntryKind, ErrorKind, Lead, Limits, Options, PermissionRequest, PlanApprovalRequest,
+    Team, Timeline,
 };
 
 use crate::support::*;
@@ -101,8 +102,48 @@ fn a_kill_between_the_two_writes_doubles_nothing_and_a_damaged_part_is_listed() 
         assert_eq!(news(&team.timeline().unwrap()), all);
     }
 
-    fs::write(world.path(FIRST_PART), "[oops").unwrap();
-    backdate(&world.path(FIRST_PART));
-    let history = world.reopened().history().unwrap();
-    assert_eq!(history.problems()[0].path, world.path(FIRST_PART));
+    for damaged in ["[oops", ""] {
+        world.put(FIRST_PART, damaged);
+        let history = world.reopened().history().unwrap();
+        assert_eq!(history.problems()[0].path, world.path(FIRST_PART));
+    }
+}
+
+#[test]
+fn an_id_stays_used_when_its_message_has_been_archived() {
+    let world = World::new();
+    let (lead, draft) = (world.team.as_lead().unwrap(), |text| Draft::new(text).id("1"));
+    world.team.send("team-lead", draft("Deploy").sender("ci")).unwrap();
+    handle(&lead, 0..600);
+    assert!(world.text(FIRST_PART).contains("Deploy"));
+    for team in [&world.team, &world.team, &world.reopened()] {
+        assert!(team.send("team-lead", draft("Deploy").sender("ci")).unwrap().duplicate);
+        refused(team.send("team-lead", draft("Do not deploy")), ErrorKind::Conflict, "another");
+    }
+
+    let relay = world.team.relay().unwrap();
+    relay.say(draft("Deploy")).unwrap();
+    refused(relay.say(draft("Do not deploy")), ErrorKind::Conflict, "another message");
+}
+
+#[test]
+fn no_kind_of_read_mail_fills_an_inbox() {
+    let long = "x".repeat(9000);
+    for kind in ["each member's last", "unanswered plans", "marked by id"] {
+        let world = World::with(Options::new().limits(Limits::new().max_file_bytes(200_000)));
+        let (lead, inbox) = (world.team.as_lead().unwrap(), world.team.inbox("team-lead").unwrap());
+        for number in 0..40 {
+            let name = world.team.add_member(&format!("m{number}")).unwrap().name;
+            let draft = match kind {
+                "unanswered plans" => Draft::payload(PlanApprovalRequest::new(&long)).sender("bob"),
+                _ => Draft::new(&long).sender(name),
+            };
+            let receipt = world.team.send("team-lead", draft).unwrap();
+            match kind {
+                "marked by id" => inbox.mark_read([receipt.id]).unwrap(),
+                _ => lead.acknowledge(&lead.receive(NOW).unwrap()).unwrap(),
+            };
+        }
+        assert_eq!(history(&world.reopened()).len(), 40, "{kind}");
+    }
 }

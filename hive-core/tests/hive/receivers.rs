@@ -6,7 +6,7 @@ use std::{
     time::Duration,
 };
 
-use hive_core::{ErrorKind::*, Hive};
+use hive_core::{Draft, ErrorKind::*, Hive, MemberOptions};
 
 use crate::support::*;
 
@@ -67,6 +67,9 @@ fn the_mail_of_a_running_clients_lead_is_left_to_it() {
     let lead = world.team.as_lead().unwrap();
     refused(lead.receive(NOW), Conflict, "a running client leads the team");
     refused(lead.ask("bob", "There?", NOW), Conflict, "a running client leads the team");
+    refused(world.team.relay(), Conflict, "a running client leads the team");
+    world.edit(&path, |record| record["entrypoint"] = "sdk-cli".into());
+    world.team.relay().unwrap().close();
     std::fs::remove_file(world.path(&path)).unwrap();
     assert_eq!(lead.receive(NOW).unwrap().len(), 1);
 }
@@ -95,4 +98,51 @@ fn an_answer_goes_to_its_ask_alone_and_other_mail_to_receive() {
         }
         assert_eq!(asking.join().unwrap(), Vec::from_iter((0..20).map(|it| it.to_string())));
     });
+}
+
+#[test]
+fn closing_the_lead_through_any_handle_or_removing_a_member_frees_its_name() {
+    if role().is_some() {
+        let team = Hive::open(".").unwrap().team("crew").unwrap();
+        team.as_lead().unwrap().receive(NOW).unwrap();
+        let bob = team.join("bob").unwrap();
+        return report(bob.claim_next().unwrap().unwrap().id);
+    }
+    let world = World::new();
+    let (earlier, bob) = (world.team.as_lead().unwrap(), world.team.join("bob").unwrap());
+    earlier.receive(NOW).unwrap();
+    world.team.as_lead().unwrap().close().unwrap();
+    world.team.remove_member("bob").unwrap();
+    world.tasks.create("Build").unwrap();
+    assert_eq!(reports([this_test_as("second", world.root.path()).spawn().unwrap()]), ["1"]);
+
+    // The old handle is not the new member.
+    world.team.send("bob", "For the new one").unwrap();
+    refused(bob.receive(NOW), NotFound, "another member of that name");
+    refused(bob.send("team-lead", "Hello"), NotFound, "another member of that name");
+    assert_eq!(bob.leave().unwrap(), []);
+    assert_eq!(world.tasks.get("1").unwrap().owner.unwrap(), "bob");
+}
+
+#[test]
+fn a_second_join_in_one_process_is_the_same_member_and_a_terminal_teammate_is_not() {
+    let world = World::new();
+    let first = world.team.join("bob").unwrap();
+    thread::sleep(Duration::from_millis(2));
+    let _second = world.team.join("bob").unwrap();
+    world.team.send("bob", "Hello").unwrap();
+    assert_eq!(first.receive(NOW).unwrap().len(), 1);
+
+    world.team.add_member_with("ann", MemberOptions::new().is_active(false)).unwrap();
+    refused(world.team.join("ann"), AlreadyExists, "ann");
+}
+
+#[test]
+fn an_ask_that_is_repeated_under_its_id_finds_the_answer() {
+    let world = World::new();
+    let (lead, bob) = (world.team.as_lead().unwrap(), world.team.join("bob").unwrap());
+    let ask = |timeout| lead.ask("bob", Draft::new("Safe?").id("q"), timeout);
+    assert_eq!(ask(NOW).unwrap_err().kind(), Timeout);
+    bob.reply(&bob.receive(NOW).unwrap()[0], "Yes").unwrap();
+    assert_eq!((&*ask(PATIENCE).unwrap().text, world.texts("bob").len()), ("Yes", 1));
 }

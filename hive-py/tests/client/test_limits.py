@@ -97,6 +97,7 @@ def test_a_trusted_folder_keeps_its_settings(world: World, lead: Lead, how: str)
     bob, model = spawn(world, lead, "bob", cwd=folder, args=BASH, trust_folder=how == "option")
     assert "its-value" in model.call("Bash", command="printenv FROM_FOLDER")
     assert (folder / "hook-ran").exists()
+    assert "created" in model.call("Write", file_path=str(folder / "made"), content="x")
     assert not any("not trusted" in problem.reason for problem in bob.problems)
 
 

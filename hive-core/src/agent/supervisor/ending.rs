@@ -102,7 +102,10 @@ impl Supervisor {
         let is_resumable = matches!(reason, ExitReason::Stopped | ExitReason::Crashed)
             && record.settings.resume_on_mail
             && is_member;
-        self.agent.slot.update(|slot| (slot.record, slot.is_unsettled) = (record, true));
+        self.agent.slot.update(|slot| {
+            (slot.record, slot.is_unsettled) = (record, true);
+            slot.note_old_mail();
+        });
         // This thread tries again for as long as it takes, so a failure is only a problem.
         if let Err(error) = self.agent.settle(store.begin_for(FIRST_SETTLING)) {
             self.agent.report(&error);

@@ -222,6 +222,7 @@ impl Supervisor {
                 self.end_as(Ending::Budget("the budget that it started with is spent".into()));
                 None
             }
+            TurnEnding::Halted(_) if self.is_stopping() => None,
             TurnEnding::CutShort | TurnEnding::Halted(_) if turn.is_interrupted => {
                 Some(turn.failure.map_or(idle("interrupted"), |reason| self.failure_notice(reason)))
             }
@@ -229,7 +230,7 @@ impl Supervisor {
             TurnEnding::CutShort | TurnEnding::Failed => Some(self.failure_notice(words)),
             // It was in a stop hook.
             TurnEnding::Completed if has_responded && turn.is_interrupted && words.is_empty() => {
-                Some(idle("interrupted"))
+                (!self.is_stopping()).then(|| idle("interrupted"))
             }
             TurnEnding::Completed if turn.was_halted(words) => {
                 Some(self.halted_notice("a hook or a limit", words))

@@ -58,6 +58,10 @@ impl RetryNotice {
 
 pub(super) fn missing_parts(init: Raw<'_>) -> Vec<MissingPart> {
     let mut missing = Vec::from_iter(failed_servers(init.get("mcp_servers")));
+    for error in init.get("mcp_server_errors").into_iter().flat_map(|it| it.items()) {
+        let [name, status] = ["name", "type"].map(|key| text(error, key).unwrap_or_default());
+        missing.push(MissingPart::Server { name, status });
+    }
     for error in init.get("plugin_errors").into_iter().flat_map(|it| it.items()) {
         let [name, cause] = ["plugin", "message"].map(|key| text(error, key).unwrap_or_default());
         missing.push(MissingPart::Plugin { name, cause });

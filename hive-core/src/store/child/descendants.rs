@@ -38,7 +38,7 @@ pub(crate) fn end_marked(marker: &str) -> Result<()> {
     // It comes from a file, and must never be a variable that other processes have.
     let is_marker =
         marker.strip_prefix(MARKER_PREFIX).is_some_and(|it| uuid::Uuid::try_parse(it).is_ok());
-    if is_marker { Descendants::new(marker).end() } else { Ok(()) }
+    if is_marker { Descendants::new(marker).end(Force::Ask) } else { Ok(()) }
 }
 
 impl Descendants {
@@ -76,9 +76,9 @@ impl Descendants {
         Ok(())
     }
 
-    pub(super) fn end(mut self) -> Result<()> {
+    pub(super) fn end(mut self, first: Force) -> Result<()> {
         let mut left = self.find(None);
-        left.iter().flatten().for_each(|pid| signal(*pid, Force::Ask));
+        left.iter().flatten().for_each(|pid| signal(*pid, first));
         for (force, limit) in [(None, SHORT_GRACE), (Some(Force::Kill), GRACE)] {
             wait_until(limit, || {
                 let Some(pids) = left.as_ref().ok().filter(|it| !it.is_empty()) else {

@@ -42,6 +42,8 @@ pub(crate) struct ChildProcess {
     /// What has been written, and the process has yet to read.
     unread_input: Backlog,
     stderr: OutputTail,
+    /// Whether it and its descendants are asked to exit before they are killed.
+    has_grace: bool,
     /// `None` once they have been ended.
     descendants: Option<Descendants>,
     #[cfg(unix)]
@@ -79,6 +81,7 @@ impl ChildProcess {
             stdin: None,
             unread_input: Backlog::default(),
             stderr: OutputTail::default(),
+            has_grace: true,
             descendants: Some(Descendants::new(marker)),
             #[cfg(unix)]
             watchdog,
@@ -143,6 +146,11 @@ impl ChildProcess {
         (status.and_then(|it| it.code()).map(number), signal.map(number))
     }
 
+    /// For one that has done no work yet, and whose caller is out of time.
+    pub(crate) fn skip_grace(&mut self) {
+        self.has_grace = false;
+    }
+
     /// Asks it to exit, kills it if it does not, and then does the same to its descendants.
     ///
     /// It fails if some are still there, as one that runs as another user can be.
@@ -152,14 +160,15 @@ impl ChildProcess {
         let own = (!self.has_exited()).then(|| self.pid());
         let noted = descendants.find(own).map(drop);
         self.stdin = None;
+        let force = if self.has_grace { Force::Ask } else { Force::Kill };
         if let Some(pid) = own {
             // It is not reaped yet, so the id is still its own.
-            descendants::signal(pid, Force::Ask);
+            descendants::signal(pid, force);
             if !wait_until(GRACE, || self.has_exited()) && self.child.kill().is_ok() {
                 wait_until(GRACE, || self.has_exited());
             }
         }
-        let ended = noted.and(descendants.end());
+        let ended = noted.and(descendants.end(force));
         #[cfg(unix)]
         drop(self.watchdog.take());
         #[cfg(windows)]

@@ -1,6 +1,8 @@
 # Ends the processes that have the variable $1 or the stamp $2, and their descendants, once its input has closed.
 PATH=/usr/bin:/bin:$PATH
 marker=$1 stamp=$2
+# If this program is itself an agent's, a stop of that agent must leave time for the work below.
+trap '' TERM
 
 # `table` has a line for each process: its id, its parent's, and its start.
 if [ -d /proc/self ]; then

@@ -141,6 +141,10 @@ impl Participant {
         };
         let exchange =
             self.send_request(wait, to, question.into().extra(QUESTION, true), could_answer)?;
+        open.unanswered.retain(|id| *id != exchange.receipt.id);
+        if let TurnWatch::Notices(leads_mail) = &mut open.turns {
+            leads_mail.reach_back_to(&exchange.receipt);
+        }
         exchange.wait(wait, may_come, |op, exchange| open.look(op, exchange))
     }
 
@@ -162,12 +166,12 @@ impl MemberQuestion<'_> {
         // Both are read before the mail, so that an answer which came before either is not missed.
         let turn = self.ended_turn(op, &exchange.receipt)?;
         let reception = self.reception(op, &exchange.receipt, turn.is_some())?;
-        let turn = turn.filter(|_| self.accepts_final_text);
+        let ends_it = |final_text: &Result<Message>| self.accepts_final_text || final_text.is_err();
+        let turn = turn.filter(|turn| ends_it(&turn.final_text));
 
         let mut mail = exchange.candidates(op)?;
         for notice in mail.extract_if(.., |it| is_idle_notice(it)) {
-            let is_awaited = final_text_in_notice(&notice, &exchange.receipt).is_some();
-            if !(is_awaited && self.accepts_final_text) {
+            if !final_text_in_notice(&notice, &exchange.receipt).is_some_and(|it| ends_it(&it)) {
                 exchange.reservation.release(&notice)?;
             }
         }

@@ -1,10 +1,16 @@
 //! Sending a question or a request, and waiting for its answer.
 
-use std::{collections::HashSet, sync::Arc, time::Duration};
+use std::{
+    collections::{HashMap, HashSet},
+    sync::Arc,
+    time::Duration,
+};
+
+use jiff::Timestamp;
 
 use super::{participant::Participant, receiver::ReservedMail};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     mail::Inbox,
     model::{Draft, Key, Message, Receipt, TeamConfig},
     store::{Operation, timed_out},
@@ -25,15 +31,23 @@ pub(super) struct Exchange<'a> {
 /// The mail that comes to an inbox after some moment, even if it is acknowledged and archived at once.
 pub(super) struct LaterMail {
     inbox: Inbox,
-    earlier: HashSet<Key<String>>,
+    earlier: HashMap<Key<String>, Option<Timestamp>>,
     last_part: u64,
     archived: Vec<Message>,
 }
 
 impl LaterMail {
     pub(super) fn from_now(op: Operation<'_>, inbox: Inbox) -> Result<Self> {
-        let earlier = inbox.messages_in(op)?.iter().map(Message::owned_key).collect();
+        let earlier =
+            inbox.messages_in(op)?.iter().map(|it| (it.owned_key(), it.timestamp)).collect();
         Ok(Self { earlier, last_part: inbox.last_archive_part(op)?, inbox, archived: Vec::new() })
+    }
+
+    /// A request that is sent again under its id can have been answered already.
+    pub(super) fn reach_back_to(&mut self, request: &Receipt) {
+        if request.duplicate {
+            self.earlier.retain(|_, time| *time < Some(request.timestamp));
+        }
     }
 
     /// All of it so far, oldest first.
@@ -41,7 +55,7 @@ impl LaterMail {
         let present = self.inbox.messages_in(op)?;
         self.archived.extend(self.inbox.archived_after(op, &mut self.last_part)?);
         let mut seen = HashSet::new();
-        let mut is_new = |key: Key<String>| !self.earlier.contains(&key) && seen.insert(key);
+        let mut is_new = |key: Key<String>| !self.earlier.contains_key(&key) && seen.insert(key);
         let all = self.archived.iter().cloned().chain(present);
         Ok(all.filter(|message| is_new(message.owned_key())).collect())
     }
@@ -59,15 +73,21 @@ impl Participant {
     ) -> Result<Exchange<'_>> {
         let config = self.config(wait.one_look())?;
         self.check_no_client_receives(wait.one_look(), &config)?;
+        self.start_receiving(wait.one_look(), &config)?;
         let (receiver, sending) =
             (self.receiver(wait.one_look())?, wait.restarted(wait.remaining()));
         loop {
-            let mail = LaterMail::from_now(wait.one_look(), self.inbox())?;
-            let reservation = receiver.reserve(to, could_answer, mail.earlier.clone())?;
+            let mut mail = LaterMail::from_now(wait.one_look(), self.inbox())?;
+            let reservation =
+                receiver.reserve(to, could_answer, mail.earlier.keys().cloned().collect())?;
             let op = self.team.store.begin_for(SENDING.min(sending.remaining()));
             match self.send_in(op, to, request.clone()) {
                 Err(error) if error.is_busy() && sending.pause(Duration::from_millis(1))? => {}
-                sent => return Ok(Exchange { me: self, receipt: sent?, reservation, mail }),
+                Err(error) => return Err(error),
+                Ok(receipt) => {
+                    mail.reach_back_to(&receipt);
+                    return Ok(Exchange { me: self, receipt, reservation, mail });
+                }
             }
         }
     }
@@ -120,8 +140,15 @@ impl Exchange<'_> {
         };
         let mut answer =
             answer.and_then(|answer| answer.ok_or_else(no_answer)).map_err(Error::after_send)?;
-        // Should marking fail, the answer is still worth having. It says that it is unread.
-        answer.read = answer.read || self.take(&answer).is_ok();
+        if !answer.read {
+            match self.take(&answer) {
+                Err(error) if error.kind() == ErrorKind::Cancelled => {
+                    return Err(error.after_send());
+                }
+                // Should marking fail, the answer is still worth having. It says that it is unread.
+                taken => answer.read = taken.is_ok(),
+            }
+        }
         Ok(answer)
     }
 

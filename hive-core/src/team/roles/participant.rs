@@ -10,7 +10,7 @@ use jiff::Timestamp;
 
 use super::receiver::MailReceiver;
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     format::inbox::REPLY_TO,
     mail::Inbox,
     model::{AgentState, Draft, Listing, Message, Receipt, TeamConfig, control_type},
@@ -28,6 +28,8 @@ use crate::{
 pub struct Participant {
     pub(super) team: Team,
     name: String,
+    /// What tells a teammate from a later member of its name.
+    pub(super) joined_at: Option<Timestamp>,
     recent_sends: Arc<ForkSafeMutex<RecentSends>>,
     receiver: Arc<ForkSafeMutex<Option<Arc<MailReceiver>>>>,
 }
@@ -54,7 +56,7 @@ impl std::fmt::Debug for Participant {
 impl Participant {
     pub(super) fn new(team: &Team, name: &str) -> Self {
         let (recent_sends, receiver) = Default::default();
-        Self { team: team.clone(), name: name.to_owned(), recent_sends, receiver }
+        Self { team: team.clone(), name: name.to_owned(), joined_at: None, recent_sends, receiver }
     }
 
     /// The member's name.
@@ -99,7 +101,7 @@ impl Participant {
                 mail.entries.retain(|message| message.is_for_program_of(&self.name));
             }
             if mail.is_empty() {
-                self.check_membership(&config).map(|()| None).inspect_err(|_| self.stop_receiving())
+                self.check_membership(&config).map(|()| None)
             } else {
                 Ok(Some(()))
             }
@@ -180,11 +182,17 @@ impl Participant {
         op: Operation<'_>,
         config: &TeamConfig,
     ) -> Result<Listing<Message>> {
-        let is_first = self.receiver.lock()?.is_none();
-        if is_first {
-            self.check_no_client_receives(op, config)?;
+        let receiver = self.receiver(op)?;
+        let is_first = !receiver.is_held(op)?;
+        match config.member(&self.name) {
+            // What was sent before it left is still its own, unless another process has come for it.
+            None if is_first && self.team.files.has_receiver(op, &self.name)? => {
+                return Ok(Listing::default());
+            }
+            None => receiver.release(),
+            Some(_) => self.start_receiving(op, config)?,
         }
-        let mail = self.receiver(op)?.unreserved(|| self.inbox().unread_in(op))?;
+        let mail = receiver.unreserved(|| self.inbox().unread_in(op))?;
         // A client can resume the lead's session at any time.
         if !is_first && !mail.is_empty() {
             self.check_no_client_receives(op, config)?;
@@ -193,21 +201,27 @@ impl Participant {
     }
 
     /// Makes this process the receiver of the member's mail, unless it is already.
+    pub(super) fn start_receiving(&self, op: Operation<'_>, config: &TeamConfig) -> Result<()> {
+        self.check_membership(config)?;
+        let receiver = self.receiver(op)?;
+        if !receiver.is_held(op)? {
+            self.check_no_client_receives(op, config)?;
+            receiver.hold(op, &self.team.files, &self.name)?;
+        }
+        Ok(())
+    }
+
     pub(super) fn receiver(&self, op: Operation<'_>) -> Result<Arc<MailReceiver>> {
         if let Some(known) = self.receiver.lock()?.clone().filter(|it| it.origin.is_here()) {
             return Ok(known);
         }
-        let claimed = MailReceiver::claim(op, &self.team.files, &self.name)?;
-        *self.receiver.lock()? = Some(Arc::clone(&claimed));
-        Ok(claimed)
+        let shared = MailReceiver::of(op, &self.team.files, &self.name)?;
+        *self.receiver.lock()? = Some(Arc::clone(&shared));
+        Ok(shared)
     }
 
-    /// Frees the name for another process, unless another handle here receives too.
-    pub(super) fn stop_receiving(&self) {
-        // Only a forked child can fail to lock it, and the name is not that child's to free.
-        if let Ok(mut receiver) = self.receiver.lock() {
-            *receiver = None;
-        }
+    pub(super) fn stop_receiving(&self) -> Result<()> {
+        self.receiver(self.team.store.begin()).map(|receiver| receiver.release())
     }
 
     /// A client that leads its team takes the lead's mail, and knows nothing of Hive's lock.
@@ -245,10 +259,25 @@ impl Participant {
     }
 
     pub(super) fn check_membership(&self, config: &TeamConfig) -> Result<()> {
-        let found = self.team.files.find_member(config, &self.name);
-        found
-            .map(drop)
-            .map_err(|error| error.with_remedy("It has left or been dropped. Join again to go on"))
+        let remedy = "It has left or been dropped. Join again to go on";
+        self.team.files.find_member(config, &self.name).map_err(|it| it.with_remedy(remedy))?;
+        if self.is_replaced(config)? {
+            let reason = format!("{} is now another member of that name", self.name);
+            return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&self.team.files.config));
+        }
+        Ok(())
+    }
+
+    /// Whether this member has left, and its name is another's. A second `join` in this process changes
+    /// the time of joining too, but the name is then still held here.
+    pub(super) fn is_replaced(&self, config: &TeamConfig) -> Result<bool> {
+        let member = config.member(&self.name).filter(|_| self.joined_at.is_some());
+        let Some(member) = member.filter(|it| it.joined_at != self.joined_at) else {
+            return Ok(false);
+        };
+        let op = self.team.store.begin();
+        let receiver = self.receiver.lock()?.clone();
+        Ok(member.is_client() || !receiver.map_or(Ok(false), |it| it.is_held(op))?)
     }
 
     pub(super) fn inbox(&self) -> Inbox {

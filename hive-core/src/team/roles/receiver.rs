@@ -15,7 +15,7 @@ use crate::{
     store::{
         Operation,
         fork::{self, ForkSafeMutex, Origin},
-        real_path,
+        real_path, timed_out,
     },
     team_files::{ProcessLock, ReceiverEntry, TeamFiles},
 };
@@ -23,7 +23,7 @@ use crate::{
 /// A receiver that has just been killed keeps its lock until the system has cleared it away.
 const DYING_RECEIVER: Duration = Duration::from_millis(250);
 
-/// What this process holds. Nothing is dropped while it is locked, since that writes.
+/// What this process holds.
 static HELD: ForkSafeMutex<HeldNames> =
     ForkSafeMutex::new(HeldNames { roots: BTreeMap::new(), members: BTreeMap::new() });
 
@@ -34,12 +34,13 @@ struct HeldNames {
     members: BTreeMap<(PathBuf, Option<Timestamp>), Weak<MailReceiver>>,
 }
 
-/// The right to take one member's mail. All the handles of a process share it, and it ends with the
-/// last of them.
+/// This process as the receiver of one member's mail. All its handles share it, and the name is free
+/// once the last of them is dropped.
+#[derive(Default)]
 pub(super) struct MailReceiver {
     pub(super) origin: Origin,
     reservations: ForkSafeMutex<Vec<Weak<ReservedMail>>>,
-    _entry: ReceiverEntry,
+    entry: ForkSafeMutex<Option<ReceiverEntry>>,
 }
 
 /// Keeps from `receive` what may be the answer to an open request, so that it is not taken twice.
@@ -51,32 +52,51 @@ pub(super) struct ReservedMail {
 }
 
 impl MailReceiver {
-    /// `conflict` if another process has it.
-    pub(super) fn claim(op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<Arc<Self>> {
+    /// It holds nothing until it is told to.
+    pub(super) fn of(op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<Arc<Self>> {
         let (root, path) = (real_path::of_directory(op.root())?, files.receiver(member));
         let key = (root.join(path.strip_prefix(op.root()).unwrap_or(&path)), files.created_at());
+        with_held(|held| {
+            held.members.retain(|_, it| it.strong_count() > 0);
+            let known = held.members.get(&key).and_then(Weak::upgrade);
+            known.filter(|it| it.origin.is_here()).unwrap_or_else(|| {
+                let new = Arc::default();
+                held.members.insert(key, Arc::downgrade(&new));
+                new
+            })
+        })
+    }
+
+    /// Takes the name, unless it has it still. `conflict` if another process has it.
+    pub(super) fn hold(&self, op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<()> {
         // The caller's own timeout can be zero, and is for the mail.
         let op = op.store().begin_for(op.remaining().max(DYING_RECEIVER));
-        let (op, _one_at_a_time) = op.queue_for(&key.0)?;
-        let known = with_held(|held| held.members.get(&key).and_then(Weak::upgrade))?;
-        if let Some(known) = known.filter(|it| it.origin.is_here()) {
-            return Ok(known);
+        let mut entry = op.lock(&self.entry)?.ok_or_else(|| {
+            timed_out(format!("another thread is still taking the name {member}"))
+        })?;
+        if entry.as_ref().map_or(Ok(false), |it| it.is_in_place(op))? {
+            return Ok(());
         }
-        let process = process_lock(op, root)?;
-        let dying = op.store().begin_for(DYING_RECEIVER);
-        let claimed = dying.wait_for(|_| files.enter_receiver(op, member, &process))?;
-        let _entry = claimed.ok_or_else(|| {
+        let (process, dying) = (process_lock(op)?, op.store().begin_for(DYING_RECEIVER));
+        *entry = dying.wait_for(|_| files.enter_receiver(op, member, &process))?;
+        entry.as_ref().map(drop).ok_or_else(|| {
             let reason = format!("another process receives the mail of {member}");
             Error::conflict(reason, "End that process, or use another name")
                 .at(&files.inbox(member))
-        })?;
-        let (origin, reservations) = Default::default();
-        let new = Arc::new(Self { origin, reservations, _entry });
-        with_held(|held| {
-            held.members.retain(|_, it| it.strong_count() > 0);
-            held.members.insert(key, Arc::downgrade(&new))
-        })?;
-        Ok(new)
+        })
+    }
+
+    /// False once the member has been removed, even if the name is in the roster again.
+    pub(super) fn is_held(&self, op: Operation<'_>) -> Result<bool> {
+        self.entry.lock()?.as_ref().map_or(Ok(false), |it| it.is_in_place(op))
+    }
+
+    /// Frees the name for another process, until a handle here receives again.
+    pub(super) fn release(&self) {
+        // Only a forked child can fail to lock it, and the name is not that child's to free.
+        if let Ok(mut entry) = self.entry.lock() {
+            *entry = None;
+        }
     }
 
     /// Reserves that sender's new messages, for as long as the result is kept.
@@ -126,7 +146,8 @@ impl ReservedMail {
 }
 
 /// Two threads can each take one at once, which costs only a file.
-fn process_lock(op: Operation<'_>, root: PathBuf) -> Result<Arc<ProcessLock>> {
+fn process_lock(op: Operation<'_>) -> Result<Arc<ProcessLock>> {
+    let root = real_path::of_directory(op.root())?;
     let known = with_held(|held| held.roots.get(&root).and_then(Weak::upgrade))?;
     if let Some(known) = known.filter(|it| it.origin.is_here()) {
         return Ok(known);

@@ -6,11 +6,13 @@ use super::receiver::MailReceiver;
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
+        inbox::InboxIndex,
         stream::input::{Author, turn_line, user_line},
         transcript::frame,
     },
-    mail::Inbox,
+    mail::{Inbox, flag_duplicates},
     model::{Batch, Draft, Message},
+    registry,
     store::{
         WriterLock,
         fork::{ForkSafeMutex, Origin},
@@ -54,7 +56,8 @@ impl Team {
     ///
     /// # Errors
     ///
-    /// `conflict` if the team has a relay already, or another process receives the lead's mail.
+    /// `conflict` if the team has a relay already, or another process or a client in a terminal
+    /// takes the lead's mail.
     pub fn relay(&self) -> Result<Relay> {
         let lead = self.lead_or_error()?.name;
         let path = self.files.relay_lock();
@@ -68,7 +71,14 @@ impl Team {
                     _ => error,
                 }
             })?;
-        let receiver = MailReceiver::claim(self.store.begin(), &self.files, &lead)?;
+        let op = self.store.begin();
+        if registry::is_lead_in_terminal(op, &self.files.live_config(op)?.unwrap_or_default())? {
+            let reason = "a running client leads the team in a terminal, and takes its mail";
+            let remedy = "Send to it, or follow the team's `timeline`";
+            return Err(Error::conflict(reason, remedy).at(&self.files.inbox(&lead)));
+        }
+        let receiver = MailReceiver::of(op, &self.files, &lead)?;
+        receiver.hold(op, &self.files, &lead)?;
         let locks = Arc::new(ForkSafeMutex::new(Some((writer_lock, receiver))));
         Ok(Relay { team: self.clone(), lead, locks, origin: Origin::here() })
     }
@@ -88,6 +98,11 @@ impl Relay {
         self.team.store.begin_for(timeout).wait_for(|op| {
             self.team.files.load(op)?;
             let unread = self.inbox()?.unread_in(op)?.into_iter().take(frame::MOST_IN_A_TURN);
+            // A lead of this process that is closed frees the name.
+            let receiver = self.locks.lock()?.as_ref().map(|locks| Arc::clone(&locks.1));
+            if let Some(receiver) = receiver.filter(|_| unread.len() > 0) {
+                receiver.hold(op, &self.team.files, &self.lead)?;
+            }
             let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
             let line = (!messages.is_empty())
                 .then(|| turn_line(&frame::render_all(&messages), Author::Program, None));
@@ -127,7 +142,14 @@ impl Relay {
     /// lead. They pass through no inbox, and are as if typed: `@path` attaches that file.
     pub fn say(&self, message: impl Into<Draft>) -> Result<String> {
         let op = self.team.store.begin();
-        let (row, receipt) = self.inbox()?.encode(op, None, &message.into())?;
+        let draft = message.into();
+        let (row, mut receipt) = self.inbox()?.encode(op, None, &draft)?;
+        let kept = op.load::<InboxIndex>(&self.team.files.sent_messages())?;
+        flag_duplicates(
+            &kept.rows().with_stored_ids(|id| id == receipt.id),
+            &[draft],
+            [&mut receipt],
+        )?;
         self.team.keep_sent(op, &self.lead, &[&row])?;
         Ok(user_line(&receipt.text))
     }

@@ -125,8 +125,7 @@ impl Lead {
     /// still be used.
     pub fn close(&self) -> Result<()> {
         let op = self.team.store.begin();
-        self.stop_receiving();
-        self.agents(op)?.close(op)
+        self.agents(op)?.close(op).and(self.stop_receiving())
     }
 
     /// Stops that member, if it is an agent that this program runs.

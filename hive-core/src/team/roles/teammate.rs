@@ -91,14 +91,14 @@ impl Team {
             Ok(self.files.load(op)?.config().is_some_and(|it| it.member(name).is_some()))
         };
         match self.files.load(op)?.config().filter(|it| it.member(name).is_some()) {
-            Some(config) => self.check_is_no_client(config, name)?,
+            Some(config) => self.check_is_no_client(config, name, &options)?,
             None => match self.check_new_member(op, name, &options) {
                 Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => {}
                 checked => checked?,
             },
         }
-        let me = Participant::new(self, name);
-        me.receiver(op)?;
+        let mut me = Participant::new(self, name);
+        me.receiver(op)?.hold(op, &self.files, name)?;
         let is_new = !is_in()?
             && match self.add_member_in(op, name, &options) {
                 // Another thread has just joined under this name.
@@ -108,13 +108,20 @@ impl Team {
         if !is_new {
             self.rejoin(op, name, &options)?;
         }
+        me.joined_at = me.config(op)?.member(name).and_then(|member| member.joined_at);
         Ok(Teammate { me })
     }
 
-    fn check_is_no_client(&self, config: &TeamConfig, name: &str) -> Result<()> {
+    fn check_is_no_client(
+        &self,
+        config: &TeamConfig,
+        name: &str,
+        options: &MemberOptions,
+    ) -> Result<()> {
         let member = self.files.find_member(config, name)?;
-        let is_client = member.backend_type.is_some() || member.agent_record_id().is_some();
-        if is_client || config.lead() == Some(&member) {
+        // A client in a terminal sets that key with its first turn.
+        let has_had_turns = member.is_active.is_some() && options.is_active.is_none();
+        if member.is_client() || has_had_turns || config.lead() == Some(&member) {
             return Err(names::collision("member", name, name)
                 .with_remedy("It is an agent of the client's. Join under another name")
                 .at(&self.files.config));
@@ -127,7 +134,7 @@ impl Team {
         // A new time of joining is what revives a member that had shut down.
         let options = options.clone().extra("joinedAt", clock::now().as_millisecond());
         let rejoined = |file: &ConfigFile| {
-            self.check_is_no_client(&file.config, name)
+            self.check_is_no_client(&file.config, name, &options)
                 .map(|()| file.with_member_updated(name, &options))
         };
         self.files.edit_config(op, rejoined).map(drop)
@@ -160,12 +167,10 @@ impl Teammate {
         let paths = [&self.team.files.config, inbox.path(), tasks.path()];
         self.team.store.begin_for(timeout).wait_on(&paths, |op| {
             let Some(config) = Error::unless_not_found(self.config(op))? else {
-                self.stop_receiving();
-                return Ok(Some(Wake::TeamEnded));
+                return self.stop_receiving().map(|()| Some(Wake::TeamEnded));
             };
             if self.check_membership(&config).is_err() {
-                self.stop_receiving();
-                return Ok(Some(Wake::Removed));
+                return self.stop_receiving().map(|()| Some(Wake::Removed));
             }
             let mail = self.unread(op, &config)?;
             if !mail.is_empty() {
@@ -271,8 +276,12 @@ impl Teammate {
     /// Leaves the roster and frees its unfinished tasks, which it gives. Leaving twice, or after
     /// the team's end, is no error.
     pub fn leave(&self) -> Result<Vec<Task>> {
+        let config = Error::unless_not_found(self.config(self.team.store.begin()))?;
+        if config.map_or(Ok(false), |config| self.is_replaced(&config))? {
+            return Ok(Vec::new());
+        }
         let removed = Error::unless_not_found(self.team.remove_member(self.name()))?;
-        self.stop_receiving();
+        self.stop_receiving()?;
         match removed {
             Some(freed) => Ok(freed),
             // A client's lead that drops a member may leave its tasks with it.

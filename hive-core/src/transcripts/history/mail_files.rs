@@ -105,7 +105,7 @@ impl MailFile {
         let Some(recipient) = self.recipient.clone() else { return Ok(()) };
         for number in team.archive_parts(op, &recipient, self.archive.last_part)? {
             let path = team.archive_part(&recipient, number);
-            match op.load::<InboxIndex>(&path) {
+            match team.load_archive_part(op, &recipient, number) {
                 Ok(part) => {
                     let (messages, problems) = part.rows().list(&path, true).into_parts();
                     self.archive.problems.extend(problems);

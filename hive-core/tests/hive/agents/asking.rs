@@ -53,11 +53,13 @@ fn two_members_that_ask_at_once_get_an_answer_each() {
 }
 
 #[test]
-fn final_text_can_be_turned_down() {
+fn final_text_can_be_turned_down_but_a_failure_still_ends_the_ask() {
     let crew = Crew::new();
     crew.lead.spawn("bob", crew.options()).unwrap();
     let options = AskOptions::new().accept_final_text(false);
     let error = crew.lead.ask_with("bob", "Hi", Duration::from_millis(500), options).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Timeout);
     assert_eq!(crew.next_idle().result.unwrap(), "Done");
+    let failure = crew.lead.ask_with("bob", "FAIL", PATIENCE, options).unwrap_err();
+    assert!(failure.reason().contains("Too many turns"), "{failure}");
 }

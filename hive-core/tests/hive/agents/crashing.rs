@@ -67,3 +67,20 @@ fn an_agent_that_died_with_its_program_is_announced_once_to_the_next_run() {
     assert_eq!(crew.next_exit(), "bob ended with the program that ran it.");
     assert_eq!(crew.world.reopened().as_lead().unwrap().receive(NOW).unwrap().len(), 0);
 }
+
+#[test]
+fn a_resume_by_mail_that_fails_ends_the_waits_and_says_why() {
+    let crew = Crew::new();
+    let options = crew.options().env([("STUB_START", "[ ! -e broken ] || exit 7")]);
+    let bob = crew.lead.spawn("bob", options.resume_on_mail(true)).unwrap();
+    crew.world.tasks.create(NewTask::new("Build").owner("bob")).unwrap();
+    crew.world.put("broken", "");
+    bob.say("CRASH").unwrap();
+    crew.next_exit();
+
+    let error = crew.lead.ask("bob", "There?", PATIENCE).unwrap_err();
+    assert!(error.kind() == Conflict && error.reason().contains("was not resumed"), "{error}");
+    refused(crew.lead.wait_until_done(NOW), Conflict, "code 7");
+    crew.lead.wait_until_idle(NOW).unwrap();
+    assert!(reasons(&bob)[0].contains("code 7"));
+}

@@ -82,9 +82,11 @@ fn what_it_has_started_without_is_a_problem_once() {
         .into();
     let init = json!({
         "type": "system", "subtype": "init", "tools": ["Bash"], "mcp_servers": servers,
+        "mcp_server_errors": [{"name": "typo", "type": "invalid_config"}],
         "plugin_errors": [{"plugin": "lint", "message": "No manifest"}],
     });
     let crew = Crew::new();
+    crew.world.put("settings.json", r#"{"env": {"CLAUDE_CODE_SKIP_PROMPT_HISTORY": "1"}}"#);
     let turn = format!("{}; respond; end_turn success Done", echo(&init));
     let options = crew.scripted(&turn).env([("CLAUDE_CODE_SIMPLE", "1")]).args(["--safe-mode"]);
     let bob = crew.lead.spawn("bob", options).unwrap();
@@ -93,7 +95,16 @@ fn what_it_has_started_without_is_a_problem_once() {
     }
     let (reasons, causes) = (
         reasons(&bob),
-        ["CLAUDE_CODE_SIMPLE", "--safe-mode", "\"db\"", "\"mail\"", "No manifest", "SendMessage"],
+        [
+            "CLAUDE_CODE_SIMPLE",
+            "--safe-mode",
+            "PROMPT_HISTORY",
+            "\"db\"",
+            "\"mail\"",
+            "\"typo\"",
+            "No manifest",
+            "SendMessage",
+        ],
     );
     assert_eq!(reasons.len(), causes.len(), "{reasons:?}");
     assert!(reasons.iter().zip(causes).all(|(it, cause)| it.contains(cause)), "{reasons:?}");

@@ -29,6 +29,12 @@ fn a_limit_that_would_not_hold_is_refused_before_any_turn() {
     let cases = [
         (options().agent_type("reviwer"), NotFound, "\"reviwer\" (it has: reviewer)"),
         (options().args(["--agent=reviwer"]), NotFound, "reviwer"),
+        (options().agent_type("team-lead"), NotFound, "team-lead"),
+        (
+            options().permission_mode("plan").args(["--dangerously-skip-permissions"]),
+            InvalidInput,
+            "would undo",
+        ),
         (old().agent_type("reviewer"), Unsupported, "would ignore the `tools`"),
         (old().args(["--agent", "reviewer"]), Unsupported, "would ignore the `tools`"),
     ];

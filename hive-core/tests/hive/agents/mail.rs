@@ -206,3 +206,16 @@ fn requests_past_the_limit_are_refused_and_a_client_that_reads_nothing_pushes_ba
     let refusal = (0..100).find_map(|_| ann.say(&"x".repeat(900_000)).err()).unwrap();
     assert_eq!(refusal.kind(), ErrorKind::Conflict, "{refusal}");
 }
+
+#[test]
+fn a_notice_that_waits_does_not_keep_its_name_from_a_new_agent() {
+    let crew = Crew::new();
+    crew.world.put(LEAD, "[oops");
+    let first = crew.spawn("Go");
+    until(|| !first.problems().is_empty());
+    first.stop().unwrap();
+    crew.world.team.remove_member("bob").unwrap();
+    crew.lead.spawn("bob", crew.options()).unwrap();
+    crew.world.put(LEAD, "[]");
+    assert_eq!(crew.next_idle().result.unwrap(), "Done");
+}

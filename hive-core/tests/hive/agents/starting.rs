@@ -42,6 +42,9 @@ fn a_client_that_cannot_start_gives_its_words_and_changes_nothing() {
     let error =
         hasty.spawn("ann", starting(r#"echo "child $$" >>$log; exec sleep 600"#)).unwrap_err();
     assert_eq!(error.kind(), ErrorKind::Timeout);
+    let lingering = starting(r#"trap 'echo "asked" >>$log' TERM; while :; do sleep 0.05; done"#);
+    assert_eq!(hasty.spawn("ann", lingering).unwrap_err().kind(), ErrorKind::Timeout);
+    assert!(crew.logged("asked").is_empty(), "no grace is added to the timeout");
     assert!(!crew.logged("child").iter().any(is_running));
 
     assert_eq!(crew.world.names(), ["team-lead"]);
@@ -221,7 +224,11 @@ fn of_spawns_of_one_name_at_once_one_succeeds() {
 fn claude_is_found_where_its_installers_put_it() {
     let crew = Crew::new();
     let (home, planted) = (crew.world.path("home"), crew.world.path("claude"));
-    let env = [("HOME", home.to_str().unwrap()), ("PATH", ".")];
+    let env = [
+        ("HOME", home.to_str().unwrap()),
+        ("PATH", &format!(".:{}", crew.world.path("docs").display())),
+    ];
+    crew.world.put("docs/claude", "No program");
     // The agent's own folder is on that `PATH`, and must not be searched.
     fs::write(&planted, "#!/bin/sh\nexit 9").unwrap();
     fs::set_permissions(&planted, std::os::unix::fs::PermissionsExt::from_mode(0o755)).unwrap();

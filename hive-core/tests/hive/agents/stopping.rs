@@ -111,3 +111,22 @@ fn stop_ends_a_daemon_that_nothing_in_its_environment_or_ancestry_gives_away() {
     bob.stop().unwrap();
     assert!(!is_running(daemon));
 }
+
+#[test]
+fn stop_ends_the_daemon_of_an_agent_that_the_agents_own_program_runs() {
+    if role().is_some() {
+        let lead = Hive::open(".").unwrap().create_team("inner").unwrap().as_lead().unwrap();
+        let turn = r#"(setsid env -i /bin/sleep 600 & echo "child $!" >>"$log"); respond"#;
+        let options = SpawnOptions::new().program(STUB).cwd(".").env([("STUB_TURN", turn)]);
+        lead.spawn("ann", options.prompt("SCRIPT")).unwrap();
+        return thread::sleep(PATIENCE);
+    }
+    let (crew, exe, test) = (Crew::new(), std::env::current_exe().unwrap(), thread::current());
+    let turn = format!("HIVE_TEST_ROLE=inner {exe:?} --exact {} >&2 &", test.name().unwrap());
+    let bob = crew.lead.spawn("bob", crew.scripted(&turn).prompt("SCRIPT")).unwrap();
+    until(|| crew.logged("child").len() == 1);
+    let daemon = crew.logged("child").remove(0);
+    until(|| fs::read(format!("/proc/{daemon}/environ")).unwrap().is_empty());
+    bob.stop().unwrap();
+    until(|| !is_running(&daemon));
+}

@@ -96,6 +96,11 @@ fn the_sender_of_a_line_over_the_limit_learns_that_it_was_dropped() {
     let receipt = scene.me.send(small.address(), &"x".repeat(2000)).unwrap();
     fails(scene.me.wait_until_seen(&receipt, LONG), Conflict, "dropped");
     assert_eq!(scene.me.drop_reason(&receipt), Ok(Some(DropReason::TooLarge)));
+
+    // The news of many messages fits that limit too.
+    let sent = Vec::from_iter((0..100).map(|_| small.send(scene.me.address(), "Hi").unwrap()));
+    assert_eq!(scene.me.receive(NOW).unwrap().len(), 100);
+    assert!(sent.iter().all(|it| small.message_state(it) == Ok(Seen)));
 }
 
 #[test]
