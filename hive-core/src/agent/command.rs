@@ -68,10 +68,11 @@ const USER_SETTINGS: &str = "settings.json";
 const SOURCES_FLAG: &str = "--setting-sources";
 
 /// The variables and flags that start a reduced client, and what that goes without.
-const REDUCTIONS: [(Option<&str>, Option<&str>, &str); 4] = [
+const REDUCTIONS: [(Option<&str>, Option<&str>, &str); 5] = [
     (Some("CLAUDE_CODE_SIMPLE"), Some("--bare"), "most tools, hooks and CLAUDE.md"),
     (Some("CLAUDE_CODE_SAFE_MODE"), Some("--safe-mode"), "hooks, MCP servers and CLAUDE.md"),
     (Some("CLAUDE_CODE_SKIP_PROMPT_HISTORY"), None, "a transcript, so it cannot be resumed"),
+    (Some("CLAUDE_CODE_DISABLE_CLAUDE_MDS"), None, "CLAUDE.md"),
     (None, Some("--restricted"), "some tools, hooks and CLAUDE.md"),
 ];
 
@@ -172,14 +173,13 @@ impl Agent {
         };
         invocation.note_reductions(op, &settings.args);
         let folder = real_path::of_directory(&invocation.cwd)?;
-        match (invocation.is_folder_trusted(op, &folder)?, settings.trust_folder) {
-            (true, _) => {}
-            (false, true) if has_flag(&settings.args, SOURCES_FLAG) => {}
-            (false, true) => {
-                let rules = trust::allow_rules(op, &folder)?.into_iter();
-                invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
+        if !settings.trust_folder {
+            if !invocation.is_folder_trusted(op, &folder)? {
+                self.leave_out_folder(op, &mut invocation, settings, &folder)?;
             }
-            (false, false) => self.leave_out_folder(op, &mut invocation, settings, &folder)?,
+        } else if !has_flag(&settings.args, SOURCES_FLAG) {
+            let rules = trust::allow_rules(op, &folder)?.into_iter();
+            invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
         }
         invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
         Ok(invocation)

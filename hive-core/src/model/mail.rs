@@ -110,8 +110,8 @@ builder! {
         summary: Option<String>,
         /// A colour other than the one that the roster gives the sender.
         color: Option<String>,
-        /// An id of the caller's. While the first message is still in the inbox, sending it again does
-        /// nothing, and another message under that id is `conflict`.
+        /// An id of the caller's. Until a client or `prune` removes the first message, sending it again
+        /// does nothing, and another message under that id is `conflict`.
         id: Option<String>,
         /// Keys of the caller's for the row.
         extra: Object,

@@ -162,8 +162,8 @@ export interface MessageOptions {
   /** A colour other than the one that the roster gives the sender. */
   color?: string;
   /**
-   * An id of the caller's. While the first message is still in the inbox, sending it again does
-   * nothing, and another message under that id is `conflict`.
+   * An id of the caller's. Until a client or `prune` removes the first message, sending it
+   * again does nothing, and another message under that id is `conflict`.
    */
   id?: string;
   /** Keys of the caller's for the row. */
@@ -378,8 +378,8 @@ export interface Draft {
   /** A colour other than the one that the roster gives the sender. */
   color?: string;
   /**
-   * An id of the caller's. While the first message is still in the inbox, sending it again does
-   * nothing, and another message under that id is `conflict`.
+   * An id of the caller's. Until a client or `prune` removes the first message, sending it
+   * again does nothing, and another message under that id is `conflict`.
    */
   id?: string;
   /** Keys of the caller's for the row. */

@@ -608,8 +608,8 @@ class Team(Recorded):
                 The default is `user`.
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
@@ -675,8 +675,8 @@ class Team(Recorded):
                 The default is `user`.
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
         """
@@ -1240,8 +1240,8 @@ class Participant(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
             allow_unknown: Whether to deliver even to a name that is not in the roster.
@@ -1276,8 +1276,8 @@ class Participant(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
         """
@@ -1315,8 +1315,8 @@ class Participant(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
             accept_final_text: Whether the final text of the turn that took the question
@@ -1749,8 +1749,8 @@ class Relay(Handle):
         Args:
             summary: A few words for the client to show as a preview.
             color: A colour other than the one that the roster gives the sender.
-            id: An id of the caller's. While the first message is still in the inbox,
-                sending it again does nothing, and another message under that id is
+            id: An id of the caller's. Until a client or `prune` removes the first
+                message, sending it again does nothing, and another message under that id is
                 `conflict`.
             extra: Keys of the caller's for the row.
         """

@@ -1904,8 +1904,8 @@ class Draft(Record):
     color: str | None = None
     """A colour other than the one that the roster gives the sender."""
     id: str | None = None
-    """An id of the caller's. While the first message is still in the inbox, sending it again
-    does nothing, and another message under that id is `conflict`.
+    """An id of the caller's. Until a client or `prune` removes the first message, sending it
+    again does nothing, and another message under that id is `conflict`.
     """
     extra: dict[str, Any] = {}
     """Keys of the caller's for the row."""
