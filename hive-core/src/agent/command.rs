@@ -14,7 +14,7 @@ use super::{
     environment::{Environment, is_yes},
     instructions::INSTRUCTIONS_VARIABLE,
     limits::ToolLimits,
-    trust,
+    trust::{self, Trust},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -113,14 +113,14 @@ impl Invocation {
         }
     }
 
-    fn is_folder_trusted(&mut self, op: Operation<'_>, folder: &Path) -> Result<bool> {
-        let Some(client_state) = self.env.client_state() else { return Ok(false) };
-        match trust::is_trusted(op, &client_state, folder) {
+    fn users_trust(&mut self, op: Operation<'_>, folder: &Path) -> Result<Trust> {
+        let Some(client_state) = self.env.client_state() else { return Ok(Trust::Missing) };
+        match trust::of(op, &client_state, folder) {
             Err(error) if error.is_about_one_file() => {
                 let reason = format!("the folder counts as not trusted, since {}", error.reason());
                 let problem = Error::new(error.kind(), reason, error.remedy().to_owned());
                 self.problems.push(problem.at(error.path().unwrap_or(&client_state)));
-                Ok(false)
+                Ok(Trust::Missing)
             }
             other => other,
         }
@@ -173,13 +173,17 @@ impl Agent {
         };
         invocation.note_reductions(op, &settings.args);
         let folder = real_path::of_directory(&invocation.cwd)?;
-        if !settings.trust_folder {
-            if !invocation.is_folder_trusted(op, &folder)? {
-                self.leave_out_folder(op, &mut invocation, settings, &folder)?;
+        let trust = match settings.trust_folder {
+            true => Trust::Given,
+            false => invocation.users_trust(op, &folder)?,
+        };
+        match trust {
+            Trust::Given if !has_flag(&settings.args, SOURCES_FLAG) => {
+                let rules = trust::allow_rules(op, &folder)?.into_iter();
+                invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
             }
-        } else if !has_flag(&settings.args, SOURCES_FLAG) {
-            let rules = trust::allow_rules(op, &folder)?.into_iter();
-            invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
+            Trust::Own | Trust::Given => {}
+            Trust::Missing => self.leave_out_folder(op, &mut invocation, settings, &folder)?,
         }
         invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
         Ok(invocation)

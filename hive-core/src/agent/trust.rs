@@ -24,11 +24,19 @@ const DEFINITIONS: [&str; 4] = ["agents", "commands", "rules", "skills"];
 
 const REMEDY: &str = "Trust the folder in Claude Code, or give `trust_folder`";
 
-/// Whether the client's state in that file trusts the folder, which is a real path.
+pub(super) enum Trust {
+    /// The user has trusted this very folder.
+    Own,
+    /// It comes from another folder, or from the program.
+    Given,
+    Missing,
+}
+
+/// How far the client's state in that file trusts the folder, which is a real path.
 ///
 /// As in the client, trust reaches down to subfolders, but not into another repository: a fresh clone
 /// under a trusted folder is not trusted. A worktree counts as its main checkout.
-pub(super) fn is_trusted(op: Operation<'_>, client_state: &Path, folder: &Path) -> Result<bool> {
+pub(super) fn of(op: Operation<'_>, client_state: &Path, folder: &Path) -> Result<Trust> {
     let state = op.load::<TrustedFolders>(&real_path::of_directory(client_state)?)?;
     let trusted = state.content.as_ref().map_or(&[][..], |folders| &folders.0);
     let is_listed = |real: &Path| {
@@ -37,11 +45,12 @@ pub(super) fn is_trusted(op: Operation<'_>, client_state: &Path, folder: &Path) 
         alike.any(|it| real_path::of_directory(it).is_ok_and(|it| it == real))
     };
     let project = project_folders(op, folder)?;
-    if project.iter().any(|it| is_listed(it)) {
-        return Ok(true);
+    if let Some(distance) = project.iter().position(|it| is_listed(it)) {
+        return Ok(if distance == 0 { Trust::Own } else { Trust::Given });
     }
     let top = project.last().copied().unwrap_or(folder);
-    Ok(main_checkout(op, top)?.is_some_and(|main| is_listed(&main)))
+    let main = main_checkout(op, top)?.filter(|main| is_listed(main));
+    Ok(main.map_or(Trust::Missing, |_| Trust::Given))
 }
 
 /// One error for each file or folder of its own that an agent in that untrusted folder goes without.
@@ -86,7 +95,7 @@ pub(super) fn left_out(
 }
 
 /// The tools that a folder's settings allow. Recent clients load its other settings unasked, but these
-/// only if their user has trusted it.
+/// only if their user has trusted that very folder.
 pub(super) fn allow_rules(op: Operation<'_>, folder: &Path) -> Result<Vec<String>> {
     let mut rules = Vec::new();
     for path in SETTINGS.map(|file| folder.join(file)) {
