@@ -21,8 +21,9 @@ use crate::{
 /// A message's place in [`Messages`]. It is also its `label` in the table.
 pub(super) type Label = usize;
 
-/// Where a message goes among those between the same two names: a time, then a count.
-type Rank = (Timestamp, usize);
+/// Where a message goes among those between the same two names: a time, then a count. One that only
+/// its frame tells of has those of the one shown before it, and then a count of its own.
+type Rank = (Timestamp, usize, usize);
 
 #[derive(Default)]
 pub(super) struct Messages {
@@ -53,8 +54,8 @@ struct TrackedMessage {
 #[derive(Default)]
 struct Pair {
     untold: BTreeMap<Rank, Label>,
-    /// The time in the rank of the last one that was shown.
-    last_shown: Option<Timestamp>,
+    /// The rank of the last one that was shown.
+    last_shown: Option<Rank>,
 }
 
 /// A trace of a send.
@@ -166,7 +167,7 @@ impl Messages {
         };
         let TrackedMessage { pair, rank, .. } = &self.all[label];
         let last_shown = &mut self.pairs.entry(pair.clone()).or_default().last_shown;
-        *last_shown = Some(rank.0).max(*last_shown);
+        *last_shown = Some(*rank).max(*last_shown);
         Some(label)
     }
 
@@ -289,7 +290,11 @@ impl Messages {
         });
         let label = self.insert(frame);
         let last_shown = self.pairs.get(&self.all[label].pair).and_then(|pair| pair.last_shown);
-        self.rank(label, sent.max(last_shown).unwrap_or(Timestamp::MIN));
+        match last_shown.filter(|last| Some(last.0) >= sent) {
+            // A row that is still to be shown can have the same time as that one.
+            Some((time, count, _)) => self.place(label, |own| (time, count, own)),
+            None => self.rank(label, sent.unwrap_or(Timestamp::MIN)),
+        }
         label
     }
 
@@ -313,18 +318,23 @@ impl Messages {
                 _ => {}
             }
         });
-        let (rank, extra, untied) = ((Timestamp::MIN, 0), Object::new(), Vec::new());
+        let (rank, extra, untied) = ((Timestamp::MIN, 0, 0), Object::new(), Vec::new());
         self.all.push(TrackedMessage { number, pair, rank, extra, answers, told: None, untied });
         label
     }
 
     fn rank(&mut self, label: Label, time: Timestamp) {
+        self.place(label, |count| (time, count, 0));
+    }
+
+    /// `rank` is given a count that is higher than any before.
+    fn place(&mut self, label: Label, rank: impl FnOnce(usize) -> Rank) {
         let tracked = &mut self.all[label];
         if tracked.told.is_none() {
             let untold = &mut self.pairs.entry(tracked.pair.clone()).or_default().untold;
             untold.remove(&tracked.rank);
             self.ranks_given += 1;
-            tracked.rank = (time, self.ranks_given);
+            tracked.rank = rank(self.ranks_given);
             untold.insert(tracked.rank, label);
         }
     }

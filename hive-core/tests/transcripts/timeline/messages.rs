@@ -144,6 +144,26 @@ fn mail_that_a_busy_client_took_unseen_is_told_before_later_mail() {
 }
 
 #[test]
+fn mail_that_was_taken_unseen_keeps_its_place_among_rows_of_one_millisecond() {
+    let world = World::new();
+    world.bob_runs();
+    world.bob_writes(&[ago(9, turn("Work")), ago(9, call("t1", "Bash", json!({})))]);
+    drop(world.follow());
+    let now = Timestamp::now();
+    let row = |text| json!({"from": "ci", "text": text, "timestamp": now});
+    world.set_inbox("bob", &[row("Same"), row("Last")]);
+    let timeline = world.resume(0);
+    let mut entries = news(&timeline);
+    world.drain("bob");
+    entries.extend(news(&timeline));
+    let texts = ["Same", "Taken unseen", "Same", "Last"];
+    world.bob_writes(&[result("t1", json!({})), says("Done")]);
+    world.bob_writes(&texts.map(|text| mail("ci", text)));
+    entries.extend(news(&timeline));
+    assert_eq!(messages(&entries), texts.map(|text| format!("ci message to bob: {text}")));
+}
+
+#[test]
 fn its_own_handles_send_keeps_its_id_though_the_row_was_never_read() {
     let world = World::new();
     let timeline = world.team.timeline().unwrap();
