@@ -68,3 +68,18 @@ pub(crate) fn is_future(time: Timestamp, now: Timestamp) -> bool {
     // The client itself dates a new lock up to a second ahead.
     time.duration_since(now) > SignedDuration::from_secs(2)
 }
+
+/// That much later, or the end of time.
+pub(crate) fn after(time: Timestamp, length: Duration) -> Timestamp {
+    time.checked_add(length).unwrap_or(Timestamp::MAX)
+}
+
+/// For the tables that keep a time for each row, and so keep it small.
+pub(crate) fn from_millisecond(millis: i64) -> Timestamp {
+    Timestamp::from_millisecond(millis).unwrap_or_default()
+}
+
+/// The same either way round, for a wait that a clock which is set back must not make longer.
+pub(crate) fn apart(one: Timestamp, other: Timestamp) -> Duration {
+    one.duration_since(other).unsigned_abs()
+}

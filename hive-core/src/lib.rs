@@ -59,34 +59,21 @@ mod model;
 mod format;
 mod store;
 
-mod documents;
 mod layout;
 
-mod registry;
-mod session_links;
-mod task_board;
-
-mod peer_files;
-mod team_files;
-
-mod live_sessions;
-
-mod mail;
-mod transcripts;
-
-mod presence;
-mod tasks;
+mod session;
 
 #[cfg(feature = "processes")]
 mod agent;
-mod doctor;
 #[cfg(feature = "sockets")]
 mod peer;
+
+mod team;
+
+mod doctor;
 mod watch;
 
 mod timeline;
-
-mod team;
 
 mod hive;
 
@@ -97,27 +84,25 @@ mod testing;
 pub use jiff::Timestamp;
 pub use serde_json::Value;
 
-#[cfg(feature = "processes")]
-pub use crate::agent::Agent;
 #[cfg(feature = "sockets")]
 pub use crate::peer::Peer;
 #[cfg(unix)]
 pub use crate::store::fork::Fork;
+#[cfg(feature = "processes")]
+pub use crate::team::spawned::Agent;
 #[cfg(feature = "testing")]
 pub use crate::testing::{FakeAgent, ScratchRoot};
 pub use crate::{
     cancel::{CancelGuard, CancelToken},
     error::{Error, ErrorKind, Result},
     format::stream::input::user_line,
-    hive::Hive,
+    hive::{Hive, Session},
     hook::{GateResult, run_hook, run_hook_with},
     json::Object,
     limits::Limits,
-    mail::Inbox,
     model::*,
-    tasks::TaskList,
-    team::{Lead, Participant, Relay, Team, Teammate},
+    session::background::BackgroundTracker,
+    team::{Lead, Participant, Relay, Team, Teammate, mail::Inbox, tasks::TaskList},
     timeline::Timeline,
-    transcripts::{BackgroundTracker, Session},
     watch::Watcher,
 };

@@ -1,229 +1,420 @@
-//! A client's process, and the first exchanges with it.
+//! Following a running client: which lines it has taken, its turns, its subagents and its spend.
 
-use std::{
-    collections::VecDeque,
-    path::PathBuf,
-    process::Command,
-    sync::mpsc::{self, Receiver, Sender},
-    time::Duration,
-};
+use std::time::Duration;
 
 use jiff::Timestamp;
 
-#[cfg(feature = "testing")]
-use super::stand_in::start_process;
+use super::{
+    connection::{Connection, Input},
+    spend::SpendCounter,
+};
 use crate::{
     clock,
-    error::{Error, ErrorKind, Result},
-    format::stream::{
-        control::ControlAnswer,
-        input::{Author, Control, turn_line},
-        output::ClientOutput,
-        result::{TurnEnding, TurnResult},
+    error::{Error, Result},
+    format::{
+        releases,
+        stream::{
+            health::{MissingPart, RetryNotice},
+            input::{Author, Control, refusal_line, turn_line},
+            output::ClientOutput,
+            result::TurnEnding,
+        },
+        transcript::{
+            item::TurnItem,
+            row::{Kind, Row},
+        },
     },
-    limits::Limits,
-    model::Task,
-    store::{
-        Operation,
-        child::{Backlog, BacklogShare, ChildProcess, OutputLine, OutputTail},
-    },
+    model::{PermissionRequest, TurnOutcome},
+    session::conversation::{Conversation, Detail, turns::Turns},
+    store::Operation,
 };
 
-/// How often it is asked whether the process has exited. Its output can stay open after that.
-pub(super) const TICK: Duration = Duration::from_millis(20);
+/// How long a client takes to give a turn's result after its last response, unless a hook runs.
+const RESULT_DELAY: Duration = Duration::from_secs(1);
 
-/// What a supervisor has to act on.
-pub(super) enum Input {
-    /// With the time at which it was read.
-    Output(ClientOutput, Timestamp),
-    Unreadable(Error),
-    Interrupt(Sender<bool>),
-    Say(String, Sender<Result<()>>),
-    Stop(Sender<Result<Vec<Task>>>),
+/// How often the spend of a busy client is looked up, beside after each of its rows.
+const SPEND_INTERVAL: Duration = Duration::from_millis(500);
+
+/// The client tries a refused key for minutes. It renews a login or asks its key helper between the
+/// tries, so the first refusals can still mend themselves.
+const MOST_REFUSALS: u64 = 3;
+
+/// What a client's owner has to know or to do.
+pub(crate) enum ClientEvent<C> {
+    Call(C),
+    Problem(Error),
+    /// With the id of its session if that has changed, as with a clear.
+    TurnStarted {
+        new_session: Option<String>,
+    },
+    ModeChanged(String),
+    /// Its model has been given the line with that `uuid`, maybe after it had begun to answer others.
+    Taken {
+        uuid: String,
+        is_mid_turn: bool,
+    },
+    /// The API has answered.
+    Responded,
+    Retrying(RetryNotice, Timestamp),
+    RateLimit(Option<Timestamp>),
+    /// A tool call waits for an answer with that id.
+    Permission(String, Box<PermissionRequest>),
+    PermissionWithdrawn(String),
+    TurnEnded(EndedTurn),
 }
 
-/// A handle's call waits for its answer, so only the client's output needs a share.
-pub(super) type QueuedInput = (Input, Option<BacklogShare>);
-
-pub(super) struct Client {
-    pub(super) process: ChildProcess,
-    pub(super) sender: Sender<QueuedInput>,
-    /// Its output that has not been dealt with. While that is full, the client is not read.
-    pub(super) backlog: Backlog,
-    inputs: Receiver<QueuedInput>,
-    /// What came while another answer was awaited.
-    early: VecDeque<QueuedInput>,
-    program: PathBuf,
+pub(crate) struct EndedTurn {
+    pub(crate) outcome: TurnOutcome,
+    pub(crate) error: Option<String>,
+    /// Its last words.
+    pub(crate) text: String,
+    pub(crate) is_answered: bool,
+    /// The client has held itself to the budget that it was started with.
+    pub(crate) is_over_budget: bool,
+    /// The lines that started it and reached no model: they were commands, or a hook has blocked them.
+    pub(crate) unanswered_lines: Vec<String>,
 }
 
-impl Client {
-    /// Starts it, and waits until it answers.
-    pub(super) fn start(
-        op: Operation<'_>,
-        command: Command,
-        marker: &str,
-    ) -> Result<(Self, ControlAnswer)> {
-        let (program, limits) = (PathBuf::from(command.get_program()), *op.limits());
-        let (sender, inputs) = mpsc::channel();
-        let backlog = Backlog::default();
-        let (outputs, waiting) = (sender.clone(), backlog.clone());
-        let process = start_process(op, command, marker, move |line, tail| {
-            if let Some((input, bytes)) = read_line(line, tail, &limits) {
-                // Sending fails only once the supervisor has ended.
-                drop(outputs.send((input, Some(waiting.wait_to_add(bytes)))));
+pub(crate) struct Client<C> {
+    pub(crate) connection: Connection<C>,
+    pub(crate) spend: SpendCounter,
+    pub(crate) version: String,
+    /// See "unnamed opener" and "held result" in `releases`.
+    pub(crate) is_old_stream: bool,
+    /// Its owner is ending it, so a line that it takes now will not be acted on.
+    pub(crate) is_stopping: bool,
+    /// When its last tool call ended.
+    pub(crate) tools_ended_at: Option<Timestamp>,
+    conversation: Conversation,
+    events: Vec<ClientEvent<C>>,
+    /// The lines that its model has not been given, in the order in which the client takes them.
+    queued: Vec<String>,
+    /// Those of them that start the running or the next turn. A hook can still block them.
+    openers: Vec<String>,
+    subagents: Vec<String>,
+    turn: TurnNotes,
+    /// `None` if it is due now.
+    spend_checked_at: Option<Timestamp>,
+    has_every_tool: bool,
+}
+
+#[derive(Default)]
+struct TurnNotes {
+    /// The words of its latest response, where a result may never bring them.
+    last_words: String,
+    has_delegated: bool,
+    /// Why Hive has interrupted it, if nobody asked for that.
+    failure: Option<&'static str>,
+}
+
+impl<C: Send + 'static> Client<C> {
+    pub(super) fn new(
+        connection: Connection<C>,
+        spend: SpendCounter,
+        has_every_tool: bool,
+    ) -> Self {
+        Self {
+            connection,
+            spend,
+            version: String::new(),
+            is_old_stream: true,
+            is_stopping: false,
+            tools_ended_at: None,
+            conversation: Conversation::new("", Detail::Stream),
+            events: Vec::new(),
+            queued: Vec::new(),
+            openers: Vec::new(),
+            subagents: Vec::new(),
+            turn: TurnNotes::default(),
+            spend_checked_at: Some(clock::now()),
+            has_every_tool,
+        }
+    }
+
+    pub(crate) fn is_in_turn(&self) -> bool {
+        self.turns().is_open()
+    }
+
+    pub(crate) fn has_queued_lines(&self) -> bool {
+        !self.queued.is_empty()
+    }
+
+    pub(crate) fn is_at_work(&self) -> bool {
+        self.is_in_turn() || self.has_queued_lines() || !self.subagents.is_empty()
+    }
+
+    /// Whether its result is about to come, which an interrupt would lose.
+    pub(crate) fn is_finishing(&self, now: Timestamp) -> bool {
+        let is_recent = |time| clock::between(time, now) < RESULT_DELAY;
+        self.turns().last_word().is_some_and(is_recent) && self.subagents.is_empty()
+    }
+
+    /// Whether an interrupt would have it start a turn with the lines that wait.
+    pub(crate) fn would_go_on(&self) -> bool {
+        let is_opener = |uuid| self.is_in_turn() && self.openers.contains(uuid);
+        self.is_old_stream && !self.queued.iter().all(is_opener)
+    }
+
+    /// Writes a line for its model, and gives the `uuid` by which events name it.
+    pub(crate) fn write_turn(&mut self, text: &str, author: Author) -> String {
+        let uuid = uuid::Uuid::new_v4().to_string();
+        self.connection.process.write(turn_line(text, author, Some(&uuid)));
+        self.queued.push(uuid.clone());
+        uuid
+    }
+
+    /// The client ignores this before a turn has started, so call it again at each start.
+    pub(crate) fn interrupt(&mut self) {
+        self.conversation.facts.turns.note_interrupt();
+        if self.is_in_turn() || !self.subagents.is_empty() {
+            self.connection.request(if self.is_stopping {
+                Control::InterruptAll
+            } else {
+                Control::Interrupt
+            });
+        }
+        // See "held result" in `releases`.
+        for id in self.subagents.iter().filter(|_| self.is_old_stream) {
+            self.connection.request(Control::StopTask(id));
+        }
+    }
+
+    /// Its output has no cost in mid-turn, and not the output tokens of its subagents.
+    pub(crate) fn refresh_spend(&mut self, op: Operation<'_>, now: Timestamp) -> Result<()> {
+        let is_recent = |time| clock::apart(time, now) < SPEND_INTERVAL || !self.is_at_work();
+        if self.spend_checked_at.is_some_and(is_recent) {
+            return Ok(());
+        }
+        self.spend_checked_at = Some(now);
+        if self.spend.tells_cost && !self.connection.process.is_behind() {
+            self.connection.request(Control::SessionCost);
+        }
+        if self.turn.has_delegated
+            || !self.subagents.is_empty()
+            || self.connection.backlog.is_full()
+        {
+            self.spend.count_transcripts(op)?;
+        }
+        Ok(())
+    }
+
+    /// Counts the response that was being written when its process ended.
+    pub(crate) fn count_last_response(&mut self) {
+        self.conversation.end_response();
+        self.count_responses();
+    }
+
+    /// What its next line of output, or the next call, leads to. `None` if none comes in that time.
+    pub(crate) fn next_events(&mut self, patience: Duration) -> Option<Vec<ClientEvent<C>>> {
+        match self.connection.next(patience)? {
+            Input::Output(output, read_at) => self.take_output(output, read_at),
+            Input::Unreadable(error) => self.events.push(ClientEvent::Problem(error)),
+            Input::Call(call) => self.events.push(ClientEvent::Call(call)),
+        }
+        Some(std::mem::take(&mut self.events))
+    }
+
+    fn turns(&self) -> &Turns {
+        &self.conversation.facts.turns
+    }
+
+    fn take_output(&mut self, output: ClientOutput, now: Timestamp) {
+        match output {
+            ClientOutput::TurnStarted { session, mode, version, names_lines, missing } => {
+                self.report_missing(missing);
+                (self.version, self.is_old_stream) = (version, !names_lines);
+                self.events.extend(mode.map(ClientEvent::ModeChanged));
+                self.start_turn(session, now);
             }
-        });
-        let process = process.map_err(|error| {
-            error.with_remedy("Check that Claude Code is installed, or name it with `program`")
-        })?;
-        let mut client = Self { process, sender, backlog, inputs, early: VecDeque::new(), program };
-        let answer = client.ask(op, Control::Initialize)?;
-        let answer = answer.map_err(|words| client.refusal("refused to start", &words))?;
-        Ok((client, answer))
-    }
-
-    /// What its session has cost so far. `None` if it cannot say.
-    pub(super) fn cost(&mut self, op: Operation<'_>) -> Result<Option<f64>> {
-        Ok(self.ask(op, Control::SessionCost)?.ok().and_then(|answer| answer.dollars))
-    }
-
-    /// A client without a login says so only in a turn, which then reaches no model.
-    pub(super) fn check_login(&mut self, op: Operation<'_>) -> Result<()> {
-        self.process.write(turn_line("Answer only: ok", Author::Program, None));
-        let earlier = self.early.len();
-        let result = self.wait_for(op, |output| match output {
-            ClientOutput::TurnEnded(result) => Ok(result),
-            other => Err(other.into()),
-        })?;
-        self.early.truncate(earlier);
-        match result.ending {
-            TurnEnding::Completed => Ok(()),
-            _ => Err(self.refusal("cannot reach a model", &result.text).with_remedy(
-                "Log in with the same root and environment, or give it a key through `env`",
-            )),
-        }
-    }
-
-    /// The next input, waiting up to `patience` for one.
-    pub(super) fn next(&mut self, patience: Duration) -> Option<Input> {
-        let queued = self.early.pop_front().or_else(|| self.inputs.recv_timeout(patience).ok());
-        queued.map(|(input, _)| input)
-    }
-
-    /// Ends the process and its descendants, and waits for the rest of its output.
-    pub(super) fn end(&mut self) -> Result<()> {
-        let ended = self.process.end();
-        self.backlog.lift_limit();
-        self.process.wait_for_output();
-        ended
-    }
-
-    /// Such as "exited with code 1".
-    pub(super) fn how_it_ended(&self) -> String {
-        match self.process.outcome() {
-            (Some(code), _) => format!("exited with code {code}"),
-            (_, Some(signal)) => format!("was killed by signal {signal}"),
-            _ => "exited".to_owned(),
-        }
-    }
-
-    pub(super) fn ask(
-        &mut self,
-        op: Operation<'_>,
-        request: Control<'_>,
-    ) -> Result<Result<ControlAnswer, String>> {
-        self.process.write(request.line());
-        self.wait_for(op, |output| match output {
-            ClientOutput::Answer { id, answer } if id == request.id() => Ok(answer),
-            other => Err(other.into()),
-        })
-    }
-
-    fn wait_for<T>(
-        &mut self,
-        op: Operation<'_>,
-        pick: impl Fn(ClientOutput) -> Result<T, Box<ClientOutput>>,
-    ) -> Result<T> {
-        let mut has_exited = false;
-        loop {
-            match self.inputs.recv_timeout(if has_exited { Duration::ZERO } else { TICK }) {
-                Ok((Input::Output(output, time), share)) => match pick(output) {
-                    Ok(found) => return Ok(found),
-                    Err(other) => self.early.push_back((Input::Output(*other, time), share)),
-                },
-                Ok(other) => self.early.push_back(other),
-                Err(_) if has_exited => return Err(self.early_exit()),
-                Err(_) if self.process.has_exited() => {
-                    self.end()?;
-                    has_exited = true;
+            ClientOutput::ModeChanged(mode) => self.events.push(ClientEvent::ModeChanged(mode)),
+            ClientOutput::Taken(uuid) if !self.is_in_turn() => {
+                self.openers.extend(self.queued.iter().find(|it| **it == uuid).cloned());
+            }
+            ClientOutput::Taken(_) if self.is_stopping => {}
+            ClientOutput::Taken(uuid) => self.take_line(uuid, self.turns().is_answered()),
+            ClientOutput::Row(line) => {
+                if let Some(row) = Row::parse(&line) {
+                    self.take_row(&row, now);
                 }
-                Err(_) => {}
             }
-            op.check_cancelled().inspect_err(|_| self.process.skip_grace())?;
-            if op.remaining().is_zero() && !has_exited {
-                self.process.skip_grace();
-                let what = format!("was not ready after {:?}", op.timeout());
-                let error = self.failure(ErrorKind::Timeout, &what, "");
-                return Err(error.with_remedy("Check that it is Claude Code, or wait longer"));
+            ClientOutput::Retrying(notice) => {
+                if notice.is_for_credentials() && notice.attempt >= MOST_REFUSALS {
+                    self.fail_turn(
+                        "The API has refused its key or its login (401). Check them, and its `env`",
+                    );
+                }
+                self.events.push(ClientEvent::Retrying(notice, now));
+            }
+            ClientOutput::RateLimit(until) => self.events.push(ClientEvent::RateLimit(until)),
+            ClientOutput::SubagentStarted(id) if self.is_old_stream => {
+                // See "late subagent" in `releases`.
+                if self.turns().is_interrupted() {
+                    self.connection.request(Control::StopTask(&id));
+                }
+                self.subagents.push(id);
+            }
+            ClientOutput::SubagentStarted(_) => {}
+            // See "held result" in `releases`: there a subagent counts until the result comes.
+            ClientOutput::TaskEnded(_) if releases::holds_results(&self.version) => {}
+            ClientOutput::TaskEnded(id) => self.subagents.retain(|it| *it != id),
+            ClientOutput::Subagents(ids) => self.subagents = ids,
+            ClientOutput::TurnEnded(result) => {
+                self.count_last_response();
+                self.spend.end_turn(&result);
+                self.subagents.retain(|_| !releases::holds_results(&self.version));
+                self.end_turn(result.ending, result.text, now);
+            }
+            ClientOutput::Permission { id, request } => {
+                self.events.push(ClientEvent::Permission(id, request))
+            }
+            ClientOutput::Withdrawn(id) => self.events.push(ClientEvent::PermissionWithdrawn(id)),
+            ClientOutput::OtherRequest { id, kind } => {
+                self.connection.refuse(refusal_line(&id, "Nobody is there to answer"));
+                let reason =
+                    format!("the client's {kind:?} request was refused, since it needs a person");
+                self.report(reason, "Run that work in a terminal");
+            }
+            ClientOutput::Answer { id, answer } => {
+                match (self.connection.close_request(&id), answer) {
+                    (_, Ok(answer)) => {
+                        answer.dollars.inspect(|total| self.spend.note_cost(*total));
+                        self.report_missing(answer.missing);
+                    }
+                    // The subagent has ended already.
+                    (Some(asked), _) if asked == Control::StopTask("").subtype() => {}
+                    // The start of the next turn tells the same.
+                    (Some(asked), _) if asked == Control::McpStatus.subtype() => {}
+                    (asked, Err(words)) => {
+                        let reason =
+                            format!("the client refused {}: {words}", asked.unwrap_or(&id));
+                        self.report(reason, "Check what was asked of it");
+                    }
+                }
             }
         }
     }
 
-    fn early_exit(&self) -> Error {
-        let words = self.early.iter().rev().find_map(|(input, _)| match input {
-            Input::Output(ClientOutput::TurnEnded(TurnResult { text, .. }), _) => Some(&**text),
-            _ => None,
-        });
-        let what = format!("{} before it was ready", self.how_it_ended());
-        self.refusal(&what, words.unwrap_or_default())
-    }
-
-    pub(super) fn refusal(&self, what: &str, words: &str) -> Error {
-        self.failure(ErrorKind::Conflict, what, words)
-    }
-
-    /// An error in the client's own words: those given, and those on its standard error.
-    fn failure(&self, kind: ErrorKind, what: &str, words: &str) -> Error {
-        let stderr = self.process.stderr();
-        let words = if stderr.contains(words) { stderr } else { format!("{words}\n{stderr}") };
-        let reason = match words.trim().trim_end_matches('.') {
-            "" => format!("the client {what}, and said nothing"),
-            words => format!("the client {what}: {words}"),
-        };
-        Error::new(kind, reason, "Check its arguments, folder and settings").at(&self.program)
-    }
-}
-
-/// The input that a line of the client's output gives, if any, and about how large that is.
-fn read_line(line: OutputLine<'_>, tail: &OutputTail, limits: &Limits) -> Option<(Input, usize)> {
-    let passed_over = |kind, cause: &str, remedy: &'static str| {
-        let reason = format!("a line of the client's output {cause}, and was passed over");
-        Some((Input::Unreadable(Error::new(kind, reason, remedy)), 0))
-    };
-    let OutputLine::Whole(line) = line else {
-        let remedy = "Raise `max_file_bytes`, and interrupt the agent if it waits";
-        return passed_over(ErrorKind::TooLarge, "was over the file limit", remedy);
-    };
-    match ClientOutput::parse(line, limits) {
-        Ok(output) => Some((Input::Output(output?, clock::now()), line.len())),
-        Err(_) if memchr::memmem::find(line, br#""type":"#).is_some() => {
-            let remedy = "Keep other output off its stream, and interrupt the agent if it waits";
-            passed_over(ErrorKind::Corrupt, "held a broken row", remedy)
-        }
-        // A wrapper, or a client that cannot start, can say why on either stream.
-        Err(_) => {
-            tail.add(line);
-            None
+    fn take_row(&mut self, row: &Row<'_>, now: Timestamp) {
+        self.conversation.take(row, 0, now);
+        self.count_responses();
+        self.spend_checked_at = None;
+        if row.kind == Kind::User {
+            self.tools_ended_at = row.time().or(Some(now));
+        } else if row.subagent_call.is_some() {
+            self.turn.has_delegated = true;
+        } else if row.kind == Kind::StreamEvent || row.is_from_model() {
+            if self.is_old_stream && row.kind == Kind::Assistant {
+                self.turn.last_words =
+                    row.text().and_then(|text| text.string()).unwrap_or_default();
+            }
+            if self.is_in_turn() && !self.is_stopping {
+                self.take_openers();
+            }
+            self.events.push(ClientEvent::Responded);
         }
     }
-}
 
-#[cfg(not(feature = "testing"))]
-fn start_process(
-    op: Operation<'_>,
-    command: Command,
-    marker: &str,
-    on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
-) -> Result<ChildProcess> {
-    ChildProcess::start(command, marker, op.limits().file_bytes, on_line)
+    fn count_responses(&mut self) {
+        for response in std::mem::take(&mut self.conversation.records).responses {
+            self.spend.add(&response);
+        }
+    }
+
+    fn start_turn(&mut self, session: Option<String>, now: Timestamp) {
+        // See "held result" in `releases`.
+        if self.is_old_stream && !self.subagents.is_empty() && self.turns().is_answered() {
+            let words = std::mem::take(&mut self.turn.last_words);
+            self.end_turn(TurnEnding::Completed, words, now);
+        }
+        // See "unnamed opener" in `releases`.
+        if self.is_old_stream && !self.is_in_turn() {
+            let next = self.queued.iter().find(|uuid| !self.openers.contains(uuid)).cloned();
+            self.openers.extend(next);
+        }
+        self.conversation.take_turn_item(TurnItem::Started, now);
+        let new_session = session.filter(|session| self.spend.note_session(session));
+        self.events.push(ClientEvent::TurnStarted { new_session });
+        if self.is_stopping {
+            self.interrupt();
+        }
+    }
+
+    fn take_line(&mut self, uuid: String, is_mid_turn: bool) {
+        if let Some(at) = self.queued.iter().position(|it| *it == uuid) {
+            self.queued.remove(at);
+            self.events.push(ClientEvent::Taken { uuid, is_mid_turn });
+        }
+    }
+
+    fn take_openers(&mut self) {
+        for uuid in std::mem::take(&mut self.openers) {
+            self.take_line(uuid, false);
+        }
+    }
+
+    fn fail_turn(&mut self, reason: &'static str) {
+        if self.is_in_turn() && !self.turns().is_interrupted() {
+            self.turn.failure = Some(reason);
+        }
+        self.interrupt();
+    }
+
+    fn end_turn(&mut self, ending: TurnEnding, text: String, now: Timestamp) {
+        let is_stopped = ending == TurnEnding::CutShort && self.is_stopping;
+        if (self.turns().is_answered() || ending != TurnEnding::Completed) && !is_stopped {
+            self.take_openers();
+        }
+        if self.is_stopping {
+            self.conversation.facts.turns.note_interrupt();
+        }
+        // A line that a stop has cut off stays queued, so that its owner keeps it for the next run.
+        let openers = std::mem::take(&mut self.openers);
+        let unanswered_lines =
+            self.queued.extract_if(.., |uuid| !is_stopped && openers.contains(uuid)).collect();
+        let is_over_budget = ending == TurnEnding::OverBudget;
+        let failure = std::mem::take(&mut self.turn).failure.filter(|_| !self.is_stopping);
+        if let Some(end) =
+            self.conversation.take_turn_item(TurnItem::Verdict(ending, text.clone()), now)
+        {
+            let (outcome, error) = match (end.outcome, failure) {
+                (TurnOutcome::Interrupted, Some(reason)) => {
+                    (TurnOutcome::Failed, Some(reason.to_owned()))
+                }
+                _ => (end.outcome, end.error),
+            };
+            let turn = EndedTurn {
+                outcome,
+                error,
+                text,
+                is_answered: end.is_answered,
+                is_over_budget,
+                unanswered_lines,
+            };
+            self.events.push(ClientEvent::TurnEnded(turn));
+        }
+    }
+
+    fn report_missing(&mut self, parts: Vec<MissingPart>) {
+        for part in parts {
+            match part {
+                MissingPart::Server { name, status } => self.report(
+                    format!("it goes without the MCP server {name:?}, whose status is {status}"),
+                    "Check the server's command, address and login",
+                ),
+                MissingPart::Plugin { name, cause } => self.report(
+                    format!("the plugin {name:?} did not load in full: {cause:.300}"),
+                    "Check the plugin",
+                ),
+                MissingPart::MailTool if self.has_every_tool => self.report(
+                    "the client has started reduced, without SendMessage".to_owned(),
+                    "Check its variables and the user's settings",
+                ),
+                MissingPart::MailTool => {}
+            }
+        }
+    }
+
+    fn report(&mut self, reason: String, remedy: &'static str) {
+        self.events.push(ClientEvent::Problem(Error::conflict(reason, remedy)));
+    }
 }

@@ -10,20 +10,19 @@ use std::{
 use serde_json::Value;
 
 use super::{
-    Agent,
     environment::{Environment, is_yes},
-    instructions::INSTRUCTIONS_VARIABLE,
+    instructions::{INSTRUCTIONS_VARIABLE, instructions_for},
     limits::ToolLimits,
     trust::{self, Trust},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
-        agents::{AgentRecord, AgentSettings},
-        launch::{member_flags, member_variables, word},
+        agents::AgentSettings,
+        launch::{ROOT_VARIABLE, word},
         releases::HEADLESS_TASK_TOOLS,
     },
-    model::{Member, TeamConfig, Variables},
+    model::Variables,
     store::{Operation, real_path},
 };
 
@@ -79,15 +78,35 @@ const REDUCTIONS: [(Option<&str>, Option<&str>, &str); 5] = [
 /// It outranks `--permission-mode`.
 const BYPASS_FLAG: &str = "--dangerously-skip-permissions";
 
-/// All that a client is started with.
-pub(super) struct Invocation {
+/// What a client is to be started with.
+pub(crate) struct Launch<'a> {
+    pub(crate) settings: &'a AgentSettings,
+    pub(crate) session: &'a str,
+    /// The session has a transcript to go on from.
+    pub(crate) is_resume: bool,
+    /// This process's own folder by default.
+    pub(crate) cwd: Option<&'a Path>,
+    pub(crate) env: &'a Variables,
+    /// Its owner's flags, which name its model and its mode.
+    pub(crate) flags: Vec<String>,
+    /// Its owner's variables. One without a value is removed.
+    pub(crate) variables: Vec<(&'static str, Option<String>)>,
+    /// The agent definition that those flags name.
+    pub(crate) definition: Option<&'a str>,
+    pub(crate) must_plan: bool,
+    /// Stores that text as the instructions in a folder of the owner's, and gives the folder.
+    pub(crate) store_instructions: &'a dyn Fn(&str) -> Result<PathBuf>,
+}
+
+/// The whole command, as it follows from a [`Launch`].
+pub(crate) struct Invocation {
     program: PathBuf,
     args: Vec<OsString>,
     env: Environment,
     cwd: PathBuf,
     pub(super) limits: ToolLimits,
     /// What the agent will go without.
-    pub(super) problems: Vec<Error>,
+    pub(crate) problems: Vec<Error>,
 }
 
 impl Invocation {
@@ -125,50 +144,38 @@ impl Invocation {
             other => other,
         }
     }
-}
 
-impl Agent {
-    pub(super) fn invocation(
-        &self,
-        op: Operation<'_>,
-        config: &TeamConfig,
-        member: &Member,
-        record: &AgentRecord,
-        given: &Variables,
-    ) -> Result<Invocation> {
-        let (settings, team) = (&record.settings, &self.files.name);
-        let is_lead = config.lead().is_some_and(|lead| lead.name == member.name);
-        let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
-        let flags = member_flags(team, member, lead_session, settings.permission_mode.as_deref())?;
-        let session_flag = if record.has_context { "--resume" } else { "--session-id" };
-        let session = [session_flag.to_owned(), word("the session's id", &record.session)?];
+    pub(crate) fn new(op: Operation<'_>, launch: &Launch<'_>) -> Result<Self> {
+        let settings = launch.settings;
+        let session_flag = if launch.is_resume { "--resume" } else { "--session-id" };
+        let session = [session_flag.to_owned(), word("the session's id", launch.session)?];
         check_args(&settings.args)?;
         let mode = settings.permission_mode.as_deref().filter(|it| *it != "bypassPermissions");
-        if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || member.plan_mode_required) {
+        if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || launch.must_plan) {
             let reason = format!("the argument {BYPASS_FLAG} would undo the permission mode");
             return Err(Error::invalid(reason, "Leave out one of them"));
         }
 
-        let mut env = Environment::inherited_with(given)?;
-        let root = Some(self.store.root()).filter(|root| !env.has_as_default(root));
-        for (name, value) in member_variables(team, self.files.task_list_name(), member, root) {
+        let mut env = Environment::inherited_with(launch.env)?;
+        for (name, value) in &launch.variables {
             match value {
                 Some(value) => env.set(name, value),
                 None => env.remove(name),
             }
         }
+        match env.has_as_default(op.root()) {
+            true => env.remove(ROOT_VARIABLE),
+            false => env.set(ROOT_VARIABLE, op.root()),
+        }
         env.set(HEADLESS_TASK_TOOLS, "1");
 
-        let mut invocation = Invocation {
+        let flags = HEADLESS.into_iter().chain(launch.flags.iter().map(String::as_str));
+        let mut invocation = Self {
             program: env.find_program(&settings.program),
-            args: HEADLESS
-                .map(OsString::from)
-                .into_iter()
-                .chain(flags.into_iter().map(Into::into))
-                .collect(),
+            args: flags.map(OsString::from).collect(),
             env,
-            cwd: working_folder(member)?,
-            limits: ToolLimits::of(member, is_lead, &settings.args),
+            cwd: working_folder(launch.cwd)?,
+            limits: ToolLimits::of(launch.definition, &settings.args),
             problems: Vec::new(),
         };
         invocation.note_reductions(op, &settings.args);
@@ -183,7 +190,7 @@ impl Agent {
                 invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
             }
             Trust::Own | Trust::Given => {}
-            Trust::Missing => self.leave_out_folder(op, &mut invocation, settings, &folder)?,
+            Trust::Missing => invocation.leave_out_folder(op, launch, &folder)?,
         }
         invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
         Ok(invocation)
@@ -191,36 +198,37 @@ impl Agent {
 
     /// Has the client take nothing from its folder but the instructions.
     fn leave_out_folder(
-        &self,
+        &mut self,
         op: Operation<'_>,
-        invocation: &mut Invocation,
-        settings: &AgentSettings,
+        launch: &Launch<'_>,
         folder: &Path,
     ) -> Result<()> {
-        let sources = Vec::from_iter(values_of(&settings.args, SOURCES_FLAG));
+        let sources = Vec::from_iter(values_of(&launch.settings.args, SOURCES_FLAG));
         if sources.iter().flat_map(|it| it.split(',')).any(|it| !matches!(it.trim(), "" | "user")) {
             let reason =
                 format!("{SOURCES_FLAG} would load the settings of a folder that is not trusted");
             return Err(Error::invalid(reason, "Leave it out, or give `trust_folder`").at(folder));
         }
-        let home = invocation.env.home().as_deref().map(real_path::of_directory).transpose()?;
-        invocation.problems.extend(trust::left_out(op, folder, home.as_deref())?);
+        let home = self.env.home().as_deref().map(real_path::of_directory).transpose()?;
+        self.problems.extend(trust::left_out(op, folder, home.as_deref())?);
         // The caller's own choice of sources leaves out the folder's instructions too.
         if !sources.is_empty() {
             return Ok(());
         }
-        invocation.args.extend([SOURCES_FLAG.into(), "user".into()]);
-        if let Some(instructions) = self.write_instructions(op, folder)? {
-            invocation.args.extend(["--add-dir".into(), instructions.into()]);
-            invocation.env.set(INSTRUCTIONS_VARIABLE, "1");
+        self.args.extend([SOURCES_FLAG.into(), "user".into()]);
+        let instructions = instructions_for(op, folder)?;
+        if !instructions.is_empty() {
+            self.args
+                .extend(["--add-dir".into(), (launch.store_instructions)(&instructions)?.into()]);
+            self.env.set(INSTRUCTIONS_VARIABLE, "1");
         }
         Ok(())
     }
 }
 
-fn working_folder(member: &Member) -> Result<PathBuf> {
+fn working_folder(given: Option<&Path>) -> Result<PathBuf> {
     let own = || env::current_dir().map_err(|error| Error::io("find it", ".".as_ref(), error));
-    let cwd = member.cwd.clone().map_or_else(own, Ok)?;
+    let cwd = given.map(Path::to_owned).map_or_else(own, Ok)?;
     // Starting would fail too, but with an error that seems to be about the program.
     if !cwd.is_dir() {
         let (reason, remedy) = ("there is no such folder to work in", "Check `cwd`");

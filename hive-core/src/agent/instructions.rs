@@ -4,46 +4,22 @@
 //! folder itself (see "plugins of added folders" in `releases`), so it is one of Hive's, whose file
 //! imports the others.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use super::Agent;
 use crate::{
-    documents::Unparsed,
     error::Result,
-    store::{Operation, Write, real_path, writer_lock_for},
+    layout::documents::Unparsed,
+    store::{Operation, real_path},
 };
 
 pub(super) const INSTRUCTIONS_VARIABLE: &str = "CLAUDE_CODE_ADDITIONAL_DIRECTORIES_CLAUDE_MD";
+pub(crate) const INSTRUCTIONS_FILE: &str = "CLAUDE.md";
 
-const FILES: [&str; 3] = ["CLAUDE.md", ".claude/CLAUDE.md", "CLAUDE.local.md"];
+const FILES: [&str; 3] = [INSTRUCTIONS_FILE, ".claude/CLAUDE.md", "CLAUDE.local.md"];
 
-impl Agent {
-    /// Writes the folder to add, and gives it. `None` if there are no instructions. `cwd` is a real path.
-    pub(super) fn write_instructions(
-        &self,
-        op: Operation<'_>,
-        cwd: &Path,
-    ) -> Result<Option<PathBuf>> {
-        let text = instructions_for(op, cwd)?;
-        if text.is_empty() {
-            return Ok(None);
-        }
-        let folder = self.files.instructions(self.name());
-        let path = folder.join(FILES[0]);
-        self.files.write(op, Write::unsynced(&writer_lock_for(&path)), |plan| {
-            plan.need_folder(folder.parent().unwrap_or(&folder));
-            plan.need_folder(&folder);
-            self.files.assume_alive(plan)?;
-            let loaded = plan.load::<Unparsed>(&path)?;
-            plan.put(&loaded.file, &[&text])
-        })?;
-        Ok(Some(folder))
-    }
-}
-
-/// The outermost come first, as in the client.
-fn instructions_for(op: Operation<'_>, cwd: &Path) -> Result<String> {
-    let users_own = real_path::of_directory(&op.root().join(FILES[0]))?;
+/// The text of that file, for a real path. The outermost come first, as in the client.
+pub(super) fn instructions_for(op: Operation<'_>, cwd: &Path) -> Result<String> {
+    let users_own = real_path::of_directory(&op.root().join(INSTRUCTIONS_FILE))?;
     let mut text = String::new();
     for folder in Vec::from_iter(cwd.ancestors()).into_iter().rev() {
         for name in FILES {

@@ -1,8 +1,8 @@
 //! Making sure, before a client's first turn, that it will keep to the limits that it was given.
 
 use super::{
-    client::Client,
     command::{has_flag, values_of},
+    connection::Connection,
 };
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
@@ -10,7 +10,6 @@ use crate::{
         launch::plan_settings,
         stream::{control::ControlAnswer, input::Control},
     },
-    model::{LEAD, Member},
     store::Operation,
 };
 
@@ -26,12 +25,10 @@ pub(super) struct ToolLimits {
 }
 
 impl ToolLimits {
-    pub(super) fn of(member: &Member, is_lead: bool, args: &[String]) -> Self {
-        // The usual type of a team's lead names no definition.
-        let own = member.agent_type.as_deref().filter(|name| !(is_lead && *name == LEAD));
+    pub(super) fn of(definition: Option<&str>, args: &[String]) -> Self {
         let in_args = values_of(args, "--agent").chain(values_of(args, "--agent-type"));
         Self {
-            definitions: own.into_iter().chain(in_args).map(str::to_owned).collect(),
+            definitions: definition.into_iter().chain(in_args).map(str::to_owned).collect(),
             has_own_list: has_flag(args, "--tools"),
             has_denied_tools: has_flag(args, "--disallowedTools")
                 || has_flag(args, "--disallowed-tools"),
@@ -43,7 +40,7 @@ impl ToolLimits {
     }
 }
 
-impl Client {
+impl<C: Send + 'static> Connection<C> {
     /// The client takes an unknown definition for none, and then has every tool.
     pub(super) fn check_definitions(
         &mut self,

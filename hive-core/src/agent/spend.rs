@@ -1,82 +1,60 @@
 //! Counting what an agent spends, and holding it to its budgets.
 
-use std::collections::HashMap;
-
-use super::Agent;
 use crate::{
     error::Result,
-    format::{
-        agents::AgentRecord,
-        stream::result::{ResponseTokens, TurnResult},
-    },
+    format::stream::result::TurnResult,
     model::Budget,
+    session::{
+        Index, TranscriptSource,
+        conversation::responses::{Response, Tally},
+    },
     store::Operation,
-    transcripts::TranscriptSource,
 };
 
 /// What one agent has spent in all its runs.
-pub(super) struct SpendCounter {
-    /// Up to the end of its last turn.
+pub(crate) struct SpendCounter {
+    /// Up to the end of its last turn, and since.
     settled_tokens: u64,
-    /// The responses since, by id.
-    responses: HashMap<String, ResponseTokens>,
-    /// The one that is being written. It counts once it has a part, or has been cut off, so that a
-    /// budget does not stop a response that is paid for already.
-    running: Option<(String, ResponseTokens)>,
-    /// What its session's transcripts show, which can be ahead of those two.
-    least_tokens: u64,
-    pub(super) dollars: f64,
+    turn_tokens: u64,
+    responses: Tally,
+    recorded: RecordedTokens,
+    pub(crate) dollars: f64,
+    /// The client can be asked for its cost in mid-turn.
+    pub(super) tells_cost: bool,
     /// The client's totals when it last told them. See "carried totals" in `releases`.
     reported_tokens: Option<u64>,
     reported_dollars: f64,
     /// Its session has changed, as with a clear, after which some releases count from nothing.
-    pub(super) may_restart: bool,
+    may_restart: bool,
 }
 
 impl SpendCounter {
-    /// `carried` is the cost with which the client's session starts.
-    pub(super) fn new(record: &AgentRecord, carried: f64) -> Self {
+    /// `carried` is the cost with which the client says that its session starts.
+    pub(super) fn new(recorded: RecordedTokens, dollars: f64, carried: Option<f64>) -> Self {
         Self {
-            settled_tokens: record.tokens,
-            responses: HashMap::new(),
-            running: None,
-            least_tokens: 0,
-            dollars: record.dollars,
-            reported_tokens: (carried == 0.0).then_some(0),
-            reported_dollars: carried,
+            settled_tokens: recorded.total,
+            turn_tokens: 0,
+            responses: Tally::default(),
+            recorded,
+            dollars,
+            tells_cost: carried.is_some(),
+            reported_tokens: carried.is_none_or(|it| it == 0.0).then_some(0),
+            reported_dollars: carried.unwrap_or_default(),
             may_restart: false,
         }
     }
 
-    pub(super) fn tokens(&self) -> u64 {
-        self.counted_tokens().max(self.least_tokens)
+    pub(crate) fn tokens(&self) -> u64 {
+        self.settled_tokens.saturating_add(self.turn_tokens).max(self.recorded.total)
     }
 
-    pub(super) fn note_at_least(&mut self, tokens: u64) {
-        self.least_tokens = tokens.max(self.least_tokens);
+    pub(crate) fn count_transcripts(&mut self, op: Operation<'_>) -> Result<()> {
+        self.recorded.refresh(op)
     }
 
-    fn counted_tokens(&self) -> u64 {
-        self.responses.values().fold(self.settled_tokens, |sum, it| sum.saturating_add(it.total()))
-    }
-
-    pub(super) fn start_response(&mut self, id: String, tokens: ResponseTokens) {
-        self.end_response(ResponseTokens::default());
-        self.running = Some((id, tokens));
-    }
-
-    pub(super) fn add_response(&mut self, id: String, tokens: ResponseTokens) {
-        let known = self.responses.entry(id).or_default();
-        (known.input, known.output) =
-            (tokens.input.max(known.input), tokens.output.max(known.output));
-    }
-
-    /// Counts the running response, with those final figures if it has any.
-    pub(super) fn end_response(&mut self, tokens: ResponseTokens) {
-        if let Some((id, at_start)) = self.running.take() {
-            self.add_response(id.clone(), at_start);
-            self.add_response(id, tokens);
-        }
+    pub(super) fn add(&mut self, response: &Response) {
+        let (added, _) = self.responses.add(response.key, response.tokens);
+        self.turn_tokens = self.turn_tokens.saturating_add(added.total());
     }
 
     /// In mid-turn the total is rounded, so a later one can be lower.
@@ -85,44 +63,46 @@ impl SpendCounter {
         self.reported_dollars = total.max(self.reported_dollars);
     }
 
+    /// Says whether that session is a new one.
+    pub(super) fn note_session(&mut self, session: &str) -> bool {
+        let is_new = session != self.recorded.session;
+        if is_new {
+            self.recorded = RecordedTokens::new(&self.recorded.index, session, self.tokens());
+            self.may_restart = true;
+        }
+        is_new
+    }
+
     pub(super) fn end_turn(&mut self, result: &TurnResult) {
-        self.end_response(ResponseTokens::default());
         if std::mem::take(&mut self.may_restart) && result.dollars < self.reported_dollars / 2.0 {
             (self.reported_tokens, self.reported_dollars) = (Some(0), 0.0);
         }
         let reported = self
             .reported_tokens
             .map_or(result.turn_tokens, |last| result.tokens.saturating_sub(last));
-        self.settled_tokens =
-            self.counted_tokens().max(self.settled_tokens.saturating_add(reported));
-        self.responses.clear();
+        self.settled_tokens = self.settled_tokens.saturating_add(reported.max(self.turn_tokens));
+        (self.turn_tokens, self.responses) = (0, Tally::default());
         self.reported_tokens = self.reported_tokens.max(Some(result.tokens));
         self.note_cost(result.dollars);
     }
 }
 
 /// A budget, and how much of it is spent.
-pub(super) struct Allowance {
-    /// Such as "the team's".
-    whose: &'static str,
-    budget: Budget,
-    tokens: u64,
-    dollars: f64,
+pub(crate) struct Allowance {
+    /// The word before "budget" in a message, such as "its".
+    pub(crate) whose: &'static str,
+    pub(crate) budget: Budget,
+    pub(crate) tokens: u64,
+    pub(crate) dollars: f64,
 }
 
 impl Allowance {
-    pub(super) fn own(record: &AgentRecord) -> Self {
-        let AgentRecord { settings, tokens, dollars, .. } = record;
-        let budget = Budget { tokens: settings.token_budget, dollars: settings.dollar_budget };
-        Self { whose: "its", budget, tokens: *tokens, dollars: *dollars }
-    }
-
-    pub(super) fn dollars_left(&self) -> Option<f64> {
+    pub(crate) fn dollars_left(&self) -> Option<f64> {
         Some(self.budget.dollars? - self.dollars)
     }
 
     /// Such as "its budget of 100 tokens is spent (104 so far)", once that is so.
-    pub(super) fn overrun(&self) -> Option<String> {
+    pub(crate) fn overrun(&self) -> Option<String> {
         let Self { whose, budget, tokens, dollars } = self;
         let in_tokens = budget.tokens.filter(|limit| tokens >= limit);
         let in_tokens = in_tokens.map(|limit| (format!("{limit} tokens"), tokens.to_string()));
@@ -133,62 +113,45 @@ impl Allowance {
     }
 }
 
-impl Agent {
-    /// It counts every agent that the team has had.
-    pub(super) fn team_allowance(
-        &self,
-        op: Operation<'_>,
-        record: &AgentRecord,
-    ) -> Result<Allowance> {
-        let spend = self.files.load_agents(op)?.spend_with(Some(record));
-        let budget = Budget { tokens: spend.token_budget, dollars: spend.dollar_budget };
-        Ok(Allowance {
-            whose: "the team's",
-            budget,
-            tokens: spend.tokens,
-            dollars: spend.dollars.0,
-        })
-    }
-}
-
 /// The tokens in a session's transcripts. They have the output of its subagents, which the client's
-/// stream lacks, and what its supervisor did not live to count.
-pub(super) struct RecordedTokens {
+/// stream lacks, and what its owner did not live to count.
+pub(crate) struct RecordedTokens {
+    index: Index,
+    session: String,
     source: TranscriptSource,
-    /// What the agent has spent beside those.
+    /// What the agent has spent beside those, and with them.
     elsewhere: u64,
+    pub(crate) total: u64,
 }
 
 impl RecordedTokens {
-    /// For the record's session, which has no transcript yet.
-    pub(super) fn new(agent: &Agent, record: &AgentRecord) -> Self {
-        let source = TranscriptSource::of_session(&agent.transcripts, &record.session);
-        Self { source, elsewhere: record.tokens }
-    }
-
-    /// For a record of an earlier run, which is brought up to date.
-    pub(super) fn catch_up(
-        op: Operation<'_>,
-        agent: &Agent,
-        record: &mut AgentRecord,
-    ) -> Result<Self> {
-        let mut recorded = Self::new(agent, record);
-        if record.has_context {
-            let in_session = recorded.in_session(op)?;
-            recorded.elsewhere = record.tokens.saturating_sub(in_session);
-            record.tokens = record.tokens.max(in_session);
+    /// For a session without a transcript, of an agent that has spent so much.
+    pub(crate) fn new(index: &Index, session: &str, spent: u64) -> Self {
+        let source = TranscriptSource::of_session(index, session);
+        Self {
+            index: index.clone(),
+            session: session.to_owned(),
+            source,
+            elsewhere: spent,
+            total: spent,
         }
-        Ok(recorded)
     }
 
-    /// All that the agent has spent, as far as the transcripts show.
-    pub(super) fn total(&self, op: Operation<'_>) -> Result<u64> {
-        Ok(self.elsewhere.saturating_add(self.in_session(op)?))
+    /// Counts a transcript from an earlier run, which can be ahead of what was known to be spent.
+    pub(crate) fn catch_up(&mut self, op: Operation<'_>) -> Result<()> {
+        let in_session = self.in_session(op)?;
+        (self.elsewhere, self.total) =
+            (self.total.saturating_sub(in_session), self.total.max(in_session));
+        Ok(())
+    }
+
+    fn refresh(&mut self, op: Operation<'_>) -> Result<()> {
+        self.total = self.total.max(self.elsewhere.saturating_add(self.in_session(op)?));
+        Ok(())
     }
 
     fn in_session(&self, op: Operation<'_>) -> Result<u64> {
         let models = self.source.usage_report(op)?.total.models;
-        let counted = models.values().map(|it| it.whole_input().saturating_add(it.output_tokens));
-        Ok(counted.fold(0, u64::saturating_add))
+        Ok(models.values().map(|usage| usage.total()).fold(0, u64::saturating_add))
     }
 }

@@ -8,9 +8,9 @@ use std::path::{Path, PathBuf};
 use serde_json::Value;
 
 use crate::{
-    documents::Unparsed,
     error::{Error, Result, list_or_none},
     format::trust::TrustedFolders,
+    layout::documents::Unparsed,
     store::{Operation, real_path},
 };
 

@@ -12,10 +12,9 @@ use crate::{
     format::salvage,
     layout::{INBOXES, TASKS, TEAMS},
     model::{Finding, FindingKind, Problem},
-    session_links,
+    session::links,
     store::{Document, Loaded, Operation, Store},
-    tasks::TaskList,
-    team_files::TeamFiles,
+    team::{files::TeamFiles, tasks::TaskList},
 };
 
 /// A finding, and how to mend it.
@@ -71,7 +70,7 @@ pub(super) fn examine(store: &Store) -> Result<Vec<Case>> {
         exam.list(&list, teams.iter().find(|team| team.tasks == list.path()))?;
     }
     exam.peers()?;
-    for link in exam.readable(session_links::unused(exam.op()))?.unwrap_or_default() {
+    for link in exam.readable(links::unused(exam.op()))?.unwrap_or_default() {
         let reason = "this names the member of a session that has no transcript";
         exam.repairable(FindingKind::Leftover, &link, reason, Fix::UnusedLink);
     }

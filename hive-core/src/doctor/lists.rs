@@ -5,11 +5,17 @@ use std::{collections::HashSet, path::Path, sync::Arc};
 use super::{examine::Examination, repair::Fix};
 use crate::{
     error::Result,
-    format::{encoding, high_water_mark, high_water_mark::HighWaterMark, salvage, task::TaskFile},
+    format::{
+        encoding,
+        high_water_mark::{self, HighWaterMark},
+        salvage,
+        task::TaskFile,
+    },
     model::{FindingKind, Task, TaskStatus, TaskUpdate},
-    task_board::TaskBoard,
-    tasks::{Graph, TaskList},
-    team_files::{TeamFiles, is_unknown_owner},
+    team::{
+        files::{TeamFiles, is_unknown_owner},
+        tasks::{Graph, TaskList, board::TaskBoard},
+    },
 };
 
 impl Examination<'_> {

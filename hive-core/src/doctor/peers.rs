@@ -7,7 +7,7 @@ use crate::{
     error::Result,
     layout::PEERS,
     model::{FindingKind, Problem},
-    peer_files,
+    session::peer_files,
 };
 
 impl Examination<'_> {

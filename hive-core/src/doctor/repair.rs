@@ -12,18 +12,22 @@ use super::{
 };
 use crate::{
     clock,
-    documents::Unparsed,
     error::{Error, ErrorKind, Result},
     format::{
-        config::ConfigFile, high_water_mark, high_water_mark::HighWaterMark, inbox::InboxIndex,
-        names, salvage, task::TaskFile,
+        config::ConfigFile,
+        high_water_mark::{self, HighWaterMark},
+        inbox::InboxIndex,
+        names, salvage,
+        task::TaskFile,
     },
-    layout::BACKUPS,
+    layout::{BACKUPS, documents::Unparsed},
     model::{FindingKind, Repair, RepairOptions, RepairReport, Task, TaskUpdate},
-    peer_files, session_links,
+    session::{links, peer_files},
     store::{Document, FileSnapshot, Operation, Plan, Store, Write, writer_lock_for},
-    tasks::{TaskList, release},
-    team_files::{TeamFiles, is_unknown_owner},
+    team::{
+        files::{TeamFiles, is_unknown_owner},
+        tasks::{TaskList, release},
+    },
 };
 
 /// A mended file can show findings that its damage hid, and their repair can show more.
@@ -164,7 +168,7 @@ impl FileRepair<'_> {
             Fix::StaleLock { writer_lock } => op.clear_stale_lock(writer_lock, path),
             Fix::Jam { writer_lock } => op.clear_jam(writer_lock, path, copy),
             Fix::DeadPeer { record } => peer_files::remove_dead_peer(op, record),
-            Fix::UnusedLink => session_links::remove(self.op, self.path),
+            Fix::UnusedLink => links::remove(self.op, self.path),
             Fix::MoveAway => op.move_away(path, copy),
             Fix::Inbox => self.rewrite::<InboxIndex>(&own_writer_lock, path, copy, |_, bytes| {
                 Ok(salvage::inbox(bytes, clock::now(), limits))

@@ -15,8 +15,8 @@ use crate::{
     json::time,
     layout::INBOXES,
     model::{FindingKind, Member, Problem, USER},
-    registry,
-    team_files::TeamFiles,
+    session::registry,
+    team::files::TeamFiles,
 };
 
 /// Delivery is reported to have stalled at 1,065 rows and 1.8 MB.

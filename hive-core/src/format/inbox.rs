@@ -87,8 +87,9 @@ impl InboxIndex {
             rows.truncate(rows.partition_point(|row| row.span.end < unchanged));
         }
         let decoded = match rows.last() {
-            Some(last) => encoding::check_utf8(bytes, last.span.end).map(|()| bytes.into())?,
-            None => encoding::decode(bytes)?,
+            // The known rows have been checked.
+            Some(last) if str::from_utf8(&bytes[last.span.end..]).is_ok() => bytes.into(),
+            _ => encoding::decode(bytes)?,
         };
         match decoded.trim_ascii_start().first() {
             None => {}
@@ -100,7 +101,7 @@ impl InboxIndex {
                 return Err(Error::corrupt("the inbox is not an array"));
             }
         }
-        let recoded = if let Cow::Owned(text) = decoded { Some(text) } else { None };
+        let recoded = (!std::ptr::eq(&*decoded, bytes)).then(|| decoded.into_owned());
         let read_prefix = rows.iter().take_while(|row| row.state == RowState::Read).count();
         Ok(Self { recoded, rows, read_prefix })
     }

@@ -13,8 +13,8 @@ use crate::{
 };
 
 const FORMAT: &str = "hive-timeline";
-/// A new kind of entry, or a change of what goes into a key, needs a new one.
-const VERSION: u32 = 1;
+/// A new kind of entry or of outcome, or a change of what goes into a key, needs a new one.
+const VERSION: u32 = 2;
 
 /// How Hive starts the header, and each later line.
 const HEADER_START: &[u8] = br#"{"format":"hive-timeline","#;
@@ -55,9 +55,12 @@ pub(crate) struct JournalLine {
     pub(crate) entry: TimelineEntry,
     #[serde(default)]
     pub(crate) source: Sources,
+    /// The version whose rules gave this line, since a journal of version 1 is carried on as it is.
+    /// The lines of version 1 have none.
+    pub(crate) rules: Option<u32>,
 }
 
-/// What a later reader must not take for news.
+/// What a later reader must not give entries for again.
 #[derive(Default, Deserialize, Serialize)]
 #[serde(default)]
 pub(crate) struct Sources {
@@ -92,7 +95,7 @@ pub(crate) enum TraceKind {
 }
 
 /// Stands for one thing in a file. Journals store these, so what goes into one must never change.
-#[derive(Clone, Copy, Eq, Hash, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, Eq, Hash, PartialEq)]
 pub(crate) struct SourceKey(u64);
 
 impl SourceKey {
@@ -140,6 +143,10 @@ impl JournalHeader {
 }
 
 impl JournalLine {
+    pub(crate) fn new(entry: TimelineEntry, source: Sources) -> Self {
+        Self { entry, source, rules: Some(VERSION) }
+    }
+
     pub(crate) fn append_to(&self, bytes: &mut Vec<u8>) -> Result<()> {
         append(self, bytes)
     }
@@ -172,6 +179,11 @@ pub(crate) enum JournalPart {
 }
 
 impl JournalReader {
+    /// For the lines after the entry with that `seq`.
+    pub(crate) fn after(last_seq: u64) -> Self {
+        Self { has_header: true, lines: last_seq as usize + 1, last_seq }
+    }
+
     /// `line` has its newline, unless it is the last and lacks one.
     pub(crate) fn take(&mut self, line: &[u8]) -> Result<JournalPart> {
         self.lines += 1;
@@ -197,9 +209,9 @@ impl JournalReader {
         if format != FORMAT {
             return Err(self.damaged("names another format"));
         }
-        if version != VERSION {
+        if !(1..=VERSION).contains(&version) {
             let reason =
-                format!("the journal has version {version}, and this Hive reads {VERSION}");
+                format!("the journal has version {version}, and this Hive reads up to {VERSION}");
             return Err(Error::corrupt(reason).with_remedy("Open it with a newer Hive"));
         }
         let header = self.decode(rest.into())?;

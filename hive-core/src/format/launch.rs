@@ -1,7 +1,5 @@
 //! The flags and variables that make a client a member of a team.
 
-use std::path::Path;
-
 use serde_json::{Value, json};
 
 use super::member::agent_id;
@@ -11,6 +9,7 @@ use crate::{
 };
 
 pub(crate) const DEFAULT_PROGRAM: &str = "claude";
+/// Never set it to the default root: that would move where the client looks for the user's login.
 pub(crate) const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
 
 pub(crate) const DEFAULT_MODE: &str = "default";
@@ -50,14 +49,12 @@ pub(crate) fn member_flags(
     Ok(words)
 }
 
-/// Each variable's value, or `None` where it should not be set. Give no `root` for the default one:
-/// naming even that would move where the client looks for the user's login.
+/// Each variable's value, or `None` where it should not be set.
 pub(crate) fn member_variables(
     team: &str,
     task_list: &str,
     member: &Member,
-    root: Option<&Path>,
-) -> [(&'static str, Option<String>); 6] {
+) -> [(&'static str, Option<String>); 5] {
     [
         ("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", Some("1".into())),
         ("CLAUDE_CODE_ENABLE_TODO_TOOLS", Some("1".into())),
@@ -66,7 +63,6 @@ pub(crate) fn member_variables(
         // task list.
         ("CLAUDE_CODE_TASK_LIST_ID", Some(task_list.into())),
         ("CLAUDE_CODE_PLAN_MODE_REQUIRED", member.plan_mode_required.then(|| "true".into())),
-        (ROOT_VARIABLE, root.map(|root| root.to_string_lossy().into_owned())),
     ]
 }
 

@@ -28,7 +28,16 @@ pub(crate) mod task_edit;
 pub(crate) mod transcript;
 pub(crate) mod trust;
 
+use std::hash::{DefaultHasher, Hash, Hasher};
+
 use sha2::{Digest, Sha256};
+
+/// Stands for an id or a text in a table, which then need not hold it. It is never stored.
+pub(crate) fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
 
 /// The first 128 bits of the SHA-256 of the parts, joined by newlines.
 pub(crate) fn digest(parts: &[&[u8]]) -> u128 {

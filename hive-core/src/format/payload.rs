@@ -12,7 +12,7 @@ use crate::{
     limits::Limits,
     model::{
         IdleNotification, Payload, PlanApprovalRequest, ShutdownApproved, ShutdownRejected,
-        ShutdownRequest, TaskAssignment, UnknownPayload, typed_object,
+        ShutdownRequest, TaskAssignment, TurnOutcome, UnknownPayload, typed_object,
     },
 };
 
@@ -124,5 +124,16 @@ impl FromStr for Payload {
         Self::parse(text).ok_or_else(|| {
             Error::invalid("the text is not a payload", "Give a JSON object with a `type`")
         })
+    }
+}
+
+impl IdleNotification {
+    /// How the turn ended that it follows, and with what error.
+    pub(crate) fn outcome(&self) -> (TurnOutcome, Option<String>) {
+        match self.idle_reason.as_deref() {
+            Some("failed") => (TurnOutcome::Failed, self.failure_reason.clone()),
+            Some("interrupted") => (TurnOutcome::Interrupted, None),
+            _ => (TurnOutcome::Completed, None),
+        }
     }
 }

@@ -87,6 +87,11 @@ pub(crate) fn omits_stop_reason(version: &str) -> bool {
     is_before(version, [2, 1, 59])
 }
 
+/// Whether a session of that release has a record in the registry for as long as it runs.
+pub(crate) fn keeps_a_record(version: &str) -> bool {
+    !is_before(version, [2, 1, 75])
+}
+
 /// Whether that release leaves a line that joined a running turn out of its transcript.
 pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
     is_before(version, [2, 1, 97])

@@ -1,6 +1,6 @@
 //! What the client cannot use in a file, and the nearest file that it can.
 
-use std::{borrow::Cow, collections::HashSet};
+use std::collections::HashSet;
 
 use jiff::Timestamp;
 
@@ -27,7 +27,7 @@ const OPTIONAL_STRINGS: [&str; 2] = ["summary", "color"];
 
 /// Whether Hive can decode the file, but the client cannot.
 pub(crate) fn is_foreign_encoding(bytes: &[u8]) -> bool {
-    matches!(encoding::decode(bytes), Ok(Cow::Owned(_)))
+    encoding::decode(bytes).is_ok_and(|text| text != bytes)
 }
 
 /// Why some release of the client would drop the row, or stop at it.
@@ -163,14 +163,7 @@ pub(crate) fn config(
 
 /// The text as UTF-8. Invalid bytes become U+FFFD, as they do in the client.
 fn readable(bytes: &[u8]) -> Vec<u8> {
-    let lossy =
-        || String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').as_bytes().to_vec();
-    let without_half_a_unit = || {
-        encoding::decode(&bytes[..bytes.len() & !1])
-            .ok()
-            .filter(|text| matches!(text, Cow::Owned(_)))
-    };
-    encoding::decode(bytes).ok().or_else(without_half_a_unit).map_or_else(lossy, Cow::into_owned)
+    encoding_rs::UTF_8.decode(bytes).0.into_owned().into_bytes()
 }
 
 /// The whole objects in the text that are wanted, but none that is part of another.

@@ -43,6 +43,7 @@ fn common_slip(before: &[u8], rest: &[u8]) -> Option<&'static str> {
     match rest {
         [b']' | b'}', ..] if before.trim_ascii_end().ends_with(b",") => Some("a trailing comma"),
         [b'/', b'/' | b'*', ..] | [b'#', ..] => Some("a comment"),
+        [0, ..] => Some("a zero byte, as in UTF-16 without a BOM"),
         [b'`', b'`', b'`', ..] => Some("a Markdown fence"),
         _ if rest.starts_with(b"NaN") || rest.starts_with(b"Infinity") => Some("NaN or Infinity"),
         _ => None,

@@ -137,7 +137,7 @@ entries! {
         /// What it said.
         text: String,
     }
-    /// An agent called a tool.
+    /// An agent called a tool, which the client or the API then runs.
     "tool_started" => ToolStarted {
         /// The call's id.
         tool_use_id: String,
@@ -187,13 +187,13 @@ entries! {
         /// Why not, if the answer says.
         reason: Option<String>,
     }
-    /// An agent's turn ended.
+    /// An agent's turn ended. Every turn has one such entry.
     "turn_ended" => TurnEnded {
         /// How it ended.
         outcome: TurnOutcome,
         /// Its final text. It is empty if the turn had none, or did not complete.
         text: String,
-        /// The error that ended it.
+        /// The error, the hook's words or the limit that ended it.
         error: Option<String>,
     }
     /// An agent spent tokens. These entries add up to its usage.
@@ -335,6 +335,10 @@ words! {
         Failed = "failed",
         /// Its user cut it short.
         Interrupted = "interrupted",
+        /// A hook or a limit ended it.
+        Halted = "halted",
+        /// Its client exited or was killed, or went on to another turn, and recorded no end.
+        CutOff = "cut_off",
     }
     /// The word for it, in `snake_case`.
     pub fn as_str(self: Self);

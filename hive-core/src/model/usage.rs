@@ -109,6 +109,10 @@ impl ModelUsage {
         )
     }
 
+    pub(crate) fn total(&self) -> u64 {
+        self.whole_input().saturating_add(self.output_tokens)
+    }
+
     /// All of the input, cached or not.
     pub(crate) fn whole_input(&self) -> u64 {
         self.input_tokens + self.cache_creation_input_tokens + self.cache_read_input_tokens

@@ -4,7 +4,7 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     Peer,
-    question::TurnEnd,
+    question::AskedTurnEnd,
     recipient::{Recipient, RecipientKind, ended},
     send::{PeerDraft, SendPurpose},
 };
@@ -12,9 +12,9 @@ use crate::{
     clock,
     error::{Error, Result},
     format::socket::address_of,
-    model::{Destination, Listing, PeerMessage, PeerMessageState, PeerSendOptions},
+    model::{Destination, Listing, PeerMessage, PeerMessageState, PeerSendOptions, TurnOutcome},
+    session::steps::final_text_of,
     store::{Operation, timed_out},
-    transcripts::final_text_of,
 };
 
 impl Peer {
@@ -153,7 +153,15 @@ impl Peer {
                 RecipientKind::Session if following.is_silent() => {
                     has_ended || following.keeps_no_transcript(reply.timestamp)
                 }
-                RecipientKind::Session if has_ended && question.turn_end.is_none() => is_seen,
+                RecipientKind::Session
+                    if has_ended
+                        && question
+                            .turn_end
+                            .as_ref()
+                            .is_none_or(|end| end.outcome == TurnOutcome::CutOff) =>
+                {
+                    is_seen
+                }
                 RecipientKind::Session => is_seen && question.is_from_its_turn(reply),
                 RecipientKind::Peer => is_seen,
                 RecipientKind::Unrecorded => true,
@@ -161,7 +169,9 @@ impl Peer {
         })?;
         self.endpoint().tell(reply.as_slice(), PeerMessageState::Seen, None);
         match question.turn_end.clone().filter(|_| reply.is_none()) {
-            Some(TurnEnd { outcome, text, error, .. }) => Ok(Some(PeerMessage {
+            // The caller reports that the session has ended.
+            Some(AskedTurnEnd { outcome: TurnOutcome::CutOff, .. }) if has_ended => Ok(None),
+            Some(AskedTurnEnd { outcome, text, error, .. }) => Ok(Some(PeerMessage {
                 id: format!("turn-{id}"),
                 sender: to.label.clone(),
                 text: final_text_of(&format!("{:?}", to.label), outcome, text, error)?,

@@ -18,12 +18,11 @@ use crate::{
     format::socket::{Notice, SocketLine, address_of, sender_of_start, socket_of},
     logging,
     model::{DropReason, Listing, PeerMessage, PeerMessageState, PeerOptions},
-    peer_files::{PeerFiles, is_peers_socket},
+    session::peer_files::{PeerFiles, is_peers_socket},
     store::{
         Operation, Store,
         fork::{ForkSafeMutex, Origin},
-        socket,
-        socket::Listener,
+        socket::{self, Listener},
     },
 };
 

@@ -7,14 +7,15 @@ use jiff::Timestamp;
 use crate::{
     clock,
     error::Result,
-    format::{registry::SessionRecord, releases::TRANSCRIPT_DELAY, transcript::send},
+    format::{registry::SessionRecord, transcript::send},
     model::{EntryKind, PeerMessage, TurnOutcome},
+    session::{
+        SessionTail,
+        conversation::turns::SHORT_SILENCE,
+        steps::{Step, StepContent},
+    },
     store::Operation,
-    transcripts::{News, SessionTail, Step},
 };
-
-/// How long a session must have been idle for a row that is missing to count as never coming.
-const LAST_ROW: Duration = Duration::from_secs(2);
 
 /// How long the rows about a message are waited for, since not every session keeps a transcript.
 const ROWS_OF_A_MESSAGE: Duration = Duration::from_secs(1);
@@ -28,17 +29,17 @@ pub(super) struct Following {
 #[derive(Default)]
 pub(super) struct Question {
     pub(super) id: String,
-    /// In which session it was shown, and when.
-    shown: Option<(Option<String>, Timestamp)>,
+    /// The session in which it was shown.
+    shown_in: Option<String>,
     /// The ids of what the session sent before it had the question, which cannot be the answer.
     pub(super) earlier_sends: HashSet<String>,
     /// The ids of what it sent in the turn that took the question.
     turns_sends: HashSet<String>,
-    pub(super) turn_end: Option<TurnEnd>,
+    pub(super) turn_end: Option<AskedTurnEnd>,
 }
 
 #[derive(Clone)]
-pub(super) struct TurnEnd {
+pub(super) struct AskedTurnEnd {
     time: Timestamp,
     pub(super) outcome: TurnOutcome,
     pub(super) text: String,
@@ -52,25 +53,15 @@ impl Following {
         op: Operation<'_>,
         record: Option<&SessionRecord>,
         has_ended: bool,
+        now: Timestamp,
     ) -> Result<Vec<String>> {
         let (Some(tail), mut shown) = (&mut self.tail, Vec::new()) else { return Ok(Vec::new()) };
-        // A record is written before the rows of the turn that it follows.
-        let idle = record.and_then(|record| Some((&record.session_id, record.idle_since()?)));
-        if let Some((id, since)) = idle.filter(|(_, since)| has_passed(TRANSCRIPT_DELAY, *since)) {
-            tail.note_idle(id, since);
-        }
-        for step in tail.read(op, record.map(|record| &*record.session_id), has_ended)? {
-            if let News::Shown(message) = &step.news {
-                shown.push(message.id.clone());
-            }
+        for step in tail.read(op, record, has_ended, now)? {
+            let id = step.shown().and_then(|mail| mail.id.clone());
             if let Some(question) = &mut self.question {
-                question.take(step);
+                question.take(step, id.as_ref());
             }
-        }
-        if let Some((question, record)) =
-            self.question.as_mut().zip(record).filter(|_| !tail.is_waiting())
-        {
-            question.notice_interruption(record);
+            shown.extend(id);
         }
         Ok(shown)
     }
@@ -79,7 +70,7 @@ impl Following {
     /// which one it blocked, but an idle session has no other left in its queue.
     pub(super) fn blocked_until(&self, record: &SessionRecord) -> Option<Timestamp> {
         let (blocked, idle) = (self.tail.as_ref()?.prompt_blocked_at()?, record.idle_since()?);
-        has_passed(LAST_ROW, idle.max(blocked)).then_some(blocked)
+        has_passed(SHORT_SILENCE, idle.max(blocked)).then_some(blocked)
     }
 
     /// Whether the session has written no row, though there was a message at that time.
@@ -88,7 +79,7 @@ impl Following {
     }
 
     pub(super) fn is_silent(&self) -> bool {
-        !self.tail.as_ref().is_some_and(SessionTail::has_grown)
+        !self.tail.as_ref().is_some_and(|tail| tail.has_grown)
     }
 }
 
@@ -97,21 +88,22 @@ impl Question {
         Self { id: id.to_owned(), ..Self::default() }
     }
 
-    fn take(&mut self, Step { news, at, .. }: Step) {
-        match (news, &self.shown) {
-            (News::Shown(message), None) if message.id == self.id => {
-                self.shown = Some((at.writer.member.clone(), at.order));
-            }
+    /// `shown` is the id of the message that the step shows to the model, if it shows one.
+    fn take(&mut self, Step { content, time, writer, .. }: Step, shown: Option<&String>) {
+        if self.shown_in.is_none() && shown == Some(&self.id) {
+            self.shown_in.clone_from(&writer.member);
+        }
+        let is_its_turn = self.shown_in == writer.member && self.turn_end.is_none();
+        match content {
             // By its result alone, since the call can be from before the question was sent.
-            (News::Entry(EntryKind::ToolEnded { result, .. }), None) => {
+            StepContent::Entry(EntryKind::ToolEnded { result, .. }) if self.shown_in.is_none() => {
                 self.earlier_sends.extend(send::id_in_result(&result));
             }
-            (_, Some((session, _))) if *session != at.writer.member || self.turn_end.is_some() => {}
-            (News::Entry(EntryKind::ToolEnded { result, .. }), Some(_)) => {
+            StepContent::Entry(EntryKind::ToolEnded { result, .. }) if is_its_turn => {
                 self.turns_sends.extend(send::id_in_result(&result));
             }
-            (News::Entry(EntryKind::TurnEnded { outcome, text, error }), Some(_)) => {
-                self.turn_end = Some(TurnEnd { time: at.time, outcome, text, error });
+            StepContent::Entry(EntryKind::TurnEnded { outcome, text, error }) if is_its_turn => {
+                self.turn_end = Some(AskedTurnEnd { time, outcome, text, error });
             }
             _ => {}
         }
@@ -125,17 +117,6 @@ impl Question {
                 Some(end) => message.timestamp <= end.time,
                 None => has_passed(ROWS_OF_A_MESSAGE, message.timestamp),
             }
-    }
-
-    /// Escape before the model has answered leaves no row, so only the record shows it.
-    fn notice_interruption(&mut self, record: &SessionRecord) {
-        if let Some(((_, shown), idle)) = self.shown.as_ref().zip(record.idle_since())
-            && idle > *shown
-            && has_passed(LAST_ROW, idle)
-        {
-            let (outcome, text) = (TurnOutcome::Interrupted, String::new());
-            self.turn_end.get_or_insert(TurnEnd { time: idle, outcome, text, error: None });
-        }
     }
 }
 

@@ -14,10 +14,8 @@ use crate::{
         socket::{address_of, is_address, socket_of},
     },
     layout::{PEERS, record_path},
-    live_sessions,
     model::{Destination, DestinationKind, LiveSession},
-    peer_files::is_peers_socket,
-    registry,
+    session::{peer_files::is_peers_socket, registry},
     store::{Operation, fork::ForkSafeMutex, socket},
 };
 
@@ -53,7 +51,7 @@ impl Recipient {
         let record = match to {
             DestinationKind::Session(session) => record_of(op, session)?,
             DestinationKind::Named(name) if !is_address(name) => {
-                live_sessions::record_named(op, &registry::live_records(op)?, name)?
+                registry::record_named(op, &registry::live_records(op)?, name)?
             }
             DestinationKind::Named(address) => return Self::at(op, address),
         };

@@ -16,8 +16,8 @@ use crate::{
     error::{Error, Result},
     format::socket::{Notice, message_lines},
     model::{Destination, DropReason, PeerMessage, PeerMessageState, PeerReceipt, PeerSendOptions},
+    session::SessionTail,
     store::{Operation, socket},
-    transcripts::SessionTail,
 };
 
 /// A message that is about to be sent.
@@ -235,10 +235,10 @@ impl Peer {
         id: &str,
     ) -> Result<bool> {
         // Asked first, so that all that it wrote before its end is among what is read.
-        let has_ended = recipient.has_ended()?;
+        let (now, has_ended) = (clock::now(), recipient.has_ended()?);
         let mut following = op.wait_for_lock(&recipient.following)?;
         let record = recipient.record(op)?;
-        let shown = following.read(op, record.as_ref(), has_ended)?;
+        let shown = following.read(op, record.as_ref(), has_ended, now)?;
         self.endpoint()
             .without_reading(|open| shown.iter().for_each(|id| open.outbox.mark_seen(id)))?;
         if let Some(until) = record.and_then(|record| following.blocked_until(&record)) {

@@ -3,6 +3,7 @@
 use std::{
     fs::File,
     io::{self, BufRead, BufReader, Read, Seek, SeekFrom, Write},
+    ops::Range,
     path::{Path, PathBuf},
     sync::Arc,
     time::Duration,
@@ -80,6 +81,14 @@ impl AppendFile {
         show: impl FnMut(&[u8]) -> Result<()>,
     ) -> Result<()> {
         for_each_line(op, &self.path, &self.file, show)
+    }
+
+    /// Those bytes of the file that was opened, wherever that is now.
+    pub(crate) fn read(&self, range: Range<u64>) -> Result<Vec<u8>> {
+        let (mut file, mut bytes) = (&*self.file, vec![0; (range.end - range.start) as usize]);
+        let read =
+            file.seek(SeekFrom::Start(range.start)).and_then(|_| file.read_exact(&mut bytes));
+        read.map(|()| bytes).map_err(|error| Error::io("read it", &self.path, error))
     }
 
     /// Makes it private, and drops what lies past that length, so that lines can be added.

@@ -2,7 +2,7 @@
 
 use std::{
     fs::{self, File},
-    io::{self, Read, Seek, SeekFrom},
+    io::{self, BufRead, BufReader, Read, Seek, SeekFrom},
     ops::ControlFlow,
     path::{Path, PathBuf},
     time::{Duration, SystemTime},
@@ -197,6 +197,34 @@ impl Tail {
 
     fn unreadable(&self, error: io::Error) -> Error {
         Error::io("read the file", &self.path, error)
+    }
+}
+
+/// A file whose lines are read again by their offsets, which mostly lie close together.
+pub(crate) struct LinesByOffset<'a> {
+    path: &'a Path,
+    /// `None` if the file is gone.
+    file: Option<BufReader<File>>,
+    position: u64,
+    longest: u64,
+}
+
+impl<'a> LinesByOffset<'a> {
+    pub(crate) fn open(op: Operation<'_>, path: &'a Path) -> Result<Self> {
+        let file = open_regular(path)?.map(|(file, _)| BufReader::with_capacity(64 << 10, file));
+        Ok(Self { path, file, position: 0, longest: op.limits().file_bytes as u64 + 1 })
+    }
+
+    /// From that offset to the end of its line. It is empty past the file's end.
+    pub(crate) fn read(&mut self, offset: u64) -> Result<Vec<u8>> {
+        let mut line = Vec::new();
+        if let Some(file) = &mut self.file {
+            file.seek_relative(offset.wrapping_sub(self.position).cast_signed())
+                .and_then(|()| file.take(self.longest).read_until(b'\n', &mut line))
+                .map_err(|error| Error::io("read the file", self.path, error))?;
+            self.position = offset + line.len() as u64;
+        }
+        Ok(line)
     }
 }
 

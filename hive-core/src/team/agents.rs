@@ -8,7 +8,7 @@ use crate::{
     error::{Error, Result},
     model::{AgentState, AgentStatus, TeamConfig, TeamSpend},
     store::Operation,
-    team_files::KnownAgent,
+    team::files::KnownAgent,
 };
 
 impl Team {
@@ -25,7 +25,7 @@ impl Team {
     pub fn agents(&self) -> Result<Vec<AgentStatus>> {
         let op = self.store.begin();
         let members = &self.files.live_config(op)?.unwrap_or_default().members;
-        Ok(self.files.agents_among(op, members)?.iter().map(|it| it.record.status()).collect())
+        Ok(self.files.agent_records(op, members)?.iter().map(|it| it.status()).collect())
     }
 
     /// What all the agents that a lead has spawned here have spent, those who have left included,

@@ -9,16 +9,15 @@ use crate::{
     format::{last_config::LastConfig, names},
     layout::{CONFIG, CONFIG_COPY, INBOXES, TASKS, TEAMS, task_id_of},
     model::{LEAD, TeamConfig, TeamOptions},
-    session_links,
+    session::{Index, links},
     store::{Operation, Store, Write},
-    team_files::TeamFiles,
-    transcripts::RootTranscripts,
+    team::files::TeamFiles,
 };
 
 impl Team {
     pub(crate) fn create(
         store: &Store,
-        root: &RootTranscripts,
+        root: &Index,
         name: &str,
         options: &TeamOptions,
     ) -> Result<Self> {
@@ -105,7 +104,7 @@ impl Team {
             plan.remove(&files.tasks);
             Ok(())
         })?;
-        session_links::tidy(self.store.begin());
+        links::tidy(self.store.begin());
         Ok(())
     }
 }

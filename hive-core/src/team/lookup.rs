@@ -8,23 +8,22 @@ use crate::{
     format::registry::ClientProcess,
     layout::TEAMS,
     model::TeamConfig,
-    registry, session_links,
+    session::{Index, links, registry},
     store::{Operation, Store, real_path},
-    team_files::TeamFiles,
-    transcripts::RootTranscripts,
+    team::files::TeamFiles,
 };
 
 /// The teams that have a config.
 pub(crate) struct TeamSearch<'a> {
     op: Operation<'a>,
-    root: &'a RootTranscripts,
+    root: &'a Index,
     teams: Vec<(Team, Arc<TeamConfig>)>,
     /// Why a team is missing from them.
     denied: Option<Error>,
 }
 
 impl<'a> TeamSearch<'a> {
-    pub(crate) fn new(store: &'a Store, root: &'a RootTranscripts) -> Result<Self> {
+    pub(crate) fn new(store: &'a Store, root: &'a Index) -> Result<Self> {
         let op = store.begin().read_only();
         let mut search = Self { op, root, teams: Vec::new(), denied: None };
         for files in TeamFiles::all(op)? {
@@ -63,7 +62,7 @@ impl<'a> TeamSearch<'a> {
         let mut found = Vec::new();
         for (number, (team, config)) in self.teams.iter().enumerate() {
             if config.lead_session_id.as_deref() == Some(id)
-                || session_links::of_team(self.op, team.name(), config.created_at)?.contains_key(id)
+                || links::of_team(self.op, team.name(), config.created_at)?.contains_key(id)
             {
                 found.push((number, 1));
             } else if self.is_led_by_process_of(config, id, pid)? {

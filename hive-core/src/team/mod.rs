@@ -1,28 +1,37 @@
-//! The handle of one team. Every `impl Team` is in this folder, in a file named for its subject.
+//! Teams: their files, mail, tasks and presence, the roles in them, and the handle of one.
+//!
+//! The handle's methods are in this folder, in files named for their subjects. Only its watcher and
+//! its timeline are with those.
 
 mod agents;
 mod app_files;
+pub(crate) mod files;
 mod lifecycle;
+pub(crate) mod live_sessions;
 pub(crate) mod lookup;
-mod presence;
+pub(crate) mod mail;
+pub(crate) mod presence;
 mod roles;
 mod roster;
 mod send;
-mod timeline;
+#[cfg(feature = "processes")]
+pub(crate) mod spawned;
+pub(crate) mod tasks;
 mod transcripts;
-mod watch;
 
 use std::{path::Path, sync::Arc};
 
 pub use self::roles::{Lead, Participant, Relay, Teammate};
+use self::{
+    files::TeamFiles,
+    mail::{History, Inbox},
+    tasks::TaskList,
+};
 use crate::{
     error::{Error, Result},
-    mail::Inbox,
     model::{TeamConfig, TeamOptions},
+    session::{Index, TranscriptSource},
     store::{Operation, Store},
-    tasks::TaskList,
-    team_files::TeamFiles,
-    transcripts::{RootTranscripts, TranscriptSource},
 };
 
 /// One team.
@@ -32,22 +41,24 @@ use crate::{
 /// whatever is at their paths.
 #[derive(Clone, Debug)]
 pub struct Team {
-    store: Store,
-    files: Arc<TeamFiles>,
-    transcripts: TranscriptSource,
+    pub(crate) store: Store,
+    pub(crate) files: Arc<TeamFiles>,
+    pub(crate) transcripts: TranscriptSource,
+    history: History,
 }
 
 impl Team {
-    pub(crate) fn new(store: Store, root: &RootTranscripts, files: TeamFiles) -> Self {
+    pub(crate) fn new(store: Store, root: &Index, files: TeamFiles) -> Self {
         let files = Arc::new(files);
-        Self { store, transcripts: TranscriptSource::of_team(root, &files), files }
+        let transcripts = files.transcripts(root);
+        Self { store, history: History::new(&transcripts, Some(&files)), transcripts, files }
     }
 
     /// A handle for the caller, which has seen the config and so can restore it.
     pub(crate) fn open(
         op: Operation<'_>,
         store: Store,
-        root: &RootTranscripts,
+        root: &Index,
         files: TeamFiles,
     ) -> Result<Self> {
         Error::unless_damaged(files.load(op.read_only()))?;

@@ -7,7 +7,7 @@ use crate::{
     format::{config::ConfigFile, names},
     model::{Listing, Member, MemberOptions, Task},
     store::Operation,
-    team_files::check_name_is_free,
+    team::files::check_name_is_free,
 };
 
 impl Team {

@@ -4,12 +4,11 @@ use std::{collections::BTreeMap, time::Duration};
 
 use super::Team;
 use crate::{
-    error::Result,
+    error::{Error, ErrorKind, Result},
     model::{
         HistoryEntry, HistoryQuery, Listing, MessageState, Receipt, Transcript, Usage, UsageReport,
     },
-    store::Operation,
-    transcripts::BackgroundTracker,
+    session::background::BackgroundTracker,
 };
 
 impl Team {
@@ -40,7 +39,7 @@ impl Team {
     ///
     /// Also `invalid_input` for a cursor that no entry could have.
     pub fn history_with(&self, query: HistoryQuery) -> Result<Listing<HistoryEntry>> {
-        self.transcripts.history(self.store.begin(), &query)
+        self.history.entries(self.store.begin(), &query)
     }
 
     /// How far the message has come.
@@ -130,12 +129,19 @@ impl Team {
         timeout: Duration,
     ) -> Result<MessageState> {
         let (inbox, wait) = (self.inbox(&receipt.recipient)?, self.store.begin_for(timeout));
-        let may_come = |op: Operation<'_>| {
+        let mut state = MessageState::Queued;
+        let reached = wait.wait_for(|op| {
+            // Asked first, so that all that the recipient did before its end is among what is read.
             let config = self.files.live_config(op)?.unwrap_or_default();
-            self.check_not_crashed(op, &config, &receipt.recipient)
-        };
-        let reached =
-            self.transcripts.wait_for_state(wait, inbox.path(), receipt, wanted, may_come);
-        reached.map_err(|error| self.explain_timeout(error, &receipt.recipient))
+            let may_come = self.check_not_crashed(op, &config, &receipt.recipient);
+            state = self.history.states_of(op, std::slice::from_ref(receipt))?[0];
+            if state >= wanted { Ok(Some(state)) } else { may_come.map(|()| None) }
+        })?;
+        reached.ok_or_else(|| {
+            let reason = format!("the message is {state} but not {wanted} after {timeout:.1?}");
+            let remedy = "Wait again: a busy agent gets its mail when its turn ends";
+            let error = Error::new(ErrorKind::Timeout, reason, remedy).at(inbox.path());
+            self.explain_timeout(error, &receipt.recipient)
+        })
     }
 }

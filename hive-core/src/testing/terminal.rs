@@ -2,13 +2,12 @@
 
 use super::host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind};
 use crate::{
-    agent::Route,
     error::Result,
     format::transcript::frame::{self, Frame},
     hive::Hive,
-    mail::Inbox,
     model::{Draft, IdleNotification, LEAD, MemberOptions, Payload, PermissionRequest},
-    team::Team,
+    team::spawned::Route,
+    team::{Team, mail::Inbox},
 };
 
 pub(super) struct TerminalHost {
@@ -71,7 +70,7 @@ impl FakeHost for TerminalHost {
                 text: message.text.clone(),
                 ..Frame::default()
             });
-            let (text, messages) = (frame::render_all(mail), messages.collect());
+            let (text, messages) = (frame::render_all(mail, |_| false), messages.collect());
             arrivals.prompts.push(FakePrompt { id: String::new(), text, messages, origin: None });
         }
         Ok(())

@@ -10,11 +10,10 @@ use crate::{
         transcript::send::{self, SendBody, SendCall},
     },
     json::{self, Object},
-    live_sessions,
     model::{
         Draft, FakeCallOptions, NewTask, Payload, TaskAssignment, TaskUpdate, reflect::Builder,
     },
-    registry,
+    session::registry,
     store::{Operation, socket},
     team::Team,
 };
@@ -96,7 +95,7 @@ fn send(op: Operation<'_>, me: &FakeIdentity, input: Object) -> Result<FakeResul
 }
 
 fn write_to_session(op: Operation<'_>, to: &str, lines: &[u8]) -> Result<()> {
-    let listed = || live_sessions::record_named(op, &registry::live_records(op)?, to);
+    let listed = || registry::record_named(op, &registry::live_records(op)?, to);
     let socket = match socket_of(to) {
         Some(socket) => socket,
         None => listed()?.socket.unwrap_or_default(),

@@ -1,29 +1,38 @@
 //! Reading a journal, and carrying it on.
 
-use std::path::Path;
+use std::{collections::VecDeque, ops::Range, path::Path};
 
 use super::{follower::Follower, report::Totals, subject::TimelineSubject};
 use crate::{
+    clock,
     error::{Error, Result},
     format::journal::{JournalHeader, JournalPart, JournalReader},
     logging,
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
-    store::{Operation, append, append::AppendFile},
-    transcripts::RootTranscripts,
+    session::Index,
+    store::{
+        Operation,
+        append::{self, AppendFile},
+    },
 };
+
+/// About how many bytes of its stored entries one poll gives.
+const REPLAY_BYTES: u64 = 4 << 20;
 
 /// A journal that is being added to.
 pub(super) struct Journal {
     file: AppendFile,
     pub(super) unwritten: Vec<u8>,
+    /// Where the stored entries are that have yet to be given, in batches, each with the `seq` before it.
+    batches: VecDeque<(u64, Range<u64>)>,
 }
 
 impl Journal {
-    /// A follower that knows all that the journal has told, and adds to it. A journal that cannot be
+    /// A follower that knows all that the journal has, and adds to it. A journal that cannot be
     /// carried on is left as it is.
     pub(super) fn resume(
         op: Operation<'_>,
-        root: &RootTranscripts,
+        root: &Index,
         path: &Path,
         mut subject: Option<TimelineSubject>,
         options: &TimelineOptions,
@@ -35,7 +44,9 @@ impl Journal {
         let mut file = AppendFile::open(op, path, subject.is_some() && after == 0)?;
         let (mut reader, mut restored) = (JournalReader::default(), None::<Follower>);
         let (mut length, mut unwritten, mut is_from_elsewhere) = (0, Vec::new(), false);
+        let mut batches = VecDeque::<(u64, Range<u64>)>::new();
         file.read_lines(op, |line| {
+            let end = length + line.len() as u64;
             match (reader.take(line)?, &mut restored) {
                 (JournalPart::Torn, _) => return Ok(()),
                 (JournalPart::Header(header), _) => {
@@ -43,12 +54,21 @@ impl Journal {
                     let subject = TimelineSubject::of_journal(op, header.subject, subject.take())?;
                     restored = Some(Follower::new(root, subject, options));
                 }
-                (JournalPart::Entry(line), Some(follower)) => follower.restore(*line, after),
+                (JournalPart::Entry(line), Some(follower)) => {
+                    match batches.back_mut() {
+                        _ if line.entry.seq <= after => {}
+                        Some((_, bytes)) if end - bytes.start < REPLAY_BYTES => bytes.end = end,
+                        _ => batches.push_back((line.entry.seq - 1, length..end)),
+                    }
+                    follower.restore(*line);
+                }
                 _ => {}
             }
-            length += line.len() as u64;
+            length = end;
             // An editor may have saved it without its last newline.
-            unwritten.extend((!line.is_empty() && !line.ends_with(b"\n")).then_some(b'\n'));
+            if !line.is_empty() && !line.ends_with(b"\n") {
+                unwritten.push(b'\n');
+            }
             Ok(())
         })?;
         let mut follower = match (restored, subject) {
@@ -64,15 +84,32 @@ impl Journal {
         };
         check_after(after, follower.log.last_seq(), path)?;
         // In the wrong root, a team that is still running would look as if it had ended.
-        if is_from_elsewhere && !follower.has_files_here(op)? {
+        if is_from_elsewhere && !follower.has_files_here(op, clock::now())? {
             logging::journal_only_replayed(path, op.root());
-            follower.stop();
-            return Ok(follower);
+            (follower.has_ended, unwritten) = (true, Vec::new());
+        } else {
+            file.start_at(length)?;
+            follower.finish_restoring();
         }
-        file.start_at(length)?;
-        follower.log.journal = Some(Self { file, unwritten });
-        follower.finish_restoring();
+        follower.log.journal = Some(Self { file, unwritten, batches });
         Ok(follower)
+    }
+
+    pub(super) fn is_replaying(&self) -> bool {
+        !self.batches.is_empty()
+    }
+
+    /// The next batch of its stored entries.
+    pub(super) fn replay(&mut self) -> Result<Vec<TimelineEntry>> {
+        let Some((seq, bytes)) = self.batches.front().cloned() else { return Ok(Vec::new()) };
+        let (mut reader, mut entries) = (JournalReader::after(seq), Vec::new());
+        for line in self.file.read(bytes)?.split_inclusive(|byte| *byte == b'\n') {
+            if let JournalPart::Entry(line) = reader.take(line)? {
+                entries.push(line.entry);
+            }
+        }
+        self.batches.pop_front();
+        Ok(entries)
     }
 
     pub(super) fn write(&mut self, op: Operation<'_>) -> Result<()> {
@@ -92,7 +129,9 @@ pub(crate) fn read_journal(
     let (mut entries, mut last_seq) = (Vec::new(), 0);
     for_each_entry(op, path, |entry| {
         last_seq = entry.seq;
-        entries.extend((entry.seq > after).then_some(entry));
+        if entry.seq > after {
+            entries.push(entry);
+        }
     })?;
     check_after(after, last_seq, path).map(|()| entries)
 }

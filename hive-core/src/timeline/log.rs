@@ -15,7 +15,7 @@ use crate::{
 pub(super) struct EntryLog {
     pub(super) journal: Option<Journal>,
     pub(super) totals: Totals,
-    /// Goes into the next line. What gave no entry of its own would give none again if it were lost.
+    /// Goes into the next line. It is safe to lose in a kill, since it has given no entry of its own.
     pub(super) source: Sources,
     permissions: Permissions,
     last_seq: u64,
@@ -29,9 +29,9 @@ impl EntryLog {
         self.last_seq
     }
 
-    /// Adds an entry about a member or about nobody, and gives its `seq`.
-    pub(super) fn add(&mut self, time: Timestamp, member: Option<&str>, kind: EntryKind) -> u64 {
-        self.add_by(time, member.map(str::to_owned), None, kind)
+    /// Adds an entry about a member or about nobody.
+    pub(super) fn add(&mut self, time: Timestamp, member: Option<&str>, kind: EntryKind) {
+        self.add_by(time, member.map(str::to_owned), None, kind);
     }
 
     pub(super) fn add_by(
@@ -40,15 +40,14 @@ impl EntryLog {
         member: Option<String>,
         subagent: Option<String>,
         kind: EntryKind,
-    ) -> u64 {
+    ) {
         let (seq, timestamp) = (self.last_seq + 1, clock::to_millisecond(time));
         let entry = TimelineEntry { seq, timestamp, member, subagent, kind };
-        if !self.permissions.has_told(&entry) {
+        if !self.permissions.is_repeated_by(&entry) {
             self.count(&entry);
-            self.uncommitted.push(JournalLine { entry, source: std::mem::take(&mut self.source) });
+            self.uncommitted.push(JournalLine::new(entry, std::mem::take(&mut self.source)));
             self.add_implied();
         }
-        seq
     }
 
     /// Adds the entry that the last one calls for, if it does.
@@ -56,12 +55,6 @@ impl EntryLog {
         if let Some((time, member, kind)) = self.permissions.implied.take() {
             self.add(time, Some(&member), kind);
         }
-    }
-
-    /// Takes an entry of the journal, and gives it out again if it is past `after`.
-    pub(super) fn restore(&mut self, entry: TimelineEntry, after: u64) {
-        self.count(&entry);
-        self.entries.extend((entry.seq > after).then_some(entry));
     }
 
     /// After a failure, the next commit writes the same lines.
@@ -75,12 +68,29 @@ impl EntryLog {
         self.journal.as_mut().map_or(Ok(()), |journal| journal.write(op))
     }
 
-    /// Call it only after a commit that succeeded.
-    pub(super) fn take_entries(&mut self) -> Vec<TimelineEntry> {
-        std::mem::take(&mut self.entries)
+    pub(super) fn has_new_entries(&self) -> bool {
+        !self.uncommitted.is_empty()
     }
 
-    fn count(&mut self, entry: &TimelineEntry) {
+    /// Whether there are entries that have not been given out.
+    pub(super) fn has_entries(&self) -> bool {
+        !self.entries.is_empty() || self.journal.as_ref().is_some_and(Journal::is_replaying)
+    }
+
+    /// The next of those. Call it only after a commit that succeeded.
+    pub(super) fn take_entries(&mut self) -> Result<Vec<TimelineEntry>> {
+        let Some(journal) = self.journal.as_mut().filter(|journal| journal.is_replaying()) else {
+            return Ok(std::mem::take(&mut self.entries));
+        };
+        let mut entries = journal.replay()?;
+        if !journal.is_replaying() {
+            entries.append(&mut self.entries);
+        }
+        Ok(entries)
+    }
+
+    /// Takes in an entry, which is new or from the journal.
+    pub(super) fn count(&mut self, entry: &TimelineEntry) {
         self.last_seq = entry.seq;
         self.totals.add(entry);
         self.permissions.note(entry);

@@ -1,7 +1,4 @@
-//! Telling of each message once, whichever of its traces comes first.
-//!
-//! Traces are joined by the history's rules as soon as they are read. A message is told of later, in
-//! its place among the other entries, and never before an earlier one between the same two names.
+//! Giving each of the ledger's messages one entry, never before an earlier one between the same two names.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -13,254 +10,163 @@ use crate::{
         journal::{JoinedTrace, JournalLine, SourceKey, TraceKind},
         names,
     },
-    json::Object,
     model::{EntryKind, MessageState, Payload, TimelineMessage},
-    transcripts::{KnownMessage, MessageTable, Shown, Stored, Traces},
+    team::mail::ledger::{KnownMessage, Ledger, Traces},
 };
 
-/// A message's place in [`Messages`]. It is also its `label` in the table.
-pub(super) type Label = usize;
-
 /// Where a message goes among those between the same two names: a time, then a count. One that only
-/// its frame tells of has those of the one shown before it, and then a count of its own.
+/// its frame shows has those of the one shown before it, and then a count of its own.
 type Rank = (Timestamp, usize, usize);
 
+/// Messages are given by their numbers in the ledger.
 #[derive(Default)]
 pub(super) struct Messages {
-    table: MessageTable,
-    all: Vec<TrackedMessage>,
-    by_trace: HashMap<SourceKey, Label>,
-    by_seq: HashMap<u64, Label>,
+    pub(super) ledger: Ledger,
+    all: HashMap<usize, TrackedMessage>,
+    /// The messages that the journal had, by the `seq` of their entries.
+    restored: HashMap<u64, usize>,
     pairs: HashMap<(String, String), Pair>,
     ranks_given: usize,
     /// The requests for permission, by their ids.
-    requests: HashMap<String, Label>,
+    requests: HashMap<String, usize>,
 }
 
+#[derive(Default)]
 struct TrackedMessage {
-    number: usize,
     pair: (String, String),
-    rank: Rank,
-    extra: Object,
+    rank: Option<Rank>,
     /// The id of the request for permission that it answers.
     answers: Option<String>,
-    /// The `seq` of its entry, and the last state that was told.
-    told: Option<(u64, MessageState)>,
+    /// The `seq` of its entry, and the last state that an entry has given it.
+    entry: Option<(u64, MessageState)>,
     /// Its traces, until it has an entry for the journal to tie them to.
-    untied: Vec<(SourceKey, TraceKind, bool)>,
+    traces: Vec<(SourceKey, TraceKind)>,
 }
 
 /// The messages from one sender to one recipient.
 #[derive(Default)]
 struct Pair {
-    untold: BTreeMap<Rank, Label>,
-    /// The rank of the last one that was shown.
+    without_entry: BTreeMap<Rank, usize>,
     last_shown: Option<Rank>,
 }
 
-/// A trace of a send.
-pub(super) struct Sending {
-    pub(super) key: SourceKey,
-    pub(super) kind: TraceKind,
-    pub(super) message: KnownMessage,
-    pub(super) extra: Object,
-    /// When the trace was written. For a call, that is when it returned.
-    pub(super) written: Timestamp,
-}
-
-/// Where a frame was shown.
-#[derive(Clone, Copy)]
-pub(super) struct FramePlace {
-    /// To an agent in a process of its own, which can show a row before it removes it.
-    pub(super) is_main: bool,
-    /// Every row that no client has removed has been read.
-    pub(super) has_inboxes: bool,
-    /// The team's rows are gone for good, so a bare turn is the only trace of mail from `user`.
-    pub(super) has_ended: bool,
-}
-
 impl Messages {
-    /// Gives the messages that the line has tied to a row of an inbox, each with its recipient.
-    pub(super) fn restore(&mut self, line: &JournalLine) -> Vec<(Label, String)> {
-        match &line.entry.kind {
-            EntryKind::Message { message } => self.restore_message(line, message),
+    pub(super) fn restore(&mut self, JournalLine { entry, source, .. }: &JournalLine) {
+        match &entry.kind {
+            EntryKind::Message { message } => {
+                let number = self.ledger.restore(message, entry.timestamp);
+                self.restored.insert(entry.seq, number);
+                self.track(number).entry = Some((entry.seq, message.state));
+            }
             EntryKind::MessageStateChanged { message_seq, state, .. } => {
-                let label = self.by_seq.get(message_seq);
-                label.into_iter().for_each(|it| self.all[*it].told = Some((*message_seq, *state)));
+                if let Some(&number) = self.restored.get(message_seq) {
+                    self.track(number).entry = Some((*message_seq, *state));
+                }
             }
             _ => {}
         }
-        let mut in_inboxes = Vec::new();
-        for trace in &line.source.traces {
-            let Some(&label) = self.by_seq.get(&trace.message) else { continue };
-            self.by_trace.insert(trace.key, label);
-            self.table.change(self.all[label].number, |KnownMessage { traces, .. }| {
-                traces.has_own_id |= trace.has_own_id;
-                // The first look at the files tells what has become of the rows.
-                match trace.kind {
-                    TraceKind::Inbox => traces.inbox = Some(Stored::Gone),
-                    TraceKind::Log => traces.log = Some(Stored::Gone),
-                    TraceKind::Call => traces.call = true,
-                    TraceKind::Receipt => traces.receipt = true,
-                    TraceKind::Frame => traces.frame = Some(Shown::Framed),
-                }
-            });
-            let recipient = || (label, self.all[label].pair.1.clone());
-            in_inboxes.extend((trace.kind == TraceKind::Inbox).then(recipient));
-        }
-        in_inboxes
-    }
-
-    fn restore_message(&mut self, line: &JournalLine, told: &TimelineMessage) {
-        let TimelineMessage { id, sender, recipient, text, route, .. } = told.clone();
-        let timestamp = Some(line.entry.timestamp);
-        let message =
-            KnownMessage { id, sender, recipient, text, route, timestamp, ..Default::default() };
-        let label = self.insert(message);
-        self.all[label].told = Some((line.entry.seq, told.state));
-        self.by_seq.insert(line.entry.seq, label);
-    }
-
-    /// The message of a trace that has been joined before.
-    pub(super) fn known(&self, key: SourceKey) -> Option<Label> {
-        self.by_trace.get(&key).copied()
-    }
-
-    pub(super) fn join_sending(&mut self, sending: Sending, log: &mut EntryLog) -> Label {
-        let Sending { key, kind, message, extra, written } = sending;
-        if let Some(label) = self.known(key) {
-            return label;
-        }
-        let time = message.timestamp.max(message.not_before).unwrap_or(written);
-        let number =
-            self.table.add_sending(message, Some(written).filter(|_| kind == TraceKind::Call));
-        let known = self.table.get(number).and_then(|message| message.label);
-        let label = known.unwrap_or_else(|| self.track(number));
-        // The table numbers a message anew when its send is found after its frame.
-        self.all[label].number = number;
-        if self.all[label].extra.is_empty() && !self.is_told(label) {
-            self.all[label].extra = extra;
-        }
-        // An agent's calls are in order, even where only some of their rows were read.
-        if known.is_none() || kind == TraceKind::Call {
-            self.rank(label, time);
-        }
-        self.tie(label, key, kind, log);
-        label
-    }
-
-    /// Gives the frame's message, unless it is a bare turn which may be the client's own.
-    pub(super) fn join_frame(
-        &mut self,
-        key: SourceKey,
-        frame: &KnownMessage,
-        shown_in: FramePlace,
-        log: &mut EntryLog,
-    ) -> Option<Label> {
-        let label = match self.known(key) {
-            Some(label) => label,
-            None => {
-                let label = self.message_of(frame, shown_in)?;
-                self.tie(label, key, TraceKind::Frame, log);
-                label
+        for trace in &source.traces {
+            if let Some(number) = self.restored.get(&trace.message) {
+                self.ledger.restore_trace(*number, trace);
             }
-        };
-        let TrackedMessage { pair, rank, .. } = &self.all[label];
-        let last_shown = &mut self.pairs.entry(pair.clone()).or_default().last_shown;
-        *last_shown = Some(*rank).max(*last_shown);
-        Some(label)
-    }
-
-    fn message_of(&mut self, frame: &KnownMessage, shown_in: FramePlace) -> Option<Label> {
-        let FramePlace { is_main, has_inboxes, has_ended } = shown_in;
-        let (shown, paired) = (frame.traces.frame, self.table.pair_frame(frame, is_main));
-        // See "shown twice" in `releases`.
-        let may_repeat = has_inboxes && shown != Some(Shown::Drained);
-        match paired.or_else(|| self.table.shown_row_like(frame).filter(|_| may_repeat)) {
-            Some(number) => self.table.get(number)?.label,
-            None if shown == Some(Shown::Bare) && !has_ended => None,
-            None => Some(self.add_shown(frame.clone())),
         }
     }
 
-    /// Notes what has become of the message's row, and says whether that is news of its being taken.
-    pub(super) fn set_row(&mut self, label: Label, stored: Stored) -> bool {
-        let TrackedMessage { number, told, .. } = self.all[label];
-        if self.traces(label).inbox != Some(stored) {
-            self.table.change(number, |message| message.traces.inbox = Some(stored));
-        }
-        stored != Stored::Unread && told.is_some_and(|(_, state)| state == MessageState::Queued)
+    pub(super) fn get(&self, number: usize) -> Option<&KnownMessage> {
+        self.ledger.table.get(number)
     }
 
-    pub(super) fn is_told(&self, label: Label) -> bool {
-        self.all[label].told.is_some()
+    pub(super) fn has_entry(&self, number: usize) -> bool {
+        self.all.get(&number).is_some_and(|tracked| tracked.entry.is_some())
     }
 
-    pub(super) fn recipient(&self, label: Label) -> &str {
-        self.table.get(self.all[label].number).map_or("", |message| &message.recipient)
-    }
-
-    pub(super) fn sent_at(&self, label: Label) -> Option<Timestamp> {
-        self.table.get(self.all[label].number)?.timestamp
-    }
-
-    pub(super) fn traces(&self, label: Label) -> Traces {
-        self.table.get(self.all[label].number).map(|message| message.traces).unwrap_or_default()
+    /// Whether the entries so far say that it is queued.
+    pub(super) fn is_queued(&self, number: usize) -> bool {
+        matches!(self.all.get(&number).and_then(|it| it.entry), Some((_, MessageState::Queued)))
     }
 
     /// The request for permission that the message answers, if that has no entry yet.
-    pub(super) fn untold_request(&self, answer: Label) -> Option<Label> {
-        let request = *self.requests.get(self.all[answer].answers.as_ref()?)?;
-        let is_anothers = self.all[request].pair != self.all[answer].pair;
-        (is_anothers && !self.is_told(request)).then_some(request)
+    pub(super) fn missing_request(&self, answer: usize) -> Option<usize> {
+        let answer = self.all.get(&answer)?;
+        let request = *self.requests.get(answer.answers.as_ref()?)?;
+        (self.all.get(&request)?.pair != answer.pair && !self.has_entry(request)).then_some(request)
     }
 
-    /// Tells of the message, and first of the earlier ones between its two names. An answer follows
-    /// its request.
-    pub(super) fn tell(&mut self, label: Label, log: &mut EntryLog) {
-        while let Some(next) = self.next_until(label) {
-            let request = self.untold_request(next);
-            while let Some(earlier) = request.and_then(|request| self.next_until(request)) {
-                self.tell_one(earlier, log);
+    /// Notes a trace that the ledger has found, and gives its message its place.
+    pub(super) fn note_trace(
+        &mut self,
+        number: usize,
+        trace: (SourceKey, TraceKind),
+        time: Timestamp,
+        log: &mut EntryLog,
+    ) {
+        let has_rank = self.track(number).rank.is_some();
+        match trace.1 {
+            TraceKind::Frame if self.get(number).is_some_and(|it| !it.traces.is_certain()) => {}
+            TraceKind::Frame => self.note_shown(number),
+            // An agent's calls are in order, even where only some of their rows were read.
+            kind if kind == TraceKind::Call || !has_rank => {
+                self.rank(number, |count| (time, count, 0))
             }
-            self.tell_one(next, log);
+            _ => {}
+        }
+        self.track(number).traces.push(trace);
+        self.tie_traces(number, log);
+    }
+
+    /// Adds the message's entry, after those of the earlier ones between its two names. An answer
+    /// follows its request.
+    pub(super) fn add(&mut self, number: usize, log: &mut EntryLog) {
+        while let Some(next) = self.next_until(number) {
+            let request = self.missing_request(next);
+            while let Some(earlier) = request.and_then(|request| self.next_until(request)) {
+                self.add_one(earlier, log);
+            }
+            self.add_one(next, log);
         }
     }
 
-    /// Takes the first untold message between the two names of that one, until it has been told.
-    fn next_until(&mut self, label: Label) -> Option<Label> {
-        let tracked = Some(&self.all[label]).filter(|tracked| tracked.told.is_none())?;
-        self.pairs.get_mut(&tracked.pair)?.untold.pop_first().map(|(_, next)| next)
-    }
-
-    pub(super) fn tell_state(
+    pub(super) fn add_state(
         &mut self,
-        label: Label,
+        number: usize,
         state: MessageState,
         time: Timestamp,
         log: &mut EntryLog,
     ) {
-        self.tell(label, log);
-        let tracked = &mut self.all[label];
-        if let Some((message_seq, _)) = tracked.told.filter(|(_, told)| *told < state)
-            && let Some(message) = self.table.get(tracked.number)
+        if self.track(number).rank.is_none() {
+            self.note_shown(number);
+        }
+        self.add(number, log);
+        if let Some((message_seq, known)) = &mut self.track(number).entry
+            && *known < state
         {
-            tracked.told = Some((message_seq, state));
-            let changed = EntryKind::MessageStateChanged {
-                message_seq,
-                message_id: message.id.clone(),
-                state,
-            };
-            log.add(time, Some(&message.recipient), changed);
+            let message_seq = *message_seq;
+            *known = state;
+            let Some(KnownMessage { id, recipient, .. }) = self.get(number) else { return };
+            log.add(
+                time,
+                Some(recipient),
+                EntryKind::MessageStateChanged { message_seq, message_id: id.clone(), state },
+            );
         }
     }
 
-    fn tell_one(&mut self, label: Label, log: &mut EntryLog) {
-        let tracked = &mut self.all[label];
-        let Some(known) = self.table.get(tracked.number).cloned() else { return };
-        let KnownMessage { id, sender, recipient, text, summary, color, route, .. } = known;
-        let state = Traces { frame: None, ..known.traces }.state();
-        let (payload, extra) = (Payload::parse(&text), std::mem::take(&mut tracked.extra));
+    /// Takes the first message without an entry between the two names of that one, until it has its own.
+    fn next_until(&mut self, number: usize) -> Option<usize> {
+        let tracked = self.all.get(&number).filter(|tracked| tracked.entry.is_none())?;
+        self.pairs.get_mut(&tracked.pair)?.without_entry.pop_first().map(|(_, next)| next)
+    }
+
+    fn add_one(&mut self, number: usize, log: &mut EntryLog) {
+        let Some(known) = self.get(number).cloned() else { return };
+        let KnownMessage { id, sender, recipient, text, summary, color, route, extra, .. } = known;
+        let (state, payload) =
+            (Traces { frame: None, ..known.traces }.state(), Payload::parse(&text));
+        let tracked = self.track(number);
+        tracked.entry = Some((log.last_seq() + 1, state));
+        let time = known.timestamp.or(tracked.rank.map(|(time, ..)| time)).unwrap_or_default();
+        self.tie_traces(number, log);
+        let member = sender.clone();
         let message = TimelineMessage {
             id,
             sender,
@@ -273,80 +179,67 @@ impl Messages {
             state,
             extra,
         };
-        let seq = log.last_seq() + 1;
-        tracked.told = Some((seq, state));
-        let tied = |(key, kind, has_own_id)| JoinedTrace { key, kind, has_own_id, message: seq };
-        log.source.traces.extend(std::mem::take(&mut tracked.untied).into_iter().map(tied));
-        let (time, sender) = (known.timestamp.unwrap_or(tracked.rank.0), message.sender.clone());
-        log.add(time, Some(&sender), EntryKind::Message { message });
+        log.add(time, Some(&member), EntryKind::Message { message });
     }
 
-    /// Adds a message that only its frame tells of. Mail is shown in order, so it was sent after the
-    /// last one that was shown, and before any that is still to be.
-    fn add_shown(&mut self, frame: KnownMessage) -> Label {
-        let sent = Payload::parse(&frame.text).and_then(|payload| match payload {
-            Payload::IdleNotification(notice) => notice.timestamp,
-            _ => None,
-        });
-        let label = self.insert(frame);
-        let last_shown = self.pairs.get(&self.all[label].pair).and_then(|pair| pair.last_shown);
-        match last_shown.filter(|last| Some(last.0) >= sent) {
-            // A row that is still to be shown can have the same time as that one.
-            Some((time, count, _)) => self.place(label, |own| (time, count, own)),
-            None => self.rank(label, sent.unwrap_or(Timestamp::MIN)),
+    /// Mail is shown in order. So a message that only its frame shows was sent after the last one that
+    /// was shown, and before any that is still to be.
+    fn note_shown(&mut self, number: usize) {
+        let pair = self.track(number).pair.clone();
+        let last_shown = self.pairs.get(&pair).and_then(|pair| pair.last_shown);
+        if self.track(number).rank.is_none() {
+            let sent = match self.get(number).and_then(|message| Payload::parse(&message.text)) {
+                Some(Payload::IdleNotification(notice)) => notice.timestamp,
+                _ => None,
+            };
+            match last_shown.filter(|last| Some(last.0) >= sent) {
+                // A row that is still to be shown can have the same time as that one.
+                Some((time, count, _)) => self.rank(number, |own| (time, count, own)),
+                None => self.rank(number, |count| (sent.unwrap_or(Timestamp::MIN), count, 0)),
+            }
         }
-        label
+        self.pairs.entry(pair).or_default().last_shown = last_shown.max(self.track(number).rank);
     }
 
-    fn insert(&mut self, message: KnownMessage) -> Label {
-        let content = message.content_key();
-        let number = self.table.new_number();
-        self.table.insert(number, message, content);
-        self.track(number)
+    /// `rank` is given a count that is higher than any before.
+    fn rank(&mut self, number: usize, rank: impl FnOnce(usize) -> Rank) {
+        let Some(tracked) = self.all.get_mut(&number).filter(|it| it.entry.is_none()) else {
+            return;
+        };
+        let waiting = &mut self.pairs.entry(tracked.pair.clone()).or_default().without_entry;
+        self.ranks_given += 1;
+        let rank = rank(self.ranks_given);
+        if let Some(earlier) = tracked.rank.replace(rank) {
+            waiting.remove(&earlier);
+        }
+        waiting.insert(rank, number);
     }
 
-    fn track(&mut self, number: usize) -> Label {
-        let (label, mut pair, mut answers) = (self.all.len(), Default::default(), None);
-        self.table.change(number, |message| {
-            message.label = Some(label);
-            pair = (message.sender.clone(), names::path_name(&message.recipient));
+    fn track(&mut self, number: usize) -> &mut TrackedMessage {
+        self.all.entry(number).or_insert_with(|| {
+            let Some(message) = self.ledger.table.get(number) else {
+                return TrackedMessage::default();
+            };
+            let (pair, mut answers) =
+                ((message.sender.clone(), names::path_name(&message.recipient)), None);
             match Payload::parse(&message.text) {
                 Some(Payload::PermissionRequest(it)) => {
-                    _ = self.requests.insert(it.request_id, label)
+                    _ = self.requests.insert(it.request_id, number)
                 }
                 Some(Payload::PermissionResponse(it)) => answers = Some(it.request_id),
                 _ => {}
             }
-        });
-        let (rank, extra, untied) = ((Timestamp::MIN, 0, 0), Object::new(), Vec::new());
-        self.all.push(TrackedMessage { number, pair, rank, extra, answers, told: None, untied });
-        label
+            TrackedMessage { pair, answers, ..TrackedMessage::default() }
+        })
     }
 
-    fn rank(&mut self, label: Label, time: Timestamp) {
-        self.place(label, |count| (time, count, 0));
-    }
-
-    /// `rank` is given a count that is higher than any before.
-    fn place(&mut self, label: Label, rank: impl FnOnce(usize) -> Rank) {
-        let tracked = &mut self.all[label];
-        if tracked.told.is_none() {
-            let untold = &mut self.pairs.entry(tracked.pair.clone()).or_default().untold;
-            untold.remove(&tracked.rank);
-            self.ranks_given += 1;
-            tracked.rank = rank(self.ranks_given);
-            untold.insert(tracked.rank, label);
-        }
-    }
-
-    fn tie(&mut self, label: Label, key: SourceKey, kind: TraceKind, log: &mut EntryLog) {
-        self.by_trace.insert(key, label);
-        let has_own_id = self.traces(label).has_own_id;
-        match self.all[label].told {
-            Some((message, _)) => {
-                log.source.traces.push(JoinedTrace { key, kind, has_own_id, message })
-            }
-            None => self.all[label].untied.push((key, kind, has_own_id)),
+    /// Has the journal's next line say which traces are this message's, if that has its entry.
+    fn tie_traces(&mut self, number: usize, log: &mut EntryLog) {
+        let has_own_id = self.get(number).is_some_and(|message| message.traces.has_own_id);
+        let tracked = self.track(number);
+        let Some((message, _)) = tracked.entry else { return };
+        for (key, kind) in std::mem::take(&mut tracked.traces) {
+            log.source.traces.push(JoinedTrace { key, kind, has_own_id, message });
         }
     }
 }

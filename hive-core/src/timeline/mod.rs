@@ -1,8 +1,9 @@
 //! Everything that a team does, once each, in order, across restarts.
 //!
-//! The `follower` reads the transcripts and the team's files, and puts what is new in order.
-//! `messages`, `tasks` and `roster` each know what the entries so far have told, and add to the
-//! `log` only what they have not. The `journal` brings a new process to the same point.
+//! The `follower` merges the steps of the transcripts with the changes of the team's files, at the
+//! `pace` that notifications set. `messages`, `tasks`, `roster` and `background` each know what the
+//! entries so far have said, and add to the `log` only what is new. The `journal` brings a new process
+//! to the same point.
 //!
 //! Keeping the order takes a few waits. Anything else is given as soon as it is written.
 //!
@@ -11,21 +12,14 @@
 //! - A task's file that no known call accounts for waits as long for the transcripts of all clients,
 //!   and so does all that came after it. If a client takes longer, its calls come as one change.
 //! - Prose to a busy agent that may have taken earlier mail unobserved waits for its turn's end.
-//! - A row that was written before its parent waits for the parent, for 300 ms of quiet, or until
-//!   the file has gone on for 2 s (see "late rows" in `releases`).
 //! - The queued end of a background task waits for its start, or for the model to be shown that end
-//!   (see "early end").
-//! - The end of a turn without a word waits for the next row, or for 300 ms of silence (see "empty
-//!   response").
-//! - The end of a turn that no row marks waits for the next prompt, an idle notice, or 2 s of
-//!   silence, and 30 s if the response looks unfinished (see "no stop reason").
-//! - If `Stop` hooks ran after the turn before, an end waits for their row, for up to 10 minutes.
+//!   (see "early end" in `releases`).
+//! - Late rows and the ends of turns wait as `session::conversation` decides.
 
+mod background;
 mod follower;
-mod hidden_mail;
 mod journal;
 mod log;
-mod mail_files;
 mod messages;
 mod pace;
 mod permissions;
@@ -44,23 +38,21 @@ use std::{
     time::Duration,
 };
 
-use self::{
-    follower::Follower,
-    journal::Journal,
-    pace::{ChangedPaths, Pace},
-};
+use self::{follower::Follower, journal::Journal, pace::Pace};
 pub(crate) use self::{
     journal::{read_journal, report_from_journal},
     subject::TimelineSubject,
 };
 use crate::{
+    clock,
     error::{Error, ErrorKind, Result},
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
+    session::Index,
     store::{
         Operation, ReturnedItems, Store,
         fork::{ForkSafeMutex, Origin},
     },
-    transcripts::{RootTranscripts, Session},
+    team::Team,
     watch::hints::HintQueue,
 };
 
@@ -73,7 +65,7 @@ use crate::{
 /// that was removed unread can follow its sender's next message. A member who came and went within
 /// a moment, or while nobody was polling, can have entries but no `member_added`.
 ///
-/// It keeps every message's text in memory, and at most a few hundred bytes for each other entry.
+/// It keeps every message's text in memory, and about a hundred bytes for each other entry.
 ///
 /// ```
 /// use hive_core::{EntryKind, Hive};
@@ -99,24 +91,42 @@ pub struct Timeline {
 struct SharedTimeline {
     /// `None` once it is closed, which frees the journal and the watches.
     state: ForkSafeMutex<Option<(Follower, Pace)>>,
-    hints: Arc<HintQueue<ChangedPaths>>,
+    hints: Arc<HintQueue>,
     returned: ReturnedItems<TimelineEntry>,
     origin: Origin,
     is_closed: AtomicBool,
     has_ended: AtomicBool,
 }
 
-impl Session {
-    /// As [`Team::timeline`](crate::Team::timeline), without what only the team's files held. It
-    /// goes on until it is closed.
+impl Team {
+    /// What the team has done so far, and then what it does, until it ends.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// for entry in team.timeline()?.poll(std::time::Duration::ZERO)? {
+    ///     println!("{} {} {}", entry.seq, entry.timestamp, entry.kind);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `not_found` if the team has ended: use
+    /// [`Hive::resume_timeline`](crate::Hive::resume_timeline) then.
     pub fn timeline(&self) -> Result<Timeline> {
         self.timeline_with(TimelineOptions::new())
     }
 
-    /// As [`Team::timeline_with`](crate::Team::timeline_with).
+    /// [`timeline`](Self::timeline), with options such as a journal.
+    ///
+    /// # Errors
+    ///
+    /// Also `conflict` if the journal has a writer or is another team's, and the errors of
+    /// [`Hive::resume_timeline`](crate::Hive::resume_timeline).
     pub fn timeline_with(&self, options: TimelineOptions) -> Result<Timeline> {
-        let subject = TimelineSubject::Session(self.id().to_owned());
-        Timeline::start(&self.store, &self.transcripts.root, Some(subject), &options)
+        let subject = TimelineSubject::of_team(self.store.begin(), &self.files)?;
+        Timeline::start(&self.store, &self.transcripts.index, Some(subject), &options)
     }
 }
 
@@ -124,7 +134,7 @@ impl Timeline {
     /// Without a `subject`, it follows what the journal names.
     pub(crate) fn start(
         store: &Store,
-        root: &RootTranscripts,
+        root: &Index,
         subject: Option<TimelineSubject>,
         options: &TimelineOptions,
     ) -> Result<Self> {
@@ -143,7 +153,7 @@ impl Timeline {
         };
         let hints = Arc::default();
         let mut pace = Pace::new(op, &hints, options);
-        pace.look(op, &mut follower, true)?;
+        pace.look(op, &mut follower, true, clock::now())?;
         let (state, origin) = (ForkSafeMutex::new(Some((follower, pace))), Origin::here());
         let (returned, is_closed, has_ended) = Default::default();
         let shared = SharedTimeline { state, hints, returned, origin, is_closed, has_ended };
@@ -153,7 +163,8 @@ impl Timeline {
     wait_controls!(store);
 
     /// The entries since the last poll, waiting up to `timeout` for the first. Empty if none came,
-    /// and at once if it [has ended](Self::has_ended).
+    /// and at once if it [has ended](Self::has_ended). A long backlog comes over several polls, about
+    /// 4 MB of rows at a time, and none of those is empty.
     ///
     /// # Errors
     ///
@@ -167,20 +178,30 @@ impl Timeline {
             let is_last_look = wait.remaining().is_zero();
             let found = self.with_state(op, |follower, pace| {
                 if let Some(entries) = self.shared.returned.take()? {
-                    return Ok((entries, Duration::ZERO));
+                    return Ok((entries, Duration::ZERO, false));
                 }
-                let next_look = pace.look(op, follower, is_last_look)?;
-                let (entries, has_ended) = (follower.log.take_entries(), follower.has_ended());
+                // A journal may have had all of a batch of the backlog already.
+                while follower.has_backlog && !follower.log.has_entries() {
+                    op.check_cancelled()?;
+                    pace.look(op, follower, false, clock::now())?;
+                }
+                let next_look = match follower.has_backlog {
+                    true => Duration::ZERO,
+                    false => pace.look(op, follower, is_last_look, clock::now())?,
+                };
+                follower.log.commit(op)?;
+                let entries = follower.log.take_entries()?;
+                let has_ended = follower.has_ended && !follower.log.has_entries();
                 follower.log.journal.take_if(|_| has_ended);
                 self.shared.has_ended.store(has_ended, Ordering::SeqCst);
-                Ok((entries, next_look))
+                Ok((entries, next_look, follower.has_backlog))
             });
-            let (entries, next_look) = match found {
+            let (entries, next_look, has_backlog) = match found {
                 // Another thread is looking, or a file is half-written.
                 Err(error) if error.kind() == ErrorKind::Timeout => Default::default(),
                 found => found?,
             };
-            if !entries.is_empty() || is_last_look || self.has_ended() {
+            if !entries.is_empty() || (is_last_look && !has_backlog) || self.has_ended() {
                 return Ok(self.shared.returned.hand_out(wait, entries));
             }
             self.shared.hints.wait(next_look.min(wait.remaining()));
@@ -246,10 +267,18 @@ impl Timeline {
     fn report_at(&self, prices: Option<&Prices>) -> Result<TimelineReport> {
         let op = self.store.begin().read_only();
         self.with_state(op, |follower, pace| {
-            pace.look(op, follower, true)?;
-            if let Some(wait) = follower.task_wait() {
+            let mut catch_up = |follower: &mut Follower| loop {
+                op.check_cancelled()?;
+                let had_backlog = follower.has_backlog;
+                pace.look(op, follower, true, clock::now())?;
+                if !had_backlog && !follower.has_backlog {
+                    return Ok::<_, Error>(());
+                }
+            };
+            catch_up(follower)?;
+            if let Some(wait) = follower.task_wait(clock::now()) {
                 op.pause(wait)?;
-                pace.look(op, follower, true)?;
+                catch_up(follower)?;
             }
             Ok(follower.log.totals.report(prices))
         })

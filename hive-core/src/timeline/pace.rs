@@ -7,68 +7,32 @@ use std::{
     time::{Duration, Instant},
 };
 
+use jiff::Timestamp;
+
 use super::follower::Follower;
 use crate::{
+    clock,
     error::Result,
     model::TimelineOptions,
     store::Operation,
-    watch::{
-        hints,
-        hints::{HintQueue, Hinted, Hints},
-    },
+    watch::hints::{self, ChangedPaths, HintQueue, Hints},
 };
 
-/// Past this many, the paths are forgotten and everything is looked at.
-const MOST_PATHS: usize = 4096;
-
-/// How soon a change is followed by a look at everything, which finds presence and new files, and
-/// how often what waits for time to pass is looked at.
+/// How soon a change is followed by a scan, which finds presence and new files, and how often what is
+/// held is looked at.
 const SOON: Duration = Duration::from_millis(50);
 
-/// Such looks take at most one part in this many of a core.
+/// Such scans take at most one part in this many of a core.
 const SOON_PER_COST: u32 = 20;
 
-#[derive(Default)]
-pub(super) struct ChangedPaths {
-    everything: bool,
-    paths: BTreeSet<PathBuf>,
-    replaced: BTreeSet<PathBuf>,
-}
-
-impl Hinted for ChangedPaths {
-    fn mark(&mut self, root: &Path, path: &Path) {
-        match path.extension().and_then(|extension| extension.to_str()) {
-            Some("lock" | "tmp") => return,
-            Some("json" | "jsonl") => {}
-            _ => drop(self.replaced.insert(path.to_owned())),
-        }
-        self.paths.insert(path.to_owned());
-        if self.paths.len() > MOST_PATHS {
-            self.overflow(root);
-        }
-    }
-
-    fn overflow(&mut self, root: &Path) {
-        *self = Self { everything: true, replaced: [root.to_owned()].into(), ..Self::default() };
-    }
-
-    fn is_empty(&self) -> bool {
-        !self.everything && self.paths.is_empty()
-    }
-
-    fn take_replaced(&mut self) -> BTreeSet<PathBuf> {
-        std::mem::take(&mut self.replaced)
-    }
-}
-
 pub(super) struct Pace {
-    hints: Hints<ChangedPaths>,
+    hints: Hints,
     /// The folders below the root whose changes matter, whether or not they exist.
     folders: HashSet<PathBuf>,
     poll_interval: Duration,
-    last_look: Instant,
-    /// When everything was last looked at, and how long the last two such looks took.
-    last_scan: Instant,
+    last_look: Timestamp,
+    last_scan: Timestamp,
+    /// How long the last two scans took.
     costs: [Duration; 2],
     has_changed_since_scan: bool,
 }
@@ -76,18 +40,13 @@ pub(super) struct Pace {
 impl Pace {
     pub(super) fn new(
         op: Operation<'_>,
-        queue: &Arc<HintQueue<ChangedPaths>>,
+        queue: &Arc<HintQueue>,
         options: &TimelineOptions,
     ) -> Self {
-        Self {
-            hints: Hints::new(op.root(), queue, options.polling == Some(true)),
-            folders: HashSet::new(),
-            poll_interval: hints::poll_interval(options.poll_interval),
-            last_look: Instant::now(),
-            last_scan: Instant::now(),
-            costs: Default::default(),
-            has_changed_since_scan: false,
-        }
+        let (folders, last_look, last_scan, costs, has_changed_since_scan) = Default::default();
+        let hints = Hints::new(op.root(), queue, options.polling == Some(true));
+        let poll_interval = hints::poll_interval(options.poll_interval);
+        Self { hints, folders, poll_interval, last_look, last_scan, costs, has_changed_since_scan }
     }
 
     /// Looks wherever that is due, and gives the time until the next look is.
@@ -96,62 +55,97 @@ impl Pace {
         op: Operation<'_>,
         follower: &mut Follower,
         must_scan: bool,
+        now: Timestamp,
     ) -> Result<Duration> {
-        let ChangedPaths { everything, paths, .. } = self.hints.take();
-        let paths: BTreeSet<PathBuf> =
-            paths.into_iter().filter_map(|path| as_followed(path, &self.folders)).collect();
-        if follower.has_ended() {
+        if follower.has_ended {
             self.hints.stop();
-            return follower.log.commit(op).map(|()| Duration::MAX);
+        } else if follower.has_backlog {
+            // What is new can wait, since it comes after the backlog.
+            follower.add_entries(op, Vec::new(), false, now)?;
+            self.has_changed_since_scan = true;
+        } else {
+            self.look_at_files(op, follower, must_scan, now)?;
         }
+        follower.log.commit(op)?;
+        let until_look = self.until_look(follower, now).unwrap_or(Duration::MAX);
+        Ok(if follower.has_backlog {
+            Duration::ZERO
+        } else {
+            until_look.min(self.until_scan(op, now))
+        })
+    }
+
+    fn look_at_files(
+        &mut self,
+        op: Operation<'_>,
+        follower: &mut Follower,
+        must_scan: bool,
+        now: Timestamp,
+    ) -> Result<()> {
+        let ChangedPaths { everything, paths } = self.hints.take(op.root());
+        let paths =
+            BTreeSet::from_iter(paths.into_iter().filter_map(|it| as_followed(it, &self.folders)));
         let has_changed = everything || !paths.is_empty();
-        let is_due = must_scan || everything || self.until_scan(op).is_zero();
+        let is_scan_due = must_scan || everything || self.until_scan(op, now).is_zero();
         // If this look fails, its hints are gone, and a scan makes up for them.
         self.has_changed_since_scan |= has_changed;
-        let may_end_wait = follower.is_waiting() && self.hints.is_watching(op.root());
-        if is_due || has_changed || (may_end_wait && self.last_look.elapsed() >= SOON) {
-            if is_due || !follower.look_at(op, &paths)? {
-                self.scan(op, follower)?;
+        if is_scan_due || has_changed || self.until_look(follower, now) == Some(Duration::ZERO) {
+            // Without hints, only a scan shows that nothing was written during a wait.
+            if is_scan_due
+                || !self.hints.is_watching(op.root())
+                || !follower.look_at(op, &paths, now)?
+            {
+                self.scan(op, follower, now)?;
                 self.has_changed_since_scan |= has_changed;
+            } else {
+                // A turn that a silence has ended changes its member's presence.
+                self.has_changed_since_scan |= follower.log.has_new_entries();
             }
-            self.last_look = Instant::now();
+            self.last_look = now;
         }
-        // Without hints, only a scan shows that nothing was written during a wait.
-        let waits_without_hints = follower.is_waiting() && !self.hints.is_watching(op.root());
-        self.has_changed_since_scan |= follower.awaits_scan() || waits_without_hints;
-        follower.note_attention();
-        follower.log.commit(op)?;
-        Ok(self.until_scan(op).min(if follower.is_waiting() { SOON } else { Duration::MAX }))
-    }
-
-    fn until_scan(&self, op: Operation<'_>) -> Duration {
-        // One slow look has caught up with many rows, and says nothing about the next.
-        let cost = self.costs[0].min(self.costs[1]);
-        let regular = self.hints.scan_interval(op.root(), cost, self.poll_interval);
-        let soon = Some(SOON.max(cost * SOON_PER_COST)).filter(|_| self.has_changed_since_scan);
-        soon.map_or(regular, |soon| soon.min(regular)).saturating_sub(self.last_scan.elapsed())
-    }
-
-    fn scan(&mut self, op: Operation<'_>, follower: &mut Follower) -> Result<()> {
-        let started = Instant::now();
-        // A folder must be watched before it is read, so that nothing slips between.
-        self.watch(op, follower);
-        follower.scan(op)?;
-        let known = std::mem::replace(&mut self.folders, follower.folders(op));
-        self.has_changed_since_scan = known != self.folders;
-        if self.has_changed_since_scan {
-            self.watch(op, follower);
-        }
-        (self.last_scan, self.costs) = (Instant::now(), [self.costs[1], started.elapsed()]);
+        self.has_changed_since_scan |= follower.awaits_scan;
+        follower.note_attention(now);
         Ok(())
     }
 
-    fn watch(&mut self, op: Operation<'_>, follower: &Follower) {
+    /// The time until a look can give an entry although no file has changed.
+    fn until_look(&self, follower: &Follower, now: Timestamp) -> Option<Duration> {
+        let held =
+            follower.is_holding().then(|| SOON.saturating_sub(clock::apart(self.last_look, now)));
+        held.into_iter().chain(follower.next_due.map(|due| clock::between(now, due))).min()
+    }
+
+    fn until_scan(&self, op: Operation<'_>, now: Timestamp) -> Duration {
+        // One slow scan has caught up with many rows, and says nothing about the next.
+        let cost = self.costs[0].min(self.costs[1]);
+        let mut interval = self.hints.scan_interval(op.root(), cost, self.poll_interval);
+        if self.has_changed_since_scan {
+            interval = interval.min(SOON.max(cost * SOON_PER_COST));
+        }
+        interval.saturating_sub(clock::apart(self.last_scan, now))
+    }
+
+    fn scan(&mut self, op: Operation<'_>, follower: &mut Follower, now: Timestamp) -> Result<()> {
+        let started = Instant::now();
         if self.folders.is_empty() {
             self.folders = follower.folders(op);
         }
-        self.hints.watch(op, op.root());
-        self.folders.iter().for_each(|folder| self.hints.watch(op, folder));
+        // A folder must be watched before it is read, so that nothing slips between.
+        self.watch(op);
+        follower.scan(op, now)?;
+        let known = std::mem::replace(&mut self.folders, follower.folders(op));
+        self.has_changed_since_scan = known != self.folders;
+        if self.has_changed_since_scan {
+            self.watch(op);
+        }
+        (self.last_scan, self.costs) = (now, [self.costs[1], started.elapsed()]);
+        Ok(())
+    }
+
+    fn watch(&mut self, op: Operation<'_>) {
+        for folder in [op.root()].into_iter().chain(self.folders.iter().map(PathBuf::as_path)) {
+            self.hints.watch(op, folder);
+        }
     }
 }
 

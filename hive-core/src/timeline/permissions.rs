@@ -1,4 +1,4 @@
-//! Requests for permission and their answers, which a message and a transcript can both tell of.
+//! Requests for permission and their answers, which can be in a message and in a transcript too.
 
 use std::collections::HashMap;
 
@@ -20,8 +20,8 @@ pub(super) struct Permissions {
 }
 
 impl Permissions {
-    /// Whether it is a transcript's word of what a message has told already.
-    pub(super) fn has_told(&self, entry: &TimelineEntry) -> bool {
+    /// Whether that entry is from a transcript, and a message has given the same one already.
+    pub(super) fn is_repeated_by(&self, entry: &TimelineEntry) -> bool {
         let is_answered = |call: &String| self.asked.get(&(entry.member.clone(), call.clone()));
         match &entry.kind {
             EntryKind::PermissionRequested { tool_use_id, request_id: None, .. } => {
@@ -40,7 +40,7 @@ impl Permissions {
         match &entry.kind {
             EntryKind::Message { message } => {
                 self.implied =
-                    self.told_by(message).map(|(who, kind)| (entry.timestamp, who, kind));
+                    self.implied_by(message).map(|(who, kind)| (entry.timestamp, who, kind));
             }
             EntryKind::PermissionRequested { tool_use_id, request_id, .. } => {
                 self.asked.insert(call(tool_use_id), false);
@@ -48,7 +48,9 @@ impl Permissions {
             }
             EntryKind::PermissionAnswered { tool_use_id, request_id, .. } => {
                 self.asked.extend(tool_use_id.as_ref().map(|id| (call(id), true)));
-                request_id.iter().for_each(|id| _ = self.calls.remove(id));
+                if let Some(id) = request_id {
+                    self.calls.remove(id);
+                }
             }
             EntryKind::ToolEnded { tool_use_id, .. } => _ = self.asked.remove(&call(tool_use_id)),
             _ => {}
@@ -56,7 +58,7 @@ impl Permissions {
     }
 
     /// Who asked, and what the message says.
-    fn told_by(&self, message: &TimelineMessage) -> Option<(String, EntryKind)> {
+    fn implied_by(&self, message: &TimelineMessage) -> Option<(String, EntryKind)> {
         match message.payload.as_ref()? {
             Payload::PermissionRequest(request) => {
                 let asked = EntryKind::PermissionRequested {

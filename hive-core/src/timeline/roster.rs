@@ -13,7 +13,7 @@ use crate::{
     },
 };
 
-/// The team as the entries have told it.
+/// The team as the entries so far describe it.
 #[derive(Default)]
 pub(super) struct Roster {
     pub(super) members: Vec<Member>,
@@ -28,7 +28,7 @@ impl Roster {
         self.note(entry.timestamp, &entry.kind);
     }
 
-    /// The config that the entries have told of, for a team whose own is gone or damaged.
+    /// The config that the entries describe, for a team whose own is gone or damaged.
     pub(super) fn config(&self) -> Option<TeamConfig> {
         let config = self.config.clone().filter(|_| !self.members.is_empty())?;
         Some(TeamConfig { members: self.members.clone(), ..config })
@@ -51,11 +51,11 @@ impl Roster {
         if self.has_started && self.config.as_ref() != Some(&without_members(config)) {
             changes.push((written, None, EntryKind::ConfigChanged { config: config.clone() }));
         }
-        let told: HashMap<_, _> = self.members.iter().map(|it| (&it.name, it)).collect();
+        let known: HashMap<_, _> = self.members.iter().map(|it| (&it.name, it)).collect();
         let mut now = HashMap::new();
         for member in config.members.iter().filter(|it| now.insert(&it.name, *it).is_none()) {
             let (name, details) = (Some(member.name.clone()), member.clone());
-            match told.get(&member.name) {
+            match known.get(&member.name) {
                 None => {
                     let joined = member.joined_at.unwrap_or(written).max(created);
                     changes.push((joined, name, EntryKind::MemberAdded { details }));
@@ -88,16 +88,16 @@ impl Roster {
         log.add(time, member, kind);
     }
 
-    /// When the member came to have that presence. `None` if it has been told.
-    pub(super) fn time_of_change(&self, presence: &Presence) -> Option<Timestamp> {
-        let (told, told_at) = self.presence.get(&presence.name).copied().unzip();
+    /// When the member came to have that presence. `None` if an entry says so already.
+    pub(super) fn time_of_change(&self, presence: &Presence, now: Timestamp) -> Option<Timestamp> {
+        let (known, known_at) = self.presence.get(&presence.name).copied().unzip();
         let is_new =
-            told.unwrap_or((PresenceState::Idle, None)) != (presence.state, presence.reason);
+            known.unwrap_or((PresenceState::Idle, None)) != (presence.state, presence.reason);
         // Nothing records when a process died, or when a member had been silent for too long.
         let is_dated =
-            |since: &Timestamp| presence.evidence != Evidence::Process && Some(*since) > told_at;
+            |since: &Timestamp| presence.evidence != Evidence::Process && Some(*since) > known_at;
         let since = presence.since.map(clock::to_millisecond);
-        is_new.then(|| since.filter(is_dated).unwrap_or_else(clock::now))
+        is_new.then(|| since.filter(is_dated).unwrap_or(now))
     }
 
     pub(super) fn add_presence(&mut self, time: Timestamp, mut now: Presence, log: &mut EntryLog) {
@@ -114,8 +114,9 @@ impl Roster {
             EntryKind::ConfigChanged { config } => self.config = Some(without_members(config)),
             EntryKind::MemberAdded { details } => self.members.push(details.clone()),
             EntryKind::MemberChanged { details, .. } => {
-                let named = self.members.iter_mut().filter(|member| member.name == details.name);
-                named.for_each(|member| member.clone_from(details));
+                for member in self.members.iter_mut().filter(|it| it.name == details.name) {
+                    member.clone_from(details);
+                }
             }
             EntryKind::MemberRemoved { details } => {
                 self.members.retain(|member| member.name != details.name);

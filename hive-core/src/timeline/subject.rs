@@ -12,12 +12,18 @@ use crate::{
     },
     layout::TASKS,
     store::Operation,
-    team_files::TeamFiles,
+    team::files::TeamFiles,
 };
 
 pub(crate) enum TimelineSubject {
     Team(FollowedTeam),
     Session(String),
+}
+
+impl Default for TimelineSubject {
+    fn default() -> Self {
+        Self::Session(String::new())
+    }
 }
 
 pub(crate) struct FollowedTeam {

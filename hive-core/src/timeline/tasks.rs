@@ -1,4 +1,4 @@
-//! Changes of tasks. Their files have the last word, and the agents' tool calls tell what happened
+//! Changes of tasks. Their files have the last word, and the agents' tool calls show what happened
 //! between two looks, or before the client deleted the list.
 
 use std::collections::{BTreeSet, HashMap};
@@ -10,18 +10,20 @@ use crate::{
     clock,
     format::{high_water_mark::id_order, journal::SourceKey, transcript::tool::TaskCall},
     model::{EntryKind, Task, TimelineEntry},
-    task_board::TaskBoard,
+    team::tasks::board::TaskBoard,
 };
 
 #[derive(Default)]
 pub(super) struct TaskChanges {
-    /// The tasks as the entries have told them.
-    told: HashMap<String, Task>,
+    /// The tasks as the entries so far describe them.
+    known: HashMap<String, Task>,
     /// For each id, the time of its file when that was last taken in. Earlier calls are part of that.
     as_of: HashMap<String, Timestamp>,
     /// The revision of each file that has been taken in.
     revisions: HashMap<String, String>,
     board: TaskBoard,
+    /// Whether that board has been read since the last check.
+    is_board_new: bool,
     /// Those that a call has changed since they were compared with their files.
     unchecked: BTreeSet<String>,
 }
@@ -40,17 +42,21 @@ impl TaskChanges {
     }
 
     /// Takes the list as it is now, and gives each task whose file has changed, with the file's time.
-    pub(super) fn take_board(&mut self, board: TaskBoard) -> Vec<(Timestamp, Task)> {
+    pub(super) fn take_board(
+        &mut self,
+        board: TaskBoard,
+        now: Timestamp,
+    ) -> Vec<(Timestamp, Task)> {
         let mut changed = Vec::new();
         for task in board.tasks().filter(|task| !task.is_internal()) {
             if self.revisions.get(&task.id) != Some(&task.revision) {
                 self.revisions.insert(task.id.clone(), task.revision.clone());
-                changed.push((written_at(&board, &task.id), task.clone()));
+                changed.push((written_at(&board, &task.id, now), task.clone()));
             }
         }
         self.revisions.retain(|id, _| board.has(id));
-        self.unchecked.extend(self.told.keys().filter(|id| !board.has(id)).cloned());
-        self.board = board;
+        self.unchecked.extend(self.known.keys().filter(|id| !board.has(id)).cloned());
+        (self.board, self.is_board_new) = (board, true);
         changed
     }
 
@@ -66,9 +72,9 @@ impl TaskChanges {
         file: &Task,
         mut calls: impl Iterator<Item = (&'a TaskCall, Option<&'a str>, bool)>,
     ) -> bool {
-        let mut task = self.told.get(&file.id).cloned();
-        let is_told = task.as_ref().is_some_and(|task| is_same(task, file));
-        if is_told && self.unchecked.contains(&file.id) {
+        let mut task = self.known.get(&file.id).cloned();
+        let is_known = task.as_ref().is_some_and(|task| is_same(task, file));
+        if is_known && self.unchecked.contains(&file.id) {
             return true;
         }
         let is_left = calls.any(|(call, caller, may_have_written)| {
@@ -76,7 +82,9 @@ impl TaskChanges {
             task = call.apply(before.unwrap_or_default(), caller);
             may_have_written && task.as_ref().is_some_and(|task| is_same(task, file))
         });
-        self.unchecked.extend(is_left.then(|| file.id.clone()));
+        if is_left {
+            self.unchecked.insert(file.id.clone());
+        }
         is_left
     }
 
@@ -94,8 +102,8 @@ impl TaskChanges {
         if is_taken_in || in_file.is_some_and(Task::is_internal) {
             return log.source.keys.push(key);
         }
-        let before = match (call.is_creation, self.told.get(&call.id), in_file) {
-            (false, Some(told), _) => told.clone(),
+        let before = match (call.is_creation, self.known.get(&call.id), in_file) {
+            (false, Some(known), _) => known.clone(),
             // Something else made it. It began as any task does, pending and unowned.
             (false, None, Some(task)) => {
                 Task { status: Default::default(), owner: None, ..task.clone() }
@@ -115,18 +123,21 @@ impl TaskChanges {
     }
 
     /// Has the last board that was taken correct the tasks. A team's end deletes its list, and that
-    /// is not told as the removal of each task.
-    pub(super) fn check(&mut self, has_ended: bool, log: &mut EntryLog) {
+    /// gives no entry for the removal of each task.
+    pub(super) fn check(&mut self, has_ended: bool, log: &mut EntryLog, now: Timestamp) {
+        if !std::mem::take(&mut self.is_board_new) {
+            return;
+        }
         let mut ids = Vec::from_iter(std::mem::take(&mut self.unchecked));
         ids.sort_by(|a, b| id_order(a).cmp(&id_order(b)));
         for id in ids {
             if let Some(task) = self.board.task(&id).filter(|task| !task.is_internal()) {
-                if !self.told.get(&id).is_some_and(|told| is_same(told, task)) {
-                    self.take_file(written_at(&self.board, &id), task.clone(), log);
+                if !self.known.get(&id).is_some_and(|known| is_same(known, task)) {
+                    self.take_file(written_at(&self.board, &id, now), task.clone(), log);
                 }
             } else if !self.board.has(&id) && !has_ended {
-                self.as_of.insert(id.clone(), clock::now());
-                self.change(&id, None, clock::now(), log);
+                self.as_of.insert(id.clone(), now);
+                self.change(&id, None, now, log);
             }
         }
     }
@@ -138,7 +149,7 @@ impl TaskChanges {
             (Some(before), Some(task)) if !is_same(&before, &task) => {
                 (task.owner.clone(), EntryKind::TaskChanged { task, before })
             }
-            // A journal has only what was told.
+            // Only what an entry says is kept, since a resumed timeline would know no more.
             (before, _) => return drop(self.set(id, before)),
         };
         log.add(time, owner.as_deref(), kind);
@@ -147,8 +158,8 @@ impl TaskChanges {
     /// Gives what was there before.
     fn set(&mut self, id: &str, task: Option<Task>) -> Option<Task> {
         match task {
-            Some(task) => self.told.insert(id.to_owned(), task),
-            None => self.told.remove(id),
+            Some(task) => self.known.insert(id.to_owned(), task),
+            None => self.known.remove(id),
         }
     }
 }
@@ -158,7 +169,7 @@ fn is_same(one: &Task, other: &Task) -> bool {
     Task { revision: other.revision.clone(), ..one.clone() } == *other
 }
 
-fn written_at(board: &TaskBoard, id: &str) -> Timestamp {
+fn written_at(board: &TaskBoard, id: &str, now: Timestamp) -> Timestamp {
     let time = board.loaded(id).and_then(|loaded| loaded.file.modified());
-    time.map_or_else(clock::now, clock::to_millisecond)
+    time.map_or(now, clock::to_millisecond)
 }

@@ -1,39 +1,20 @@
 //! The differences between two looks.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    hash::Hash,
-};
+use std::hash::Hash;
 
 use crate::{
     error::{Error, ErrorKind, Result},
     model::{Event, Problem},
+    team::mail::changes::pairs,
 };
 
-/// Pairs each old item with the new one of the same key: first those that are gone, then the
-/// present ones in order. Items that share a key are paired in order.
+/// [`pairs`], with the items in place of their places.
 pub(super) fn pair<'a, T, K: Eq + Hash>(
     old: &'a [T],
     new: &'a [T],
     key: fn(&'a T) -> K,
-) -> Vec<(Option<&'a T>, Option<&'a T>)> {
-    let shared = old.iter().zip(new).take_while(|(a, b)| key(a) == key(b)).count();
-    let mut unmatched: HashMap<K, VecDeque<usize>> = HashMap::new();
-    for (position, item) in old.iter().enumerate().skip(shared) {
-        unmatched.entry(key(item)).or_default().push_back(position);
-    }
-    let earlier = |(position, item): (usize, &'a T)| {
-        let found = if position < shared {
-            Some(position)
-        } else {
-            unmatched.get_mut(&key(item)).and_then(VecDeque::pop_front)
-        };
-        (found.map(|position| &old[position]), Some(item))
-    };
-    let present: Vec<_> = new.iter().enumerate().map(earlier).collect();
-    let mut gone: Vec<usize> = unmatched.into_values().flatten().collect();
-    gone.sort_unstable();
-    gone.into_iter().map(|position| (Some(&old[position]), None)).chain(present).collect()
+) -> impl Iterator<Item = (Option<&'a T>, Option<&'a T>)> {
+    pairs(old, new, key).into_iter().map(|(a, b)| (a.map(|at| &old[at]), b.map(|at| &new[at])))
 }
 
 /// What one look at a team or a list has found.

@@ -22,6 +22,9 @@ const SLICE: Duration = Duration::from_millis(40);
 const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
 const RESCAN_PER_COST: u32 = 400;
 
+/// Past this many, the paths are forgotten and everything is looked at.
+const MOST_PATHS: usize = 4096;
+
 /// Linux watches each folder by itself, since notify's recursion misses files in fresh folders.
 /// The others recurse natively, and on Windows a watched folder could not be renamed.
 const EACH_FOLDER: bool = cfg!(target_os = "linux");
@@ -31,72 +34,69 @@ pub(crate) fn poll_interval(option: Option<Duration>) -> Duration {
     option.unwrap_or(Duration::from_millis(100)).max(Duration::from_millis(5))
 }
 
-/// What the notifications have said since they were last taken.
-pub(crate) trait Hinted: Default + Send + 'static {
-    fn mark(&mut self, root: &Path, path: &Path);
-
-    /// Some notifications were lost.
-    fn overflow(&mut self, root: &Path);
-
-    fn is_empty(&self) -> bool;
-
-    /// Takes the folders that came or went, so that their watches may be dead.
-    fn take_replaced(&mut self) -> BTreeSet<PathBuf>;
+/// Where something may have changed since the hints were last taken.
+#[derive(Default)]
+pub(crate) struct ChangedPaths {
+    /// Notifications were lost, or there were too many.
+    pub(crate) everything: bool,
+    pub(crate) paths: BTreeSet<PathBuf>,
 }
 
 /// Where notify's thread leaves its hints for the consumer's.
 #[derive(Default)]
-pub(crate) struct HintQueue<T> {
-    dirty: Mutex<T>,
+pub(crate) struct HintQueue {
+    changed: Mutex<ChangedPaths>,
     arrived: Condvar,
 }
 
-impl<T: Hinted> HintQueue<T> {
+impl HintQueue {
     /// Returns early if there is a hint, and in any case soon enough to check a cancel token.
     pub(crate) fn wait(&self, length: Duration) {
         let length = length.min(SLICE);
-        drop(self.arrived.wait_timeout_while(self.dirty(), length, |dirty| dirty.is_empty()));
+        let is_empty = |it: &mut ChangedPaths| !it.everything && it.paths.is_empty();
+        drop(self.arrived.wait_timeout_while(self.changed(), length, is_empty));
     }
 
-    pub(super) fn dirty(&self) -> MutexGuard<'_, T> {
-        self.dirty.lock().unwrap_or_else(PoisonError::into_inner)
+    fn changed(&self) -> MutexGuard<'_, ChangedPaths> {
+        self.changed.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(super) fn push(&self, root: &Path, event: notify::Result<notify::Event>) {
-        let mut dirty = self.dirty();
-        match event {
-            Ok(event) if !event.need_rescan() => {
-                event.paths.iter().for_each(|path| dirty.mark(root, path))
+    pub(super) fn push(&self, event: notify::Result<notify::Event>) {
+        let is_lost = event.as_ref().map_or(true, notify::Event::need_rescan);
+        let mut paths = event.map(|event| event.paths).unwrap_or_default();
+        paths.retain(|path| !path.extension().is_some_and(|it| it == "lock" || it == "tmp"));
+        if is_lost || !paths.is_empty() {
+            let mut changed = self.changed();
+            changed.paths.extend(paths);
+            if is_lost || changed.paths.len() > MOST_PATHS {
+                *changed = ChangedPaths { everything: true, paths: BTreeSet::new() };
             }
-            _ => dirty.overflow(root),
-        }
-        if !dirty.is_empty() {
             self.arrived.notify_all();
         }
     }
 }
 
 /// The watches. Without any, their owner polls.
-pub(crate) struct Hints<T: Hinted> {
-    queue: Arc<HintQueue<T>>,
+pub(crate) struct Hints {
+    queue: Arc<HintQueue>,
     system: Option<RecommendedWatcher>,
     watched: BTreeMap<PathBuf, FolderIdentity>,
     origin: Origin,
 }
 
-impl<T: Hinted> Drop for Hints<T> {
+impl Drop for Hints {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-impl<T: Hinted> Hints<T> {
-    pub(crate) fn new(root: &Path, queue: &Arc<HintQueue<T>>, polling: bool) -> Self {
-        let (watched, listener) = (root.to_owned(), Arc::clone(queue));
+impl Hints {
+    pub(crate) fn new(root: &Path, queue: &Arc<HintQueue>, polling: bool) -> Self {
+        let listener = Arc::clone(queue);
         // With the default mask, our own reads would be reported back to us for ever.
         let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
         let start = || {
-            let system = RecommendedWatcher::new(move |it| listener.push(&watched, it), config);
+            let system = RecommendedWatcher::new(move |it| listener.push(it), config);
             system.inspect_err(|error| logging::polling_fallback(root, error)).ok()
         };
         Self {
@@ -132,12 +132,15 @@ impl<T: Hinted> Hints<T> {
         self.watched.clear();
     }
 
-    pub(crate) fn take(&mut self) -> T {
-        let mut dirty = std::mem::take(&mut *self.queue.dirty());
-        for folder in dirty.take_replaced() {
-            self.forget(&folder);
+    /// The watches of a folder that has come or gone may be dead, so they are dropped.
+    pub(crate) fn take(&mut self, root: &Path) -> ChangedPaths {
+        let changed = std::mem::take(&mut *self.queue.changed());
+        for folder in
+            changed.paths.iter().map(PathBuf::as_path).chain(changed.everything.then_some(root))
+        {
+            self.forget(folder);
         }
-        dirty
+        changed
     }
 
     /// Watches a folder if it exists. Call it before looking inside, so that nothing slips between.
@@ -177,5 +180,25 @@ impl<T: Hinted> Hints<T> {
                 let _ = system.unwatch(&path);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use notify::{Event, EventKind, event::Flag};
+
+    use super::*;
+
+    #[test]
+    fn an_overflow_of_the_system_or_of_our_own_means_looking_at_everything() {
+        let queue = HintQueue::default();
+        queue.push(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan)));
+        assert!(std::mem::take(&mut *queue.changed()).everything);
+
+        for team in 0..3 * MOST_PATHS {
+            queue.push(Ok(Event::new(EventKind::Any).add_path(format!("teams/{team}").into())));
+        }
+        let changed = queue.changed();
+        assert!(changed.everything && changed.paths.len() <= MOST_PATHS);
     }
 }

@@ -5,7 +5,7 @@ use crate::{
     format::high_water_mark::id_order,
     model::{Event, Problem, Task},
     store::Operation,
-    tasks::TaskList,
+    team::tasks::TaskList,
 };
 
 pub(super) struct ListView {

@@ -20,18 +20,18 @@ use std::{
 pub(crate) use self::root_view::{CONFIG_GRACE, WatchScope};
 use self::{
     dirty::Dirty,
-    hints::{HintQueue, Hinted, Hints},
+    hints::{HintQueue, Hints},
     root_view::{Look, RootView},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
     model::{Event, Problem, Snapshot, WatchOptions},
+    session::Index,
     store::{
         Operation, ReturnedItems, Store,
         fork::{ForkSafeMutex, Origin},
     },
-    tasks::TaskList,
-    transcripts::RootTranscripts,
+    team::{Team, tasks::TaskList},
 };
 
 /// How soon a half-written file is read again.
@@ -66,7 +66,7 @@ pub struct Watcher {
 
 struct SharedWatch {
     state: ForkSafeMutex<WatchState>,
-    queue: Arc<HintQueue<Dirty>>,
+    queue: Arc<HintQueue>,
     returned: ReturnedItems<Event>,
     origin: Origin,
     // These two are outside the state, so that neither has to wait for a look to end.
@@ -82,6 +82,32 @@ struct WatchState {
     last_scan: (Instant, Duration),
 }
 
+impl Team {
+    /// Watches this team and its tasks, and any later team in the same folder.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
+    /// let watcher = team.watch()?;
+    /// team.tasks().create("Design")?;
+    /// assert_eq!(watcher.events().next().unwrap().kind(), "task_added");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn watch(&self) -> Result<Watcher> {
+        self.watch_with(WatchOptions::new())
+    }
+
+    /// [`watch`](Self::watch), with options.
+    pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
+        Watcher::start(
+            &self.store,
+            &self.transcripts.index,
+            WatchScope::Team(self.files.folder_name()),
+            options,
+        )
+    }
+}
+
 impl TaskList {
     /// Watches this list alone, which need not exist yet. Its events name no team.
     pub fn watch(&self) -> Result<Watcher> {
@@ -93,14 +119,14 @@ impl TaskList {
         options.refuse_live_sessions("a task list's watcher")?;
         // A list has no members, so no transcript is read.
         let scope = WatchScope::List(self.name().to_owned());
-        Watcher::start(&self.store, &RootTranscripts::default(), scope, options)
+        Watcher::start(&self.store, &Index::default(), scope, options)
     }
 }
 
 impl Watcher {
     pub(crate) fn start(
         store: &Store,
-        transcripts: &RootTranscripts,
+        transcripts: &Index,
         scope: WatchScope,
         options: WatchOptions,
     ) -> Result<Self> {
@@ -111,7 +137,8 @@ impl Watcher {
         let queue = Arc::default();
         let hints = Hints::new(store.root(), &queue, options.polling == Some(true));
         let mut view = RootView::new(lasting, transcripts.clone(), scope, options, hints);
-        let Look { again, failure, .. } = view.look(store, Dirty::everything(), true);
+        let Look { again, failure, .. } =
+            view.look(store, Dirty { everything: true, ..Dirty::default() }, true);
         store.begin().check_cancelled()?;
         // What it failed to read would later be reported as new.
         failure.map_or(Ok(()), Err)?;
@@ -249,8 +276,8 @@ impl WatchState {
     fn look(&mut self, call: &Store, must_scan: bool) -> (Vec<Event>, Duration) {
         let interval =
             self.view.hints.scan_interval(call.root(), self.last_scan.1, self.poll_interval);
-        let mut dirty = self.view.hints.take();
-        dirty.add(std::mem::take(&mut self.again));
+        let mut dirty = std::mem::take(&mut self.again);
+        dirty.add(call.root(), self.view.hints.take(call.root()));
         dirty.everything |= must_scan || self.last_scan.0.elapsed() >= interval;
         let (is_scan, started) = (dirty.everything, Instant::now());
         let look =
@@ -287,7 +314,7 @@ mod tests {
 
         let kinds_after = |watcher: &Watcher, path| {
             let hint = notify::Event::new(notify::EventKind::Any).add_path(hive.root().join(path));
-            watcher.shared.queue.push(hive.root(), Ok(hint));
+            watcher.shared.queue.push(Ok(hint));
             let events = watcher.poll(Duration::from_millis(1)).unwrap();
             Vec::from_iter(events.iter().map(Event::kind))
         };

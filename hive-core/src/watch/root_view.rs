@@ -15,10 +15,9 @@ use crate::{
     error::{Error, ErrorKind},
     layout::{CONFIG, SESSIONS, TASKS, TEAMS},
     model::{Event, PresenceOptions, Problem, Snapshot, WatchOptions},
+    session::Index,
     store::{Operation, Store},
-    tasks::TaskList,
-    team_files::TeamFiles,
-    transcripts::RootTranscripts,
+    team::{files::TeamFiles, tasks::TaskList},
 };
 
 /// A folder without a config may be a team half made or half removed, so it has to last this long.
@@ -33,10 +32,10 @@ pub(crate) enum WatchScope {
 
 pub(super) struct RootView {
     store: Store,
-    transcripts: RootTranscripts,
+    transcripts: Index,
     scope: WatchScope,
     presence: PresenceOptions,
-    pub(super) hints: Hints<Dirty>,
+    pub(super) hints: Hints,
     /// Both by the name of their folder.
     teams: BTreeMap<String, TeamView>,
     lists: BTreeMap<String, ListView>,
@@ -68,10 +67,10 @@ impl Look {
 impl RootView {
     pub(super) fn new(
         store: Store,
-        transcripts: RootTranscripts,
+        transcripts: Index,
         scope: WatchScope,
         options: WatchOptions,
-        hints: Hints<Dirty>,
+        hints: Hints,
     ) -> Self {
         let presence = options
             .active_within

@@ -3,9 +3,9 @@
 use super::diff::{Observed, pair};
 use crate::{
     layout::record_path,
-    live_sessions,
     model::{Event, Listing, LiveSession, Problem},
     store::Operation,
+    team::live_sessions,
 };
 
 #[derive(Default)]

@@ -1,22 +1,19 @@
 //! One team as last seen, and its changes since.
 
-use std::{
-    collections::BTreeMap,
-    sync::{Arc, Weak},
-};
+use std::{collections::BTreeMap, sync::Arc};
 
 use super::diff::{Observed, pair};
 use crate::{
-    format::inbox::InboxIndex,
     model::{
-        Event, Evidence, Member, Message, Presence, PresenceOptions, PresenceState, Problem,
-        TeamSnapshot,
+        Event, Evidence, Member, Presence, PresenceOptions, PresenceState, Problem, TeamSnapshot,
     },
-    presence,
-    presence::FutureTimes,
-    store::{Loaded, Operation},
-    team_files::TeamFiles,
-    transcripts::{RootTranscripts, TranscriptSource},
+    session::{Index, TranscriptSource},
+    store::Operation,
+    team::{
+        files::TeamFiles,
+        mail::changes::InboxView,
+        presence::{self, FutureTimes},
+    },
 };
 
 pub(super) struct TeamView {
@@ -28,25 +25,10 @@ pub(super) struct TeamView {
     inboxes: BTreeMap<String, InboxView>,
 }
 
-#[derive(Default)]
-struct InboxView {
-    /// The read that this came from. The store gives the same one while the file is unchanged.
-    source: Weak<Loaded<InboxIndex>>,
-    messages: Vec<Message>,
-    problems: Vec<Problem>,
-}
-
 impl TeamView {
-    pub(super) fn new(root: &RootTranscripts, files: Arc<TeamFiles>) -> Self {
+    pub(super) fn new(root: &Index, files: Arc<TeamFiles>) -> Self {
         let (problems, members, presence, inboxes) = Default::default();
-        Self {
-            transcripts: TranscriptSource::of_team(root, &files),
-            files,
-            problems,
-            members,
-            presence,
-            inboxes,
-        }
+        Self { transcripts: files.transcripts(root), files, problems, members, presence, inboxes }
     }
 
     pub(super) fn snapshot(&self) -> TeamSnapshot {
@@ -56,7 +38,7 @@ impl TeamView {
             inboxes: self
                 .inboxes
                 .iter()
-                .map(|(name, inbox)| (name.clone(), inbox.messages.clone()))
+                .map(|(name, inbox)| (name.clone(), inbox.rows.clone()))
                 .collect(),
             tasks: Vec::new(),
         }
@@ -103,19 +85,27 @@ impl TeamView {
             self.inboxes.entry(name).or_default();
         }
         self.inboxes.retain(|name, inbox| {
-            let Some(loaded) =
-                found.read(op.load::<InboxIndex>(&files.inboxes.join(format!("{name}.json"))))
+            let Some(loaded) = found.read(op.load(&files.inboxes.join(format!("{name}.json"))))
             else {
                 return true;
             };
-            if !Weak::ptr_eq(&inbox.source, &Arc::downgrade(&loaded)) {
-                let listing = loaded.rows().list(loaded.file.path(), true);
-                found.events.extend(mail_changes(&files.name, name, &inbox.messages, &listing));
-                *inbox = InboxView {
-                    source: Arc::downgrade(&loaded),
-                    messages: listing.entries,
-                    problems: listing.problems,
+            let (before, pairs) =
+                if inbox.is_from(&loaded) { Default::default() } else { inbox.update(&loaded) };
+            for (old, new) in pairs {
+                let (old, new) = (old.map(|at| &before[at]), new.map(|at| &inbox.rows[at]));
+                let (event, message): (fn(_, _, _) -> _, _) = match (old, new) {
+                    (None, Some(new)) => {
+                        (|team, inbox, message| Event::MessageAdded { team, inbox, message }, new)
+                    }
+                    (Some(old), None) => {
+                        (|team, inbox, message| Event::MessageTaken { team, inbox, message }, old)
+                    }
+                    (Some(old), Some(new)) if new.read && !old.read => {
+                        (|team, inbox, message| Event::MessageRead { team, inbox, message }, new)
+                    }
+                    _ => continue,
                 };
+                found.events.push(event(files.name.clone(), name.clone(), message.clone()));
             }
             found.problems.extend(inbox.problems.iter().cloned());
             loaded.file.exists()
@@ -128,10 +118,16 @@ impl TeamView {
         options: PresenceOptions,
         found: &mut Observed,
     ) {
-        let inboxes = self.inboxes.values().map(|inbox| &inbox.messages[..]);
+        let inboxes = Vec::from_iter(self.inboxes.values().map(|inbox| &inbox.rows[..]));
         let future = &mut FutureTimes::default();
-        let judged =
-            presence::judge(op, &self.transcripts, &self.members, inboxes, options, future);
+        let judged = presence::read(
+            op,
+            (&self.files, &self.transcripts),
+            &self.members,
+            &inboxes,
+            options,
+            future,
+        );
         let Some(now) = found.read(judged) else { return };
         for (before, presence) in pair(&self.presence, &now, |presence| &presence.name) {
             let Some(presence) = presence else { continue };
@@ -153,19 +149,4 @@ impl TeamView {
         }
         self.presence = now;
     }
-}
-
-fn mail_changes(team: &str, inbox: &str, old: &[Message], new: &[Message]) -> Vec<Event> {
-    let event = |change: (Option<&Message>, Option<&Message>)| {
-        let make: fn(String, String, Message) -> Event = match change {
-            (None, _) => |team, inbox, message| Event::MessageAdded { team, inbox, message },
-            (_, None) => |team, inbox, message| Event::MessageTaken { team, inbox, message },
-            (Some(old), Some(new)) if new.read && !old.read => {
-                |team, inbox, message| Event::MessageRead { team, inbox, message }
-            }
-            _ => return None,
-        };
-        Some(make(team.to_owned(), inbox.to_owned(), change.1.or(change.0)?.clone()))
-    };
-    pair(old, new, Message::key).into_iter().filter_map(event).collect()
 }

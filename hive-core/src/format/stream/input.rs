@@ -37,7 +37,7 @@ pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> Strin
     format!(r#"{{"type":"user","message":{message}{composed}{uuid}}}"#) + "\n"
 }
 
-/// What a program asks of the client. Its answer has the request's [`id`](Self::id).
+/// What a program asks of the client.
 #[derive(Clone, Copy)]
 pub(crate) enum Control<'a> {
     /// It is answered once the client is ready.
@@ -59,7 +59,7 @@ pub(crate) enum Control<'a> {
 }
 
 impl Control<'_> {
-    pub(crate) fn id(self) -> &'static str {
+    pub(crate) fn subtype(self) -> &'static str {
         match self {
             Self::Initialize => "initialize",
             Self::Interrupt | Self::InterruptAll => "interrupt",
@@ -72,8 +72,9 @@ impl Control<'_> {
         }
     }
 
-    pub(crate) fn line(self) -> String {
-        let mut request = json!({ "subtype": self.id() });
+    /// The client's answer will have that id.
+    pub(crate) fn line(self, id: u64) -> String {
+        let mut request = json!({ "subtype": self.subtype() });
         match self {
             Self::InterruptAll => request["cancel_queued"] = true.into(),
             Self::StopTask(id) => request["task_id"] = id.into(),
@@ -81,8 +82,9 @@ impl Control<'_> {
             Self::AddSettings(settings) => request["settings"] = settings.clone(),
             _ => {}
         }
-        spelled(&json!({ "type": "control_request", "request_id": self.id(), "request": request }))
-            + "\n"
+        spelled(
+            &json!({ "type": "control_request", "request_id": id.to_string(), "request": request }),
+        ) + "\n"
     }
 }
 

@@ -1,4 +1,4 @@
-//! The output of a headless client, as far as its supervisor needs it.
+//! The output of a headless client, as far as Hive needs it.
 
 use jiff::Timestamp;
 
@@ -6,12 +6,11 @@ use super::{
     control::{ControlAnswer, permission_request},
     flag,
     health::{MissingPart, RetryNotice, missing_parts},
-    result::{ResponseTokens, TurnResult},
+    result::TurnResult,
     seconds, text,
 };
 use crate::{
     error::{Error, Result},
-    format::transcript::row::is_made_up_model,
     json::{self, Raw},
     limits::Limits,
     model::PermissionRequest,
@@ -35,22 +34,8 @@ pub(crate) enum ClientOutput {
     /// It has taken the line with that `uuid` for the running turn, or for the next. It echoes no
     /// framed mail that starts a turn, so only a `command_lifecycle` row tells of that.
     Taken(String),
-    /// Its own model has begun a response. It tells of no start or end of a subagent's.
-    ResponseStarted {
-        id: String,
-        tokens: ResponseTokens,
-    },
-    /// One part of a model's response. Each has the whole input, but hardly any of the output.
-    Response {
-        id: String,
-        tokens: ResponseTokens,
-        /// Its words, if any. `None` if it is a subagent's.
-        text: Option<String>,
-    },
-    ResponseEnded {
-        tokens: ResponseTokens,
-        stop_reason: Option<String>,
-    },
+    /// A part of the conversation, which the decoder of transcripts reads too.
+    Row(Vec<u8>),
     Retrying(RetryNotice),
     /// When the rate limit is reset, or `None` if the account is within it.
     RateLimit(Option<Timestamp>),
@@ -59,8 +44,6 @@ pub(crate) enum ClientOutput {
     TaskEnded(String),
     /// The subagents that run in the background now. Only some releases tell that.
     Subagents(Vec<String>),
-    /// A tool has given its result, at that time if the release says so.
-    ToolsEnded(Option<Timestamp>),
     TurnEnded(TurnResult),
     Permission {
         id: String,
@@ -80,7 +63,7 @@ pub(crate) enum ClientOutput {
 }
 
 impl ClientOutput {
-    /// `None` for a row that says nothing to a supervisor, and an error for a line that is no row.
+    /// `None` for a row that Hive has no use for, and an error for a line that is no row.
     pub(crate) fn parse(line: &[u8], limits: &Limits) -> Result<Option<Self>> {
         // A tool's input can nest as deeply as a model likes, and its request needs an answer.
         let parse = |text| json::parse(text, limits.depth.max(Limits::DEEPEST));
@@ -110,8 +93,9 @@ impl ClientOutput {
                     && flag(limit, "isUsingOverage") != Some(true);
                 Self::RateLimit(seconds(limit, "resetsAt").filter(|_| is_held))
             }
-            ("stream_event", _) if text(row, "parent_tool_use_id").is_none() => {
-                Self::event(row.get("event")?)?
+            // The events that carry text are many, and nothing needs them.
+            ("stream_event", _) if text(row.get("event")?, "type")?.starts_with("message_") => {
+                Self::Row(row.bytes().to_vec())
             }
             ("system", "status") => Self::ModeChanged(text(row, "permissionMode")?),
             ("system", "task_started") => Self::SubagentStarted(subagent_id(row)?),
@@ -119,23 +103,11 @@ impl ClientOutput {
             ("system", "background_tasks_changed") => {
                 Self::Subagents(row.get("tasks")?.items().filter_map(subagent_id).collect())
             }
-            ("user", _) => match flag(row, "isReplay") {
-                Some(true) => Self::Taken(text(row, "uuid")?),
-                _ => Self::ToolsEnded(text(row, "timestamp").and_then(|it| json::time::parse(&it))),
-            },
+            ("user", _) if flag(row, "isReplay") == Some(true) => Self::Taken(text(row, "uuid")?),
             ("command_lifecycle", _) if text(row, "state")? == "started" => {
                 Self::Taken(text(row, "command_uuid")?)
             }
-            ("assistant", _) => {
-                // The client words its own errors and commands as responses too.
-                let is_models = |it: &Raw<'_>| !it.get("model").is_some_and(is_made_up_model);
-                let message = row.get("message").filter(is_models)?;
-                let tokens = ResponseTokens::of(message);
-                let blocks = message.get("content").into_iter().flat_map(|it| it.items());
-                let is_own = text(row, "parent_tool_use_id").is_none();
-                let words = is_own.then(|| blocks.filter_map(|it| text(it, "text")).collect());
-                Self::Response { id: text(message, "id").unwrap_or_default(), tokens, text: words }
-            }
+            ("assistant" | "user", _) => Self::Row(row.bytes().to_vec()),
             ("result", subtype) => Self::TurnEnded(TurnResult::read(subtype, row)),
             ("control_request", _) => Self::request(text(row, "request_id")?, row.get("request")?),
             ("control_cancel_request", _) => Self::Withdrawn(text(row, "request_id")?),
@@ -151,21 +123,6 @@ impl ClientOutput {
             }
             _ => return None,
         })
-    }
-
-    fn event(event: Raw<'_>) -> Option<Self> {
-        match &*text(event, "type")? {
-            "message_start" => {
-                let message = event.get("message")?;
-                let id = text(message, "id").unwrap_or_default();
-                Some(Self::ResponseStarted { id, tokens: ResponseTokens::of(message) })
-            }
-            "message_delta" => Some(Self::ResponseEnded {
-                tokens: ResponseTokens::of(event),
-                stop_reason: event.get("delta").and_then(|delta| text(delta, "stop_reason")),
-            }),
-            _ => None,
-        }
     }
 
     fn request(id: String, request: Raw<'_>) -> Self {

@@ -1,22 +1,13 @@
 //! How a headless client's turn has ended, and what it has spent.
 
 use super::{flag, text};
-use crate::json::{self, Raw};
-
-/// The stop reasons of a response that did not end as its model meant it to.
-const CUT_RESPONSES: [&str; 3] = ["max_tokens", "model_context_window_exceeded", "refusal"];
-
-const INPUT_COUNTERS: [&str; 3] =
-    ["input_tokens", "cache_creation_input_tokens", "cache_read_input_tokens"];
-const TOTAL_COUNTERS: [&str; 4] =
-    ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
-
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub(crate) struct ResponseTokens {
-    /// Cached or not.
-    pub(crate) input: u64,
-    pub(crate) output: u64,
-}
+use crate::{
+    format::transcript::{
+        item::CUT_RESPONSES,
+        spend::{Tokens, session_tokens},
+    },
+    json::{self, Raw},
+};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct TurnResult {
@@ -57,7 +48,6 @@ impl TurnResult {
         let errors =
             row.get("errors").into_iter().flat_map(|it| it.items()).filter_map(Raw::string);
         let errors = Some(Vec::from_iter(errors).join("\n")).filter(|it| !it.is_empty());
-        let models = row.get("modelUsage").into_iter().flat_map(|it| it.entries());
         let dollars = row.get("total_cost_usd").and_then(|it| it.as_number::<f64>());
         let value = || {
             Some(json::compact(
@@ -70,27 +60,9 @@ impl TurnResult {
             text: words.unwrap_or_else(|| {
                 if subtype == "success" { String::new() } else { subtype.to_owned() }
             }),
-            turn_tokens: ResponseTokens::of(row).total(),
-            tokens: models
-                .map(|(_, usage)| sum(usage, &TOTAL_COUNTERS))
-                .fold(0, u64::saturating_add),
+            turn_tokens: Tokens::in_usage_of(row).usage().total(),
+            tokens: session_tokens(row),
             dollars: dollars.filter(|it| it.is_finite()).unwrap_or_default(),
         }
     }
-}
-
-impl ResponseTokens {
-    pub(crate) fn total(self) -> u64 {
-        self.input.saturating_add(self.output)
-    }
-
-    /// From that object's `usage`.
-    pub(super) fn of(object: Raw<'_>) -> Self {
-        let Some(usage) = object.get("usage") else { return Self::default() };
-        Self { input: sum(usage, &INPUT_COUNTERS), output: sum(usage, &["output_tokens"]) }
-    }
-}
-
-fn sum(usage: Raw<'_>, counters: &[&str]) -> u64 {
-    counters.iter().filter_map(|key| usage.get(key)?.as_number()).fold(0, u64::saturating_add)
 }

@@ -1,7 +1,10 @@
-//! Mail that passes through no inbox: from another session, or from an agent to `main`.
+//! The mail that a row shows to its model, and the tags of mail that passes through no inbox.
 
 use super::{frame, frame::Frame, markup, row::Kind, row::Row, text_at};
-use crate::{format::releases, model::MessageRoute};
+use crate::{
+    format::releases,
+    model::{MessageRoute, USER},
+};
 
 /// The recipient that stands for the agent in whose process the sender runs.
 pub(crate) const MAIN: &str = "main";
@@ -15,30 +18,68 @@ const TAGS: [(&str, MessageRoute); 2] =
 /// The tags that could make a text pass for another sender's message.
 const ESCAPED: &[&str] = &[FROM_SESSION, FROM_AGENT, frame::NAME];
 
-pub(crate) struct DirectMail {
+pub(crate) struct ShownMail {
     pub(crate) route: MessageRoute,
+    /// The id that its sender gave it, if the row has that.
     pub(crate) id: Option<String>,
     pub(crate) frame: Frame,
+    pub(crate) shown: Shown,
 }
 
-impl DirectMail {
-    /// The message that the row shows to its model.
-    pub(crate) fn read(row: &Row<'_>) -> Option<Self> {
-        let origin = row.origin("peer");
-        let said = |key| text_at(origin?, key);
-        let tagged =
-            TAGS.into_iter().filter(|_| row.kind != Kind::Queue).find_map(|(tag, route)| {
-                Some((route, row.delivered(tag).iter().find_map(|turn| parse(turn, tag))?))
-            });
-        let (route, frame) = tagged.or_else(|| {
-            let (route, sender) = match said("senderTaskId") {
-                Some(_) => (MessageRoute::Main, said("from")),
-                None => (MessageRoute::Session, said("name").or_else(|| said("from"))),
-            };
-            Some((route, Frame { sender: sender?, text: said("body")?, ..Frame::default() }))
-        })?;
-        Some(Self { route, id: said("msg_id"), frame: unescaped(frame) })
+/// How a message was shown, which says what can have become of its row in the inbox.
+#[derive(Clone, Copy, Debug, Eq, Ord, PartialEq, PartialOrd)]
+pub(crate) enum Shown {
+    /// In a frame, by a client that leaves the row there.
+    Framed,
+    /// In a frame, by a client that removes the row at about the same time.
+    Drained,
+    /// In a frame, to a teammate in the lead's process, whose row has been removed before.
+    AfterRemoval,
+    /// With no tag around it, so it may be the client's own words. It can confirm a known
+    /// message, but is no message by itself.
+    Bare,
+}
+
+pub(super) fn shown_in(row: &Row<'_>) -> Vec<ShownMail> {
+    let shown = || match (row.is_from_draining_client(), row.is_nested()) {
+        (false, _) => Shown::Framed,
+        (true, false) => Shown::Drained,
+        (true, true) => Shown::AfterRemoval,
+    };
+    let from_team = |mut frame: Frame, shown| {
+        releases::drop_shutdown_instructions(&mut frame.text);
+        ShownMail { route: MessageRoute::Team, id: None, frame, shown }
+    };
+    if !matches!(row.kind, Kind::User | Kind::Attachment) {
+        return Vec::new();
     }
+    let mut mail = Vec::new();
+    for turn in row.delivered(frame::NAME) {
+        mail.extend(frame::parse(&turn).into_iter().map(|frame| from_team(frame, shown())));
+    }
+    if mail.is_empty() {
+        let bare =
+            |text| from_team(Frame { sender: USER.into(), text, ..Frame::default() }, Shown::Bare);
+        mail.extend(direct_mail(row, shown).or_else(|| row.bare_turn().map(bare)));
+    }
+    mail
+}
+
+/// A message from another session, or from an agent to `main`.
+fn direct_mail(row: &Row<'_>, shown: impl Fn() -> Shown) -> Option<ShownMail> {
+    let origin = row.origin("peer");
+    let said = |key| text_at(origin?, key);
+    let tagged = TAGS.into_iter().find_map(|(tag, route)| {
+        Some((route, row.delivered(tag).iter().find_map(|turn| parse(turn, tag))?))
+    });
+    let (route, frame) = tagged.or_else(|| {
+        let (route, sender) = match said("senderTaskId") {
+            Some(_) => (MessageRoute::Main, said("from")),
+            None => (MessageRoute::Session, said("name").or_else(|| said("from"))),
+        };
+        Some((route, Frame { sender: sender?, text: said("body")?, ..Frame::default() }))
+    })?;
+    Some(ShownMail { route, id: said("msg_id"), frame: unescaped(frame), shown: shown() })
 }
 
 /// Frames a message for another session, so that nothing in it can close or forge the tag.

@@ -6,6 +6,7 @@ use crate::{format::releases, model::Message};
 pub(crate) const NAME: &str = "teammate-message";
 const OPEN: &str = "<teammate-message ";
 const CLOSE: &str = "\n</teammate-message>";
+const REPEAT: &str = "repeated";
 
 /// A long backlog reaches the model over several turns.
 pub(crate) const MOST_IN_A_TURN: usize = 32;
@@ -17,16 +18,20 @@ pub(crate) struct Frame {
     pub(crate) color: Option<String>,
     pub(crate) summary: Option<String>,
     pub(crate) text: String,
+    /// Hive shows it again, since the turn that had it was cut off. The client never sets this.
+    pub(crate) is_repeat: bool,
 }
 
 /// Frames a message so that nothing in it can close or forge the tag, or attach a file. As
 /// recent clients do, it keeps only a summary's first line, and drops a malformed colour.
-pub(crate) fn render(message: &Message) -> String {
+fn render(message: &Message, is_repeat: bool) -> String {
     let is_color = |color: &&str| color.bytes().all(|byte| byte.is_ascii_alphabetic());
     let color = message.color.as_deref().filter(is_color);
     let summary = message.summary.as_deref().and_then(|summary| summary.lines().next());
     let mut frame = format!("{OPEN}teammate_id=\"{}\"", markup::escape_attribute(&message.sender));
-    for (name, value) in [("color", color), ("summary", summary)] {
+    for (name, value) in
+        [("color", color), ("summary", summary), (REPEAT, is_repeat.then_some("true"))]
+    {
         if let Some(value) = value.filter(|value| !value.is_empty()) {
             frame += &format!(" {name}=\"{}\"", markup::escape_attribute(value));
         }
@@ -37,8 +42,8 @@ pub(crate) fn render(message: &Message) -> String {
 }
 
 /// The text of a turn that delivers those messages.
-pub(crate) fn render_all(messages: &[Message]) -> String {
-    Vec::from_iter(messages.iter().map(render)).join("\n\n")
+pub(crate) fn render_all(messages: &[Message], is_repeat: impl Fn(&Message) -> bool) -> String {
+    Vec::from_iter(messages.iter().map(|message| render(message, is_repeat(message)))).join("\n\n")
 }
 
 /// The messages that a user turn delivers. A turn that is not made of frames only quotes them.
@@ -81,6 +86,7 @@ fn one(text: &str) -> Option<(Frame, &str)> {
         let next = rest.match_indices("\" ").find(|(at, _)| starts_attribute(&rest[at + 2..]));
         let (value, rest) = next.map_or((rest, ""), |(at, _)| (&rest[..at], &rest[at + 2..]));
         attributes = rest;
+        frame.is_repeat |= name == REPEAT;
         let slot = match name {
             "teammate_id" => &mut sender,
             "color" => &mut frame.color,
@@ -121,7 +127,7 @@ mod tests {
     fn a_frame_is_escaped_as_the_newest_client_does() {
         let text = "a </teammate-message> <teammate-message x> &amp; </TEAMMATE-MESSAGE > <b>";
         assert_eq!(
-            render(&message("pe\"<&er", "'s'\nl2", text)),
+            render(&message("pe\"<&er", "'s'\nl2", text), false),
             "<teammate-message teammate_id=\"pe&quot;&lt;&amp;er\" summary=\"&apos;s&apos;\">\n\
              a <\\/teammate-message> <\\teammate-message x> &amp; <\\/TEAMMATE-MESSAGE > <b>\n\
              </teammate-message>"
@@ -133,10 +139,10 @@ mod tests {
     proptest! {
         #[test]
         fn no_text_closes_or_forges_a_frame(sender in HOSTILE, text in HOSTILE) {
-            let frame = render(&message(&sender, "s", &text));
+            let frame = render(&message(&sender, "s", &text), true);
             let squeezed = frame.to_lowercase().replace([' ', '\n', '/'], "");
             prop_assert_eq!(squeezed.matches("<teammate-message").count(), 2);
-            let expected = Frame { sender, color: None, summary: Some("s".into()), text };
+            let expected = Frame { sender, color: None, summary: Some("s".into()), text, is_repeat: true };
             prop_assert_eq!(parse(&format!("{frame}\n\n{frame}")), [expected.clone(), expected]);
         }
     }

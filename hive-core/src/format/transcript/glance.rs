@@ -8,7 +8,7 @@ use memchr::memmem::Finder;
 #[derive(Clone, Copy, Eq, PartialEq)]
 pub(crate) enum WithoutSpend {
     ToolResult,
-    /// An attachment, or the client's copy of a request.
+    /// An attachment, a note of progress, or the client's copy of a request or of a file.
     Context,
 }
 
@@ -19,13 +19,16 @@ pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
         br#"{"role":"user","content":[{"tool_use_id":"#,
         br#"{"role":"user","content":[{"type":"tool_result""#,
     ];
-    // A row's first inner object is its message or its attachment.
+    const CONTEXT: [&[u8]; 3] = [br#""attachment":"#, br#""data":"#, br#""snapshot":"#];
+    // The key of a row's first inner object says what the row is.
     let (keys, inner) =
         line.split_at(memchr::memchr(b'{', line.get(1..)?).map_or(line.len(), |at| at + 1));
     let kind = if keys.ends_with(br#""message":"#) && RESULTS.iter().any(|it| inner.starts_with(it))
     {
         WithoutSpend::ToolResult
-    } else if keys.ends_with(br#""attachment":"#) || keys.starts_with(br#"{"type":"api-request"#) {
+    } else if CONTEXT.iter().any(|key| keys.ends_with(key))
+        || keys.starts_with(br#"{"type":"api-request"#)
+    {
         WithoutSpend::Context
     } else {
         return None;

@@ -2,28 +2,30 @@
 //! the next one appends to that line.
 
 use super::row::Row;
-use crate::error::Error;
+use crate::{error::Error, json::Scanner};
 
-/// Shows the rows of a line. For a line from which some of a row is lost, it gives the problem.
+/// Shows the rows of a line, each with its offset. For a line from which some of a row is lost, it gives the problem.
 pub(crate) fn for_each_row<'a>(
     line: &'a [u8],
     offset: u64,
-    mut show: impl FnMut(&Row<'a>),
+    mut show: impl FnMut(&Row<'a>, u64),
 ) -> Option<Error> {
     if let Some(row) = &Row::parse(line) {
-        show(row);
+        show(row, offset);
         return None;
     }
     let mut rest = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
-    let mut rows = Vec::new();
+    let (mut rows, start) = (Vec::new(), line.trim_ascii_end().len().saturating_sub(rest.len()));
     while let Some((before, object)) = last_object(rest).and_then(|at| rest.split_at_checked(at)) {
         // The half row may end with an object of its own, which is no row.
         let is_row = |row: &Row<'_>| before.is_empty() || row.uuid.or(row.session).is_some();
         let Some(row) = Row::parse(object).filter(is_row) else { break };
-        rows.push(row);
+        rows.push((row, offset + (start + before.len()) as u64));
         rest = before.trim_ascii_end();
     }
-    rows.iter().rev().for_each(show);
+    for (row, offset) in rows.iter().rev() {
+        show(row, *offset);
+    }
     // With fewer quotes than one key and its text have, it holds nothing that a row could tell.
     let holds_something = memchr::memchr_iter(b'"', rest).nth(2).is_some();
     (holds_something || (!rows.is_empty() && !rest.is_empty())).then(|| {
@@ -31,6 +33,11 @@ pub(crate) fn for_each_row<'a>(
             format!("the line at byte {offset} has {} bytes that are no whole row", rest.len());
         Error::corrupt(reason).with_remedy("Nothing can be done: its writer was cut off")
     })
+}
+
+/// The row that starts those bytes, which run to the end of its line.
+pub(crate) fn first_row(bytes: &[u8]) -> Option<Row<'_>> {
+    Row::parse(bytes).or_else(|| Row::parse(Scanner::new(bytes, usize::MAX).value().ok()?.bytes()))
 }
 
 /// Where the object that ends the text would start.

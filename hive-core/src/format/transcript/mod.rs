@@ -3,18 +3,18 @@
 pub(crate) mod direct;
 pub(crate) mod frame;
 pub(crate) mod glance;
+pub(crate) mod item;
 pub(crate) mod line;
 mod markup;
 pub(crate) mod meta;
 pub(crate) mod notification;
-pub(crate) mod prompt;
+mod prompt;
 pub(crate) mod row;
 pub(crate) mod send;
 pub(crate) mod spend;
-pub(crate) mod task_decoder;
+pub(crate) mod task_call;
 pub(crate) mod task_event;
 pub(crate) mod tool;
-pub(crate) mod turn_rows;
 
 use crate::json::Raw;
 

@@ -17,7 +17,7 @@ const CLIENT_TEXTS: [&str; 6] = [
 ];
 
 /// The words or the command in a row that delivers no mail.
-pub(crate) fn typed(row: &Row<'_>) -> Option<String> {
+pub(super) fn typed(row: &Row<'_>) -> Option<String> {
     let may_be_typed = match row.kind {
         Kind::User => matches!(row.as_user_row()?, UserRow::Prompt | UserRow::LocalCommand),
         Kind::Attachment => true,
@@ -29,10 +29,27 @@ pub(crate) fn typed(row: &Row<'_>) -> Option<String> {
     }
     let texts = Vec::from_iter(row.turn_texts().iter().filter_map(|text| text.as_str()));
     let is_only_text = is_by_person && texts.len() == 1 && !texts[0].starts_with("<local-command-");
-    let is_clients = |text: &str| CLIENT_TEXTS.iter().any(|it| text.trim_start().starts_with(it));
-    let own = texts.iter().filter(|text| is_only_text || !is_clients(text));
-    let text = Vec::from_iter(own.map(|text| command(text).unwrap_or(text.to_string()))).join("\n");
-    Some(text).filter(|text| !text.is_empty())
+    let mut own = Vec::new();
+    for text in &texts {
+        let words = without_context(text, is_only_text);
+        let is_clients = CLIENT_TEXTS.iter().any(|start| words.trim_start().starts_with(start));
+        if !words.is_empty() && (is_only_text || !is_clients) {
+            own.push(command(words).unwrap_or(words.to_owned()));
+        }
+    }
+    (!own.is_empty()).then(|| own.join("\n"))
+}
+
+/// The text after the tags that an editor or the client has put before it, such as `<ide_selection>`.
+fn without_context(mut text: &str, is_by_person: bool) -> &str {
+    while let Some((tag, rest)) =
+        text.trim_start().strip_prefix('<').and_then(|it| it.split_once('>'))
+        && (tag.starts_with("ide_") || (tag == "system-reminder" && !is_by_person))
+        && let Some((_, after)) = rest.split_once(&format!("</{tag}>"))
+    {
+        text = after.trim_start();
+    }
+    text
 }
 
 /// A command as it was typed, from the tags in which the client records it.

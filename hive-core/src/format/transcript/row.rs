@@ -4,7 +4,11 @@ use std::borrow::Cow;
 
 use jiff::Timestamp;
 
-use super::{spend::RowUsage, text_at};
+use super::{
+    item::{ToolCall, ToolResult},
+    spend::RowUsage,
+    text_at,
+};
 use crate::{
     format::releases,
     json::{Raw, Scanner, time},
@@ -22,6 +26,7 @@ pub(crate) enum Kind {
     System,
     CostState,
     Progress,
+    StreamEvent,
     #[default]
     Other,
 }
@@ -45,6 +50,8 @@ pub(crate) struct Row<'a> {
     pub(super) permission: Option<Raw<'a>>,
     pub(super) denial: Option<Raw<'a>>,
     pub(super) ending: Option<Raw<'a>>,
+    /// In a stream, the call that started the subagent whose row this is.
+    pub(crate) subagent_call: Option<Raw<'a>>,
     pub(crate) response_id: Option<Raw<'a>>,
     pub(crate) request_id: Option<Raw<'a>>,
     pub(crate) model: Option<Raw<'a>>,
@@ -56,16 +63,16 @@ pub(crate) struct Row<'a> {
     pub(crate) is_meta: bool,
     /// The client wrote it for the record, and asks no model about it.
     is_only_a_record: bool,
-    stop_reason: Option<Raw<'a>>,
+    pub(super) stop_reason: Option<Raw<'a>>,
     subtype: Option<Raw<'a>>,
     request_session: Option<Raw<'a>>,
     forked_from: Option<Raw<'a>>,
-    usage: Option<RowUsage<'a>>,
+    pub(super) usage: Option<RowUsage<'a>>,
     timestamp: Option<Raw<'a>>,
     origin: Option<Raw<'a>>,
     attachment: Option<Raw<'a>>,
     content: Option<Raw<'a>>,
-    data: Option<Raw<'a>>,
+    pub(super) data: Option<Raw<'a>>,
     version: Option<Raw<'a>>,
     entrypoint: Option<Raw<'a>>,
     agent_id: Option<Raw<'a>>,
@@ -84,8 +91,18 @@ pub(crate) enum UserRow {
 /// One part of a message's content.
 pub(crate) enum Block<'a> {
     Text(Raw<'a>),
-    Call { id: Raw<'a>, tool: Cow<'a, str>, input: Raw<'a> },
-    Result { id: Raw<'a>, content: Option<Raw<'a>>, failed: bool },
+    Call(ToolCall<'a>),
+    Result(ToolResult<'a>),
+}
+
+impl Block<'_> {
+    pub(super) fn is_servers(&self) -> bool {
+        matches!(
+            self,
+            Self::Call(ToolCall { is_server: true, .. })
+                | Self::Result(ToolResult { is_server: true, .. })
+        )
+    }
 }
 
 impl<'a> Row<'a> {
@@ -124,6 +141,7 @@ impl<'a> Row<'a> {
                 }
                 b"isMeta" => row.is_meta = value?.as_bool() == Some(true),
                 b"subtype" => row.subtype = value,
+                b"parent_tool_use_id" => row.subagent_call = value.filter(Raw::is_string),
                 b"cwd" => row.cwd = value,
                 b"data" => row.data = value,
                 b"teamName" => row.team = value.filter(Raw::is_string),
@@ -188,24 +206,11 @@ impl<'a> Row<'a> {
 
     /// Whether it is a response that the client wrote in a model's place.
     pub(crate) fn is_made_up(&self) -> bool {
-        self.model.is_some_and(is_made_up_model)
+        self.model.is_some_and(|model| model.bytes() == b"\"<synthetic>\"")
     }
 
-    /// Whether it was written when its response was over. An earlier row has only the output count
-    /// of the response's start.
-    pub(crate) fn has_final_count(&self) -> bool {
-        !self.stop_reason.is_some_and(|reason| reason.is_null())
-            || (!self.is_nested() && self.is_from_client_without_stop_reasons())
-    }
-
-    /// Whether it is a response after which the client asks the model nothing more.
-    pub(crate) fn ends_turn(&self) -> bool {
-        matches!(self.stop_reason.map(unquoted), Some(b"end_turn" | b"stop_sequence" | b"refusal"))
-    }
-
-    /// Whether it is a response that does not say whether another follows.
-    pub(crate) fn lacks_stop_reason(&self) -> bool {
-        self.stop_reason.is_none_or(|reason| reason.is_null())
+    pub(crate) fn is_from_model(&self) -> bool {
+        self.kind == Kind::Assistant && !self.is_made_up() && !self.is_api_error
     }
 
     /// Whether its writer gives no response a stop reason, not even a finished one.
@@ -227,7 +232,7 @@ impl<'a> Row<'a> {
         (self.kind == Kind::User && !self.is_only_a_record).then(|| {
             if starts_with("[Request interrupted") {
                 UserRow::Interruption
-            } else if self.blocks.iter().any(|block| matches!(block, Block::Result { .. })) {
+            } else if self.blocks.iter().any(|block| matches!(block, Block::Result(_))) {
                 UserRow::ToolResult
             } else if ["<local-command-", "<command-name>", "<bash-"].into_iter().any(starts_with) {
                 UserRow::LocalCommand
@@ -239,9 +244,14 @@ impl<'a> Row<'a> {
 
     /// The attachment, if it is of that type.
     pub(crate) fn attachment(&self, wanted: &str) -> Option<Raw<'a>> {
+        let (kind, attachment) = self.typed_attachment()?;
+        (kind == wanted.as_bytes()).then_some(attachment)
+    }
+
+    pub(super) fn typed_attachment(&self) -> Option<(&'a [u8], Raw<'a>)> {
         // The client writes `type` first, which spares a second scan of a large attachment.
         let (_, kind) = self.attachment?.entries().find(|(key, _)| unquoted(*key) == b"type")?;
-        self.attachment.filter(|_| unquoted(kind) == wanted.as_bytes())
+        Some((unquoted(kind), self.attachment?))
     }
 
     /// Where a turn came from, if the row says that it is of that kind.
@@ -256,11 +266,6 @@ impl<'a> Row<'a> {
 
     fn any_origin(&self) -> Option<Raw<'a>> {
         self.attachment(QUEUED).map_or(self.origin, |queued| queued.get("origin"))
-    }
-
-    /// The subagent whose progress an older client has noted in its parent's transcript.
-    pub(crate) fn agent_in_progress(&self) -> Option<String> {
-        text_at(self.data.filter(|_| self.kind == Kind::Progress)?, "agentId")
     }
 
     /// The texts that the client delivered or queued as a turn and that hold that tag near their
@@ -321,7 +326,7 @@ impl<'a> Row<'a> {
         releases::drains_inbox(&self.version()) && !is_headless
     }
 
-    pub(super) fn version(&self) -> Cow<'a, str> {
+    pub(crate) fn version(&self) -> Cow<'a, str> {
         self.version.and_then(|version| version.as_str()).unwrap_or_default()
     }
 
@@ -358,18 +363,24 @@ impl<'a> Row<'a> {
             });
             block.ok()?;
             scanner.eat(b',');
-            self.blocks.push(match (kind.map(|kind| kind.bytes()), id, body) {
-                (Some(b"\"text\""), _, Some(text)) => Block::Text(text),
-                (Some(b"\"tool_use\""), Some(id), Some(input)) => {
+            let kind = kind.map(unquoted).unwrap_or_default();
+            // Such as `server_tool_use`, and `web_search_tool_result` for its result.
+            let is_server = !kind.starts_with(b"tool_");
+            self.blocks.push(match (id, body) {
+                (_, Some(text)) if kind == b"text" => Block::Text(text),
+                (Some(id), Some(input)) if kind.ends_with(b"tool_use") => {
                     let tool = name.and_then(|name| name.as_str()).unwrap_or_default();
-                    Block::Call { id, tool, input }
+                    Block::Call(ToolCall { id, tool, input, is_server })
                 }
-                (Some(b"\"tool_result\""), Some(id), content) => {
-                    let failed = error.and_then(|error| error.as_bool()) == Some(true);
-                    Block::Result { id, content, failed }
+                (Some(id), content) if kind.ends_with(b"tool_result") => {
+                    let says_error =
+                        || text_at(content?, "type").filter(|it| it.ends_with("_error"));
+                    let failed = error.and_then(|error| error.as_bool()) == Some(true)
+                        || (is_server && says_error().is_some());
+                    Block::Result(ToolResult { id, content, failed, is_server })
                 }
-                (other, ..) => {
-                    self.has_thinking |= other.is_some_and(|kind| kind.ends_with(b"thinking\""));
+                _ => {
+                    self.has_thinking |= kind.ends_with(b"thinking");
                     continue;
                 }
             });
@@ -415,15 +426,10 @@ pub(crate) fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
     Some(content).filter(Raw::is_string).into_iter().chain(blocks)
 }
 
-/// Whether a response with that `model` is the client's own.
-pub(crate) fn is_made_up_model(model: Raw<'_>) -> bool {
-    model.bytes() == b"\"<synthetic>\""
-}
-
 /// A key or a type's name, without unescaping. The client escapes none of these, and checking would
 /// slow every key.
 #[inline]
-pub(super) fn unquoted(name: Raw<'_>) -> &[u8] {
+pub(crate) fn unquoted(name: Raw<'_>) -> &[u8] {
     match name.bytes() {
         [b'"', inner @ .., b'"'] => inner,
         _ => b"",
@@ -439,6 +445,7 @@ fn kind(name: Raw<'_>) -> Kind {
         b"system" => Kind::System,
         b"cost-state" => Kind::CostState,
         b"progress" => Kind::Progress,
+        b"stream_event" => Kind::StreamEvent,
         _ => Kind::Other,
     }
 }

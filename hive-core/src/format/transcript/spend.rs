@@ -1,9 +1,14 @@
 //! What a response cost in tokens, and the client's own totals.
 
+use std::borrow::Cow;
+
 use jiff::Timestamp;
 
-use super::row::{entries, unquoted};
-use crate::json::{Raw, Scanner, time};
+use super::row::{Row, entries, unquoted};
+use crate::{
+    json::{Raw, Scanner, time},
+    model::{ModelUsage, UsageTier},
+};
 
 /// The counters of one response, or of one step of it.
 #[derive(Clone, Copy, Debug, Default, Eq, PartialEq)]
@@ -21,8 +26,22 @@ pub(crate) struct Tokens {
     pub(crate) is_us_only: bool,
 }
 
+/// What one row says that a response has cost, and what tells that response from others.
+pub(crate) struct ResponseSpend<'a> {
+    pub(crate) id: Option<Raw<'a>>,
+    pub(crate) request: Option<Raw<'a>>,
+    /// The row's id, or the whole row if it has none.
+    pub(crate) row: Raw<'a>,
+    pub(crate) model: Option<Raw<'a>>,
+    pub(crate) usage: RowUsage<'a>,
+    /// An earlier row has only the output count of the response's start.
+    pub(crate) is_final: bool,
+    /// Set if it is not the writer's own response, but that subagent's.
+    pub(crate) subagent: Option<Raw<'a>>,
+}
+
 /// A response's `usage`.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct RowUsage<'a> {
     pub(crate) tokens: Tokens,
     /// The steps that `tokens` leaves out, such as an advisor's, each with its model if it has one.
@@ -41,7 +60,76 @@ pub(crate) struct ClientTotal {
     pub(crate) since: Option<Timestamp>,
 }
 
+impl<'a> ResponseSpend<'a> {
+    pub(super) fn of(row: &Row<'a>) -> Option<Self> {
+        Some(Self::with_usage(row, row.usage()?.clone()))
+    }
+
+    pub(super) fn with_usage(row: &Row<'a>, usage: RowUsage<'a>) -> Self {
+        Self {
+            id: row.response_id,
+            request: row.request_id,
+            row: row.uuid.unwrap_or_else(|| row.object()),
+            model: row.model,
+            usage,
+            is_final: !row.stop_reason.is_some_and(|reason| reason.is_null())
+                || (!row.is_nested() && row.is_from_client_without_stop_reasons()),
+            subagent: row.subagent_call,
+        }
+    }
+
+    /// The response's own counts, and then those of each side step, each with its model.
+    pub(crate) fn parts(&self) -> impl Iterator<Item = (Cow<'a, str>, Tokens)> {
+        let all = [(self.model, self.usage.tokens)]
+            .into_iter()
+            .chain(self.usage.side_steps.iter().copied());
+        all.map(|(model, tokens)| {
+            (model.or(self.model).and_then(|it| it.as_str()).unwrap_or("unknown".into()), tokens)
+        })
+    }
+}
+
 impl Tokens {
+    pub(crate) fn in_usage_of(object: Raw<'_>) -> Self {
+        let scan = |usage: Raw<'_>| {
+            Some(RowUsage::scan(&mut Scanner::new(usage.bytes(), usize::MAX))?.tokens)
+        };
+        object.get("usage").and_then(scan).unwrap_or_default()
+    }
+
+    pub(crate) fn of_usage(usage: ModelUsage) -> Self {
+        let count = |count: u64| u32::try_from(count).unwrap_or(u32::MAX);
+        Self {
+            input: count(usage.input_tokens),
+            output: count(usage.output_tokens),
+            cache_creation: count(usage.cache_creation_input_tokens),
+            cache_creation_1h: count(usage.cache_creation_1h_input_tokens),
+            cache_read: count(usage.cache_read_input_tokens),
+            web_searches: count(usage.web_search_requests),
+            web_fetches: count(usage.web_fetch_requests),
+            ..Self::default()
+        }
+    }
+
+    pub(crate) fn usage(self) -> ModelUsage {
+        ModelUsage {
+            requests: 1,
+            input_tokens: self.input.into(),
+            output_tokens: self.output.into(),
+            cache_creation_input_tokens: self.cache_creation.into(),
+            cache_read_input_tokens: self.cache_read.into(),
+            cache_creation_1h_input_tokens: self.cache_creation_1h.into(),
+            web_search_requests: self.web_searches.into(),
+            web_fetch_requests: self.web_fetches.into(),
+        }
+    }
+
+    /// Whether it was fast and kept in the US, and the step of input that it was above.
+    pub(crate) fn tier(self) -> (bool, bool, u64) {
+        let longest = u64::from(self.longest_input.saturating_sub(1));
+        (self.is_fast, self.is_us_only, longest - longest % UsageTier::INPUT_STEP)
+    }
+
     /// What two rows of one response tell together. An earlier row can have lower counts.
     pub(crate) fn merged(self, other: Self) -> Self {
         macro_rules! larger {
@@ -143,14 +231,19 @@ impl<'a> RowUsage<'a> {
 
 impl ClientTotal {
     pub(crate) fn read(row: Raw<'_>) -> Option<Self> {
-        const COUNTERS: [&str; 4] =
-            ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
-        let models = row.get("modelUsage").into_iter().flat_map(|models| models.entries());
-        let counts = models.flat_map(|(_, used)| COUNTERS.map(|key| used.get(key)?.as_number()));
         Some(Self {
             dollars: row.get("totalCostUSD")?.as_number().filter(|it: &f64| it.is_finite())?,
-            tokens: counts.flatten().fold(0, u64::saturating_add),
+            tokens: session_tokens(row),
             since: row.get("startTime").and_then(time::read),
         })
     }
+}
+
+/// The sum of that object's `modelUsage`, which is the client's own count for its session.
+pub(crate) fn session_tokens(object: Raw<'_>) -> u64 {
+    const COUNTERS: [&str; 4] =
+        ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
+    let models = object.get("modelUsage").into_iter().flat_map(|models| models.entries());
+    let counts = models.flat_map(|(_, used)| COUNTERS.map(|key| used.get(key)?.as_number()));
+    counts.flatten().fold(0, u64::saturating_add)
 }

@@ -2,8 +2,6 @@
 
 use std::path::PathBuf;
 
-use jiff::Timestamp;
-
 use super::{notification, row::Kind, row::Row, text_at};
 use crate::{
     format::digest,
@@ -18,20 +16,17 @@ pub(crate) enum TaskEvent {
     /// A tool call has returned, and left nothing running. The client also makes a task of a slow
     /// call in the foreground, and nothing else tells of that one's end.
     CallEnded {
-        call: String,
-        time: Option<Timestamp>,
-        error: Option<String>,
+        /// The fingerprint of its id.
+        call: u64,
+        error: Option<Box<str>>,
     },
     /// These are all the tasks that run now, in that session of a stream.
-    Running {
-        session: Option<String>,
-        ids: Vec<String>,
-    },
+    Running(Box<(Option<String>, Vec<String>)>),
     /// The client keeps its output files here.
     OutputFolder(PathBuf),
 }
 
-/// News of one task.
+/// What a row says about one task.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunUpdate {
     /// What the row tells. Its `kind` and `state` mean nothing: the fields below have them.
@@ -42,40 +37,47 @@ pub(crate) struct RunUpdate {
     pub(crate) notice: Option<u128>,
     /// It goes on after its tool call has returned.
     pub(crate) outlives_call: bool,
+    /// It is a notification in the client's queue, which can be ahead of the turn's own rows.
+    pub(crate) is_queued: bool,
 }
 
-impl TaskEvent {
-    pub(crate) fn time(&self) -> Option<Timestamp> {
-        match self {
-            Self::Update(update) => update.task.ended_at.or(update.task.started_at),
-            Self::CallEnded { time, .. } => *time,
-            _ => None,
-        }
+impl RunUpdate {
+    /// With the row's time, where it has none of its own.
+    pub(super) fn dated(mut self, row: &Row<'_>) -> TaskEvent {
+        let is_end = self.state.as_ref().is_some_and(BackgroundState::is_terminal);
+        let slot = if is_end { &mut self.task.ended_at } else { &mut self.task.started_at };
+        *slot = slot.or_else(|| row.time());
+        TaskEvent::Update(Box::new(self))
     }
 }
 
 /// What a row says outside of any tool's result.
-pub(super) fn of_row(row: &Row<'_>) -> Vec<RunUpdate> {
-    let mut updates = notifications(row);
+pub(super) fn of_row(row: &Row<'_>) -> Vec<TaskEvent> {
+    let (mut updates, mut running) = (notifications(row), None);
     match row.kind {
+        Kind::System if row.is_system("background_tasks_changed") => {
+            if let Some(tasks) = row.object().get("tasks") {
+                let listed = tasks.items().filter_map(described);
+                updates.extend(listed.map(|update| RunUpdate { outlives_call: true, ..update }));
+                let ids = updates.iter().map(|update| update.task.id.clone()).collect();
+                let session = row.first_session.and_then(Raw::string);
+                running = Some(TaskEvent::Running((session, ids).into()));
+            }
+        }
         Kind::System => updates.extend(system(row)),
         Kind::Attachment => updates.extend(row.attachment("task_status").and_then(described)),
-        // See "queued start" in `releases`.
-        Kind::Queue => updates.extend(
-            row.delivered("task_id")
-                .iter()
-                .filter_map(|text| described(json::parse(text.as_bytes(), usize::MAX).ok()?)),
-        ),
+        Kind::Queue => {
+            for update in &mut updates {
+                update.is_queued = true;
+            }
+            // See "queued start" in `releases`.
+            for text in row.delivered("task_id") {
+                updates.extend(json::parse(text.as_bytes(), usize::MAX).ok().and_then(described));
+            }
+        }
         _ => {}
     }
-    updates
-}
-
-/// The tasks of a stream's row that lists all the running ones.
-pub(super) fn running(row: &Row<'_>) -> Option<Vec<RunUpdate>> {
-    let tasks = row.is_system("background_tasks_changed").then(|| row.object().get("tasks"))??;
-    let listed = tasks.items().filter_map(described);
-    Some(listed.map(|update| RunUpdate { outlives_call: true, ..update }).collect())
+    updates.into_iter().map(|update| update.dated(row)).chain(running).collect()
 }
 
 fn system(row: &Row<'_>) -> Option<RunUpdate> {
@@ -119,7 +121,7 @@ pub(super) fn described(object: Raw<'_>) -> Option<RunUpdate> {
             || kind == Some(BackgroundKind::InProcessTeammate),
         kind,
         state: text_at(changes, "status").as_deref().map(Into::into),
-        notice: None,
+        ..RunUpdate::default()
     })
 }
 

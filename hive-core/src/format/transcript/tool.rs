@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use serde_json::Value;
 
 use super::{
+    item::ToolResult,
     row::{Row, texts_of},
     text_at,
 };
@@ -39,9 +40,14 @@ pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
 }
 
 /// The text that the model was told, and whether it was cut.
-pub(crate) fn read_result(content: Option<Raw<'_>>) -> (String, bool) {
-    let texts = content.into_iter().flat_map(texts_of).filter_map(|text| text.as_str());
+pub(crate) fn read_result(result: ToolResult<'_>) -> (String, bool) {
+    let texts = result.content.into_iter().flat_map(texts_of).filter_map(|text| text.as_str());
     let mut text = Vec::from_iter(texts).join("\n");
+    // Each of the server's tools has a result of its own shape.
+    if let Some(content) = result.content.filter(|_| result.is_server && text.is_empty()) {
+        let as_json = || String::from_utf8_lossy(content.bytes()).into_owned();
+        text = text_at(content, "text").unwrap_or_else(as_json);
+    }
     let mut cutter = Cutter { room: TEXT_BYTES, has_cut: false };
     cutter.text(&mut text);
     (text, cutter.has_cut)

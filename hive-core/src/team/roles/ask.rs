@@ -12,6 +12,7 @@ use jiff::Timestamp;
 
 use super::{
     exchange::{Exchange, LaterMail},
+    final_text::{FinalText, final_text_in_notice},
     participant::Participant,
 };
 use crate::{
@@ -22,7 +23,6 @@ use crate::{
     model::{AskOptions, Draft, LEAD, Message, Payload, Receipt, TeamConfig},
     store::{Operation, timed_out},
     team::Team,
-    transcripts::{FinalText, final_text_in_notice},
 };
 
 /// How long a message may be in doubt. It is kept from `receive` meanwhile.
@@ -128,7 +128,7 @@ impl Participant {
                 (notices, |it| !it.is_control() || is_idle_notice(it))
             }
             None => {
-                let transcript = FinalText::new(op, &self.team.transcripts, to)?;
+                let transcript = FinalText::new(op, &self.team, to)?;
                 (TurnWatch::Transcript(transcript.into()), |it| !it.is_control())
             }
         };
@@ -224,9 +224,7 @@ impl MemberQuestion<'_> {
     fn ended_turn(&mut self, op: Operation<'_>, question: &Receipt) -> Result<Option<AnswerTurn>> {
         Ok(match &mut self.turns {
             TurnWatch::Transcript(transcript) => {
-                let leads_mail =
-                    |lead: &str| Ok(self.team.inbox(lead)?.messages_in(op)?.into_vec());
-                let final_text = transcript.look(op, question, leads_mail)?;
+                let final_text = transcript.look(op, self.team, question)?;
                 final_text.map(|final_text| AnswerTurn { final_text, notice: None })
             }
             TurnWatch::Notices(leads_mail) => leads_mail.read(op)?.into_iter().find_map(|notice| {
@@ -247,7 +245,7 @@ impl MemberQuestion<'_> {
         };
         let uses_hive = self.team.files.has_receiver(op, &question.recipient)?;
         if transcript.has_files() && !uses_hive {
-            return Ok(Reception::Client(transcript.shown_at()));
+            return Ok(Reception::Client(transcript.shown_at));
         }
         Ok(Reception::Program { is_pending: uses_hive && row()?.is_some_and(|row| !row.read) })
     }

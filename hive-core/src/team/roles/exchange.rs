@@ -11,9 +11,9 @@ use jiff::Timestamp;
 use super::{participant::Participant, receiver::ReservedMail};
 use crate::{
     error::{Error, ErrorKind, Result},
-    mail::Inbox,
     model::{Draft, Key, Message, Receipt, TeamConfig},
     store::{Operation, timed_out},
+    team::mail::Inbox,
 };
 
 /// How long a request waits for a lock before it lists the inbox again. Mail that comes while it

@@ -33,8 +33,9 @@ impl Launch {
         }
 
         let root = Some(team.store.root()).filter(|root| !is_default(root));
-        let env = member_variables(team.name(), team.tasks().name(), &member, root)
+        let env = member_variables(team.name(), team.tasks().name(), &member)
             .into_iter()
+            .chain([(ROOT_VARIABLE, root.map(|root| root.to_string_lossy().into_owned()))])
             .filter_map(|(name, value)| Some((name.to_owned(), value?)))
             .collect();
         Ok(Self { member, command, env })

@@ -8,8 +8,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     model::{Draft, Launch, LaunchOptions, Member, PresenceState, Task, TeamConfig},
     store::Operation,
-    team::Team,
-    team_files::is_unknown_owner,
+    team::{Team, files::is_unknown_owner},
 };
 
 /// The lead of a team. It sends, receives and asks through [`Participant`].

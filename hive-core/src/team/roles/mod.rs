@@ -6,6 +6,7 @@
 mod answer;
 mod ask;
 mod exchange;
+mod final_text;
 mod launch;
 mod lead;
 mod participant;

@@ -12,11 +12,10 @@ use super::receiver::MailReceiver;
 use crate::{
     error::{Error, ErrorKind, Result},
     format::inbox::REPLY_TO,
-    mail::Inbox,
     model::{AgentState, Draft, Listing, Message, Receipt, TeamConfig, control_type},
-    registry,
+    session::registry,
     store::{Operation, fork::ForkSafeMutex},
-    team::Team,
+    team::{Team, mail::Inbox},
 };
 
 /// A member's own view of its team. [`Teammate`](crate::Teammate) and [`Lead`](crate::Lead) both

@@ -17,7 +17,7 @@ use crate::{
         fork::{self, ForkSafeMutex, Origin},
         real_path, timed_out,
     },
-    team_files::{ProcessLock, ReceiverEntry, TeamFiles},
+    team::files::{ProcessLock, ReceiverEntry, TeamFiles},
 };
 
 /// A receiver that has just been killed keeps its lock until the system has cleared it away.

@@ -10,14 +10,16 @@ use crate::{
         stream::input::{Author, turn_line, user_line},
         transcript::frame,
     },
-    mail::{Inbox, flag_duplicates},
     model::{Batch, Draft, Message},
-    registry,
+    session::registry,
     store::{
         WriterLock,
         fork::{ForkSafeMutex, Origin},
     },
-    team::Team,
+    team::{
+        Team,
+        mail::{Inbox, flag_duplicates},
+    },
 };
 
 /// The one relay of a team's lead. It hands out the lead's unread mail, and the caller writes that
@@ -104,8 +106,9 @@ impl Relay {
                 receiver.hold(op, &self.team.files, &self.lead)?;
             }
             let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
-            let line = (!messages.is_empty())
-                .then(|| turn_line(&frame::render_all(&messages), Author::Program, None));
+            let line = (!messages.is_empty()).then(|| {
+                turn_line(&frame::render_all(&messages, |_| false), Author::Program, None)
+            });
             Ok((line.is_some() || !control.is_empty()).then_some(Batch { line, messages, control }))
         })
     }

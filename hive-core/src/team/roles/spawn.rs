@@ -4,13 +4,13 @@ use std::{path, sync::Arc};
 
 use super::{lead::Lead, participant::Participant};
 use crate::{
-    agent::{Agent, TeamAgents},
     clock,
     error::{Error, ErrorKind, Result},
     format::{agents::AGENT_KEY, launch::PLAN_MODE, names},
     model::{Budget, Member, MemberOptions, Problem, SpawnOptions, TeamConfig, TeamOptions},
-    registry,
+    session::registry,
     store::Operation,
+    team::spawned::{Agent, TeamAgents},
 };
 
 impl Participant {
@@ -38,7 +38,7 @@ impl Participant {
     }
 
     fn agents(&self, op: Operation<'_>) -> Result<Arc<TeamAgents>> {
-        TeamAgents::of(op, &self.team.files, &self.team.transcripts.root)
+        TeamAgents::of(op, &self.team.files, &self.team.transcripts.index)
     }
 }
 

@@ -13,8 +13,7 @@ use crate::{
         TaskUpdate, TeamConfig, USER, Wake,
     },
     store::Operation,
-    tasks::check_completable,
-    team::Team,
+    team::{Team, tasks::check_completable},
 };
 
 /// An outside member of a team. It sends, receives and asks through [`Participant`].

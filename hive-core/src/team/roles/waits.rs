@@ -6,10 +6,8 @@ use super::lead::Lead;
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     model::{Evidence, Message, Payload, Presence, PresenceOptions, PresenceState},
-    presence::{self, FutureTimes},
     store::{Operation, timed_out},
-    task_board::TaskBoard,
-    team::Team,
+    team::{presence::FutureTimes, tasks::board::TaskBoard},
 };
 
 impl Lead {
@@ -23,10 +21,7 @@ impl Lead {
         let mut future = FutureTimes::default();
         self.wait_until_none(timeout, "teammates are still busy", |op| {
             let mut busy = Vec::new();
-            let Team { files, transcripts, .. } = &self.team;
-            for presence in
-                presence::read(op, files, transcripts, PresenceOptions::new(), &mut future)?
-            {
+            for presence in self.team.read_presence(op, PresenceOptions::new(), &mut future)? {
                 if presence.name != self.name() && !self.is_at_rest(op, &presence)? {
                     busy.push(presence.name);
                 }

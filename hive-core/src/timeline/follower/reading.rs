@@ -3,44 +3,27 @@
 use std::{
     collections::{BTreeSet, HashSet},
     path::PathBuf,
+    sync::Arc,
     time::Duration,
 };
 
 use jiff::Timestamp;
 
-use super::Follower;
+use super::{Change, Follower, TeamEnd};
 use crate::{
     clock,
     error::{Error, Result},
-    format::releases::TRANSCRIPT_DELAY,
+    format::{journal::TraceKind, releases::TRANSCRIPT_DELAY},
     layout::{PROJECTS, SESSIONS, TASKS, TEAMS},
-    model::{Problem, TeamConfig},
+    model::{Payload, Problem},
     store::Operation,
-    task_board::TaskBoard,
-    team_files::{LoadedConfig, TeamFiles},
-    timeline::mail_files::ReadMail,
-    transcripts::{TeamActivity, TranscriptScope},
+    team::{
+        files::{LoadedConfig, TeamFiles},
+        mail::ledger::{LedgerChange, LoadedMail},
+        tasks::board::TaskBoard,
+    },
     watch::CONFIG_GRACE,
 };
-
-/// What a look has read, beside the transcripts.
-#[derive(Default)]
-pub(super) struct Findings {
-    pub(super) config: Option<LoadedConfig>,
-    pub(super) mail: ReadMail,
-    pub(super) board: Option<TaskBoard>,
-    pub(super) activity: Option<TeamActivity>,
-    pub(super) problems: Vec<Problem>,
-    pub(super) end: Option<TeamEnd>,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct TeamEnd {
-    /// Later rows are not the team's.
-    pub(super) cutoff: Option<Timestamp>,
-    /// When it ended, or else the last time at which it is known to have run.
-    pub(super) time: Timestamp,
-}
 
 /// If the folder of all teams has changed this lately, the change is taken for this team's end.
 const JUST_NOW: Duration = Duration::from_secs(5);
@@ -48,10 +31,10 @@ const JUST_NOW: Duration = Duration::from_secs(5);
 impl Follower {
     /// The folders whose changes concern it.
     pub(in crate::timeline) fn folders(&self, op: Operation<'_>) -> HashSet<PathBuf> {
-        let mut folders = HashSet::from_iter(self.steps.folders().into_iter().map(PathBuf::from));
-        folders.insert(op.root().join(PROJECTS));
-        if let Some(files) = self.subject.team().and_then(|team| team.files.as_ref()) {
-            folders.extend([TEAMS, TASKS, SESSIONS].map(|top| op.root().join(top)));
+        let mut folders = HashSet::from_iter(self.reader.folders().map(PathBuf::from));
+        folders.extend([PROJECTS, SESSIONS].map(|top| op.root().join(top)));
+        if let Some(files) = self.team_files() {
+            folders.extend([TEAMS, TASKS].map(|top| op.root().join(top)));
             folders.extend(
                 [&files.folder, &files.mail_folder, &files.inboxes, &files.tasks].map(Clone::clone),
             );
@@ -59,131 +42,216 @@ impl Follower {
         folders
     }
 
+    /// Whether the team, or any of its transcripts, is under this root.
+    pub(in crate::timeline) fn has_files_here(
+        &mut self,
+        op: Operation<'_>,
+        now: Timestamp,
+    ) -> Result<bool> {
+        self.reader.refresh(op, &self.index, self.scope.clone(), now)?;
+        Ok(self.has_transcripts() || self.team_files().is_some())
+    }
+
     /// Looks at those files, and at the mail. False if they call for a [`scan`](Self::scan) instead.
     pub(in crate::timeline) fn look_at(
         &mut self,
         op: Operation<'_>,
         paths: &BTreeSet<PathBuf>,
+        now: Timestamp,
     ) -> Result<bool> {
-        self.look_started = clock::now();
-        let files = self.subject.team().and_then(|team| team.files.clone());
+        let files = self.team_files();
         for path in paths {
             let is_mail = files.as_ref().is_some_and(|files| path.parent() == Some(&files.inboxes));
-            if !is_mail && !self.steps.read_file(op, path)? {
+            if !is_mail && !self.reader.read_file(op, path, now)? {
                 return Ok(false);
             }
         }
-        let mut found = Findings::default();
-        if let Some(files) = files {
-            found.mail = self.mail.read(op, &files)?;
-            if self.read_config(op, &mut found)? {
-                return Ok(false);
-            }
+        let mut problems = Vec::new();
+        if !self.read_turns_and_mail(op, &mut problems, now)? {
+            return Ok(false);
         }
-        self.tell(found);
-        Ok(true)
+        self.add_entries(op, problems, false, now).map(|()| true)
     }
 
     /// Looks at everything.
-    pub(in crate::timeline) fn scan(&mut self, op: Operation<'_>) -> Result<()> {
-        self.look_started = clock::now();
-        let mut found = Findings::default();
-        let mut has_ended = self.read_config(op, &mut found)?;
-        if !has_ended {
-            self.steps.read_all(op, self.scope.clone(), false)?;
-            self.read_team(op, &mut found)?;
-            self.read_activity(op, &mut found)?;
-            // What was read may be a later team's, or only what this one's removal had left.
-            has_ended = self.read_config(op, &mut Findings::default())?;
+    pub(in crate::timeline) fn scan(&mut self, op: Operation<'_>, now: Timestamp) -> Result<()> {
+        let mut problems = Vec::new();
+        let is_running = self.read_config(op, &mut problems)? && {
+            // Asked first, so that the rows which it wrote before its exit are among those read.
+            let has_lost_lead =
+                self.background.waits_on_lead() && self.reader.has_lead_exited(op, &self.index)?;
+            self.reader.refresh(op, &self.index, self.scope.clone(), now)?;
+            self.background.has_lost_lead |= has_lost_lead;
+            self.read_processes(op, &mut problems)?;
+            let board = self.read_board(op, &mut problems)?;
+            let is_running = self.read_turns_and_mail(op, &mut problems, now)?;
+            self.take_board(board.filter(|_| is_running), &mut problems, now);
+            is_running
+        };
+        if !is_running {
+            problems = self.read_after_end(op, now)?;
         }
-        if has_ended {
-            found = self.read_after_end(op)?;
-        }
-        found.problems.extend(self.steps.problems());
-        self.tell(found);
-        Ok(())
+        let mut of_transcripts = self.reader.problems();
+        of_transcripts.retain(|problem| self.steps.is_settled(problem));
+        problems.extend(of_transcripts);
+        self.add_entries(op, problems, true, now)
     }
 
-    /// Says whether the team has ended. While its config is damaged, the last one holds.
-    fn read_config(&mut self, op: Operation<'_>, found: &mut Findings) -> Result<bool> {
-        let Some(team) = self.subject.team() else { return Ok(false) };
-        let Some(files) = team.files.as_ref().filter(|_| self.told.team_ended_at.is_none()) else {
-            return Ok(true);
+    /// False if the team has ended. Then the mail is left, since it may be a later team's.
+    fn read_turns_and_mail(
+        &mut self,
+        op: Operation<'_>,
+        problems: &mut Vec<Problem>,
+        now: Timestamp,
+    ) -> Result<bool> {
+        // An idle notice in the mail can end a turn, whose end must come before it.
+        for _ in 0..2 {
+            self.next_due = self.reader.settle(op, &self.index, (&self.agents, false), now)?;
+            let mail = self.load_mail(op, problems)?;
+            if !self.read_config(op, problems)? {
+                return Ok(false);
+            }
+            if !self.take_mail(mail, now) {
+                break;
+            }
+        }
+        problems.extend(self.messages.ledger.problems());
+        self.steps.follow(&self.reader, None, false, now);
+        Ok(true)
+    }
+
+    /// False if the team has ended. While its config is damaged, the last one holds.
+    fn read_config(&mut self, op: Operation<'_>, problems: &mut Vec<Problem>) -> Result<bool> {
+        let Some(team) = self.subject.team() else { return Ok(true) };
+        let Some(files) = team.files.as_ref().filter(|_| self.team_ended_at.is_none()) else {
+            return Ok(false);
         };
+        self.config = None;
         match load_config(op, files) {
             Ok(Some(loaded)) => {
-                self.set_scope(loaded.config());
-                loaded.config().into_iter().for_each(|config| self.note_clients(config));
-                found.config = Some(loaded);
+                self.scope = loaded.scope(&team.details.name);
+                self.holds.note_clients(loaded.config(), &self.scope.lead);
+                self.config = Some(loaded);
             }
-            Ok(None) => return Ok(true),
-            Err(error) => found.problems.push(error.into_problem()?),
+            Ok(None) => return Ok(false),
+            Err(error) => problems.push(error.into_problem()?),
         }
-        Ok(false)
+        Ok(true)
     }
 
-    pub(super) fn set_scope(&mut self, config: Option<&TeamConfig>) {
-        if let Some(team) = self.subject.team() {
-            self.scope = TranscriptScope::of_team(&team.details.name, config);
-        }
-    }
-
-    fn read_team(&self, op: Operation<'_>, found: &mut Findings) -> Result<()> {
-        let Some(team) = self.subject.team() else { return Ok(()) };
-        if let Some(files) = &team.files {
-            found.mail = self.mail.read(op, files)?;
-        }
-        // The client writes tasks in place, so every task's file has to be checked.
-        match TaskBoard::read(op, &team.task_folder(op)) {
-            Ok(board) => found.board = Some(board),
-            Err(error) => found.problems.push(error.into_problem()?),
-        }
-        Ok(())
-    }
-
-    fn read_activity(&mut self, op: Operation<'_>, found: &mut Findings) -> Result<()> {
-        let Some(team) = self.subject.team() else { return Ok(()) };
-        let mut activity = self.steps.activity(op)?;
-        let config = found.config.as_ref().and_then(|loaded| loaded.config());
+    fn read_processes(&mut self, op: Operation<'_>, problems: &mut Vec<Problem>) -> Result<()> {
+        let Some(files) = self.team_files() else { return Ok(()) };
+        self.lead = self.reader.lead_process(op, &self.index)?;
+        let config = self.config.as_ref().and_then(|loaded| loaded.config());
         let members = config.map_or(&self.roster.members, |config| &config.members);
-        match team.files.as_ref().map(|files| files.agents_among(op, members)) {
-            Some(Err(error)) => found.problems.push(error.into_problem()?),
-            agents => activity.agents = agents.transpose()?.unwrap_or_default(),
-        }
-        found.activity = Some(activity);
+        self.agents = listed(files.agent_records(op, members), problems)?.unwrap_or_default();
         Ok(())
     }
 
-    fn read_after_end(&mut self, op: Operation<'_>) -> Result<Findings> {
-        self.steps.read_all(op, self.scope.clone(), false)?;
+    /// The client writes tasks in place, so every task's file has to be checked.
+    fn read_board(
+        &self,
+        op: Operation<'_>,
+        problems: &mut Vec<Problem>,
+    ) -> Result<Option<TaskBoard>> {
+        let Some(team) = self.subject.team() else { return Ok(None) };
+        listed(TaskBoard::read(op, &team.task_folder(op)), problems)
+    }
+
+    fn take_board(
+        &mut self,
+        board: Option<TaskBoard>,
+        problems: &mut Vec<Problem>,
+        now: Timestamp,
+    ) {
+        let Some(board) = board else { return };
+        problems.extend(board.problems());
+        for (time, task) in self.tasks.take_board(board, now) {
+            self.pending.push((time, Change::TaskFile(task)));
+        }
+    }
+
+    fn load_mail(&self, op: Operation<'_>, problems: &mut Vec<Problem>) -> Result<LoadedMail> {
+        let Some(files) = self.team_files() else { return Ok(LoadedMail::default()) };
+        Ok(listed(self.messages.ledger.load(op, &files), problems)?.unwrap_or_default())
+    }
+
+    /// Gives the mail to the ledger, and says whether it had a new idle notice.
+    fn take_mail(&mut self, mail: LoadedMail, now: Timestamp) -> bool {
+        self.messages.ledger.update(&self.reader, mail, now);
+        let mut has_idle_notice = false;
+        for change in std::mem::take(&mut self.messages.ledger.changes) {
+            match change {
+                LedgerChange::Traced { message: number, key, kind, time } => {
+                    self.messages.note_trace(number, (key, kind), time, &mut self.log);
+                    // A call and a frame have their steps.
+                    let is_in_file = !matches!(kind, TraceKind::Call | TraceKind::Frame);
+                    let Some(message) = self.messages.get(number).filter(|_| is_in_file) else {
+                        continue;
+                    };
+                    self.pending.push((time, Change::Sent(number, now)));
+                    if let Some(Payload::IdleNotification(_)) = Payload::parse(&message.text) {
+                        self.reader.note_idle(&message.sender, time);
+                        has_idle_notice = true;
+                    }
+                }
+                LedgerChange::Taken(number, time) if self.messages.is_queued(number) => {
+                    self.pending.push((time, Change::Taken(number)));
+                }
+                LedgerChange::Taken(..) => {}
+                LedgerChange::Replaced { recipient, written, had_rows, first_new } => {
+                    self.holds.note_replaced(recipient, written, had_rows, first_new);
+                }
+            }
+        }
+        has_idle_notice
+    }
+
+    fn read_after_end(&mut self, op: Operation<'_>, now: Timestamp) -> Result<Vec<Problem>> {
+        self.reader.refresh(op, &self.index, self.scope.clone(), now)?;
         // A client writes its last rows after it has removed its team.
-        let teams = op.version(&op.root().join(TEAMS))?;
-        let removed = teams.map(|it| it.modified());
-        let since_end = removed.and_then(|it| it.elapsed().ok()).unwrap_or_default();
-        if self.steps.has_files() && self.told.team_ended_at.is_none() {
+        let removed =
+            op.version(&op.root().join(TEAMS))?.and_then(|it| it.modified().try_into().ok());
+        let since_end = removed.map(|time| clock::between(time, now)).unwrap_or_default();
+        if self.has_transcripts() && self.team_ended_at.is_none() {
             op.store()
                 .begin_for(TRANSCRIPT_DELAY.saturating_sub(since_end))
                 .pause(TRANSCRIPT_DELAY)?;
         }
-        self.steps.read_all(op, self.scope.clone(), true)?;
-        let mut found = Findings::default();
-        Error::unless_not_found(self.read_team(op, &mut found))?;
+        let now = clock::now();
+        self.reader.refresh(op, &self.index, self.scope.clone(), now)?;
+        self.reader.settle(op, &self.index, (&[], true), now)?;
+        let mut mail =
+            Error::unless_not_found(self.load_mail(op, &mut Vec::new()))?.unwrap_or_default();
+        let mut problems = Vec::new();
+        let board = Error::unless_not_found(self.read_board(op, &mut problems))?.flatten();
         let successor = self.subject.team().map(|team| team.successor(op)).transpose()?.flatten();
-        let is_anothers = successor.is_some() || self.told.team_ended_at.is_some();
-        found.mail.after_end(is_anothers);
-        found.board = found.board.filter(|_| !is_anothers);
-        let deleted = self.steps.team_deleted_after(self.scope.created_at);
-        let cutoff = [deleted, successor, self.told.team_ended_at].into_iter().flatten().min();
-        let removed = removed.filter(|_| since_end < JUST_NOW && successor.is_none());
-        let signs = [
-            removed.and_then(|it| it.try_into().ok()),
-            self.log.totals.latest,
-            self.steps.latest(),
-        ];
-        let last_sign = deleted.or(signs.into_iter().flatten().max()).unwrap_or_else(clock::now);
-        let time = cutoff.map_or(last_sign, |cutoff| cutoff.min(last_sign));
-        Ok(Findings { end: Some(TeamEnd { cutoff, time }), ..found })
+        let latest = successor.into_iter().chain(self.team_ended_at).min();
+        mail.after_end(latest.is_some());
+        self.take_mail(mail, now);
+        self.take_board(board.filter(|_| latest.is_none()), &mut problems, now);
+        self.steps.follow(&self.reader, None, true, now);
+        let removed_at = removed.filter(|_| since_end < JUST_NOW && successor.is_none());
+        (self.config, self.end) = (None, Some(TeamEnd { latest, removed_at }));
+        Ok(problems)
     }
+
+    fn team_files(&self) -> Option<Arc<TeamFiles>> {
+        self.subject.team()?.files.clone()
+    }
+
+    fn has_transcripts(&self) -> bool {
+        self.reader.own_files().any(|(_, file)| file.view.is_there())
+    }
+}
+
+/// The value, or else a problem if the failure is about one file.
+fn listed<T>(result: Result<T>, problems: &mut Vec<Problem>) -> Result<Option<T>> {
+    match result {
+        Ok(value) => return Ok(Some(value)),
+        Err(error) => problems.push(error.into_problem()?),
+    }
+    Ok(None)
 }
 
 /// `None` if the team has ended. That cannot be taken back, so while its folder is there, an editor

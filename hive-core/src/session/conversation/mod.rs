@@ -1,0 +1,458 @@
+//! The fold: what one agent's rows add up to, whether they are its transcript or its client's output.
+//!
+//! It takes each row's items, and keeps `facts`, which a later row can change, and `records`, which
+//! only grow. `turns` decides where turns end, after `order` has put late rows in their places, and
+//! `responses` decides which rows are one response. It reads no file and no clock. Of all texts, it
+//! keeps only those of mail and of background work: a step has the offset of its row instead.
+
+pub(crate) mod facts;
+mod order;
+pub(crate) mod records;
+pub(crate) mod responses;
+pub(crate) mod turns;
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use self::{
+    facts::{Facts, Opening, RowContext, TeamTag},
+    order::{OrderedRow, RowOrder},
+    records::{MailRecord, MailTrace, Records, StepKind, StepPosition},
+    responses::{OpenResponses, Response},
+    turns::{RowAt, TurnEnd, TurnSigns},
+};
+use crate::{
+    clock,
+    format::{
+        fingerprint,
+        journal::SourceKey,
+        releases::TRANSCRIPT_DELAY,
+        short_digest,
+        transcript::{
+            direct::{Shown, ShownMail},
+            glance::{self, WithoutSpend},
+            item::{self, Item, ResponsePart, StopReason, ToolCall, ToolResult, TurnItem},
+            meta::Spawn,
+            row::{self, Kind, Row},
+            send::{self, SendCall, SendOutcome},
+            spend::ResponseSpend,
+            task_call::BackgroundCall,
+            task_event::TaskEvent,
+            text_at,
+        },
+    },
+    json::Raw,
+    model::{Activity, MessageRoute},
+};
+
+/// What a conversation is read for.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) enum Detail {
+    #[default]
+    Everything,
+    /// The same, from a client that is known to write its rows in order.
+    InOrder,
+    /// Usage alone. Most tool results and attachments are then not even parsed.
+    Counts,
+    /// The turns and the spend in a headless client's output.
+    Stream,
+}
+
+#[derive(Default)]
+pub(crate) struct Conversation {
+    pub(crate) facts: Facts,
+    /// What has been added since its owner last took these.
+    pub(crate) records: Records,
+    pub(crate) detail: Detail,
+    /// The name of its file, which is part of the key of a row without an id.
+    file_name: String,
+    responses: OpenResponses,
+    subagent_responses: OpenResponses,
+    /// In a stream, the response that is being written, with the fingerprint of its id. It counts
+    /// once it has a part or has been cut off, so that no budget stops what is paid for already.
+    streaming: Option<(Option<u64>, Response)>,
+    /// By the fingerprints of their ids.
+    open_calls: HashMap<u64, OpenCall>,
+    order: RowOrder,
+    has_own_response: bool,
+    frames_seen: usize,
+    latest: Option<Timestamp>,
+}
+
+/// A tool call that has no result yet.
+struct OpenCall {
+    key: u64,
+    row: RowContext,
+    subject: Option<String>,
+    starts_agent: bool,
+    send: Option<SendCall>,
+    background: Option<BackgroundCall>,
+}
+
+/// The row that is being taken in, and its steps so far.
+struct CurrentRow<'a> {
+    row: &'a Row<'a>,
+    context: RowContext,
+    ordered: OrderedRow,
+    mail_count: u64,
+}
+
+/// What journals know a row by. The copies of a row in other files have its id too.
+pub(crate) fn row_key(row: &Row<'_>, file_name: &str, offset: u64) -> SourceKey {
+    match row.uuid {
+        Some(id) => SourceKey::of(&[id.bytes()]),
+        None => SourceKey::of(&[file_name.as_bytes(), row.object().bytes()]).part("offset", offset),
+    }
+}
+
+impl Conversation {
+    pub(crate) fn new(file_name: &str, detail: Detail) -> Self {
+        let mut conversation = Self { file_name: file_name.to_owned(), detail, ..Self::default() };
+        conversation.facts.turns.has_verdicts = detail == Detail::Stream;
+        conversation
+    }
+
+    /// Whether the line need not be parsed, since only counts are wanted and it cannot change them.
+    pub(crate) fn passes_over(&mut self, line: &[u8]) -> bool {
+        if self.detail != Detail::Counts || !self.facts.head.is_complete {
+            return false;
+        }
+        match glance::without_spend(line) {
+            Some(WithoutSpend::ToolResult) if self.open_calls.is_empty() => {
+                self.responses.note_result();
+                true
+            }
+            kind => kind == Some(WithoutSpend::Context),
+        }
+    }
+
+    /// Takes in the row at that offset. `now` is its time if neither it nor an earlier row has one.
+    pub(crate) fn take(&mut self, row: &Row<'_>, offset: u64, now: Timestamp) {
+        let mut items = Vec::new();
+        item::decode(row, self.keeps_steps(), &mut items);
+        let mut current = self.begin(row, &items, offset, now);
+        // A call's key has its response's in it.
+        let spend =
+            items.iter().find_map(|item| if let Item::Spend(it) = item { Some(it) } else { None });
+        let response = spend.and_then(|spend| self.spend(spend, &current));
+        if let Some(key) = response {
+            current.ordered.steps.push(StepKind::Response(key));
+        }
+        for item in items {
+            match item {
+                Item::Turn(turn) => self.note_turn_item(turn, &mut current),
+                Item::Typed(_) | Item::Text(..) => current.has_content(),
+                Item::Mail(mail) => self.shown(*mail, &mut current),
+                Item::Call(_, call) => self.call(&call, response, &mut current),
+                Item::Result(block, result) => self.result(block, result, &mut current),
+                Item::Spend(_) => {}
+                Item::ResponseStarted(spend) => {
+                    self.end_response();
+                    let (id, mut started) =
+                        (spend.id.map(|id| fingerprint(id.bytes())), Vec::new());
+                    self.responses.take(&spend, current.context, &mut started);
+                    self.streaming = started.into_iter().next().map(|response| (id, response));
+                    current.ordered.turn =
+                        Some(TurnItem::Response(ResponsePart { id, ..ResponsePart::default() }));
+                }
+                Item::ResponseEnded(tokens, reason) => {
+                    if let Some((id, response)) = &mut self.streaming {
+                        response.tokens = response.tokens.merged(tokens);
+                        let (id, stop) =
+                            (*id, StopReason::of(reason.as_deref().map(str::as_bytes)));
+                        current.ordered.turn = Some(TurnItem::Response(ResponsePart {
+                            id,
+                            stop,
+                            ..ResponsePart::default()
+                        }));
+                    }
+                    self.end_response();
+                }
+                Item::Background(event) => self.background(event, &current),
+                Item::Subagent(id)
+                    if self.records.agents.last().is_some_and(|(last, _)| *last == id) => {}
+                Item::Subagent(id) => self.records.agents.push((id, None)),
+                Item::Closed(total) => {
+                    (self.facts.client_total, self.facts.is_closed) = (total, true)
+                }
+                Item::PromptBlocked => self.facts.prompt_blocked_at = Some(current.ordered.at.time),
+            }
+        }
+        match self.detail {
+            Detail::Counts => {}
+            Detail::InOrder | Detail::Stream => self.take_in_order(current.ordered),
+            Detail::Everything => {
+                self.order.add(current.ordered);
+                self.take_ready_rows();
+            }
+        }
+    }
+
+    /// Takes in what a stream says of a turn's start or end, and gives that end.
+    pub(crate) fn take_turn_item(&mut self, item: TurnItem, now: Timestamp) -> Option<TurnEnd> {
+        self.end_response();
+        self.responses.note_prompt(Some(now));
+        self.facts.turns.take(item, RowAt { time: now, offset: 0 })
+    }
+
+    /// Counts the response that a stream is writing, since no more of it will come.
+    pub(crate) fn end_response(&mut self) {
+        self.records.responses.extend(self.streaming.take().map(|(_, response)| response));
+    }
+
+    /// Whether a silence or a sign from its process could still add a step.
+    pub(crate) fn is_unsettled(&self) -> bool {
+        self.order.is_holding() || self.facts.turns.is_open()
+    }
+
+    /// Gives up the rows that should have come by now, and ends a turn that those signs say is over.
+    /// It returns the time at which either is next due.
+    pub(crate) fn settle(&mut self, signs: &TurnSigns, now: Timestamp) -> Option<Timestamp> {
+        let release_at = clock::after(signs.quiet_since, TRANSCRIPT_DELAY);
+        if self.order.is_holding() && release_at > now && !signs.is_last {
+            return Some(release_at);
+        }
+        self.order.release();
+        self.take_ready_rows();
+        let end = self.facts.turns.settle(signs, now);
+        self.add_end(end);
+        self.facts.turns.ends_at(signs)
+    }
+
+    fn keeps_steps(&self) -> bool {
+        matches!(self.detail, Detail::Everything | Detail::InOrder)
+    }
+
+    /// Notes what the row says about whose file this is.
+    fn begin<'a>(
+        &mut self,
+        row: &'a Row<'a>,
+        items: &[Item<'_>],
+        offset: u64,
+        now: Timestamp,
+    ) -> CurrentRow<'a> {
+        let team = row.team.and_then(|team| team.as_str());
+        // Only a session's first rows can be copies. A later mark is that of a request which was
+        // made before a clear and answered after it.
+        let is_copy = !self.has_own_response && !row.is_nested() && row.is_marked_as_copy();
+        let time = row.time().or((self.detail == Detail::Stream).then_some(now));
+        let context = RowContext { time, team: TeamTag::of(team.as_deref()), is_copy, offset };
+        let id_of = |id: Option<Raw<'_>>| {
+            id.filter(|_| self.keeps_steps()).map(|id| fingerprint(id.bytes()))
+        };
+        let (id, parent) = (id_of(row.uuid), id_of(row.parent));
+        let could_be_teammate =
+            self.facts.opening != Some(Opening::Prompt) || self.facts.continues.is_some();
+        if could_be_teammate && row.is_nested() {
+            self.records.row_ids.extend(id);
+        }
+        if matches!(row.kind, Kind::User | Kind::Assistant | Kind::Attachment) {
+            let frame = items.iter().find_map(|item| match item {
+                Item::Mail(mail)
+                    if mail.route == MessageRoute::Team && mail.shown != Shown::Bare =>
+                {
+                    Some(&mail.frame)
+                }
+                _ => None,
+            });
+            self.facts.identify(row, frame, context);
+            if let Some(team) = &team {
+                self.facts.name_team(team);
+            }
+            self.latest = self.latest.max(time);
+        }
+        let at = RowAt { time: time.or(self.latest).unwrap_or(now), offset };
+        CurrentRow {
+            row,
+            context,
+            ordered: OrderedRow { id, parent, at, ..OrderedRow::default() },
+            mail_count: 0,
+        }
+    }
+
+    fn note_turn_item(&mut self, item: TurnItem, current: &mut CurrentRow<'_>) {
+        let CurrentRow { row, context, .. } = *current;
+        match &item {
+            TurnItem::ToolResult => self.responses.note_result(),
+            _ if row.kind != Kind::User => {}
+            _ if row.is_meta => self.responses.note_result(),
+            _ => self.responses.note_prompt(context.time),
+        }
+        if matches!(row.kind, Kind::User | Kind::Assistant) {
+            self.facts.note_activity(context);
+            self.facts.is_closed &= row.kind != Kind::User;
+        }
+        if !self.facts.turns.is_open() || item == TurnItem::Prompt {
+            self.facts.note_prompt(row);
+        }
+        current.ordered.turn = Some(item);
+    }
+
+    /// Gives the response's key, unless another session has paid for it.
+    fn spend(&mut self, spend: &ResponseSpend<'_>, current: &CurrentRow<'_>) -> Option<SourceKey> {
+        let context = current.context;
+        let (facts, records) = (&mut self.facts, &mut self.records.responses);
+        if spend.subagent.is_some() {
+            return (!context.is_copy)
+                .then(|| self.subagent_responses.take(spend, context, records));
+        }
+        facts.first_response = facts.first_response.or(context.time);
+        (facts.client_total, facts.is_closed) = (None, false);
+        if context.is_copy {
+            facts.copied_from.extend(current.row.copied_from());
+            return None;
+        }
+        self.has_own_response = true;
+        Some(self.responses.take(spend, context, records))
+    }
+
+    fn call(
+        &mut self,
+        call: &ToolCall<'_>,
+        response: Option<SourceKey>,
+        current: &mut CurrentRow<'_>,
+    ) {
+        let CurrentRow { row, context, .. } = *current;
+        if row.kind != Kind::Assistant || self.detail == Detail::Stream {
+            return;
+        }
+        current.has_content();
+        // A gateway may repeat the ids of tool calls too.
+        let id = fingerprint(row::unquoted(call.id));
+        let key = fingerprint((id, response.filter(|_| row.response_id.is_some())));
+        if !context.is_copy {
+            self.records.calls.push((key, context.team));
+        }
+        let (tool, subject) = (call.tool.to_string(), row::subject(call.input));
+        let activity = Activity { tool, subject: subject.clone(), timestamp: context.time };
+        let is_pending = self.keeps_steps() && !call.is_server;
+        self.facts.note_call(is_pending.then_some(id), key, context.team, activity);
+
+        let send = if call.tool == send::TOOL { SendCall::read(call.input) } else { None };
+        // Go by the call and not its result, since the process can exit before it writes that.
+        if send.as_ref().is_some_and(SendCall::approves_shutdown) {
+            self.facts.turns.shutdown_approved = context.time;
+        }
+        let starts_agent = matches!(&*call.tool, "Agent" | "Task");
+        if self.keeps_steps() || starts_agent || send.is_some() {
+            let background = if self.keeps_steps() { BackgroundCall::start(call) } else { None };
+            let open = OpenCall { key, row: context, subject, starts_agent, send, background };
+            self.open_calls.insert(id, open);
+        }
+    }
+
+    fn result(&mut self, block: u64, result: ToolResult<'_>, current: &mut CurrentRow<'_>) {
+        let (id, details) = (fingerprint(row::unquoted(result.id)), current.row.tool_result);
+        self.facts.note_result(id);
+        let mut call_offset = current.context.offset;
+        if let Some(call) = self.open_calls.remove(&id) {
+            call_offset = call.row.offset;
+            if let Some(event) = call.background.and_then(|it| it.finish(current.row, result)) {
+                self.background(event, current);
+            }
+            let sent = |trace, number| (trace, number, send::derived_id(result.id), call.row.time);
+            if let Some(spawn) = details.and_then(Spawn::read) {
+                if let Some(team) = &spawn.team {
+                    self.facts.name_team(team);
+                }
+                self.add_mail(sent(MailTrace::Spawned(spawn, call.subject), block), current);
+            } else if let Some(details) = details.filter(|_| call.starts_agent) {
+                self.records
+                    .agents
+                    .extend(text_at(details, "agentId").map(|id| (id, Some(call.key))));
+            } else if let Some(send) = call.send {
+                match SendOutcome::read(details, result.content).filter(|_| !result.failed) {
+                    Some(outcome) => {
+                        self.facts.name = self.facts.name.take().or_else(|| outcome.sender.clone());
+                        let trace = MailTrace::Sent(send, outcome, current.context.time);
+                        self.add_mail(sent(trace, current.next_mail_number()), current);
+                    }
+                    None if send.approves_shutdown() => self.facts.turns.shutdown_approved = None,
+                    None => {}
+                }
+            }
+        }
+        let (block, is_server) = (block as u32, result.is_server);
+        current.ordered.steps.push(StepKind::Result { block, is_server, call: call_offset });
+    }
+
+    fn shown(&mut self, mail: ShownMail, current: &mut CurrentRow<'_>) {
+        if mail.route == MessageRoute::Team {
+            self.facts.note_mail(&mail.frame, current.context);
+        }
+        let row_id = current.row.uuid.map(|id| id.bytes()).unwrap_or_default();
+        let id =
+            format!("seen-{}", short_digest(&[row_id, self.frames_seen.to_string().as_bytes()]));
+        self.frames_seen += 1;
+        let number = current.next_mail_number();
+        self.add_mail((MailTrace::Shown(mail), number, id, current.context.time), current);
+    }
+
+    fn add_mail(
+        &mut self,
+        (trace, number, derived_id, time): (MailTrace, u64, String, Option<Timestamp>),
+        current: &mut CurrentRow<'_>,
+    ) {
+        if self.keeps_steps() {
+            let RowContext { team, offset, .. } = current.context;
+            let row = row_key(current.row, &self.file_name, offset);
+            let record = Arc::new(MailRecord { row, number, derived_id, team, time, trace });
+            self.records.mail.push(Arc::clone(&record));
+            current.ordered.steps.push(StepKind::Mail(record));
+        }
+    }
+
+    fn background(&mut self, event: TaskEvent, current: &CurrentRow<'_>) {
+        let time =
+            self.latest.map_or(current.ordered.at.time, |it| it.max(current.ordered.at.time));
+        self.records.background.push((time.as_millisecond(), event));
+    }
+
+    fn take_ready_rows(&mut self) {
+        let mut ready = std::mem::take(&mut self.order.ready);
+        for row in ready.drain(..) {
+            self.take_in_order(row);
+        }
+        self.order.ready = ready;
+    }
+
+    fn take_in_order(&mut self, OrderedRow { at, turn, steps, .. }: OrderedRow) {
+        let earlier_end = turn.as_ref().and_then(|item| self.facts.turns.end_before(item, at));
+        self.add_end(earlier_end);
+        if turn.is_some() {
+            self.facts.written_until = self.facts.written_until.max(Some(at.time));
+        }
+        for kind in steps {
+            self.add_step(at, kind);
+        }
+        let end = turn.and_then(|item| self.facts.turns.take(item, at));
+        self.add_end(end);
+    }
+
+    fn add_end(&mut self, end: Option<TurnEnd>) {
+        if let Some(TurnEnd { outcome, at, anchor, has_text, .. }) = end {
+            self.add_step(at, StepKind::End { outcome, has_text, anchor });
+        }
+    }
+
+    fn add_step(&mut self, RowAt { time, offset }: RowAt, kind: StepKind) {
+        if self.keeps_steps() {
+            self.records.steps.push(StepPosition { millis: time.as_millisecond(), offset, kind });
+        }
+    }
+}
+
+impl CurrentRow<'_> {
+    /// One step stands for all of a row's prompt, words and calls.
+    fn has_content(&mut self) {
+        if self.ordered.steps.is_empty() {
+            self.ordered.steps.push(StepKind::Content);
+        }
+    }
+
+    fn next_mail_number(&mut self) -> u64 {
+        self.mail_count += 1;
+        self.mail_count - 1
+    }
+}

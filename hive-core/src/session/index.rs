@@ -1,0 +1,118 @@
+//! What has been read of a root's transcripts, whoever asked for it.
+//!
+//! It keeps about a hundred bytes for each row, and the mail and the background work of the files that
+//! a team or a session has read. It keeps them until those files are deleted.
+
+use std::{
+    collections::BTreeMap,
+    fmt,
+    sync::{Arc, MutexGuard, OnceLock},
+    time::Instant,
+};
+
+use jiff::Timestamp;
+
+use super::{
+    discovery::Discovery,
+    known_session::{KnownSession, Link},
+    reader::Reader,
+    registry,
+};
+use crate::{
+    clock,
+    error::{Error, ErrorKind, Result},
+    format::registry::SessionRecord,
+    layout::PROJECTS,
+    model::{Listing, Usage},
+    store::{
+        Operation,
+        fork::{ForkSafeMutex, Origin},
+    },
+};
+
+/// One for each `Hive`. Its teams, sessions and watchers share it.
+#[derive(Clone, Default)]
+pub(crate) struct Index(Arc<SharedIndex>);
+
+#[derive(Default)]
+struct SharedIndex {
+    discovery: ForkSafeMutex<Discovery>,
+    registry: ForkSafeMutex<Option<(Instant, Arc<Listing<SessionRecord>>)>>,
+    all: ForkSafeMutex<AllSessions>,
+    origin: Origin,
+    /// A forked child starts afresh, since a thread of its parent's may have held any of the locks.
+    in_child: OnceLock<Index>,
+}
+
+#[derive(Default)]
+pub(super) struct AllSessions {
+    pub(super) reader: Reader,
+    /// The last result, and the reader's revision then.
+    usage: (u64, BTreeMap<String, Usage>),
+}
+
+impl Index {
+    fn shared(&self) -> &SharedIndex {
+        let SharedIndex { origin, in_child, .. } = &*self.0;
+        if origin.is_here() { &self.0 } else { in_child.get_or_init(Self::default).shared() }
+    }
+
+    pub(super) fn discovery(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Discovery>> {
+        op.wait_for_lock(&self.shared().discovery)
+    }
+
+    /// The registry, read once for a call however many teams that call looks at.
+    pub(crate) fn registry(&self, op: Operation<'_>) -> Result<Arc<Listing<SessionRecord>>> {
+        let known = op.wait_for_lock(&self.shared().registry)?.clone();
+        if let Some((_, records)) = known.filter(|(read_at, _)| op.includes(*read_at)) {
+            return Ok(records);
+        }
+        let (read_at, records) = (Instant::now(), Arc::new(registry::records(op)?));
+        *op.wait_for_lock(&self.shared().registry)? = Some((read_at, Arc::clone(&records)));
+        Ok(records)
+    }
+
+    pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, AllSessions>> {
+        let mut all = op.wait_for_lock(&self.shared().all)?;
+        all.reader.refresh_all(op, self, clock::now())?;
+        Ok(all)
+    }
+
+    /// Fails as `not_found` unless the session, or one that it went on in, has a transcript.
+    pub(crate) fn check_has_session(&self, op: Operation<'_>, id: &str) -> Result<()> {
+        let discovery = &mut *self.discovery(op)?;
+        let has = |discovery: &Discovery, link: fn(String) -> Link| {
+            discovery.linked(&link(id.to_owned())).any(KnownSession::has_transcript)
+        };
+        discovery.refresh(op, &[id])?;
+        if !has(discovery, Link::Id) {
+            discovery.sweep(op)?;
+        }
+        // A session that was cleared before its first prompt has only the transcripts that follow.
+        if !has(discovery, Link::Id) {
+            discovery.examine_since(op, Timestamp::MIN)?;
+        }
+        if has(discovery, Link::Id) || has(discovery, Link::FirstSession) {
+            return Ok(());
+        }
+        let reason = format!("the session {id:?} has no transcript");
+        let remedy = "Check the id and the root. The client writes it after the first prompt";
+        let missing =
+            || Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(PROJECTS));
+        Err(discovery.failures(Timestamp::MAX).pop().map_or_else(missing, |(error, _)| error))
+    }
+
+    pub(crate) fn usage_by_session(&self, op: Operation<'_>) -> Result<BTreeMap<String, Usage>> {
+        let AllSessions { reader, usage } = &mut *self.read_all(op)?;
+        if usage.0 != reader.revision {
+            *usage = (reader.revision, reader.usage_by_session());
+        }
+        Ok(usage.1.clone())
+    }
+}
+
+impl fmt::Debug for Index {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Index").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,120 @@
+//! Counting each response and each tool call once, for the file that had it first, however many
+//! repeat it (see "repeated rows" in `releases`).
+
+use std::collections::{HashMap, hash_map::Entry};
+
+use super::{
+    conversation::responses::Response,
+    reader::{Reader, RecordCursor},
+};
+use crate::{
+    format::journal::SourceKey,
+    model::{ModelUsage, UsageTier},
+};
+
+/// A file's number, and whether it is about the subagents whose responses that file has copied.
+pub(super) type Spender = (usize, bool);
+
+#[derive(Default)]
+pub(super) struct TokenCounts {
+    /// The file that each tool call counts for.
+    pub(super) calls: HashMap<u64, usize>,
+    files: Vec<[FileCounts; 2]>,
+    responses: HashMap<SourceKey, (usize, Response)>,
+    cursor: RecordCursor,
+}
+
+#[derive(Default)]
+pub(super) struct FileCounts {
+    /// The standard tier too.
+    pub(super) tiers: Vec<UsageTier>,
+    pub(super) placeholders: u64,
+    pub(super) tool_uses: u64,
+    /// When the latest response came, and the whole input that it had.
+    pub(super) latest: (i64, u64),
+    /// Some of its responses count for another file.
+    pub(super) has_copies: bool,
+    /// The subagents that it mentions, each with the key of the call that does.
+    pub(super) agents: HashMap<String, Option<u64>>,
+}
+
+impl TokenCounts {
+    pub(super) fn of(&self, (file, is_subagents): Spender) -> &FileCounts {
+        &self.files[file][usize::from(is_subagents)]
+    }
+
+    pub(super) fn update(&mut self, reader: &Reader) {
+        if self.cursor.restart_if_due(reader) {
+            *self = Self { cursor: std::mem::take(&mut self.cursor), ..Self::default() };
+        }
+        self.files.resize_with(reader.files.len(), Default::default);
+        let new = Vec::from_iter(
+            reader.files.iter().enumerate().map(|(at, file)| self.cursor.take(at, file)),
+        );
+        // Growing step by step would take as long as the counting.
+        self.responses.reserve(new.iter().copied().flatten().map(|it| it.responses.len()).sum());
+        self.calls.reserve(new.iter().copied().flatten().map(|it| it.calls.len()).sum());
+        let team = reader.team_tag();
+        for (number, new) in new.into_iter().enumerate() {
+            for records in new {
+                for response in records.responses.iter().filter(|it| team.admits(it.team)) {
+                    self.count_response(reader, number, response);
+                }
+                for (key, _) in records.calls.iter().filter(|(_, tag)| team.admits(*tag)) {
+                    match self.calls.get(key) {
+                        Some(owner) if precedes(reader, (number, false), (*owner, false)) => {
+                            self.files[*owner][0].tool_uses -= 1
+                        }
+                        Some(_) => continue,
+                        None => {}
+                    }
+                    self.calls.insert(*key, number);
+                    self.files[number][0].tool_uses += 1;
+                }
+                self.files[number][0].agents.extend(records.agents.iter().cloned());
+            }
+        }
+    }
+
+    fn count_response(&mut self, reader: &Reader, file: usize, new: &Response) {
+        let (owner, response) = match self.responses.entry(new.key) {
+            Entry::Vacant(slot) => slot.insert((file, new.clone())),
+            Entry::Occupied(known) => {
+                let known = known.into_mut();
+                let (earlier, this) = ((known.0, known.1.is_subagents), (file, new.is_subagents));
+                self.files[earlier.0][usize::from(earlier.1)].change(&known.1, u64::saturating_sub);
+                known.1.merge(new);
+                let (original, copy) =
+                    if precedes(reader, this, earlier) { (this, earlier) } else { (earlier, this) };
+                (known.0, known.1.is_subagents) = original;
+                self.files[copy.0][usize::from(copy.1)].has_copies |= copy != original;
+                known
+            }
+        };
+        let counts = &mut self.files[*owner][usize::from(response.is_subagents)];
+        counts.change(response, u64::saturating_add);
+        if new.millis != 0 && new.millis >= counts.latest.0 {
+            counts.latest = (new.millis, response.tokens.usage().whole_input());
+        }
+    }
+}
+
+/// Whether what both have counts for the first.
+fn precedes(reader: &Reader, one: Spender, other: Spender) -> bool {
+    let rank = |(file, is_subagents): Spender| (is_subagents, reader.files[file].precedence());
+    one != other && rank(one) < rank(other)
+}
+
+impl FileCounts {
+    fn change(&mut self, response: &Response, combine: fn(u64, u64) -> u64) {
+        let (fast, us_only, input_above) = response.tokens.tier();
+        let kind = (&*response.model, fast, us_only, input_above);
+        let at = self.tiers.iter().rposition(|it| it.kind() == kind).unwrap_or_else(|| {
+            let (model, usage) = (response.model.to_string(), ModelUsage::default());
+            self.tiers.push(UsageTier { model, fast, us_only, input_above, usage });
+            self.tiers.len() - 1
+        });
+        self.tiers[at].usage = self.tiers[at].usage.zip(response.tokens.usage(), combine);
+        self.placeholders = combine(self.placeholders, u64::from(!response.is_final));
+    }
+}

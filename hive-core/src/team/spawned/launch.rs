@@ -1,0 +1,94 @@
+//! What a member's client is started with: its command, and what is left of its budgets.
+
+use std::path::PathBuf;
+
+use super::Agent;
+use crate::{
+    agent::{Allowance, INSTRUCTIONS_FILE, Invocation, Launch, RecordedTokens},
+    error::Result,
+    format::{
+        agents::AgentRecord,
+        launch::{member_flags, member_variables},
+    },
+    layout::documents::Unparsed,
+    model::{Budget, LEAD, Member, TeamConfig, Variables},
+    store::{Operation, Write, writer_lock_for},
+};
+
+impl Agent {
+    pub(super) fn invocation(
+        &self,
+        op: Operation<'_>,
+        config: &TeamConfig,
+        member: &Member,
+        record: &AgentRecord,
+        env: &Variables,
+    ) -> Result<Invocation> {
+        let (settings, team) = (&record.settings, &self.files.name);
+        let is_lead = config.lead().is_some_and(|lead| lead.name == member.name);
+        let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
+        let launch = Launch {
+            settings,
+            session: &record.session,
+            is_resume: record.has_context,
+            cwd: member.cwd.as_deref(),
+            env,
+            flags: member_flags(team, member, lead_session, settings.permission_mode.as_deref())?,
+            variables: member_variables(team, self.files.task_list_name(), member).into(),
+            // The usual type of a team's lead names no definition.
+            definition: member.agent_type.as_deref().filter(|name| !(is_lead && *name == LEAD)),
+            must_plan: member.plan_mode_required,
+            store_instructions: &|text| self.store_instructions(op, text),
+        };
+        Invocation::new(op, &launch)
+    }
+
+    fn store_instructions(&self, op: Operation<'_>, text: &str) -> Result<PathBuf> {
+        let folder = self.files.instructions(self.name());
+        let path = folder.join(INSTRUCTIONS_FILE);
+        self.files.write(op, Write::unsynced(&writer_lock_for(&path)), |plan| {
+            plan.need_folder(folder.parent().unwrap_or(&folder));
+            plan.need_folder(&folder);
+            self.files.assume_alive(plan)?;
+            let loaded = plan.load::<Unparsed>(&path)?;
+            plan.put(&loaded.file, &[text])
+        })?;
+        Ok(folder)
+    }
+
+    /// Also brings the record of an earlier run up to date.
+    pub(super) fn recorded_tokens(
+        &self,
+        op: Operation<'_>,
+        record: &mut AgentRecord,
+    ) -> Result<RecordedTokens> {
+        let mut recorded = RecordedTokens::new(&self.transcripts, &record.session, record.tokens);
+        if record.has_context {
+            recorded.catch_up(op)?;
+            record.tokens = recorded.total;
+        }
+        Ok(recorded)
+    }
+
+    /// It counts every agent that the team has had.
+    pub(super) fn team_allowance(
+        &self,
+        op: Operation<'_>,
+        record: &AgentRecord,
+    ) -> Result<Allowance> {
+        let spend = self.files.load_agents(op)?.spend_with(Some(record));
+        let budget = Budget { tokens: spend.token_budget, dollars: spend.dollar_budget };
+        Ok(Allowance {
+            whose: "the team's",
+            budget,
+            tokens: spend.tokens,
+            dollars: spend.dollars.0,
+        })
+    }
+}
+
+pub(super) fn own_allowance(record: &AgentRecord) -> Allowance {
+    let budget =
+        Budget { tokens: record.settings.token_budget, dollars: record.settings.dollar_budget };
+    Allowance { whose: "its", budget, tokens: record.tokens, dollars: record.dollars }
+}

@@ -1,0 +1,84 @@
+//! Stopping, as a caller asks for it.
+
+use std::{thread, time::Duration};
+
+use super::{Agent, TeamAgents, supervisor::Call};
+use crate::{
+    clock,
+    error::{Error, Result},
+    model::{AgentState, Member, Task},
+    store::{Operation, child::end_marked},
+    team::tasks::TaskList,
+};
+
+impl Agent {
+    /// Ends its process and all that this has started, politely and then by force. It frees its
+    /// unfinished tasks, and gives them. Stopping twice, or after a crash, is no error.
+    ///
+    /// It stays in the roster, and its mail waits until it is [resumed](Self::resume).
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if another program runs it. After `timeout` or `cancelled`, the stop goes on.
+    pub fn stop(&self) -> Result<Vec<Task>> {
+        let op = self.store.begin();
+        let _transition = self.begin_transition(op)?;
+        self.stop_in(op)
+    }
+
+    /// Stops it, if this program has it, such that mail does not resume it.
+    pub(crate) fn release(&self) -> Result<()> {
+        let op = self.store.begin();
+        let _transition = self.begin_transition(op)?;
+        let is_here = self.slot.with(|state| {
+            (state.mail_waiter, state.is_released) = (None, true);
+            !state.locks.is_empty()
+        })?;
+        let stopped = if is_here { self.stop_in(op).map(drop) } else { Ok(()) };
+        self.slot.with(|state| state.unlock_if_unused()).and(stopped)
+    }
+
+    fn stop_in(&self, op: Operation<'_>) -> Result<Vec<Task>> {
+        if let Some(freed) = self.request(op, Call::Stop, "stop")? {
+            return freed;
+        }
+        let Some((config, member)) = Error::unless_not_found(self.membership(op))? else {
+            return Ok(Vec::new());
+        };
+        self.locked(op, Some(&config), Duration::from_secs(1), || {
+            let mut record = self.adopt(op)?;
+            record.marker.as_deref().map_or(Ok(()), end_marked)?;
+            let freed = self.free_tasks(op, &member)?;
+            self.ignore_waiting_mail(op).map_err(Error::after_write)?;
+            if record.state != AgentState::Stopped {
+                record.set_state(AgentState::Stopped, clock::now());
+                self.slot.with(|state| state.record = record)?;
+                self.settle(op).map_err(Error::after_write)?;
+            }
+            Ok(freed)
+        })
+    }
+
+    pub(super) fn free_tasks(&self, op: Operation<'_>, member: &Member) -> Result<Vec<Task>> {
+        let tasks = TaskList::of_team(self.store.clone(), &self.files);
+        tasks.release_owned(op, &|_, owner| Ok(member.answers_to(owner)))
+    }
+}
+
+impl TeamAgents {
+    /// Releases them all at once. One failure does not keep the others running.
+    pub(crate) fn close(&self, op: Operation<'_>) -> Result<()> {
+        let agents = self.all(op)?;
+        thread::scope(|scope| {
+            let start = |agent| {
+                (agent, thread::Builder::new().spawn_scoped(scope, move || Agent::release(agent)))
+            };
+            let threads = Vec::from_iter(agents.iter().map(start));
+            // One whose thread did not start or finish is released on this one.
+            let results = threads.into_iter().map(|(agent, thread)| {
+                thread.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| agent.release())
+            });
+            results.fold(Ok(()), Result::and)
+        })
+    }
+}

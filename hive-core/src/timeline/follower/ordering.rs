@@ -1,0 +1,253 @@
+//! Making entries of the pending changes, in the order that they happened.
+
+use std::{collections::HashMap, sync::Arc};
+
+use jiff::Timestamp;
+
+use super::{Change, Follower, TeamEnd, holds::CLOCK_TICK};
+use crate::{
+    clock,
+    error::Result,
+    model::{EntryKind, MessageState, Problem},
+    session::steps::{Step, StepContent},
+    store::Operation,
+    team::{
+        mail::ledger::KnownMessage,
+        presence::{FutureTimes, TeamState},
+    },
+};
+
+impl Follower {
+    /// Adds the entries for one batch of steps and for all that came before its end. After a scan,
+    /// it also checks the tasks and the members' presence.
+    pub(in crate::timeline) fn add_entries(
+        &mut self,
+        op: Operation<'_>,
+        mut problems: Vec<Problem>,
+        is_scan: bool,
+        now: Timestamp,
+    ) -> Result<()> {
+        let (steps, backlog_from) = self.steps.take(op)?;
+        let new_sessions =
+            Vec::from_iter(self.reader.recorded_ids.difference(&self.known_sessions).cloned());
+        self.known_sessions.extend(new_sessions.iter().cloned());
+        self.log.source.sessions.extend(new_sessions);
+        self.awaits_scan = backlog_from.is_some() || (!is_scan && self.awaits_scan);
+        self.has_backlog = backlog_from.is_some();
+
+        // Of those with the same time, a step that was held comes first, and a row after its call.
+        let mut changes =
+            Vec::from_iter(self.pending.extract_if(.., |(_, it)| matches!(it, Change::Step(_))));
+        changes.append(&mut self.roster_changes(&mut problems, now));
+        let background =
+            self.background.take(&self.reader, &mut self.steps.loader, self.end.is_some(), now);
+        changes.extend(
+            steps.into_iter().chain(background).map(|step| (step.order, Change::Step(step))),
+        );
+        changes.append(&mut self.pending);
+        if let Some(cutoff) = self.cutoff() {
+            changes.retain(|(time, change)| !matches!(change, Change::Step(_)) || *time <= cutoff);
+        }
+        sort(&mut changes);
+        let batch =
+            changes.partition_point(|(time, _)| backlog_from.is_none_or(|rest| *time <= rest));
+        let mut later = changes.split_off(batch);
+        self.leave_files_to_calls(&mut changes);
+        if self.end.is_none() {
+            self.pending = self.take_held(&mut changes, now);
+        }
+        self.pending.append(&mut later);
+        // The next look finds those again.
+        self.pending.retain(|(_, change)| !matches!(change, Change::Roster(..)));
+        for (time, change) in changes {
+            self.add(time, change);
+        }
+
+        let holds_task = self.task_wait(now).is_some();
+        let holds_step =
+            self.has_backlog || self.pending.iter().any(|(_, it)| matches!(it, Change::Step(_)));
+        self.awaits_scan |= holds_task || holds_step;
+        if (is_scan || self.end.is_some()) && !holds_step {
+            if !holds_task {
+                self.tasks.check(self.end.is_some(), &mut self.log, now);
+            }
+            self.add_presence(now);
+        }
+        for problem in problems {
+            if self.known_problems.insert(problem.clone()) {
+                self.log.add(now, None, EntryKind::Problem { problem });
+            }
+        }
+        if let Some(end) = self.end.filter(|_| !self.has_backlog) {
+            self.add_end(end, now);
+        }
+        Ok(())
+    }
+
+    /// When a lead deleted the team by a tool call.
+    fn deleted_at(&self) -> Option<Timestamp> {
+        let deletions = self.steps.loader.team_deletions.iter().copied();
+        deletions.filter(|time| Some(*time) >= self.reader.scope.created_at).min()
+    }
+
+    /// For a team that has ended, the time after which rows are not its own.
+    fn cutoff(&self) -> Option<Timestamp> {
+        self.end?.latest.into_iter().chain(self.deleted_at()).min()
+    }
+
+    fn add_end(&mut self, end: TeamEnd, now: Timestamp) {
+        self.has_ended = true;
+        if self.team_ended_at.is_none() {
+            let members = self.reader.own_files().filter(|(_, file)| file.member().is_some());
+            let last_row = members.filter_map(|(_, file)| file.view.facts.written_until).max();
+            let last_sign =
+                self.deleted_at().or(end.removed_at.max(self.log.totals.latest).max(last_row));
+            let time = self.cutoff().into_iter().fold(last_sign.unwrap_or(now), Timestamp::min);
+            self.log.add(time, None, EntryKind::TeamEnded {});
+        }
+    }
+
+    /// A change of a member waits for its transcript, and is found again by a later scan.
+    fn roster_changes(
+        &mut self,
+        problems: &mut Vec<Problem>,
+        now: Timestamp,
+    ) -> Vec<(Timestamp, Change)> {
+        let Some(team) = self.subject.team().map(|team| &team.details) else { return Vec::new() };
+        let config = match &self.config {
+            Some(loaded) => loaded.config(),
+            // The team ended before the journal had all of its first entries.
+            None if self.roster.members.is_empty() => team.config.as_ref(),
+            None => return Vec::new(),
+        };
+        let loaded = self.config.as_ref();
+        problems.extend(
+            loaded
+                .and_then(|it| Some(it.content.as_ref()?.members(it.file.path()).problems))
+                .into_iter()
+                .flatten(),
+        );
+        let (written, mut changes) =
+            (loaded.and_then(|it| it.file.modified()).unwrap_or(now), Vec::new());
+        for (time, member, kind) in self.roster.changes(&team.name, config, written) {
+            let is_new = matches!(kind, EntryKind::MemberAdded { .. });
+            match member.as_ref().is_some_and(|it| !is_new && self.is_behind(it, time, now)) {
+                true => self.awaits_scan = true,
+                false => changes.push((time, Change::Roster(member, kind))),
+            }
+        }
+        changes
+    }
+
+    /// Drops each task's file that has just what the calls among the changes had made of it by then.
+    /// The calls say the same, step by step, and need not wait for anyone.
+    fn leave_files_to_calls(&mut self, changes: &mut Vec<(Timestamp, Change)>) {
+        let mut calls: HashMap<&str, Vec<_>> = HashMap::new();
+        for (_, change) in changes.iter() {
+            if let Change::Step(step @ Step { content: StepContent::Task(call, called), .. }) =
+                change
+            {
+                calls.entry(&call.id).or_default().push((call, *called, step));
+            }
+        }
+        let is_left = |(time, change): &(Timestamp, Change)| {
+            let Change::TaskFile(task) = change else { return false };
+            let by_then = (calls.get(&*task.id).into_iter().flatten())
+                .filter(|(_, called, _)| clock::between(*time, *called) <= CLOCK_TICK)
+                .map(|(call, _, step)| (*call, step.writer.member.as_deref(), step.time >= *time));
+            self.tasks.leave_to_calls(task, by_then)
+        };
+        let mut left = Vec::from_iter(changes.iter().map(is_left)).into_iter();
+        changes.retain(|_| left.next() != Some(true));
+    }
+
+    fn add_presence(&mut self, now: Timestamp) {
+        if self.subject.team().is_none() || self.end.is_some() {
+            return;
+        }
+        let inboxes = &Vec::from_iter(self.messages.ledger.inboxes());
+        let Self { reader, lead, agents, .. } = &*self;
+        let team = TeamState { members: &self.roster.members, inboxes, reader, lead, agents };
+        for presence in team.judge(self.presence, &mut FutureTimes::default(), now) {
+            let Some(time) = self.roster.time_of_change(&presence, now) else { continue };
+            match presence.since.is_some_and(|since| self.is_behind(&presence.name, since, now)) {
+                true => self.awaits_scan = true,
+                false => self.roster.add_presence(time, presence, &mut self.log),
+            }
+        }
+    }
+
+    fn add(&mut self, time: Timestamp, change: Change) {
+        let log = &mut self.log;
+        match change {
+            Change::Step(step) => self.add_step(step),
+            Change::Sent(number, _) => self.messages.add(number, log),
+            Change::Taken(number) => {
+                self.messages.add_state(number, MessageState::Taken, time, log)
+            }
+            Change::TaskFile(task) => self.tasks.take_file(time, task, log),
+            Change::Roster(member, kind) => self.roster.add(time, member.as_deref(), kind, log),
+        }
+    }
+
+    fn add_step(&mut self, Step { keys, time, order, writer, content }: Step) {
+        match content {
+            StepContent::Entry(kind) => {
+                self.log.source.keys.extend(keys);
+                self.log.add_by(time, writer.member.clone(), writer.subagent.clone(), kind);
+            }
+            // Until it has a team, a lead works on a list of its own.
+            StepContent::Task(_, called) if Some(called) < self.reader.scope.created_at => {}
+            StepContent::Task(call, called) => {
+                self.tasks.take_call(
+                    &call,
+                    keys[0],
+                    writer.member.as_deref(),
+                    [called, time],
+                    &mut self.log,
+                );
+            }
+            StepContent::Mail(record) => {
+                for (key, trace) in KnownMessage::of_record(&record, &writer) {
+                    let Some(number) = self.messages.ledger.message_of(key) else { continue };
+                    let is_bare =
+                        self.messages.get(number).is_some_and(|it| !it.traces.is_certain());
+                    if trace.traces.call {
+                        self.messages.add(number, &mut self.log);
+                    } else if is_bare && !self.steps.loader.claim(key) {
+                        continue;
+                    } else if is_bare && self.end.is_none() {
+                        // Mail from `user` would have had a row, which only the team's end removes unread.
+                        let content =
+                            StepContent::Entry(EntryKind::UserPrompt { text: trace.text });
+                        self.add_step(Step {
+                            keys: vec![key],
+                            time,
+                            order,
+                            writer: Arc::clone(&writer),
+                            content,
+                        });
+                    } else {
+                        self.messages.add_state(number, MessageState::Seen, time, &mut self.log);
+                    }
+                }
+            }
+        }
+    }
+}
+
+/// By time, except that a task's file follows the call that wrote it even if it seems older.
+fn sort(changes: &mut [(Timestamp, Change)]) {
+    let mut last_calls = HashMap::new();
+    for (_, change) in changes.iter() {
+        if let Change::Step(Step { content: StepContent::Task(call, called), .. }) = change {
+            last_calls.insert(call.id.clone(), *called);
+        }
+    }
+    changes.sort_by_cached_key(|(time, change)| {
+        let called =
+            if let Change::TaskFile(task) = change { last_calls.get(&task.id) } else { None };
+        let called = called.filter(|it| *it >= time && clock::between(*time, **it) <= CLOCK_TICK);
+        (*called.unwrap_or(time), called.is_some())
+    });
+}
