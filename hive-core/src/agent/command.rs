@@ -79,7 +79,7 @@ const REDUCTIONS: [(Option<&str>, Option<&str>, &str); 5] = [
 const BYPASS_FLAG: &str = "--dangerously-skip-permissions";
 
 /// What a client is to be started with.
-pub(crate) struct Launch<'a> {
+pub(crate) struct ClientSetup<'a> {
     pub(crate) settings: &'a AgentSettings,
     pub(crate) session: &'a str,
     /// The session has a transcript to go on from.
@@ -98,7 +98,7 @@ pub(crate) struct Launch<'a> {
     pub(crate) store_instructions: &'a dyn Fn(&str) -> Result<PathBuf>,
 }
 
-/// The whole command, as it follows from a [`Launch`].
+/// The whole command, as it follows from a [`ClientSetup`].
 pub(crate) struct Invocation {
     program: PathBuf,
     args: Vec<OsString>,
@@ -145,19 +145,19 @@ impl Invocation {
         }
     }
 
-    pub(crate) fn new(op: Operation<'_>, launch: &Launch<'_>) -> Result<Self> {
-        let settings = launch.settings;
-        let session_flag = if launch.is_resume { "--resume" } else { "--session-id" };
-        let session = [session_flag.to_owned(), word("the session's id", launch.session)?];
+    pub(crate) fn new(op: Operation<'_>, setup: &ClientSetup<'_>) -> Result<Self> {
+        let settings = setup.settings;
+        let session_flag = if setup.is_resume { "--resume" } else { "--session-id" };
+        let session = [session_flag.to_owned(), word("the session's id", setup.session)?];
         check_args(&settings.args)?;
         let mode = settings.permission_mode.as_deref().filter(|it| *it != "bypassPermissions");
-        if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || launch.must_plan) {
+        if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || setup.must_plan) {
             let reason = format!("the argument {BYPASS_FLAG} would undo the permission mode");
             return Err(Error::invalid(reason, "Leave out one of them"));
         }
 
-        let mut env = Environment::inherited_with(launch.env)?;
-        for (name, value) in &launch.variables {
+        let mut env = Environment::inherited_with(setup.env)?;
+        for (name, value) in &setup.variables {
             match value {
                 Some(value) => env.set(name, value),
                 None => env.remove(name),
@@ -169,13 +169,13 @@ impl Invocation {
         }
         env.set(HEADLESS_TASK_TOOLS, "1");
 
-        let flags = HEADLESS.into_iter().chain(launch.flags.iter().map(String::as_str));
+        let flags = HEADLESS.into_iter().chain(setup.flags.iter().map(String::as_str));
         let mut invocation = Self {
             program: env.find_program(&settings.program),
             args: flags.map(OsString::from).collect(),
             env,
-            cwd: working_folder(launch.cwd)?,
-            limits: ToolLimits::of(launch.definition, &settings.args),
+            cwd: working_folder(setup.cwd)?,
+            limits: ToolLimits::of(setup.definition, &settings.args),
             problems: Vec::new(),
         };
         invocation.note_reductions(op, &settings.args);
@@ -190,7 +190,7 @@ impl Invocation {
                 invocation.args.extend(rules.map(|rule| format!("--allowedTools={rule}").into()));
             }
             Trust::Own | Trust::Given => {}
-            Trust::Missing => invocation.leave_out_folder(op, launch, &folder)?,
+            Trust::Missing => invocation.leave_out_folder(op, setup, &folder)?,
         }
         invocation.args.extend(session.iter().chain(&settings.args).map(Into::into));
         Ok(invocation)
@@ -200,10 +200,10 @@ impl Invocation {
     fn leave_out_folder(
         &mut self,
         op: Operation<'_>,
-        launch: &Launch<'_>,
+        setup: &ClientSetup<'_>,
         folder: &Path,
     ) -> Result<()> {
-        let sources = Vec::from_iter(values_of(&launch.settings.args, SOURCES_FLAG));
+        let sources = Vec::from_iter(values_of(&setup.settings.args, SOURCES_FLAG));
         if sources.iter().flat_map(|it| it.split(',')).any(|it| !matches!(it.trim(), "" | "user")) {
             let reason =
                 format!("{SOURCES_FLAG} would load the settings of a folder that is not trusted");
@@ -219,7 +219,7 @@ impl Invocation {
         let instructions = instructions_for(op, folder)?;
         if !instructions.is_empty() {
             self.args
-                .extend(["--add-dir".into(), (launch.store_instructions)(&instructions)?.into()]);
+                .extend(["--add-dir".into(), (setup.store_instructions)(&instructions)?.into()]);
             self.env.set(INSTRUCTIONS_VARIABLE, "1");
         }
         Ok(())

@@ -20,7 +20,7 @@ mod trust;
 pub(crate) use self::stand_in::{ClientStdout, set_stand_in};
 pub(crate) use self::{
     client::{Client, ClientEvent, EndedTurn},
-    command::{Invocation, Launch},
+    command::{ClientSetup, Invocation},
     connection::{Caller, TICK},
     instructions::INSTRUCTIONS_FILE,
     spend::{Allowance, RecordedTokens},

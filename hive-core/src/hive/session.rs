@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crate::{
-    error::Result,
+    error::{ErrorKind, Result},
     format::names,
     model::{HistoryEntry, HistoryQuery, Listing, TimelineOptions, Transcript, Usage, UsageReport},
     session::{Index, TranscriptSource, background::BackgroundTracker},
@@ -26,7 +26,13 @@ pub struct Session {
 impl Session {
     pub(super) fn open(store: &Store, index: &Index, id: &str) -> Result<Self> {
         names::check("session id", id)?;
-        index.check_has_session(store.begin(), id)?;
+        let op = store.begin();
+        // A client has its record before it has written its first row.
+        if let Err(error) = index.check_has_session(op, id)
+            && (error.kind() != ErrorKind::NotFound || !index.is_running(op, id)?)
+        {
+            return Err(error);
+        }
         let transcripts = TranscriptSource::of_session(index, id);
         let history = History::new(&transcripts, None);
         Ok(Self { store: store.clone(), id: id.to_owned(), transcripts, history })

@@ -72,6 +72,14 @@ impl Index {
         Ok(records)
     }
 
+    pub(crate) fn is_running(&self, op: Operation<'_>, session: &str) -> Result<bool> {
+        let records = self.registry(op)?;
+        let Some(record) = registry::latest_in(&records, |id| id == session) else {
+            return Ok(false);
+        };
+        Ok(registry::is_alive(Some(&record.process))? != Some(false))
+    }
+
     pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, AllSessions>> {
         let mut all = op.wait_for_lock(&self.shared().all)?;
         all.reader.refresh_all(op, self, clock::now())?;

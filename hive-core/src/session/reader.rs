@@ -76,6 +76,7 @@ pub(crate) struct Writer {
     pub(crate) is_main: bool,
     /// The agent whose process it runs in.
     pub(crate) host: String,
+    pub(crate) is_in_lead: bool,
     pub(crate) lead: String,
     pub(super) team: TeamTag,
 }
@@ -235,13 +236,14 @@ impl Reader {
                 .and_then(FollowedFile::member)
                 .unwrap_or(&lead)
                 .to_owned(),
+            is_in_lead: self.is_in_lead(file),
             lead,
             team: self.team_tag(),
         }
     }
 
     /// Whether that file's agent runs in the lead's process.
-    pub(crate) fn is_in_lead(&self, file: &FollowedFile) -> bool {
+    pub(super) fn is_in_lead(&self, file: &FollowedFile) -> bool {
         self.main_of(&file.session).is_some_and(|main| main.place == Place::Lead)
     }
 

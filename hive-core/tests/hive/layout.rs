@@ -94,11 +94,14 @@ fn a_module_imports_only_from_lower_layers_and_by_real_paths() {
 }
 
 #[test]
-fn every_method_of_team_is_in_the_team_folder() {
+fn every_method_of_team_is_in_the_team_folder_or_with_what_it_starts() {
     let mut files = sources();
     files.retain(|(_, tokens)| tokens.windows(3).any(|it| it == ["impl", "Team", "{"]));
     assert!(files.len() > 5);
-    files.iter().for_each(|(path, _)| assert!(path.starts_with("team"), "{path:?}"));
+    // These two are built on teams.
+    let is_in_place =
+        |path: &Path| ["team", "watch", "timeline"].iter().any(|it| path.starts_with(it));
+    files.iter().for_each(|(path, _)| assert!(is_in_place(path), "{path:?}"));
 }
 
 #[test]

@@ -6,13 +6,13 @@ use serde_json::json;
 use crate::support::*;
 
 fn encodings(text: &str) -> Vec<Vec<u8>> {
-    let mut all = Vec::new();
-    for text in [text.to_owned(), format!("\u{feff}{text}")] {
-        all.push(text.encode_utf16().flat_map(u16::to_le_bytes).collect());
-        all.push(text.encode_utf16().flat_map(u16::to_be_bytes).collect());
-        all.push(text.into_bytes());
-    }
-    all
+    let marked = format!("\u{feff}{text}");
+    vec![
+        marked.encode_utf16().flat_map(u16::to_le_bytes).collect(),
+        marked.encode_utf16().flat_map(u16::to_be_bytes).collect(),
+        marked.into_bytes(),
+        text.into(),
+    ]
 }
 
 fn forms(clean: &str) -> Vec<Vec<u8>> {
@@ -65,7 +65,18 @@ fn the_mark_is_read_in_any_encoding_and_junk_is_zero() {
 fn a_legacy_code_page_is_named_rather_than_guessed() {
     let world = World::new();
     world.put(BOB, b"[{\"from\":\"a\",\"text\":\"caf\xe9\"}]");
-    refused(world.team.send("bob", "hi"), Corrupt, "not UTF-8 or UTF-16, from byte 24");
+    refused(world.team.send("bob", "hi"), Corrupt, "is not UTF-8, at line 1");
+}
+
+#[test]
+fn utf16_without_its_mark_is_named_rather_than_guessed() {
+    let world = World::new();
+    for unit in [u16::to_le_bytes, u16::to_be_bytes] {
+        let bytes = Vec::from_iter(r#"[{"from":"a","text":"t"}]"#.encode_utf16().flat_map(unit));
+        world.put(BOB, &bytes);
+        refused(world.team.send("bob", "hi"), Corrupt, "UTF-16");
+        assert_eq!(std::fs::read(world.path(BOB)).unwrap(), bytes);
+    }
 }
 
 #[test]

@@ -25,13 +25,15 @@ fn a_message_in_the_inbox_the_log_and_a_transcript_appears_once() {
 }
 
 #[test]
-fn a_drained_message_and_a_waiting_one_with_its_text_are_two() {
+fn a_drained_message_and_a_waiting_one_with_its_text_are_two_once_both_are_shown() {
     let world = World::new();
+    let states = || Vec::from_iter(world.team.history().unwrap().iter().map(|entry| entry.state));
     world.team.send("bob", "ping").unwrap();
     world.bob_writes(&[mail("user", "ping")]);
-    let history = world.team.history().unwrap();
-    let states: Vec<_> = history.iter().map(|entry| entry.state).collect();
-    assert_eq!(states, [MessageState::Queued, MessageState::Seen]);
+    assert_eq!(states(), [MessageState::Queued]);
+    world.drain_oldest("bob", 1);
+    world.bob_writes(&[mail("user", "ping")]);
+    assert_eq!(states(), [MessageState::Seen, MessageState::Seen]);
 }
 
 #[test]

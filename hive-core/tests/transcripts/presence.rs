@@ -127,24 +127,21 @@ fn a_dead_lead_has_exited_whatever_its_record_says_and_a_teammate_outside_it_has
     world.bob_writes(&[turn("go")]);
     world.team.add_member("eve").unwrap();
     world.teammate_writes(SESSION, "eve", &[turn("go")]);
-    world.register(DEAD, SESSION, json!({"status": "busy"}));
-    let exited = (Terminated, Some(Exited));
-    assert_eq!([0, 1, 2].map(|it| why(&world, it)), [exited, (Active, Some(Working)), exited]);
-
-    world.register(
-        DEAD,
-        SESSION,
-        json!({"status": "busy", "pidDomain": "linux:elsewhere:pid:[1]"}),
-    );
+    let elsewhere = json!({"status": "busy", "pidDomain": "linux:elsewhere:pid:[1]"});
+    world.register(DEAD, SESSION, elsewhere);
     assert_eq!(why(&world, 0), (Active, Some(Working)));
     let tomorrow = PresenceOptions::new().now(Timestamp::now() + Duration::from_secs(86_400));
     assert_eq!(world.team.presence_with(tomorrow).unwrap()[0].state, Idle);
+
+    world.register(DEAD, SESSION, json!({"status": "busy"}));
+    let exited = (Terminated, Some(Exited));
+    assert_eq!([0, 1, 2].map(|it| why(&world, it)), [exited, (Active, Some(Working)), exited]);
 }
 
 #[test]
 fn a_watcher_reports_a_new_reason_for_the_same_state() {
     let world = World::new();
-    world.bob_writes(&[answer(1)]);
+    world.bob_writes(&[says("Done")]);
     let watcher = world.team.watch().unwrap();
     world.bob_writes(&[api_error()]);
     let [Event::PresenceChanged { presence, before, .. }] =

@@ -108,8 +108,7 @@ fn a_turn_that_has_ended_is_idleness_even_without_a_notification() {
     use hive_core::PresenceState::{Active, Idle};
     let world = World::new();
     let state = || world.team.presence().unwrap()[1].state;
-    let mut last = response("m", "x", 1, 1);
-    last["message"]["stop_reason"] = "end_turn".into();
+    let last = says("Done");
     world.bob_writes(&[
         with(mail("team-lead", "go"), serde_json::json!({"timestamp": last["timestamp"]})),
         last,

@@ -161,8 +161,7 @@ proptest! {
                         (true, true) => Seen,
                     });
                     prop_assert_eq!(Vec::from_iter(states), Vec::from_iter(expected));
-                    let entries = sent.len() + shown.saturating_sub(removed);
-                    prop_assert_eq!(world.team.history().unwrap().len(), entries);
+                    prop_assert_eq!(world.team.history().unwrap().len(), sent.len());
                 }
             }
         }

@@ -211,6 +211,13 @@ pub(crate) fn answer(output: u64) -> Value {
     row
 }
 
+/// A response that ends its turn with those words.
+pub(crate) fn says(text: &str) -> Value {
+    let mut row = answer(5);
+    row["message"]["content"] = json!([{"type": "text", "text": text}]);
+    row
+}
+
 /// The row as the process that started with that id writes it.
 pub(crate) fn in_process(first_session: &str, row: Value) -> Value {
     with(row, json!({"session_id": first_session}))

@@ -111,7 +111,7 @@ export type TaskStatus = "pending" | "in_progress" | "completed";
 export type TranscriptRole = "lead" | "teammate" | "subagent" | "unknown";
 
 /** How a turn ended. */
-export type TurnOutcome = "completed" | "failed" | "interrupted";
+export type TurnOutcome = "completed" | "failed" | "interrupted" | "halted" | "cut_off";
 
 /** One tool call. */
 export interface Activity {
@@ -1443,7 +1443,7 @@ export interface AgentTextEntry {
   text: string;
 }
 
-/** An agent called a tool. */
+/** An agent called a tool, which the client or the API then runs. */
 export interface ToolStartedEntry {
   kind: "tool_started";
   /** Its place. The first entry has 1, and each later one has one more. */
@@ -1533,7 +1533,7 @@ export interface PermissionAnsweredEntry {
   reason: string | null;
 }
 
-/** An agent's turn ended. */
+/** An agent's turn ended. Every turn has one such entry. */
 export interface TurnEndedEntry {
   kind: "turn_ended";
   /** Its place. The first entry has 1, and each later one has one more. */
@@ -1548,7 +1548,7 @@ export interface TurnEndedEntry {
   outcome: TurnOutcome;
   /** Its final text. It is empty if the turn had none, or did not complete. */
   text: string;
-  /** The error that ended it. */
+  /** The error, the hook's words or the limit that ended it. */
   error: string | null;
 }
 

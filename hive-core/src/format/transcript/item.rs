@@ -44,8 +44,8 @@ pub(crate) enum Item<'a> {
     Spend(ResponseSpend<'a>),
     /// In a stream, a response has begun. It has no part yet.
     ResponseStarted(ResponseSpend<'a>),
-    /// In a stream, that response is complete, with its final counts and its stop reason.
-    ResponseEnded(Tokens, Option<String>),
+    /// In a stream, that response is complete, with those final counts.
+    ResponseEnded(Tokens),
     Background(TaskEvent),
     /// A subagent with that id has been at work.
     Subagent(String),
@@ -156,7 +156,9 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
     match row.kind {
         Kind::Assistant => items.extend(ResponseSpend::of(row).map(Item::Spend)),
         Kind::Progress => items.extend(progress(row).into_iter().flatten().flatten()),
-        Kind::StreamEvent if row.subagent_call.is_none() => items.extend(stream_event(row)),
+        Kind::StreamEvent if row.subagent_call.is_none() => {
+            items.extend(stream_event(row).into_iter().flatten())
+        }
         Kind::CostState => items.push(Item::Closed(ClientTotal::read(row.object()))),
         Kind::System if blocks_a_prompt(row) => items.push(Item::PromptBlocked),
         _ => {}
@@ -237,7 +239,7 @@ fn response_part(row: &Row<'_>) -> ResponsePart {
 }
 
 impl StopReason {
-    pub(crate) fn of(reason: Option<&[u8]>) -> Self {
+    fn of(reason: Option<&[u8]>) -> Self {
         match reason {
             None => Self::Pending,
             Some(b"end_turn" | b"stop_sequence" | b"refusal") => Self::EndTurn,
@@ -267,20 +269,24 @@ fn progress<'a>(row: &Row<'a>) -> Option<[Option<Item<'a>>; 2]> {
     Some([Some(Item::Subagent(agent?.string()?)), spend])
 }
 
-fn stream_event<'a>(row: &Row<'a>) -> Option<Item<'a>> {
+fn stream_event<'a>(row: &Row<'a>) -> Option<[Item<'a>; 2]> {
     let event = row.object().get("event")?;
-    match &*text_at(event, "type")? {
+    let (item, part) = match &*text_at(event, "type")? {
         "message_start" => {
             let start = Row::parse(event.bytes())?;
-            let usage = start.usage.clone().unwrap_or_default();
-            Some(Item::ResponseStarted(ResponseSpend::with_usage(&start, usage)))
+            let spend = ResponseSpend::with_usage(&start, start.usage.clone().unwrap_or_default());
+            (Item::ResponseStarted(spend), response_part(&start))
         }
         "message_delta" => {
-            let reason = event.get("delta").and_then(|delta| text_at(delta, "stop_reason"));
-            Some(Item::ResponseEnded(Tokens::in_usage_of(event), reason))
+            let reason =
+                event.get("delta")?.get("stop_reason").filter(Raw::is_string).map(unquoted);
+            let (stop, has_call) = (StopReason::of(reason), reason == Some(b"tool_use"));
+            let part = ResponsePart { stop, has_call, ..ResponsePart::default() };
+            (Item::ResponseEnded(Tokens::in_usage_of(event)), part)
         }
-        _ => None,
-    }
+        _ => return None,
+    };
+    Some([item, Item::Turn(TurnItem::Response(part))])
 }
 
 fn blocks_a_prompt(row: &Row<'_>) -> bool {

@@ -71,7 +71,7 @@ impl BackgroundTracker {
             line::for_each_row(text.as_bytes(), 0, |row, _| fed.take(row, 0, clock::now()));
         }
         for (millis, event) in std::mem::take(&mut fed.records).background {
-            runs.take(event, clock::from_millisecond(millis), false);
+            runs.take(&event, clock::from_millisecond(millis), false);
         }
     }
 
@@ -180,9 +180,7 @@ impl BackgroundTracker {
             reader.refresh(op, &source.index, scope.clone(), clock::now())?;
             reader.check_readable()?;
             let mut state = self.state.lock()?;
-            for (time, event, file) in state.runs.new_events(reader) {
-                state.runs.take(event.clone(), time, reader.is_in_lead(file));
-            }
+            state.runs.follow(reader);
             Ok(state)
         };
         let waits_on_lead = read(reader)?.runs.waits_on_lead();

@@ -12,7 +12,7 @@ use crate::{
     format::fingerprint,
     format::transcript::task_event::{RunUpdate, TaskEvent},
     model::{BackgroundKind, BackgroundState, BackgroundTask},
-    session::reader::{FollowedFile, Place, Reader, RecordCursor},
+    session::reader::{Reader, RecordCursor},
 };
 
 /// How many ended tool calls are kept for a run that is named only afterwards.
@@ -56,27 +56,26 @@ impl Run {
 }
 
 impl BackgroundRuns {
-    /// The events that the reader has found since the last call, by their times, since a run can
-    /// end in another file than it started in.
-    pub(crate) fn new_events<'a>(
-        &mut self,
-        reader: &'a Reader,
-    ) -> Vec<(Timestamp, &'a TaskEvent, &'a FollowedFile)> {
+    /// Takes in the events that the reader has found since the last call, by their times, since a
+    /// run can end in another file than it started in.
+    pub(super) fn follow(&mut self, reader: &Reader) {
         self.cursor.restart_if_due(reader);
         let mut events = Vec::new();
-        for (number, file) in reader.own_files().filter(|(_, file)| file.place != Place::Outside) {
+        for (number, file) in reader.own_files() {
             for (millis, event) in
                 self.cursor.take(number, file).iter().flat_map(|it| &it.background)
             {
-                events.push((clock::from_millisecond(*millis), event, file));
+                events.push((*millis, event, reader.is_in_lead(file)));
             }
         }
-        events.sort_by_key(|(time, ..)| *time);
-        events
+        events.sort_by_key(|(millis, ..)| *millis);
+        for (millis, event, is_leads) in events {
+            self.take(event, clock::from_millisecond(millis), is_leads);
+        }
     }
 
-    pub(crate) fn take(&mut self, event: TaskEvent, time: Timestamp, is_leads: bool) {
-        match event {
+    pub(crate) fn take(&mut self, event: &TaskEvent, time: Timestamp, is_leads: bool) {
+        match event.clone() {
             TaskEvent::Update(update) => {
                 let folder = update.task.output_file.as_ref().and_then(|file| file.parent());
                 self.output_folder = folder.map(PathBuf::from).or(self.output_folder.take());

@@ -32,7 +32,7 @@ use crate::{
         transcript::{
             direct::{Shown, ShownMail},
             glance::{self, WithoutSpend},
-            item::{self, Item, ResponsePart, StopReason, ToolCall, ToolResult, TurnItem},
+            item::{self, Item, ToolCall, ToolResult, TurnItem},
             meta::Spawn,
             row::{self, Kind, Row},
             send::{self, SendCall, SendOutcome},
@@ -69,9 +69,9 @@ pub(crate) struct Conversation {
     file_name: String,
     responses: OpenResponses,
     subagent_responses: OpenResponses,
-    /// In a stream, the response that is being written, with the fingerprint of its id. It counts
+    /// In a stream, the response that is being written. It counts
     /// once it has a part or has been cut off, so that no budget stops what is paid for already.
-    streaming: Option<(Option<u64>, Response)>,
+    streaming: Vec<Response>,
     /// By the fingerprints of their ids.
     open_calls: HashMap<u64, OpenCall>,
     order: RowOrder,
@@ -149,27 +149,15 @@ impl Conversation {
                 Item::Spend(_) => {}
                 Item::ResponseStarted(spend) => {
                     self.end_response();
-                    let (id, mut started) =
-                        (spend.id.map(|id| fingerprint(id.bytes())), Vec::new());
-                    self.responses.take(&spend, current.context, &mut started);
-                    self.streaming = started.into_iter().next().map(|response| (id, response));
-                    current.ordered.turn =
-                        Some(TurnItem::Response(ResponsePart { id, ..ResponsePart::default() }));
+                    self.responses.take(&spend, current.context, &mut self.streaming);
                 }
-                Item::ResponseEnded(tokens, reason) => {
-                    if let Some((id, response)) = &mut self.streaming {
+                Item::ResponseEnded(tokens) => {
+                    if let Some(response) = self.streaming.first_mut() {
                         response.tokens = response.tokens.merged(tokens);
-                        let (id, stop) =
-                            (*id, StopReason::of(reason.as_deref().map(str::as_bytes)));
-                        current.ordered.turn = Some(TurnItem::Response(ResponsePart {
-                            id,
-                            stop,
-                            ..ResponsePart::default()
-                        }));
                     }
                     self.end_response();
                 }
-                Item::Background(event) => self.background(event, &current),
+                Item::Background(event) => self.background(event, &mut current),
                 Item::Subagent(id)
                     if self.records.agents.last().is_some_and(|(last, _)| *last == id) => {}
                 Item::Subagent(id) => self.records.agents.push((id, None)),
@@ -198,7 +186,7 @@ impl Conversation {
 
     /// Counts the response that a stream is writing, since no more of it will come.
     pub(crate) fn end_response(&mut self) {
-        self.records.responses.extend(self.streaming.take().map(|(_, response)| response));
+        self.records.responses.append(&mut self.streaming);
     }
 
     /// Whether a silence or a sign from its process could still add a step.
@@ -403,10 +391,11 @@ impl Conversation {
         }
     }
 
-    fn background(&mut self, event: TaskEvent, current: &CurrentRow<'_>) {
-        let time =
-            self.latest.map_or(current.ordered.at.time, |it| it.max(current.ordered.at.time));
-        self.records.background.push((time.as_millisecond(), event));
+    fn background(&mut self, event: TaskEvent, current: &mut CurrentRow<'_>) {
+        let (time, event) =
+            (self.latest.unwrap_or_default().max(current.ordered.at.time), Arc::new(event));
+        self.records.background.push((time.as_millisecond(), Arc::clone(&event)));
+        current.ordered.steps.push(StepKind::Background(event));
     }
 
     fn take_ready_rows(&mut self) {
@@ -446,7 +435,12 @@ impl Conversation {
 impl CurrentRow<'_> {
     /// One step stands for all of a row's prompt, words and calls.
     fn has_content(&mut self) {
-        if self.ordered.steps.is_empty() {
+        if !self
+            .ordered
+            .steps
+            .iter()
+            .any(|it| matches!(it, StepKind::Content | StepKind::Response(_)))
+        {
             self.ordered.steps.push(StepKind::Content);
         }
     }

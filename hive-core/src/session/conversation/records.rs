@@ -30,7 +30,7 @@ pub(crate) struct Records {
     /// The rows that a teammate's next file could follow.
     pub(crate) row_ids: Vec<u64>,
     pub(crate) mail: Vec<Arc<MailRecord>>,
-    pub(crate) background: Vec<(i64, TaskEvent)>,
+    pub(crate) background: Vec<(i64, Arc<TaskEvent>)>,
 }
 
 /// One thing that an agent did, and the offset of the row that has its texts.
@@ -52,6 +52,7 @@ pub(crate) enum StepKind {
         call: u64,
     },
     Mail(Arc<MailRecord>),
+    Background(Arc<TaskEvent>),
     /// See [`TurnEnd`](super::turns::TurnEnd).
     End {
         outcome: TurnOutcome,

@@ -268,11 +268,14 @@ impl Turns {
             }
             _ => None,
         };
+        let is_noticed = signs.idle_notice > Some(turn.latest.time);
         let by_ending = match turn.ending {
+            // A teammate in a terminal has no record that would show a cancelled turn.
+            None if signs.process == ProcessSign::Unknown && is_noticed => Some(LONG_SILENCE),
             None => None,
             Some(_) if signs.is_last => Some(Duration::ZERO),
             // See "early notice" in `releases`.
-            Some(_) if signs.idle_notice > Some(turn.latest.time) => {
+            Some(_) if is_noticed => {
                 Some(if self.has_stop_hooks == Some(true) { LONG_SILENCE } else { Duration::ZERO })
             }
             Some(Ending::LastWord(silence)) => Some(silence.max(self.hook_wait(signs.process))),
@@ -320,7 +323,10 @@ impl Turns {
     }
 
     fn continues(&self, part: &ResponsePart) -> bool {
-        part.id.is_some() && self.response.as_ref().is_some_and(|last| last.parts.id == part.id)
+        // A stream's event for a response's end has no id.
+        let is_it =
+            |last: &LastResponse| part.id.map_or(self.has_verdicts, |id| last.parts.id == Some(id));
+        self.response.as_ref().is_some_and(is_it)
     }
 
     /// Notes that the turn has come as far as that row, and starts one if none is running.

@@ -97,10 +97,14 @@ impl StepLoader {
             writer: Arc::clone(&cursor.writer),
             content,
         };
-        if let StepKind::Mail(record) = &position.kind {
-            if cursor.writer.team.admits(record.team) {
-                self.steps.push(step(StepContent::Mail(Arc::clone(record))));
-            }
+        let known = match &position.kind {
+            StepKind::Mail(record) if !cursor.writer.team.admits(record.team) => return Ok(()),
+            StepKind::Mail(record) => Some(StepContent::Mail(Arc::clone(record))),
+            StepKind::Background(event) => Some(StepContent::Background(Arc::clone(event))),
+            _ => None,
+        };
+        if let Some(content) = known {
+            self.steps.push(step(content));
             return Ok(());
         }
         let line = lines.read(position.offset)?;
@@ -120,7 +124,7 @@ impl StepLoader {
             return Ok(());
         }
         match position.kind {
-            StepKind::Mail(_) => {}
+            StepKind::Mail(_) | StepKind::Background(_) => {}
             StepKind::Content | StepKind::Response(_) => {
                 match self.loaded.insert(row.key) {
                     true => self.content(&row),

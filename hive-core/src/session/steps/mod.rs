@@ -26,7 +26,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{
         journal::SourceKey,
-        transcript::{direct::ShownMail, tool::TaskCall},
+        transcript::{direct::ShownMail, task_event::TaskEvent, tool::TaskCall},
     },
     model::{EntryKind, Problem, TurnOutcome},
     store::{Operation, tail::LinesByOffset},
@@ -55,6 +55,7 @@ pub(crate) struct Step {
 pub(crate) enum StepContent {
     Entry(EntryKind),
     Mail(Arc<MailRecord>),
+    Background(Arc<TaskEvent>),
     /// A call that was made at that time has changed a task.
     Task(TaskCall, Timestamp),
 }
@@ -111,8 +112,13 @@ impl Steps {
                 files.push(file);
             }
         }
-        // Of two files with the same rows, the original must be read first.
-        files.sort_by_key(|file| (file.view.facts.head.started, file.precedence()));
+        // Of two files with the same rows, the original must be read first. Of a teammate's files,
+        // which copy each other, the longest is, since a shorter one may still be being written.
+        files.sort_by_key(|file| {
+            let length =
+                (file.place == Place::Nested).then_some(Reverse(file.view.facts.written_until));
+            (file.view.facts.head.started, length, file.precedence())
+        });
         for file in files {
             self.follow_file(&file.file, &file.view, reader.writer_of(file));
         }

@@ -1,11 +1,12 @@
 //! Who told whom what, and how far each message has come, as a handle's ledger has it.
 
 use std::{
+    collections::HashSet,
     fmt,
     sync::{Arc, MutexGuard},
 };
 
-use super::ledger::{HistoryCursor, KnownMessage, Ledger, millisecond};
+use super::ledger::{HistoryCursor, KnownMessage, Ledger, Stored, millisecond};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
@@ -81,6 +82,21 @@ impl History {
                 None => Ok(ledger.table.state_of(&KnownMessage::of_receipt(receipt))),
             };
         receipts.iter().map(state).collect()
+    }
+
+    /// The ids of the messages that are unread in that inbox, although a frame has shown them.
+    pub(crate) fn shown_but_unread(
+        &self,
+        op: Operation<'_>,
+        recipient: &str,
+    ) -> Result<HashSet<String>> {
+        let (_reader, ledger) = self.refresh(op)?;
+        let shown =
+            ledger.in_inbox(names::path_name(recipient)).filter(|it| it.traces.frame.is_some());
+        Ok(shown
+            .filter(|it| it.traces.inbox == Some(Stored::Unread))
+            .map(|it| it.id.clone())
+            .collect())
     }
 
     fn refresh(

@@ -131,9 +131,9 @@ impl<'a> TeamSigns<'a> {
             // An older client's notice does not say how the turn before it ended.
             [
                 ..,
-                (_, Evidence::Transcript, row @ Some(_)),
+                (_, Evidence::Transcript, row @ Some((how, _))),
                 (_, _, Some((TurnOutcome::Completed, _))),
-            ] => Some(row),
+            ] if *how != TurnOutcome::CutOff => Some(row),
             _ => signs.last().map(|(.., outcome)| outcome),
         };
         let presence = |state, reason, detail: Option<&String>| Presence {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use super::Agent;
 use crate::{
-    agent::{Allowance, INSTRUCTIONS_FILE, Invocation, Launch, RecordedTokens},
+    agent::{Allowance, ClientSetup, INSTRUCTIONS_FILE, Invocation, RecordedTokens},
     error::Result,
     format::{
         agents::AgentRecord,
@@ -27,7 +27,7 @@ impl Agent {
         let (settings, team) = (&record.settings, &self.files.name);
         let is_lead = config.lead().is_some_and(|lead| lead.name == member.name);
         let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
-        let launch = Launch {
+        let setup = ClientSetup {
             settings,
             session: &record.session,
             is_resume: record.has_context,
@@ -40,7 +40,7 @@ impl Agent {
             must_plan: member.plan_mode_required,
             store_instructions: &|text| self.store_instructions(op, text),
         };
-        Invocation::new(op, &launch)
+        Invocation::new(op, &setup)
     }
 
     fn store_instructions(&self, op: Operation<'_>, text: &str) -> Result<PathBuf> {

@@ -39,11 +39,7 @@ impl Follower {
         let mut changes =
             Vec::from_iter(self.pending.extract_if(.., |(_, it)| matches!(it, Change::Step(_))));
         changes.append(&mut self.roster_changes(&mut problems, now));
-        let background =
-            self.background.take(&self.reader, &mut self.steps.loader, self.end.is_some(), now);
-        changes.extend(
-            steps.into_iter().chain(background).map(|step| (step.order, Change::Step(step))),
-        );
+        changes.extend(steps.into_iter().map(|step| (step.order, Change::Step(step))));
         changes.append(&mut self.pending);
         if let Some(cutoff) = self.cutoff() {
             changes.retain(|(time, change)| !matches!(change, Change::Step(_)) || *time <= cutoff);
@@ -68,6 +64,9 @@ impl Follower {
             self.has_backlog || self.pending.iter().any(|(_, it)| matches!(it, Change::Step(_)));
         self.awaits_scan |= holds_task || holds_step;
         if (is_scan || self.end.is_some()) && !holds_step {
+            let time = self.end.and(self.log.totals.latest).unwrap_or(now);
+            let ends = self.background.settle(self.end.is_some(), time);
+            self.add_new_steps(ends);
             if !holds_task {
                 self.tasks.check(self.end.is_some(), &mut self.log, now);
             }
@@ -190,6 +189,15 @@ impl Follower {
         }
     }
 
+    /// Adds those that neither the journal nor an earlier look has had.
+    fn add_new_steps(&mut self, steps: Vec<Step>) {
+        for step in steps {
+            if self.steps.loader.claim(step.keys[0]) {
+                self.add_step(step);
+            }
+        }
+    }
+
     fn add_step(&mut self, Step { keys, time, order, writer, content }: Step) {
         match content {
             StepContent::Entry(kind) => {
@@ -206,6 +214,10 @@ impl Follower {
                     [called, time],
                     &mut self.log,
                 );
+            }
+            StepContent::Background(event) => {
+                let steps = self.background.take(event, writer, order);
+                self.add_new_steps(steps);
             }
             StepContent::Mail(record) => {
                 for (key, trace) in KnownMessage::of_record(&record, &writer) {

@@ -78,8 +78,8 @@ impl Follower {
         let mut problems = Vec::new();
         let is_running = self.read_config(op, &mut problems)? && {
             // Asked first, so that the rows which it wrote before its exit are among those read.
-            let has_lost_lead =
-                self.background.waits_on_lead() && self.reader.has_lead_exited(op, &self.index)?;
+            let has_lost_lead = self.background.runs.waits_on_lead()
+                && self.reader.has_lead_exited(op, &self.index)?;
             self.reader.refresh(op, &self.index, self.scope.clone(), now)?;
             self.background.has_lost_lead |= has_lost_lead;
             self.read_processes(op, &mut problems)?;

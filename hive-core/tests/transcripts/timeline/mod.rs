@@ -77,12 +77,6 @@ fn in_time<T>(
 }
 
 /// A response with a text, which ends its turn.
-fn says(text: &str) -> Value {
-    let mut row = answer(5);
-    row["message"]["content"] = json!([{"type": "text", "text": text}]);
-    row
-}
-
 /// Who did what, in a few words.
 fn words(entry: &TimelineEntry) -> String {
     let what = match &entry.kind {

@@ -1512,7 +1512,7 @@ class AgentTextEntry(Record):
 
 
 class ToolStartedEntry(Record):
-    """An agent called a tool."""
+    """An agent called a tool, which the client or the API then runs."""
 
     kind: ClassVar[Literal["tool_started"]] = "tool_started"
     seq: int
@@ -1606,7 +1606,7 @@ class PermissionAnsweredEntry(Record):
 
 
 class TurnEndedEntry(Record):
-    """An agent's turn ended."""
+    """An agent's turn ended. Every turn has one such entry."""
 
     kind: ClassVar[Literal["turn_ended"]] = "turn_ended"
     seq: int
@@ -1617,12 +1617,12 @@ class TurnEndedEntry(Record):
     """Who did it, or whom it is about."""
     subagent: str | None
     """The id of the agent that did it, if that is not known to be a member."""
-    outcome: Literal["completed", "failed", "interrupted"]
+    outcome: Literal["completed", "failed", "interrupted", "halted", "cut_off"]
     """How it ended."""
     text: str
     """Its final text. It is empty if the turn had none, or did not complete."""
     error: str | None
-    """The error that ended it."""
+    """The error, the hook's words or the limit that ended it."""
 
 
 class SpendEntry(Record):

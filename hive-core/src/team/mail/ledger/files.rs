@@ -105,6 +105,12 @@ impl Ledger {
         self.files.iter().filter(|(name, _)| name.is_some()).map(|(_, file)| &file.view.rows[..])
     }
 
+    /// The messages that have a row in the inbox with that file name.
+    pub(crate) fn in_inbox(&self, inbox: String) -> impl Iterator<Item = &KnownMessage> {
+        let numbers = self.files.get(&Some(inbox)).into_iter().flat_map(|file| &file.numbers);
+        numbers.filter_map(|number| self.table.get(*number))
+    }
+
     /// Why the inbox with that file name could not be read.
     pub(crate) fn failure_of(&self, inbox: String) -> Option<&Error> {
         self.files.get(&Some(inbox))?.failure.as_ref()

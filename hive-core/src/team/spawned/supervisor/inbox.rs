@@ -15,7 +15,7 @@ use crate::{
         transcript::frame,
     },
     json::time,
-    model::{HistoryQuery, Key, Message, MessageState, Payload, PermissionResponse},
+    model::{Key, Message, Payload, PermissionResponse},
     store::{Operation, Version},
     team::mail::History,
 };
@@ -100,17 +100,9 @@ impl Supervisor {
     /// Mail is marked read only after the transcript has it, so a crash between the two shows it again.
     pub(super) fn find_repeats(&mut self, op: Operation<'_>) -> Result<()> {
         let (files, name) = (&self.agent.files, self.agent.name());
-        let unread = self.agent.inbox_of(name).unread_in(op)?;
-        let Some(since) = unread.iter().map(|message| message.timestamp).min() else {
-            return Ok(());
-        };
-        let query =
-            HistoryQuery { recipient: Some(name.to_owned()), since, ..HistoryQuery::default() };
-        let history = History::new(&files.transcripts(&self.agent.transcripts), Some(files));
-        for entry in history.entries(op, &query)? {
-            if entry.state == MessageState::Seen {
-                self.repeats.insert(entry.id);
-            }
+        if !self.agent.inbox_of(name).unread_in(op)?.is_empty() {
+            let history = History::new(&files.transcripts(&self.agent.transcripts), Some(files));
+            self.repeats = history.shown_but_unread(op, name)?;
         }
         Ok(())
     }
