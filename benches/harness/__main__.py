@@ -6,6 +6,7 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 from . import (
@@ -54,7 +55,12 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="one round: checks, but rough figures")
     parser.add_argument("--write-docs", action="store_true", help="update the pages and the chart")
     parser.add_argument("--saved", action="store_true", help="use the last full run's results")
+    parser.add_argument(
+        "--real-root", type=Path, metavar="PATH", help="also time this root's usage"
+    )
     args = parser.parse_args()
+    if args.real_root and not (args.real_root / "projects").is_dir():
+        parser.error(f"--real-root: {args.real_root.absolute()} has no folder named projects")
     if (args.write_docs or args.saved) and (args.quick or args.filter):
         parser.error("--write-docs and --saved need a full run")
     if args.saved and not LAST_FULL_RUN.exists():
@@ -79,7 +85,9 @@ def measure(scenarios: dict[str, Scenario], *, quick: bool) -> saved.Run:
 
 def main() -> None:
     args = arguments()
-    everything = (each for group in GROUPS for each in group.scenarios())
+    everything = [each for group in GROUPS for each in group.scenarios()]
+    if args.real_root:
+        everything.append(("usage of a real root", partial(roots.real_usage, args.real_root)))
     scenarios = {title: run for title, run in everything if re.search(args.filter, title)}
     if not scenarios:
         sys.exit(f"bench: no work matches {args.filter!r}. See --list.")

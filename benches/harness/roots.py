@@ -14,7 +14,7 @@ from pathlib import Path
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import CCUSAGE, RUST
+from .contenders import CCUSAGE, HIVES, RUST, Contender
 from .results import Row, faster, under, within
 from .transcripts import line, write_transcript
 from .worker import BENCHES, WrongAnswer
@@ -25,12 +25,16 @@ SESSIONS_PER_TEAM, SESSIONS_PER_PROJECT = 40, 10
 # About how much the client writes before the first row that names the session's process.
 PREAMBLE = files.PROSE * 200
 
+# The native program, without the script that starts it from Node.
+NATIVE = next(BENCHES.glob("node_modules/@ccusage/*/bin/ccusage"), None)
+NOT_RUN = Row(CCUSAGE.name, "not run: only its build for x86-64 is installed")
 
-def ccusage(program: Path, home: Path) -> tuple[float, list[str]]:
+
+def ccusage(program: Path, home: Path, grouping: str) -> tuple[float, list[str]]:
     """The time of one run, and its totals."""
     started = time.perf_counter()
     report = subprocess.run(
-        [program, "claude", "session", "--offline", "--json"],
+        [program, "claude", grouping, "--offline", "--json"],
         env={"HOME": str(home), "TMPDIR": str(home)},
         cwd=home,
         capture_output=True,
@@ -43,15 +47,13 @@ def ccusage(program: Path, home: Path) -> tuple[float, list[str]]:
 
 
 def usage(bench: Bench, _title: str) -> list[Row]:
+    if NATIVE is None:
+        return [NOT_RUN]
     peaks: list[float] = []
     refreshes: list[float] = []
     totals: set[tuple[str, ...]] = set()
     with bench.home() as home:
-        # The native program, without the script that starts it from Node.
-        native = next(BENCHES.glob("node_modules/@ccusage/*/bin/ccusage"), None)
-        if native is None:
-            return [Row(CCUSAGE.name, "not run: only its build for x86-64 is installed")]
-        program = Path(shutil.copy(native, home))
+        program = Path(shutil.copy(NATIVE, home))
         program.chmod(0o755)
         for number in range(30 if bench.quick else 300):
             session = str(uuid.uuid4())
@@ -65,7 +67,7 @@ def usage(bench: Bench, _title: str) -> list[Row]:
 
         def sample(contender: object) -> float:
             if contender is CCUSAGE:
-                elapsed, counted = ccusage(program, home)
+                elapsed, counted = ccusage(program, home, "session")
                 totals.add(tuple(counted))
                 return elapsed
             started = time.perf_counter()
@@ -87,6 +89,35 @@ def usage(bench: Bench, _title: str) -> list[Row]:
         under(f"{RUST.name}: peak of the process", max(peaks), 50, "MB"),
         replace(warm, subject=f"{RUST.name}: nothing new"),
     ]
+
+
+def real_usage(root: Path, bench: Bench, _title: str) -> list[Row]:
+    if NATIVE is None:
+        return [NOT_RUN]
+    totals: set[tuple[str, ...]] = set()
+    with bench.home() as home:
+        program = Path(shutil.copy(NATIVE, home))
+        program.chmod(0o755)
+        # A copy, so that no contender touches the root and no session grows between rounds.
+        shutil.copytree(root / "projects", home / ".claude/projects")
+        os.sync()
+        files.rest()
+
+        def sample(contender: Contender) -> float:
+            if contender is CCUSAGE:
+                elapsed, counted = ccusage(program, home, "daily")
+            else:
+                started = time.perf_counter()
+                with bench.spawn(contender, home) as worker:
+                    counted = worker.call("usage_by_session").values
+                    elapsed = (time.perf_counter() - started) * 1e3
+            totals.add(tuple(counted))
+            return elapsed
+
+        times = bench.race([*HIVES, CCUSAGE], sample, 9)
+    if len(totals) != 1:
+        raise WrongAnswer(f"the totals differ: {totals}")
+    return [faster(times, hive, CCUSAGE, 2) for hive in HIVES]
 
 
 def write_session(root: Path, number: int, when: float) -> str:

@@ -1,5 +1,6 @@
 """How soon a timeline's consumer has a new row, and what a long timeline costs."""
 
+import os
 import random
 import time
 import uuid
@@ -10,10 +11,10 @@ from functools import partial
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import RUST
+from .contenders import HIVES, RUST
 from .history import LARGE, SMALL, shown
 from .results import Row, ms, number, under, within
-from .transcripts import line, turn
+from .transcripts import line, turn, whole_turn, write_transcript
 from .worker import Worker
 
 # A message and its state, and then a text, a call, what they cost, and the call's result.
@@ -133,6 +134,26 @@ def start(bench: Bench, _title: str) -> list[Row]:
     ]
 
 
+def backlog(bench: Bench, _title: str) -> list[Row]:
+    rows = []
+    with bench.home() as home:
+        path = home / f".claude/projects/-project/{files.SESSION}.jsonl"
+        turns = str(write_transcript(path, (20 if bench.quick else 1000) * 10**6, rows=whole_turn))
+        for hive in HIVES:
+            os.sync()
+            files.rest()
+            with bench.spawn(hive, home) as worker:
+                reply = worker.call("count_turns", turns)
+                worker.check(reply.values == [turns], f"counted {reply.values} of {turns} turns")
+                peak = worker.megabytes("VmHWM")
+            (home / "backlog.jsonl").unlink()  # Its journal, which the next would carry on.
+            rows += [
+                under(f"{hive.name}: peak of the process", peak, 200, "MB"),
+                Row(hive.name, ms(reply.ms)),
+            ]
+    return rows
+
+
 def scenarios() -> Iterator[tuple[str, Scenario]]:
     for row, hear in (
         ("transcript", BusyTeam.hear_transcript_row),
@@ -142,3 +163,4 @@ def scenarios() -> Iterator[tuple[str, Scenario]]:
     yield "timeline: an agent's row, ahead of its transcript", longest_wait
     yield f"timeline: idle, {LARGE:,} entries", idle
     yield f"timeline: start, {LARGE:,} entries", start
+    yield "timeline: a backlog of 1 GB", backlog

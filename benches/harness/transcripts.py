@@ -4,7 +4,8 @@ import json
 import os
 import statistics
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from datetime import datetime, timedelta
 from pathlib import Path
 
 from . import files
@@ -19,7 +20,7 @@ SOURCE_LINE = '    12\tlet token = parse("Bearer …", &config)?; // may have ex
 RESULT_LINES = (1, 1, 2, 4, 8, 1, 30, 2, 15, 300)
 
 
-def turn(number: int) -> Iterator[files.Json]:
+def turn(number: int, output: str = "") -> Iterator[files.Json]:
     """One request, in rows shaped like those of client 2.1.358."""
     tool = f"toolu_{number:024}"
     usage = {
@@ -38,7 +39,7 @@ def turn(number: int) -> Iterator[files.Json]:
     ):
         message = {**response, "content": [block], "stop_reason": "tool_use", "usage": usage}
         yield {"message": message, "requestId": f"req_{number:024}", "type": "assistant"}
-    output = SOURCE_LINE * RESULT_LINES[number % len(RESULT_LINES)]
+    output = output or SOURCE_LINE * RESULT_LINES[number % len(RESULT_LINES)]
     result = {"tool_use_id": tool, "type": "tool_result", "content": output}
     yield {
         "type": "user",
@@ -47,16 +48,34 @@ def turn(number: int) -> Iterator[files.Json]:
     }
 
 
+def whole_turn(number: int) -> Iterator[files.Json]:
+    """A prompt, a tool call with a result of 3,000 bytes, and an answer of 300."""
+    yield {"type": "user", "message": {"role": "user", "content": f"{number} {files.PROSE}"}}
+    text, call, result = turn(number, (SOURCE_LINE * 50).encode()[:3000].decode())
+    yield call
+    yield result
+    content = [{"type": "text", "text": f"{number} {files.PROSE * 2}"[:300]}]
+    id = f"{files.serial():024}"
+    answer = {**text["message"], "id": f"msg_{id}", "content": content, "stop_reason": "end_turn"}
+    yield {**text, "message": answer, "requestId": f"req_{id}"}
+    yield {"type": "system", "subtype": "turn_duration", "durationMs": 1}
+
+
 def line(row: files.Json) -> bytes:
     return json.dumps(row, separators=(",", ":"), ensure_ascii=False).encode() + b"\n"
 
 
-def write_transcript(path: Path, size: int, session: str = files.SESSION) -> int:
-    """Give the number of requests in it."""
+def write_transcript(
+    path: Path,
+    size: int,
+    session: str = files.SESSION,
+    rows: Callable[[int], Iterator[files.Json]] = turn,
+) -> int:
+    """Repeat the rows a millisecond apart, and give how many times."""
     path.parent.mkdir(parents=True, exist_ok=True)
     requests, parent = 0, None
     common = {
-        "timestamp": "2026-03-01T00:00:01.000Z",
+        "timestamp": "",
         "userType": "external",
         "entrypoint": "cli",
         "cwd": "/project",
@@ -66,9 +85,11 @@ def write_transcript(path: Path, size: int, session: str = files.SESSION) -> int
     }
     with path.open("wb") as file:
         while file.tell() < size:
+            when = datetime(2026, 3, 1, 0, 0, 1) + timedelta(milliseconds=requests)
+            common["timestamp"] = f"{when.isoformat(timespec='milliseconds')}Z"
             request = {"type": "api-request", "sessionId": session, "body": files.PROSE * 5}
             file.write(line(request))
-            for body in turn(files.serial()):
+            for body in rows(files.serial()):
                 id = str(uuid.uuid4())
                 row = {"parentUuid": parent, "isSidechain": False, **body, "uuid": id, **common}
                 file.write(line(row))

@@ -27,7 +27,8 @@ const newRow = (text) => ({
 async function hive() {
   const { Hive } = await import("../target/hive-node/index.js");
   return async () => {
-    const team = await new Hive(root, { durability: "off" }).team(TEAM);
+    const opened = new Hive(root, { durability: "off" });
+    const team = await opened.team(TEAM);
     const inbox = team.inbox(RECIPIENT);
     return {
       send: async (text) => {
@@ -42,6 +43,23 @@ async function hive() {
       create: async (text) => [(await team.tasks.create(text, { description: DESCRIPTION })).id],
       list: async () => subjects(await team.tasks.list()),
       claim: async () => [(await team.tasks.claimNext(RECIPIENT)).id],
+      usage_by_session: async () => {
+        const sessions = Object.values(await opened.usageBySession());
+        return ["input", "output", "cacheCreationInput", "cacheReadInput"].map((counter) =>
+          String(sessions.reduce((sum, usage) => sum + usage[`${counter}Tokens`], 0)),
+        );
+      },
+      count_turns: async (wanted) => {
+        const timeline = await team.timeline({ journal: "backlog.jsonl" });
+        let turns = 0;
+        while (turns < Number(wanted)) {
+          const entries = await timeline.poll({ timeout: 30_000 });
+          if (entries.length === 0) break;
+          turns += entries.filter((entry) => entry.kind === "turn_ended").length;
+        }
+        timeline.close();
+        return [String(turns)];
+      },
     };
   };
 }

@@ -23,7 +23,8 @@ Handle = dict[str, Callable[[str], list[str]]]
 def hive(root: str) -> Handle:
     from hive_core import Hive
 
-    team = Hive(root, durability="off").team(TEAM)
+    opened = Hive(root, durability="off")
+    team = opened.team(TEAM)
     inbox, tasks = team.inbox(RECIPIENT), team.tasks
 
     def send(text: str) -> list[str]:
@@ -46,6 +47,18 @@ def hive(root: str) -> Handle:
     def create_blocked(ids: str) -> list[str]:
         return [tasks.create("Last", blocked_by=ids.split()).id]
 
+    def usage_by_session(_: str) -> list[str]:
+        sessions = opened.usage_by_session().values()
+        counters = ("input", "output", "cache_creation_input", "cache_read_input")
+        return [str(sum(getattr(it, f"{name}_tokens") for it in sessions)) for name in counters]
+
+    def count_turns(wanted: str) -> list[str]:
+        turns = 0
+        with team.timeline(journal="backlog.jsonl") as timeline:
+            while turns < int(wanted) and (entries := timeline.poll(timeout=30)):
+                turns += sum(entry.kind == "turn_ended" for entry in entries)
+        return [str(turns)]
+
     return {
         "send": send,
         "unread": lambda _: [message.text for message in inbox.unread()],
@@ -57,6 +70,8 @@ def hive(root: str) -> Handle:
         "delete": lambda id: [tasks.delete(id).id],
         "clear": lambda _: [str(tasks.clear())],
         "send_until_interrupted": send_until_interrupted,
+        "usage_by_session": usage_by_session,
+        "count_turns": count_turns,
     }
 
 

@@ -41,8 +41,25 @@ impl Subject {
 
     /// Takes all that has happened so far, and gives the last `seq`.
     fn follow(&mut self, timeline: Timeline) -> Result<Vec<String>> {
-        let entries = self.timeline.insert(timeline).poll(Duration::ZERO)?;
-        Ok(vec![entries.last().ok_or("the timeline is empty")?.seq.to_string()])
+        let (timeline, mut last) = (self.timeline.insert(timeline), None);
+        while let Some(entry) = timeline.poll(Duration::ZERO)?.pop() {
+            last = Some(entry.seq);
+        }
+        Ok(vec![last.ok_or("the timeline is empty")?.to_string()])
+    }
+
+    /// Drops entries until that many turns have ended or no more come, and gives how many have.
+    fn count_turns(&self, wanted: usize) -> Result<Vec<String>> {
+        let timeline = self.team.timeline_with(TimelineOptions::new().journal("backlog.jsonl"))?;
+        let is_end = |entry: &&TimelineEntry| matches!(entry.kind, EntryKind::TurnEnded { .. });
+        let mut turns = 0;
+        while turns < wanted {
+            match &timeline.poll(Duration::from_secs(30))?[..] {
+                [] => break,
+                entries => turns += entries.iter().filter(is_end).count(),
+            }
+        }
+        Ok(vec![turns.to_string()])
     }
 
     fn entries(&self, seconds: f64) -> Result<Vec<TimelineEntry>> {
@@ -134,6 +151,7 @@ impl Contender for Subject {
                 self.entries(request.seconds)?.iter().map(|it| it.kind.to_string()).collect()
             }
             "await_entry" => self.await_entry(text, request.seconds)?,
+            "count_turns" => self.count_turns(text.parse()?)?,
             other => return Err(format!("Hive has no work named {other}").into()),
         })
     }
