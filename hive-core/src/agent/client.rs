@@ -376,11 +376,11 @@ impl<C: Send + 'static> Client<C> {
         if let Some(end) =
             self.conversation.take_turn_item(TurnItem::Verdict(ending, text.clone()), now)
         {
-            let (outcome, error) = match (end.outcome, failure) {
+            let (outcome, error) = match (end.position.outcome, failure) {
                 (TurnOutcome::Interrupted, Some(reason)) => {
                     (TurnOutcome::Failed, Some(reason.to_owned()))
                 }
-                _ => (end.outcome, end.error),
+                (outcome, _) => (outcome, end.error),
             };
             let turn = EndedTurn {
                 outcome,

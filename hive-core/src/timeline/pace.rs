@@ -61,7 +61,7 @@ impl Pace {
             self.hints.stop();
         } else if follower.has_backlog {
             // What is new can wait, since it comes after the backlog.
-            follower.add_entries(op, Vec::new(), false, now)?;
+            follower.add_entries(op, false, now)?;
             self.has_changed_since_scan = true;
         } else {
             self.look_at_files(op, follower, must_scan, now)?;

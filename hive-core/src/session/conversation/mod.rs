@@ -75,6 +75,8 @@ pub(crate) struct Conversation {
     /// By the fingerprints of their ids.
     open_calls: HashMap<u64, OpenCall>,
     order: RowOrder,
+    /// The commands that have been run during the present turn. They are no part of it, so they follow it.
+    commands: Vec<RowAt>,
     has_own_response: bool,
     frames_seen: usize,
     latest: Option<Timestamp>,
@@ -412,16 +414,25 @@ impl Conversation {
         if turn.is_some() {
             self.facts.written_until = self.facts.written_until.max(Some(at.time));
         }
+        let is_command = matches!(turn, None | Some(TurnItem::Command));
         for kind in steps {
-            self.add_step(at, kind);
+            match kind {
+                StepKind::Content if is_command => self.commands.push(at),
+                kind => self.add_step(at, kind),
+            }
         }
         let end = turn.and_then(|item| self.facts.turns.take(item, at));
         self.add_end(end);
     }
 
     fn add_end(&mut self, end: Option<TurnEnd>) {
-        if let Some(TurnEnd { outcome, at, anchor, has_text, .. }) = end {
-            self.add_step(at, StepKind::End { outcome, has_text, anchor });
+        if let Some(end) = end {
+            self.add_step(end.at, StepKind::End(end.position));
+        }
+        if !self.facts.turns.is_open() {
+            for at in std::mem::take(&mut self.commands) {
+                self.add_step(at, StepKind::Content);
+            }
         }
     }
 

@@ -53,12 +53,16 @@ pub(crate) enum StepKind {
     },
     Mail(Arc<MailRecord>),
     Background(Arc<TaskEvent>),
-    /// See [`TurnEnd`](super::turns::TurnEnd).
-    End {
-        outcome: TurnOutcome,
-        has_text: bool,
-        anchor: u64,
-    },
+    End(EndPosition),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(crate) struct EndPosition {
+    pub(crate) outcome: TurnOutcome,
+    /// The offset of the first row of the turn's last response, or else of its prompt.
+    pub(crate) anchor: u64,
+    /// That response is the turn's final text.
+    pub(crate) has_text: bool,
 }
 
 pub(crate) struct MailRecord {
@@ -79,6 +83,12 @@ pub(crate) enum MailTrace {
     /// The prompt that started a teammate, and its summary.
     Spawned(Spawn, Option<String>),
     Shown(ShownMail),
+}
+
+impl MailRecord {
+    pub(crate) fn returned_at(&self) -> Option<Timestamp> {
+        if let MailTrace::Sent(_, _, time) = self.trace { time } else { None }
+    }
 }
 
 impl Records {

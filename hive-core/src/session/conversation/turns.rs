@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
+use super::records::EndPosition;
 use crate::{
     clock::{after, between, to_millisecond},
     format::{
@@ -43,15 +44,11 @@ pub(crate) struct RowAt {
 
 #[derive(Clone, Debug)]
 pub(crate) struct TurnEnd {
-    pub(crate) outcome: TurnOutcome,
+    pub(crate) position: EndPosition,
     pub(crate) error: Option<String>,
     /// The turn's last row.
     pub(crate) at: RowAt,
-    /// The offset of the first row of its last response, or else of its prompt.
-    pub(crate) anchor: u64,
     pub(crate) is_answered: bool,
-    /// That response is the turn's final text.
-    pub(crate) has_text: bool,
 }
 
 /// What is known of the process that writes a transcript.
@@ -414,7 +411,8 @@ impl Turns {
         let has_text =
             outcome == TurnOutcome::Completed && response.is_some_and(|it| !it.parts.has_call);
         let anchor = response.map_or(start.offset, |response| response.first_offset);
-        Some(TurnEnd { outcome, error, at, anchor, is_answered, has_text })
+        let position = EndPosition { outcome, anchor, has_text };
+        Some(TurnEnd { position, error, at, is_answered })
     }
 }
 

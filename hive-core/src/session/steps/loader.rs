@@ -4,6 +4,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    path::Path,
     sync::Arc,
 };
 
@@ -16,18 +17,21 @@ use crate::{
     format::{
         journal::{JournalLine, SourceKey},
         transcript::{
-            item::{self, Item, ToolCall, ToolResult, TurnItem},
+            item::{self, Item, ToolCall, TurnItem},
             line,
             row::{self, Row},
             spend::ResponseSpend,
             tool::{self, TaskCall},
         },
     },
-    model::{EntryKind, ModelUsage, Problem, TurnOutcome},
+    model::{
+        EntryKind, ModelUsage, Problem,
+        TurnOutcome::{self, CutOff},
+    },
     session::{
         conversation::{
             facts::TeamTag,
-            records::{StepKind, StepPosition},
+            records::{EndPosition, StepKind, StepPosition},
             responses::{Response, Tally},
             row_key,
         },
@@ -48,7 +52,14 @@ pub(crate) struct StepLoader {
     journaled: HashSet<SourceKey>,
     /// The time of each agent's last entry under the rules of version 1. Those gave no entry for
     /// some ends, prompts and calls, and such an entry would be out of place now.
-    version_1_until: HashMap<Option<String>, Timestamp>,
+    version_1_until: HashMap<String, Timestamp>,
+}
+
+/// When the step that is being loaded was made, and by whom.
+struct StepOrigin {
+    time: Timestamp,
+    order: Timestamp,
+    writer: Arc<Writer>,
 }
 
 /// A row that has been read again.
@@ -56,9 +67,7 @@ struct LoadedRow<'a> {
     row: Row<'a>,
     key: SourceKey,
     items: Vec<Item<'a>>,
-    time: Timestamp,
-    order: Timestamp,
-    writer: Arc<Writer>,
+    origin: &'a StepOrigin,
 }
 
 impl StepLoader {
@@ -71,9 +80,9 @@ impl StepLoader {
             keys = others;
         }
         self.journaled.extend(keys);
-        if rules.is_none() && !source.keys.is_empty() {
-            let agent = entry.member.clone().or(entry.subagent.clone());
-            let until = self.version_1_until.entry(agent).or_insert(entry.timestamp);
+        let agent = entry.member.as_ref().or(entry.subagent.as_ref());
+        if let Some(agent) = agent.filter(|_| rules.is_none() && !source.keys.is_empty()) {
+            let until = self.version_1_until.entry(agent.clone()).or_insert(entry.timestamp);
             *until = entry.timestamp.max(*until);
         }
     }
@@ -85,185 +94,183 @@ impl StepLoader {
 
     pub(super) fn load(
         &mut self,
-        position: &StepPosition,
+        StepPosition { millis, offset, kind }: &StepPosition,
         cursor: &mut StepCursor,
         lines: &mut LinesByOffset<'_>,
     ) -> Result<()> {
-        let [time, order] = [position.millis, cursor.order].map(clock::from_millisecond);
-        let step = |content| Step {
-            keys: Vec::new(),
-            time,
-            order,
-            writer: Arc::clone(&cursor.writer),
-            content,
-        };
-        let known = match &position.kind {
-            StepKind::Mail(record) if !cursor.writer.team.admits(record.team) => return Ok(()),
-            StepKind::Mail(record) => Some(StepContent::Mail(Arc::clone(record))),
-            StepKind::Background(event) => Some(StepContent::Background(Arc::clone(event))),
-            _ => None,
-        };
-        if let Some(content) = known {
-            self.steps.push(step(content));
-            return Ok(());
-        }
-        let line = lines.read(position.offset)?;
-        let Some(row) = LoadedRow::read(&line, position.offset, cursor, time) else {
-            let reason = "the transcript was changed or removed before all its rows were given";
-            let error =
-                Error::new(ErrorKind::NotFound, reason, "Restore it, and start a new timeline");
-            let problem = Problem::new(&error.at(cursor.file.path()), None);
-            self.steps.push(step(StepContent::Entry(EntryKind::Problem { problem })));
-            return Ok(());
-        };
-        if !cursor
-            .writer
-            .team
-            .admits(TeamTag::of(row.row.team.and_then(|it| it.as_str()).as_deref()))
-        {
-            return Ok(());
-        }
-        match position.kind {
-            StepKind::Mail(_) | StepKind::Background(_) => {}
-            StepKind::Content | StepKind::Response(_) => {
-                match self.loaded.insert(row.key) {
-                    true => self.content(&row),
-                    false => cursor.last_copy = Some(position.offset),
-                }
-                // A copy can have higher counts.
-                for item in &row.items {
-                    if let (Item::Spend(spend), StepKind::Response(key)) = (item, &position.kind) {
-                        self.spend(&row, spend, *key);
-                    }
-                }
+        let [time, order] = [*millis, cursor.order].map(clock::from_millisecond);
+        let origin = &StepOrigin { time, order, writer: Arc::clone(&cursor.writer) };
+        let file = Arc::clone(&cursor.file);
+        let is_new = match kind {
+            StepKind::Mail(record) if !origin.writer.team.admits(record.team) => true,
+            StepKind::Mail(record) => {
+                self.steps.push(origin.step(Vec::new(), StepContent::Mail(Arc::clone(record))));
+                self.loaded.insert(record.row.part("mail", record.number))
             }
-            StepKind::Result { block, is_server, call } => {
-                let call_line = lines.read(call)?;
-                let calls = LoadedRow::read(&call_line, call, cursor, time);
-                for item in &row.items {
-                    if let Item::Result(number, result) = item
-                        && (*number, result.is_server) == (block.into(), is_server)
-                    {
-                        self.result(&row, *number, *result, calls.as_ref());
-                    }
-                }
+            StepKind::Background(event) => {
+                self.steps
+                    .push(origin.step(Vec::new(), StepContent::Background(Arc::clone(event))));
+                true
             }
             // A copy can stop in the middle of a turn that goes on in the original.
-            StepKind::End { outcome: TurnOutcome::CutOff, anchor, .. }
-                if cursor.last_copy >= Some(anchor) => {}
-            StepKind::End { outcome, has_text, anchor } => {
-                let (mut offset, mut key, mut texts) = (anchor, None, Vec::new());
-                while key.is_none() || (has_text && offset < position.offset) {
-                    let line =
-                        if offset == position.offset { &line } else { &lines.read(offset)? };
-                    let earlier = LoadedRow::read(line, offset, cursor, time);
-                    key = key.or(Some(earlier.as_ref().unwrap_or(&row).key));
-                    texts.extend(
-                        earlier
-                            .iter()
-                            .filter(|_| offset < position.offset)
-                            .flat_map(LoadedRow::texts),
-                    );
-                    offset = offset.saturating_add(if line.is_empty() {
-                        u64::MAX
-                    } else {
-                        line.len() as u64
-                    });
-                }
-                texts.extend(row.texts());
-                let text = if has_text { texts.join("\n") } else { String::new() };
-                self.end(&row, key.unwrap_or(row.key), outcome, text);
+            StepKind::End(end) if end.outcome == CutOff && cursor.last_copy >= Some(end.anchor) => {
+                true
             }
+            _ => {
+                self.load_row(kind, *offset, &mut RowSource { lines, path: file.path(), origin })?
+            }
+        };
+        if !is_new {
+            cursor.last_copy = Some(*offset);
         }
         Ok(())
     }
 
-    fn content(&mut self, row: &LoadedRow<'_>) {
+    /// False if another file has had the row before.
+    fn load_row(
+        &mut self,
+        kind: &StepKind,
+        offset: u64,
+        source: &mut RowSource<'_, '_>,
+    ) -> Result<bool> {
+        let line = source.lines.read(offset)?;
+        let Some(row) = source.parse(&line, offset) else {
+            let reason = "the transcript was changed or removed before all its rows were given";
+            let error =
+                Error::new(ErrorKind::NotFound, reason, "Restore it, and start a new timeline");
+            let problem = Problem::new(&error.at(source.path), None);
+            self.steps.push(source.origin.step(Vec::new(), EntryKind::Problem { problem }));
+            return Ok(true);
+        };
+        let team = row.row.team.and_then(|it| it.as_str());
+        if !row.origin.writer.team.admits(TeamTag::of(team.as_deref())) {
+            return Ok(true);
+        }
+        match kind {
+            StepKind::Result { block, is_server, call } => {
+                let call_line = source.lines.read(*call)?;
+                let calls = source.parse(&call_line, *call);
+                return Ok(self.result(&row, (*block).into(), *is_server, calls.as_ref()));
+            }
+            StepKind::End(end) => {
+                let (anchor, mut texts) = source.last_response(end, offset)?;
+                texts.extend(row.texts());
+                let text = if end.has_text { texts.join("\n") } else { String::new() };
+                self.end(&row, anchor.unwrap_or(row.key), end.outcome, text);
+                return Ok(true);
+            }
+            _ => {}
+        }
+        let is_new = self.loaded.insert(row.key);
         for item in &row.items {
-            match item {
-                Item::Typed(text) if row.writer.is_main && !self.is_passed(row) => {
-                    self.add(row, ("prompt", 0), EntryKind::UserPrompt { text: text.clone() });
-                }
-                Item::Text(number, text) => {
-                    if let Some(text) = text.string().filter(|text| !text.trim().is_empty()) {
-                        self.add(row, ("text", *number), EntryKind::AgentText { text });
-                    }
-                }
-                Item::Call(_, call) if call.is_server && self.is_passed(row) => {}
-                Item::Call(number, ToolCall { id, tool, input: raw, is_server }) => {
-                    let (tool_use_id, (input, is_cut)) =
-                        (id.string().unwrap_or_default(), tool::read_input(*raw));
-                    let (tool, subject) = (tool.to_string(), row::subject(*raw));
-                    let started =
-                        EntryKind::ToolStarted { tool_use_id, tool, subject, input, is_cut };
-                    self.add(
-                        row,
-                        (if *is_server { "server call" } else { "call" }, *number),
-                        started,
-                    );
-                }
+            match (item, kind) {
+                // A copy can have higher counts.
+                (Item::Spend(spend), StepKind::Response(key)) => self.spend(&row, spend, *key),
+                _ if is_new => self.content(&row, item),
                 _ => {}
             }
         }
+        Ok(is_new)
     }
 
+    fn content(&mut self, row: &LoadedRow<'_>, item: &Item<'_>) {
+        match item {
+            Item::Typed(text) if row.origin.writer.is_main && !self.is_passed(row) => {
+                self.add(row, "prompt", 0, EntryKind::UserPrompt { text: text.clone() });
+            }
+            Item::Text(number, text) => {
+                if let Some(text) = text.string().filter(|text| !text.trim().is_empty()) {
+                    self.add(row, "text", *number, EntryKind::AgentText { text });
+                }
+            }
+            Item::Call(number, call) if !(call.is_server && self.is_passed(row)) => {
+                let tool_use_id = call.id.string().unwrap_or_default();
+                let (tool, subject) = (call.tool.to_string(), row::subject(call.input));
+                let (input, is_cut) = tool::read_input(call.input);
+                let started = EntryKind::ToolStarted { tool_use_id, tool, subject, input, is_cut };
+                self.add(
+                    row,
+                    if call.is_server { "server call" } else { "call" },
+                    *number,
+                    started,
+                );
+            }
+            _ => {}
+        }
+    }
+
+    /// `calls` is the row that has the result's call. False if the result has been loaded before.
     fn result(
         &mut self,
         row: &LoadedRow<'_>,
         number: u64,
-        result: ToolResult<'_>,
+        is_server: bool,
         calls: Option<&LoadedRow<'_>>,
-    ) {
-        let part = if result.is_server { "server result" } else { "result" };
-        if !self.loaded.insert(row.key.part(part, number))
-            || (result.is_server && self.is_passed(row))
-        {
-            return;
+    ) -> bool {
+        let part = if is_server { "server result" } else { "result" };
+        if !self.loaded.insert(row.key.part(part, number)) {
+            return false;
         }
+        let result = row.items.iter().find_map(|item| match item {
+            Item::Result(at, result) if (*at, result.is_server) == (number, is_server) => {
+                Some(*result)
+            }
+            _ => None,
+        });
+        let Some(result) = result.filter(|_| !(is_server && self.is_passed(row))) else {
+            return true;
+        };
         let call = calls.into_iter().flat_map(|row| &row.items).find_map(|item| match item {
             Item::Call(_, call) if call.id.bytes() == result.id.bytes() => Some(call),
             _ => None,
         });
         let tool_use_id = result.id.string().unwrap_or_default();
-        let tool = call.map(|call| call.tool.to_string()).unwrap_or_default();
         if let Some(allowed) = tool::permission_answer(&row.row) {
-            let input = call.map(|call| tool::read_input(call.input).0).unwrap_or_default();
-            let (id, tool) = (tool_use_id.clone(), tool.clone());
-            self.add(
-                row,
-                ("asked", number),
-                EntryKind::PermissionRequested { tool_use_id: id, request_id: None, tool, input },
-            );
-            let (tool_use_id, request_id, reason) = (Some(tool_use_id.clone()), None, None);
-            self.add(
-                row,
-                ("answered", number),
-                EntryKind::PermissionAnswered { tool_use_id, request_id, allowed, reason },
-            );
+            self.permission(row, number, (&tool_use_id, call), allowed);
         }
-        let (details, (text, is_cut)) = (row.row.tool_result, tool::read_result(result));
-        let is_error = result.failed || !tool::has_succeeded(details);
-        let call = call.filter(|_| !is_error);
-        if let Some(task) =
-            call.and_then(|call| TaskCall::start(&tool, call.input)?.finish(details, &text))
-        {
-            let called = calls.and_then(|it| it.row.time()).map_or(row.time, clock::to_millisecond);
-            self.add_step(row, vec![row.key.part("task", number)], StepContent::Task(task, called));
+        let (text, is_cut) = tool::read_result(result);
+        let is_error = result.failed || !tool::has_succeeded(row.row.tool_result);
+        let tool = call.map(|call| call.tool.to_string()).unwrap_or_default();
+        let mut changed_files = Vec::new();
+        if let Some(call) = call.filter(|_| !is_error) {
+            changed_files.extend(tool::changed_file(&tool, call.input));
+            if tool == tool::DELETE_TEAM {
+                self.team_deletions.push(row.origin.order);
+            }
+            let task = TaskCall::start(&tool, call.input);
+            if let Some(task) = task.and_then(|task| task.finish(row.row.tool_result, &text)) {
+                let called = calls.and_then(|it| it.row.time()).unwrap_or(row.origin.time);
+                self.add(
+                    row,
+                    "task",
+                    number,
+                    StepContent::Task(task, clock::to_millisecond(called)),
+                );
+            }
         }
-        if tool == tool::DELETE_TEAM && !is_error {
-            self.team_deletions.push(row.order);
-        }
-        let changed_files =
-            Vec::from_iter(call.and_then(|call| tool::changed_file(&tool, call.input)));
-        let ended = EntryKind::ToolEnded {
-            tool_use_id,
-            tool,
-            result: text,
-            is_cut,
-            is_error,
-            changed_files,
-        };
-        self.add(row, (part, number), ended);
+        let result = text;
+        let ended =
+            EntryKind::ToolEnded { tool_use_id, tool, result, is_cut, is_error, changed_files };
+        self.add(row, part, number, ended);
+        true
+    }
+
+    /// A transcript records a dialog only with the call's result, once it has been answered.
+    fn permission(
+        &mut self,
+        row: &LoadedRow<'_>,
+        number: u64,
+        (id, call): (&str, Option<&ToolCall<'_>>),
+        allowed: bool,
+    ) {
+        let tool = call.map(|call| call.tool.to_string()).unwrap_or_default();
+        let input = call.map(|call| tool::read_input(call.input).0).unwrap_or_default();
+        let tool_use_id = id.to_owned();
+        let asked = EntryKind::PermissionRequested { tool_use_id, request_id: None, tool, input };
+        self.add(row, "asked", number, asked);
+        let (tool_use_id, request_id, reason) = (Some(id.to_owned()), None, None);
+        let answered = EntryKind::PermissionAnswered { tool_use_id, request_id, allowed, reason };
+        self.add(row, "answered", number, answered);
     }
 
     /// Adds what the row tells of its response beyond what is known.
@@ -277,24 +284,12 @@ impl StepLoader {
             let (usage, total) = self.tally.add(key, tokens);
             if usage != ModelUsage::default() {
                 let ((fast, us_only, input_above), model) = (total.tier(), model.into_owned());
-                let content = StepContent::Entry(EntryKind::Spend {
-                    model,
-                    usage,
-                    fast,
-                    us_only,
-                    input_above,
-                });
-                let subagent = spend
-                    .subagent
-                    .map(|id| Arc::new(Writer { subagent: id.string(), ..Writer::default() }));
-                let writer = subagent.unwrap_or_else(|| Arc::clone(&row.writer));
-                self.steps.push(Step {
-                    keys: vec![key],
-                    time: row.time,
-                    order: row.order,
-                    writer,
-                    content,
-                });
+                let spent = EntryKind::Spend { model, usage, fast, us_only, input_above };
+                let mut step = row.origin.step(vec![key], spent);
+                if let Some(id) = spend.subagent {
+                    step.writer = Writer { subagent: id.string(), ..Writer::default() }.into();
+                }
+                self.steps.push(step);
             }
         }
     }
@@ -319,45 +314,74 @@ impl StepLoader {
                 _ => {}
             }
         }
-        if self.loaded.insert(keys[0]) && !self.is_passed(row) {
-            self.add_step(
-                row,
-                keys,
-                StepContent::Entry(EntryKind::TurnEnded { outcome, text, error }),
-            );
+        let is_journaled = keys.iter().any(|key| self.journaled.contains(key));
+        if self.loaded.insert(keys[0]) && !is_journaled && !self.is_passed(row) {
+            self.steps.push(row.origin.step(keys, EntryKind::TurnEnded { outcome, text, error }));
         }
     }
 
-    fn is_passed(&self, row: &LoadedRow<'_>) -> bool {
-        let agent = || row.writer.member.clone().or(row.writer.subagent.clone());
-        !self.version_1_until.is_empty()
-            && self.version_1_until.get(&agent()).is_some_and(|until| row.time < *until)
+    /// Whether a journal of version 1 has gone past the row.
+    fn is_passed(&self, LoadedRow { origin, .. }: &LoadedRow<'_>) -> bool {
+        let agent = origin.writer.member.as_ref().or(origin.writer.subagent.as_ref());
+        agent.and_then(|it| self.version_1_until.get(it)).is_some_and(|until| origin.time < *until)
     }
 
-    fn add(&mut self, row: &LoadedRow<'_>, (part, number): (&str, u64), entry: EntryKind) {
-        self.add_step(row, vec![row.key.part(part, number)], StepContent::Entry(entry));
-    }
-
-    fn add_step(&mut self, row: &LoadedRow<'_>, keys: Vec<SourceKey>, content: StepContent) {
-        if !keys.iter().any(|key| self.journaled.contains(key)) {
-            let (time, order, writer) = (row.time, row.order, Arc::clone(&row.writer));
-            self.steps.push(Step { keys, time, order, writer, content });
+    fn add(&mut self, row: &LoadedRow<'_>, part: &str, number: u64, what: impl Into<StepContent>) {
+        let key = row.key.part(part, number);
+        if !self.journaled.contains(&key) {
+            self.steps.push(row.origin.step(vec![key], what));
         }
     }
 }
 
-impl<'a> LoadedRow<'a> {
-    fn read(line: &'a [u8], offset: u64, cursor: &StepCursor, time: Timestamp) -> Option<Self> {
+/// The file that one step's rows are read from.
+struct RowSource<'a, 'file> {
+    lines: &'a mut LinesByOffset<'file>,
+    path: &'a Path,
+    origin: &'a StepOrigin,
+}
+
+impl<'a> RowSource<'a, '_> {
+    fn parse<'line>(&self, line: &'line [u8], offset: u64) -> Option<LoadedRow<'line>>
+    where
+        'a: 'line,
+    {
         let (row, mut items) = (line::first_row(line)?, Vec::new());
         item::decode(&row, true, &mut items);
-        let name = cursor.file.path().file_name().unwrap_or_default().to_string_lossy();
-        let (key, order) = (row_key(&row, &name, offset), clock::from_millisecond(cursor.order));
-        Some(Self { row, key, items, time, order, writer: Arc::clone(&cursor.writer) })
+        let name = self.path.file_name().unwrap_or_default().to_string_lossy();
+        Some(LoadedRow { key: row_key(&row, &name, offset), row, items, origin: self.origin })
     }
 
+    /// The key of the end's anchor and the texts from there on, if that lies before its last row.
+    fn last_response(
+        &mut self,
+        end: &EndPosition,
+        last: u64,
+    ) -> Result<(Option<SourceKey>, Vec<String>)> {
+        let (mut offset, mut key, mut texts) = (end.anchor, None, Vec::new());
+        while offset != last && (key.is_none() || (end.has_text && offset < last)) {
+            let line = self.lines.read(offset)?;
+            let Some(row) = self.parse(&line, offset) else { break };
+            key = key.or(Some(row.key));
+            texts.extend(row.texts());
+            offset += line.len() as u64;
+        }
+        Ok((key, texts))
+    }
+}
+
+impl StepOrigin {
+    fn step(&self, keys: Vec<SourceKey>, content: impl Into<StepContent>) -> Step {
+        let (writer, content) = (Arc::clone(&self.writer), content.into());
+        Step { keys, time: self.time, order: self.order, writer, content }
+    }
+}
+
+impl LoadedRow<'_> {
     fn texts(&self) -> impl Iterator<Item = String> {
-        self.items
-            .iter()
-            .filter_map(|item| if let Item::Text(_, text) = item { text.string() } else { None })
+        self.items.iter().filter_map(|item| match item {
+            Item::Text(_, text) => text.string(),
+            _ => None,
+        })
     }
 }

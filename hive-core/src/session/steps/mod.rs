@@ -17,7 +17,10 @@ use jiff::Timestamp;
 pub(crate) use self::loader::StepLoader;
 use super::{
     attribution::Owner,
-    conversation::records::{MailRecord, MailTrace, Records, StepPosition},
+    conversation::{
+        facts::Facts,
+        records::{MailRecord, MailTrace, Records, StepPosition},
+    },
     file::{FileView, TranscriptFile},
     reader::{Place, Reader, RecordCursor, Writer},
 };
@@ -99,38 +102,33 @@ impl Steps {
         let mut files = Vec::new();
         for (number, file) in reader.files.iter().enumerate() {
             let is_quiet =
-                || file.view.modified().is_some_and(|it| clock::between(it, now) > UNKNOWN_WRITER);
+                clock::between(file.view.modified().unwrap_or(now), now) > UNKNOWN_WRITER;
+            let is_due =
+                file.has_writer() || (file.owner == Owner::Unknown && (is_last || is_quiet));
+            let is_wanted = member.is_none() || file.member() == member;
             if file.place == Place::Outside {
-                for response in self.outside.take(number, file).iter().flat_map(|it| &it.responses)
-                {
+                let records = self.outside.take(number, file);
+                for response in records.iter().flat_map(|it| &it.responses) {
                     self.loader.tally.add(response.key, response.tokens);
                 }
-            } else if member.is_none_or(|member| file.member() == Some(member))
-                && (file.has_writer() || (file.owner == Owner::Unknown && (is_last || is_quiet())))
-                && self.has_more(&file.file, &file.view)
-            {
+            } else if is_wanted && is_due && self.has_more(&file.file, &file.view) {
                 files.push(file);
             }
         }
         // Of two files with the same rows, the original must be read first. Of a teammate's files,
         // which copy each other, the longest is, since a shorter one may still be being written.
         files.sort_by_key(|file| {
-            let length =
-                (file.place == Place::Nested).then_some(Reverse(file.view.facts.written_until));
-            (file.view.facts.head.started, length, file.precedence())
+            let Facts { head, written_until, .. } = &*file.view.facts;
+            let length = (file.place == Place::Nested).then_some(Reverse(written_until));
+            (head.started, length, file.precedence())
         });
         for file in files {
             self.follow_file(&file.file, &file.view, reader.writer_of(file));
         }
     }
 
-    pub(super) fn follow_file(
-        &mut self,
-        file: &Arc<TranscriptFile>,
-        view: &FileView,
-        writer: Writer,
-    ) {
-        let (file, writer, restarts) = (Arc::clone(file), Arc::new(writer), view.restarts);
+    pub(super) fn follow_file(&mut self, file: &Arc<TranscriptFile>, view: &FileView, by: Writer) {
+        let (file, writer, restarts) = (Arc::clone(file), Arc::new(by), view.restarts);
         let number = *self.numbers.entry(Arc::as_ptr(&file).addr()).or_insert(self.cursors.len());
         let (known, left, given, order, last_copy) = Default::default();
         let new = StepCursor { file, writer, restarts, known, left, given, order, last_copy };
@@ -235,6 +233,12 @@ impl StepCursor {
             }
         }
         Ok(())
+    }
+}
+
+impl From<EntryKind> for StepContent {
+    fn from(entry: EntryKind) -> Self {
+        Self::Entry(entry)
     }
 }
 

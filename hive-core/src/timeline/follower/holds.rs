@@ -11,13 +11,13 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{Change, Follower};
+use super::{Change, Changes, Follower};
 use crate::{
     clock::{after, apart, between},
     format::releases::TRANSCRIPT_DELAY,
     model::{Payload, TeamConfig},
     session::steps::{Step, StepContent},
-    team::mail::ledger::{KnownMessage, Stored},
+    team::mail::ledger::{KnownMessage, ReplacedInbox, Stored},
 };
 
 /// How far a file's time can trail the clock.
@@ -54,38 +54,32 @@ impl Holds {
         }
     }
 
-    /// Notes that an inbox has none of the rows that it had. Another row may have come and gone if
-    /// nobody was looking, if new ones have replaced the old, or if it was empty and is empty again.
-    pub(super) fn note_replaced(
-        &mut self,
-        recipient: String,
-        written: Timestamp,
-        had_rows: bool,
-        first_new: Option<Timestamp>,
-    ) {
-        let time = first_new.unwrap_or(written);
-        if had_rows == first_new.is_some()
-            || self.attended_at.is_some_and(|it| between(it, time) > UNATTENDED)
-        {
-            self.gaps.insert(recipient, time);
+    /// Another row may have come and gone if nobody was looking, if new rows have replaced the old
+    /// ones, or if the inbox was empty and is empty again.
+    pub(super) fn note_replaced(&mut self, inbox: ReplacedInbox) {
+        let time = inbox.first_new.unwrap_or(inbox.written);
+        let was_unattended = self.attended_at.is_some_and(|it| between(it, time) > UNATTENDED);
+        if was_unattended || inbox.had_rows == inbox.first_new.is_some() {
+            self.gaps.insert(inbox.recipient, time);
         }
     }
 }
 
 impl Follower {
     /// Takes what must wait out of those changes, which are in order.
-    pub(super) fn take_held(
-        &mut self,
-        changes: &mut Vec<(Timestamp, Change)>,
-        now: Timestamp,
-    ) -> Vec<(Timestamp, Change)> {
+    pub(super) fn take_held(&mut self, changes: &mut Changes, now: Timestamp) -> Changes {
         let mut gaps = std::mem::take(&mut self.holds.gaps);
         gaps.retain(|recipient, gap| self.may_hide_mail(recipient, *gap, now));
         self.holds.gaps = gaps;
 
-        let must_wait = |(time, change): &mut (Timestamp, Change)| match *change {
-            Change::Sent(number, read_at) => self.must_wait(number, *time, read_at, now),
-            _ => false,
+        let mut waiting = HashSet::new();
+        let must_wait = |(time, change): &mut (Timestamp, Change)| {
+            let Change::Sent(number, read_at) = *change else { return false };
+            let must_wait = self.must_wait(number, [*time, read_at], now);
+            if must_wait {
+                waiting.insert(number);
+            }
+            must_wait
         };
         let mut held = Vec::from_iter(changes.extract_if(.., must_wait));
         // These two hold up all that came after them.
@@ -96,23 +90,18 @@ impl Follower {
         });
         let rest = changes.split_off(blocking.unwrap_or(changes.len()));
         // A program can answer a request while that still waits for its sender's transcript.
-        let is_held = |number| {
-            held.iter().any(|(_, it)| matches!(it, Change::Sent(other, _) if *other == number))
-        };
+        let answers_held =
+            |it| self.messages.missing_request(it).is_some_and(|it| waiting.contains(&it));
         let is_early = |(time, change): &mut (Timestamp, Change)| match *change {
-            Change::Sent(number, _) | Change::Taken(number)
-                if self.messages.missing_request(number).is_some_and(is_held) =>
-            {
-                true
+            Change::Sent(number, _) => answers_held(number),
+            Change::Taken(number) => {
+                let message = self.messages.get(number);
+                answers_held(number)
+                    || message.is_some_and(|it| self.is_behind(&it.recipient, *time, now))
             }
-            Change::Taken(number) => self
-                .messages
-                .get(number)
-                .is_some_and(|it| self.is_behind(&it.recipient, *time, now)),
             _ => false,
         };
-        let early = Vec::from_iter(changes.extract_if(.., is_early));
-        held.extend(early.into_iter().chain(rest));
+        held.extend(changes.extract_if(.., is_early).chain(rest));
         held
     }
 
@@ -124,19 +113,13 @@ impl Follower {
     }
 
     /// How long the tasks' files that are held now can still wait, if there are any.
-    pub(in crate::timeline) fn task_wait(&self, now: Timestamp) -> Option<Duration> {
+    pub(crate) fn task_wait(&self, now: Timestamp) -> Option<Duration> {
         let (time, _) = self.pending.iter().rfind(|(_, it)| matches!(it, Change::TaskFile(_)))?;
         Some((TRANSCRIPT_DELAY + CLOCK_TICK).saturating_sub(between(*time, now)))
     }
 
     /// Whether a message's row waits for its sender's transcript, or for mail that its recipient hides.
-    fn must_wait(
-        &self,
-        number: usize,
-        sent: Timestamp,
-        read_at: Timestamp,
-        now: Timestamp,
-    ) -> bool {
+    fn must_wait(&self, number: usize, [sent, read_at]: [Timestamp; 2], now: Timestamp) -> bool {
         let is_in_inbox = |it: &&KnownMessage| it.traces.inbox.is_some() && !it.traces.receipt;
         let Some(message) = self.messages.get(number).filter(is_in_inbox) else { return false };
         let age = between(sent, now).max(apart(read_at, now));
@@ -181,15 +164,13 @@ impl Follower {
     /// Whether it shows a message whose sender's transcript has yet to record the call.
     fn is_ahead_of_its_call(&self, step: &Step, now: Timestamp) -> bool {
         let StepContent::Mail(record) = &step.content else { return false };
-        let number = step
-            .shown()
-            .and_then(|_| self.messages.ledger.message_of(record.row.part("shown", record.number)));
-        let message =
-            number.filter(|it| !self.messages.has_entry(*it)).and_then(|it| self.messages.get(it));
-        message.is_some_and(|it| {
-            !it.traces.call
-                && it.timestamp.is_some_and(|sent| self.is_behind(&it.sender, sent, now))
-        })
+        let key = record.row.part("shown", record.number);
+        let Some(number) = self.messages.ledger.message_of(key) else { return false };
+        let Some(message) = self.messages.get(number) else { return false };
+        let is_behind = |sent| self.is_behind(&message.sender, sent, now);
+        !self.messages.has_entry(number)
+            && !message.traces.call
+            && message.timestamp.is_some_and(is_behind)
     }
 
     fn written_until(&self, member: &str) -> Option<Timestamp> {

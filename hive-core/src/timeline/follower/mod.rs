@@ -18,11 +18,11 @@ use super::{
     subject::TimelineSubject, tasks::TaskChanges,
 };
 use crate::{
-    format::{agents::AgentRecord, journal::JournalLine},
+    format::{agents::AgentRecord, journal::JournalLine, transcript::tool::TaskCall},
     model::{EntryKind, PresenceOptions, Problem, Task, TimelineOptions},
     session::{
         Index, LeadProcess, Reader, TranscriptScope,
-        steps::{Step, Steps},
+        steps::{Step, StepContent, Steps},
     },
     team::files::LoadedConfig,
 };
@@ -49,10 +49,11 @@ pub(super) struct Follower {
     tasks: TaskChanges,
     roster: Roster,
     holds: Holds,
-    /// What has been read and is no entry yet, each with its time.
-    pending: Vec<(Timestamp, Change)>,
+    /// What has been read and is no entry yet.
+    pending: Changes,
     /// These are as the last look or scan found them.
     config: Option<LoadedConfig>,
+    problems: Vec<Problem>,
     agents: Vec<AgentRecord>,
     lead: LeadProcess,
     end: Option<TeamEnd>,
@@ -61,6 +62,9 @@ pub(super) struct Follower {
     known_sessions: BTreeSet<String>,
     team_ended_at: Option<Timestamp>,
 }
+
+/// Each with its time.
+type Changes = Vec<(Timestamp, Change)>;
 
 /// Something that has happened. A message is given by its number in the ledger.
 #[allow(clippy::large_enum_variant, reason = "most are steps")]
@@ -71,6 +75,19 @@ enum Change {
     Taken(usize),
     TaskFile(Task),
     Roster(Option<String>, EntryKind),
+}
+
+impl Change {
+    fn is_step(&self) -> bool {
+        matches!(self, Self::Step(_))
+    }
+
+    /// For a tool call that has changed a task: the call, when it was made, and its step.
+    fn task_call(&self) -> Option<(&TaskCall, Timestamp, &Step)> {
+        let Self::Step(step) = self else { return None };
+        let StepContent::Task(call, called) = &step.content else { return None };
+        Some((call, *called, step))
+    }
 }
 
 /// What is known of when the team ended.

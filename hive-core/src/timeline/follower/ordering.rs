@@ -1,14 +1,18 @@
 //! Making entries of the pending changes, in the order that they happened.
 
-use std::{collections::HashMap, sync::Arc};
+use std::collections::HashMap;
 
 use jiff::Timestamp;
 
-use super::{Change, Follower, TeamEnd, holds::CLOCK_TICK};
+use super::{Change, Changes, Follower, TeamEnd, holds::CLOCK_TICK};
 use crate::{
     clock,
     error::Result,
-    model::{EntryKind, MessageState, Problem},
+    format::journal::SourceKey,
+    model::{
+        EntryKind,
+        MessageState::{Seen, Taken},
+    },
     session::steps::{Step, StepContent},
     store::Operation,
     team::{
@@ -20,34 +24,32 @@ use crate::{
 impl Follower {
     /// Adds the entries for one batch of steps and for all that came before its end. After a scan,
     /// it also checks the tasks and the members' presence.
-    pub(in crate::timeline) fn add_entries(
+    pub(crate) fn add_entries(
         &mut self,
         op: Operation<'_>,
-        mut problems: Vec<Problem>,
         is_scan: bool,
         now: Timestamp,
     ) -> Result<()> {
         let (steps, backlog_from) = self.steps.take(op)?;
-        let new_sessions =
-            Vec::from_iter(self.reader.recorded_ids.difference(&self.known_sessions).cloned());
-        self.known_sessions.extend(new_sessions.iter().cloned());
-        self.log.source.sessions.extend(new_sessions);
-        self.awaits_scan = backlog_from.is_some() || (!is_scan && self.awaits_scan);
+        for id in &self.reader.recorded_ids {
+            if self.known_sessions.insert(id.clone()) {
+                self.log.source.sessions.push(id.clone());
+            }
+        }
         self.has_backlog = backlog_from.is_some();
+        self.awaits_scan &= !is_scan;
 
         // Of those with the same time, a step that was held comes first, and a row after its call.
-        let mut changes =
-            Vec::from_iter(self.pending.extract_if(.., |(_, it)| matches!(it, Change::Step(_))));
-        changes.append(&mut self.roster_changes(&mut problems, now));
+        let mut changes = Vec::from_iter(self.pending.extract_if(.., |(_, it)| it.is_step()));
+        changes.append(&mut self.roster_changes(now));
         changes.extend(steps.into_iter().map(|step| (step.order, Change::Step(step))));
         changes.append(&mut self.pending);
         if let Some(cutoff) = self.cutoff() {
-            changes.retain(|(time, change)| !matches!(change, Change::Step(_)) || *time <= cutoff);
+            changes.retain(|(time, change)| !change.is_step() || *time <= cutoff);
         }
         sort(&mut changes);
-        let batch =
-            changes.partition_point(|(time, _)| backlog_from.is_none_or(|rest| *time <= rest));
-        let mut later = changes.split_off(batch);
+        let batch_end = backlog_from.unwrap_or(Timestamp::MAX);
+        let mut later = changes.split_off(changes.partition_point(|(time, _)| *time <= batch_end));
         self.leave_files_to_calls(&mut changes);
         if self.end.is_none() {
             self.pending = self.take_held(&mut changes, now);
@@ -59,20 +61,20 @@ impl Follower {
             self.add(time, change);
         }
 
+        let has_ended = self.end.is_some();
         let holds_task = self.task_wait(now).is_some();
-        let holds_step =
-            self.has_backlog || self.pending.iter().any(|(_, it)| matches!(it, Change::Step(_)));
+        let holds_step = self.has_backlog || self.pending.iter().any(|(_, it)| it.is_step());
         self.awaits_scan |= holds_task || holds_step;
-        if (is_scan || self.end.is_some()) && !holds_step {
-            let time = self.end.and(self.log.totals.latest).unwrap_or(now);
-            let ends = self.background.settle(self.end.is_some(), time);
+        if (is_scan || has_ended) && !holds_step {
+            let time = self.log.totals.latest.filter(|_| has_ended).unwrap_or(now);
+            let ends = self.background.settle(has_ended, time);
             self.add_new_steps(ends);
             if !holds_task {
-                self.tasks.check(self.end.is_some(), &mut self.log, now);
+                self.tasks.check(has_ended, &mut self.log, now);
             }
             self.add_presence(now);
         }
-        for problem in problems {
+        for problem in std::mem::take(&mut self.problems) {
             if self.known_problems.insert(problem.clone()) {
                 self.log.add(now, None, EntryKind::Problem { problem });
             }
@@ -107,27 +109,20 @@ impl Follower {
     }
 
     /// A change of a member waits for its transcript, and is found again by a later scan.
-    fn roster_changes(
-        &mut self,
-        problems: &mut Vec<Problem>,
-        now: Timestamp,
-    ) -> Vec<(Timestamp, Change)> {
+    fn roster_changes(&mut self, now: Timestamp) -> Changes {
         let Some(team) = self.subject.team().map(|team| &team.details) else { return Vec::new() };
-        let config = match &self.config {
-            Some(loaded) => loaded.config(),
+        let (config, written) = match &self.config {
+            Some(loaded) => {
+                if let Some(content) = &loaded.content {
+                    self.problems.extend(content.members(loaded.file.path()).problems);
+                }
+                (loaded.config(), loaded.file.modified().unwrap_or(now))
+            }
             // The team ended before the journal had all of its first entries.
-            None if self.roster.members.is_empty() => team.config.as_ref(),
+            None if self.roster.members.is_empty() => (team.config.as_ref(), now),
             None => return Vec::new(),
         };
-        let loaded = self.config.as_ref();
-        problems.extend(
-            loaded
-                .and_then(|it| Some(it.content.as_ref()?.members(it.file.path()).problems))
-                .into_iter()
-                .flatten(),
-        );
-        let (written, mut changes) =
-            (loaded.and_then(|it| it.file.modified()).unwrap_or(now), Vec::new());
+        let mut changes = Vec::new();
         for (time, member, kind) in self.roster.changes(&team.name, config, written) {
             let is_new = matches!(kind, EntryKind::MemberAdded { .. });
             match member.as_ref().is_some_and(|it| !is_new && self.is_behind(it, time, now)) {
@@ -140,13 +135,11 @@ impl Follower {
 
     /// Drops each task's file that has just what the calls among the changes had made of it by then.
     /// The calls say the same, step by step, and need not wait for anyone.
-    fn leave_files_to_calls(&mut self, changes: &mut Vec<(Timestamp, Change)>) {
+    fn leave_files_to_calls(&mut self, changes: &mut Changes) {
         let mut calls: HashMap<&str, Vec<_>> = HashMap::new();
         for (_, change) in changes.iter() {
-            if let Change::Step(step @ Step { content: StepContent::Task(call, called), .. }) =
-                change
-            {
-                calls.entry(&call.id).or_default().push((call, *called, step));
+            if let Some((call, called, step)) = change.task_call() {
+                calls.entry(&call.id).or_default().push((call, called, step));
             }
         }
         let is_left = |(time, change): &(Timestamp, Change)| {
@@ -181,9 +174,7 @@ impl Follower {
         match change {
             Change::Step(step) => self.add_step(step),
             Change::Sent(number, _) => self.messages.add(number, log),
-            Change::Taken(number) => {
-                self.messages.add_state(number, MessageState::Taken, time, log)
-            }
+            Change::Taken(number) => self.messages.add_state(number, Taken, time, log),
             Change::TaskFile(task) => self.tasks.take_file(time, task, log),
             Change::Roster(member, kind) => self.roster.add(time, member.as_deref(), kind, log),
         }
@@ -199,6 +190,7 @@ impl Follower {
     }
 
     fn add_step(&mut self, Step { keys, time, order, writer, content }: Step) {
+        let member = writer.member.as_deref();
         match content {
             StepContent::Entry(kind) => {
                 self.log.source.keys.extend(keys);
@@ -207,13 +199,7 @@ impl Follower {
             // Until it has a team, a lead works on a list of its own.
             StepContent::Task(_, called) if Some(called) < self.reader.scope.created_at => {}
             StepContent::Task(call, called) => {
-                self.tasks.take_call(
-                    &call,
-                    keys[0],
-                    writer.member.as_deref(),
-                    [called, time],
-                    &mut self.log,
-                );
+                self.tasks.take_call(&call, keys[0], member, [called, time], &mut self.log);
             }
             StepContent::Background(event) => {
                 let steps = self.background.take(event, writer, order);
@@ -221,45 +207,43 @@ impl Follower {
             }
             StepContent::Mail(record) => {
                 for (key, trace) in KnownMessage::of_record(&record, &writer) {
-                    let Some(number) = self.messages.ledger.message_of(key) else { continue };
-                    let is_bare =
-                        self.messages.get(number).is_some_and(|it| !it.traces.is_certain());
-                    if trace.traces.call {
-                        self.messages.add(number, &mut self.log);
-                    } else if is_bare && !self.steps.loader.claim(key) {
-                        continue;
-                    } else if is_bare && self.end.is_none() {
-                        // Mail from `user` would have had a row, which only the team's end removes unread.
-                        let content =
-                            StepContent::Entry(EntryKind::UserPrompt { text: trace.text });
-                        self.add_step(Step {
-                            keys: vec![key],
-                            time,
-                            order,
-                            writer: Arc::clone(&writer),
-                            content,
-                        });
-                    } else {
-                        self.messages.add_state(number, MessageState::Seen, time, &mut self.log);
-                    }
+                    self.add_trace(key, trace, member, time);
                 }
             }
+        }
+    }
+
+    /// Adds what a call or a frame in that member's transcript says about its message.
+    fn add_trace(
+        &mut self,
+        key: SourceKey,
+        trace: KnownMessage,
+        member: Option<&str>,
+        time: Timestamp,
+    ) {
+        let Some(number) = self.messages.ledger.message_of(key) else { return };
+        let is_bare = self.messages.get(number).is_some_and(|it| !it.traces.is_certain());
+        if trace.traces.call {
+            self.messages.add(number, &mut self.log);
+        } else if is_bare && !self.steps.loader.claim(key) {
+            // It has been given as a prompt.
+        } else if is_bare && self.end.is_none() {
+            // Mail from `user` would have had a row, which only the team's end removes unread.
+            self.log.source.keys.push(key);
+            self.log.add(time, member, EntryKind::UserPrompt { text: trace.text });
+        } else {
+            self.messages.add_state(number, Seen, time, &mut self.log);
         }
     }
 }
 
 /// By time, except that a task's file follows the call that wrote it even if it seems older.
-fn sort(changes: &mut [(Timestamp, Change)]) {
-    let mut last_calls = HashMap::new();
-    for (_, change) in changes.iter() {
-        if let Change::Step(Step { content: StepContent::Task(call, called), .. }) = change {
-            last_calls.insert(call.id.clone(), *called);
-        }
-    }
+fn sort(changes: &mut Changes) {
+    let calls = changes.iter().filter_map(|(_, change)| change.task_call());
+    let last_calls: HashMap<_, _> = calls.map(|(call, time, _)| (call.id.clone(), time)).collect();
     changes.sort_by_cached_key(|(time, change)| {
-        let called =
-            if let Change::TaskFile(task) = change { last_calls.get(&task.id) } else { None };
-        let called = called.filter(|it| *it >= time && clock::between(*time, **it) <= CLOCK_TICK);
-        (*called.unwrap_or(time), called.is_some())
+        let Change::TaskFile(task) = change else { return (*time, false) };
+        let is_its_own = |it: &&Timestamp| *it >= time && clock::between(*time, **it) <= CLOCK_TICK;
+        last_calls.get(&task.id).filter(is_its_own).map_or((*time, false), |it| (*it, true))
     });
 }

@@ -1,11 +1,15 @@
 //! The traces outside the transcripts: the inboxes with their archives, the log of sent mail, and the
 //! handle's own sends.
 
-use std::{collections::HashMap, sync::Arc};
+use std::{
+    collections::{BTreeSet, HashMap},
+    mem::take,
+    sync::Arc,
+};
 
 use jiff::Timestamp;
 
-use super::{KnownMessage, Ledger, LedgerChange, Stored};
+use super::{KnownMessage, Ledger, LedgerChange, ReplacedInbox, Stored};
 use crate::{
     error::{Error, Result},
     format::{
@@ -68,36 +72,26 @@ impl LoadedMail {
 impl Ledger {
     /// What is wrong with one file is kept as its problem.
     pub(crate) fn load(&self, op: Operation<'_>, team: &TeamFiles) -> Result<LoadedMail> {
-        let mut mail = LoadedMail {
-            own_sends: Some(team.own_sends.after(self.own_sends)?),
-            files: Vec::new(),
-        };
-        let mut names =
-            Vec::from_iter(self.files.keys().flatten().cloned().chain(team.inbox_names(op)?));
-        names.sort_unstable();
-        names.dedup();
+        let (own_sends, mut files) = (Some(team.own_sends.after(self.own_sends)?), Vec::new());
+        let mut names = BTreeSet::from_iter(team.inbox_names(op)?);
+        names.extend(self.files.keys().flatten().cloned());
         let keep_failure = |read: Result<LoadedInbox>| match read {
             Err(error) if !error.is_about_one_file() => Err(error),
             read => Ok(read),
         };
-        for name in names.into_iter().map(Some).chain([None]) {
-            let path = name
-                .as_ref()
-                .map_or_else(|| team.sent_messages(), |it| team.inboxes.join(format!("{it}.json")));
-            let (loaded, known, mut parts) =
-                (keep_failure(op.load(&path))?, self.files.get(&name), Vec::new());
-            if let (Some(name), Ok(loaded)) = (&name, &loaded)
-                && known.is_none_or(|file| !file.view.is_from(loaded))
-            {
-                for number in
-                    team.archive_parts(op, name, known.map_or(0, |file| file.last_part))?
-                {
-                    parts.push((number, keep_failure(team.load_archive_part(op, name, number))?));
+        for name in names {
+            let loaded = keep_failure(op.load(&team.inboxes.join(format!("{name}.json"))))?;
+            let (known, mut parts) = (self.files.get(&Some(name.clone())), Vec::new());
+            if loaded.as_ref().is_ok_and(|it| known.is_none_or(|file| !file.view.is_from(it))) {
+                let last_part = known.map_or(0, |file| file.last_part);
+                for number in team.archive_parts(op, &name, last_part)? {
+                    parts.push((number, keep_failure(team.load_archive_part(op, &name, number))?));
                 }
             }
-            mail.files.push((name, loaded, parts));
+            files.push((Some(name), loaded, parts));
         }
-        Ok(mail)
+        files.push((None, keep_failure(op.load(&team.sent_messages()))?, Vec::new()));
+        Ok(LoadedMail { own_sends, files })
     }
 
     /// The rows of each inbox.
@@ -130,19 +124,16 @@ impl Ledger {
         let numbers = Vec::from_iter(sends.iter().map(|_| self.table.new_number()));
         for (name, loaded, parts) in mail.files {
             let mut file = self.files.remove(&name).unwrap_or_default();
-            let (recipient, lead) =
-                (name.as_deref().map(|name| scope.owner_of_inbox(name)), &*scope.lead);
+            let recipient = name.as_deref().map(|name| scope.owner_of_inbox(name));
             let place = |loaded: &LoadedInbox, latest| {
-                let written = loaded.file.modified().unwrap_or(now);
-                RowPlace { recipient, lead, written, latest, copies: HashMap::new() }
+                let (written, copies) = (loaded.file.modified().unwrap_or(now), HashMap::new());
+                RowPlace { recipient, lead: &scope.lead, written, latest, copies }
             };
             for (number, part) in parts {
-                match part {
-                    Ok(part) => {
-                        file.archive_problems.extend(self.take_archived(&part, place(&part, None)))
-                    }
-                    Err(error) => file.archive_problems.push(Problem::new(&error, None)),
-                }
+                file.archive_problems.extend(match part {
+                    Ok(part) => self.take_archived(&part, place(&part, None)),
+                    Err(error) => vec![Problem::new(&error, None)],
+                });
                 file.last_part = number;
             }
             file.failure = loaded.as_ref().err().cloned();
@@ -154,14 +145,14 @@ impl Ledger {
         }
         for (send, number) in sends.iter().zip(numbers) {
             let OwnSend { receipt, summary, color, extra, .. } = &**send;
-            let parts =
-                [&receipt.recipient, &receipt.id, &receipt.text].map(|part| part.as_bytes());
+            let parts = [&receipt.recipient, &receipt.id, &receipt.text].map(String::as_bytes);
             let key = SourceKey::of(&parts).part("receipt", millis(Some(receipt.timestamp)));
-            let (summary, color, extra) = (summary.clone(), color.clone(), extra.clone());
-            let message =
-                KnownMessage { summary, color, extra, ..KnownMessage::of_receipt(receipt) };
             if !self.traces.contains_key(&key) {
-                self.add_sending(number, (key, TraceKind::Receipt), message, None, now);
+                let (summary, color, extra) = (summary.clone(), color.clone(), extra.clone());
+                let sent =
+                    KnownMessage { summary, color, extra, ..KnownMessage::of_receipt(receipt) };
+                let number = self.table.add_sending(Some(number), sent, None);
+                self.note(number, (key, TraceKind::Receipt), receipt.timestamp);
             }
         }
         // The sends that are no longer kept are missing, unless their rows were still there.
@@ -175,100 +166,94 @@ impl Ledger {
         let (rows, problems) = part.rows().list(part.file.path(), true).into_parts();
         for row in &rows {
             // A row has the same key in either file, so one that was in the inbox is not new.
-            let number = self.add_row(row, Stored::Archived, &mut place, |_| true);
+            let (number, _) = self.add_row(row, Stored::Archived, &mut place, |_| true);
             self.set_row(number, Stored::Archived, &place);
         }
         problems
     }
 
     fn take_rows(&mut self, file: &mut MailFile, loaded: &LoadedInbox, mut place: RowPlace<'_>) {
-        let ((before, pairs), restored) =
-            (file.view.update(loaded), std::mem::take(&mut file.restored));
-        let (old, first_change) = (std::mem::take(&mut file.numbers), self.changes.len());
-        let (mut has_kept_rows, mut last_of_sender) = (false, HashMap::new());
+        let (before, pairs) = file.view.update(loaded);
+        let (old, restored) = (take(&mut file.numbers), take(&mut file.restored));
+        let (mut has_kept_rows, mut first_new, mut last_of_sender) = (false, None, HashMap::new());
         for (earlier, present) in pairs {
             let Some(row) = present.map(|at| &file.view.rows[at]) else {
                 self.set_row(old[earlier.unwrap_or_default()], Stored::Gone, &place);
                 continue;
             };
-            let (stored, known) =
-                (if row.read { Stored::Read } else { Stored::Unread }, self.changes.len());
+            let stored = if row.read { Stored::Read } else { Stored::Unread };
             // A row can be in the archive too, and an editor can take a file away and put it back.
             let may_be_back = row.timestamp.is_some() || !restored.is_empty();
             let is_it = |was| was == Stored::Archived || (was == Stored::Gone && may_be_back);
-            let number =
-                earlier.map_or_else(|| self.add_row(row, stored, &mut place, is_it), |at| old[at]);
-            has_kept_rows |= known == self.changes.len();
+            let (number, new_at) = match earlier {
+                Some(at) => (old[at], None),
+                None => self.add_row(row, stored, &mut place, is_it),
+            };
+            has_kept_rows |= new_at.is_none();
+            first_new = first_new.or(new_at);
             if earlier.is_none_or(|at| before[at].read != row.read) {
                 self.set_row(number, stored, &place);
             }
-            if let Some(last) =
-                last_of_sender.insert(&row.sender, number).filter(|_| earlier.is_none())
-            {
+            if let (Some(last), None) = (last_of_sender.insert(&row.sender, number), earlier) {
                 self.table.next_row.insert(last, number);
             }
             file.numbers.push(number);
         }
         file.latest = place.latest;
         for number in &restored {
-            if self.table.get(*number).is_some_and(|it| it.traces.inbox == Some(Stored::Gone)) {
+            if self.row_of(*number, &place) == Some(Stored::Gone) {
                 self.changes.push(LedgerChange::Taken(*number, place.written));
             }
         }
-        if let Some(recipient) = place.recipient.filter(|_| !has_kept_rows && loaded.file.exists())
-        {
-            let first_new = self.changes[first_change..].iter().find_map(|change| match change {
-                LedgerChange::Traced { time, .. } => Some(*time),
-                _ => None,
-            });
-            let (recipient, had_rows) = (recipient.to_owned(), old.len() + restored.len() > 0);
-            self.changes.push(LedgerChange::Replaced {
-                recipient,
-                written: place.written,
-                had_rows,
-                first_new,
-            });
+        if let Some(name) = place.recipient.filter(|_| !has_kept_rows && loaded.file.exists()) {
+            let (recipient, had_rows) = (name.to_owned(), old.len() + restored.len() > 0);
+            let inbox = ReplacedInbox { recipient, written: place.written, had_rows, first_new };
+            self.changes.push(LedgerChange::Replaced(inbox));
         }
     }
 
-    /// Gives the row's message. `is_it` says whether a known row just like it is this one, by what
-    /// has become of that. Journals store these keys, so what goes into them must never change.
+    /// Gives the row's message, and the row's time if it is new. `is_it` says whether a known row
+    /// just like it is this one, by what has become of that. Journals store these keys, so what goes
+    /// into them must never change.
     fn add_row(
         &mut self,
         row: &Message,
         stored: Stored,
         place: &mut RowPlace<'_>,
         is_it: impl Fn(Stored) -> bool,
-    ) -> usize {
-        let in_inbox = place.recipient.is_some();
+    ) -> (usize, Option<Timestamp>) {
         let parts = [place.recipient.unwrap_or_default(), &row.id, &row.sender, &row.text];
         let alike = SourceKey::of(&parts.map(str::as_bytes)).part("row", millis(row.timestamp));
-        place.latest = place.latest.max(row.timestamp).filter(|_| in_inbox);
-        let copies = place.copies.entry(alike).or_default();
+        place.latest = place.recipient.and(place.latest.max(row.timestamp));
         let key = loop {
+            let copies = place.copies.entry(alike).or_default();
             let key = alike.part("copy", *copies);
             *copies += 1;
-            let Some(number) = self.message_of(key) else { break key };
-            let was = self.table.get(number).and_then(|it| *it.traces.clone().row_mut(in_inbox));
-            if was.is_none_or(&is_it) {
-                return number;
+            match self.message_of(key) {
+                Some(number) if self.row_of(number, place).is_none_or(&is_it) => {
+                    return (number, None);
+                }
+                Some(_) => {}
+                None => break key,
             }
         };
-        let message = KnownMessage::of_row(row, stored, place.recipient, place.lead);
-        let (number, kind) =
-            (self.table.new_number(), if in_inbox { TraceKind::Inbox } else { TraceKind::Log });
-        self.add_sending(
-            number,
-            (key, kind),
-            KnownMessage { not_before: place.latest, ..message },
-            None,
-            place.written,
-        )
+        let mut message = KnownMessage::of_row(row, stored, place.recipient, place.lead);
+        message.not_before = place.latest;
+        let time = message.place().unwrap_or(place.written);
+        let number = self.table.add_sending(None, message, None);
+        let kind = if place.recipient.is_some() { TraceKind::Inbox } else { TraceKind::Log };
+        self.note(number, (key, kind), time);
+        (number, Some(time))
+    }
+
+    /// What has become of the message's row in that file.
+    fn row_of(&self, number: usize, place: &RowPlace<'_>) -> Option<Stored> {
+        let traces = self.table.get(number)?.traces;
+        if place.recipient.is_some() { traces.inbox } else { traces.log }
     }
 
     fn set_row(&mut self, number: usize, stored: Stored, place: &RowPlace<'_>) {
-        let in_inbox = place.recipient.is_some();
-        let was = self.table.get(number).and_then(|it| *it.traces.clone().row_mut(in_inbox));
+        let (was, in_inbox) = (self.row_of(number, place), place.recipient.is_some());
         if was != Some(stored) && was != Some(Stored::Archived) {
             self.table.change(number, |message| *message.traces.row_mut(in_inbox) = Some(stored));
             if in_inbox && stored != Stored::Unread {

@@ -19,7 +19,7 @@ pub(crate) use self::{
     message::{KnownMessage, Stored, Traces},
     table::{HistoryCursor, millisecond},
 };
-use self::{files::MailFile, table::MessageTable};
+use self::{files::MailFile, pairing::NewFrame, table::MessageTable};
 use crate::{
     format::{
         journal::{JoinedTrace, SourceKey, TraceKind},
@@ -27,7 +27,7 @@ use crate::{
         transcript::direct::Shown,
     },
     model::TimelineMessage,
-    session::{Reader, RecordCursor, conversation::records::MailTrace},
+    session::{Reader, RecordCursor},
 };
 
 #[derive(Default)]
@@ -48,11 +48,23 @@ pub(crate) struct Ledger {
 /// The messages are given by their numbers in the table.
 pub(crate) enum LedgerChange {
     /// That trace belongs to the message. `time` is its place, or else when it was written.
-    Traced { message: usize, key: SourceKey, kind: TraceKind, time: Timestamp },
+    Traced {
+        message: usize,
+        key: SourceKey,
+        kind: TraceKind,
+        time: Timestamp,
+    },
     /// Its row has been marked read or removed, in a file that was written at that time.
     Taken(usize, Timestamp),
-    /// That member's inbox has been written, and has none of the rows that it had.
-    Replaced { recipient: String, written: Timestamp, had_rows: bool, first_new: Option<Timestamp> },
+    Replaced(ReplacedInbox),
+}
+
+/// An inbox that has been written, and has none of the rows that it had.
+pub(crate) struct ReplacedInbox {
+    pub(crate) recipient: String,
+    pub(crate) written: Timestamp,
+    pub(crate) had_rows: bool,
+    pub(crate) first_new: Option<Timestamp>,
 }
 
 impl Ledger {
@@ -70,38 +82,41 @@ impl Ledger {
             self.traces.retain(|_, (_, kind)| !matches!(kind, TraceKind::Call | TraceKind::Frame));
         }
         self.take_files(mail, &reader.scope, now);
-        let (mut keys, mut frames) = (Vec::new(), Vec::new());
+        let mut frames = Vec::new();
         // A file whose writer is unknown waits until that is settled.
         for (number, file) in reader.own_files().filter(|(_, file)| file.has_writer()) {
-            let mut records =
-                self.cursor.take(number, file).iter().flat_map(|it| &it.mail).peekable();
-            let Some(writer) = records.peek().map(|_| reader.writer_of(file)) else { continue };
+            let records =
+                Vec::from_iter(self.cursor.take(number, file).iter().flat_map(|it| &it.mail));
+            let Some(writer) = records.first().map(|_| reader.writer_of(file)) else { continue };
             // A file's own order holds, even where its times go backwards.
             let mut order = None;
-            for record in records.filter(|record| reader.team_tag().admits(record.team)) {
+            for record in records.iter().filter(|record| reader.team_tag().admits(record.team)) {
+                order = order.max(record.time);
                 for (key, message) in KnownMessage::of_record(record, &writer) {
-                    order = order.max(record.time);
-                    match record.trace {
-                        MailTrace::Shown(_) => frames.push((order, key, message)),
-                        MailTrace::Sent(_, _, returned) => {
-                            self.add_call(key, message, returned, now)
-                        }
-                        MailTrace::Spawned(..) => self.add_call(key, message, None, now),
+                    if message.traces.frame.is_some() {
+                        frames.push(NewFrame {
+                            key,
+                            order,
+                            content: message.content_key(),
+                            message,
+                        });
+                    } else if !self.traces.contains_key(&key) {
+                        let time = message.place().unwrap_or(now);
+                        let number = self.table.add_sending(None, message, record.returned_at());
+                        self.note(number, (key, TraceKind::Call), time);
                     }
                 }
             }
         }
-        frames.sort_by_key(|(order, ..)| *order);
-        let frames = Vec::from_iter(frames.into_iter().map(|(_, key, frame)| {
-            keys.push(key);
-            let content = frame.content_key();
-            (frame, content)
-        }));
-        for (at, key) in keys.into_iter().enumerate() {
-            if !self.traces.contains_key(&key)
-                && let Some(message) = self.table.add_frame(&frames[at..])
-            {
-                self.note(message, (key, TraceKind::Frame), frames[at].0.timestamp.unwrap_or(now));
+        frames.sort_by_key(|frame| frame.order);
+        for (at, frame) in frames.iter().enumerate() {
+            if !self.traces.contains_key(&frame.key) {
+                let number = self.table.add_frame(frame, &frames[at + 1..]);
+                self.note(
+                    number,
+                    (frame.key, TraceKind::Frame),
+                    frame.message.timestamp.unwrap_or(now),
+                );
             }
         }
     }
@@ -118,15 +133,8 @@ impl Ledger {
     /// Adds a message that a journal has, and gives its number.
     pub(crate) fn restore(&mut self, message: &TimelineMessage, time: Timestamp) -> usize {
         let TimelineMessage { id, sender, recipient, text, route, .. } = message.clone();
-        let message = KnownMessage {
-            id,
-            sender,
-            recipient,
-            text,
-            route,
-            timestamp: Some(time),
-            ..Default::default()
-        };
+        let timed = KnownMessage { timestamp: Some(time), ..KnownMessage::default() };
+        let message = KnownMessage { id, sender, recipient, text, route, ..timed };
         let (number, content) = (self.table.new_number(), message.content_key());
         self.table.insert(number, message, content);
         number
@@ -140,11 +148,8 @@ impl Ledger {
             match trace.kind {
                 TraceKind::Inbox => {
                     traces.inbox = Some(Stored::Gone);
-                    self.files
-                        .entry(Some(names::path_name(recipient)))
-                        .or_default()
-                        .restored
-                        .push(number);
+                    let file = self.files.entry(Some(names::path_name(recipient))).or_default();
+                    file.restored.push(number);
                 }
                 TraceKind::Log => traces.log = Some(Stored::Gone),
                 TraceKind::Call => traces.call = true,
@@ -152,33 +157,6 @@ impl Ledger {
                 TraceKind::Frame => traces.frame = Some(Shown::Framed),
             }
         });
-    }
-
-    fn add_call(
-        &mut self,
-        key: SourceKey,
-        call: KnownMessage,
-        returned: Option<Timestamp>,
-        now: Timestamp,
-    ) {
-        if !self.traces.contains_key(&key) {
-            let number = self.table.new_number();
-            self.add_sending(number, (key, TraceKind::Call), call, returned, now);
-        }
-    }
-
-    fn add_sending(
-        &mut self,
-        new_number: usize,
-        trace: (SourceKey, TraceKind),
-        message: KnownMessage,
-        until: Option<Timestamp>,
-        written: Timestamp,
-    ) -> usize {
-        let time = message.place().unwrap_or(written);
-        let number = self.table.add_sending(new_number, message, until);
-        self.note(number, trace, time);
-        number
     }
 
     fn note(&mut self, message: usize, (key, kind): (SourceKey, TraceKind), time: Timestamp) {

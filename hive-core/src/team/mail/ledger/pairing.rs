@@ -10,7 +10,7 @@ use super::{
     table::{MessageTable, Position, millisecond},
 };
 use crate::{
-    format::transcript::direct::Shown,
+    format::{fingerprint, journal::SourceKey, transcript::direct::Shown},
     model::{MessageRoute, MessageState},
 };
 
@@ -19,6 +19,14 @@ const LOOKAHEAD: usize = 64;
 
 /// How far apart the times in two records of one send can be, such as an inbox row and a tool call.
 const NEAR: SignedDuration = SignedDuration::from_secs(5);
+
+/// A frame that the ledger has yet to take in, with its [`content_key`](KnownMessage::content_key).
+pub(super) struct NewFrame {
+    pub(super) key: SourceKey,
+    pub(super) order: Option<Timestamp>,
+    pub(super) content: u64,
+    pub(super) message: KnownMessage,
+}
 
 impl Traces {
     /// Whether a message with these could have left the other, which is one trace of a send.
@@ -40,11 +48,11 @@ impl Traces {
 }
 
 impl MessageTable {
-    /// Adds a row, a call or a receipt, and gives its message. That has `new_number` unless it was
-    /// known. A call lasts `until` its result.
+    /// Adds a row, a call or a receipt, and gives its message. A new one gets the number that has been
+    /// `reserved` for it, if any. A call lasts `until` its result.
     pub(super) fn add_sending(
         &mut self,
-        new_number: usize,
+        reserved: Option<usize>,
         mut new: KnownMessage,
         until: Option<Timestamp>,
     ) -> usize {
@@ -73,38 +81,36 @@ impl MessageTable {
         if let Some(frame) = shown.and_then(|number| self.remove(number)) {
             new.take_frame(&frame);
         }
-        self.insert(shown.unwrap_or(new_number), new, content);
-        shown.unwrap_or(new_number)
+        let number = shown.or(reserved).unwrap_or_else(|| self.new_number());
+        self.insert(number, new, content);
+        number
     }
 
-    /// Adds the first of those frames, which are in the order that they were shown. It gives its message.
-    pub(super) fn add_frame(&mut self, frames: &[(KnownMessage, u64)]) -> Option<usize> {
-        let ((frame, content), later) = frames.split_first()?;
-        let repeated = |fits: fn(Traces) -> bool| {
-            let shown =
-                self.around(*content, Some(Timestamp::MAX), |it| it.frame.is_some() && fits(it));
+    /// Adds a frame, and gives its message. The `later` ones are in the order that they were shown.
+    pub(super) fn add_frame(&mut self, new: &NewFrame, later: &[NewFrame]) -> usize {
+        let (frame, content) = (&new.message, new.content);
+        let last_shown = |fits: fn(Traces) -> bool| {
+            let is_shown = |traces: Traces| traces.frame.is_some() && fits(traces);
+            let shown = self.around(content, Some(Timestamp::MAX), is_shown);
             Some(shown.filter_map(|[last, _]| last).max()?.1)
         };
-        if frame.is_repeat
-            && let Some(known) = repeated(|_| true)
-        {
-            return Some(known);
+        if let Some(known) = frame.is_repeat.then(|| last_shown(|_| true)).flatten() {
+            return known;
         }
-        if let Some(number) =
-            self.shown_by(frame, *content).filter(|it| !self.is_contradicted(*it, frame, later))
-        {
+        let awaited = self.shown_by(frame, content);
+        if let Some(number) = awaited.filter(|it| !self.is_contradicted(*it, frame, later)) {
             self.change(number, |message| message.take_frame(frame));
-            return Some(number);
+            return number;
         }
         // See "shown twice" in `releases`. Such a client leaves the row, so there is no other.
         if matches!(frame.traces.frame, Some(Shown::Framed | Shown::Bare))
-            && let Some(known) = repeated(|it| it.inbox.is_some_and(|row| row != Stored::Gone))
+            && let Some(known) = last_shown(|it| it.inbox.is_some_and(|row| row != Stored::Gone))
         {
-            return Some(known);
+            return known;
         }
         let number = self.new_number();
-        self.insert(number, frame.clone(), *content);
-        Some(number)
+        self.insert(number, frame.clone(), content);
+        number
     }
 
     /// How far the message of a receipt has come, which this handle need not have sent or read.
@@ -189,15 +195,10 @@ impl MessageTable {
 
     /// Whether the later frames show that this one is not that message, but earlier mail with the
     /// same text whose row nobody read. Such mail cannot lie between two rows that were neighbours.
-    fn is_contradicted(
-        &self,
-        mut number: usize,
-        frame: &KnownMessage,
-        later: &[(KnownMessage, u64)],
-    ) -> bool {
-        let is_alike =
-            |it: &KnownMessage| (&it.sender, &it.recipient) == (&frame.sender, &frame.recipient);
-        for (_, content) in later.iter().take(LOOKAHEAD).filter(|(it, _)| is_alike(it)) {
+    fn is_contradicted(&self, mut number: usize, frame: &KnownMessage, later: &[NewFrame]) -> bool {
+        let names = |it: &KnownMessage| fingerprint((&it.sender, &it.recipient));
+        let alike = later.iter().take(LOOKAHEAD).filter(|it| names(&it.message) == names(frame));
+        for NewFrame { content, .. } in alike {
             let Some(&row) = self.next_row.get(&number) else { return false };
             if self.content_of(row) != Some(*content) {
                 return !frame.traces.has_own_id
