@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{
-    connection::{Connection, Input},
+    connection::{ClientConnection, Input},
     spend::SpendCounter,
 };
 use crate::{
@@ -76,7 +76,7 @@ pub(crate) struct EndedTurn {
 }
 
 pub(crate) struct Client<C> {
-    pub(crate) connection: Connection<C>,
+    pub(crate) connection: ClientConnection<C>,
     pub(crate) spend: SpendCounter,
     pub(crate) version: String,
     /// See "unnamed opener" and "held result" in `releases`.
@@ -109,7 +109,7 @@ struct TurnNotes {
 
 impl<C: Send + 'static> Client<C> {
     pub(super) fn new(
-        connection: Connection<C>,
+        connection: ClientConnection<C>,
         spend: SpendCounter,
         has_every_tool: bool,
     ) -> Self {

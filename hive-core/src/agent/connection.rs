@@ -61,7 +61,7 @@ impl<C> Clone for Caller<C> {
     }
 }
 
-pub(crate) struct Connection<C> {
+pub(crate) struct ClientConnection<C> {
     pub(crate) process: ChildProcess,
     pub(crate) caller: Caller<C>,
     /// Its output that has not been dealt with. While that is full, the client is not read.
@@ -75,7 +75,7 @@ pub(crate) struct Connection<C> {
     program: PathBuf,
 }
 
-impl<C: Send + 'static> Connection<C> {
+impl<C: Send + 'static> ClientConnection<C> {
     /// Starts it, and waits until it answers.
     pub(super) fn start(
         op: Operation<'_>,

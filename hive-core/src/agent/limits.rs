@@ -2,7 +2,7 @@
 
 use super::{
     command::{has_flag, values_of},
-    connection::Connection,
+    connection::ClientConnection,
 };
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
@@ -40,7 +40,7 @@ impl ToolLimits {
     }
 }
 
-impl<C: Send + 'static> Connection<C> {
+impl<C: Send + 'static> ClientConnection<C> {
     /// The client takes an unknown definition for none, and then has every tool.
     pub(super) fn check_definitions(
         &mut self,

@@ -3,7 +3,7 @@
 use super::{
     client::Client,
     command::{BUDGET_FLAG, Invocation},
-    connection::Connection,
+    connection::ClientConnection,
     spend::{RecordedTokens, SpendCounter},
 };
 use crate::{error::Result, format::stream::input::Control, store::Operation};
@@ -17,7 +17,8 @@ impl<C: Send + 'static> Client<C> {
         (recorded, dollars): (RecordedTokens, f64),
         dollars_left: Option<f64>,
     ) -> Result<Self> {
-        let (mut connection, mut greeting) = Connection::start(op, invocation.command(), marker)?;
+        let (mut connection, mut greeting) =
+            ClientConnection::start(op, invocation.command(), marker)?;
         connection.check_definitions(op, &greeting, &invocation.limits)?;
         let cost = connection.cost(op)?;
         // Such a client has to hold itself to the budget (see "no running cost" in `releases`).
@@ -25,7 +26,7 @@ impl<C: Send + 'static> Client<C> {
             connection.end()?;
             let mut command = invocation.command();
             command.arg(format!("{BUDGET_FLAG}={dollars}"));
-            (connection, greeting) = Connection::start(op, command, marker)?;
+            (connection, greeting) = ClientConnection::start(op, command, marker)?;
         }
         connection.keep_auto_mode_out_of_plans(op, &greeting)?;
         // A wrapper can have started the real client before the wrapper was stamped.

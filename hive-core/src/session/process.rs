@@ -3,7 +3,6 @@
 use jiff::Timestamp;
 
 use super::{
-    attribution::Owner,
     conversation::{
         facts::TeamTag,
         turns::{ProcessSign, TurnSigns},
@@ -56,10 +55,8 @@ impl Reader {
     ) -> Result<Option<Timestamp>> {
         let mut next_due = None::<Timestamp>;
         // A host's status is its own only once its guests' turns have ended.
-        let mut numbers = Vec::from_iter(0..self.files.len());
-        numbers.retain(|at| {
-            self.files[*at].view.is_unsettled && self.files[*at].owner != Owner::Outside
-        });
+        let unsettled = self.own_files().filter(|(_, file)| file.view.is_unsettled);
+        let mut numbers = Vec::from_iter(unsettled.map(|(number, _)| number));
         numbers.sort_by_key(|at| self.files[*at].place != Place::Nested);
         for number in numbers {
             let file = &self.files[number];
@@ -67,12 +64,8 @@ impl Reader {
                 true => ProcessSign::Exited,
                 false => self.process_of(op, index, file, agents)?,
             };
-            let signs = TurnSigns {
-                process,
-                idle_notice: self.idle_notice_of(file),
-                is_last,
-                ..TurnSigns::default()
-            };
+            let idle_notice = self.idle_notice_of(file);
+            let signs = TurnSigns { process, idle_notice, is_last, ..TurnSigns::default() };
             next_due = next_due.into_iter().chain(file.file.settle(op, signs, now)?).min();
             self.update_view(op, number, now)?;
         }
@@ -156,21 +149,22 @@ impl Reader {
             }
             record => record.map(ProcessSign::of_record),
         };
-        let supervised =
-            agents.iter().find(|agent| agent.session == session).map(|agent| match agent.state {
-                AgentState::Idle => ProcessSign::Idle { since: agent.since, started: None },
-                AgentState::Working | AgentState::Waiting => ProcessSign::Busy,
-                state
-                    if state.has_ended() && Some(agent.since) >= file.view.facts.turns.started =>
-                {
-                    ProcessSign::Exited
-                }
-                _ => ProcessSign::Running,
-            });
+        let agent =
+            agents.iter().find(|it| it.session == session || file.member() == Some(&it.name));
+        let supervised = agent.map(|agent| match agent.state {
+            // It has gone on in another session, or was resumed in one.
+            _ if agent.session != session && last_activity(file) < Some(agent.since) => {
+                ProcessSign::Exited
+            }
+            AgentState::Idle => ProcessSign::Idle { since: agent.since, started: None },
+            AgentState::Working | AgentState::Waiting => ProcessSign::Busy,
+            _ if file.view.facts.turns.started > Some(agent.since) => ProcessSign::Running,
+            state if state.has_ended() => ProcessSign::Exited,
+            _ => ProcessSign::Running,
+        });
         // Some releases give a headless session's record no status.
-        if let Some(sign) =
-            listed.filter(|sign| *sign != ProcessSign::Running).or(supervised).or(listed)
-        {
+        let with_status = listed.filter(|sign| *sign != ProcessSign::Running);
+        if let Some(sign) = with_status.or(supervised).or(listed) {
             return Ok(sign);
         }
         let host = self.main_of(&file.session).unwrap_or(file);

@@ -17,13 +17,15 @@ use crate::{
     },
 };
 
+type Events = Vec<(Arc<TaskEvent>, Arc<Writer>)>;
+
 #[derive(Default)]
 pub(super) struct BackgroundEntries {
     pub(super) runs: BackgroundRuns,
     /// The lead's process is gone, and its background work with it.
     pub(super) has_lost_lead: bool,
     /// The ends that wait for their task's start, by its id (see "early end" in `releases`).
-    early_ends: BTreeMap<String, Vec<(Arc<TaskEvent>, Arc<Writer>)>>,
+    early_ends: BTreeMap<String, Events>,
     starters: HashMap<String, Arc<Writer>>,
 }
 
@@ -58,7 +60,7 @@ impl BackgroundEntries {
         steps
     }
 
-    fn apply(&mut self, events: Vec<(Arc<TaskEvent>, Arc<Writer>)>, time: Timestamp) -> Vec<Step> {
+    fn apply(&mut self, events: Events, time: Timestamp) -> Vec<Step> {
         let mut steps = Vec::new();
         for (event, writer) in events {
             self.runs.take(&event, time, writer.is_in_lead);

@@ -461,3 +461,167 @@ impl CurrentRow<'_> {
         self.mail_count - 1
     }
 }
+
+#[cfg(test)]
+pub(crate) mod tests {
+    use serde_json::{Value, json};
+
+    use super::{turns::ProcessSign, *};
+
+    /// That many milliseconds into a test. It is later than any team that a test makes.
+    pub(crate) fn at(millis: i64) -> Timestamp {
+        clock::from_millisecond(4_000_000_000_000 + millis)
+    }
+
+    pub(crate) fn with(mut row: Value, more: Value) -> Value {
+        row.as_object_mut().unwrap().extend(more.as_object().unwrap().clone());
+        row
+    }
+
+    pub(crate) fn user(content: impl Into<Value>) -> Value {
+        json!({"type": "user", "version": "2.1.358", "message": {"content": content.into()}})
+    }
+
+    pub(crate) fn response(block: Value, stop: Option<&str>) -> Value {
+        let usage = json!({"input_tokens": 1, "output_tokens": 1});
+        let message =
+            json!({"model": "m", "content": [block], "stop_reason": stop, "usage": usage});
+        json!({"type": "assistant", "version": "2.1.358", "message": message})
+    }
+
+    fn attachment(attachment: Value) -> Value {
+        json!({"type": "attachment", "attachment": attachment})
+    }
+
+    /// The row that a word of a table stands for.
+    pub(crate) fn row(word: &str) -> Value {
+        let text = |text| json!({"type": "text", "text": text});
+        let call = |kind| json!({"type": kind, "id": "t", "name": "Bash", "input": {}});
+        let note = |words| with(user(words), json!({"isMeta": true}));
+        match word {
+            "prompt" => user("Go"),
+            "command" => user("<command-name>/context</command-name>"),
+            "queued" => attachment(json!({"type": "queued_command", "prompt": "And this"})),
+            "answer" => response(text("Done"), Some("end_turn")),
+            "empty" => response(text(""), Some("end_turn")),
+            "text" => response(text("So"), None),
+            "too_long" => response(text("So"), Some("max_tokens")),
+            "call" => response(call("tool_use"), Some("tool_use")),
+            "server_call" => response(call("server_tool_use"), None),
+            "result" => user(json!([{"type": "tool_result", "tool_use_id": "t"}])),
+            "escape" => user("[Request interrupted by user]"),
+            "error" => with(response(text("No"), None), json!({"isApiErrorMessage": true})),
+            "resumed" => json!({"type": "assistant", "message": {"model": "<synthetic>"}}),
+            "go_on" => note("[Your previous response had no words]"),
+            "hook_says_no" => note("Stop hook feedback:\nNo"),
+            "hooks_ran" => json!({"type": "system", "subtype": "stop_hook_summary"}),
+            "hook_halts" => attachment(json!({"type": "hook_stopped_continuation"})),
+            "duration" => json!({"type": "system", "subtype": "turn_duration"}),
+            "value" => attachment(json!({"type": "structured_output", "data": {"n": 4}})),
+            _ => panic!("no row is called {word}"),
+        }
+    }
+
+    /// Plays words such as `answer@20`, each at its millisecond, and gives a word for each step. Beside
+    /// rows, there are signs of the process and `look`. `call@20<result@25` is written before its parent.
+    fn play(script: &str) -> Vec<String> {
+        let (mut conversation, mut signs) = (Conversation::default(), TurnSigns::default());
+        let (mut words, mut steps) = (Vec::new(), Vec::new());
+        for event in script.split_whitespace() {
+            let (event, parent) =
+                event.split_once('<').map_or((event, None), |(a, b)| (a, Some(b)));
+            let (word, millis) = event.split_once('@').unwrap();
+            let now = at(millis.parse().unwrap());
+            match word {
+                "look" => _ = conversation.settle(&signs, now),
+                "busy" => signs.process = ProcessSign::Busy,
+                "idle" => signs.process = ProcessSign::Idle { since: now, started: None },
+                "unlisted" => signs.process = ProcessSign::Unlisted,
+                "exit" => signs.process = ProcessSign::Exited,
+                "notice" => signs.idle_notice = Some(now),
+                _ => {
+                    let links = json!({"uuid": event, "parentUuid": parent, "timestamp": now});
+                    let line = with(row(word), links).to_string();
+                    conversation.take(
+                        &Row::parse(line.as_bytes()).unwrap(),
+                        words.len() as u64,
+                        now,
+                    );
+                    (signs.modified, signs.quiet_since) = (now, now);
+                    words.push(word);
+                }
+            }
+            for step in conversation.records.steps.drain(..) {
+                steps.push(match step.kind {
+                    StepKind::End(end) => format!("{}@{millis}", end.outcome),
+                    StepKind::Background(_) => continue,
+                    _ => words[step.offset as usize].to_owned(),
+                });
+            }
+        }
+        steps
+    }
+
+    #[test]
+    fn every_turn_has_one_end_as_soon_as_that_is_certain() {
+        for (script, ends) in [
+            ("prompt@0 answer@10 look@10 look@99999", "completed@10"),
+            ("prompt@0 call@10 result@20 look@99999 answer@99999 look@99999", "completed@99999"),
+            ("prompt@0 server_call@10 answer@20 look@20", "completed@20"),
+            ("prompt@0 call@10 queued@15 result@20 answer@30 look@30", "completed@30"),
+            ("prompt@0 prompt@1 answer@10 look@10", "completed@10"),
+            ("command@0 look@99999999", ""),
+            // A row states the end.
+            ("prompt@0 call@10 result@20 escape@20 look@99999", "interrupted@20"),
+            ("prompt@0 error@10 duration@11 look@99999", "failed@10"),
+            ("prompt@0 call@10 result@20 hook_halts@21", "halted@21"),
+            // A later row shows it.
+            ("prompt@0 text@10 prompt@20 answer@30 look@30", "completed@20 completed@30"),
+            ("prompt@0 text@10 duration@11", "completed@11"),
+            ("prompt@0 call@10 prompt@20", "cut_off@20"),
+            ("prompt@0 call@10 result@20 resumed@30 prompt@40", "cut_off@40"),
+            ("prompt@0 too_long@10 prompt@20", "halted@20"),
+            ("prompt@0 prompt@5000", "interrupted@5000"),
+            // A silence does.
+            ("prompt@0 empty@10 look@309 look@310", "completed@310"),
+            ("prompt@0 empty@10 look@100 go_on@200 answer@900 look@900", "completed@900"),
+            ("prompt@0 call@10 value@20 result@20 look@30019 look@30020", "completed@30020"),
+            ("prompt@0 notice@50 look@29999 look@30000", "cut_off@30000"),
+            // A stop hook may carry the turn on, for as long as its process is busy.
+            (
+                "busy@0 prompt@0 answer@10 look@999 hook_says_no@1000 answer@1010 hooks_ran@1020",
+                "completed@1020",
+            ),
+            ("busy@0 prompt@0 answer@10 look@20 idle@30 look@309 look@310", "completed@310"),
+            // Only its process does.
+            (
+                "busy@0 prompt@0 call@10 look@99999999 exit@99999999 look@99999999",
+                "cut_off@99999999",
+            ),
+            ("prompt@0 idle@500 look@2499 look@2500", "interrupted@2500"),
+            ("idle@0 prompt@10 look@99999", ""),
+            ("unlisted@0 prompt@0 call@10 look@10009 look@10010", "cut_off@10010"),
+            ("prompt@0 text@10 exit@20 look@20", "completed@20"),
+        ] {
+            let steps = play(script).into_iter().filter(|step| step.contains('@'));
+            assert_eq!(Vec::from_iter(steps).join(" "), ends, "{script}");
+        }
+    }
+
+    #[test]
+    fn steps_are_in_the_order_that_they_happened() {
+        for (script, steps) in [
+            ("prompt@0 result@20<call@10 call@10<prompt@0", "prompt call result"),
+            ("answer@10<prompt@0 prompt@0 look@10", "prompt answer completed@10"),
+            ("prompt@0 result@20<lost@10 look@319", "prompt"),
+            ("prompt@0 result@20<lost@10 look@320", "prompt result"),
+            (
+                "prompt@0 call@10 command@20 result@30 answer@40 look@40",
+                "prompt call result answer completed@40 command",
+            ),
+            ("prompt@0 answer@10 command@20", "prompt answer completed@20 command"),
+        ] {
+            assert_eq!(play(script).join(" "), steps, "{script}");
+        }
+    }
+}

@@ -182,3 +182,226 @@ impl Follower {
         is_alive.unwrap_or_else(|| self.holds.clients.contains(name))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::{
+        collections::BTreeSet,
+        fs::{self, File},
+        io::Write,
+        path::Path,
+        time::UNIX_EPOCH,
+    };
+
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::{
+        EntryKind, Hive, MemberOptions, Team, TeamOptions, TimelineOptions,
+        session::conversation::tests::{at, response, row, user, with},
+        timeline::TimelineSubject,
+    };
+
+    /// A team whose `bob` runs a client. Every write and every look is given its time.
+    struct Scene {
+        root: tempfile::TempDir,
+        team: Team,
+        follower: Follower,
+        entries: Vec<String>,
+    }
+
+    impl Scene {
+        fn new() -> Self {
+            let root = tempfile::tempdir().unwrap();
+            let options = TeamOptions::new().lead_session_id("lead");
+            let team = Hive::open(&root).unwrap().create_team_with("crew", options).unwrap();
+            team.add_member_with("bob", MemberOptions::new().is_active(true)).unwrap();
+            let subject = TimelineSubject::of_team(team.store.begin(), &team.files).unwrap();
+            let follower = Follower::new(&team.transcripts.index, subject, &TimelineOptions::new());
+            let mut scene = Self { root, team, follower, entries: Vec::new() };
+            scene.look(-1000);
+            scene
+        }
+
+        fn write(&self, path: &Path, text: &str, millis: i64) {
+            let path = self.root.path().join(path);
+            fs::create_dir_all(path.parent().unwrap()).unwrap();
+            let is_transcript = path.extension().is_some_and(|it| it == "jsonl");
+            let mut options = File::options();
+            options.create(true).write(true).append(is_transcript).truncate(!is_transcript);
+            let mut file = options.open(path).unwrap();
+            file.write_all(text.as_bytes()).unwrap();
+            file.set_modified(UNIX_EPOCH + between(Timestamp::UNIX_EPOCH, at(millis))).unwrap();
+        }
+
+        fn rows(&self, session: &str, rows: &[(i64, Value)]) {
+            for (millis, row) in rows {
+                let mut own =
+                    json!({"uuid": format!("{session}{millis}"), "timestamp": at(*millis)});
+                if session != "lead" {
+                    own = with(own, json!({"teamName": "crew", "agentName": session}));
+                }
+                let path = format!("projects/p/{session}.jsonl");
+                self.write(path.as_ref(), &format!("{}\n", with(row.clone(), own)), *millis);
+            }
+        }
+
+        /// Writes the task's file, and gives the rows of the call that has done so.
+        fn task(&self, millis: i64, id: &str, status: &str) -> [(i64, Value); 2] {
+            let task = json!({"id": id, "subject": id, "description": "", "status": status, "blocks": [], "blockedBy": []});
+            self.write(
+                &self.team.files.tasks.join(format!("{id}.json")),
+                &task.to_string(),
+                millis + 1,
+            );
+            match status {
+                "pending" => {
+                    calling(millis, "TaskCreate", json!({"subject": id}), json!({"task": task}))
+                }
+                _ => calling(
+                    millis,
+                    "TaskUpdate",
+                    json!({"taskId": id, "status": status}),
+                    json!({"updatedFields": ["status"]}),
+                ),
+            }
+        }
+
+        fn inbox(&self, millis: i64, member: &str, rows: &[(i64, &str)]) {
+            let row = |(millis, text): &(i64, &str)| json!({"from": "user", "text": text, "timestamp": at(*millis), "read": false});
+            let text = Value::from_iter(rows.iter().map(row)).to_string();
+            self.write(&self.team.files.inbox(member), &text, millis);
+        }
+
+        fn look(&mut self, millis: i64) {
+            self.follower.scan(self.team.store.begin(), at(millis)).unwrap();
+            self.take_entries(millis);
+        }
+
+        fn take_entries(&mut self, millis: i64) {
+            self.follower.note_attention(at(millis));
+            self.follower.log.commit(self.team.store.begin()).unwrap();
+            for entry in self.follower.log.take_entries().unwrap() {
+                self.entries.push(match entry.kind {
+                    EntryKind::TaskAdded { task, .. } | EntryKind::TaskChanged { task, .. } => {
+                        format!("{} {}", task.id, task.status)
+                    }
+                    EntryKind::Message { message } => message.text,
+                    EntryKind::TurnEnded { text, .. } => format!("end {text}"),
+                    EntryKind::ToolStarted { tool, .. } if tool == "SendMessage" => tool,
+                    _ => continue,
+                });
+            }
+        }
+    }
+
+    fn calling(millis: i64, tool: &str, input: Value, details: Value) -> [(i64, Value); 2] {
+        let call =
+            json!({"type": "tool_use", "id": millis.to_string(), "name": tool, "input": input});
+        let result = user(json!([{"type": "tool_result", "tool_use_id": millis.to_string()}]));
+        [
+            (millis, response(call, None)),
+            (millis + 2, with(result, json!({"toolUseResult": details}))),
+        ]
+    }
+
+    fn shown(sender: &str, text: &str) -> Value {
+        user(format!("<teammate-message teammate_id=\"{sender}\">\n{text}\n</teammate-message>"))
+    }
+
+    #[test]
+    fn every_call_is_given_in_order_whenever_the_file_and_the_rows_are_read() {
+        // The bits say after which calls it looks. Only `early` rows are there for the next look.
+        for (looks, early) in (0..8).flat_map(|looks| (0..6).map(move |early| (looks, early))) {
+            let (mut scene, mut rows) = (Scene::new(), Vec::new());
+            for (number, status) in (0..).zip(["pending", "in_progress", "completed"]) {
+                rows.extend(scene.task(number * 20, "1", status));
+                if looks & (1 << number) != 0 {
+                    scene.look(number * 20 + 10);
+                }
+            }
+            scene.rows("bob", &rows[..early]);
+            scene.look(100);
+            scene.rows("bob", &rows[early..]);
+            scene.look(200);
+            scene.look(1000);
+            assert_eq!(
+                scene.entries,
+                ["1 pending", "1 in_progress", "1 completed"],
+                "{looks:03b} {early}"
+            );
+        }
+    }
+
+    #[test]
+    fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
+        let mut scene = Scene::new();
+        let bobs = [scene.task(0, "1", "pending"), scene.task(20, "1", "completed")].concat();
+        scene.rows("lead", &scene.task(60, "2", "pending"));
+        scene.look(100);
+        scene.rows("bob", &[bobs, vec![(90, row("text"))]].concat());
+        scene.look(200);
+        assert_eq!(scene.entries, ["1 pending", "1 completed", "2 pending"]);
+    }
+
+    #[test]
+    fn a_tasks_file_waits_for_the_transcripts_only_as_long_as_a_client_may_take() {
+        let mut scene = Scene::new();
+        scene.task(0, "1", "pending");
+        scene.look(300);
+        assert!(scene.entries.is_empty());
+        scene.look(320);
+        assert_eq!(scene.entries, ["1 pending"]);
+    }
+
+    #[test]
+    fn a_message_follows_its_call_although_its_frame_is_written_first() {
+        let mut scene = Scene::new();
+        let input = json!({"to": "team-lead", "message": "Hello"});
+        let sending = calling(
+            0,
+            "SendMessage",
+            input,
+            json!({"success": true, "routing": {"sender": "bob", "target": "@team-lead"}}),
+        );
+        scene.rows("lead", &[(10, shown("bob", "Hello"))]);
+        scene.look(20);
+        scene.rows("bob", &sending);
+        scene.look(200);
+        assert_eq!(scene.entries, ["SendMessage", "Hello"]);
+    }
+
+    #[test]
+    fn mail_waits_for_earlier_mail_that_a_busy_client_may_have_taken_unseen() {
+        let mut scene = Scene::new();
+        scene.rows("bob", &[(0, row("prompt"))]);
+        scene.look(5);
+        scene.inbox(10, "bob", &[(10, "a")]);
+        scene.look(20);
+        // It has taken "a", and then "b", which no look has seen.
+        scene.inbox(900, "bob", &[(900, "c")]);
+        scene.look(910);
+        scene.inbox(1900, "bob", &[]);
+        scene.look(9000);
+        assert_eq!(scene.entries, ["a"]);
+        scene.rows("bob", &[(9100, row("answer"))]);
+        scene.rows(
+            "bob",
+            &[(9101, shown("user", "a")), (9102, shown("user", "b")), (9103, shown("user", "c"))],
+        );
+        scene.look(9500);
+        assert_eq!(scene.entries, ["a", "end Done", "b", "c"]);
+    }
+
+    #[test]
+    fn a_look_reads_the_transcript_before_it_believes_in_a_silence() {
+        let mut scene = Scene::new();
+        scene.rows("bob", &[(0, row("prompt")), (10, row("empty"))]);
+        scene.look(20);
+        scene.rows("bob", &[(100, row("go_on")), (110, row("answer"))]);
+        let no_paths = &BTreeSet::new();
+        assert!(scene.follower.look_at(scene.team.store.begin(), no_paths, at(5000)).unwrap());
+        scene.take_entries(5000);
+        assert_eq!(scene.entries, ["end Done"]);
+    }
+}

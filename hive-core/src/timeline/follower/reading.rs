@@ -123,7 +123,7 @@ impl Follower {
             return Ok(false);
         };
         self.config = None;
-        match load_config(op, files) {
+        match load_config(op, files, CONFIG_GRACE) {
             Ok(Some(loaded)) => {
                 self.scope = loaded.scope(&team.details.name);
                 self.holds.note_clients(loaded.config(), &self.scope.lead);
@@ -230,11 +230,39 @@ impl Follower {
 
 /// `None` if the team has ended. That cannot be taken back, so while its folder is there, an editor
 /// that has moved the config away gets a moment to put it back.
-fn load_config(op: Operation<'_>, files: &TeamFiles) -> Result<Option<LoadedConfig>> {
+fn load_config(
+    op: Operation<'_>,
+    files: &TeamFiles,
+    grace: Duration,
+) -> Result<Option<LoadedConfig>> {
     let look = |_| {
         let loaded = Error::unless_not_found(files.load(op))?;
         let is_settled = loaded.is_some() || op.version(&files.folder)?.is_none();
         Ok(is_settled.then_some(loaded))
     };
-    Ok(op.store().begin_for(CONFIG_GRACE).wait_for(look)?.flatten())
+    Ok(op.store().begin_for(grace).wait_for(look)?.flatten())
+}
+
+#[cfg(test)]
+mod tests {
+    use std::{fs, thread};
+
+    use super::*;
+    use crate::Hive;
+
+    #[test]
+    fn a_config_that_an_editor_moves_away_for_a_moment_does_not_end_the_team() {
+        let root = tempfile::tempdir().unwrap();
+        let team = Hive::open(&root).unwrap().create_team("crew").unwrap();
+        let has_ended =
+            |grace| load_config(team.store.begin(), &team.files, grace).unwrap().is_none();
+        let aside = team.path().join("aside");
+        fs::rename(&team.files.config, &aside).unwrap();
+        assert!(has_ended(Duration::ZERO));
+        thread::scope(|scope| {
+            let waiting = scope.spawn(|| has_ended(Duration::MAX));
+            fs::rename(&aside, &team.files.config).unwrap();
+            assert!(!waiting.join().unwrap());
+        });
+    }
 }

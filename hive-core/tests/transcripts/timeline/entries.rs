@@ -140,25 +140,6 @@ fn an_empty_response_does_not_end_a_turn_that_the_client_carries_on() {
 }
 
 #[test]
-fn a_timeline_that_polls_reads_the_transcript_before_it_believes_in_a_silence() {
-    let set_up = || {
-        let world = World::new();
-        world.lead_writes(&[turn("Go")]);
-        let seldom = TimelineOptions::new().polling(true).poll_interval(Duration::from_secs(3600));
-        let timeline = world.team.timeline_with(seldom).unwrap();
-        (world, timeline)
-    };
-    let (_world, timeline, ()) = in_time(set_up, |world, timeline| {
-        world.lead_writes(&[says("")]);
-        news(timeline);
-        let note = with(turn("[Your previous response had no words]"), json!({"isMeta": true}));
-        world.lead_writes(&[note, says("Done")]);
-    });
-    let ends = only(&until(&timeline, "turn_ended"), |kind| kind == "turn_ended");
-    assert_eq!(ends, ["team-lead turn_ended completed Done"]);
-}
-
-#[test]
 fn a_response_does_not_end_a_turn_that_a_stop_hook_carries_on() {
     let world = World::new();
     let timeline = world.follow_from_now();
@@ -354,24 +335,6 @@ fn tasks_members_and_the_config_are_followed_until_the_team_ends() {
     );
     assert!(timeline.has_ended());
     assert_eq!(timeline.poll(Duration::MAX).unwrap(), []);
-}
-
-#[test]
-fn a_config_that_an_editor_moves_away_for_a_moment_does_not_end_the_team() {
-    // On a busy machine, the moment can be too long.
-    let survives = |_: &u8| {
-        let world = World::new();
-        let timeline = world.follow_from_now();
-        let [config, aside] = ["config.json", "aside"].map(|it| world.team.path().join(it));
-        std::fs::rename(&config, &aside).unwrap();
-        std::thread::scope(|scope| {
-            scope.spawn(|| news(&timeline));
-            std::thread::sleep(Duration::from_millis(50));
-            std::fs::rename(&aside, &config).unwrap();
-        });
-        !timeline.has_ended()
-    };
-    assert!((0..10).filter(survives).count() > 5);
 }
 
 #[test]

@@ -249,30 +249,3 @@ fn an_inbox_that_is_damaged_for_a_while_repeats_nothing_and_takes_nothing() {
     world.team.send("bob", "Two").unwrap();
     assert_eq!(story(&news(&timeline)), ["user message to bob: Two"]);
 }
-
-#[test]
-fn a_frame_waits_for_the_call_that_sent_it() {
-    let expected = [
-        "bob tool_started SendMessage",
-        "bob message to team-lead: Hello",
-        "bob tool_ended SendMessage",
-        "team-lead message_state_changed seen",
-    ];
-    // On a busy machine, the wait can run out first.
-    let is_in_order = |_| {
-        let world = World::new();
-        let path = world.team.path().join("config.json");
-        let mut config: Value = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
-        config["members"][1]["backendType"] = json!("tmux");
-        std::fs::write(path, config.to_string()).unwrap();
-        let timeline = world.follow_from_now();
-        let sending = send("t1", "bob", "team-lead", "Hello");
-        std::thread::sleep(Duration::from_millis(2));
-        world.lead_writes(&[mail("bob", "Hello")]);
-        let mut entries = news(&timeline);
-        world.bob_writes(&sending);
-        entries.extend(news(&timeline));
-        story(&entries) == expected
-    };
-    assert!((0..10).any(is_in_order));
-}

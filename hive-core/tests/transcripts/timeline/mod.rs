@@ -60,23 +60,6 @@ fn until(timeline: &Timeline, wanted: &str) -> Vec<TimelineEntry> {
     entries
 }
 
-/// Repeats a scene until it has run within the 300 ms that a client gets to write its rows.
-fn in_time<T>(
-    set_up: impl Fn() -> (World, Timeline),
-    scene: impl Fn(&World, &Timeline) -> T,
-) -> (World, Timeline, T) {
-    for _ in 0..100 {
-        // The timeline must be dropped first: Wine cannot remove a folder that is watched.
-        let (world, timeline) = set_up();
-        let (started, outcome) = (Instant::now(), scene(&world, &timeline));
-        if started.elapsed() < Duration::from_millis(280) {
-            return (world, timeline, outcome);
-        }
-    }
-    panic!("this machine is too busy");
-}
-
-/// A response with a text, which ends its turn.
 /// Who did what, in a few words.
 fn words(entry: &TimelineEntry) -> String {
     let what = match &entry.kind {

@@ -1,6 +1,6 @@
 //! Changes of tasks, which both their files and the agents' tool calls show.
 
-use hive_core::{MemberOptions, TaskStatus, TaskUpdate};
+use hive_core::{MemberOptions, TaskUpdate};
 
 use super::*;
 
@@ -26,13 +26,6 @@ fn calling(tool: &str, input: Value, write: impl FnOnce() -> Value) -> [Value; 2
 fn creating(world: &World, subject: &str) -> [Value; 2] {
     let create = || json!({"task": {"id": world.team.tasks().create(subject).unwrap().id}});
     calling("TaskCreate", json!({"subject": subject}), create)
-}
-
-fn updating(world: &World, id: &str, status: &str) -> [Value; 2] {
-    calling("TaskUpdate", json!({"taskId": id, "status": status}), || {
-        world.team.tasks().update(id, TaskUpdate::new().status(TaskStatus::from(status))).unwrap();
-        json!({"updatedFields": ["status"]})
-    })
 }
 
 #[test]
@@ -101,60 +94,6 @@ fn a_calls_change_comes_at_once_and_with_the_files_revision() {
         _ => None,
     });
     assert_eq!(added, Some(world.team.tasks().get("1").unwrap()));
-}
-
-#[test]
-fn every_call_is_told_in_order_whenever_the_file_and_the_rows_are_read() {
-    // The bits say after which calls the timeline looks. Only `early` rows are there for the last.
-    for (looks, early) in (0..8).flat_map(|looks| (0..6).map(move |early| (looks, early))) {
-        let (_world, timeline, mut entries) = in_time(with_client, |world, timeline| {
-            let (mut entries, mut rows) = (vec![], vec![]);
-            for (number, status) in
-                [None, Some("in_progress"), Some("completed")].iter().enumerate()
-            {
-                rows.extend(match status {
-                    None => creating(world, "Build"),
-                    Some(status) => updating(world, "1", status),
-                });
-                if looks & (1 << number) != 0 {
-                    entries.extend(news(timeline));
-                }
-            }
-            rows.push(says("Done"));
-            for rows in [&rows[..early], &rows[early..]] {
-                world.bob_writes(rows);
-                entries.extend(news(timeline));
-            }
-            entries
-        });
-        if !story(&entries).contains(&"bob agent_text Done".into()) {
-            entries.extend(until(&timeline, "agent_text"));
-        }
-        let expected = [
-            "- task_added Build pending",
-            "- task_changed Build in_progress",
-            "- task_changed Build completed",
-        ];
-        assert_eq!(task_story(&entries), expected, "looks {looks:03b}, {early} early rows");
-    }
-}
-
-#[test]
-fn one_members_call_does_not_let_a_file_pass_the_calls_of_another() {
-    let (_world, _timeline, entries) = in_time(with_client, |world, timeline| {
-        let bobs = [creating(world, "Build"), updating(world, "1", "completed")].concat();
-        std::thread::sleep(Duration::from_millis(20));
-        world.lead_writes(&creating(world, "Ship"));
-        let early = news(timeline);
-        world.bob_writes(&bobs);
-        [early, news(timeline)].concat()
-    });
-    let expected = [
-        "- task_added Build pending",
-        "- task_changed Build completed",
-        "- task_added Ship pending",
-    ];
-    assert_eq!(task_story(&entries), expected);
 }
 
 #[test]

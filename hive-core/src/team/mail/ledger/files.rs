@@ -27,13 +27,15 @@ use crate::{
 
 type LoadedInbox = Arc<Loaded<InboxIndex>>;
 
+/// The parts of an inbox's archive that have not been read before, with their numbers.
+type NewParts = Vec<(u64, Result<LoadedInbox>)>;
+
 /// The files as one look has read them.
 #[derive(Default)]
 pub(crate) struct LoadedMail {
     /// The sends that are kept of the new ones, and how many there have been in all.
     own_sends: Option<(Vec<Arc<OwnSend>>, usize)>,
-    /// Each with the new parts of its archive, which have numbers.
-    files: Vec<(Option<String>, Result<LoadedInbox>, Vec<(u64, Result<LoadedInbox>)>)>,
+    files: Vec<(Option<String>, Result<LoadedInbox>, NewParts)>,
 }
 
 #[derive(Default)]
