@@ -24,15 +24,10 @@ pub(super) struct Case {
 }
 
 impl Case {
-    fn new(
-        kind: FindingKind,
-        path: &Path,
-        reason: String,
-        remedy: String,
-        fix: Option<Fix>,
-    ) -> Self {
-        let (path, repairable) = (path.to_owned(), fix.is_some());
-        Self { finding: Finding { kind, path, row: None, reason, remedy, repairable }, fix }
+    fn new(kind: FindingKind, path: &Path, reason: &str, remedy: &str, fix: Option<Fix>) -> Self {
+        let (path, reason, remedy) = (path.to_owned(), reason.to_owned(), remedy.to_owned());
+        let finding = Finding { kind, path, row: None, reason, remedy, repairable: fix.is_some() };
+        Self { finding, fix }
     }
 }
 
@@ -63,7 +58,9 @@ pub(super) fn examine(store: &Store) -> Result<Vec<Case>> {
         }
     }
     let teams: Vec<_> = TeamFiles::all(exam.op())?.into_iter().map(Arc::new).collect();
-    teams.iter().try_for_each(|team| exam.team(team))?;
+    for team in &teams {
+        exam.team(team)?;
+    }
     for name in exam.op().folders_in(&lists_folder)? {
         let list = TaskList::in_folder(store.clone(), &name);
         exam.folder(list.path(), Some(&list.list_lock()))?;
@@ -83,33 +80,23 @@ impl<'a> Examination<'a> {
     }
 
     /// Reports what a person must decide on.
-    pub(super) fn report(
-        &mut self,
-        kind: FindingKind,
-        path: &Path,
-        reason: impl Into<String>,
-        remedy: &str,
-    ) {
-        self.add(Case::new(kind, path, reason.into(), remedy.to_owned(), None));
+    pub(super) fn report(&mut self, kind: FindingKind, path: &Path, reason: &str, remedy: &str) {
+        self.add(Case::new(kind, path, reason, remedy, None));
     }
 
     /// Reports what repair can mend.
-    pub(super) fn repairable(
-        &mut self,
-        kind: FindingKind,
-        path: &Path,
-        reason: impl Into<String>,
-        fix: Fix,
-    ) {
+    pub(super) fn repairable(&mut self, kind: FindingKind, path: &Path, reason: &str, fix: Fix) {
         let remedy = format!("Repair {}", fix.description());
-        self.add(Case::new(kind, path, reason.into(), remedy, Some(fix)));
+        self.add(Case::new(kind, path, reason, &remedy, Some(fix)));
     }
 
-    /// Has `report` report on one row.
+    /// Gives that row number to whatever `report` reports.
     pub(super) fn at_row(&mut self, row: Option<usize>, report: impl FnOnce(&mut Self)) {
         let before = self.cases.len();
         report(self);
-        self.cases[before..].iter_mut().for_each(|case| case.finding.row = row);
+        for case in &mut self.cases[before..] {
+            case.finding.row = row;
+        }
     }
 
     fn add(&mut self, case: Case) {
@@ -121,15 +108,14 @@ impl<'a> Examination<'a> {
     }
 
     fn finish(mut self) -> Vec<Case> {
-        let mut over: Vec<_> =
-            self.counts.iter().filter(|(_, all)| **all > MOST_PER_FILE).collect();
+        let mut over = Vec::from_iter(self.counts.iter().filter(|(_, all)| **all > MOST_PER_FILE));
         over.sort_by_key(|((path, kind), _)| (path, kind.as_str()));
-        self.cases.extend(over.into_iter().map(|((path, kind), all)| {
-            let reason =
-                format!("the file has {} more of these, which are not listed", all - MOST_PER_FILE);
+        for ((path, kind), all) in over {
+            let unlisted = all - MOST_PER_FILE;
+            let reason = format!("the file has {unlisted} more of these, which are not listed");
             let remedy = "Deal with the listed ones, then run the doctor again";
-            Case::new(*kind, path, reason, remedy.to_owned(), None)
-        }));
+            self.cases.push(Case::new(*kind, path, &reason, remedy, None));
+        }
         self.cases
     }
 
@@ -139,7 +125,7 @@ impl<'a> Examination<'a> {
         Error::unless_not_found(result).or_else(|error| {
             let Problem { path, reason, remedy, .. } = error.into_problem()?;
             if !self.counts.contains_key(&(path.clone(), FindingKind::DamagedFile)) {
-                self.report(FindingKind::DamagedFile, &path, reason, &remedy);
+                self.report(FindingKind::DamagedFile, &path, &reason, &remedy);
             }
             Ok(None)
         })

@@ -12,22 +12,16 @@ use crate::{
 };
 
 impl Examination<'_> {
-    /// Checks a folder. Without a `shared_writer_lock`, each file in it has a writer lock of its
-    /// own.
-    pub(super) fn folder(
-        &mut self,
-        folder: &Path,
-        shared_writer_lock: Option<&Path>,
-    ) -> Result<()> {
+    /// Checks a folder. Without a `shared_lock`, each file in it has a writer lock of its own.
+    pub(super) fn folder(&mut self, folder: &Path, shared_lock: Option<&Path>) -> Result<()> {
         let Some(mut names) = self.readable(self.op().names_in(folder))? else { return Ok(()) };
         names.sort_unstable();
         self.access(folder)?;
         for name in names {
             let path = folder.join(&name);
             if name.ends_with(".json.lock") || name == ".lock.lock" {
-                let writer_lock = shared_writer_lock
-                    .map_or_else(|| writer_lock_for(&path.with_extension("")), PathBuf::from);
-                self.lock(&path, writer_lock)?;
+                let own_lock = writer_lock_for(&path.with_extension(""));
+                self.lock(&path, shared_lock.map_or(own_lock, PathBuf::from))?;
             } else if is_temporary(&name) {
                 if self.readable(self.op().is_abandoned(&path))? == Some(true) {
                     let reason = "a writer that died left this behind";
@@ -44,7 +38,7 @@ impl Examination<'_> {
         if let Some(user) = self.readable(self.op().locked_out_owner(path))?.flatten() {
             let reason = format!("the user {user}, whose root this is, cannot write to it");
             let remedy = "Give it to that user with `chown`, or let them write with `chmod`";
-            self.report(FindingKind::UnwritableFile, path, reason, remedy);
+            self.report(FindingKind::UnwritableFile, path, &reason, remedy);
         }
         Ok(())
     }
@@ -53,13 +47,8 @@ impl Examination<'_> {
         let jammed = "this is not an empty folder, so the client can never take the lock";
         match self.readable(self.op().lock_state(lock))? {
             Some(LockState::Stale) => {
-                let reason = "the lock's holder is gone";
-                self.repairable(
-                    FindingKind::StaleLock,
-                    lock,
-                    reason,
-                    Fix::StaleLock { writer_lock },
-                );
+                let fix = Fix::StaleLock { writer_lock };
+                self.repairable(FindingKind::StaleLock, lock, "the lock's holder is gone", fix);
             }
             Some(LockState::Postdated) => {
                 let reason = "the lock is dated in the future, and blocks every writer until then";

@@ -22,46 +22,39 @@ impl Examination<'_> {
     pub(super) fn list(&mut self, list: &TaskList, team: Option<&Arc<TeamFiles>>) -> Result<()> {
         let Some(board) = self.readable(list.board(self.op()))? else { return Ok(()) };
         self.readable(board.check_readable())?;
-        let file = |id: &str| list.file_of(id);
         for id in board.ids() {
-            let fix = Fix::Task(list.clone());
-            let loaded = self.file::<TaskFile>(&file(id), &fix)?;
-            if let Some(task) = loaded.as_ref().and_then(|loaded| loaded.content.as_ref()) {
-                self.visibility(&file(id), task, fix);
-            }
+            self.task_file(&list.file_of(id), Fix::Task(list.clone()))?;
         }
         self.mark(list)?;
         let everyone = team.map_or(Ok(None), |team| team.everyone(self.op()));
         let everyone = self.readable(everyone)?.flatten();
         let all_edges = board.tasks().flat_map(edges_of).collect();
         for task in board.tasks().filter(|task| !task.is_deleted()) {
-            self.edges(list, &board, &all_edges, task);
+            let mut seen = HashSet::new();
+            for edge in edges_of(task).filter(|edge| seen.insert(*edge)) {
+                self.edge(list, &board, &all_edges, edge);
+            }
             let owner = task.owner.as_ref().filter(|_| task.is_open_work());
             if let (Some(owner), Some(team)) = (owner, team)
                 && is_unknown_owner(everyone.as_deref(), owner)
             {
                 let reason = format!("its owner, {owner}, is not in the team");
-                self.repairable(
-                    FindingKind::OrphanedTask,
-                    &file(&task.id),
-                    reason,
-                    Fix::Release(team.clone()),
-                );
+                let fix = Fix::Release(team.clone());
+                self.repairable(FindingKind::OrphanedTask, &list.file_of(&task.id), &reason, fix);
             }
         }
         for cycle in Graph::of(&board).cycles(board.ids()) {
             let reason = format!("these tasks each wait for the next: {}", cycle.join(" -> "));
-            self.report(
-                FindingKind::DependencyCycle,
-                &file(cycle[0]),
-                reason,
-                "Remove one of those dependencies",
-            );
+            let remedy = "Remove one of those dependencies";
+            self.report(FindingKind::DependencyCycle, &list.file_of(cycle[0]), &reason, remedy);
         }
         Ok(())
     }
 
-    fn visibility(&mut self, path: &Path, file: &TaskFile, fix: Fix) {
+    /// Checks that the file can be read, and that the client would show its task.
+    fn task_file(&mut self, path: &Path, fix: Fix) -> Result<()> {
+        let Some(loaded) = self.file::<TaskFile>(path, &fix)? else { return Ok(()) };
+        let Some(file) = &loaded.content else { return Ok(()) };
         if salvage::is_misspelt(file) {
             let reason =
                 "the client hides a task that lacks a key, or has a `null` or a numeric id";
@@ -71,72 +64,47 @@ impl Examination<'_> {
             && !file.task.is_deleted()
         {
             let reason = format!("the client hides a task whose status is {status:?}");
-            self.report(
-                FindingKind::HiddenTask,
-                path,
-                reason,
-                "Give it one of the client's statuses, or delete it",
-            );
+            let remedy = "Give it one of the client's statuses, or delete it";
+            self.report(FindingKind::HiddenTask, path, &reason, remedy);
         } else if high_water_mark::id_number(&file.task.id).is_none() {
             let reason = "recent clients can hide a task whose id is not a number";
-            self.report(
-                FindingKind::HiddenTask,
-                path,
-                reason,
-                "Create it anew, if agents are to see it",
-            );
-        }
-    }
-
-    fn mark(&mut self, list: &TaskList) -> Result<()> {
-        let (path, fix) = (list.mark_file(), Fix::HighWaterMark(list.clone()));
-        let Some(loaded) =
-            self.file::<HighWaterMark>(&path, &fix)?.filter(|loaded| loaded.file.exists())
-        else {
-            return Ok(());
-        };
-        let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
-        if !encoding::decode(loaded.file.bytes()).is_ok_and(|text| is_number(text.trim_ascii())) {
-            self.repairable(
-                FindingKind::DamagedFile,
-                &path,
-                "the mark is not a number, so ids can be used twice",
-                fix,
-            );
+            let remedy = "Create it anew, if agents are to see it";
+            self.report(FindingKind::HiddenTask, path, reason, remedy);
         }
         Ok(())
     }
 
-    fn edges(
+    fn mark(&mut self, list: &TaskList) -> Result<()> {
+        let (path, fix) = (list.mark_file(), Fix::HighWaterMark(list.clone()));
+        let Some(mark) = self.file::<HighWaterMark>(&path, &fix)? else { return Ok(()) };
+        let is_number = |text: &[u8]| !text.is_empty() && text.iter().all(u8::is_ascii_digit);
+        let text = encoding::decode(mark.file.bytes());
+        if mark.file.exists() && !text.is_ok_and(|text| is_number(text.trim_ascii())) {
+            let reason = "the mark is not a number, so ids can be used twice";
+            self.repairable(FindingKind::DamagedFile, &path, reason, fix);
+        }
+        Ok(())
+    }
+
+    /// Checks that the task at the other end exists, and has its side of the edge.
+    fn edge(
         &mut self,
         list: &TaskList,
         board: &TaskBoard,
         all: &HashSet<StoredEdge<'_>>,
-        task: &Task,
+        (from, to, waits): StoredEdge<'_>,
     ) {
-        let mut seen = HashSet::new();
-        for (_, other, waits) in edges_of(task).filter(|edge| seen.insert(*edge)) {
-            let edge = Edge { from: task.id.clone(), to: other.clone(), waits };
-            let said =
-                format!("task {} {} {other}", task.id, if waits { "waits for" } else { "blocks" });
-            if !board.has(other) {
-                let (reason, fix) =
-                    (format!("{said}, which does not exist"), Fix::Unlink(list.clone(), edge));
-                self.repairable(
-                    FindingKind::DanglingDependency,
-                    &list.file_of(&task.id),
-                    reason,
-                    fix,
-                );
-            } else if board.task(other).is_some_and(|partner| {
-                !partner.is_deleted() && !all.contains(&(other, &task.id, !waits))
-            }) {
-                let (reason, fix) = (
-                    format!("{said}, but {other} does not say so"),
-                    Fix::Mirror(list.clone(), edge),
-                );
-                self.repairable(FindingKind::OneSidedDependency, &list.file_of(other), reason, fix);
-            }
+        let edge = Edge { from: from.clone(), to: to.clone(), waits };
+        let said = format!("task {from} {} {to}", if waits { "waits for" } else { "blocks" });
+        let is_live = board.task(to).is_some_and(|task| !task.is_deleted());
+        if !board.has(to) {
+            let reason = format!("{said}, which does not exist");
+            let fix = Fix::Unlink(list.clone(), edge);
+            self.repairable(FindingKind::DanglingDependency, &list.file_of(from), &reason, fix);
+        } else if is_live && !all.contains(&(to, from, !waits)) {
+            let reason = format!("{said}, but {to} does not say so");
+            let fix = Fix::Mirror(list.clone(), edge);
+            self.repairable(FindingKind::OneSidedDependency, &list.file_of(to), &reason, fix);
         }
     }
 }
@@ -167,16 +135,12 @@ impl Edge {
     }
 
     pub(super) fn addition(&self) -> TaskUpdate {
-        let update = TaskUpdate::new();
-        if self.waits { update.add_blocked_by([&self.to]) } else { update.add_blocks([&self.to]) }
+        let (update, ids) = (TaskUpdate::new(), [&self.to]);
+        if self.waits { update.add_blocked_by(ids) } else { update.add_blocks(ids) }
     }
 
     pub(super) fn removal(&self) -> TaskUpdate {
-        let update = TaskUpdate::new();
-        if self.waits {
-            update.remove_blocked_by([&self.to])
-        } else {
-            update.remove_blocks([&self.to])
-        }
+        let (update, ids) = (TaskUpdate::new(), [&self.to]);
+        if self.waits { update.remove_blocked_by(ids) } else { update.remove_blocks(ids) }
     }
 }

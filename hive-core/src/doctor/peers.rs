@@ -13,10 +13,11 @@ use crate::{
 impl Examination<'_> {
     pub(super) fn peers(&mut self) -> Result<()> {
         self.folder(&self.op().root().join(PEERS), None)?;
-        let (dead, mut reported) = (peer_files::of_dead_peers(self.op())?, HashSet::new());
+        let dead = peer_files::of_dead_peers(self.op())?;
         for Problem { path, reason, remedy, .. } in dead.problems() {
             self.report(FindingKind::DamagedFile, path, reason, remedy);
         }
+        let mut reported = HashSet::new();
         for (path, record) in &dead {
             let reason =
                 format!("the peer {:?} ended without closing, and left this", record.label());

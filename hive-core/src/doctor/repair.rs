@@ -26,7 +26,7 @@ use crate::{
     store::{Document, FileSnapshot, Operation, Plan, Store, Write, writer_lock_for},
     team::{
         files::{TeamFiles, is_unknown_owner},
-        tasks::{TaskList, release},
+        tasks::{TaskList, board::TaskBoard, release},
     },
 };
 
@@ -75,45 +75,41 @@ pub(crate) fn repair(store: &Store, options: RepairOptions) -> Result<RepairRepo
     let mut cases = examine(store)?;
     let mut report = RepairReport::default();
     if options.dry_run == Some(true) {
-        let (repairable, remaining): (Vec<_>, _) =
-            cases.into_iter().map(|case| case.finding).partition(|found| found.repairable);
-        report.repairs = repairable
-            .into_iter()
-            .map(|finding| Repair { finding, backup: None, error: None })
-            .collect();
-        return Ok(RepairReport { remaining, ..report });
+        for Case { finding, fix } in cases {
+            match fix {
+                Some(_) => report.repairs.push(Repair { finding, backup: None, error: None }),
+                None => report.remaining.push(finding),
+            }
+        }
+        return Ok(report);
     }
 
-    let run =
-        format!("{}-{}", clock::unique_now().strftime("%Y%m%dT%H%M%S%.3fZ"), std::process::id());
-    let mut backups =
-        Backups { folder: store.root().join(BACKUPS).join(run), kept: HashMap::new() };
+    let started = clock::unique_now().strftime("%Y%m%dT%H%M%S%.3fZ");
+    let folder = store.root().join(BACKUPS).join(format!("{started}-{}", std::process::id()));
+    let mut backups = Backups { folder, kept: HashMap::new() };
     let op = store.begin();
     let (mut tried, mut rebuilt_rosters) = (HashSet::new(), HashSet::new());
     for _ in 0..PASSES {
         let before = report.repairs.len();
         for Case { finding, fix } in &cases {
-            let Some(fix) = fix.as_ref().filter(|_| tried.insert(finding.clone())) else {
+            let Some(fix) = fix else { continue };
+            if !tried.insert(finding.clone()) {
                 continue;
-            };
+            }
             match fix {
                 Fix::Config(team) if finding.kind == FindingKind::DamagedFile => {
-                    _ = rebuilt_rosters.insert(team.folder.clone())
+                    rebuilt_rosters.insert(team.folder.clone());
                 }
                 // The task's owner may still be working, and missing from the roster only because
                 // the config was damaged.
                 Fix::Release(team) if rebuilt_rosters.contains(&team.folder) => continue,
                 _ => {}
             }
-            // One rewrite mends all of an inbox's rows.
-            let shared = report.repairs[before..]
-                .last()
-                .filter(|last| matches!(fix, Fix::Inbox) && last.finding.path == finding.path);
-            let error = shared.map(|last| last.error.clone()).unwrap_or_else(|| {
-                FileRepair { op: op.renewed(), path: &finding.path, backups: &mut backups }
-                    .apply(fix)
-                    .err()
-            });
+            let error = match (fix, report.repairs[before..].last()) {
+                // One rewrite mends all of an inbox's rows.
+                (Fix::Inbox, Some(last)) if last.finding.path == finding.path => last.error.clone(),
+                _ => backups.apply(op.renewed(), fix, &finding.path).err(),
+            };
             let backup = backups.kept.get(&finding.path).map(|(first, _)| first.clone());
             report.repairs.push(Repair { finding: finding.clone(), backup, error });
         }
@@ -134,13 +130,18 @@ struct Backups {
 }
 
 impl Backups {
-    fn next_for(&self, root: &Path, path: &Path) -> PathBuf {
-        let mut copy =
-            self.folder.join(path.strip_prefix(root).unwrap_or(Path::new("file"))).into_os_string();
+    /// Applies the fix with a new place for its copy, and notes whether it has kept one.
+    fn apply(&mut self, op: Operation<'_>, fix: &Fix, path: &Path) -> Result<()> {
+        let mut copy = self.folder.join(path.strip_prefix(op.root()).unwrap_or(Path::new("file")));
         if let Some((_, count)) = self.kept.get(path) {
-            copy.push(format!(".{}", count + 1));
+            copy.as_mut_os_string().push(format!(".{}", count + 1));
         }
-        copy.into()
+        let outcome = FileRepair { op, path, copy: &copy }.apply(fix);
+        if op.exists(&copy)? {
+            let (_, count) = self.kept.entry(path.to_owned()).or_insert((copy, 0));
+            *count += 1;
+        }
+        outcome
     }
 }
 
@@ -148,110 +149,66 @@ impl Backups {
 struct FileRepair<'a> {
     op: Operation<'a>,
     path: &'a Path,
-    backups: &'a mut Backups,
+    /// Where to keep what is there now.
+    copy: &'a Path,
 }
 
 impl FileRepair<'_> {
-    fn apply(self, fix: &Fix) -> Result<()> {
-        let copy = self.backups.next_for(self.op.root(), self.path);
-        let outcome = self.run(fix, &copy);
-        if self.op.exists(&copy)? {
-            self.backups.kept.entry(self.path.to_owned()).or_insert((copy, 0)).1 += 1;
-        }
-        outcome
-    }
-
-    fn run(&self, fix: &Fix, copy: &Path) -> Result<()> {
-        let (op, path, limits) = (self.op, self.path, self.op.limits());
-        let own_writer_lock = writer_lock_for(path);
+    fn apply(&self, fix: &Fix) -> Result<()> {
+        let Self { op, path, copy } = *self;
+        let own_lock = writer_lock_for(path);
         match fix {
             Fix::StaleLock { writer_lock } => op.clear_stale_lock(writer_lock, path),
             Fix::Jam { writer_lock } => op.clear_jam(writer_lock, path, copy),
             Fix::DeadPeer { record } => peer_files::remove_dead_peer(op, record),
-            Fix::UnusedLink => links::remove(self.op, self.path),
+            Fix::UnusedLink => links::remove(op, path),
             Fix::MoveAway => op.move_away(path, copy),
-            Fix::Inbox => self.rewrite::<InboxIndex>(&own_writer_lock, path, copy, |_, bytes| {
-                Ok(salvage::inbox(bytes, clock::now(), limits))
+            Fix::Inbox => self.rewrite::<InboxIndex>(&own_lock, path, |_, bytes| {
+                Ok(salvage::inbox(bytes, clock::now(), op.limits()))
             }),
-            Fix::Config(team) => {
-                self.rewrite::<ConfigFile>(&own_writer_lock, path, copy, |plan, bytes| {
-                    if let Some(whole) = team.restored_text(plan.op(), bytes)? {
-                        return Ok(whole);
-                    }
-                    let split = team.as_split(plan.op())?;
-                    let files = split.as_ref().unwrap_or(team);
-                    salvage::config(
-                        bytes,
-                        &files.name,
-                        &files.inbox_names(plan.op())?,
-                        clock::now(),
-                        limits,
-                    )
+            Fix::Config(team) => self.rewrite::<ConfigFile>(&own_lock, path, |plan, bytes| {
+                repaired_config(plan.op(), team, bytes)
+            }),
+            Fix::Task(list) => self.rewrite::<TaskFile>(&list.list_lock(), path, |_, bytes| {
+                salvage::task(&self.id(), bytes, op.limits())
+            }),
+            Fix::HighWaterMark(list) => {
+                let lock = list.list_lock();
+                self.rewrite::<HighWaterMark>(&lock, &lock, |plan, bytes| {
+                    let highest = highest_id(&list.whole_board(plan)?);
+                    Ok(HighWaterMark::parse(bytes).0.max(highest).to_string().into_bytes())
                 })
             }
-            Fix::Task(list) => {
-                self.rewrite::<TaskFile>(&list.list_lock(), path, copy, |_, bytes| {
-                    salvage::task(&self.id(), bytes, limits)
-                })
-            }
-            Fix::HighWaterMark(list) => self.rewrite::<HighWaterMark>(
-                &list.list_lock(),
-                &list.list_lock(),
-                copy,
-                |plan, bytes| {
-                    let board = list.whole_board(plan)?;
-                    let named =
-                        board.tasks().flat_map(|task| task.blocks.iter().chain(&task.blocked_by));
-                    let highest = board
-                        .ids()
-                        .chain(named.map(String::as_str))
-                        .filter_map(high_water_mark::id_number)
-                        .max();
-                    Ok(HighWaterMark::parse(bytes)
-                        .0
-                        .max(highest.unwrap_or(0))
-                        .to_string()
-                        .into_bytes())
-                },
-            ),
-            Fix::Mirror(list, edge) => {
-                self.update(list, copy, &edge.mirrored().addition(), |plan, _| {
-                    let other = plan.load::<TaskFile>(&list.file_of(&edge.from))?;
-                    Ok(other.content.as_ref().is_some_and(|other| edge.is_in(&other.task)))
-                })
-            }
-            Fix::Unlink(list, edge) => self.update(list, copy, &edge.removal(), |plan, _| {
+            Fix::Mirror(list, edge) => self.update(list, &edge.mirrored().addition(), |plan, _| {
+                let other = plan.load::<TaskFile>(&list.file_of(&edge.from))?;
+                Ok(other.content.as_ref().is_some_and(|other| edge.is_in(&other.task)))
+            }),
+            Fix::Unlink(list, edge) => self.update(list, &edge.removal(), |plan, _| {
                 Ok(!names::is_literal(&edge.to)
                     || !plan.load::<Unparsed>(&list.file_of(&edge.to))?.file.exists())
             }),
-            Fix::Release(team) => self.update(
-                &TaskList::of_team(op.store().clone(), team),
-                copy,
-                &release(),
-                |plan, task| {
+            Fix::Release(team) => {
+                let list = TaskList::of_team(op.store().clone(), team);
+                self.update(&list, &release(), |plan, task| {
                     team.assume_alive(plan)?;
                     let everyone = team.everyone(plan.op())?;
-                    Ok(task.is_unfinished()
-                        && task
-                            .owner
-                            .as_ref()
-                            .is_some_and(|it| is_unknown_owner(everyone.as_deref(), it)))
-                },
-            ),
+                    let is_unknown = |owner| is_unknown_owner(everyone.as_deref(), owner);
+                    Ok(task.is_unfinished() && task.owner.as_deref().is_some_and(is_unknown))
+                })
+            }
         }
     }
 
-    /// Updates the task alone, without its neighbours, if the update is `still_due`.
+    /// Updates the task alone, without its neighbours, if the update `is_needed` still.
     fn update(
         &self,
         list: &TaskList,
-        copy: &Path,
         update: &TaskUpdate,
-        still_due: impl Fn(&mut Plan<'_>, &Task) -> Result<bool>,
+        is_needed: impl Fn(&mut Plan<'_>, &Task) -> Result<bool>,
     ) -> Result<()> {
-        self.rewrite::<TaskFile>(&list.list_lock(), self.path, copy, |plan, bytes| {
+        self.rewrite::<TaskFile>(&list.list_lock(), self.path, |plan, bytes| {
             let file = TaskFile::parse(&self.id(), bytes, self.op.limits())?;
-            let updated = if still_due(plan, &file.task)? { file.updated(update) } else { None };
+            let updated = if is_needed(plan, &file.task)? { file.updated(update) } else { None };
             Ok(updated.unwrap_or_else(|| bytes.to_vec()))
         })
     }
@@ -261,7 +218,6 @@ impl FileRepair<'_> {
         &self,
         writer_lock: &Path,
         guard: &Path,
-        copy: &Path,
         repair_text: impl Fn(&mut Plan<'_>, &[u8]) -> Result<Vec<u8>>,
     ) -> Result<()> {
         self.op.write(Write::synced(writer_lock), |plan| {
@@ -279,8 +235,8 @@ impl FileRepair<'_> {
             plan.assume(&file);
             let repaired = repair_text(plan, file.bytes())?;
             if repaired != file.bytes() {
-                self.op.make_private_folders(copy)?;
-                plan.put(&FileSnapshot::absent(copy), &[file.bytes()])?;
+                self.op.make_private_folders(self.copy)?;
+                plan.put(&FileSnapshot::absent(self.copy), &[file.bytes()])?;
                 plan.put(&file, &[repaired])?;
             }
             Ok(())
@@ -290,4 +246,21 @@ impl FileRepair<'_> {
     fn id(&self) -> std::borrow::Cow<'_, str> {
         self.path.file_stem().unwrap_or_default().to_string_lossy()
     }
+}
+
+/// The config as it last was, if that can be told, and otherwise whatever is whole in it.
+fn repaired_config(op: Operation<'_>, team: &TeamFiles, damaged: &[u8]) -> Result<Vec<u8>> {
+    if let Some(whole) = team.restored_text(op, damaged)? {
+        return Ok(whole);
+    }
+    let split = team.as_split(op)?;
+    let files = split.as_ref().unwrap_or(team);
+    salvage::config(damaged, &files.name, &files.inbox_names(op)?, clock::now(), op.limits())
+}
+
+/// The highest id that a task has, or names in a dependency.
+fn highest_id(board: &TaskBoard) -> u64 {
+    let named = board.tasks().flat_map(|task| task.blocks.iter().chain(&task.blocked_by));
+    let ids = board.ids().chain(named.map(String::as_str));
+    ids.filter_map(high_water_mark::id_number).max().unwrap_or(0)
 }

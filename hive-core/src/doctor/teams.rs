@@ -23,43 +23,36 @@ use crate::{
 const MANY_ROWS: usize = 1000;
 const MANY_BYTES: usize = 1_500_000;
 
+const PRUNE: &str = "Prune its read mail";
 const SEND_ON: &str = "Send it on to a member, and mark it read";
+
+/// Why nobody reads an inbox, and what to do about its mail.
+type Stranded = (&'static str, &'static str);
 
 impl Examination<'_> {
     pub(super) fn team(&mut self, team: &Arc<TeamFiles>) -> Result<()> {
         let loaded = self.file::<ConfigFile>(&team.config, &Fix::Config(team.clone()))?;
         let config = loaded.as_ref().and_then(|loaded| loaded.config());
-        let roster =
-            loaded.iter().filter_map(|loaded| Some(loaded.content.as_ref()?.members(&team.config)));
-        for Problem { row, reason, remedy, .. } in roster.flat_map(|roster| roster.problems) {
-            self.at_row(row, |exam| {
-                exam.report(FindingKind::BadRow, &team.config, reason, &remedy)
-            });
+        let file = loaded.as_ref().and_then(|loaded| loaded.content.as_ref());
+        let problems = file.map(|file| file.members(&team.config).problems);
+        for Problem { row, reason, remedy, .. } in problems.unwrap_or_default() {
+            self.at_row(row, |it| it.report(FindingKind::BadRow, &team.config, &reason, &remedy));
         }
         let is_alive = config.map_or(Ok(None), |it| registry::is_lead_alive(self.op(), it))?;
         if is_alive == Some(false) {
+            let reason = "the lead's process has ended";
             let remedy = "Resume the lead's session, or delete the team if it is finished with";
-            self.report(
-                FindingKind::DeadLead,
-                &team.config,
-                "the lead's process has ended",
-                remedy,
-            );
+            self.report(FindingKind::DeadLead, &team.config, reason, remedy);
         }
         // On a filesystem that ignores case, the two names can be one folder.
         let identity = |folder: &Path| self.op().folder_identity(folder);
         if team.is_split() && identity(&team.folder)? != identity(&team.mail_folder)? {
             let reason =
                 format!("the team's inboxes are in another folder, {}", team.mail_folder.display());
-            self.report(
-                FindingKind::SplitTeam,
-                &team.folder,
-                reason,
-                "Name the next team with lower-case letters, digits and `-`",
-            );
-            self.inboxes(&team.folder.join(INBOXES), |_| {
-                Some(("teammates read the other folder", SEND_ON))
-            })?;
+            let remedy = "Name the next team with lower-case letters, digits and `-`";
+            self.report(FindingKind::SplitTeam, &team.folder, &reason, remedy);
+            let stranded = ("teammates read the other folder", SEND_ON);
+            self.inboxes(&team.folder.join(INBOXES), |_| Some(stranded))?;
         }
         let everyone = self.readable(team.everyone(self.op()))?.flatten();
         let lone_lead =
@@ -75,38 +68,25 @@ impl Examination<'_> {
                 .then_some(("no member has that name", SEND_ON))
         })?;
         self.readable(team.load_agents(self.op()))?;
-        let sent = team.sent_messages();
-        self.file::<InboxIndex>(&sent, &Fix::Inbox).map(drop)
+        self.file::<InboxIndex>(&team.sent_messages(), &Fix::Inbox).map(drop)
     }
 
-    /// `stranded` says why nobody reads an inbox, if that is so, and what to do.
-    fn inboxes(
-        &mut self,
-        folder: &Path,
-        stranded: impl Fn(&str) -> Option<(&'static str, &'static str)>,
-    ) -> Result<()> {
+    fn inboxes(&mut self, folder: &Path, why: impl Fn(&str) -> Option<Stranded>) -> Result<()> {
         let mut files = self.readable(self.op().names_in(folder))?.unwrap_or_default();
         files.sort_unstable();
-        for name in files
-            .iter()
-            .filter_map(|file| file.strip_suffix(".json"))
-            .filter(|name| !name.starts_with('.'))
-        {
-            self.inbox(&folder.join(format!("{name}.json")), stranded(name))?;
+        for file in files.iter().filter(|file| !file.starts_with('.')) {
+            if let Some(name) = file.strip_suffix(".json") {
+                self.inbox(&folder.join(file), why(name))?;
+            }
         }
         Ok(())
     }
 
-    fn inbox(&mut self, path: &Path, stranded: Option<(&str, &str)>) -> Result<()> {
-        let prune = "Prune its read mail";
+    fn inbox(&mut self, path: &Path, stranded: Option<Stranded>) -> Result<()> {
         let (limits, size) = (self.op().limits(), self.readable(self.op().file_size(path))?);
         if let Some(size) = size.flatten().filter(|size| *size > limits.file_bytes as u64) {
-            self.report(
-                FindingKind::OversizedInbox,
-                path,
-                limits.file_too_large(size).reason(),
-                prune,
-            );
+            let error = limits.file_too_large(size);
+            self.report(FindingKind::OversizedInbox, path, error.reason(), PRUNE);
             return Ok(());
         }
         let Some(loaded) = self.file::<InboxIndex>(path, &Fix::Inbox)? else { return Ok(()) };
@@ -114,25 +94,21 @@ impl Examination<'_> {
             if let Some(fault) = salvage::row_fault(row) {
                 let reason = format!("row {number} {fault}");
                 self.at_row(Some(number), |exam| {
-                    exam.repairable(FindingKind::BadRow, path, reason, Fix::Inbox)
+                    exam.repairable(FindingKind::BadRow, path, &reason, Fix::Inbox)
                 });
             }
         }
         self.times(path, loaded.rows());
         let (rows, bytes) = (loaded.rows().all().count(), loaded.file.bytes().len());
         if rows > MANY_ROWS || bytes > MANY_BYTES {
-            self.report(
-                FindingKind::OversizedInbox,
-                path,
-                format!("{rows} rows and {bytes} bytes can stall the client's delivery"),
-                prune,
-            );
+            let reason = format!("{rows} rows and {bytes} bytes can stall the client's delivery");
+            self.report(FindingKind::OversizedInbox, path, &reason, PRUNE);
         }
         if let Some((why, remedy)) = stranded
             && let unread @ 1.. = loaded.rows().unread_rows(|_| true).count()
         {
             let reason = format!("nobody will read its unread mail ({unread}), since {why}");
-            self.report(FindingKind::StrandedMail, path, reason, remedy);
+            self.report(FindingKind::StrandedMail, path, &reason, remedy);
         }
         Ok(())
     }
@@ -148,9 +124,7 @@ impl Examination<'_> {
             let reason =
                 format!("row {row} is dated {time}, in the future, as are {} more", future.count());
             let remedy = "Check its sender's clock. Presence and waits do not believe such a time";
-            self.at_row(Some(row), |exam| {
-                exam.report(FindingKind::FutureTime, path, reason, remedy)
-            });
+            self.at_row(Some(row), |it| it.report(FindingKind::FutureTime, path, &reason, remedy));
         }
     }
 }
