@@ -5,15 +5,14 @@
 
 use std::{
     collections::{HashMap, HashSet},
-    fmt,
     hash::{BuildHasher, RandomState},
     path::PathBuf,
     sync::Arc,
 };
 
-use super::TeamFiles;
+use super::{TeamFiles, with_remedy_if_corrupt};
 use crate::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     format::inbox::InboxIndex,
     model::Message,
     store::{Loaded, Operation, fork::ForkSafeMutex},
@@ -27,12 +26,6 @@ const SEARCHED_PARTS: usize = 64;
 pub(super) struct ArchivedIds {
     hasher: RandomState,
     by_member: ForkSafeMutex<HashMap<String, PartIds>>,
-}
-
-impl fmt::Debug for ArchivedIds {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ArchivedIds").finish_non_exhaustive()
-    }
 }
 
 type PartIds = HashMap<u64, HashSet<u64>>;
@@ -54,10 +47,7 @@ impl TeamFiles {
             let is_emptied = part.file.exists() && part.file.bytes().is_empty();
             if is_emptied { Err(Error::corrupt("the file is empty").at(&path)) } else { Ok(part) }
         });
-        part.map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => error.with_remedy("Mend it by hand, or remove it"),
-            _ => error,
-        })
+        part.map_err(|error| with_remedy_if_corrupt(error, "Mend it by hand, or remove it"))
     }
 
     /// The archived messages that have one of those ids.

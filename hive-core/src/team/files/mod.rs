@@ -8,12 +8,7 @@ mod receivers;
 mod restore;
 mod roster;
 
-use std::{
-    collections::HashSet,
-    ops::Deref,
-    path::{Path, PathBuf},
-    sync::Arc,
-};
+use std::{collections::HashSet, fmt, ops::Deref, path::PathBuf, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -23,27 +18,32 @@ pub(crate) use self::{
     receivers::{ProcessLock, ReceiverEntry},
     roster::{check_name_is_free, is_unknown_owner},
 };
-use self::{archive::ArchivedIds, own_sends::OwnSends, restore::LastRead};
+use self::{archive::ArchivedIds, own_sends::OwnSends, restore::Reading};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{config::ConfigFile, names},
     layout::{CONFIG, TEAMS, TeamPaths},
     model::TeamConfig,
     session::{Index, TranscriptScope, TranscriptSource},
-    store::{FolderIdentity, Loaded, Operation, Plan, Write},
+    store::{FolderIdentity, Loaded, Operation, Plan, Write, fork::ForkSafeMutex},
 };
 
 pub(crate) type LoadedConfig = Arc<Loaded<ConfigFile>>;
 
 /// The files of the team that was at those paths when this was made.
-#[derive(Debug)]
 pub(crate) struct TeamFiles {
     paths: TeamPaths,
     pub(crate) had_config: bool,
     pub(crate) own_sends: OwnSends,
     archived_ids: ArchivedIds,
-    last_read: LastRead,
+    last_read: ForkSafeMutex<Option<Reading>>,
     identity: Identity,
+}
+
+impl fmt::Debug for TeamFiles {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("TeamFiles").field("paths", &self.paths).finish_non_exhaustive()
+    }
 }
 
 impl Deref for TeamFiles {
@@ -55,7 +55,7 @@ impl Deref for TeamFiles {
 }
 
 /// What tells a team from a later one of the same name.
-#[derive(Clone, Copy, Debug, Default)]
+#[derive(Clone, Copy, Default)]
 struct Identity {
     created_at: Option<Timestamp>,
     /// Compared in place of the time when a config has none, as a repaired one may not.
@@ -72,16 +72,14 @@ impl TeamFiles {
                 Err(error) if error.is_damage() => {}
                 // It is listed all the same, and opening it says why that fails.
                 Err(error) if error.is_about_one_file() => {
-                    teams.push(Self::new(op.root(), &folder, None, true, Identity::default()));
+                    let paths = TeamPaths::new(op.root(), &folder, None);
+                    teams.push(Self::new(paths, true, Identity::default()));
                 }
                 files => teams.extend(files?),
             }
         }
-        let second_folders: HashSet<PathBuf> = teams
-            .iter()
-            .filter(|files| files.is_split())
-            .map(|files| files.mail_folder.clone())
-            .collect();
+        let split = teams.iter().filter(|files| files.is_split());
+        let second_folders: HashSet<PathBuf> = split.map(|it| it.mail_folder.clone()).collect();
         teams.retain(|files| files.had_config || !second_folders.contains(&files.folder));
         teams.sort_by(|a, b| a.name.cmp(&b.name));
         Ok(teams)
@@ -89,11 +87,10 @@ impl TeamFiles {
 
     /// The team that the name leads to. A folder with a config wins over one without.
     pub(crate) fn find(op: Operation<'_>, name: &str) -> Result<Option<Self>> {
-        let literal = names::is_literal(name).then(|| name.to_owned());
-        let mut folders: Vec<String> = literal
-            .into_iter()
-            .chain([names::config_folder(name), names::path_name(name)])
-            .collect();
+        let mut folders = vec![names::config_folder(name), names::path_name(name)];
+        if names::is_literal(name) {
+            folders.insert(0, name.to_owned());
+        }
         folders.dedup();
         let mut without_config = None;
         for folder in folders {
@@ -117,21 +114,19 @@ impl TeamFiles {
             let given_name = given_name
                 .filter(|name| names::config_folder(name).eq_ignore_ascii_case(folder_name));
             let identity = Identity { created_at, folder: Some(folder_identity) };
-            Self::new(op.root(), folder_name, given_name.cloned(), had_config, identity)
+            Self::new(
+                TeamPaths::new(op.root(), folder_name, given_name.cloned()),
+                had_config,
+                identity,
+            )
         };
         // With a damaged config, its mail and tasks can still be read. The other calls say why not.
-        let Some(loaded) = Error::unless_damaged(op.load::<ConfigFile>(&folder.join(CONFIG)))?
-        else {
-            let Some(restored) =
-                Error::unless_not_found(files(true, None, None).as_if_restored(op))?
-            else {
-                return Ok(None);
-            };
-            return Ok(Some(files(
-                true,
-                restored.and_then(|file| file.config.name.clone()).as_ref(),
-                None,
-            )));
+        let loaded = Error::unless_damaged(op.load::<ConfigFile>(&folder.join(CONFIG)))?;
+        let Some(loaded) = loaded else {
+            let restored = Error::unless_not_found(files(true, None, None).as_if_restored(op))?;
+            let Some(restored) = restored else { return Ok(None) };
+            let name = restored.as_ref().and_then(|file| file.config.name.as_ref());
+            return Ok(Some(files(true, name, None)));
         };
         Ok(Some(match loaded.config() {
             Some(config) => files(true, config.name.as_ref(), config.created_at),
@@ -143,25 +138,12 @@ impl TeamFiles {
     pub(crate) fn created(op: Operation<'_>, name: &str, created_at: Timestamp) -> Result<Self> {
         let folder = op.folder_identity(&op.root().join(TEAMS).join(name))?;
         let identity = Identity { created_at: Some(created_at), folder };
-        Ok(Self::new(op.root(), name, None, true, identity))
+        Ok(Self::new(TeamPaths::new(op.root(), name, None), true, identity))
     }
 
-    fn new(
-        root: &Path,
-        folder_name: &str,
-        given_name: Option<String>,
-        had_config: bool,
-        identity: Identity,
-    ) -> Self {
-        let paths = TeamPaths::new(root, folder_name, given_name);
-        Self {
-            paths,
-            had_config,
-            own_sends: OwnSends::default(),
-            archived_ids: ArchivedIds::default(),
-            last_read: LastRead::default(),
-            identity,
-        }
+    fn new(paths: TeamPaths, had_config: bool, identity: Identity) -> Self {
+        let (own_sends, archived_ids, last_read) = Default::default();
+        Self { paths, had_config, own_sends, archived_ids, last_read, identity }
     }
 
     /// For a team whose config is damaged: its paths as a split team, if a second folder holds its
@@ -182,10 +164,9 @@ impl TeamFiles {
             return Err(Error::new(ErrorKind::Ambiguous, reason, "Mend the config by hand")
                 .at(&self.config));
         }
-        let with_name = |name: String| {
-            Self::new(op.root(), &names::config_folder(&name), Some(name), true, self.identity)
-        };
-        Ok(siblings.pop().map(with_name))
+        let Some(name) = siblings.pop() else { return Ok(None) };
+        let paths = TeamPaths::new(op.root(), &names::config_folder(&name), Some(name));
+        Ok(Some(Self::new(paths, true, self.identity)))
     }
 
     /// `None` if its config had no such time, or could not be read.
@@ -277,4 +258,9 @@ impl Loaded<ConfigFile> {
     pub(crate) fn config(&self) -> Option<&TeamConfig> {
         self.content.as_ref().map(|file| &*file.config)
     }
+}
+
+/// For a file that repair does not mend, which is the usual remedy for `corrupt`.
+fn with_remedy_if_corrupt(error: Error, remedy: &'static str) -> Error {
+    if error.kind() == ErrorKind::Corrupt { error.with_remedy(remedy) } else { error }
 }

@@ -1,6 +1,6 @@
 //! What a handle has sent lately, which a client may take before anyone reads it in the inbox.
 
-use std::{collections::VecDeque, fmt, sync::Arc};
+use std::{collections::VecDeque, sync::Arc};
 
 use crate::{error::Result, json::Object, model::Receipt, store::fork::ForkSafeMutex};
 
@@ -32,7 +32,8 @@ impl OwnSends {
         // This fails only in a forked child. The mail is sent, and reading these then says why.
         let Ok(mut kept) = self.0.lock() else { return };
         for send in sends {
-            (kept.bytes, kept.count) = (kept.bytes + send.bytes, kept.count + 1);
+            kept.bytes += send.bytes;
+            kept.count += 1;
             kept.latest.push_back(Arc::new(send));
             while kept.latest.len() > KEPT_MESSAGES || kept.bytes > KEPT_BYTES {
                 kept.bytes -= kept.latest.pop_front().map_or(0, |oldest| oldest.bytes);
@@ -45,11 +46,5 @@ impl OwnSends {
         let kept = self.0.lock()?;
         let new = (kept.count - known).min(kept.latest.len());
         Ok((kept.latest.range(kept.latest.len() - new..).cloned().collect(), kept.count))
-    }
-}
-
-impl fmt::Debug for OwnSends {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("OwnSends").finish_non_exhaustive()
     }
 }

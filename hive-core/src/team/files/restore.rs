@@ -1,6 +1,6 @@
 //! Restoring a config that the client has left empty or torn (see "emptied config" in `releases`).
 
-use std::{fmt, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 
@@ -15,7 +15,7 @@ use crate::{
     layout::documents::Unparsed,
     logging,
     model::TeamConfig,
-    store::{FileSnapshot, Operation, Plan, Version, Write, fork::ForkSafeMutex},
+    store::{FileSnapshot, Operation, Plan, Version, Write},
 };
 
 /// A teammate can damage the config again just after it is restored.
@@ -23,10 +23,7 @@ const MOST_RESTORES: usize = 3;
 
 /// The last config that a handle and its clones have read. Unlike the copy on the disk, it has
 /// what the client wrote.
-#[derive(Default)]
-pub(super) struct LastRead(ForkSafeMutex<Option<Reading>>);
-
-struct Reading {
+pub(super) struct Reading {
     file: Arc<FileSnapshot>,
     last: LastConfig,
     time: Timestamp,
@@ -50,7 +47,8 @@ impl TeamFiles {
         op: Operation<'_>,
         mut call: impl FnMut() -> Result<T>,
     ) -> Result<T> {
-        for _ in 0..if op.is_read_only() { 0 } else { MOST_RESTORES } {
+        let restores = if op.is_read_only() { 0 } else { MOST_RESTORES };
+        for _ in 0..restores {
             match call() {
                 Err(error)
                     if error.kind() == ErrorKind::Corrupt
@@ -100,9 +98,8 @@ impl TeamFiles {
             let Some(whole) = whole_part(damaged) else { return Ok(None) };
             whole.to_vec()
         };
-        let Some(file) = Error::unless_damaged(ConfigFile::parse(&text, op.limits()))? else {
-            return Ok(None);
-        };
+        let parsed = Error::unless_damaged(ConfigFile::parse(&text, op.limits()))?;
+        let Some(file) = parsed else { return Ok(None) };
         self.check_same_team(op, Some(&file.config)).map(|()| Some(text))
     }
 
@@ -153,10 +150,9 @@ impl TeamFiles {
 
     /// Notes a config that has just been read.
     pub(super) fn remember(&self, op: Operation<'_>, loaded: &LoadedConfig) -> Result<()> {
+        let Some(file) = &loaded.content else { return Ok(()) };
         // Whoever holds the mutex is doing the same.
-        let (Some(file), Some(mut known)) = (&loaded.content, self.last_read.0.try_lock()) else {
-            return Ok(());
-        };
+        let Some(mut known) = self.last_read.try_lock() else { return Ok(()) };
         if known.as_ref().is_some_and(|known| known.file.bytes() == loaded.file.bytes()) {
             return Ok(());
         }
@@ -179,18 +175,12 @@ impl TeamFiles {
     /// The later of what this handle last read and what any Hive last wrote, and when that was.
     fn last_config(&self, op: Operation<'_>) -> Result<Option<(LastConfig, Timestamp)>> {
         let copy = op.version(&self.config_copy())?;
-        if let Some(read) = &*self.last_read.0.lock()?
+        if let Some(read) = &*self.last_read.lock()?
             && (read.copy == copy || copy.is_none())
         {
             return Ok(Some((read.last.clone(), read.time)));
         }
         let loaded = Error::unless_damaged(op.load::<LastConfig>(&self.config_copy()))?;
         Ok(loaded.and_then(|loaded| loaded.content.clone().zip(loaded.file.modified())))
-    }
-}
-
-impl fmt::Debug for LastRead {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("LastRead").finish_non_exhaustive()
     }
 }

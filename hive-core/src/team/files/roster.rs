@@ -1,6 +1,6 @@
 //! A team's roster: who is in it, and changing it.
 
-use super::TeamFiles;
+use super::{TeamFiles, with_remedy_if_corrupt};
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     format::{app_roster::AppRoster, config::ConfigFile, names},
@@ -20,13 +20,9 @@ impl TeamFiles {
     }
 
     fn app_members(&self, op: Operation<'_>) -> Result<Vec<Member>> {
+        let remedy = "Mend it by hand, or with the app that wrote it";
         let loaded = op.load::<AppRoster>(&self.app_roster());
-        let loaded = loaded.map_err(|error| match error.kind() {
-            ErrorKind::Corrupt => {
-                error.with_remedy("Mend it by hand, or with the app that wrote it")
-            }
-            _ => error,
-        })?;
+        let loaded = loaded.map_err(|error| with_remedy_if_corrupt(error, remedy))?;
         Ok(loaded.content.clone().unwrap_or_default().0)
     }
 
@@ -40,11 +36,8 @@ impl TeamFiles {
         name: &str,
         members: impl IntoIterator<Item: AsRef<str>>,
     ) -> Error {
-        let reason = format!(
-            "{name:?} is not in the team {:?} (members: {})",
-            self.name,
-            list_or_none(members)
-        );
+        let (team, members) = (&self.name, list_or_none(members));
+        let reason = format!("{name:?} is not in the team {team:?} (members: {members})");
         Error::new(ErrorKind::NotFound, reason, "Check the name, or add the member")
             .at(&self.config)
     }
@@ -52,9 +45,8 @@ impl TeamFiles {
     /// Refuses a name whose inbox would be another's on a filesystem that ignores case.
     pub(crate) fn check_inbox_spelling(&self, op: Operation<'_>, name: &str) -> Result<()> {
         let stems = self.inbox_names(op)?;
-        let own = names::path_name(name);
-        match stems.iter().find(|stem| names::collide(stem, name)).filter(|_| !stems.contains(&own))
-        {
+        let has_own = stems.contains(&names::path_name(name));
+        match stems.iter().find(|stem| !has_own && names::collide(stem, name)) {
             Some(other) => Err(names::collision("inbox", name, other).at(&self.inbox(other))),
             None => Ok(()),
         }

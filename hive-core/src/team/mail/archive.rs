@@ -29,7 +29,7 @@ impl Inbox {
         }
     }
 
-    /// For a caller that may mean to `prune`, and so finds its read mail in place for as long as it fits.
+    /// Archives only when room runs short, since the caller may want to `prune` its read mail itself.
     pub(super) fn archive_if_crowded(&self, op: Operation<'_>) {
         if self.load(op).is_ok_and(|it| it.file.bytes().len() > 2 * crowded_size(op)) {
             self.archive_if_due(op);
@@ -45,7 +45,7 @@ impl Inbox {
         let mut messages = Vec::new();
         for number in self.team.archive_parts(op, &self.name, *part)? {
             let loaded = self.team.load_archive_part(op, &self.name, number)?;
-            messages.extend(loaded.rows().list(&self.team.archive_part(&self.name, number), true));
+            messages.extend(loaded.rows().list(loaded.file.path(), true));
             *part = number;
         }
         Ok(messages)
@@ -73,7 +73,7 @@ impl Inbox {
         self.edit(op, |plan, config, loaded| {
             let moved = rows_to_move(loaded.rows(), config, most_bytes, crowded_size(op));
             let bytes: usize = moved.iter().map(|row| row.bytes.len()).sum();
-            // Many rows can be needed, and then each further one must not get a part of its own.
+            // The rows that must stay can keep it over the limit. Wait for enough to fill a part.
             if moved.len() < MOST_ROWS / 2 && bytes < most_bytes / 2 {
                 return Ok(());
             }
@@ -82,12 +82,8 @@ impl Inbox {
             plan.op().make_folder(&folder)?;
             let number = self.last_archive_part(plan.op())?.saturating_add(1);
             let rows = Vec::from_iter(moved.iter().map(|row| row.bytes));
-            let text = Rows::new(b"", None).appended(&rows);
-            plan.put_copy(
-                &self.team.archive_part(&self.name, number),
-                &text.concat(),
-                &loaded.file,
-            )?;
+            let text = Rows::new(b"", None).appended(&rows).concat();
+            plan.put_copy(&self.team.archive_part(&self.name, number), &text, &loaded.file)?;
             let positions = Vec::from_iter(moved.iter().map(|row| row.position));
             plan.put(&loaded.file, &loaded.rows().without(&positions))
         })
@@ -107,6 +103,8 @@ fn rows_to_move<'a>(
     most_bytes: usize,
     mut room: usize,
 ) -> Vec<ReadRow<'a>> {
+    use Payload::{PermissionRequest, PlanApprovalRequest};
+
     let (mut moved, mut kinds_seen, mut bytes) = (Vec::new(), HashSet::new(), 0);
     for (count, row) in rows.read_rows().rev().enumerate() {
         let Message { sender, payload, extra, .. } = &row.message;
@@ -117,12 +115,8 @@ fn rows_to_move<'a>(
             && (member.is_some() || sender == USER)
             && (row.bytes.len() < LONG_ROW
                 || member.is_none_or(|it| it.agent_record_id().is_none()));
-        let is_open_request = member.is_some()
-            && !extra.contains_key(ANSWERED)
-            && matches!(
-                payload,
-                Some(Payload::PermissionRequest(_) | Payload::PlanApprovalRequest(_))
-            );
+        let is_request = matches!(payload, Some(PermissionRequest(_) | PlanApprovalRequest(_)));
+        let is_open_request = is_request && member.is_some() && !extra.contains_key(ANSWERED);
         bytes += row.bytes.len();
         let is_recent = count < MOST_ROWS / KEPT_SHARE && bytes < most_bytes / KEPT_SHARE;
         let stays = is_recent || shows_presence || is_open_request;

@@ -24,11 +24,8 @@ impl Inbox {
         let sends: Vec<OwnSend> = self.edit(op, |plan, config, loaded| {
             let is_unknown = to != USER && config.is_some_and(|it| it.member(to).is_none());
             creates_unknown_inbox = is_unknown && !loaded.file.exists();
-            self.check_recipient(
-                plan.op(),
-                config,
-                drafts.iter().all(|draft| draft.allow_unknown),
-            )?;
+            let allow_unknown = drafts.iter().all(|draft| draft.allow_unknown);
+            self.check_recipient(plan.op(), config, allow_unknown)?;
             let first_request = drafts.iter().position(Draft::needs_request_id);
             let encoded = drafts.iter().enumerate().map(|(place, draft)| {
                 self.encode_in_batch(op, config, draft, Some(place) == first_request)
@@ -40,11 +37,8 @@ impl Inbox {
                 earlier.extend(loaded.rows().with_stored_ids(|id| ids.contains(id)));
                 flag_duplicates(&earlier, drafts, encoded.iter_mut().map(|(_, receipt)| receipt))?;
             }
-            let rows: Vec<&[u8]> = encoded
-                .iter()
-                .filter(|(_, receipt)| !receipt.duplicate)
-                .map(|(row, _)| &row[..])
-                .collect();
+            let new = encoded.iter().filter(|(_, receipt)| !receipt.duplicate);
+            let rows: Vec<&[u8]> = new.map(|(row, _)| &row[..]).collect();
             if !rows.is_empty() {
                 plan.put(&loaded.file, &loaded.rows().appended(&rows))?;
             }
@@ -153,11 +147,8 @@ pub(crate) fn flag_duplicates<'a>(
             Some(first) if draft.was_sent_as(&first) => {
                 *receipt = Receipt { duplicate: true, ..first };
             }
-            Some(first) => {
-                let reason = format!(
-                    "the id {:?} belongs to another message, from {:?}",
-                    first.id, first.sender
-                );
+            Some(Receipt { id, sender, .. }) => {
+                let reason = format!("the id {id:?} belongs to another message, from {sender:?}");
                 return Err(Error::conflict(reason, "Give each message an id of its own"));
             }
             None => drop(seen.insert(receipt.id.clone(), receipt.clone())),

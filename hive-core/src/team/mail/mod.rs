@@ -33,6 +33,9 @@ use crate::{
 /// How large an inbox [`Inbox::prune`] accepts, however low the file limit is.
 const LARGEST_PRUNABLE: usize = 1 << 30;
 
+/// The key and the value that mark a row read.
+const READ: (&str, Value) = ("read", Value::Bool(true));
+
 /// One member's mail.
 ///
 /// Recent clients remove a message as they take it, so their inboxes hold only what is waiting.
@@ -47,12 +50,8 @@ pub struct Inbox {
 impl Inbox {
     /// `name` must be one that could be a file's.
     pub(crate) fn new(store: &Store, team: &Arc<TeamFiles>, name: &str) -> Self {
-        Self {
-            store: store.clone(),
-            team: Arc::clone(team),
-            name: name.to_owned(),
-            path: team.inbox(name),
-        }
+        let path = team.inbox(name);
+        Self { store: store.clone(), team: Arc::clone(team), name: name.to_owned(), path }
     }
 
     /// [`new`](Self::new), for a name that a caller gave.
@@ -123,26 +122,25 @@ impl Inbox {
     pub fn mark_read(&self, ids: impl IntoIterator<Item: AsRef<str>>) -> Result<usize> {
         let ids: HashSet<String> = ids.into_iter().map(|id| id.as_ref().to_owned()).collect();
         let op = self.store.begin();
-        let count = self.mark(op, |rows| rows.unread_rows(|id| ids.contains(id)).collect())?;
+        let count =
+            self.set_keys(op, &[READ], |rows| rows.unread_rows(|id| ids.contains(id)).collect())?;
         self.archive_if_crowded(op);
         Ok(count)
     }
 
     /// Marks just those messages read, and no other that shares an id with one.
     pub(crate) fn mark_delivered(&self, op: Operation<'_>, messages: &[&Message]) -> Result<usize> {
-        self.mark(op, |rows| rows.rows_of(messages))
+        self.set_keys(op, &[READ], |rows| rows.rows_of(messages))
     }
 
     /// Marks a request read, and such that nobody can answer it any more.
     pub(crate) fn mark_answered(&self, op: Operation<'_>, request: &Message) -> Result<()> {
-        let answered = [("read", true.into()), (ANSWERED, true.into())];
-        self.edit(op, |plan, _, loaded| {
-            let mut rows = loaded.rows().copies_of(request);
-            rows.retain(|(_, row)| !(row.read && row.extra.contains_key(ANSWERED)));
-            let (pieces, count) =
-                loaded.rows().with_values(rows.into_iter().map(|row| row.0), &answered);
-            if count > 0 { plan.put(&loaded.file, &pieces) } else { Ok(()) }
-        })
+        let is_answered = |copy: &Message| copy.read && copy.extra.contains_key(ANSWERED);
+        let marked = self.set_keys(op, &[READ, (ANSWERED, true.into())], |rows| {
+            let open = rows.copies_of(request).into_iter().filter(|(_, copy)| !is_answered(copy));
+            open.map(|(row, _)| row).collect()
+        });
+        marked.map(drop)
     }
 
     /// Sets a key in the rows that the message could have come from, and says whether there are any.
@@ -153,30 +151,32 @@ impl Inbox {
         key: &str,
         value: Value,
     ) -> Result<bool> {
-        self.edit(op, |plan, _, loaded| {
-            let rows = loaded.rows().copies_of(message).into_iter().map(|row| row.0);
-            let (pieces, count) = loaded.rows().with_values(rows, &[(key, value.clone())]);
-            if count > 0 {
-                plan.put(&loaded.file, &pieces)?;
-            }
-            Ok(count > 0)
-        })
+        let count = self.set_keys(op, &[(key, value)], |rows| {
+            rows.copies_of(message).into_iter().map(|(row, _)| row).collect()
+        })?;
+        Ok(count > 0)
     }
 
     /// Has a message that this call has marked read delivered again, if the call is abandoned.
     pub(crate) fn unmark_if_abandoned(&self, op: Operation<'_>, message: &Message) {
         op.if_abandoned(|| {
-            let (inbox, message) =
-                (Self { store: self.store.detached(), ..self.clone() }, message.clone());
+            let inbox = Self { store: self.store.detached(), ..self.clone() };
+            let message = message.clone();
             move |store: &Store| {
                 inbox.set_key(store.begin(), &message, "read", false.into()).map(drop)
             }
         });
     }
 
-    fn mark(&self, op: Operation<'_>, choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>) -> Result<usize> {
+    /// Sets those keys in the chosen rows, and counts the rows.
+    fn set_keys(
+        &self,
+        op: Operation<'_>,
+        values: &[(&str, Value)],
+        choose: impl Fn(Rows<'_>) -> Vec<Raw<'_>>,
+    ) -> Result<usize> {
         self.edit(op, |plan, _, loaded| {
-            let (pieces, count) = loaded.rows().marked_read(choose(loaded.rows()));
+            let (pieces, count) = loaded.rows().with_values(choose(loaded.rows()), values);
             if count > 0 {
                 plan.put(&loaded.file, &pieces)?;
             }
@@ -220,6 +220,7 @@ impl Inbox {
         Ok(messages)
     }
 
+    /// Puts pruned rows back, before those that are there now.
     fn put_first(&self, op: Operation<'_>, rows: &[Vec<u8>]) -> Result<()> {
         self.edit(op, |plan, _, loaded| {
             let later = loaded.rows().all().map(|row| row.bytes());
@@ -246,12 +247,10 @@ impl Inbox {
         if op.exists(&self.path)? {
             return Ok(());
         }
-        self.edit(
-            op,
-            |plan, _, loaded| {
-                if loaded.file.exists() { Ok(()) } else { plan.put(&loaded.file, &[b"[]"]) }
-            },
-        )
+        self.edit(op, |plan, _, loaded| match loaded.file.exists() {
+            true => Ok(()),
+            false => plan.put(&loaded.file, &[b"[]"]),
+        })
     }
 
     /// Readies it for a member who is about to join: creates it, or marks read the control messages
@@ -274,7 +273,9 @@ impl Inbox {
                         Some(Payload::TaskAssignment(it)) => holds_task(plan.op(), &it.task_id)?,
                         _ => false,
                     };
-                inherited.extend((!is_for_new_member).then_some(row));
+                if !is_for_new_member {
+                    inherited.push(row);
+                }
             }
             let (pieces, count) = loaded.rows().marked_read(inherited);
             // Another process may have added the member, and written to it, meanwhile.

@@ -33,14 +33,11 @@ impl TaskBoard {
     /// Reads every task in a list's folder.
     pub(crate) fn read(op: Operation<'_>, folder: &Path) -> Result<Self> {
         let mut board = Self::default();
-        op.load_each(
-            folder,
-            |file| task_id_of(file).is_some(),
-            |mut file, loaded| {
-                file.truncate(file.len() - TASK_EXTENSION.len());
-                board.add(file, loaded)
-            },
-        )?;
+        let is_task = |file: &str| task_id_of(file).is_some();
+        op.load_each(folder, is_task, |mut file, loaded| {
+            file.truncate(file.len() - TASK_EXTENSION.len());
+            board.add(file, loaded)
+        })?;
         Ok(board.sorted())
     }
 

@@ -1,6 +1,6 @@
 //! Who owns a task: claiming, assigning and releasing.
 
-use std::{cell::Cell, collections::BTreeSet, sync::Arc};
+use std::{collections::BTreeSet, sync::Arc};
 
 use super::{MOST_READ_UNDER_LOCK, TaskList, update::put_update};
 use crate::{
@@ -27,23 +27,23 @@ impl TaskList {
     ///
     /// `conflict` if it is another's, finished, blocked, or the client's bookkeeping.
     pub fn claim(&self, id: &str, owner: &str) -> Result<Task> {
-        let (op, before) = (self.store.begin(), Cell::new(None));
+        let op = self.store.begin();
+        let (mut was_pending, mut earlier_owner) = (false, None);
         let claimed = self.update_if(op, id, &claim_for(owner)?, |plan, task| {
-            before.set((task.status == TaskStatus::Pending).then(|| task.owner.clone()));
+            was_pending = task.status == TaskStatus::Pending;
+            earlier_owner = task.owner.clone();
             check_open(task)?;
             check_owner(task, owner)?;
             let board = self.blockers_of(plan.op(), task)?;
             if board.check_readable()?.is_blocked(task) {
-                let reason = format!(
-                    "task {id} still waits for {}",
-                    list_or_none(board.open_blockers(task))
-                );
+                let blockers = list_or_none(board.open_blockers(task));
+                let reason = format!("task {id} still waits for {blockers}");
                 return Err(Error::conflict(reason, "Finish those first, or claim another task"));
             }
             assume_blockers(plan, &board, task);
             Ok(())
         })?;
-        if let Some(earlier_owner) = before.take() {
+        if was_pending {
             self.release_if_abandoned(op, &claimed, earlier_owner.as_deref());
         }
         Ok(claimed)
@@ -117,9 +117,9 @@ impl TaskList {
         let message_id = |task: &Task| {
             derived_uuid(&[self.name(), id, &task.revision, sender].map(str::as_bytes))
         };
-        let changes_hands = Cell::new(false);
+        let mut changes_hands = false;
         let task = self.update_if(op, id, &TaskUpdate::new().owner(owner), |plan, task| {
-            changes_hands.set(task.owner.as_deref() != Some(owner));
+            changes_hands = task.owner.as_deref() != Some(owner);
             let config = team.assume_alive(plan)?;
             inbox.check_recipient(plan.op(), config.config(), false)?;
             check_open(task)?;
@@ -130,15 +130,11 @@ impl TaskList {
         let sent = match inbox.deliver(op, draft.clone().id(message_id(&task))) {
             // A task that returns to an earlier owner can have its old revision, and so the old
             // message id. The owner must still be told.
-            Ok(receipt) if receipt.duplicate && changes_hands.get() => inbox.deliver(op, draft),
+            Ok(receipt) if receipt.duplicate && changes_hands => inbox.deliver(op, draft),
             sent => sent,
         };
-        match sent {
-            Ok(_) => Ok(task),
-            Err(error) => Err(error
-                .after_write()
-                .with_remedy("The owner is set but has not been told. Assign it again")),
-        }
+        let remedy = "The owner is set but has not been told. Assign it again";
+        sent.map(|_| task).map_err(|error| error.after_write().with_remedy(remedy))
     }
 
     /// Makes a task pending and unowned again.
@@ -192,8 +188,10 @@ impl TaskList {
     }
 
     pub(crate) fn is_held_by(&self, op: Operation<'_>, id: &str, owner: &str) -> Result<bool> {
-        let ids = names::is_literal(id).then(|| id.to_owned());
-        let board = self.board_of(op, Vec::from_iter(ids))?;
+        if !names::is_literal(id) {
+            return Ok(false);
+        }
+        let board = self.board_of(op, &[id])?;
         let is_held = |task: &Task| task.is_open_work() && task.owner.as_deref() == Some(owner);
         Ok(board.check_readable()?.task(id).is_some_and(is_held))
     }
@@ -215,7 +213,9 @@ impl TaskList {
             let mut chosen: Vec<&Task> = board.claimable_by(owner).collect();
             if let Some(filter) = &mut filter {
                 // The caller's code may be slow, or may claim a task itself.
-                place.take().into_iter().for_each(|place| place.leave(&Ok(())));
+                if let Some(place) = place.take() {
+                    place.leave(&Ok(()));
+                }
                 chosen.retain(|task| filter(task));
             }
             if is_overdue && !chosen.is_empty() {
@@ -225,7 +225,9 @@ impl TaskList {
             let claimed = self.write(op, |plan| {
                 self.stage_first_claim(plan, owner, &claim, &chosen, filter.is_some())
             });
-            place.into_iter().for_each(|place| place.leave(&claimed));
+            if let Some(place) = place {
+                place.leave(&claimed);
+            }
             if let Some(task) = claimed? {
                 let earlier = board.task(&task.id).and_then(|it| it.owner.as_deref());
                 self.release_if_abandoned(op, &task, earlier);
@@ -238,7 +240,7 @@ impl TaskList {
         }
     }
 
-    /// A claim that nobody hears of would keep its task from every worker.
+    /// Undoes the claim if its caller is cancelled before it has the task, which nobody would work on.
     fn release_if_abandoned(&self, op: Operation<'_>, task: &Task, earlier_owner: Option<&str>) {
         op.if_abandoned(|| {
             let (id, folder, team) = (task.id.clone(), self.folder.clone(), self.team.clone());
@@ -264,10 +266,9 @@ impl TaskList {
             if passed_over > MOST_READ_UNDER_LOCK {
                 plan.mark_slow();
             }
-            let alone = self.board_of(plan.op(), vec![earlier.id.clone()])?;
-            let now = alone
-                .claimable_by(owner)
-                .find(|now| !was_filtered || now.revision == earlier.revision);
+            let alone = self.board_of(plan.op(), &[&earlier.id])?;
+            let is_as_chosen = |now: &&Task| !was_filtered || now.revision == earlier.revision;
+            let now = alone.claimable_by(owner).find(is_as_chosen);
             let Some((task, loaded)) = now.zip(alone.loaded(&earlier.id)) else { continue };
             let blockers = self.blockers_of(plan.op(), task)?;
             if !blockers.is_blocked(task) {
@@ -281,8 +282,8 @@ impl TaskList {
     }
 
     fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<TaskBoard> {
-        let ids = distinct_blockers(task).filter(|id| names::is_literal(id));
-        self.board_of(op, ids.cloned().collect())
+        let ids = distinct_blockers(task).map(String::as_str).filter(|id| names::is_literal(id));
+        self.board_of(op, &Vec::from_iter(ids))
     }
 
     fn own_team(&self, op: Operation<'_>) -> Result<Arc<TeamFiles>> {
@@ -299,10 +300,8 @@ impl TaskList {
 
 fn claim_for(owner: &str) -> Result<TaskUpdate> {
     if owner.trim().is_empty() {
-        return Err(Error::invalid(
-            "the owner is empty",
-            "Give the name of the member that claims",
-        ));
+        let remedy = "Give the name of the member that claims";
+        return Err(Error::invalid("the owner is empty", remedy));
     }
     Ok(TaskUpdate::new().owner(owner).status(TaskStatus::InProgress))
 }
@@ -316,10 +315,13 @@ fn distinct_blockers(task: &Task) -> impl Iterator<Item = &String> {
     BTreeSet::from_iter(&task.blocked_by).into_iter()
 }
 
-/// Past a limit, checking them all again would keep the client's lock for too long.
+/// Makes the commit depend on the blockers. Past a limit, checking them all again would keep the
+/// client's lock for too long.
 fn assume_blockers(plan: &mut Plan<'_>, board: &TaskBoard, task: &Task) {
     let blockers = distinct_blockers(task).filter_map(|id| board.loaded(id));
-    blockers.take(MOST_READ_UNDER_LOCK).for_each(|blocker| plan.assume(&blocker.file));
+    for blocker in blockers.take(MOST_READ_UNDER_LOCK) {
+        plan.assume(&blocker.file);
+    }
     if task.blocked_by.len() > MOST_READ_UNDER_LOCK {
         plan.mark_slow();
     }
@@ -343,11 +345,6 @@ pub(crate) fn check_completable(task: &Task, owner: &str) -> Result<()> {
 }
 
 fn check_owner(task: &Task, owner: &str) -> Result<()> {
-    match &task.owner {
-        Some(other) if other != owner => Err(Error::conflict(
-            format!("task {} belongs to {other}", task.id),
-            "Choose another task",
-        )),
-        _ => Ok(()),
-    }
+    let Some(other) = task.owner.as_ref().filter(|other| *other != owner) else { return Ok(()) };
+    Err(Error::conflict(format!("task {} belongs to {other}", task.id), "Choose another task"))
 }

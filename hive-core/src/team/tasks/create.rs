@@ -67,9 +67,9 @@ impl TaskList {
         let mark = plan.op().load::<HighWaterMark>(&self.mark_file())?;
         let highest = highest_file.unwrap_or(0).max(mark.content.unwrap_or_default().0);
         if highest >= HIGHEST_ID {
-            let error = Error::corrupt(format!("no id is left above {highest}"));
+            let remedy = "Lower `.highwatermark`, or remove the task with that id";
             return Err(
-                error.with_remedy("Lower `.highwatermark`, or remove the task with that id")
+                Error::corrupt(format!("no id is left above {highest}")).with_remedy(remedy)
             );
         }
         let file = Arc::new(FileSnapshot::absent(&self.file(&(highest + 1).to_string())?));
@@ -84,9 +84,9 @@ impl TaskList {
             return Ok(());
         }
         let lists = plan.op().folders_in(&plan.op().root().join(TASKS))?;
-        match lists.iter().find(|other| *other != self.name() && names::collide(other, self.name()))
-        {
-            Some(other) => Err(names::collision("task list", self.name(), other)),
+        let name = self.name();
+        match lists.iter().find(|other| *other != name && names::collide(other, name)) {
+            Some(other) => Err(names::collision("task list", name, other)),
             None => Ok(()),
         }
     }

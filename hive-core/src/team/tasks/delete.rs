@@ -62,23 +62,28 @@ impl TaskList {
             removed += self.write(op, |plan| self.put_removals(plan, step, highest))?;
             Ok(())
         });
-        cleared
-            .map(|()| removed)
-            .map_err(|error| error.at(&self.folder).after_write_if(removed > 0))
+        cleared.map_err(|error| error.at(&self.folder).after_write_if(removed > 0))?;
+        Ok(removed)
     }
 
     /// Raises the high-water mark, then removes the readable tasks in order. Gives their number.
     fn put_removals(&self, plan: &mut Plan<'_>, ids: &[&str], highest: u64) -> Result<usize> {
-        let board = self.board_of(plan.op(), ids.iter().map(|id| id.to_string()).collect())?;
+        let board = self.board_of(plan.op(), ids)?;
         board.check_readable()?;
         let present: Vec<_> = ids.iter().filter_map(|id| board.loaded(id)).collect();
         plan.lock(&self.list_lock());
-        board.tasks().for_each(|task| plan.lock(&self.file_of(&task.id)));
-        present.iter().for_each(|loaded| plan.assume(&loaded.file));
+        for task in board.tasks() {
+            plan.lock(&self.file_of(&task.id));
+        }
+        for loaded in &present {
+            plan.assume(&loaded.file);
+        }
         if !present.is_empty() {
             self.put_mark(plan, highest)?;
         }
-        present.iter().for_each(|loaded| plan.remove(loaded.file.path()));
+        for loaded in &present {
+            plan.remove(loaded.file.path());
+        }
         Ok(present.len())
     }
 

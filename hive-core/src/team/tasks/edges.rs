@@ -89,7 +89,7 @@ impl Edges {
     }
 
     /// The neighbour without the changes that another writer has undone since.
-    fn still_due<'a>(&self, it: Neighbour<'a>) -> Neighbour<'a> {
+    fn without_undone<'a>(&self, it: Neighbour<'a>) -> Neighbour<'a> {
         Neighbour {
             as_blocker: it.as_blocker.filter(|added| *added == self.blockers.contains(it.id)),
             as_waiter: it.as_waiter.filter(|added| *added == self.waiters.contains(it.id)),
@@ -110,7 +110,9 @@ impl TaskList {
         let few = if is_wide(all) { &[] } else { all };
         let mut ids: Vec<&str> = few.iter().map(|it| it.id).chain(own).collect();
         ids.sort_unstable_by_key(|id| id_order(id));
-        ids.into_iter().for_each(|id| plan.lock(&self.file_of(id)));
+        for id in ids {
+            plan.lock(&self.file_of(id));
+        }
         if is_wide(all) {
             plan.mark_slow();
         }
@@ -119,14 +121,18 @@ impl TaskList {
         for neighbour in all {
             let loaded = plan.op().load::<TaskFile>(&self.file_of(neighbour.id));
             let loaded = if neighbour.gains_an_edge() {
-                Some(loaded.and_then(|loaded| existing(&loaded).map(drop).map(|()| loaded))?)
+                let loaded = loaded?;
+                existing(&loaded)?;
+                Some(loaded)
             } else {
                 // An edge to a task that is gone or damaged can still be removed on this side.
                 Error::unless_damaged(loaded)?
             };
             if let Some(loaded) = loaded.filter(|_| !is_wide(all)) {
                 plan.assume(&loaded.file);
-                found.extend(loaded.content.is_some().then_some((*neighbour, loaded)));
+                if loaded.content.is_some() {
+                    found.push((*neighbour, loaded));
+                }
             }
         }
         Ok(found)
@@ -149,13 +155,15 @@ impl TaskList {
         let finished = waiters.chunks(STEP).chain(others.chunks(STEP)).try_for_each(|step| {
             op = op.next_step()?;
             self.write(op, |plan| {
-                step.iter().for_each(|neighbour| plan.lock(&self.file_of(neighbour.id)));
+                for neighbour in step {
+                    plan.lock(&self.file_of(neighbour.id));
+                }
                 let task = plan.load::<TaskFile>(&self.file_of(own))?;
                 edges.follow(task.content.as_ref().map(|file| &file.task));
                 for neighbour in step {
                     let loaded = Error::unless_damaged(plan.load(&self.file_of(neighbour.id)))?;
                     if let Some(loaded) = loaded.filter(|loaded| loaded.content.is_some()) {
-                        edges.still_due(*neighbour).put(plan, &loaded, own)?;
+                        edges.without_undone(*neighbour).put(plan, &loaded, own)?;
                     }
                 }
                 Ok(())

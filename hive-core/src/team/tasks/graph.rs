@@ -25,10 +25,12 @@ impl<'a> Graph<'a> {
         let is_gone = |task: &Task| task.is_deleted() && revived != Some(&task.id);
         let counts = |id: &str| board.has(id) && !board.task(id).is_some_and(is_gone);
         for task in board.tasks().filter(|task| !is_gone(task)) {
-            let blockers = task.blocked_by.iter().filter(|id| counts(id));
-            blockers.for_each(|blocker| graph.link(&task.id, blocker));
-            let waiters = task.blocks.iter().filter(|id| counts(id));
-            waiters.for_each(|waiter| graph.link(waiter, &task.id));
+            for blocker in task.blocked_by.iter().filter(|id| counts(id)) {
+                graph.link(&task.id, blocker);
+            }
+            for waiter in task.blocks.iter().filter(|id| counts(id)) {
+                graph.link(waiter, &task.id);
+            }
         }
         graph
     }
@@ -47,11 +49,8 @@ impl<'a> Graph<'a> {
         let cycle = (self.search(blockers, |other| other == id))
             .or_else(|| self.search([id], |other| waiters.contains(other)));
         let Some(cycle) = cycle else { return Ok(()) };
-        let reason = format!(
-            "that would make a cycle, each task waiting for the next: {} -> {}",
-            cycle.last().unwrap_or(&id),
-            cycle.join(" -> ")
-        );
+        let chain = format!("{} -> {}", cycle.last().unwrap_or(&id), cycle.join(" -> "));
+        let reason = format!("that would make a cycle, each task waiting for the next: {chain}");
         Err(Error::invalid(reason, "Remove one of those dependencies first"))
     }
 
@@ -59,9 +58,11 @@ impl<'a> Graph<'a> {
     pub(crate) fn cycles(&self, ids: impl Iterator<Item = &'a str>) -> Vec<Vec<&'a str>> {
         let (mut cycles, mut visited) = (Vec::new(), HashSet::new());
         for start in ids {
+            if !visited.insert(start) {
+                continue;
+            }
             // A depth-first walk. `open` has the place in `trail` of each task not yet in a cycle.
-            let mut trail =
-                Vec::from_iter(visited.insert(start).then(|| (start, self.blockers(start).iter())));
+            let mut trail = vec![(start, self.blockers(start).iter())];
             let mut open = HashMap::from([(start, 0)]);
             while let Some((id, blockers)) = trail.last_mut() {
                 let Some(&next) = blockers.next() else {
@@ -87,8 +88,10 @@ impl<'a> Graph<'a> {
     pub(super) fn blockers_first(&self, ids: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
         let (mut order, mut visited) = (Vec::new(), HashSet::new());
         for start in ids {
-            let mut trail =
-                Vec::from_iter(visited.insert(start).then(|| (start, self.blockers(start).iter())));
+            if !visited.insert(start) {
+                continue;
+            }
+            let mut trail = vec![(start, self.blockers(start).iter())];
             while let Some((_, blockers)) = trail.last_mut() {
                 match blockers.find(|id| visited.insert(id)) {
                     Some(&next) => trail.push((next, self.blockers(next).iter())),

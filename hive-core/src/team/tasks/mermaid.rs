@@ -10,11 +10,10 @@ pub(super) fn flowchart(board: &TaskBoard) -> String {
     let mut chart = String::from("flowchart TD\n");
     for task in &tasks {
         let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
-        let label =
-            format!("{}: {}", escape(&task.id), escape(&format!("{}{owner}", task.subject)));
+        let (id, title) = (escape(&task.id), escape(&format!("{}{owner}", task.subject)));
         let class =
             if let TaskStatus::Other(_) = task.status { "other" } else { task.status.as_str() };
-        let _ = writeln!(chart, "    {}[\"{label}\"]:::{class}", node(&task.id));
+        let _ = writeln!(chart, "    {}[\"{id}: {title}\"]:::{class}", node(&task.id));
     }
     for task in &tasks {
         for blocker in task.blocked_by.iter().filter(|id| board.has(id)) {

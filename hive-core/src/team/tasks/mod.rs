@@ -168,11 +168,10 @@ impl TaskList {
     }
 
     /// Reads those tasks.
-    fn board_of(&self, op: Operation<'_>, ids: Vec<String>) -> Result<TaskBoard> {
+    fn board_of(&self, op: Operation<'_>, ids: &[&str]) -> Result<TaskBoard> {
         let mut board = TaskBoard::default();
         for id in ids {
-            let loaded = op.load(&self.file_of(&id));
-            board.add(id, loaded)?;
+            board.add(id.to_string(), op.load(&self.file_of(id)))?;
         }
         Ok(board.sorted())
     }

@@ -51,7 +51,7 @@ impl TaskList {
         op: Operation<'_>,
         id: &str,
         update: &TaskUpdate,
-        allowed: impl Fn(&mut Plan<'_>, &Task) -> Result<()>,
+        mut allowed: impl FnMut(&mut Plan<'_>, &Task) -> Result<()>,
     ) -> Result<Task> {
         let path = self.file(id)?;
         update.check(op.limits())?;
