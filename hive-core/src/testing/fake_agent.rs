@@ -70,7 +70,8 @@ impl FakeAgent {
 
     /// Has it end each turn with that text, whenever its script has run out.
     pub fn keep_saying(&self, text: &str) -> &Self {
-        self.script.keep_saying(text);
+        let action = FakeAction::Say(text.to_owned());
+        self.script.update(|state| state.usual_response = Some((action, state.spend)));
         self
     }
 

@@ -36,8 +36,8 @@ impl HeadlessHost {
             value.map(|value| value.to_string_lossy().into_owned())
         };
         let session = flag("--session-id").or_else(|| flag("--resume")).unwrap_or_default();
-        if flag("--resume").is_some() && Error::unless_not_found(hive.session(&session))?.is_none()
-        {
+        let is_resumed = flag("--resume").is_some();
+        if is_resumed && Error::unless_not_found(hive.session(&session))?.is_none() {
             return Err(Error::conflict(releases::NO_CONVERSATION, ""));
         }
         let identity = FakeIdentity {
@@ -49,10 +49,8 @@ impl HeadlessHost {
             address: None,
             kind: HostKind::Headless,
         };
-        Ok((
-            Self { process, stdout, session, tokens: 0, dollars: 0.0, open_request: None },
-            identity,
-        ))
+        let host = Self { process, stdout, session, tokens: 0, dollars: 0.0, open_request: None };
+        Ok((host, identity))
     }
 
     fn print(&mut self, row: &Value) {
@@ -63,18 +61,14 @@ impl HeadlessHost {
         let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         match line["type"].as_str() {
             Some("user") => {
-                let (id, text) =
-                    (text(&line["uuid"]), text(&line["message"]["content"][0]["text"]));
-                arrivals.prompts.push(FakePrompt {
-                    id,
-                    messages: frame::parse(&text),
-                    text,
-                    origin: None,
-                });
+                let id = text(&line["uuid"]);
+                let text = text(&line["message"]["content"][0]["text"]);
+                let messages = frame::parse(&text);
+                arrivals.prompts.push(FakePrompt { id, text, messages, origin: None });
             }
             Some("control_response") => {
-                let (id, answer) =
-                    (text(&line["response"]["request_id"]), &line["response"]["response"]);
+                let id = text(&line["response"]["request_id"]);
+                let answer = &line["response"]["response"];
                 if self.open_request.take_if(|open| *open == id).is_some() {
                     let response = PermissionResponse::new(id, answer["behavior"] == "allow");
                     let updated_input = answer["updatedInput"].as_object().cloned();
@@ -85,7 +79,9 @@ impl HeadlessHost {
             _ => {
                 let request = &line["request"];
                 arrivals.is_interrupted |= request["subtype"] == "interrupt";
-                arrivals.prompts.retain(|_| request["cancel_queued"] != true);
+                if request["cancel_queued"] == true {
+                    arrivals.prompts.clear();
+                }
                 // Only the request for the cost has an answer that is read.
                 let answer = json!({ "text": format!("Total cost: ${}", self.dollars) });
                 let answer = json!({ "subtype": "success", "request_id": line["request_id"], "response": answer });
@@ -100,11 +96,8 @@ impl FakeHost for HeadlessHost {
         loop {
             match self.process.input.try_recv() {
                 Ok((line, _)) => {
-                    let line = serde_json::from_str(&line);
-                    self.take_line(
-                        &line.map_err(|error| Error::corrupt(error.to_string()))?,
-                        arrivals,
-                    );
+                    let corrupt = |error: serde_json::Error| Error::corrupt(error.to_string());
+                    self.take_line(&serde_json::from_str(&line).map_err(corrupt)?, arrivals);
                 }
                 Err(reason) => {
                     arrivals.has_ended = reason == TryRecvError::Disconnected;
@@ -127,10 +120,10 @@ impl FakeHost for HeadlessHost {
     }
 
     fn join_turn(&mut self, prompts: &[FakePrompt]) {
-        for FakePrompt { id, .. } in prompts {
-            self.print(
-                &json!({ "type": "command_lifecycle", "state": "started", "command_uuid": id }),
-            );
+        let mut row = json!({ "type": "command_lifecycle", "state": "started" });
+        for prompt in prompts {
+            row["command_uuid"] = prompt.id.as_str().into();
+            self.print(&row);
         }
     }
 
@@ -158,8 +151,8 @@ impl FakeHost for HeadlessHost {
         let PermissionRequest { tool_name, tool_use_id: id, input, safety_warning, .. } = request;
         let mut request = json!({ "subtype": "can_use_tool", "tool_name": tool_name, "tool_use_id": id, "input": input });
         if let Some(warning) = safety_warning {
-            (request["decision_reason"], request["decision_reason_type"]) =
-                (warning.into(), "safetyCheck".into());
+            request["decision_reason"] = warning.into();
+            request["decision_reason_type"] = "safetyCheck".into();
         }
         self.print(&json!({ "type": "control_request", "request_id": id, "request": request }));
         self.open_request = Some(id);

@@ -11,7 +11,7 @@ use crate::{
     team::Team,
 };
 
-/// Who a run is.
+/// The name, session and team under which a fake agent runs.
 pub(super) struct FakeIdentity {
     pub(super) name: String,
     pub(super) session: String,
@@ -63,7 +63,7 @@ pub(super) trait FakeHost: Send {
 
     fn start_turn(&mut self, prompts: &[FakePrompt]) -> Result<()>;
 
-    /// Those have joined the running turn.
+    /// Those prompts have joined the running turn.
     fn join_turn(&mut self, _prompts: &[FakePrompt]) {}
 
     /// The transcript has gained that row of a response, or of a tool's result.

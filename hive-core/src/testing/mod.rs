@@ -140,8 +140,10 @@ impl SharedScratch {
 
     /// In a forked child it does nothing, since the folder is the parent's.
     fn close(&self) -> Result<()> {
-        let fakes = self.origin.is_here().then(|| self.fakes.lock()).transpose()?;
-        let Some(fakes) = fakes.and_then(|mut fakes| fakes.take()) else { return Ok(()) };
+        if !self.origin.is_here() {
+            return Ok(());
+        }
+        let Some(fakes) = self.fakes.lock()?.take() else { return Ok(()) };
         let root = self.store.root();
         let mut results = vec![set_stand_in(root, None)];
         // A supervisor would take its fake's end for a crash, and write of that.

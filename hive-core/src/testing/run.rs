@@ -7,32 +7,32 @@ use std::{
     time::{Duration, Instant},
 };
 
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{
     host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind},
     script::{FakeAction, FakeScript},
     tools::{self, FakeResult},
-    transcript::FakeTranscript,
+    transcript::{self, FakeTranscript},
 };
 use crate::{
     error::{Error, ErrorKind},
     format::transcript::send,
-    model::{FakeCallOptions, FakeSpend, LEAD, Payload, PermissionRequest},
+    model::{FakeCallOptions, FakeSpend, LEAD, Payload, PermissionRequest, PermissionResponse},
 };
 
 /// The pause between two looks, and before each response. It lets a supervisor check its budgets.
 const TICK: Duration = Duration::from_millis(10);
 
 /// Why a turn or a run does not go on.
-enum Halt {
+enum Stop {
     Interrupt,
     Exit,
     Crash(String),
     Failure(Error),
 }
 
-impl From<Error> for Halt {
+impl From<Error> for Stop {
     fn from(error: Error) -> Self {
         Self::Failure(error)
     }
@@ -63,52 +63,64 @@ impl FakeRun {
         let failure = loop {
             match self.take_turn() {
                 // An idle client ignores an interrupt.
-                Ok(()) | Err(Halt::Interrupt) => {}
-                Err(Halt::Exit) => break self.host.exit(&self.arrivals.prompts).err(),
-                Err(Halt::Crash(words)) => return self.host.crash(&words),
-                Err(Halt::Failure(error)) => {
+                Ok(()) | Err(Stop::Interrupt) => {}
+                Err(Stop::Exit) => break self.host.exit(&self.arrivals.prompts).err(),
+                Err(Stop::Crash(words)) => return self.host.crash(&words),
+                Err(Stop::Failure(error)) => {
                     self.host.crash(&error.to_string());
                     break Some(error);
                 }
             }
         };
         // A test can end its team at any time.
-        let failure = failure.filter(|error| error.kind() != ErrorKind::NotFound);
-        failure.into_iter().for_each(|error| self.script.report(error));
+        if let Some(error) = failure.filter(|error| error.kind() != ErrorKind::NotFound) {
+            self.script.report(error);
+        }
     }
 
-    fn take_turn(&mut self) -> Result<(), Halt> {
+    fn take_turn(&mut self) -> Result<(), Stop> {
         self.wait(|run| (!run.arrivals.prompts.is_empty()).then_some(()))?;
         let count = if self.reads_mail_between_turns() { 1 } else { self.arrivals.prompts.len() };
         let prompts = Vec::from_iter(self.arrivals.prompts.drain(..count));
         self.host.start_turn(&prompts)?;
+        // A resumed client first closes the turn that the session was left in.
+        let session = self.identity.session.clone();
+        if self.script.update(|state| state.mid_turn.replace(session)).is_some() {
+            self.transcript.add(transcript::made_up_response("No response requested."))?;
+        }
         self.show(prompts, false)?;
         let ending = match self.respond() {
-            Err(Halt::Interrupt) => {
-                self.transcript.interrupt().map(|()| FakeEnding::Interrupted)?
+            Err(Stop::Interrupt) => {
+                self.transcript.add(transcript::interruption())?;
+                FakeEnding::Interrupted
             }
             ending => ending?,
         };
-        self.transcript.end_turn()?;
+        if self.identity.kind != HostKind::Headless {
+            self.transcript.add(json!({ "type": "system", "subtype": "turn_duration" }))?;
+        }
+        self.script.update(|state| state.mid_turn.remove(&self.identity.session));
         Ok(self.host.end_turn(&ending)?)
     }
 
     /// Plays responses until one ends the turn.
-    fn respond(&mut self) -> Result<FakeEnding, Halt> {
+    fn respond(&mut self) -> Result<FakeEnding, Stop> {
         loop {
             let (action, spend) = self.wait(|run| run.script.next_response())?;
             let (tool, options) = match action {
                 FakeAction::Say(text) => {
-                    self.host.note_row(&self.transcript.say(&text, spend)?, Some(spend));
+                    let row = self.transcript.respond(transcript::text(&text), spend)?;
+                    self.host.note_row(&row, Some(spend));
                     return Ok(FakeEnding::Completed(text));
                 }
                 FakeAction::Fail(error) => {
                     let error = format!("API Error: 400 {error}");
-                    self.host.note_row(&self.transcript.fail(&error)?, None);
+                    self.host.note_row(&self.transcript.add(transcript::api_error(&error))?, None);
                     return Ok(FakeEnding::Failed(error));
                 }
                 FakeAction::Halt => {
-                    return Ok(self.transcript.halt().map(|()| FakeEnding::Halted)?);
+                    self.transcript.add(transcript::halt())?;
+                    return Ok(FakeEnding::Halted);
                 }
                 FakeAction::RateLimit(length) => {
                     let started = Instant::now();
@@ -116,7 +128,7 @@ impl FakeRun {
                     self.wait(|_| (started.elapsed() >= length).then_some(()))?;
                     continue;
                 }
-                FakeAction::Crash(words) => return Err(Halt::Crash(words)),
+                FakeAction::Crash(words) => return Err(Stop::Crash(words)),
                 FakeAction::Call(tool, options) => (tool, options),
                 FakeAction::Reply(text) => sending(self.last_sender.as_deref(), text.into()),
                 FakeAction::AnswerShutdown(mut answer) => {
@@ -135,44 +147,50 @@ impl FakeRun {
         }
     }
 
-    fn call(
-        &mut self,
-        tool: &str,
-        mut call: FakeCallOptions,
-        spend: FakeSpend,
-    ) -> Result<(), Halt> {
+    fn call(&mut self, tool: &str, call: FakeCallOptions, spend: FakeSpend) -> Result<(), Stop> {
         let id = format!("toolu_{}", uuid::Uuid::new_v4().simple());
-        self.host.note_row(&self.transcript.call(&id, tool, &call.input, spend)?, Some(spend));
-        let mut answer = None;
-        if call.needs_permission || call.safety_warning.is_some() {
-            self.arrivals.permission = None;
-            let request = PermissionRequest::new(tool).tool_use_id(&id).input(call.input.clone());
-            let safety_warning = call.safety_warning.clone();
-            self.host.ask_permission(PermissionRequest { safety_warning, ..request })?;
-            answer = match self.wait(|run| run.arrivals.permission.take()) {
-                Err(Halt::Interrupt) => {
-                    self.transcript.withdraw(&id)?;
-                    return Err(Halt::Interrupt);
-                }
-                answer => Some(answer?),
-            };
-        }
-        let is_allowed = answer.as_ref().map(|answer| answer.allowed);
-        let result = match answer {
-            Some(answer) if !answer.allowed => FakeResult::error(answer.error.unwrap_or_default()),
-            answer => {
-                let input = answer.and_then(|it| it.updated_input).filter(|it| !it.is_empty());
-                call.input = input.unwrap_or(call.input);
-                tools::run(&self.script, &self.identity, tool, call)
+        let block = json!({ "type": "tool_use", "id": id, "name": tool, "input": call.input });
+        self.host.note_row(&self.transcript.respond(block, spend)?, Some(spend));
+        let answer = self.permission(&id, tool, &call)?;
+        let run = |call| tools::run(&self.script, &self.identity, tool, call);
+        let (decision, source, result) = match answer {
+            None => ("accept", "config", run(call)),
+            Some(PermissionResponse { allowed: true, updated_input, .. }) => {
+                let input = updated_input.filter(|it| !it.is_empty()).unwrap_or(call.input);
+                ("accept", "user_temporary", run(FakeCallOptions { input, ..call }))
             }
+            Some(it) => ("reject", "user_reject", FakeResult::error(it.error.unwrap_or_default())),
         };
-        self.host.note_row(&self.transcript.result(&id, &result, is_allowed)?, None);
-        if result.ends_client { Err(Halt::Exit) } else { Ok(()) }
+        let mut row = transcript::tool_result(&id, &result);
+        row["permissionDecision"] = json!({ "decision": decision, "source": source });
+        self.host.note_row(&self.transcript.add(row)?, None);
+        if result.ends_client { Err(Stop::Exit) } else { Ok(()) }
     }
 
-    fn show(&mut self, prompts: Vec<FakePrompt>, is_mid_turn: bool) -> Result<(), Halt> {
+    /// Asks for permission and waits for the answer, if the call needs that.
+    fn permission(
+        &mut self,
+        id: &str,
+        tool: &str,
+        call: &FakeCallOptions,
+    ) -> Result<Option<PermissionResponse>, Stop> {
+        if !call.needs_permission && call.safety_warning.is_none() {
+            return Ok(None);
+        }
+        self.arrivals.permission = None;
+        let mut request = PermissionRequest::new(tool).tool_use_id(id).input(call.input.clone());
+        request.safety_warning = call.safety_warning.clone();
+        self.host.ask_permission(request)?;
+        let answer = self.wait(|run| run.arrivals.permission.take());
+        if let Err(Stop::Interrupt) = answer {
+            self.transcript.add(transcript::withdrawal(id))?;
+        }
+        answer.map(Some)
+    }
+
+    fn show(&mut self, prompts: Vec<FakePrompt>, is_mid_turn: bool) -> Result<(), Stop> {
         for prompt in prompts {
-            self.transcript.show(&prompt, is_mid_turn)?;
+            self.transcript.add(transcript::prompt(&prompt, is_mid_turn))?;
             let mut texts = Vec::new();
             for message in prompt.messages {
                 if let Some(Payload::ShutdownRequest(request)) = Payload::parse(&message.text) {
@@ -181,21 +199,23 @@ impl FakeRun {
                 self.last_sender = Some(message.sender);
                 texts.push(message.text);
             }
-            texts.extend(texts.is_empty().then_some(prompt.text));
+            if texts.is_empty() {
+                texts.push(prompt.text);
+            }
             self.script.update(|state| state.heard.extend(texts));
         }
         Ok(())
     }
 
-    fn wait<T>(&mut self, mut find: impl FnMut(&mut Self) -> Option<T>) -> Result<T, Halt> {
+    fn wait<T>(&mut self, mut find: impl FnMut(&mut Self) -> Option<T>) -> Result<T, Stop> {
         loop {
             thread::sleep(TICK);
             self.host.look(&mut self.arrivals)?;
             if self.arrivals.has_ended || self.script.update(|state| state.is_asked_to_exit) {
-                return Err(Halt::Exit);
+                return Err(Stop::Exit);
             }
             if mem::take(&mut self.arrivals.is_interrupted) {
-                return Err(Halt::Interrupt);
+                return Err(Stop::Interrupt);
             }
             if let Some(found) = find(self) {
                 return Ok(found);

@@ -1,7 +1,7 @@
 //! What a fake agent's handles share with the thread that runs it.
 
 use std::{
-    collections::VecDeque,
+    collections::{HashSet, VecDeque},
     sync::{Arc, Mutex, PoisonError},
     thread,
     time::Duration,
@@ -51,7 +51,9 @@ pub(super) struct ScriptState {
     pub(super) heard: Vec<String>,
     pub(super) problems: Vec<Problem>,
     pub(super) is_asked_to_exit: bool,
-    usual_response: Option<(FakeAction, FakeSpend)>,
+    /// The sessions whose latest turn has not ended.
+    pub(super) mid_turn: HashSet<String>,
+    pub(super) usual_response: Option<(FakeAction, FakeSpend)>,
     is_running: bool,
     is_closed: bool,
 }
@@ -63,11 +65,6 @@ impl FakeScript {
 
     pub(super) fn update<T>(&self, work: impl FnOnce(&mut ScriptState) -> T) -> T {
         work(&mut self.state.lock().unwrap_or_else(PoisonError::into_inner))
-    }
-
-    pub(super) fn keep_saying(&self, text: &str) {
-        let action = FakeAction::Say(text.to_owned());
-        self.update(|state| state.usual_response = Some((action, state.spend)));
     }
 
     pub(super) fn next_response(&self) -> Option<(FakeAction, FakeSpend)> {

@@ -76,16 +76,15 @@ impl SessionHost {
     }
 
     fn set_status(&mut self, status: &str, waiting_for: Option<&str>) -> Result<()> {
-        (self.record["status"], self.record["waitingFor"]) = (status.into(), waiting_for.into());
+        self.record["status"] = status.into();
+        self.record["waitingFor"] = waiting_for.into();
         self.record["statusUpdatedAt"] = clock::now().as_millisecond().into();
         self.store.begin().replace_file(&self.record_path(), self.record.to_string().as_bytes())
     }
 
     fn reason_to_drop(&mut self, message: &PeerMessage, waiting: usize) -> Option<DropReason> {
-        let last = self.last_texts.get(&message.reply_to);
-        if last.is_some_and(|(text, at)| {
-            *text == message.text && at.elapsed() < releases::REPEAT_WINDOW
-        }) {
+        let last = self.last_texts.get(&message.reply_to).filter(|(text, _)| *text == message.text);
+        if last.is_some_and(|(_, at)| at.elapsed() < releases::REPEAT_WINDOW) {
             return Some(DropReason::Duplicate);
         }
         if waiting >= releases::MOST_QUEUED {

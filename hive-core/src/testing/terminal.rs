@@ -6,8 +6,7 @@ use crate::{
     format::transcript::frame::{self, Frame},
     hive::Hive,
     model::{Draft, IdleNotification, LEAD, MemberOptions, Payload, PermissionRequest},
-    team::spawned::Route,
-    team::{Team, mail::Inbox},
+    team::{Team, mail::Inbox, spawned::Route},
 };
 
 pub(super) struct TerminalHost {
@@ -35,10 +34,10 @@ impl TerminalHost {
         Ok((Self { inbox: team.inbox(name)?, team, lead, open_request: None }, identity))
     }
 
-    /// Gives the text that was sent.
-    fn tell_lead(&self, payload: impl Into<Payload>) -> Result<String> {
+    /// Gives the payload as it was sent.
+    fn tell_lead(&self, payload: impl Into<Payload>) -> Result<Option<Payload>> {
         let draft = Draft::payload(payload).sender(self.inbox.name());
-        Ok(self.team.send(&self.lead, draft)?.text)
+        Ok(Payload::parse(&self.team.send(&self.lead, draft)?.text))
     }
 
     fn set_active(&self, is_active: bool) -> Result<()> {
@@ -82,21 +81,20 @@ impl FakeHost for TerminalHost {
 
     /// A client in a terminal gives no reasons.
     fn ask_permission(&mut self, request: PermissionRequest) -> Result<()> {
-        let sent =
-            Payload::parse(&self.tell_lead(PermissionRequest { safety_warning: None, ..request })?);
+        let sent = self.tell_lead(PermissionRequest { safety_warning: None, ..request })?;
         self.open_request = sent.as_ref().and_then(Payload::request_id).map(str::to_owned);
         Ok(())
     }
 
     fn end_turn(&mut self, ending: &FakeEnding) -> Result<()> {
         let idle = |reason| IdleNotification::new().idle_reason(reason);
-        self.set_active(false)?;
-        self.tell_lead(match ending {
+        let notice = match ending {
             FakeEnding::Completed(text) => idle("available").result(text),
             FakeEnding::Failed(error) => idle("failed").failure_reason(error),
             FakeEnding::Halted => idle("available"),
             FakeEnding::Interrupted => idle("interrupted"),
-        })
-        .map(drop)
+        };
+        self.set_active(false)?;
+        self.tell_lead(notice).map(drop)
     }
 }

@@ -16,7 +16,7 @@ use crate::{
     clock,
     error::{Error, Result},
     format::{names, releases},
-    json::{Object, time},
+    json::time,
     layout::{PROJECTS, TRANSCRIPT_EXTENSION},
     model::FakeSpend,
 };
@@ -29,7 +29,6 @@ pub(super) struct FakeTranscript {
     /// The keys that every row has.
     common: Value,
     model: String,
-    kind: HostKind,
 }
 
 impl FakeTranscript {
@@ -44,93 +43,22 @@ impl FakeTranscript {
             "parentUuid": null,
         });
         if let Some(team) = team.as_ref().filter(|_| *kind == HostKind::Terminal) {
-            (common["teamName"], common["agentName"]) = (team.name().into(), (**name).into());
+            common["teamName"] = team.name().into();
+            common["agentName"] = name.as_str().into();
         }
         let project = root.join(PROJECTS).join(names::config_folder(&cwd));
         let path = project.join(format!("{session}{TRANSCRIPT_EXTENSION}"));
-        Self { path, common, model: model.as_deref().unwrap_or(MODEL).to_owned(), kind: *kind }
+        Self { path, common, model: model.as_deref().unwrap_or(MODEL).to_owned() }
     }
 
-    pub(super) fn show(&mut self, prompt: &FakePrompt, is_mid_turn: bool) -> Result<()> {
-        let mut shown = match is_mid_turn {
-            true => {
-                json!({ "type": "queued_command", "commandMode": "prompt", "prompt": prompt.text })
-            }
-            false => user(prompt.text.as_str().into()),
-        };
-        if let Some(origin) = &prompt.origin {
-            (shown["origin"], shown["isMeta"]) = (origin.clone(), true.into());
-        }
-        let row =
-            if is_mid_turn { json!({ "type": "attachment", "attachment": shown }) } else { shown };
-        self.add(row).map(drop)
+    /// A model's response of one block.
+    pub(super) fn respond(&mut self, block: Value, spend: FakeSpend) -> Result<Value> {
+        let stop_reason = if block["type"] == "tool_use" { "tool_use" } else { "end_turn" };
+        self.add(response(&self.model, block, stop_reason, spend.tokens()))
     }
 
-    pub(super) fn say(&mut self, text: &str, spend: FakeSpend) -> Result<Value> {
-        let block = json!({ "type": "text", "text": text });
-        self.add(response(&self.model, block, "end_turn", spend.tokens()))
-    }
-
-    pub(super) fn call(
-        &mut self,
-        id: &str,
-        tool: &str,
-        input: &Object,
-        spend: FakeSpend,
-    ) -> Result<Value> {
-        let block = json!({ "type": "tool_use", "id": id, "name": tool, "input": input });
-        self.add(response(&self.model, block, "tool_use", spend.tokens()))
-    }
-
-    pub(super) fn fail(&mut self, error: &str) -> Result<Value> {
-        let block = json!({ "type": "text", "text": error });
-        let mut row = response("<synthetic>", block, "stop_sequence", [0, 0]);
-        row["isApiErrorMessage"] = true.into();
-        self.add(row)
-    }
-
-    /// `is_allowed` is the answer to its request for permission, if it made one.
-    pub(super) fn result(
-        &mut self,
-        id: &str,
-        result: &FakeResult,
-        is_allowed: Option<bool>,
-    ) -> Result<Value> {
-        let mut row = result_row(id, result);
-        row["permissionDecision"] = match is_allowed {
-            Some(true) => json!({ "decision": "accept", "source": "user_temporary" }),
-            Some(false) => json!({ "decision": "reject", "source": "user_reject" }),
-            None => json!({ "decision": "accept", "source": "config" }),
-        };
-        self.add(row)
-    }
-
-    /// Ends a call that was interrupted while it waited for permission.
-    pub(super) fn withdraw(&mut self, id: &str) -> Result<()> {
-        let mut row = result_row(id, &FakeResult::error("The call was interrupted".into()));
-        row["toolDenialKind"] = "user-rejected".into();
-        self.add(row).map(drop)
-    }
-
-    pub(super) fn interrupt(&mut self) -> Result<()> {
-        self.add(user(json!([{ "type": "text", "text": "[Request interrupted by user]" }])))
-            .map(drop)
-    }
-
-    pub(super) fn halt(&mut self) -> Result<()> {
-        let attachment = json!({ "type": "hook_stopped_continuation", "message": "halt" });
-        self.add(json!({ "type": "attachment", "attachment": attachment })).map(drop)
-    }
-
-    pub(super) fn end_turn(&mut self) -> Result<()> {
-        match self.kind {
-            HostKind::Headless => Ok(()),
-            _ => self.add(json!({ "type": "system", "subtype": "turn_duration" })).map(drop),
-        }
-    }
-
-    /// Gives the whole row.
-    fn add(&mut self, mut row: Value) -> Result<Value> {
+    /// Appends the row with the keys that every row has, and gives the whole of it.
+    pub(super) fn add(&mut self, mut row: Value) -> Result<Value> {
         for (key, value) in self.common.as_object().into_iter().flatten() {
             row[key] = value.clone();
         }
@@ -143,6 +71,62 @@ impl FakeTranscript {
             .map_err(|error| Error::io("write the transcript", &self.path, error))?;
         Ok(row)
     }
+}
+
+/// A prompt as a user's row or, if it joins a running turn, as an attachment.
+pub(super) fn prompt(prompt: &FakePrompt, is_mid_turn: bool) -> Value {
+    let mut shown = match is_mid_turn {
+        true => json!({ "type": "queued_command", "commandMode": "prompt", "prompt": prompt.text }),
+        false => user(prompt.text.as_str().into()),
+    };
+    if let Some(origin) = &prompt.origin {
+        shown["origin"] = origin.clone();
+        shown["isMeta"] = true.into();
+    }
+    if is_mid_turn { attachment(shown) } else { shown }
+}
+
+pub(super) fn tool_result(id: &str, result: &FakeResult) -> Value {
+    let FakeResult { text, is_error, details, .. } = result;
+    let block =
+        json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error });
+    let mut row = user(json!([block]));
+    row["toolUseResult"] = details.clone();
+    row
+}
+
+/// The result of a call that was interrupted while it waited for permission.
+pub(super) fn withdrawal(id: &str) -> Value {
+    let mut row = tool_result(id, &FakeResult::error("The call was interrupted".into()));
+    row["toolDenialKind"] = "user-rejected".into();
+    row
+}
+
+pub(super) fn interruption() -> Value {
+    user(json!([text("[Request interrupted by user]")]))
+}
+
+pub(super) fn halt() -> Value {
+    attachment(json!({ "type": "hook_stopped_continuation", "message": "halt" }))
+}
+
+pub(super) fn api_error(error: &str) -> Value {
+    let mut row = made_up_response(error);
+    row["isApiErrorMessage"] = true.into();
+    row
+}
+
+/// A response that the client writes in its model's place.
+pub(super) fn made_up_response(words: &str) -> Value {
+    response("<synthetic>", text(words), "stop_sequence", [0, 0])
+}
+
+pub(super) fn text(words: &str) -> Value {
+    json!({ "type": "text", "text": words })
+}
+
+fn attachment(attachment: Value) -> Value {
+    json!({ "type": "attachment", "attachment": attachment })
 }
 
 fn user(content: Value) -> Value {
@@ -159,12 +143,4 @@ fn response(model: &str, block: Value, stop_reason: &str, [input, output]: [u64;
         "usage": { "input_tokens": input, "output_tokens": output },
     });
     json!({ "type": "assistant", "message": message })
-}
-
-fn result_row(id: &str, FakeResult { text, is_error, details, .. }: &FakeResult) -> Value {
-    let block =
-        json!({ "type": "tool_result", "tool_use_id": id, "content": text, "is_error": is_error });
-    let mut row = user(json!([block]));
-    row["toolUseResult"] = details.clone();
-    row
 }

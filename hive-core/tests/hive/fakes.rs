@@ -6,8 +6,8 @@ use std::{
 };
 
 use hive_core::{
-    AgentState, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions, FakeSpend, Hive, Lead,
-    Payload, ScratchRoot, SpawnOptions,
+    AgentState, EntryKind, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions, FakeSpend, Hive,
+    Lead, Payload, ScratchRoot, SpawnOptions, Timeline, TurnOutcome,
 };
 
 use crate::support::refused;
@@ -145,6 +145,70 @@ fn a_fake_can_be_flagged_halted_and_rate_limited() {
         thread::sleep(Duration::from_millis(5));
     }
     assert!(agent.status().rate_limited_until.is_some() && agent.interrupt().unwrap());
+}
+
+/// The outcome of each turn that the timeline ends, up to the turn with that final text.
+fn outcomes_until(timeline: &Timeline, last_text: &str) -> Vec<TurnOutcome> {
+    let (mut outcomes, started) = (Vec::new(), Instant::now());
+    loop {
+        assert!(started.elapsed() < PATIENCE, "{outcomes:?}");
+        for entry in timeline.poll(Duration::from_millis(100)).unwrap() {
+            if let EntryKind::TurnEnded { outcome, text, .. } = entry.kind {
+                outcomes.push(outcome);
+                if text == last_text {
+                    return outcomes;
+                }
+            }
+        }
+    }
+}
+
+#[test]
+fn a_turn_that_stops_early_ends_once_in_a_timeline() {
+    use TurnOutcome::{Completed, CutOff, Failed, Halted, Interrupted};
+
+    for outcome in [Halted, Interrupted, Failed, CutOff] {
+        for calls in [0, 1] {
+            let (_scratch, lead, bob) = crew();
+            let earlier = lead.team().timeline().unwrap();
+            bob.say("Ready");
+            let agent = lead.spawn("bob", prompted("Start")).unwrap();
+            next(&lead);
+
+            if calls > 0 {
+                bob.call_tool_with("TaskCreate", FakeCallOptions::new().input("subject", "Build"));
+            }
+            lead.send("bob", "Go").unwrap();
+            bob.wait_until_heard("Go", PATIENCE).unwrap();
+            until(|| lead.team().tasks().list().unwrap().len() == calls);
+            match outcome {
+                Halted => _ = bob.halt(),
+                Failed => _ = bob.fail("Overloaded"),
+                CutOff => _ = bob.crash("Out of memory"),
+                _ => assert!(agent.interrupt().unwrap()),
+            }
+            next(&lead);
+
+            // A last turn shows that no second end of that one is still to come.
+            bob.say("Done");
+            lead.send("bob", "Again").unwrap();
+            if outcome == CutOff {
+                agent.resume().unwrap();
+            }
+            for timeline in [earlier, lead.team().timeline().unwrap()] {
+                let outcomes = outcomes_until(&timeline, "Done");
+                assert_eq!(outcomes, [Completed, outcome, Completed], "after {calls} calls");
+            }
+        }
+    }
+}
+
+#[test]
+fn a_crash_in_the_first_turn_cuts_it_off() {
+    let (_scratch, lead, bob) = crew();
+    bob.crash("Out of memory");
+    lead.spawn("bob", prompted("Go")).unwrap();
+    assert_eq!(outcomes_until(&lead.team().timeline().unwrap(), ""), [TurnOutcome::CutOff]);
 }
 
 #[test]
