@@ -7,6 +7,7 @@ use crate::error::Result;
 
 /// A poll gives each item once. Those that an interrupted call or a dropped iterator has left wait
 /// here, and the next poll gives them first.
+#[derive(Clone)]
 pub(crate) struct ReturnedItems<T>(Arc<ForkSafeMutex<VecDeque<T>>>);
 
 impl<T: Clone + Send + 'static> ReturnedItems<T> {
@@ -48,12 +49,6 @@ impl<T: Clone + Send + 'static> ReturnedItems<T> {
             waiting.push_front(item);
         }
         Ok(())
-    }
-}
-
-impl<T> Clone for ReturnedItems<T> {
-    fn clone(&self) -> Self {
-        Self(Arc::clone(&self.0))
     }
 }
 

@@ -28,32 +28,20 @@ mod roster;
 mod subject;
 mod tasks;
 
-use std::{
-    fmt,
-    path::Path,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    time::Duration,
-};
+use std::{fmt, sync::Arc, time::Duration};
 
-use self::{follower::Follower, journal::Journal, pace::Pace};
+use self::{follower::Follower, journal::Journal, pace::PacedFollower};
 pub(crate) use self::{
     journal::{read_journal, report_from_journal},
     subject::TimelineSubject,
 };
 use crate::{
-    clock,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     session::Index,
-    store::{
-        Operation, ReturnedItems, Store,
-        fork::{ForkSafeMutex, Origin},
-    },
+    store::Store,
     team::Team,
-    watch::hints::HintQueue,
+    watch::poller::Poller,
 };
 
 /// What has happened in a team or a session so far, and then what happens.
@@ -85,17 +73,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Timeline {
     store: Store,
-    shared: Arc<SharedTimeline>,
-}
-
-struct SharedTimeline {
-    /// `None` once it is closed, which frees the journal and the watches.
-    state: ForkSafeMutex<Option<(Follower, Pace)>>,
-    hints: Arc<HintQueue>,
-    returned: ReturnedItems<TimelineEntry>,
-    origin: Origin,
-    is_closed: AtomicBool,
-    has_ended: AtomicBool,
+    /// The state is `None` once it is closed, which frees the journal and the watches.
+    poller: Arc<Poller<Option<PacedFollower>, TimelineEntry>>,
 }
 
 impl Team {
@@ -140,7 +119,7 @@ impl Timeline {
     ) -> Result<Self> {
         let op = store.begin().read_only();
         op.check_cancelled()?;
-        let mut follower = match (&options.journal, subject) {
+        let follower = match (&options.journal, subject) {
             (Some(path), subject) => Journal::resume(op, root, path, subject, options)?,
             (None, Some(subject)) if options.after.unwrap_or(0) == 0 => {
                 Follower::new(root, subject, options)
@@ -151,13 +130,10 @@ impl Timeline {
                 return Err(Error::invalid(reason, "Give `journal` too, or leave out `after`"));
             }
         };
-        let hints = Arc::default();
-        let mut pace = Pace::new(op, &hints, options);
-        pace.look(op, &mut follower, true, clock::now())?;
-        let (state, origin) = (ForkSafeMutex::new(Some((follower, pace))), Origin::here());
-        let (returned, is_closed, has_ended) = Default::default();
-        let shared = SharedTimeline { state, hints, returned, origin, is_closed, has_ended };
-        Ok(Self { store: store.clone(), shared: Arc::new(shared) })
+        let paced = PacedFollower::start(op, follower, options)?;
+        let queue = Arc::clone(&paced.notifications.queue);
+        let poller = Poller::new("timeline", Some(paced), |state| *state = None, queue);
+        Ok(Self { store: store.clone(), poller })
     }
 
     wait_controls!(store);
@@ -171,57 +147,17 @@ impl Timeline {
     /// `cancelled` once it is closed, and `conflict` in a forked child or if something else has
     /// changed the journal. A failed poll loses nothing. Trouble with one file is a `problem` entry.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<TimelineEntry>> {
-        let wait = self.store.begin_for(timeout);
-        loop {
-            let op = wait.one_look().read_only();
-            // At the deadline, a hint that is still on its way would be missed.
-            let is_last_look = wait.remaining().is_zero();
-            let found = self.with_state(op, |follower, pace| {
-                if let Some(entries) = self.shared.returned.take()? {
-                    return Ok((entries, Duration::ZERO, false));
-                }
-                // A journal may have had all of a batch of the backlog already.
-                while follower.has_backlog && !follower.log.has_entries() {
-                    op.check_cancelled()?;
-                    pace.look(op, follower, false, clock::now())?;
-                }
-                let next_look = match follower.has_backlog {
-                    true => Duration::ZERO,
-                    false => pace.look(op, follower, is_last_look, clock::now())?,
-                };
-                follower.log.commit(op)?;
-                let entries = follower.log.take_entries()?;
-                let has_ended = follower.has_ended && !follower.log.has_entries();
-                follower.log.journal.take_if(|_| has_ended);
-                self.shared.has_ended.store(has_ended, Ordering::SeqCst);
-                Ok((entries, next_look, follower.has_backlog))
-            });
-            let (entries, next_look, has_backlog) = match found {
-                // Another thread is looking, or a file is half-written.
-                Err(error) if error.kind() == ErrorKind::Timeout => Default::default(),
-                found => found?,
-            };
-            if !entries.is_empty() || (is_last_look && !has_backlog) || self.has_ended() {
-                return Ok(self.shared.returned.hand_out(wait, entries));
-            }
-            self.shared.hints.wait(next_look.min(wait.remaining()));
-        }
+        // The last look is a scan, since a notification that is still on its way would be missed.
+        self.poller.poll(&self.store, timeout, |state, op, is_last_look| {
+            self.unless_closed(state)?.take_entries(op.read_only(), is_last_look)
+        })
     }
 
     /// Every entry as it comes, until the team ends, it is closed or its token is cancelled. An
     /// error ends it too. However it ends, another call goes on from there.
     pub fn entries(&self) -> impl Iterator<Item = Result<TimelineEntry>> + use<> {
-        let mut open = Some(self.clone());
-        std::iter::from_fn(move || {
-            let timeline = open.take().filter(|it| !it.is_closed())?;
-            match timeline.shared.returned.next(|| timeline.poll(Duration::MAX)) {
-                Ok(entry) => {
-                    open = Some(timeline);
-                    entry.map(Ok)
-                }
-                Err(error) => (error.kind() != ErrorKind::Cancelled).then_some(Err(error)),
-            }
-        })
+        let timeline = self.clone();
+        Arc::clone(&self.poller).items(move || timeline.poll(Duration::MAX))
     }
 
     /// The sum of all that has happened so far, whether or not it has been polled. Just after a
@@ -247,68 +183,34 @@ impl Timeline {
 
     /// Whether the team has ended, and a poll has given its last entry. That frees the journal.
     pub fn has_ended(&self) -> bool {
-        self.shared.has_ended.load(Ordering::SeqCst) && self.shared.returned.is_empty()
+        self.poller.has_ended()
     }
 
     /// Frees the journal, and ends the polls of all its clones. Dropping the last clone does too.
     pub fn close(&self) {
-        self.shared.is_closed.store(true, Ordering::SeqCst);
-        // A thread that is looking now finds it closed when it has finished.
-        if let Some(mut state) = self.shared.state.try_lock() {
-            *state = None;
-        }
+        self.poller.close();
     }
 
     /// Whether it has been closed.
     pub fn is_closed(&self) -> bool {
-        self.shared.is_closed.load(Ordering::SeqCst)
+        self.poller.is_closed()
     }
 
     fn report_at(&self, prices: Option<&Prices>) -> Result<TimelineReport> {
         let op = self.store.begin().read_only();
-        self.with_state(op, |follower, pace| {
-            let mut catch_up = |follower: &mut Follower| loop {
-                op.check_cancelled()?;
-                let had_backlog = follower.has_backlog;
-                pace.look(op, follower, true, clock::now())?;
-                if !had_backlog && !follower.has_backlog {
-                    return Ok::<_, Error>(());
-                }
-            };
-            catch_up(follower)?;
-            if let Some(wait) = follower.task_wait(clock::now()) {
-                op.pause(wait)?;
-                catch_up(follower)?;
-            }
-            Ok(follower.log.totals.report(prices))
-        })
+        self.poller.with_state(op, |state| self.unless_closed(state)?.report(op, prices))
     }
 
-    fn with_state<T>(
+    fn unless_closed<'a>(
         &self,
-        op: Operation<'_>,
-        work: impl FnOnce(&mut Follower, &mut Pace) -> Result<T>,
-    ) -> Result<T> {
-        let at_root = |error: Error| error.at(self.root());
-        self.shared.origin.check("timeline").map_err(at_root)?;
-        let busy = || at_root(Error::still_busy("another call is still looking at the files"));
-        let result = match op.lock(&self.shared.state)?.ok_or_else(busy)?.as_mut() {
-            Some((follower, pace)) if !self.is_closed() => work(follower, pace),
-            _ => Err(Error::new(ErrorKind::Cancelled, "the timeline is closed", "Start a new one")),
-        };
-        if self.is_closed() {
-            self.close();
-        }
-        result
-    }
-
-    fn root(&self) -> &Path {
-        self.store.root()
+        state: &'a mut Option<PacedFollower>,
+    ) -> Result<&'a mut PacedFollower> {
+        state.as_mut().filter(|_| !self.is_closed()).ok_or_else(|| self.poller.closed_error())
     }
 }
 
 impl fmt::Debug for Timeline {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Timeline").field("root", &self.root()).finish_non_exhaustive()
+        f.debug_struct("Timeline").field("root", &self.store.root()).finish_non_exhaustive()
     }
 }

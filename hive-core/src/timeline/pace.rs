@@ -3,7 +3,6 @@
 use std::{
     collections::{BTreeSet, HashSet},
     path::{Path, PathBuf},
-    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -13,152 +12,192 @@ use super::follower::Follower;
 use crate::{
     clock,
     error::Result,
-    model::TimelineOptions,
+    model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     store::Operation,
-    watch::hints::{self, ChangedPaths, HintQueue, Hints},
+    watch::{
+        notifications::{ChangedPaths, Notifications},
+        poller::Polled,
+        schedule::{SOON, ScanSchedule},
+    },
 };
 
-/// How soon a change is followed by a scan, which finds presence and new files, and how often what is
-/// held is looked at.
-const SOON: Duration = Duration::from_millis(50);
-
-/// Such scans take at most one part in this many of a core.
-const SOON_PER_COST: u32 = 20;
-
-pub(super) struct Pace {
-    hints: Hints,
+pub(super) struct PacedFollower {
+    follower: Follower,
+    pub(super) notifications: Notifications,
+    /// A change calls for an early scan, since only a scan finds presence and new files.
+    schedule: ScanSchedule,
     /// The folders below the root whose changes matter, whether or not they exist.
     folders: HashSet<PathBuf>,
-    poll_interval: Duration,
     last_look: Timestamp,
-    last_scan: Timestamp,
-    /// How long the last two scans took.
-    costs: [Duration; 2],
-    has_changed_since_scan: bool,
+    last_scan_cost: Duration,
 }
 
-impl Pace {
-    pub(super) fn new(
+impl PacedFollower {
+    /// Makes the first scan.
+    pub(super) fn start(
         op: Operation<'_>,
-        queue: &Arc<HintQueue>,
+        follower: Follower,
         options: &TimelineOptions,
-    ) -> Self {
-        let (folders, last_look, last_scan, costs, has_changed_since_scan) = Default::default();
-        let hints = Hints::new(op.root(), queue, options.polling == Some(true));
-        let poll_interval = hints::poll_interval(options.poll_interval);
-        Self { hints, folders, poll_interval, last_look, last_scan, costs, has_changed_since_scan }
+    ) -> Result<Self> {
+        let mut paced = Self {
+            follower,
+            notifications: Notifications::new(op.root(), options.polling),
+            schedule: ScanSchedule::new(options.poll_interval, Timestamp::UNIX_EPOCH),
+            folders: HashSet::new(),
+            last_look: Timestamp::UNIX_EPOCH,
+            last_scan_cost: Duration::ZERO,
+        };
+        paced.look(op, true, clock::now())?;
+        Ok(paced)
     }
 
-    /// Looks wherever that is due, and gives the time until the next look is.
-    pub(super) fn look(
+    /// Looks wherever that is due, and gives the new entries, or the next batch of a backlog.
+    pub(super) fn take_entries(
         &mut self,
         op: Operation<'_>,
-        follower: &mut Follower,
         must_scan: bool,
-        now: Timestamp,
-    ) -> Result<Duration> {
-        if follower.has_ended {
-            self.hints.stop();
-        } else if follower.has_backlog {
-            // What is new can wait, since it comes after the backlog.
-            follower.add_entries(op, false, now)?;
-            self.has_changed_since_scan = true;
-        } else {
-            self.look_at_files(op, follower, must_scan, now)?;
+    ) -> Result<Polled<TimelineEntry>> {
+        let mut next_look = Duration::ZERO;
+        // A batch gives no entries if the journal has had all of them, and then the next one is taken.
+        while !(self.follower.has_backlog && self.follower.log.has_entries()) {
+            if let Some(wait) = self.look(op, must_scan, clock::now())? {
+                next_look = wait;
+                break;
+            }
+            op.check_cancelled()?;
         }
-        follower.log.commit(op)?;
-        let until_look = self.until_look(follower, now).unwrap_or(Duration::MAX);
-        Ok(if follower.has_backlog {
-            Duration::ZERO
-        } else {
-            until_look.min(self.until_scan(op, now))
-        })
+        let log = &mut self.follower.log;
+        log.commit(op)?;
+        let items = log.take_entries()?;
+        if self.follower.has_ended && !log.has_entries() {
+            log.journal = None;
+            return Ok(Polled { items, next_look: None });
+        }
+        Ok(Polled { items, next_look: Some(next_look) })
     }
 
-    fn look_at_files(
+    /// Reads all that has been written, and sums it.
+    pub(super) fn report(
         &mut self,
         op: Operation<'_>,
-        follower: &mut Follower,
+        prices: Option<&Prices>,
+    ) -> Result<TimelineReport> {
+        self.catch_up(op)?;
+        if let Some(wait) = self.follower.task_wait(clock::now()) {
+            op.pause(wait)?;
+            self.catch_up(op)?;
+        }
+        Ok(self.follower.log.totals.report(prices))
+    }
+
+    fn catch_up(&mut self, op: Operation<'_>) -> Result<()> {
+        loop {
+            op.check_cancelled()?;
+            if self.look(op, true, clock::now())?.is_some() {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Looks wherever that is due, and gives the time until the next look is. `None` if it has
+    /// found or worked on a backlog, and so is not up to date with the files.
+    fn look(
+        &mut self,
+        op: Operation<'_>,
         must_scan: bool,
         now: Timestamp,
-    ) -> Result<()> {
-        let ChangedPaths { everything, paths } = self.hints.take(op.root());
+    ) -> Result<Option<Duration>> {
+        let had_backlog = self.follower.has_backlog;
+        if self.follower.has_ended {
+            self.notifications.stop();
+        } else if had_backlog {
+            // What is new can wait, since it comes after the backlog.
+            self.follower.add_entries(op, false, now)?;
+            self.schedule.wants_early_scan = true;
+        } else {
+            self.look_at_files(op, must_scan, now)?;
+        }
+        self.follower.log.commit(op)?;
+        let is_up_to_date = !had_backlog && !self.follower.has_backlog;
+        Ok(is_up_to_date.then(|| self.until_look(now).min(self.until_scan(op, now))))
+    }
+
+    fn look_at_files(&mut self, op: Operation<'_>, must_scan: bool, now: Timestamp) -> Result<()> {
+        let ChangedPaths { everything, paths } = self.notifications.take(op.root());
         let paths =
             BTreeSet::from_iter(paths.into_iter().filter_map(|it| as_followed(it, &self.folders)));
         let has_changed = everything || !paths.is_empty();
         let is_scan_due = must_scan || everything || self.until_scan(op, now).is_zero();
-        // If this look fails, its hints are gone, and a scan makes up for them.
-        self.has_changed_since_scan |= has_changed;
-        if is_scan_due || has_changed || self.until_look(follower, now) == Some(Duration::ZERO) {
-            // Without hints, only a scan shows that nothing was written during a wait.
-            if is_scan_due
-                || !self.hints.is_watching(op.root())
-                || !follower.look_at(op, &paths, now)?
-            {
-                self.scan(op, follower, now)?;
-                self.has_changed_since_scan |= has_changed;
+        // If this look fails, its changed paths are lost, and a scan makes up for them.
+        self.schedule.wants_early_scan |= has_changed;
+        if is_scan_due || has_changed || self.until_look(now).is_zero() {
+            // Without notifications, only a scan shows that nothing was written during a wait.
+            let needs_scan = is_scan_due || !self.notifications.is_watching(op.root());
+            if needs_scan || !self.follower.look_at(op, &paths, now)? {
+                self.scan(op, now)?;
+                self.schedule.wants_early_scan |= has_changed;
             } else {
                 // A turn that a silence has ended changes its member's presence.
-                self.has_changed_since_scan |= follower.log.has_new_entries();
+                self.schedule.wants_early_scan |= self.follower.log.has_new_entries();
             }
             self.last_look = now;
         }
-        self.has_changed_since_scan |= follower.awaits_scan;
-        follower.note_attention(now);
+        self.schedule.wants_early_scan |= self.follower.awaits_scan;
+        self.follower.note_attention(now);
         Ok(())
     }
 
     /// The time until a look can give an entry although no file has changed.
-    fn until_look(&self, follower: &Follower, now: Timestamp) -> Option<Duration> {
-        let held =
-            follower.is_holding().then(|| SOON.saturating_sub(clock::apart(self.last_look, now)));
-        held.into_iter().chain(follower.next_due.map(|due| clock::between(now, due))).min()
+    fn until_look(&self, now: Timestamp) -> Duration {
+        let mut wait = self.follower.next_due.map_or(Duration::MAX, |due| clock::between(now, due));
+        if self.follower.is_holding() {
+            wait = wait.min(SOON.saturating_sub(clock::apart(self.last_look, now)));
+        }
+        wait
     }
 
     fn until_scan(&self, op: Operation<'_>, now: Timestamp) -> Duration {
-        // One slow scan has caught up with many rows, and says nothing about the next.
-        let cost = self.costs[0].min(self.costs[1]);
-        let mut interval = self.hints.scan_interval(op.root(), cost, self.poll_interval);
-        if self.has_changed_since_scan {
-            interval = interval.min(SOON.max(cost * SOON_PER_COST));
-        }
-        interval.saturating_sub(clock::apart(self.last_scan, now))
+        self.schedule.until_scan(self.notifications.is_watching(op.root()), now)
     }
 
-    fn scan(&mut self, op: Operation<'_>, follower: &mut Follower, now: Timestamp) -> Result<()> {
+    fn scan(&mut self, op: Operation<'_>, now: Timestamp) -> Result<()> {
         let started = Instant::now();
         if self.folders.is_empty() {
-            self.folders = follower.folders(op);
+            self.folders = self.follower.folders(op);
         }
         // A folder must be watched before it is read, so that nothing slips between.
         self.watch(op);
-        follower.scan(op, now)?;
-        let known = std::mem::replace(&mut self.folders, follower.folders(op));
-        self.has_changed_since_scan = known != self.folders;
-        if self.has_changed_since_scan {
+        self.follower.scan(op, now)?;
+        let known = std::mem::replace(&mut self.folders, self.follower.folders(op));
+        let has_new_folders = known != self.folders;
+        if has_new_folders {
             self.watch(op);
         }
-        (self.last_scan, self.costs) = (now, [self.costs[1], started.elapsed()]);
+        self.schedule.wants_early_scan = has_new_folders;
+        // One slow scan has caught up with many rows, and says nothing about the next.
+        let cost = started.elapsed();
+        self.schedule.note_scan(now, cost.min(self.last_scan_cost));
+        self.last_scan_cost = cost;
         Ok(())
     }
 
     fn watch(&mut self, op: Operation<'_>) {
-        for folder in [op.root()].into_iter().chain(self.folders.iter().map(PathBuf::as_path)) {
-            self.hints.watch(op, folder);
+        self.notifications.watch(op, op.root());
+        for folder in &self.folders {
+            self.notifications.watch(op, folder);
         }
     }
 }
 
-/// The path as those folders spell it, if it is one of them or lies in one. A disk that ignores
-/// case hints at a team's folders by their stored names, which can differ.
+/// The path as those folders spell it, if it is one of them or lies in one. On a disk that
+/// ignores case, a notification names a folder as it is stored, which can differ.
 fn as_followed(path: PathBuf, folders: &HashSet<PathBuf>) -> Option<PathBuf> {
     let parent = path.parent()?;
     if folders.contains(&path) || folders.contains(parent) {
         return Some(path);
     }
-    let followed = |hinted: &Path| {
-        folders.iter().find(|folder| folder.as_os_str().eq_ignore_ascii_case(hinted))
-    };
+    let followed =
+        |path: &Path| folders.iter().find(|it| it.as_os_str().eq_ignore_ascii_case(path));
     followed(&path).cloned().or_else(|| Some(followed(parent)?.join(path.file_name()?)))
 }
 
@@ -167,7 +206,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn a_hint_in_another_case_is_respelled() {
+    fn a_changed_path_in_another_case_is_respelled() {
         let folders = HashSet::from(["teams/crew", "teams/Crew/inboxes"].map(PathBuf::from));
         let followed = |path: &str| as_followed(path.into(), &folders);
         assert_eq!(followed("teams/crew/inboxes/a.json"), Some("teams/Crew/inboxes/a.json".into()));

@@ -2,10 +2,10 @@
 
 use std::{collections::BTreeSet, path::Path};
 
-use super::hints::ChangedPaths;
+use super::notifications::ChangedPaths;
 use crate::layout::{INBOXES, SESSIONS, TASKS, TEAMS};
 
-/// Where something may have changed.
+/// The places where something may have changed.
 #[derive(Default)]
 pub(super) struct Dirty {
     pub(super) everything: bool,

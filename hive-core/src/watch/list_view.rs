@@ -1,10 +1,12 @@
 //! One task list as last seen, and its changes since.
 
-use super::diff::{Observed, pair};
+use super::look::{
+    ItemChange::{Added, Changed, Removed},
+    Look, diff,
+};
 use crate::{
     format::high_water_mark::id_order,
     model::{Event, Problem, Task},
-    store::Operation,
     team::tasks::TaskList,
 };
 
@@ -19,32 +21,26 @@ impl ListView {
         Self { list, tasks: Vec::new(), problems: Vec::new() }
     }
 
-    pub(super) fn look(&mut self, op: Operation<'_>, team: Option<&str>, found: &mut Observed) {
-        if let Some(board) = found.read(self.list.board(op)) {
+    /// True if it needs another look soon.
+    pub(super) fn look(&mut self, look: &mut Look<'_>, team: Option<&str>) -> bool {
+        if let Some(board) = look.read(self.list.board(look.op)) {
             // A task that has become unreadable is a problem, not a removal.
-            let damaged = self
-                .tasks
-                .iter()
-                .filter(|task| board.has(&task.id) && board.task(&task.id).is_none());
-            let mut now: Vec<Task> =
-                board.tasks().filter(|task| !task.is_internal()).chain(damaged).cloned().collect();
-            now.sort_by(|a, b| id_order(&a.id).cmp(&id_order(&b.id)));
-            for change in pair(&self.tasks, &now, |task| &task.id) {
-                if change.0 == change.1 {
-                    continue;
-                }
+            let is_damaged = |task: &&Task| board.has(&task.id) && board.task(&task.id).is_none();
+            let readable = board.tasks().filter(|task| !task.is_internal());
+            let mut tasks = Vec::from_iter(readable.cloned());
+            tasks.extend(self.tasks.iter().filter(is_damaged).cloned());
+            tasks.sort_by(|a, b| id_order(&a.id).cmp(&id_order(&b.id)));
+            for change in diff(&self.tasks, &tasks, |task| &task.id) {
                 let (team, task_list) = (team.map(str::to_owned), self.list.name().to_owned());
-                found.events.extend(match (change.0.cloned(), change.1.cloned()) {
-                    (Some(before), Some(task)) => {
-                        Some(Event::TaskChanged { team, task_list, task, before })
-                    }
-                    (Some(task), None) => Some(Event::TaskRemoved { team, task_list, task }),
-                    (None, task) => task.map(|task| Event::TaskAdded { team, task_list, task }),
+                look.events.push(match change {
+                    Added(task) => Event::TaskAdded { team, task_list, task },
+                    Removed(task) => Event::TaskRemoved { team, task_list, task },
+                    Changed(before, task) => Event::TaskChanged { team, task_list, task, before },
                 });
             }
-            self.tasks = now;
-            found.problems.extend(board.problems());
+            self.tasks = tasks;
+            look.problems.extend(board.problems());
         }
-        found.report_problems(&mut self.problems, team);
+        look.finish_place(&mut self.problems, team)
     }
 }

@@ -1,36 +1,38 @@
 //! Following the files as they change.
+//!
+//! `notifications` and the `schedule` say where and when to `look`, and the views turn what differs
+//! from their last look into events. The timeline shares the first two, and the `poller`.
 
-mod diff;
 mod dirty;
-pub(crate) mod hints;
 mod list_view;
+mod look;
+pub(crate) mod notifications;
+pub(crate) mod poller;
 mod root_view;
+pub(crate) mod schedule;
 mod session_view;
 mod team_view;
 
 use std::{
     fmt,
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
+    sync::Arc,
     time::{Duration, Instant},
 };
 
 pub(crate) use self::root_view::{CONFIG_GRACE, WatchScope};
 use self::{
     dirty::Dirty,
-    hints::{HintQueue, Hints},
-    root_view::{Look, RootView},
+    look::Look,
+    poller::{Polled, Poller},
+    root_view::RootView,
+    schedule::ScanSchedule,
 };
 use crate::{
-    error::{Error, ErrorKind, Result},
+    clock,
+    error::Result,
     model::{Event, Problem, Snapshot, WatchOptions},
     session::Index,
-    store::{
-        Operation, ReturnedItems, Store,
-        fork::{ForkSafeMutex, Origin},
-    },
+    store::Store,
     team::{Team, tasks::TaskList},
 };
 
@@ -61,25 +63,14 @@ const RETRY: Duration = Duration::from_millis(5);
 #[derive(Clone)]
 pub struct Watcher {
     store: Store,
-    shared: Arc<SharedWatch>,
-}
-
-struct SharedWatch {
-    state: ForkSafeMutex<WatchState>,
-    queue: Arc<HintQueue>,
-    returned: ReturnedItems<Event>,
-    origin: Origin,
-    // These two are outside the state, so that neither has to wait for a look to end.
-    closed: AtomicBool,
-    polling: AtomicBool,
+    poller: Arc<Poller<WatchState, Event>>,
 }
 
 struct WatchState {
     view: RootView,
+    schedule: ScanSchedule,
+    /// The places that the last look found half-written.
     again: Dirty,
-    poll_interval: Duration,
-    /// When everything was last looked at, and how long that took.
-    last_scan: (Instant, Duration),
 }
 
 impl Team {
@@ -99,12 +90,8 @@ impl Team {
 
     /// [`watch`](Self::watch), with options.
     pub fn watch_with(&self, options: WatchOptions) -> Result<Watcher> {
-        Watcher::start(
-            &self.store,
-            &self.transcripts.index,
-            WatchScope::Team(self.files.folder_name()),
-            options,
-        )
+        let scope = WatchScope::Team(self.files.folder_name());
+        Watcher::start(&self.store, &self.transcripts.index, scope, options)
     }
 }
 
@@ -131,36 +118,17 @@ impl Watcher {
         options: WatchOptions,
     ) -> Result<Self> {
         store.begin().check_cancelled()?;
-        // The view outlives the call that started it, and so must not keep that call's token.
-        let mut lasting = store.clone();
-        lasting.cancel = None;
-        let queue = Arc::default();
-        let hints = Hints::new(store.root(), &queue, options.polling == Some(true));
-        let mut view = RootView::new(lasting, transcripts.clone(), scope, options, hints);
-        let Look { again, failure, .. } =
-            view.look(store, Dirty { everything: true, ..Dirty::default() }, true);
+        let mut view = RootView::new(store, transcripts, scope, options);
+        let mut look = Look::new(store, true);
+        view.look(&mut look, Dirty { everything: true, ..Dirty::default() });
         store.begin().check_cancelled()?;
         // What it failed to read would later be reported as new.
-        failure.map_or(Ok(()), Err)?;
-        let polling = view.hints.is_polling().into();
-        let poll_interval = hints::poll_interval(options.poll_interval);
-        let state = ForkSafeMutex::new(WatchState {
-            view,
-            again,
-            poll_interval,
-            last_scan: (Instant::now(), Duration::ZERO),
-        });
-        Ok(Self {
-            store: store.clone(),
-            shared: Arc::new(SharedWatch {
-                state,
-                queue,
-                returned: ReturnedItems::default(),
-                origin: Origin::here(),
-                closed: false.into(),
-                polling,
-            }),
-        })
+        look.failure.map_or(Ok(()), Err)?;
+        let queue = Arc::clone(&view.notifications.queue);
+        let schedule = ScanSchedule::new(options.poll_interval, clock::now());
+        let state = WatchState { view, schedule, again: look.again };
+        let poller = Poller::new("watcher", state, |state| state.view.notifications.stop(), queue);
+        Ok(Self { store: store.clone(), poller })
     }
 
     wait_controls!(store);
@@ -171,10 +139,7 @@ impl Watcher {
     ///
     /// `conflict` in a forked child.
     pub fn snapshot(&self) -> Result<Snapshot> {
-        self.with_state(self.store.begin(), |state| state.view.snapshot())?.ok_or_else(|| {
-            let reason = "another call is still looking at the files";
-            Error::still_busy(reason).at(self.store.root())
-        })
+        self.poller.with_state(self.store.begin(), |state| Ok(state.view.snapshot()))
     }
 
     /// The changes since the last poll, waiting up to `timeout` for the first. Empty if none came.
@@ -184,84 +149,32 @@ impl Watcher {
     /// `cancelled` once it is closed, and `conflict` in a forked child. Trouble with the files comes
     /// as [`Event::Problem`] instead.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<Event>> {
-        let op = self.store.begin_for(timeout);
-        // Without a wait, a hint that is still on its way would be missed.
-        let mut must_scan = timeout.is_zero();
-        loop {
-            op.check_cancelled()?;
-            if self.is_closed() {
-                return Err(Error::new(
-                    ErrorKind::Cancelled,
-                    "the watcher is closed",
-                    "Start a new one",
-                ));
-            }
-            let look = |state: &mut WatchState| match self.shared.returned.take()? {
-                Some(events) => Ok((events, Duration::ZERO)),
-                None => Ok(state.look(&self.store, std::mem::take(&mut must_scan))),
-            };
-            let found: Option<Result<_>> = self.with_state(op.one_look(), look)?;
-            let (events, next_look) = found.transpose()?.unwrap_or_default();
-            if !events.is_empty() || op.remaining().is_zero() {
-                return Ok(self.shared.returned.hand_out(op, events));
-            }
-            self.shared.queue.wait(next_look.min(op.remaining()));
-        }
+        // Without a wait, a notification that is still on its way would be missed.
+        let must_scan = timeout.is_zero();
+        self.poller.poll(&self.store, timeout, |state, _, _| Ok(state.look(&self.store, must_scan)))
     }
 
     /// Every event as it comes, until the watcher is closed or its token cancelled.
     pub fn events(&self) -> impl Iterator<Item = Event> + use<> {
-        let mut open = Some(self.clone());
-        std::iter::from_fn(move || {
-            let watcher = open.take().filter(|it| !it.is_closed())?;
-            match watcher.shared.returned.next(|| watcher.poll(Duration::MAX)) {
-                Ok(event) => {
-                    open = Some(watcher);
-                    event
-                }
-                Err(error) if error.kind() == ErrorKind::Cancelled => None,
-                Err(error) => {
-                    Some(Event::Problem { team: None, problem: Problem::new(&error, None) })
-                }
-            }
-        })
+        let watcher = self.clone();
+        let as_event = |error| Event::Problem { team: None, problem: Problem::new(&error, None) };
+        let events = Arc::clone(&self.poller).items(move || watcher.poll(Duration::MAX));
+        events.map(move |event| event.unwrap_or_else(as_event))
     }
 
     /// Whether it polls: on request, or because the system has no watches left.
     pub fn is_polling(&self) -> bool {
-        self.is_closed() || self.shared.polling.load(Ordering::Relaxed)
+        self.is_closed() || self.poller.queue.is_polling()
     }
 
     /// Frees its watches, and ends the polls of all its clones. Dropping the last clone does too.
     pub fn close(&self) {
-        self.shared.closed.store(true, Ordering::SeqCst);
-        // If another thread has the state, it closes again when it has finished.
-        if let Some(mut state) = self.shared.state.try_lock() {
-            state.view.hints.stop();
-        }
+        self.poller.close();
     }
 
     /// Whether it has been closed.
     pub fn is_closed(&self) -> bool {
-        self.shared.closed.load(Ordering::SeqCst)
-    }
-
-    /// `None` if another thread kept the state until the deadline.
-    fn with_state<T>(
-        &self,
-        op: Operation<'_>,
-        work: impl FnOnce(&mut WatchState) -> T,
-    ) -> Result<Option<T>> {
-        self.shared.origin.check("watcher").map_err(|error| error.at(op.root()))?;
-        let result = op.lock(&self.shared.state)?.map(|mut state| {
-            let result = work(&mut state);
-            self.shared.polling.store(state.view.hints.is_polling(), Ordering::Relaxed);
-            result
-        });
-        if self.is_closed() {
-            self.close();
-        }
-        Ok(result)
+        self.poller.is_closed()
     }
 }
 
@@ -272,49 +185,50 @@ impl fmt::Debug for Watcher {
 }
 
 impl WatchState {
-    /// Looks wherever that is due. Gives the events, and the time until the next look is due.
-    fn look(&mut self, call: &Store, must_scan: bool) -> (Vec<Event>, Duration) {
-        let interval =
-            self.view.hints.scan_interval(call.root(), self.last_scan.1, self.poll_interval);
+    /// Looks wherever that is due.
+    fn look(&mut self, store: &Store, must_scan: bool) -> Polled<Event> {
         let mut dirty = std::mem::take(&mut self.again);
-        dirty.add(call.root(), self.view.hints.take(call.root()));
-        dirty.everything |= must_scan || self.last_scan.0.elapsed() >= interval;
+        dirty.everything |= must_scan || self.until_scan(store).is_zero();
+        dirty.add(store.root(), self.view.notifications.take(store.root()));
         let (is_scan, started) = (dirty.everything, Instant::now());
-        let look =
-            if dirty.is_empty() { Default::default() } else { self.view.look(call, dirty, false) };
+        let mut look = Look::new(store, false);
+        if !dirty.is_empty() {
+            self.view.look(&mut look, dirty);
+        }
         if is_scan {
-            self.last_scan = (Instant::now(), started.elapsed());
+            self.schedule.note_scan(clock::now(), started.elapsed());
         }
         self.again = look.again;
-        let due = if self.again.is_empty() {
-            interval.saturating_sub(self.last_scan.0.elapsed())
-        } else {
-            RETRY
-        };
-        (look.events, due)
+        let next_look = if self.again.is_empty() { self.until_scan(store) } else { RETRY };
+        Polled { items: look.events, next_look: Some(next_look) }
+    }
+
+    fn until_scan(&self, store: &Store) -> Duration {
+        self.schedule.until_scan(self.view.notifications.is_watching(store.root()), clock::now())
     }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::Hive;
+    use crate::{ErrorKind, Hive};
 
     #[test]
-    fn a_hint_in_another_case_is_followed() {
+    fn a_notification_in_another_case_is_followed() {
         let root = tempfile::tempdir().unwrap();
         let hive = Hive::open(&root).unwrap();
         let team = hive.create_team("crew").unwrap();
-        let only_hints = || WatchOptions::new().polling(true).poll_interval(Duration::MAX);
-        let of_team = team.watch_with(only_hints()).unwrap();
-        let of_root = hive.watch_with(only_hints()).unwrap();
-        let of_list = team.tasks().watch_with(only_hints()).unwrap();
+        let never_scanning = || WatchOptions::new().polling(true).poll_interval(Duration::MAX);
+        let of_team = team.watch_with(never_scanning()).unwrap();
+        let of_root = hive.watch_with(never_scanning()).unwrap();
+        let of_list = team.tasks().watch_with(never_scanning()).unwrap();
         team.send("team-lead", "hello").unwrap();
         team.tasks().create("Design").unwrap();
 
         let kinds_after = |watcher: &Watcher, path| {
-            let hint = notify::Event::new(notify::EventKind::Any).add_path(hive.root().join(path));
-            watcher.shared.queue.push(Ok(hint));
+            let changed =
+                notify::Event::new(notify::EventKind::Any).add_path(hive.root().join(path));
+            watcher.poller.queue.push(Ok(changed));
             let events = watcher.poll(Duration::from_millis(1)).unwrap();
             Vec::from_iter(events.iter().map(Event::kind))
         };
@@ -354,11 +268,9 @@ mod tests {
             assert!(!watcher.is_polling());
             watcher.close();
             assert!(watcher.is_closed());
+            Ok(())
         };
-        watcher.with_state(watcher.store.begin(), during_a_look).unwrap().unwrap();
-        assert!(
-            watcher.shared.state.lock().unwrap().view.hints.is_polling(),
-            "its watches are freed"
-        );
+        watcher.poller.with_state(watcher.store.begin(), during_a_look).unwrap();
+        assert!(watcher.poller.queue.is_polling(), "its watches are freed");
     }
 }

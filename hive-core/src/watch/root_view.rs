@@ -8,11 +8,11 @@ use std::{
 };
 
 use super::{
-    diff::Observed, dirty::Dirty, hints::Hints, list_view::ListView, session_view::SessionView,
-    team_view::TeamView,
+    dirty::Dirty, list_view::ListView, look::Look, notifications::Notifications,
+    session_view::SessionView, team_view::TeamView,
 };
 use crate::{
-    error::{Error, ErrorKind},
+    error::ErrorKind,
     layout::{CONFIG, SESSIONS, TASKS, TEAMS},
     model::{Event, PresenceOptions, Problem, Snapshot, WatchOptions},
     session::Index,
@@ -35,7 +35,7 @@ pub(super) struct RootView {
     transcripts: Index,
     scope: WatchScope,
     presence: PresenceOptions,
-    pub(super) hints: Hints,
+    pub(super) notifications: Notifications,
     /// Both by the name of their folder.
     teams: BTreeMap<String, TeamView>,
     lists: BTreeMap<String, ListView>,
@@ -43,111 +43,97 @@ pub(super) struct RootView {
     sessions: Option<SessionView>,
     /// When each folder that has no config, and is not a team yet, was first seen.
     unconfigured: HashMap<String, Instant>,
-    /// Of folders that could not be listed or opened.
-    problems: BTreeMap<String, Vec<Problem>>,
-}
-
-/// The events of one look, and the places that need another soon.
-#[derive(Default)]
-pub(super) struct Look {
-    pub(super) events: Vec<Event>,
-    pub(super) again: Dirty,
-    pub(super) failure: Option<Error>,
-}
-
-impl Look {
-    /// Takes what was found in one place, and says whether that needs another look.
-    fn take(&mut self, mut found: Observed) -> bool {
-        self.events.append(&mut found.events);
-        self.failure = self.failure.take().or(found.failure);
-        found.unsettled
-    }
+    /// Why `teams` or `tasks` could not be listed.
+    listing_problems: Vec<Problem>,
+    /// Why a folder in `teams` could not be opened as a team.
+    folder_problems: BTreeMap<String, Vec<Problem>>,
 }
 
 impl RootView {
     pub(super) fn new(
-        store: Store,
-        transcripts: Index,
+        store: &Store,
+        index: &Index,
         scope: WatchScope,
         options: WatchOptions,
-        hints: Hints,
     ) -> Self {
-        let presence = options
-            .active_within
-            .map_or(PresenceOptions::new(), |within| PresenceOptions::new().active_within(within));
-        let sessions = options.live_sessions.then(SessionView::default);
-        let (teams, lists, unconfigured, problems) = Default::default();
+        // The view outlives the call that started it, and so must not keep that call's token.
+        let mut store = store.clone();
+        store.cancel = None;
         Self {
+            notifications: Notifications::new(store.root(), options.polling),
             store,
-            transcripts,
+            transcripts: index.clone(),
             scope,
-            presence,
-            hints,
-            teams,
-            lists,
-            sessions,
-            unconfigured,
-            problems,
+            presence: PresenceOptions { active_within: options.active_within, now: None },
+            teams: BTreeMap::new(),
+            lists: BTreeMap::new(),
+            sessions: options.live_sessions.then(SessionView::default),
+            unconfigured: HashMap::new(),
+            listing_problems: Vec::new(),
+            folder_problems: BTreeMap::new(),
         }
     }
 
     pub(super) fn snapshot(&self) -> Snapshot {
         let mut snapshot = Snapshot::default();
-        let mut lists: BTreeMap<_, _> =
-            self.lists.iter().map(|(name, view)| (name.clone(), view.tasks.clone())).collect();
-        for view in self.teams.values() {
-            let mut team = view.snapshot();
-            team.tasks = lists.remove(view.files.task_list_name()).unwrap_or_default();
-            snapshot.teams.insert(view.files.name.clone(), team);
+        for (name, view) in &self.lists {
+            snapshot.task_lists.insert(name.clone(), view.tasks.clone());
         }
-        snapshot.task_lists = lists;
-        snapshot.live_sessions.extend(self.sessions.iter().flat_map(|view| view.sessions.clone()));
-        let problems = self
-            .teams
-            .values()
-            .map(|view| &view.problems)
-            .chain(self.lists.values().map(|view| &view.problems))
-            .chain(self.sessions.iter().map(|view| &view.problems));
-        snapshot.problems = problems.chain(self.problems.values()).flatten().cloned().collect();
+        for view in self.teams.values() {
+            let tasks = snapshot.task_lists.remove(view.files.task_list_name()).unwrap_or_default();
+            snapshot.teams.insert(view.files.name.clone(), view.snapshot(tasks));
+            snapshot.problems.extend_from_slice(&view.problems);
+        }
+        snapshot.problems.extend(self.lists.values().flat_map(|view| &view.problems).cloned());
+        if let Some(view) = &self.sessions {
+            snapshot.live_sessions.clone_from(&view.sessions);
+            snapshot.problems.extend_from_slice(&view.problems);
+        }
+        snapshot.problems.extend_from_slice(&self.listing_problems);
+        snapshot.problems.extend(self.folder_problems.values().flatten().cloned());
         snapshot
     }
 
-    /// Looks at those places. The first look waits for half-written files, and later ones do not.
-    pub(super) fn look(&mut self, call: &Store, mut dirty: Dirty, is_first: bool) -> Look {
-        let op = call.begin().read_only();
-        let op = if is_first { op } else { op.without_waiting().polling() };
-        let mut look = Look::default();
-        self.add_own_spellings(&mut dirty);
+    /// Looks at those places.
+    pub(super) fn look(&mut self, look: &mut Look<'_>, mut dirty: Dirty) {
+        let op = look.op;
+        let (teams, lists) = self.followed_folders();
+        add_followed_spellings(&mut dirty.teams, teams);
+        add_followed_spellings(&mut dirty.lists, lists);
         dirty.teams.retain(|folder| !self.is_respelled_team(op, folder));
         if dirty.everything {
-            self.list_everything(op, &mut dirty, &mut look);
+            self.list_everything(look, &mut dirty);
         }
         // A team's last tasks are reported as its own, and before its end.
         let mut ended = Vec::new();
         for folder in self.team_folders(&dirty.teams) {
-            let was_known = self.teams.contains_key(&folder);
-            if was_known && self.has_ended(op, &folder) {
+            let known = self.teams.get(&folder).map(|view| Arc::clone(&view.files));
+            if let Some(files) = known.as_ref().filter(|files| has_ended(op, files, &folder)) {
+                let list = files.task_list_name();
                 if matches!(TeamFiles::at(op, &folder), Ok(Some(next)) if next.had_config) {
                     // What its list holds now is the next team's.
-                    let (list, team) =
-                        (self.list_of(&folder), self.teams[&folder].files.name.clone());
-                    dirty.lists.retain(|name| Some(name) != list.as_ref());
-                    look.events.extend(self.drop_list(list, Some(team)));
+                    dirty.lists.remove(list);
+                    self.drop_list(look, list, Some(&files.name));
                 } else {
-                    dirty.lists.extend(self.list_of(&folder));
+                    dirty.lists.insert(list.to_owned());
                 }
                 ended.push(folder);
-            } else if self.look_at_team(op, &folder, is_first, &mut look) && !was_known {
-                look.events.extend(self.drop_list(self.list_of(&folder), None));
-                dirty.lists.extend(self.list_of(&folder));
+                continue;
+            }
+            self.look_at_team(look, &folder);
+            if let (None, Some(added)) = (known, self.teams.get(&folder)) {
+                // Its tasks may have been reported as those of no team.
+                let list = added.files.task_list_name().to_owned();
+                self.drop_list(look, &list, None);
+                dirty.lists.insert(list);
             }
         }
         for name in dirty.lists {
-            self.look_at_list(op, &name, &mut look);
+            self.look_at_list(look, &name);
         }
         for folder in ended {
             if let Some(view) = self.teams.remove(&folder) {
-                self.hints.forget(&view.files.mail_folder);
+                self.notifications.forget(&view.files.mail_folder);
                 look.events.push(Event::TeamRemoved { team: view.files.name.clone() });
             }
             // A new team may have the folder already.
@@ -157,38 +143,29 @@ impl RootView {
         let is_of_team =
             |it: &Event| matches!(it, Event::TeamAdded { .. } | Event::TeamRemoved { .. });
         if dirty.everything || dirty.sessions || look.events.iter().any(is_of_team) {
-            self.look_at_sessions(op, &mut look);
+            self.look_at_sessions(look);
         }
-        look
     }
 
-    /// A disk that ignores case hints at a folder by its stored name, which need not be the one
-    /// that is followed. On any other disk, this costs a needless look.
-    fn add_own_spellings(&self, dirty: &mut Dirty) {
-        let (mut teams, mut lists) = (Vec::new(), Vec::new());
+    /// The folders in `teams` and in `tasks` that the scope or a known team names.
+    fn followed_folders(&self) -> (Vec<&str>, Vec<&str>) {
+        let mut teams = Vec::from_iter(self.teams.keys().map(String::as_str));
+        let mut lists = Vec::from_iter(self.teams.values().map(|view| view.files.task_list_name()));
         match &self.scope {
-            WatchScope::Team(folder) => teams.push(folder.as_str()),
-            WatchScope::List(name) => lists.push(name.as_str()),
+            WatchScope::Team(folder) => teams.push(folder),
+            WatchScope::List(name) => lists.push(name),
             WatchScope::Root => {}
         }
-        for (folder, view) in &self.teams {
-            teams.push(folder);
-            lists.push(view.files.task_list_name());
-        }
-        for (hinted, mut own) in [(&mut dirty.teams, teams), (&mut dirty.lists, lists)] {
-            own.retain(|own| hinted.iter().any(|hint| hint.eq_ignore_ascii_case(own)));
-            hinted.extend(own.into_iter().map(str::to_owned));
-        }
+        (teams, lists)
     }
 
     /// Whether it is a followed team's folder under another spelling, on a disk that ignores case.
     fn is_respelled_team(&self, op: Operation<'_>, folder: &str) -> bool {
-        let path = |folder| op.root().join(TEAMS).join(folder);
-        !self.teams.contains_key(folder)
-            && self.teams.keys().any(|own| {
-                own.eq_ignore_ascii_case(folder)
-                    && is_same_folder(op, &path(own.as_str()), &path(folder))
-            })
+        let path = |folder: &str| op.root().join(TEAMS).join(folder);
+        let is_same = |own: &String| {
+            own.eq_ignore_ascii_case(folder) && is_same_folder(op, &path(own), &path(folder))
+        };
+        !self.teams.contains_key(folder) && self.teams.keys().any(is_same)
     }
 
     /// The same for a followed team's task list.
@@ -199,49 +176,39 @@ impl RootView {
         })
     }
 
-    fn look_at_sessions(&mut self, op: Operation<'_>, look: &mut Look) {
+    fn look_at_sessions(&mut self, look: &mut Look<'_>) {
         let Some(view) = &mut self.sessions else { return };
-        let mut found = Observed::default();
-        self.hints.watch(op, &op.root().join(SESSIONS));
+        self.notifications.watch(look.op, &look.op.root().join(SESSIONS));
         let is_followed = |team: &String| self.teams.values().any(|it| it.files.name == *team);
         let is_root = matches!(self.scope, WatchScope::Root);
-        view.look(op, |it| is_root || it.team.as_ref().is_some_and(is_followed), &mut found);
-        look.again.sessions |= look.take(found);
+        look.again.sessions |=
+            view.look(look, |it| is_root || it.team.as_ref().is_some_and(is_followed));
     }
 
-    fn list_everything(&mut self, op: Operation<'_>, dirty: &mut Dirty, look: &mut Look) {
-        let mut found = Observed::default();
-        self.hints.watch(op, op.root());
+    /// Adds every place in its scope to `dirty`, including the known ones that may be gone.
+    fn list_everything(&mut self, look: &mut Look<'_>, dirty: &mut Dirty) {
+        let op = look.op;
+        self.notifications.watch(op, op.root());
         for (top, places) in [(TEAMS, &mut dirty.teams), (TASKS, &mut dirty.lists)] {
-            self.hints.watch(op, &op.root().join(top));
+            let top = op.root().join(top);
+            self.notifications.watch(op, &top);
             if let WatchScope::Root = self.scope {
-                places.extend(found.read(op.folders_in(&op.root().join(top))).unwrap_or_default());
+                places.extend(look.read(op.folders_in(&top)).unwrap_or_default());
             }
         }
-        match &self.scope {
-            WatchScope::Team(folder) => drop(dirty.teams.insert(folder.clone())),
-            WatchScope::List(name) => drop(dirty.lists.insert(name.clone())),
-            WatchScope::Root => {}
-        }
-        dirty.teams.extend(
-            self.teams.keys().chain(self.problems.keys().filter(|key| !key.is_empty())).cloned(),
-        );
-        dirty.lists.extend(
-            self.lists
-                .keys()
-                .cloned()
-                .chain(self.teams.keys().filter_map(|folder| self.list_of(folder))),
-        );
-        self.report_folder("", &mut found);
-        look.again.everything |= look.take(found);
+        let (teams, lists) = self.followed_folders();
+        dirty.teams.extend(teams.into_iter().map(str::to_owned));
+        dirty.teams.extend(self.folder_problems.keys().cloned());
+        dirty.lists.extend(lists.into_iter().map(str::to_owned));
+        dirty.lists.extend(self.lists.keys().cloned());
+        look.again.everything |= look.finish_place(&mut self.listing_problems, None);
     }
 
     /// The watched teams that those folders belong to. Teams with a config come first, so that a
     /// split team's second folder is not taken for another team.
     fn team_folders(&self, dirty: &BTreeSet<String>) -> Vec<String> {
         let owner = |folder: &String| self.owner_of_second_folder(folder).unwrap_or(folder).clone();
-        let mut folders: Vec<String> =
-            dirty.iter().map(owner).collect::<BTreeSet<_>>().into_iter().collect();
+        let mut folders = Vec::from_iter(BTreeSet::from_iter(dirty.iter().map(owner)));
         folders.retain(|folder| match &self.scope {
             WatchScope::Root => true,
             WatchScope::Team(own) => own == folder,
@@ -254,6 +221,7 @@ impl RootView {
         folders
     }
 
+    /// A split team keeps its mail in a second folder, apart from its config.
     fn owner_of_second_folder(&self, folder: &str) -> Option<&String> {
         if self.teams.get(folder).is_some_and(|view| view.files.had_config) {
             return None;
@@ -262,66 +230,47 @@ impl RootView {
         self.teams.iter().find(|(_, view)| is_owner(&view.files)).map(|(owner, _)| owner)
     }
 
-    fn list_of(&self, folder: &str) -> Option<String> {
-        Some(self.teams.get(folder)?.files.task_list_name().to_owned())
-    }
-
     /// Reports a list's tasks as removed, for a list that is about to be another team's.
-    fn drop_list(&mut self, name: Option<String>, team: Option<String>) -> Vec<Event> {
-        let Some((task_list, view)) = name.and_then(|name| self.lists.remove_entry(&name)) else {
-            return Vec::new();
-        };
-        let removed =
-            |task| Event::TaskRemoved { team: team.clone(), task_list: task_list.clone(), task };
-        view.tasks.into_iter().map(removed).collect()
-    }
-
-    /// Whether it is gone, or has a config at last that puts its files elsewhere.
-    fn has_ended(&self, op: Operation<'_>, folder: &str) -> bool {
-        let Some(files) = self.teams.get(folder).map(|view| &view.files) else { return false };
-        let has_moved = || matches!(TeamFiles::at(op, folder), Ok(Some(now)) if now.name != files.name || now.inboxes != files.inboxes);
-        match files.load(op) {
-            Ok(loaded) => !files.had_config && loaded.content.is_some() && has_moved(),
-            Err(error) => error.kind() == ErrorKind::NotFound,
+    fn drop_list(&mut self, look: &mut Look<'_>, name: &str, team: Option<&str>) {
+        let Some(view) = self.lists.remove(name) else { return };
+        for task in view.tasks {
+            let (team, task_list) = (team.map(str::to_owned), name.to_owned());
+            look.events.push(Event::TaskRemoved { team, task_list, task });
         }
     }
 
-    /// Whether a team is there.
-    fn look_at_team(
-        &mut self,
-        op: Operation<'_>,
-        folder: &str,
-        is_first: bool,
-        look: &mut Look,
-    ) -> bool {
-        let mut found = Observed::default();
-        self.hints.watch(op, &op.root().join(TEAMS).join(folder));
+    fn look_at_team(&mut self, look: &mut Look<'_>, folder: &str) {
+        let op = look.op;
+        self.notifications.watch(op, &op.root().join(TEAMS).join(folder));
         if !self.teams.contains_key(folder) {
-            self.admit(op, folder, is_first, &mut found);
+            self.add_team(look, folder);
         }
-        if let Some(view) = self.teams.get_mut(folder) {
-            self.hints.watch(op, &view.files.mail_folder);
-            self.hints.watch(op, &view.files.inboxes);
-            view.look(op, self.presence, &mut found);
-        }
-        if look.take(found) {
+        let Some(view) = self.teams.get_mut(folder) else { return };
+        self.notifications.watch(op, &view.files.mail_folder);
+        self.notifications.watch(op, &view.files.inboxes);
+        if view.look(look, self.presence) {
             look.again.teams.insert(folder.to_owned());
         }
-        self.teams.contains_key(folder)
     }
 
-    fn admit(&mut self, op: Operation<'_>, folder: &str, is_first: bool, found: &mut Observed) {
+    /// Starts to follow the team in that folder, if it holds one.
+    fn add_team(&mut self, look: &mut Look<'_>, folder: &str) {
         let first_seen = self.unconfigured.remove(folder).unwrap_or_else(Instant::now);
-        let files = found.read(TeamFiles::at(op, folder)).flatten();
-        self.report_folder(folder, found);
-        let Some(files) =
-            files.filter(|files| files.had_config || self.owner_of_second_folder(folder).is_none())
-        else {
+        let files = look.read(TeamFiles::at(look.op, folder)).flatten();
+        let mut problems = self.folder_problems.remove(folder).unwrap_or_default();
+        if look.finish_place(&mut problems, None) {
+            look.again.teams.insert(folder.to_owned());
+        }
+        if !problems.is_empty() {
+            self.folder_problems.insert(folder.to_owned(), problems);
+        }
+        let Some(files) = files else { return };
+        if !files.had_config && self.owner_of_second_folder(folder).is_some() {
             return;
-        };
-        if !files.had_config && !is_first && first_seen.elapsed() < CONFIG_GRACE {
+        }
+        if !files.had_config && !look.is_first && first_seen.elapsed() < CONFIG_GRACE {
             self.unconfigured.insert(folder.to_owned(), first_seen);
-            found.unsettled = true;
+            look.again.teams.insert(folder.to_owned());
             return;
         }
         // Its second folder may have been taken for a team of its own.
@@ -329,27 +278,17 @@ impl RootView {
             files.is_split() && !view.files.had_config && view.files.folder == files.mail_folder
         };
         for (_, view) in self.teams.extract_if(.., |_, view| is_second(view)) {
-            found.events.push(Event::TeamRemoved { team: view.files.name.clone() });
+            look.events.push(Event::TeamRemoved { team: view.files.name.clone() });
         }
-        found.events.push(Event::TeamAdded { team: files.name.clone() });
+        look.events.push(Event::TeamAdded { team: files.name.clone() });
         self.teams.insert(folder.to_owned(), TeamView::new(&self.transcripts, Arc::new(files)));
     }
 
-    fn report_folder(&mut self, folder: &str, found: &mut Observed) {
-        let mut known = self.problems.remove(folder).unwrap_or_default();
-        found.report_problems(&mut known, None);
-        self.problems.extend((!known.is_empty()).then(|| (folder.to_owned(), known)));
-    }
-
-    fn look_at_list(&mut self, op: Operation<'_>, name: &str, look: &mut Look) {
+    fn look_at_list(&mut self, look: &mut Look<'_>, name: &str) {
         let list = TaskList::in_folder(self.store.clone(), name);
         let owns = |view: &&TeamView| view.files.tasks.as_os_str() == list.path().as_os_str();
-        let team = self
-            .teams
-            .get(name)
-            .filter(owns)
-            .or_else(|| self.teams.values().find(owns))
-            .map(|view| view.files.name.as_str());
+        let owner = self.teams.get(name).filter(owns).or_else(|| self.teams.values().find(owns));
+        let team = owner.map(|view| view.files.name.as_str());
         let in_scope = match &self.scope {
             WatchScope::Root => true,
             WatchScope::Team(_) => team.is_some() || self.lists.contains_key(name),
@@ -358,20 +297,35 @@ impl RootView {
         if !in_scope {
             return;
         }
-        if team.is_none() && self.is_respelled_list(op, &list) {
-            return look.events.extend(self.drop_list(Some(name.to_owned()), None));
+        if team.is_none() && self.is_respelled_list(look.op, &list) {
+            return self.drop_list(look, name, None);
         }
-        let mut found = Observed::default();
-        self.hints.watch(op, list.path());
+        self.notifications.watch(look.op, list.path());
         let view = self.lists.entry(name.to_owned()).or_insert_with(|| ListView::new(list));
-        view.look(op, team, &mut found);
+        if view.look(look, team) {
+            look.again.lists.insert(name.to_owned());
+        }
         if view.tasks.is_empty() && view.problems.is_empty() && !view.list.path().is_dir() {
             self.lists.remove(name);
         }
-        if look.take(found) {
-            look.again.lists.insert(name.to_owned());
-        }
     }
+}
+
+/// Whether the team is gone, or has a config at last that puts its files elsewhere.
+fn has_ended(op: Operation<'_>, files: &TeamFiles, folder: &str) -> bool {
+    let is_elsewhere = |now: TeamFiles| now.name != files.name || now.inboxes != files.inboxes;
+    let has_moved = || TeamFiles::at(op, folder).ok().flatten().is_some_and(is_elsewhere);
+    match files.load(op) {
+        Ok(loaded) => !files.had_config && loaded.content.is_some() && has_moved(),
+        Err(error) => error.kind() == ErrorKind::NotFound,
+    }
+}
+
+/// On a disk that ignores case, a notification names a folder as it is stored, which need not be
+/// as it is followed. On any other disk, this costs a needless look.
+fn add_followed_spellings(changed: &mut BTreeSet<String>, mut followed: Vec<&str>) {
+    followed.retain(|own| changed.iter().any(|name| name.eq_ignore_ascii_case(own)));
+    changed.extend(followed.into_iter().map(str::to_owned));
 }
 
 fn is_same_folder(op: Operation<'_>, one: &Path, other: &Path) -> bool {

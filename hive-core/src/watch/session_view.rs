@@ -1,10 +1,12 @@
 //! The running sessions as last seen, and their changes since.
 
-use super::diff::{Observed, pair};
+use super::look::{
+    ItemChange::{Added, Changed, Removed},
+    Look, diff,
+};
 use crate::{
     layout::record_path,
     model::{Event, Listing, LiveSession, Problem},
-    store::Operation,
     team::live_sessions,
 };
 
@@ -16,13 +18,14 @@ pub(super) struct SessionView {
 
 impl SessionView {
     /// A session that was wanted once is followed to its end, which can come after its team's.
+    /// True if it needs another look soon.
     pub(super) fn look(
         &mut self,
-        op: Operation<'_>,
+        look: &mut Look<'_>,
         is_wanted: impl Fn(&LiveSession) -> bool,
-        found: &mut Observed,
-    ) {
-        if let Some(Listing { entries: mut now, problems }) = found.read(live_sessions::list(op)) {
+    ) -> bool {
+        let op = look.op;
+        if let Some(Listing { entries: mut now, problems }) = look.read(live_sessions::list(op)) {
             let is_known =
                 |new: &LiveSession| self.sessions.iter().any(|it| it.identity() == new.identity());
             now.retain(|session| is_wanted(session) || is_known(session));
@@ -32,22 +35,18 @@ impl SessionView {
                 problems.iter().any(|problem| record.starts_with(&problem.path))
             };
             now.extend(self.sessions.iter().filter(is_unreadable).cloned());
-            for (before, session) in pair(&self.sessions, &now, LiveSession::identity) {
-                let team = session.or(before).and_then(|it| it.team.clone());
-                found.events.extend(match (before.cloned(), session.cloned()) {
-                    (before, session) if before == session => None,
-                    (Some(before), Some(session)) => {
-                        Some(Event::SessionChanged { team, session, before })
-                    }
-                    (Some(session), None) => Some(Event::SessionEnded { team, session }),
-                    (None, session) => {
-                        session.map(|session| Event::SessionStarted { team, session })
-                    }
+            for change in diff(&self.sessions, &now, LiveSession::identity) {
+                let (Added(latest) | Removed(latest) | Changed(_, latest)) = &change;
+                let team = latest.team.clone();
+                look.events.push(match change {
+                    Added(session) => Event::SessionStarted { team, session },
+                    Removed(session) => Event::SessionEnded { team, session },
+                    Changed(before, session) => Event::SessionChanged { team, session, before },
                 });
             }
             self.sessions = now;
-            found.problems.extend(problems);
+            look.problems.extend(problems);
         }
-        found.report_problems(&mut self.problems, None);
+        look.finish_place(&mut self.problems, None)
     }
 }

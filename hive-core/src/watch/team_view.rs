@@ -2,13 +2,16 @@
 
 use std::{collections::BTreeMap, sync::Arc};
 
-use super::diff::{Observed, pair};
+use super::look::{
+    ItemChange::{Added, Changed, Removed},
+    Look, diff,
+};
 use crate::{
     model::{
-        Event, Evidence, Member, Presence, PresenceOptions, PresenceState, Problem, TeamSnapshot,
+        Event, Evidence, Member, Message, Presence, PresenceOptions, PresenceState, Problem, Task,
+        TeamSnapshot,
     },
     session::{Index, TranscriptSource},
-    store::Operation,
     team::{
         files::TeamFiles,
         mail::changes::InboxView,
@@ -31,122 +34,107 @@ impl TeamView {
         Self { transcripts: files.transcripts(root), files, problems, members, presence, inboxes }
     }
 
-    pub(super) fn snapshot(&self) -> TeamSnapshot {
+    pub(super) fn snapshot(&self, tasks: Vec<Task>) -> TeamSnapshot {
+        let inboxes = self.inboxes.iter().map(|(name, inbox)| (name.clone(), inbox.rows.clone()));
         TeamSnapshot {
             members: self.members.clone(),
             presence: self.presence.clone(),
-            inboxes: self
-                .inboxes
-                .iter()
-                .map(|(name, inbox)| (name.clone(), inbox.rows.clone()))
-                .collect(),
-            tasks: Vec::new(),
+            inboxes: inboxes.collect(),
+            tasks,
         }
     }
 
-    pub(super) fn look(
-        &mut self,
-        op: Operation<'_>,
-        options: PresenceOptions,
-        found: &mut Observed,
-    ) {
-        self.look_at_roster(op, found);
-        self.look_at_mail(op, found);
-        self.look_at_presence(op, options, found);
-        found.report_problems(&mut self.problems, Some(&self.files.name));
+    /// True if it needs another look soon.
+    pub(super) fn look(&mut self, look: &mut Look<'_>, options: PresenceOptions) -> bool {
+        self.look_at_roster(look);
+        self.look_at_mail(look);
+        self.look_at_presence(look, options);
+        look.finish_place(&mut self.problems, Some(&self.files.name))
     }
 
-    fn look_at_roster(&mut self, op: Operation<'_>, found: &mut Observed) {
-        let Some(loaded) = found.read(self.files.load(op)) else { return };
-        let roster = loaded
-            .content
-            .as_ref()
-            .map(|file| file.members(loaded.file.path()))
-            .unwrap_or_default();
-        for change in pair(&self.members, &roster, |member| &member.name) {
+    fn look_at_roster(&mut self, look: &mut Look<'_>) {
+        let Some(loaded) = look.read(self.files.load(look.op)) else { return };
+        let config = loaded.content.as_ref();
+        let roster = config.map(|it| it.members(loaded.file.path())).unwrap_or_default();
+        for change in diff(&self.members, &roster.entries, |member| &member.name) {
             let team = self.files.name.clone();
-            found.events.push(match change {
-                (None, Some(member)) => Event::MemberAdded { team, member: member.clone() },
-                (Some(member), None) => Event::MemberRemoved { team, member: member.clone() },
-                (Some(before), Some(member)) if before != member => {
-                    Event::MemberChanged { team, member: member.clone(), before: before.clone() }
-                }
-                _ => continue,
+            look.events.push(match change {
+                Added(member) => Event::MemberAdded { team, member },
+                Removed(member) => Event::MemberRemoved { team, member },
+                Changed(before, member) => Event::MemberChanged { team, member, before },
             });
         }
         self.members = roster.entries;
-        found.problems.extend(roster.problems);
+        look.problems.extend(roster.problems);
     }
 
-    fn look_at_mail(&mut self, op: Operation<'_>, found: &mut Observed) {
-        let files = &self.files;
-        let Some(names) = found.read(files.inbox_names(op)) else { return };
+    fn look_at_mail(&mut self, look: &mut Look<'_>) {
+        let Some(names) = look.read(self.files.inbox_names(look.op)) else { return };
         for name in names {
             self.inboxes.entry(name).or_default();
         }
-        self.inboxes.retain(|name, inbox| {
-            let Some(loaded) = found.read(op.load(&files.inboxes.join(format!("{name}.json"))))
-            else {
-                return true;
-            };
-            let (before, pairs) =
-                if inbox.is_from(&loaded) { Default::default() } else { inbox.update(&loaded) };
-            for (old, new) in pairs {
-                let (old, new) = (old.map(|at| &before[at]), new.map(|at| &inbox.rows[at]));
-                let (event, message): (fn(_, _, _) -> _, _) = match (old, new) {
-                    (None, Some(new)) => {
-                        (|team, inbox, message| Event::MessageAdded { team, inbox, message }, new)
-                    }
-                    (Some(old), None) => {
-                        (|team, inbox, message| Event::MessageTaken { team, inbox, message }, old)
-                    }
-                    (Some(old), Some(new)) if new.read && !old.read => {
-                        (|team, inbox, message| Event::MessageRead { team, inbox, message }, new)
-                    }
-                    _ => continue,
-                };
-                found.events.push(event(files.name.clone(), name.clone(), message.clone()));
+        self.inboxes.retain(|name, view| {
+            let path = self.files.inboxes.join(format!("{name}.json"));
+            let Some(loaded) = look.read(look.op.load(&path)) else { return true };
+            if !view.is_from(&loaded) {
+                let (before, pairs) = view.update(&loaded);
+                for (old, new) in pairs {
+                    let (old, new) = (old.map(|at| &before[at]), new.map(|at| &view.rows[at]));
+                    look.events.extend(mail_event(&self.files.name, name, old, new));
+                }
             }
-            found.problems.extend(inbox.problems.iter().cloned());
+            look.problems.extend_from_slice(&view.problems);
             loaded.file.exists()
         });
     }
 
-    fn look_at_presence(
-        &mut self,
-        op: Operation<'_>,
-        options: PresenceOptions,
-        found: &mut Observed,
-    ) {
+    fn look_at_presence(&mut self, look: &mut Look<'_>, options: PresenceOptions) {
         let inboxes = Vec::from_iter(self.inboxes.values().map(|inbox| &inbox.rows[..]));
+        let sources = (&*self.files, &self.transcripts);
         let future = &mut FutureTimes::default();
-        let judged = presence::read(
-            op,
-            (&self.files, &self.transcripts),
-            &self.members,
-            &inboxes,
-            options,
-            future,
-        );
-        let Some(now) = found.read(judged) else { return };
-        for (before, presence) in pair(&self.presence, &now, |presence| &presence.name) {
-            let Some(presence) = presence else { continue };
-            let before = before.cloned().unwrap_or_else(|| Presence {
-                name: presence.name.clone(),
-                state: PresenceState::Idle,
-                evidence: Evidence::Roster,
-                since: None,
-                reason: None,
-                detail: None,
-            });
+        let judged = presence::read(look.op, sources, &self.members, &inboxes, options, future);
+        let Some(now) = look.read(judged) else { return };
+        for change in diff(&self.presence, &now, |presence| &presence.name) {
+            let (before, presence) = match change {
+                Added(presence) => (initial_presence(&presence.name), presence),
+                Changed(before, presence) => (before, presence),
+                Removed(_) => continue,
+            };
             if (before.state, before.reason) != (presence.state, presence.reason) {
-                found.events.push(Event::PresenceChanged {
-                    team: self.files.name.clone(),
-                    presence: presence.clone(),
-                    before,
-                });
+                let team = self.files.name.clone();
+                look.events.push(Event::PresenceChanged { team, presence, before });
             }
         }
         self.presence = now;
+    }
+}
+
+/// What has happened to one row of an inbox, if anything has.
+fn mail_event(
+    team: &str,
+    inbox: &str,
+    old: Option<&Message>,
+    new: Option<&Message>,
+) -> Option<Event> {
+    if old.zip(new).is_some_and(|(old, new)| old.read || !new.read) {
+        return None;
+    }
+    let (team, inbox, message) = (team.to_owned(), inbox.to_owned(), new.or(old)?.clone());
+    Some(match (old, new) {
+        (None, _) => Event::MessageAdded { team, inbox, message },
+        (_, None) => Event::MessageTaken { team, inbox, message },
+        _ => Event::MessageRead { team, inbox, message },
+    })
+}
+
+/// What a new member's presence is compared with.
+fn initial_presence(name: &str) -> Presence {
+    Presence {
+        name: name.to_owned(),
+        state: PresenceState::Idle,
+        evidence: Evidence::Roster,
+        since: None,
+        reason: None,
+        detail: None,
     }
 }

@@ -3,7 +3,10 @@
 use std::{
     collections::{BTreeMap, BTreeSet},
     path::{Path, PathBuf},
-    sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Condvar, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, Ordering},
+    },
     time::Duration,
 };
 
@@ -17,11 +20,6 @@ use crate::{
 /// How soon a wait notices cancelling or closing.
 const SLICE: Duration = Duration::from_millis(40);
 
-/// The time between looks at everything, even with notifications, which can be lost and do not
-/// cover the passing of time. It grows with the cost of a look.
-const RESCAN: std::ops::Range<Duration> = Duration::from_secs(1)..Duration::from_secs(30);
-const RESCAN_PER_COST: u32 = 400;
-
 /// Past this many, the paths are forgotten and everything is looked at.
 const MOST_PATHS: usize = 4096;
 
@@ -29,12 +27,7 @@ const MOST_PATHS: usize = 4096;
 /// The others recurse natively, and on Windows a watched folder could not be renamed.
 const EACH_FOLDER: bool = cfg!(target_os = "linux");
 
-/// The time between looks without notifications, from the caller's option.
-pub(crate) fn poll_interval(option: Option<Duration>) -> Duration {
-    option.unwrap_or(Duration::from_millis(100)).max(Duration::from_millis(5))
-}
-
-/// Where something may have changed since the hints were last taken.
+/// Where something may have changed since the notifications were last taken.
 #[derive(Default)]
 pub(crate) struct ChangedPaths {
     /// Notifications were lost, or there were too many.
@@ -42,16 +35,22 @@ pub(crate) struct ChangedPaths {
     pub(crate) paths: BTreeSet<PathBuf>,
 }
 
-/// Where notify's thread leaves its hints for the consumer's.
+/// Where notify's thread leaves the changed paths for the thread that polls.
 #[derive(Default)]
-pub(crate) struct HintQueue {
+pub(crate) struct NotificationQueue {
     changed: Mutex<ChangedPaths>,
     arrived: Condvar,
+    /// Whether notify's thread is running. It is here to be read without waiting for a look to end.
+    is_fed: AtomicBool,
 }
 
-impl HintQueue {
-    /// Returns early if there is a hint, and in any case soon enough to check a cancel token.
-    pub(crate) fn wait(&self, length: Duration) {
+impl NotificationQueue {
+    pub(super) fn is_polling(&self) -> bool {
+        !self.is_fed.load(Ordering::Relaxed)
+    }
+
+    /// Returns early if a path changes, and in any case soon enough to check a cancel token.
+    pub(super) fn wait(&self, length: Duration) {
         let length = length.min(SLICE);
         let is_empty = |it: &mut ChangedPaths| !it.everything && it.paths.is_empty();
         drop(self.arrived.wait_timeout_while(self.changed(), length, is_empty));
@@ -77,50 +76,36 @@ impl HintQueue {
 }
 
 /// The watches. Without any, their owner polls.
-pub(crate) struct Hints {
-    queue: Arc<HintQueue>,
+pub(crate) struct Notifications {
+    pub(crate) queue: Arc<NotificationQueue>,
     system: Option<RecommendedWatcher>,
     watched: BTreeMap<PathBuf, FolderIdentity>,
     origin: Origin,
 }
 
-impl Drop for Hints {
+impl Drop for Notifications {
     fn drop(&mut self) {
         self.stop();
     }
 }
 
-impl Hints {
-    pub(crate) fn new(root: &Path, queue: &Arc<HintQueue>, polling: bool) -> Self {
-        let listener = Arc::clone(queue);
-        // With the default mask, our own reads would be reported back to us for ever.
-        let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
-        let start = || {
-            let system = RecommendedWatcher::new(move |it| listener.push(it), config);
-            system.inspect_err(|error| logging::polling_fallback(root, error)).ok()
-        };
-        Self {
-            queue: Arc::clone(queue),
-            system: (!polling).then(start).flatten(),
-            watched: BTreeMap::new(),
-            origin: Origin::here(),
+impl Notifications {
+    pub(crate) fn new(root: &Path, polling: Option<bool>) -> Self {
+        let queue = Arc::<NotificationQueue>::default();
+        let mut system = None;
+        if polling != Some(true) {
+            let listener = Arc::clone(&queue);
+            // With the default mask, our own reads would be reported back to us for ever.
+            let config = notify::Config::default().with_event_kinds(EventKindMask::CORE);
+            let started = RecommendedWatcher::new(move |it| listener.push(it), config);
+            system = started.inspect_err(|error| logging::polling_fallback(root, error)).ok();
         }
-    }
-
-    pub(crate) fn is_polling(&self) -> bool {
-        self.system.is_none()
+        queue.is_fed.store(system.is_some(), Ordering::Relaxed);
+        Self { queue, system, watched: BTreeMap::new(), origin: Origin::here() }
     }
 
     pub(crate) fn is_watching(&self, folder: &Path) -> bool {
         self.watched.contains_key(folder)
-    }
-
-    /// The time between two looks at everything, if one takes as long as `cost`.
-    pub(crate) fn scan_interval(&self, root: &Path, cost: Duration, polled: Duration) -> Duration {
-        match self.is_watching(root) {
-            true => (cost * RESCAN_PER_COST).clamp(RESCAN.start, RESCAN.end),
-            false => polled,
-        }
     }
 
     pub(crate) fn stop(&mut self) {
@@ -130,15 +115,17 @@ impl Hints {
             std::mem::forget(system);
         }
         self.watched.clear();
+        self.queue.is_fed.store(false, Ordering::Relaxed);
     }
 
-    /// The watches of a folder that has come or gone may be dead, so they are dropped.
+    /// Empties the queue. The watches of a folder that has come or gone may be dead, so it drops them.
     pub(crate) fn take(&mut self, root: &Path) -> ChangedPaths {
         let changed = std::mem::take(&mut *self.queue.changed());
-        for folder in
-            changed.paths.iter().map(PathBuf::as_path).chain(changed.everything.then_some(root))
-        {
-            self.forget(folder);
+        for path in &changed.paths {
+            self.forget(path);
+        }
+        if changed.everything {
+            self.forget(root);
         }
         changed
     }
@@ -146,7 +133,7 @@ impl Hints {
     /// Watches a folder if it exists. Call it before looking inside, so that nothing slips between.
     pub(crate) fn watch(&mut self, op: Operation<'_>, folder: &Path) {
         let is_top = folder.parent() == Some(op.root());
-        if self.is_polling() || !(EACH_FOLDER || is_top || folder == op.root()) {
+        if self.system.is_none() || !(EACH_FOLDER || is_top || folder == op.root()) {
             return;
         }
         let identity = op.folder_identity(folder).ok().flatten();
@@ -155,11 +142,8 @@ impl Hints {
         }
         self.forget(folder);
         let (Some(identity), Some(system)) = (identity, &mut self.system) else { return };
-        let mode = if is_top && !EACH_FOLDER {
-            RecursiveMode::Recursive
-        } else {
-            RecursiveMode::NonRecursive
-        };
+        let recurses = is_top && !EACH_FOLDER;
+        let mode = if recurses { RecursiveMode::Recursive } else { RecursiveMode::NonRecursive };
         match system.watch(folder, mode) {
             Ok(()) => drop(self.watched.insert(folder.to_owned(), identity)),
             Err(error) if matches!(error.kind, notify::ErrorKind::MaxFilesWatch) => {
@@ -191,7 +175,7 @@ mod tests {
 
     #[test]
     fn an_overflow_of_the_system_or_of_our_own_means_looking_at_everything() {
-        let queue = HintQueue::default();
+        let queue = NotificationQueue::default();
         queue.push(Ok(Event::new(EventKind::Other).set_flag(Flag::Rescan)));
         assert!(std::mem::take(&mut *queue.changed()).everything);
 
