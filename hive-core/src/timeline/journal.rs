@@ -42,8 +42,10 @@ impl Journal {
         })?;
         let after = options.after.unwrap_or(0);
         let mut file = AppendFile::open(op, path, subject.is_some() && after == 0)?;
-        let (mut reader, mut restored) = (JournalReader::default(), None::<Follower>);
-        let (mut length, mut unwritten, mut is_from_elsewhere) = (0, Vec::new(), false);
+        let mut reader = JournalReader::default();
+        let mut restored = None::<Follower>;
+        let (mut length, mut unwritten) = (0, Vec::new());
+        let mut is_from_elsewhere = false;
         let mut batches = VecDeque::<(u64, Range<u64>)>::new();
         file.read_lines(op, |line| {
             let end = length + line.len() as u64;
@@ -86,7 +88,8 @@ impl Journal {
         // In the wrong root, a team that is still running would look as if it had ended.
         if is_from_elsewhere && !follower.has_files_here(op, clock::now())? {
             logging::journal_only_replayed(path, op.root());
-            (follower.has_ended, unwritten) = (true, Vec::new());
+            follower.has_ended = true;
+            unwritten.clear();
         } else {
             file.start_at(length)?;
             follower.finish_restoring();

@@ -15,7 +15,8 @@ use crate::{
 pub(super) struct EntryLog {
     pub(super) journal: Option<Journal>,
     pub(super) totals: Totals,
-    /// Goes into the next line. It is safe to lose in a kill, since it has given no entry of its own.
+    /// What has been read since the last entry, which the next line of the journal records. It is
+    /// safe to lose in a kill, since it has given no entry of its own.
     pub(super) source: Sources,
     permissions: Permissions,
     last_seq: u64,
@@ -50,7 +51,7 @@ impl EntryLog {
         }
     }
 
-    /// Adds the entry that the last one calls for, if it does.
+    /// If the last entry was a message about a permission, adds the entry for that permission.
     pub(super) fn add_implied(&mut self) {
         if let Some((time, member, kind)) = self.permissions.implied.take() {
             self.add(time, Some(&member), kind);
@@ -61,7 +62,9 @@ impl EntryLog {
     pub(super) fn commit(&mut self, op: Operation<'_>) -> Result<()> {
         if let Some(journal) = &mut self.journal {
             let mut lines = Vec::new();
-            self.uncommitted.iter().try_for_each(|line| line.append_to(&mut lines))?;
+            for line in &self.uncommitted {
+                line.append_to(&mut lines)?;
+            }
             journal.unwritten.append(&mut lines);
         }
         self.entries.extend(std::mem::take(&mut self.uncommitted).into_iter().map(|it| it.entry));

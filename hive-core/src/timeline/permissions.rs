@@ -11,9 +11,10 @@ use crate::{
 
 #[derive(Default)]
 pub(super) struct Permissions {
-    /// The entry that must follow the last one, if that was such a message: its time, member and kind.
+    /// If the last entry was a request or an answer in a message, the permission entry that must
+    /// follow it: its time, member and kind.
     pub(super) implied: Option<(Timestamp, String, EntryKind)>,
-    /// By who asked and the call's id, whether it has its answer. A call leaves when it ends.
+    /// Whether each request has its answer, by who asked and the tool call's id, until that call ends.
     asked: HashMap<(Option<String>, String), bool>,
     /// The call of each request that has no answer yet.
     calls: HashMap<String, String>,

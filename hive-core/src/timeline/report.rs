@@ -49,11 +49,14 @@ impl Totals {
             EntryKind::MemberAdded { details } => _ = self.work_of(&details.name),
             EntryKind::TaskAdded { task } => {
                 self.task_places.insert(task.id.clone(), self.tasks.len());
-                self.tasks.push(TimedTask::default());
-                self.task(task).into_iter().for_each(|timed| timed.change(task, time));
+                let mut timed = TimedTask::default();
+                timed.change(task, time);
+                self.tasks.push(timed);
             }
             EntryKind::TaskChanged { task, .. } => {
-                self.task(task).into_iter().for_each(|timed| timed.change(task, time));
+                if let Some(timed) = self.task(task) {
+                    timed.change(task, time);
+                }
             }
             EntryKind::TaskRemoved { task } => {
                 if let Some(timed) = self.task(task) {
@@ -64,10 +67,9 @@ impl Totals {
             // Anyone can send, and only those who do something else too are listed.
             EntryKind::Message { message } if !message.is_control() => {
                 self.total.report.messages += 1;
-                self.members
-                    .get_mut(&message.sender)
-                    .into_iter()
-                    .for_each(|it| it.report.messages += 1);
+                if let Some(work) = self.members.get_mut(&message.sender) {
+                    work.report.messages += 1;
+                }
             }
             EntryKind::ToolStarted { .. }
             | EntryKind::ToolEnded { .. }
@@ -85,8 +87,9 @@ impl Totals {
 
     /// A task that is still in progress counts until the latest entry.
     pub(super) fn report(&self, prices: Option<&Prices>) -> TimelineReport {
+        let end = self.report.ended_at.or(self.latest).unwrap_or_default();
         let tasks = self.tasks.iter().cloned().map(|mut task| {
-            self.report.ended_at.or(self.latest).into_iter().for_each(|time| task.pause(time));
+            task.pause(end);
             task.report
         });
         let members = self.members.iter().map(|(name, work)| (name.clone(), work.report(prices)));
@@ -114,8 +117,10 @@ impl TimedTask {
         let report = &mut self.report;
         let is_completed = task.status == TaskStatus::Completed;
         report.completed_at = report.completed_at.or(Some(time)).filter(|_| is_completed);
-        (report.id, report.subject) = (task.id.clone(), task.subject.clone());
-        (report.status, report.owner) = (task.status.clone(), task.owner.clone());
+        report.id = task.id.clone();
+        report.subject = task.subject.clone();
+        report.status = task.status.clone();
+        report.owner = task.owner.clone();
         self.in_progress_since = Some(time).filter(|_| task.status == TaskStatus::InProgress);
         report.started_at = report.started_at.or(self.in_progress_since);
     }
@@ -149,13 +154,8 @@ impl Work {
                 report.failed_turns += u64::from(outcome == TurnOutcome::Failed);
             }
             EntryKind::Spend { ref model, usage, fast, us_only, input_above } => {
-                report.usage.add(&UsageTier {
-                    model: model.clone(),
-                    fast,
-                    us_only,
-                    input_above,
-                    usage,
-                });
+                let tier = UsageTier { model: model.clone(), fast, us_only, input_above, usage };
+                report.usage.add(&tier);
             }
             _ => {}
         }

@@ -7,10 +7,7 @@ use jiff::Timestamp;
 use super::log::EntryLog;
 use crate::{
     clock,
-    model::{
-        EntryKind, Evidence, Member, Presence, PresenceReason, PresenceState, TeamConfig,
-        TimelineEntry,
-    },
+    model::{EntryKind, Evidence, Member, Presence, PresenceState, TeamConfig, TimelineEntry},
 };
 
 /// The team as the entries so far describe it.
@@ -20,7 +17,8 @@ pub(super) struct Roster {
     has_started: bool,
     /// Without its members.
     config: Option<TeamConfig>,
-    presence: HashMap<String, ((PresenceState, Option<PresenceReason>), Timestamp)>,
+    /// Each member's latest presence, and the time of its entry.
+    presence: HashMap<String, (Presence, Timestamp)>,
 }
 
 impl Roster {
@@ -68,11 +66,8 @@ impl Roster {
             }
         }
         for details in self.members.iter().filter(|it| !now.contains_key(&it.name)).cloned() {
-            changes.push((
-                written,
-                Some(details.name.clone()),
-                EntryKind::MemberRemoved { details },
-            ));
+            let name = Some(details.name.clone());
+            changes.push((written, name, EntryKind::MemberRemoved { details }));
         }
         changes
     }
@@ -90,9 +85,9 @@ impl Roster {
 
     /// When the member came to have that presence. `None` if an entry says so already.
     pub(super) fn time_of_change(&self, presence: &Presence, now: Timestamp) -> Option<Timestamp> {
-        let (known, known_at) = self.presence.get(&presence.name).copied().unzip();
-        let is_new =
-            known.unwrap_or((PresenceState::Idle, None)) != (presence.state, presence.reason);
+        let (known, known_at) = self.presence.get(&presence.name).map(|(it, at)| (it, *at)).unzip();
+        let before = known.map_or((PresenceState::Idle, None), |it| (it.state, it.reason));
+        let is_new = before != (presence.state, presence.reason);
         // Nothing records when a process died, or when a member had been silent for too long.
         let is_dated =
             |since: &Timestamp| presence.evidence != Evidence::Process && Some(*since) > known_at;
@@ -109,7 +104,8 @@ impl Roster {
     fn note(&mut self, time: Timestamp, kind: &EntryKind) {
         match kind {
             EntryKind::TeamStarted { config, .. } => {
-                (self.has_started, self.config) = (true, config.as_ref().map(without_members));
+                self.has_started = true;
+                self.config = config.as_ref().map(without_members);
             }
             EntryKind::ConfigChanged { config } => self.config = Some(without_members(config)),
             EntryKind::MemberAdded { details } => self.members.push(details.clone()),
@@ -123,8 +119,7 @@ impl Roster {
                 self.presence.remove(&details.name);
             }
             EntryKind::PresenceChanged { presence } => {
-                self.presence
-                    .insert(presence.name.clone(), ((presence.state, presence.reason), time));
+                self.presence.insert(presence.name.clone(), (presence.clone(), time));
             }
             _ => {}
         }

@@ -24,7 +24,7 @@ pub(super) struct TaskChanges {
     board: TaskBoard,
     /// Whether that board has been read since the last check.
     is_board_new: bool,
-    /// Those that a call has changed since they were compared with their files.
+    /// The tasks that may differ from their files: a call has changed them, or the file is gone.
     unchecked: BTreeSet<String>,
 }
 
@@ -56,7 +56,8 @@ impl TaskChanges {
         }
         self.revisions.retain(|id, _| board.has(id));
         self.unchecked.extend(self.known.keys().filter(|id| !board.has(id)).cloned());
-        (self.board, self.is_board_new) = (board, true);
+        self.board = board;
+        self.is_board_new = true;
         changed
     }
 
@@ -122,8 +123,8 @@ impl TaskChanges {
         self.unchecked.insert(call.id.clone());
     }
 
-    /// Has the last board that was taken correct the tasks. A team's end deletes its list, and that
-    /// gives no entry for the removal of each task.
+    /// Corrects the unchecked tasks by their files. A team's end deletes its list, and that gives no
+    /// entry for the removal of each task.
     pub(super) fn check(&mut self, has_ended: bool, log: &mut EntryLog, now: Timestamp) {
         if !std::mem::take(&mut self.is_board_new) {
             return;

@@ -58,7 +58,7 @@ impl<S, T: Clone + Send + 'static> Poller<S, T> {
         })
     }
 
-    /// Looks until there are items, or for that long. `look` is told whether it is the last one.
+    /// Looks until there are items, or for that long. `look` is also given whether time is up.
     pub(crate) fn poll(
         &self,
         store: &Store,

@@ -84,7 +84,7 @@ impl BackgroundTracker {
     ///
     /// # Errors
     ///
-    /// `not_found` if nothing has told of it.
+    /// `not_found` if no line has mentioned it.
     pub fn get(&self, id: &str) -> Result<BackgroundTask> {
         self.refreshed(self.store.begin())?.runs.task(id).cloned().ok_or_else(|| {
             let reason = format!("no background task has the id {id:?}");
@@ -96,8 +96,8 @@ impl BackgroundTracker {
     /// the first, and then gives none.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<BackgroundTask>> {
         let ended = |runs: &mut BackgroundRuns| {
-            Some(Vec::from_iter(runs.take_ended().map(|(_, task)| task)))
-                .filter(|ended| !ended.is_empty())
+            let ended = Vec::from_iter(runs.take_ended().map(|(_, task)| task));
+            (!ended.is_empty()).then_some(ended)
         };
         let runs = match self.returned.take()? {
             Some(runs) => runs,
@@ -118,12 +118,8 @@ impl BackgroundTracker {
         if let Some(task) = self.wait_for(timeout, ended)? {
             return Ok(task);
         }
-        let state = self
-            .state
-            .lock()?
-            .runs
-            .task(id)
-            .map_or("unknown".into(), |task| task.state.to_string());
+        let state = self.state.lock()?.runs.task(id).map(|task| task.state.to_string());
+        let state = state.as_deref().unwrap_or("unknown");
         let reason = format!("the background task {id:?} is still {state} after {timeout:.1?}");
         Err(Error::new(ErrorKind::Timeout, reason, "Check the id, or wait again"))
     }
@@ -133,7 +129,7 @@ impl BackgroundTracker {
     ///
     /// # Errors
     ///
-    /// `not_found` if nothing has told of the task.
+    /// `not_found` if no line has mentioned the task.
     pub fn output(&self, id: &str, offset: u64) -> Result<BackgroundOutput> {
         // The state is read first: only then does an ended task mean that no more will come.
         let task = self.get(id)?;
