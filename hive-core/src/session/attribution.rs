@@ -38,8 +38,8 @@ pub(super) enum Owner {
 /// The evidence that spans the files.
 #[derive(Default)]
 pub(super) struct Attribution {
+    /// The reader's revision when the owners were last assigned.
     revision: u64,
-    restarts: u64,
     cursor: RecordCursor,
     /// The file of each row that a teammate's next file could follow.
     rows: HashMap<u64, usize>,
@@ -54,11 +54,7 @@ impl Attribution {
         files: &mut [FollowedFile],
         scope: &TranscriptScope,
         revision: u64,
-        restarts: u64,
     ) -> bool {
-        if restarts != self.restarts {
-            *self = Self { restarts, ..Self::default() };
-        }
         if std::mem::replace(&mut self.revision, revision) == revision {
             return false;
         }
@@ -72,34 +68,34 @@ impl Attribution {
         let has_team = scope.team.is_some()
             || !self.spawned.is_empty()
             || files.iter().any(|it| !it.view.facts.teams.is_empty());
-        let owners = files.iter().zip(&firsts).map(|(file, first)| {
-            let (facts, lead) = (&file.view.facts, &scope.lead);
-            match file.place {
-                Place::Lead if facts.teams.is_empty() => Owner::Member(lead.clone()),
-                Place::Lead => Owner::Member(facts.name.as_ref().unwrap_or(lead).clone()),
-                Place::Teammate => (scope.agent_sessions.get(&file.session.id))
-                    .or(facts.name.as_ref())
-                    .map_or(Owner::Unknown, |name| Owner::Member(name.clone())),
-                Place::Nested => (self.by_meta(file, scope))
-                    .or_else(|| self.by_path(file, scope))
-                    .unwrap_or_else(|| {
-                        self.by_rows(&files[*first], &names[first], scope, has_team)
-                    }),
-                Place::Outside => Owner::Outside,
-            }
-        });
-        let owners: Vec<Owner> = owners.collect();
         let mut has_changed = false;
-        for (file, owner) in files.iter_mut().zip(owners) {
+        for (number, first) in firsts.into_iter().enumerate() {
+            let file = &files[number];
+            let name = file.view.facts.name.as_ref();
+            let member = |name: &String| Owner::Member(name.clone());
+            let owner = match file.place {
+                Place::Lead if file.view.facts.teams.is_empty() => member(&scope.lead),
+                Place::Lead => member(name.unwrap_or(&scope.lead)),
+                Place::Teammate => {
+                    let name = scope.agent_sessions.get(&file.session.id).or(name);
+                    name.map_or(Owner::Unknown, member)
+                }
+                Place::Nested => match self.by_meta(file, scope) {
+                    Some(owner) => owner,
+                    None if self.is_subagent_by_path(file, scope) => Owner::Subagent,
+                    None => self.by_rows(&files[first], &names[&first], scope, has_team),
+                },
+                Place::Outside => Owner::Outside,
+            };
             has_changed |= file.has_writer() && file.owner != owner;
-            file.owner = owner;
+            files[number].owner = owner;
         }
         has_changed
     }
 
     fn take_in(&mut self, files: &[FollowedFile]) {
-        for (number, file) in files.iter().enumerate().filter(|(_, it)| it.place != Place::Outside)
-        {
+        let inside = files.iter().enumerate().filter(|(_, file)| file.place != Place::Outside);
+        for (number, file) in inside {
             for records in self.cursor.take(number, file) {
                 self.rows.extend(records.row_ids.iter().map(|row| (*row, number)));
                 for record in &records.mail {
@@ -114,12 +110,8 @@ impl Attribution {
 
     /// For each file, the one at the start of its chain.
     fn firsts(&self, files: &[FollowedFile]) -> Vec<usize> {
-        let earlier = |file: &FollowedFile| self.rows.get(&file.view.facts.continues?).copied();
-        let mut firsts: Vec<usize> = files
-            .iter()
-            .enumerate()
-            .map(|(number, file)| earlier(file).unwrap_or(number))
-            .collect();
+        let earlier = |at: usize| self.rows.get(&files[at].view.facts.continues?).copied();
+        let mut firsts = Vec::from_iter((0..files.len()).map(|at| earlier(at).unwrap_or(at)));
         // Each round follows twice as many links as the last. The number of rounds is fixed, so this
         // ends even if damaged links form a cycle.
         for _ in 0..=files.len().max(1).ilog2() {
@@ -147,12 +139,12 @@ impl Attribution {
 
     /// A teammate's file is right in `subagents`. The client's own helpers have their job in their
     /// ids, as in `acompact-1f`, where a teammate has its name or nothing.
-    fn by_path(&self, file: &FollowedFile, scope: &TranscriptScope) -> Option<Owner> {
-        let is_elsewhere = !file.file.path().parent()?.ends_with(SUBAGENTS);
-        let label = file.file.agent_id()?.strip_prefix('a').and_then(|id| id.rsplit_once('-'));
+    fn is_subagent_by_path(&self, file: &FollowedFile, scope: &TranscriptScope) -> bool {
+        let Some(id) = file.file.agent_id() else { return false };
+        let label = id.strip_prefix('a').and_then(|id| id.rsplit_once('-'));
         let is_helper = label.is_some_and(|(label, _)| !self.is_teammate(label, scope))
             && file.view.facts.opening == Some(Opening::Prompt);
-        (is_elsewhere || is_helper).then_some(Owner::Subagent)
+        is_helper || file.file.path().parent().is_some_and(|folder| !folder.ends_with(SUBAGENTS))
     }
 
     fn by_rows(
@@ -173,10 +165,8 @@ impl Attribution {
             return Owner::Outside;
         }
         let candidates = Some(senders).filter(|senders| !senders.is_empty()).or(spawned);
-        match candidates.filter(|names| names.len() == 1).and_then(BTreeSet::first) {
-            Some(name) => Owner::Member(name.clone()),
-            None => Owner::Unknown,
-        }
+        let only = candidates.filter(|names| names.len() == 1).and_then(BTreeSet::first);
+        only.cloned().map_or(Owner::Unknown, Owner::Member)
     }
 }
 

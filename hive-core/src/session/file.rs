@@ -52,7 +52,7 @@ pub(crate) struct TranscriptFile {
 struct ReadState {
     tail: Tail,
     conversation: Conversation,
-    /// What its followers get. Its `revision` rises with each change.
+    /// What its followers get copies of.
     view: FileView,
     skipped: FileProblems,
     /// Someone has wanted everything, so from then on nothing is left out.
@@ -69,7 +69,7 @@ pub(crate) struct FileView {
     pub(super) records: Vec<Arc<Records>>,
     /// `None` if there is no such file.
     pub(crate) dates: Option<FileDates>,
-    /// The failure is among them.
+    /// These include `failure`.
     pub(super) problems: Vec<Problem>,
     pub(super) failure: Option<Error>,
     /// A silence or a sign from its process could still add a step.
@@ -77,6 +77,7 @@ pub(crate) struct FileView {
     /// Rises when the file is rewritten, so that its earlier records are void.
     pub(super) restarts: u64,
     has_meta: bool,
+    /// Rises with each change.
     revision: u64,
 }
 
@@ -119,6 +120,15 @@ impl TranscriptFile {
     /// The id in the name of a file of an agent that runs inside another's process.
     pub(super) fn agent_id(&self) -> Option<&str> {
         self.path.file_stem()?.to_str()?.strip_prefix("agent-")
+    }
+
+    /// Of two files with the same rows, the one that sorts first is the original.
+    pub(super) fn precedence(&self, view: &FileView, session: &str) -> impl Ord + use<'_> {
+        let head = &view.facts.head;
+        let starts_elsewhere =
+            head.session.iter().chain(&head.first_session).any(|id| id != session);
+        let created = view.dates.and_then(|dates| dates.created);
+        (self.agent_id().is_some(), head.is_fork, starts_elsewhere, created, &self.path)
     }
 
     /// How many bytes have been read or skipped.
@@ -213,7 +223,7 @@ impl ReadState {
         if self.is_wanted_whole && self.conversation.detail == Detail::Counts {
             return Some(self.tail.offset());
         }
-        // The read reports the failure.
+        // A failure, now or last time, calls for a read, which reports or clears it.
         self.tail.unread().unwrap_or(Some(0)).or(self.view.failure.as_ref().map(|_| 0))
     }
 
@@ -256,9 +266,8 @@ impl ReadState {
                 is_unclear |= row.usage().is_some_and(|usage| usage.is_unclear);
                 conversation.take(row, offset, now);
             };
-            if let Some(lost) =
-                line.map_or_else(Some, |line| line::for_each_row(line, offset, take))
-            {
+            let lost = line.map_or_else(Some, |line| line::for_each_row(line, offset, take));
+            if let Some(lost) = lost {
                 skipped.add(None, || lost.at(&path));
             }
             if is_unclear {
@@ -299,22 +308,18 @@ impl ReadState {
             self.view.records.push(Arc::new(records));
         }
         self.view.facts = Arc::new(self.conversation.facts.clone());
-        (self.view.dates, self.view.is_unsettled) =
-            (self.tail.dates(), self.conversation.is_unsettled());
+        self.view.dates = self.tail.dates();
+        self.view.is_unsettled = self.conversation.is_unsettled();
         self.view.revision += 1;
     }
 
+    /// Forgets what has been read, and lets the followers know that it is void.
     fn restart(&mut self) {
-        let FileView { revision, restarts, .. } = self.view;
         let detail = Some(self.conversation.detail).filter(|it| *it != Detail::Counts);
-        *self = Self {
-            view: FileView {
-                revision: revision + 1,
-                restarts: restarts + 1,
-                ..FileView::default()
-            },
-            is_wanted_whole: self.is_wanted_whole,
-            ..Self::new(Tail::new(self.tail.path().to_owned()), detail.unwrap_or_default())
-        };
+        let mut fresh = Self::new(Tail::new(self.tail.path().into()), detail.unwrap_or_default());
+        fresh.view.revision = self.view.revision + 1;
+        fresh.view.restarts = self.view.restarts + 1;
+        fresh.is_wanted_whole = self.is_wanted_whole;
+        *self = fresh;
     }
 }

@@ -12,14 +12,8 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{
-    discovery::Discovery,
-    known_session::{KnownSession, Link},
-    reader::Reader,
-    registry,
-};
+use super::{discovery::Discovery, known_session::Link, reader::Reader, registry};
 use crate::{
-    clock,
     error::{Error, ErrorKind, Result},
     format::registry::SessionRecord,
     layout::PROJECTS,
@@ -82,32 +76,31 @@ impl Index {
 
     pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, AllSessions>> {
         let mut all = op.wait_for_lock(&self.shared().all)?;
-        all.reader.refresh_all(op, self, clock::now())?;
+        all.reader.refresh_all(op, self)?;
         Ok(all)
     }
 
     /// Fails as `not_found` unless the session, or one that it went on in, has a transcript.
     pub(crate) fn check_has_session(&self, op: Operation<'_>, id: &str) -> Result<()> {
         let discovery = &mut *self.discovery(op)?;
-        let has = |discovery: &Discovery, link: fn(String) -> Link| {
-            discovery.linked(&link(id.to_owned())).any(KnownSession::has_transcript)
-        };
         discovery.refresh(op, &[id])?;
-        if !has(discovery, Link::Id) {
+        if !discovery.sessions.has_transcript(id) {
             discovery.sweep(op)?;
         }
-        // A session that was cleared before its first prompt has only the transcripts that follow.
-        if !has(discovery, Link::Id) {
-            discovery.examine_since(op, Timestamp::MIN)?;
-        }
-        if has(discovery, Link::Id) || has(discovery, Link::FirstSession) {
+        if discovery.sessions.has_transcript(id) {
             return Ok(());
+        }
+        // A session that was cleared before its first prompt has only the transcripts that follow.
+        discovery.sessions.examine_since(op, Timestamp::MIN)?;
+        if discovery.sessions.linked(Link::FirstSession(id.into())).any(|it| it.has_transcript()) {
+            return Ok(());
+        }
+        if let Some((error, _)) = discovery.failures(Timestamp::MAX).pop() {
+            return Err(error);
         }
         let reason = format!("the session {id:?} has no transcript");
         let remedy = "Check the id and the root. The client writes it after the first prompt";
-        let missing =
-            || Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(PROJECTS));
-        Err(discovery.failures(Timestamp::MAX).pop().map_or_else(missing, |(error, _)| error))
+        Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(PROJECTS)))
     }
 
     pub(crate) fn usage_by_session(&self, op: Operation<'_>) -> Result<BTreeMap<String, Usage>> {

@@ -1,7 +1,7 @@
-//! One session as discovery knows it: when it was written, and what its first rows link it to.
+//! The sessions that discovery has found: when each was written, and what its first rows link it to.
 
 use std::{
-    collections::BTreeSet,
+    collections::{BTreeMap, BTreeSet},
     path::Path,
     sync::Arc,
     time::{Duration, SystemTime},
@@ -10,22 +10,22 @@ use std::{
 use jiff::Timestamp;
 
 use super::{
-    conversation::facts::{Facts, Head},
+    conversation::facts::Head,
     file::{Depth, FileView},
     session_files::SessionFiles,
 };
 use crate::{
     clock,
     error::{Error, Result},
-    store::{Operation, Version, tail::Listed},
+    store::{Operation, Version, parallel, tail::Listed},
 };
 
 /// A file's time can lag the clock, by up to 2 s on some filesystems.
 const CLOCK_SLACK: Duration = Duration::from_secs(2);
 
 /// A key by which sessions are found.
-#[derive(Clone, Eq, Hash, PartialEq)]
-pub(crate) enum Link {
+#[derive(Clone, Eq, Ord, PartialEq, PartialOrd)]
+pub(super) enum Link {
     Id(String),
     /// Its process started with that other id, as after a clear.
     FirstSession(String),
@@ -37,139 +37,199 @@ pub(crate) enum Link {
     HelperOf(String),
 }
 
-pub(crate) struct KnownSession {
-    pub(crate) files: Arc<SessionFiles>,
-    pub(crate) folder: Arc<str>,
-    /// When its transcript or its `subagents` last changed.
-    pub(super) modified: SystemTime,
-    version: Option<Version>,
-    /// `None` unless it has a folder of its own.
-    subagents: Option<Listed>,
-    pub(super) examined: Examined,
-}
-
-/// What the first rows and the meta files of a session have told.
+/// Each session has a number, since one id can be in several project folders.
 #[derive(Default)]
-pub(super) struct Examined {
-    facts: Option<Arc<Facts>>,
-    created: Option<SystemTime>,
-    pub(super) links: Vec<Link>,
-    pub(super) failure: Option<Error>,
+pub(super) struct KnownSessions {
+    pub(super) by_number: BTreeMap<usize, KnownSession>,
+    last_number: usize,
+    links: BTreeSet<(Link, usize)>,
+    /// The sessions whose links may be out of date, by when they were last written.
+    unexamined: BTreeSet<(SystemTime, usize)>,
 }
 
-impl KnownSession {
-    pub(super) fn new(folder: &Arc<str>, path: &Path, id: &str) -> Self {
-        Self {
+pub(super) struct KnownSession {
+    pub(super) files: Arc<SessionFiles>,
+    pub(super) folder: Arc<str>,
+    /// `None` unless it has a folder of its own.
+    pub(super) subagents: Option<Listed>,
+    /// When its transcript or its `subagents` last changed.
+    modified: SystemTime,
+    version: Option<Version>,
+    /// What its first rows told when it was last examined.
+    view: Option<FileView>,
+    /// All but its id.
+    links: Vec<Link>,
+}
+
+impl KnownSessions {
+    pub(super) fn linked(&self, link: Link) -> impl Iterator<Item = &KnownSession> {
+        self.numbers(link).map(|number| &self.by_number[&number])
+    }
+
+    pub(super) fn with_id(&self, id: &str) -> impl Iterator<Item = &KnownSession> + use<'_> {
+        self.linked(Link::Id(id.to_owned()))
+    }
+
+    pub(super) fn has_transcript(&self, id: &str) -> bool {
+        self.with_id(id).any(KnownSession::has_transcript)
+    }
+
+    /// Why links may be missing for sessions that were written since then.
+    pub(super) fn failures(&self, since: Timestamp) -> impl Iterator<Item = &Error> {
+        self.unexamined_since(since).filter_map(|number| self.by_number[&number].failure())
+    }
+
+    pub(super) fn add(&mut self, folder: &Arc<str>, path: &Path, id: &str) -> usize {
+        let session = KnownSession {
             files: Arc::new(SessionFiles::new(path, id)),
             folder: Arc::clone(folder),
+            subagents: None,
             modified: SystemTime::UNIX_EPOCH,
             version: None,
-            subagents: None,
-            examined: Examined::default(),
+            view: None,
+            links: Vec::new(),
+        };
+        self.last_number += 1;
+        self.by_number.insert(self.last_number, session);
+        self.links.insert((Link::Id(id.to_owned()), self.last_number));
+        self.last_number
+    }
+
+    pub(super) fn remove(&mut self, number: usize) {
+        let Some(session) = self.by_number.remove(&number) else { return };
+        self.unexamined.remove(&(session.modified, number));
+        for link in session.links.into_iter().chain([Link::Id(session.files.id.clone())]) {
+            self.links.remove(&(link, number));
         }
     }
 
-    pub(super) fn note_own_folder(&mut self) {
-        self.subagents.get_or_insert_default();
+    /// Notes whether it needs examining again. Without `is_thorough`, it checks only a session that
+    /// is new or has had no answer yet, since the links of those are still to come.
+    pub(super) fn check(
+        &mut self,
+        op: Operation<'_>,
+        number: usize,
+        is_thorough: bool,
+    ) -> Result<()> {
+        let Some(session) = self.by_number.get_mut(&number) else { return Ok(()) };
+        let earlier = session.modified;
+        let is_unanswered = || session.head().is_some_and(|head| !head.is_complete);
+        let is_due = is_thorough || earlier == SystemTime::UNIX_EPOCH || is_unanswered();
+        if is_due && session.has_changed(op)? {
+            self.unexamined.remove(&(earlier, number));
+            self.unexamined.insert((session.modified, number));
+        }
+        Ok(())
     }
 
-    /// Whether it is new, or has had no answer yet, so that its links are still to come.
-    pub(super) fn is_undecided(&self) -> bool {
-        self.modified == SystemTime::UNIX_EPOCH || self.head().is_some_and(|head| !head.is_complete)
+    /// Finds the links of the sessions that were written since then.
+    pub(super) fn examine_since(&mut self, op: Operation<'_>, time: Timestamp) -> Result<()> {
+        self.examine(op, self.unexamined_since(time).collect())
     }
 
-    /// Brings `modified` up to date, and says whether it needs examining again.
-    pub(super) fn has_changed(&mut self, op: Operation<'_>) -> Result<bool> {
-        let version = op.version(self.files.main.path())?;
-        let agents = self.subagents.as_mut().map(|it| it.has_changed(&self.files.subagents));
-        let times =
-            [version.map(Version::modified), self.subagents.as_ref().and_then(Listed::modified)];
-        self.modified = times.into_iter().flatten().max().unwrap_or(SystemTime::UNIX_EPOCH);
-        // Examining it lists a failure to look at its agents.
-        Ok(std::mem::replace(&mut self.version, version) != version
-            || agents.is_some_and(|it| it != Ok(false)))
+    /// Finds the links of the sessions with that id.
+    pub(super) fn examine_id(&mut self, op: Operation<'_>, id: &str) -> Result<()> {
+        let is_due = |it: &usize| self.unexamined.contains(&(self.by_number[it].modified, *it));
+        self.examine(op, self.numbers(Link::Id(id.to_owned())).filter(is_due).collect())
     }
 
-    pub(crate) fn head(&self) -> Option<&Head> {
-        Some(&self.examined.facts.as_ref()?.head)
+    fn examine(&mut self, op: Operation<'_>, numbers: Vec<usize>) -> Result<()> {
+        let is_many = numbers.len() > parallel::FILES_WORTH_THREADS;
+        let found = parallel::try_map(&numbers, is_many, |it| self.by_number[it].examine(op))?;
+        for (number, (view, links)) in numbers.into_iter().zip(found) {
+            let Some(session) = self.by_number.get_mut(&number) else { continue };
+            if view.failure.is_none() {
+                self.unexamined.remove(&(session.modified, number));
+            }
+            session.view = Some(view);
+            for link in std::mem::replace(&mut session.links, links) {
+                self.links.remove(&(link, number));
+            }
+            self.links.extend(session.links.iter().map(|link| (link.clone(), number)));
+        }
+        Ok(())
+    }
+
+    fn numbers(&self, link: Link) -> impl Iterator<Item = usize> {
+        self.links.range((link.clone(), 0)..=(link, usize::MAX)).map(|(_, number)| *number)
+    }
+
+    fn unexamined_since(&self, time: Timestamp) -> impl Iterator<Item = usize> {
+        self.unexamined.range((earliest_file_time(time), 0)..).map(|(_, number)| *number)
+    }
+}
+
+impl KnownSession {
+    /// `None` until it has been examined.
+    pub(super) fn head(&self) -> Option<&Head> {
+        Some(&self.view.as_ref()?.facts.head)
     }
 
     /// The id that its process started with.
-    pub(crate) fn first_session(&self) -> &str {
+    pub(super) fn first_session(&self) -> &str {
         self.head().and_then(|head| head.first_session.as_deref()).unwrap_or(&self.files.id)
     }
 
     /// The teams that it is [linked](Link::Team) to.
-    pub(crate) fn teams(&self) -> impl Iterator<Item = &str> {
-        self.examined.links.iter().filter_map(|link| match link {
-            Link::Team(team) => Some(&**team),
-            _ => None,
-        })
+    pub(super) fn teams(&self) -> impl Iterator<Item = &String> {
+        self.links.iter().filter_map(|it| if let Link::Team(team) = it { Some(team) } else { None })
     }
 
     /// Why its links may be missing.
-    pub(crate) fn failure(&self) -> Option<&Error> {
-        self.examined.failure.as_ref()
+    pub(super) fn failure(&self) -> Option<&Error> {
+        self.view.as_ref()?.failure.as_ref()
     }
 
-    pub(crate) fn has_transcript(&self) -> bool {
+    pub(super) fn has_transcript(&self) -> bool {
         self.version.is_some()
     }
 
-    pub(crate) fn is_written_since(&self, time: Timestamp) -> bool {
+    pub(super) fn is_written_since(&self, time: Timestamp) -> bool {
         self.modified >= earliest_file_time(time)
     }
 
-    pub(crate) fn precedence(&self) -> Precedence<'_> {
-        Precedence::of(&self.files.id, self.head(), self.examined.created, self.files.main.path())
+    pub(super) fn precedence(&self) -> Option<impl Ord> {
+        Some(self.files.main.precedence(self.view.as_ref()?, &self.files.id))
     }
-}
 
-/// Of two files with the same rows, the one that sorts first is the original.
-#[derive(Eq, Ord, PartialEq, PartialOrd)]
-pub(crate) struct Precedence<'a>(bool, bool, Option<SystemTime>, &'a Path);
-
-impl<'a> Precedence<'a> {
-    pub(crate) fn of(
-        session: &str,
-        head: Option<&Head>,
-        created: Option<SystemTime>,
-        path: &'a Path,
-    ) -> Self {
-        let named = head.into_iter().flat_map(|head| [&head.session, &head.first_session]);
-        let starts_elsewhere = named.flatten().any(|id| id != session);
-        Self(head.is_some_and(|head| head.is_fork), starts_elsewhere, created, path)
+    /// Brings `modified` up to date, and says whether it needs examining again.
+    fn has_changed(&mut self, op: Operation<'_>) -> Result<bool> {
+        let version = op.version(self.files.main.path())?;
+        let mut has_changed = std::mem::replace(&mut self.version, version) != version;
+        let mut modified = version.map(Version::modified);
+        if let Some(subagents) = &mut self.subagents {
+            // A failure counts as a change, so that examining the session lists it.
+            has_changed |= subagents.has_changed(&self.files.subagents) != Ok(false);
+            modified = modified.max(subagents.modified());
+        }
+        self.modified = modified.unwrap_or(SystemTime::UNIX_EPOCH);
+        Ok(has_changed)
     }
-}
 
-impl Examined {
-    pub(super) fn of(op: Operation<'_>, session: &KnownSession) -> Result<Self> {
-        let (files, mut view) = (&session.files, FileView::default());
-        files.main.read(op, Depth::Head, clock::now())?;
-        files.main.update(op, &mut view, clock::now())?;
-        let nested = session
-            .subagents
-            .as_ref()
-            .map(|_| files.nested(op, false))
-            .transpose()?
-            .unwrap_or_default();
+    /// Reads its first rows and its teammates' meta files, and gives the links in them.
+    fn examine(&self, op: Operation<'_>) -> Result<(FileView, Vec<Link>)> {
+        let (main, mut view) = (&self.files.main, FileView::default());
+        main.read(op, Depth::Head, clock::now())?;
+        main.update(op, &mut view, clock::now())?;
+        // The view is kept for long, and must not hold on to the records of a rewritten file.
+        view.records = Vec::new();
         let head = &view.facts.head;
-        let links = if files.main.agent_id().is_some() {
-            Vec::from_iter(head.session.clone().map(Link::HelperOf))
+        let mut teams = BTreeSet::from_iter(head.team.clone());
+        if self.subagents.is_some() {
+            let (files, failures) = self.files.nested(op, false)?;
+            teams.extend(files.iter().filter_map(|file| file.meta.get()?.team.clone()));
+            view.failure = view.failure.or(failures.into_iter().next());
+        }
+        let mut links = Vec::new();
+        if main.agent_id().is_some() {
+            links.extend(head.session.clone().map(Link::HelperOf));
         } else {
-            let metas = nested.files.iter().filter_map(|file| file.meta.get());
-            let teams: BTreeSet<_> = metas.flat_map(|meta| &meta.team).chain(&head.team).collect();
-            let first_session = head.first_session.clone().filter(|id| *id != files.id);
-            let others =
-                [first_session.map(Link::FirstSession), head.first_row.map(Link::FirstRow)];
-            teams.into_iter().cloned().map(Link::Team).chain(others.into_iter().flatten()).collect()
-        };
-        Ok(Self {
-            links,
-            created: view.dates.and_then(|dates| dates.created),
-            failure: view.failure.or(nested.failures.into_iter().next()),
-            facts: Some(view.facts),
-        })
+            let first_session = head.first_session.clone().filter(|id| *id != self.files.id);
+            links.extend(teams.into_iter().map(Link::Team));
+            links.extend(first_session.map(Link::FirstSession));
+            links.extend(head.first_row.map(Link::FirstRow));
+        }
+        Ok((view, links))
     }
 }
 

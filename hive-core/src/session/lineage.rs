@@ -25,25 +25,41 @@ use jiff::Timestamp;
 use super::{
     conversation::facts::{Facts, TeamTag},
     discovery::Discovery,
-    known_session::{KnownSession, Link},
+    known_session::{KnownSession, KnownSessions, Link},
     reader::{Place, Reader},
     session_files::SessionFiles,
 };
-use crate::{error::Result, format::releases, store::Operation};
+use crate::{
+    error::{Error, Result},
+    format::releases,
+    store::Operation,
+};
 
-/// The sessions to follow, and how far back another could be hidden.
+/// The sessions to follow.
 pub(super) struct Lineage {
     pub(super) sessions: Vec<(Arc<SessionFiles>, Place)>,
-    pub(super) since: Timestamp,
+    /// What could not be looked into, and whether it is likely to hide another.
+    pub(super) failures: Vec<(Error, bool)>,
 }
 
+/// One of the lead's sessions, and what all its rows say.
+type Lead<'a> = (&'a KnownSession, &'a Facts);
+
 struct Search<'a> {
-    discovery: &'a Discovery,
+    known: &'a KnownSessions,
     reader: &'a Reader,
+    /// A session that has not been written since then is found only by its id or as a relative.
     since: Timestamp,
     found: Vec<(&'a KnownSession, Place)>,
     /// Where each of them is in `found`.
     places: HashMap<*const KnownSession, usize>,
+}
+
+/// Every session of the root.
+pub(super) fn all(op: Operation<'_>, discovery: &mut Discovery) -> Result<Lineage> {
+    discovery.sweep(op)?;
+    let sessions = discovery.sessions.by_number.values().map(|it| (it.files.clone(), Place::Lead));
+    Ok(Lineage { sessions: sessions.collect(), failures: discovery.failures(Timestamp::MAX) })
 }
 
 /// What the reader has read so far leads to more sessions, so this is repeated until it finds none.
@@ -52,13 +68,11 @@ pub(super) fn find(
     discovery: &mut Discovery,
     reader: &Reader,
 ) -> Result<Lineage> {
-    let scope = &reader.scope;
-    let agent_ids = scope.agent_sessions.keys().map(String::as_str);
-    for id in reader.lead_ids().chain(agent_ids) {
-        discovery.examine_id(op, id)?;
+    let (scope, known) = (&reader.scope, &mut discovery.sessions);
+    for id in reader.lead_ids().chain(scope.agent_sessions.keys().map(String::as_str)) {
+        known.examine_id(op, id)?;
     }
-    let own: Vec<_> =
-        reader.lead_ids().flat_map(|id| discovery.linked(&Link::Id(id.to_owned()))).collect();
+    let own: Vec<_> = reader.lead_ids().flat_map(|id| known.with_id(id)).collect();
     let lead_started = own.iter().filter_map(|session| started(session)).min();
     let created = scope.created_at.unwrap_or(Timestamp::MIN);
     let since = match scope.team {
@@ -69,21 +83,20 @@ pub(super) fn find(
         None => lead_started.unwrap_or(Timestamp::MAX),
     };
     // A fork's first rows have their old times, and its parent was written after those.
-    let may_be_fork = own.iter().filter_map(|session| {
+    let fork_starts = own.iter().filter_map(|session| {
         let head = session.head()?;
-        head.started
-            .filter(|_| !head.is_fork && head.first_session.as_ref() != Some(&session.files.id))
+        let may_be_fork = !head.is_fork && head.first_session.as_ref() != Some(&session.files.id);
+        head.started.filter(|_| may_be_fork)
     });
-    let earliest = may_be_fork.fold(since, Timestamp::min);
-    discovery.examine_since(op, earliest)?;
+    known.examine_since(op, fork_starts.fold(since, Timestamp::min))?;
 
-    let mut search = Search { discovery, reader, since, found: Vec::new(), places: HashMap::new() };
+    let mut search = Search { known, reader, since, found: Vec::new(), places: HashMap::new() };
     for id in reader.lead_ids() {
-        search.add_all(&Link::Id(id.to_owned()), Place::Lead);
+        search.add_all(known.with_id(id), Place::Lead);
     }
     for (id, member) in &scope.agent_sessions {
         let place = if *member == scope.lead { Place::Lead } else { Place::Teammate };
-        search.add_all(&Link::Id(id.clone()), place);
+        search.add_all(known.with_id(id), place);
     }
     if let Some(team) = &scope.team {
         search.add_team(team);
@@ -95,7 +108,7 @@ pub(super) fn find(
     }
     search.add_relatives();
     let sessions = search.found.into_iter().map(|(it, place)| (Arc::clone(&it.files), place));
-    Ok(Lineage { sessions: sessions.collect(), since })
+    Ok(Lineage { sessions: sessions.collect(), failures: discovery.failures(since) })
 }
 
 impl<'a> Search<'a> {
@@ -113,35 +126,28 @@ impl<'a> Search<'a> {
         self.places.get(&ptr::from_ref(session)).is_some_and(|at| self.found[*at].1 == Place::Lead)
     }
 
-    fn add_all(&mut self, link: &Link, place: Place) {
-        for session in self.discovery.linked(link) {
+    fn add_all(&mut self, sessions: impl Iterator<Item = &'a KnownSession>, place: Place) {
+        for session in sessions {
             self.add(session, place);
         }
     }
 
-    fn recent(&self, link: &Link) -> Vec<&'a KnownSession> {
-        self.discovery.linked(link).filter(|session| session.is_written_since(self.since)).collect()
+    fn recent(&self, link: Link) -> Vec<&'a KnownSession> {
+        self.known.linked(link).filter(|session| session.is_written_since(self.since)).collect()
     }
 
-    fn leads(&self) -> Vec<(&'a KnownSession, &'a Facts)> {
+    /// What all its rows say, once the reader follows it.
+    fn facts(&self, session: &KnownSession) -> Option<&'a Facts> {
+        Some(&self.reader.main_of(&session.files)?.view.facts)
+    }
+
+    fn leads(&self) -> Vec<Lead<'a>> {
         let leads = self.found.iter().filter(|(_, place)| *place == Place::Lead);
-        leads
-            .filter_map(|(session, _)| Some((*session, self.reader.facts_of(&session.files)?)))
-            .collect()
+        leads.filter_map(|(session, _)| Some((*session, self.facts(session)?))).collect()
     }
 
-    /// The sessions whose rows this one may have copied.
-    fn originals(
-        &self,
-        session: &'a KnownSession,
-    ) -> impl Iterator<Item = &'a KnownSession> + use<'a> {
-        let first_row = session.head().and_then(|head| head.first_row).map(Link::FirstRow);
-        let alike = first_row.map(|link| self.discovery.linked(&link)).into_iter().flatten();
-        alike.filter(|other| other.precedence() < session.precedence())
-    }
-
-    fn is_fork(&self, session: &'a KnownSession) -> bool {
-        is_marked_fork(session) || self.originals(session).next().is_some()
+    fn is_fork(&self, session: &KnownSession) -> bool {
+        is_marked_fork(session) || originals(self.known, session).next().is_some()
     }
 
     /// Adds the sessions that the leads' processes went on in, and those that theirs did.
@@ -154,7 +160,7 @@ impl<'a> Search<'a> {
                     continue;
                 }
                 followed.insert(id, since);
-                for session in self.recent(&Link::FirstSession(id.clone())) {
+                for session in self.recent(Link::FirstSession(id.clone())) {
                     if started(session) >= since && !self.is_fork(session) {
                         self.add(session, Place::Lead);
                     }
@@ -163,33 +169,31 @@ impl<'a> Search<'a> {
             let Some(&(session, place)) = self.found.get(at) else { break };
             // Unless a fork's copies are marked, they name its parent's processes too.
             if place == Place::Lead && (is_marked_fork(session) || !self.is_fork(session)) {
-                let processes = self.reader.facts_of(&session.files).map(|facts| &facts.processes);
+                let processes = self.facts(session).map(|facts| &facts.processes);
                 due.extend(processes.into_iter().flatten().map(|(id, since)| (id, *since)));
             }
         }
     }
 
     fn add_team(&mut self, team: &str) {
-        for session in self.recent(&Link::Team(team.to_owned())) {
+        for session in self.recent(Link::Team(team.to_owned())) {
             self.add(session, if is_teammate(session) { Place::Teammate } else { Place::Lead });
         }
         let (scope, since) = (&self.reader.scope, self.since);
         let Some(id) = &scope.session else { return };
         let is_made_by_client = scope.process.is_some() || scope.is_implicit_team();
-        let has_transcript =
-            self.discovery.linked(&Link::Id(id.clone())).any(KnownSession::has_transcript);
         let is_unprompted = self.reader.lead_record.as_ref().is_some_and(|it| it.session_id == *id);
-        if has_transcript || !is_made_by_client || is_unprompted {
+        if self.known.has_transcript(id) || !is_made_by_client || is_unprompted {
             return;
         }
         // The lead may have resumed an older session, of which only the later rows tell.
-        for session in self.discovery.sessions() {
+        for session in self.known.by_number.values() {
             let is_older = started(session).is_some_and(|started| started < since);
             if is_older && session.is_written_since(since) && !is_teammate(session) {
                 let tells = |facts: &Facts| {
                     facts.processes.contains_key(id) || facts.teams.iter().any(|it| it == team)
                 };
-                let is_lead = self.reader.facts_of(&session.files).is_some_and(tells);
+                let is_lead = self.facts(session).is_some_and(tells);
                 self.add(session, if is_lead { Place::Lead } else { Place::Outside });
             }
         }
@@ -198,11 +202,10 @@ impl<'a> Search<'a> {
     /// The teams that the leads name, each with whether its name is made from one of their ids.
     /// Any other name can have been used again.
     fn teams_of_session(&self) -> BTreeMap<String, bool> {
-        let (mut teams, mut ids) =
-            (BTreeMap::new(), BTreeSet::from_iter(&self.reader.scope.session));
+        let mut teams = BTreeMap::new();
+        let mut ids = BTreeSet::from_iter(&self.reader.scope.session);
         for (session, facts) in self.leads() {
-            let named = facts.teams.iter().map(String::as_str).chain(session.teams());
-            teams.extend(named.map(|team| (team.to_owned(), false)));
+            teams.extend(facts.teams.iter().chain(session.teams()).map(|it| (it.clone(), false)));
             ids.extend(facts.processes.keys());
         }
         teams.extend(ids.into_iter().map(|id| (releases::implicit_team(id), true)));
@@ -216,7 +219,7 @@ impl<'a> Search<'a> {
         }
         let since = leads.iter().filter_map(|(session, _)| started(session)).min();
         for (team, is_implicit) in self.teams_of_session() {
-            for session in self.recent(&Link::Team(team.clone())) {
+            for session in self.recent(Link::Team(team.clone())) {
                 let may_follow =
                     !is_teammate(session) && !self.is_lead(session) && started(session) >= since;
                 if may_follow && (is_implicit || self.led_last(&team, session, &leads)) {
@@ -226,27 +229,21 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// Whether no other session led a team of that name between these leads and the one that names
-    /// it from its start (see "named teams" in `releases`).
-    fn led_last(
-        &mut self,
-        team: &str,
-        next: &KnownSession,
-        leads: &[(&KnownSession, &Facts)],
-    ) -> bool {
+    /// Whether these leads were the last to lead a team of that name before `next`, which names it
+    /// from its start (see "named teams" in `releases`).
+    fn led_last(&mut self, team: &str, next: &KnownSession, leads: &[Lead<'_>]) -> bool {
         let tag = TeamTag::of(Some(team));
         let before_next = leads.iter().filter(|(lead, _)| started(lead) < started(next));
         let Some(ours) = before_next.filter_map(|(_, facts)| facts.last_in(tag)).max() else {
             return false;
         };
         let mut is_last = true;
-        for other in self.discovery.sessions().filter(|other| other.folder == next.folder) {
+        for other in self.known.by_number.values().filter(|other| other.folder == next.folder) {
             let names_no_team = other.head().is_some_and(|head| head.team.is_none());
             let is_between = other.is_written_since(ours) && started(other) < started(next);
             if names_no_team && is_between && !self.is_lead(other) {
                 self.add(other, Place::Outside);
-                let facts = self.reader.facts_of(&other.files);
-                is_last &= facts.is_some_and(|facts| facts.last_in(tag) <= Some(ours));
+                is_last &= self.facts(other).is_some_and(|facts| facts.last_in(tag) <= Some(ours));
             }
         }
         is_last
@@ -255,14 +252,11 @@ impl<'a> Search<'a> {
     /// Adds the teammates that started while the leads ran, and all those of the session's own team.
     fn add_teammates_of_session(&mut self) {
         let own_team = self.reader.scope.session.as_deref().map(releases::implicit_team);
-        let last_activity = self
-            .leads()
-            .iter()
-            .filter_map(|(_, facts)| facts.last_activity(TeamTag::default()))
-            .max();
+        let leads = self.leads().into_iter();
+        let last_activity = leads.filter_map(|(_, it)| it.last_activity(TeamTag::default())).max();
         for team in self.teams_of_session().into_keys() {
             let is_own = own_team.as_ref() == Some(&team);
-            for session in self.recent(&Link::Team(team)).into_iter().filter(|it| is_teammate(it)) {
+            for session in self.recent(Link::Team(team)).into_iter().filter(|it| is_teammate(it)) {
                 if is_own || (Some(self.since)..=last_activity).contains(&started(session)) {
                     self.add(session, Place::Teammate);
                 }
@@ -273,17 +267,27 @@ impl<'a> Search<'a> {
     /// Adds the subagents that are kept beside the sessions, and the originals of copied rows.
     fn add_relatives(&mut self) {
         for (session, place) in self.found.clone() {
-            if place != Place::Outside {
-                self.add_all(&Link::HelperOf(session.files.id.clone()), Place::Nested);
-                if session.head().is_some_and(|head| !head.is_fork) {
-                    for original in self.originals(session) {
-                        self.add(original, Place::Outside);
-                    }
-                    self.add_all(&Link::Id(session.first_session().to_owned()), Place::Outside);
-                }
+            if place == Place::Outside {
+                continue;
+            }
+            let helpers = self.known.linked(Link::HelperOf(session.files.id.clone()));
+            self.add_all(helpers, Place::Nested);
+            if session.head().is_some_and(|head| !head.is_fork) {
+                self.add_all(originals(self.known, session), Place::Outside);
+                self.add_all(self.known.with_id(session.first_session()), Place::Outside);
             }
         }
     }
+}
+
+/// The sessions whose rows this one may have copied.
+fn originals<'a>(
+    known: &'a KnownSessions,
+    session: &'a KnownSession,
+) -> impl Iterator<Item = &'a KnownSession> {
+    let first_row = session.head().and_then(|head| head.first_row);
+    let alike = first_row.into_iter().flat_map(|row| known.linked(Link::FirstRow(row)));
+    alike.filter(|other| other.precedence() < session.precedence())
 }
 
 fn started(session: &KnownSession) -> Option<Timestamp> {

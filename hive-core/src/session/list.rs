@@ -9,7 +9,7 @@ use jiff::Timestamp;
 
 use super::{
     index::Index,
-    known_session::{KnownSession, Link},
+    known_session::KnownSession,
     links,
     reader::{FollowedFile, Reader},
     registry,
@@ -38,34 +38,29 @@ impl Index {
         let reader = &self.read_all(op)?.reader;
         listing.problems.extend(reader.search_problems());
 
-        let is_session = |file: &&FollowedFile| file.is_main() && file.file.agent_id().is_none();
-        let mut files: Vec<_> =
-            reader.files.iter().filter(is_session).filter(|it| it.view.is_there()).collect();
-        files.sort_by(|a, b| a.precedence().cmp(&b.precedence()));
+        let mut files = Vec::from_iter(&reader.files);
+        files.retain(|it| it.is_main() && it.file.agent_id().is_none() && it.view.is_there());
+        files.sort_by_key(|file| file.precedence());
         let past = past_leads(reader, &files);
         let (mut ids, mut first_rows) = (HashSet::new(), HashSet::new());
         for file in files {
             listing.problems.extend(file.view.problems.iter().cloned());
             let (id, head) = (&file.session.id, &file.view.facts.head);
             let is_fork = head.first_row.is_some_and(|row| !first_rows.insert(row)) || head.is_fork;
+            if !ids.insert(id) {
+                continue;
+            }
             // A team goes on after a clear, but does not follow a fork.
             let before = head.first_session.as_ref().filter(|_| !is_fork);
             let team_of = |id: &String| present.get(id).or_else(|| past.get(id));
             let (team, member) = team_of(id).or_else(|| team_of(before?)).cloned().unzip();
-            let forked = file
-                .view
-                .dates
-                .filter(|_| is_fork)
-                .and_then(|it| Timestamp::try_from(it.created?).ok());
-            if !ids.insert(id) {
-                continue;
-            }
+            let created = file.view.dates.and_then(|it| Timestamp::try_from(it.created?).ok());
             listing.entries.push(SessionInfo {
                 id: id.clone(),
                 cwd: head.cwd.clone(),
                 team,
                 member,
-                started_at: forked.or(head.started),
+                started_at: created.filter(|_| is_fork).or(head.started),
                 updated_at: file.view.modified(),
                 path: Some(file.file.path().to_owned()),
             });
@@ -74,15 +69,13 @@ impl Index {
             if let Some(listed) = listing.entries.iter_mut().find(|listed| listed.id == *id) {
                 listed.cwd = listed.cwd.take().or_else(|| cwd.clone());
             } else if registry::is_alive(Some(process))? != Some(false) {
-                let ((team, member), id, cwd) =
-                    (present.get(id).cloned().unzip(), id.clone(), cwd.clone());
-                let started_at = process.ran_at;
+                let (team, member) = present.get(id).cloned().unzip();
                 listing.entries.push(SessionInfo {
-                    id,
-                    cwd,
+                    id: id.clone(),
+                    cwd: cwd.clone(),
                     team,
                     member,
-                    started_at,
+                    started_at: process.ran_at,
                     updated_at: None,
                     path: None,
                 });
@@ -92,7 +85,7 @@ impl Index {
         Ok(listing)
     }
 
-    /// The places of those teams that the session could belong to, by its first rows alone.
+    /// The positions of those teams that the session could belong to, by its first rows alone.
     pub(crate) fn teams_that_may_include(
         &self,
         op: Operation<'_>,
@@ -101,26 +94,21 @@ impl Index {
     ) -> Result<Vec<usize>> {
         let discovery = &mut *self.discovery(op)?;
         discovery.sweep(op)?;
-        discovery.examine_id(op, id)?;
-        let sessions: Vec<_> = discovery.linked(&Link::Id(id.to_owned())).collect();
-        if let Some(error) =
-            sessions.iter().find_map(|session| session.failure().filter(|it| !it.is_damage()))
-        {
+        let known = &mut discovery.sessions;
+        known.examine_id(op, id)?;
+        let mut failures = known.with_id(id).filter_map(KnownSession::failure);
+        if let Some(error) = failures.find(|error| !error.is_damage()) {
             return Err(error.clone());
         }
-        let fits = |(name, config): &(&str, &TeamConfig), session: &KnownSession| {
+        let fits = |(name, config): (&str, &TeamConfig), session: &KnownSession| {
             let lead = config.lead_session_id.as_deref().unwrap_or_default();
             let is_older = session.head().is_some_and(|head| head.started < config.created_at);
             session.first_session() == lead
-                || session.teams().any(|team| team == *name)
-                || (is_older
-                    && !discovery
-                        .linked(&Link::Id(lead.to_owned()))
-                        .any(KnownSession::has_transcript))
+                || session.teams().any(|team| team == name)
+                || (is_older && !known.has_transcript(lead))
         };
-        Ok((0..teams.len())
-            .filter(|at| sessions.iter().any(|session| fits(&teams[*at], session)))
-            .collect())
+        let may_include = |at: &usize| known.with_id(id).any(|session| fits(teams[*at], session));
+        Ok((0..teams.len()).filter(may_include).collect())
     }
 }
 
@@ -128,8 +116,9 @@ impl Index {
 fn past_leads(reader: &Reader, sessions: &[&FollowedFile]) -> Leads {
     let mut leads = Leads::new();
     for file in &reader.files {
-        let teams = file.file.meta.get().into_iter().flat_map(|meta| meta.team.clone());
-        leads.extend(teams.map(|team| (file.session.id.clone(), (team, LEAD.to_owned()))));
+        if let Some(team) = file.file.meta.get().and_then(|meta| meta.team.clone()) {
+            leads.insert(file.session.id.clone(), (team, LEAD.to_owned()));
+        }
     }
     let in_heads = sessions.iter().flat_map(|file| file.view.facts.head.team.clone());
     let named: HashSet<String> =
@@ -137,10 +126,9 @@ fn past_leads(reader: &Reader, sessions: &[&FollowedFile]) -> Leads {
     for file in sessions {
         let (id, facts) = (&file.session.id, &file.view.facts);
         let implicit = Some(releases::implicit_team(id)).filter(|team| named.contains(team));
-        let member = facts.name.as_deref().unwrap_or(LEAD).to_owned();
-        leads.extend(
-            facts.teams.last().cloned().or(implicit).map(|team| (id.clone(), (team, member))),
-        );
+        if let Some(team) = facts.teams.last().cloned().or(implicit) {
+            leads.insert(id.clone(), (team, facts.name.as_deref().unwrap_or(LEAD).to_owned()));
+        }
     }
     leads
 }

@@ -19,6 +19,7 @@ mod list;
 pub(crate) mod peer_files;
 mod process;
 mod reader;
+mod refresh;
 pub(crate) mod registry;
 mod rows;
 mod session_files;

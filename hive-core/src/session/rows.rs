@@ -8,7 +8,7 @@ use super::{attribution::Owner, source::TranscriptSource};
 use crate::{
     clock,
     error::Result,
-    format::transcript::line,
+    format::transcript::{line, row::Row},
     json,
     model::{FileProblems, Listing, Transcript, TranscriptRole, TranscriptRows},
     store::{
@@ -22,23 +22,18 @@ const BATCH_BYTES: usize = 4 << 20;
 
 pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<TranscriptRows> {
     let mut tail = Tail::resume(path.to_owned(), offset);
-    let (mut batch, mut bytes) = (TranscriptRows::default(), 0);
+    let (mut rows, mut bytes) = (Vec::new(), 0);
     let mut problems = FileProblems::default();
     let mut take = |line: Result<&[u8]>, offset| {
-        let mut errors = Vec::new();
-        let lost = line.map_or_else(Some, |line| {
-            line::for_each_row(line, offset, |row, _| {
-                match json::parse(row.object().bytes(), op.limits().depth) {
-                    Ok(row) => {
-                        bytes += row.bytes().len();
-                        batch.rows.push(row.to_object());
-                    }
-                    Err(error) => errors.push(error),
-                }
-            })
-        });
-        for error in errors.into_iter().chain(lost) {
-            problems.add(None, || error.at(path));
+        let add = |row: &Row<'_>, _| match json::parse(row.object().bytes(), op.limits().depth) {
+            Ok(row) => {
+                bytes += row.bytes().len();
+                rows.push(row.to_object());
+            }
+            Err(error) => problems.add(None, || error.at(path)),
+        };
+        if let Some(lost) = line.map_or_else(Some, |line| line::for_each_row(line, offset, add)) {
+            problems.add(None, || lost.at(path));
         }
         if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
     };
@@ -46,22 +41,15 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
     if restarted {
         tail.read(op, &mut take)?;
     }
-    Ok(TranscriptRows {
-        next_offset: tail.offset(),
-        restarted,
-        problems: problems.to_vec(),
-        ..batch
-    })
+    Ok(TranscriptRows { rows, next_offset: tail.offset(), restarted, problems: problems.to_vec() })
 }
 
 impl TranscriptSource {
     pub(crate) fn list(&self, op: Operation<'_>) -> Result<Listing<Transcript>> {
         let reader = self.refresh(op, clock::now())?;
-        let mut files: Vec<_> =
-            reader.own_files().map(|(_, it)| it).filter(|it| it.view.is_there()).collect();
-        files.sort_by_key(|file| {
-            file.view.facts.started(reader.team_tag()).unwrap_or(Timestamp::MAX)
-        });
+        let mut files = Vec::from_iter(reader.own_files().map(|(_, file)| file));
+        files.retain(|file| file.view.is_there());
+        files.sort_by_key(|it| it.view.facts.started(reader.team_tag()).unwrap_or(Timestamp::MAX));
         let entries = files.into_iter().map(|file| {
             let role = match &file.owner {
                 Owner::Member(name) if *name == reader.scope.lead => TranscriptRole::Lead,

@@ -33,19 +33,14 @@ struct AgentFolder {
 }
 
 /// The transcripts under a session's `subagents`, and why there may be more.
-#[derive(Default)]
-pub(crate) struct NestedFiles {
-    pub(crate) files: Vec<Arc<TranscriptFile>>,
-    pub(crate) failures: Vec<Error>,
-}
+type NestedFiles = (Vec<Arc<TranscriptFile>>, Vec<Error>);
 
 impl SessionFiles {
     pub(super) fn new(project: &Path, id: &str) -> Self {
+        let main = TranscriptFile::new(project.join(format!("{id}{TRANSCRIPT_EXTENSION}")));
         Self {
             id: id.to_owned(),
-            main: Arc::new(TranscriptFile::new(
-                project.join(format!("{id}{TRANSCRIPT_EXTENSION}")),
-            )),
+            main: Arc::new(main),
             subagents: project.join(id).join(SUBAGENTS),
             nested: ForkSafeMutex::default(),
         }
@@ -54,15 +49,16 @@ impl SessionFiles {
     /// Every nested transcript, or only those right in `subagents`, where the teammates' are.
     pub(crate) fn nested(&self, op: Operation<'_>, at_any_depth: bool) -> Result<NestedFiles> {
         let mut known = op.wait_for_lock(&self.nested)?;
-        let (mut nested, mut due) = (NestedFiles::default(), vec![self.subagents.clone()]);
+        let (mut files, mut failures) = NestedFiles::default();
+        let mut due = vec![self.subagents.clone()];
         while let Some(path) = due.pop() {
             let folder = known.entry(path.clone()).or_default();
             let listing = folder.refresh(op, &path).inspect_err(|_| folder.listed.retry());
-            nested.failures.extend(Error::set_aside(listing)?);
-            nested.files.extend(folder.files.values().cloned());
+            failures.extend(Error::set_aside(listing)?);
+            files.extend(folder.files.values().cloned());
             due.extend(folder.folders.iter().filter(|_| at_any_depth).map(|name| path.join(name)));
         }
-        Ok(nested)
+        Ok((files, failures))
     }
 }
 
@@ -79,14 +75,11 @@ impl AgentFolder {
         for name in names.iter().filter(|name| name.starts_with("agent-")) {
             let Some(stem) = name.strip_suffix(TRANSCRIPT_EXTENSION) else { continue };
             let new = || Arc::new(TranscriptFile::new(path.join(name)));
-            let (file, meta) = (
-                self.files.entry(name.clone()).or_insert_with(new),
-                format!("{stem}{META_EXTENSION}"),
-            );
+            let file = self.files.entry(name.clone()).or_insert_with(new);
+            let meta = format!("{stem}{META_EXTENSION}");
             if file.meta.get().is_none() && names.contains(&meta) {
-                match tail::read_from(&path.join(meta), 0, LARGEST_META)
-                    .map(|text| Meta::parse(&text))
-                {
+                let text = tail::read_from(&path.join(meta), 0, LARGEST_META);
+                match text.map(|text| Meta::parse(&text)) {
                     Ok(Some(meta)) => drop(file.meta.get_or_init(|| meta)),
                     // It may be half-written. Until it is whole, the rows tell whose file this is.
                     Ok(None) => self.listed.retry(),

@@ -4,15 +4,15 @@
 use std::collections::{HashMap, hash_map::Entry};
 
 use super::{
-    conversation::responses::Response,
-    reader::{Reader, RecordCursor},
+    conversation::{facts::TeamTag, responses::Response},
+    reader::{FollowedFile, RecordCursor},
 };
 use crate::{
     format::journal::SourceKey,
     model::{ModelUsage, UsageTier},
 };
 
-/// A file's number, and whether it is about the subagents whose responses that file has copied.
+/// A file's number, and who spent: the file's own agent, or (true) subagents whose responses it copied.
 pub(super) type Spender = (usize, bool);
 
 #[derive(Default)]
@@ -26,7 +26,7 @@ pub(super) struct TokenCounts {
 
 #[derive(Default)]
 pub(super) struct FileCounts {
-    /// The standard tier too.
+    /// Unlike a `Usage`'s, these include the standard tier.
     pub(super) tiers: Vec<UsageTier>,
     pub(super) placeholders: u64,
     pub(super) tool_uses: u64,
@@ -43,30 +43,24 @@ impl TokenCounts {
         &self.files[file][usize::from(is_subagents)]
     }
 
-    pub(super) fn update(&mut self, reader: &Reader) {
-        if self.cursor.restart_if_due(reader) {
-            *self = Self { cursor: std::mem::take(&mut self.cursor), ..Self::default() };
-        }
-        self.files.resize_with(reader.files.len(), Default::default);
-        let new = Vec::from_iter(
-            reader.files.iter().enumerate().map(|(at, file)| self.cursor.take(at, file)),
-        );
+    /// Counts what is new in those files.
+    pub(super) fn update(&mut self, files: &[FollowedFile], team: TeamTag) {
+        self.files.resize_with(files.len(), Default::default);
+        let new = Vec::from_iter(files.iter().enumerate().map(|(at, it)| self.cursor.take(at, it)));
         // Growing step by step would take as long as the counting.
         self.responses.reserve(new.iter().copied().flatten().map(|it| it.responses.len()).sum());
         self.calls.reserve(new.iter().copied().flatten().map(|it| it.calls.len()).sum());
-        let team = reader.team_tag();
         for (number, new) in new.into_iter().enumerate() {
             for records in new {
                 for response in records.responses.iter().filter(|it| team.admits(it.team)) {
-                    self.count_response(reader, number, response);
+                    self.count_response(files, number, response);
                 }
                 for (key, _) in records.calls.iter().filter(|(_, tag)| team.admits(*tag)) {
-                    match self.calls.get(key) {
-                        Some(owner) if precedes(reader, (number, false), (*owner, false)) => {
-                            self.files[*owner][0].tool_uses -= 1
+                    if let Some(&owner) = self.calls.get(key) {
+                        if !precedes(files, (number, false), (owner, false)) {
+                            continue;
                         }
-                        Some(_) => continue,
-                        None => {}
+                        self.files[owner][0].tool_uses -= 1;
                     }
                     self.calls.insert(*key, number);
                     self.files[number][0].tool_uses += 1;
@@ -76,7 +70,7 @@ impl TokenCounts {
         }
     }
 
-    fn count_response(&mut self, reader: &Reader, file: usize, new: &Response) {
+    fn count_response(&mut self, files: &[FollowedFile], file: usize, new: &Response) {
         let (owner, response) = match self.responses.entry(new.key) {
             Entry::Vacant(slot) => slot.insert((file, new.clone())),
             Entry::Occupied(known) => {
@@ -85,7 +79,7 @@ impl TokenCounts {
                 self.files[earlier.0][usize::from(earlier.1)].change(&known.1, u64::saturating_sub);
                 known.1.merge(new);
                 let (original, copy) =
-                    if precedes(reader, this, earlier) { (this, earlier) } else { (earlier, this) };
+                    if precedes(files, this, earlier) { (this, earlier) } else { (earlier, this) };
                 (known.0, known.1.is_subagents) = original;
                 self.files[copy.0][usize::from(copy.1)].has_copies |= copy != original;
                 known
@@ -100,8 +94,8 @@ impl TokenCounts {
 }
 
 /// Whether what both have counts for the first.
-fn precedes(reader: &Reader, one: Spender, other: Spender) -> bool {
-    let rank = |(file, is_subagents): Spender| (is_subagents, reader.files[file].precedence());
+fn precedes(files: &[FollowedFile], one: Spender, other: Spender) -> bool {
+    let rank = |(file, is_subagents): Spender| (is_subagents, files[file].precedence());
     one != other && rank(one) < rank(other)
 }
 

@@ -43,25 +43,21 @@ impl Reader {
         let mut all = BTreeMap::new();
         for (id, numbers) in &files {
             let mut usage = sums.of_sessions(numbers);
-            for number in numbers {
-                let parents = sums.reader.files[*number].view.facts.copied_from.iter();
+            for &number in numbers {
+                let parents = sums.reader.files[number].view.facts.copied_from.iter();
                 for parent in parents.filter(|id| !files.contains_key(id.as_str())) {
                     let reason = format!(
                         "the session {parent:?} has no transcript, so the spend that this fork copied from it is not counted"
                     );
-                    usage.problems.push(sums.missing(
-                        *number,
-                        reason,
-                        "Restore that transcript to count it",
-                    ));
+                    let remedy = "Restore that transcript to count it";
+                    usage.problems.push(sums.missing(number, reason, remedy));
                 }
             }
             all.insert((*id).to_owned(), usage);
         }
         for problem in sums.reader.search_problems() {
             // A folder that belongs to no session's entry gets one of its own.
-            let mut names =
-                problem.path.iter().rev().map(|name| name.to_string_lossy().into_owned());
+            let mut names = problem.path.iter().rev().map(|it| it.to_string_lossy().into_owned());
             let key = names.clone().find(|name| all.contains_key(name)).or(names.next());
             all.entry(key.unwrap_or_default()).or_default().problems.push(problem);
         }
@@ -71,9 +67,8 @@ impl Reader {
 
 impl<'a> Sums<'a> {
     fn new(reader: &'a mut Reader) -> Self {
-        let mut counts = std::mem::take(&mut reader.counts);
-        counts.update(reader);
-        reader.counts = counts;
+        let team = reader.team_tag();
+        reader.counts.update(&reader.files, team);
         let agent_ids = reader.files.iter().filter_map(|it| it.file.agent_id()).collect();
         Self { reader, agent_ids }
     }
@@ -93,14 +88,12 @@ impl<'a> Sums<'a> {
             }
             usage.tool_uses += counts.tool_uses;
             for (key, team, call) in &file.view.facts.latest_calls {
-                if reader.team_tag().admits(*team) && reader.counts.calls.get(key) == Some(&number)
-                {
+                if reader.team_tag().admits(*team) && self.has_call(number, key) {
                     usage.activities.push(call.clone());
                 }
             }
-            usage
-                .problems
-                .extend(file.view.problems.iter().cloned().chain(self.missing_agents(number)));
+            usage.problems.extend_from_slice(&file.view.problems);
+            usage.problems.extend(self.missing_agents(number));
             let latest = latest_inputs.entry(file.member().ok_or(number)).or_insert(counts.latest);
             *latest = counts.latest.max(*latest);
         }
@@ -117,11 +110,10 @@ impl<'a> Sums<'a> {
         let spenders = Vec::from_iter(numbers.iter().flat_map(|at| [(*at, false), (*at, true)]));
         let mut sessions: BTreeMap<&str, (Option<ClientTotal>, u64)> = BTreeMap::new();
         for &spender in &spenders {
-            let (total, counted) =
-                sessions.entry(self.reader.files[spender.0].session_id()).or_default();
+            let (file, counts) = (&self.reader.files[spender.0], self.reader.counts.of(spender));
+            let (total, counted) = sessions.entry(file.session_id()).or_default();
             *total = total.or(self.client_total(spender.0));
-            *counted +=
-                self.reader.counts.of(spender).tiers.iter().map(|it| it.usage.total()).sum::<u64>();
+            *counted += counts.tiers.iter().map(|tier| tier.usage.total()).sum::<u64>();
         }
         sessions.retain(|_, (total, counted)| total.is_some() || *counted > 0);
         let dollars: Option<f64> =
@@ -135,6 +127,11 @@ impl<'a> Sums<'a> {
         }
     }
 
+    /// Whether the tool call with that key counts for that file.
+    fn has_call(&self, number: usize, key: &u64) -> bool {
+        self.reader.counts.calls.get(key) == Some(&number)
+    }
+
     fn has_copies(&self, number: usize) -> bool {
         self.reader.counts.of((number, false)).has_copies
             || self.reader.files[number].view.facts.head.is_fork
@@ -143,15 +140,13 @@ impl<'a> Sums<'a> {
     /// `None` for a fork whose client went on counting from its parent's total.
     fn client_total(&self, number: usize) -> Option<ClientTotal> {
         let facts = &self.reader.files[number].view.facts;
-        facts
-            .client_total
-            .filter(|total| !self.has_copies(number) || total.since > facts.first_response)
+        facts.client_total.filter(|it| !self.has_copies(number) || it.since > facts.first_response)
     }
 
     /// The subagents that the file's rows mention, and whose own rows are nowhere.
     fn missing_agents(&self, number: usize) -> Vec<Problem> {
         let is_own = |call: &Option<u64>| match call {
-            Some(key) => self.reader.counts.calls.get(key) == Some(&number),
+            Some(key) => self.has_call(number, key),
             None => !self.has_copies(number),
         };
         let mut missing = Vec::from_iter(&self.reader.counts.of((number, false)).agents);
@@ -161,11 +156,8 @@ impl<'a> Sums<'a> {
             let reason = format!(
                 "the subagent {id:?} has no transcript, so only what this one has copied of its spend is counted"
             );
-            self.missing(
-                number,
-                reason,
-                "Look again if it has only just started, or copy the session's folder too",
-            )
+            let remedy = "Look again if it has only just started, or copy the session's folder too";
+            self.missing(number, reason, remedy)
         };
         missing.into_iter().map(problem).collect()
     }
@@ -213,12 +205,10 @@ impl Usage {
         self.cache_read_input_tokens += more.cache_read_input_tokens;
         let of_model = self.models.entry(tier.model.clone()).or_default();
         *of_model = of_model.zip(more, u64::saturating_add);
-        match self.tiers.iter_mut().find(|known| known.kind() == tier.kind()) {
-            Some(known) => known.usage = known.usage.zip(more, u64::saturating_add),
-            None if tier.fast || tier.us_only || tier.input_above > 0 => {
-                self.tiers.push(tier.clone())
-            }
-            None => {}
+        if let Some(known) = self.tiers.iter_mut().find(|known| known.kind() == tier.kind()) {
+            known.usage = known.usage.zip(more, u64::saturating_add);
+        } else if tier.fast || tier.us_only || tier.input_above > 0 {
+            self.tiers.push(tier.clone());
         }
     }
 }

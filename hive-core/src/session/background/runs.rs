@@ -1,7 +1,7 @@
 //! The runs of background tasks, put together from events that come late, twice or out of order.
 
 use std::{
-    collections::{HashMap, HashSet, VecDeque},
+    collections::{BTreeSet, HashMap, VecDeque},
     path::PathBuf,
 };
 
@@ -9,8 +9,10 @@ use jiff::Timestamp;
 
 use crate::{
     clock,
-    format::fingerprint,
-    format::transcript::task_event::{RunUpdate, TaskEvent},
+    format::{
+        fingerprint,
+        transcript::task_event::{RunUpdate, TaskEvent},
+    },
     model::{BackgroundKind, BackgroundState, BackgroundTask},
     session::reader::{Reader, RecordCursor},
 };
@@ -29,9 +31,9 @@ pub(crate) struct BackgroundRuns {
     by_call: HashMap<u64, usize>,
     ended_calls: VecDeque<(u64, Timestamp, Option<Box<str>>)>,
     /// The runs that each session of a stream last listed.
-    listed: HashMap<Option<String>, Vec<usize>>,
+    listed: HashMap<Option<String>, BTreeSet<usize>>,
     /// The runs of the lead's process that have not ended.
-    in_lead: HashSet<usize>,
+    in_lead: BTreeSet<usize>,
     unreported: Vec<usize>,
     reported_starts: usize,
     cursor: RecordCursor,
@@ -62,9 +64,8 @@ impl BackgroundRuns {
         self.cursor.restart_if_due(reader);
         let mut events = Vec::new();
         for (number, file) in reader.own_files() {
-            for (millis, event) in
-                self.cursor.take(number, file).iter().flat_map(|it| &it.background)
-            {
+            let records = self.cursor.take(number, file);
+            for (millis, event) in records.iter().flat_map(|it| &it.background) {
                 events.push((*millis, event, reader.is_in_lead(file)));
             }
         }
@@ -100,13 +101,14 @@ impl BackgroundRuns {
             },
             TaskEvent::Running(listing) => {
                 let (session, ids) = *listing;
-                let running: HashSet<usize> =
-                    ids.iter().filter_map(|id| self.by_id.get(id)?.last().copied()).collect();
-                let before = self.listed.insert(session, running.iter().copied().collect());
-                let mut left =
-                    Vec::from_iter(before.into_iter().flatten().filter(|it| !running.contains(it)));
-                left.retain(|index| self.runs[*index].task.state != BackgroundState::Paused);
-                self.presume_killed(left, "the client stopped listing it, and told of no end");
+                let running = BTreeSet::from_iter(ids.iter().filter_map(|id| self.latest_run(id)));
+                let before = self.listed.insert(session, running.clone()).unwrap_or_default();
+                for &index in before.difference(&running) {
+                    if self.runs[index].task.state != BackgroundState::Paused {
+                        let why = "the client stopped listing it, and told of no end";
+                        self.presume(index, BackgroundState::Killed, None, Some(why));
+                    }
+                }
             }
             TaskEvent::OutputFolder(folder) => self.output_folder = Some(folder),
         }
@@ -118,21 +120,22 @@ impl BackgroundRuns {
 
     /// Ends the runs of a lead whose process is gone.
     pub(crate) fn lose_lead(&mut self) {
-        let mut lost = Vec::from_iter(self.in_lead.drain());
-        lost.retain(|index| self.runs[*index].task.kind != BackgroundKind::RemoteAgent);
-        self.presume_killed(lost, "its client exited, and told of no end");
+        for index in std::mem::take(&mut self.in_lead) {
+            if self.runs[index].task.kind != BackgroundKind::RemoteAgent {
+                let why = "its client exited, and told of no end";
+                self.presume(index, BackgroundState::Killed, None, Some(why));
+            }
+        }
     }
 
     /// The task's latest run.
     pub(crate) fn task(&self, id: &str) -> Option<&BackgroundTask> {
-        Some(&self.runs[*self.by_id.get(id)?.last()?].task)
+        Some(&self.runs[self.latest_run(id)?].task)
     }
 
     pub(crate) fn tasks(&self) -> Vec<BackgroundTask> {
-        let mut latest: Vec<usize> =
-            self.by_id.values().filter_map(|r| r.last().copied()).collect();
-        latest.sort_unstable();
-        latest.into_iter().map(|index| self.runs[index].task.clone()).collect()
+        let latest = BTreeSet::from_iter(self.by_id.values().filter_map(|runs| runs.last()));
+        latest.into_iter().map(|index| self.runs[*index].task.clone()).collect()
     }
 
     /// The runs that have ended since the last call, each with how many its task had before it.
@@ -146,31 +149,30 @@ impl BackgroundRuns {
         self.runs[known..].iter().map(Run::numbered)
     }
 
+    fn latest_run(&self, id: &str) -> Option<usize> {
+        self.by_id.get(id)?.last().copied()
+    }
+
     fn end_call(&mut self, index: usize, time: Timestamp, error: Option<Box<str>>) {
         if !self.runs[index].outlives_call {
             let state =
                 if error.is_some() { BackgroundState::Failed } else { BackgroundState::Completed };
-            self.presume(index, state, Some(time), error.map(Into::into));
+            self.presume(index, state, Some(time), error.as_deref());
         }
     }
 
-    fn presume_killed(&mut self, mut runs: Vec<usize>, why: &str) {
-        runs.sort_unstable();
-        for index in runs {
-            self.presume(index, BackgroundState::Killed, None, Some(why.to_owned()));
-        }
-    }
-
+    /// Ends a run whose end the client has not told.
     fn presume(
         &mut self,
         index: usize,
         state: BackgroundState,
         time: Option<Timestamp>,
-        error: Option<String>,
+        error: Option<&str>,
     ) {
         let Run { task, is_presumed, .. } = &mut self.runs[index];
         if !task.has_ended() {
-            (task.state, task.ended_at, task.error, *is_presumed) = (state, time, error, true);
+            (task.state, task.ended_at, task.error) = (state, time, error.map(Into::into));
+            *is_presumed = true;
             self.in_lead.remove(&index);
             self.unreported.push(index);
         }
@@ -223,29 +225,27 @@ impl BackgroundRuns {
     fn run_of(&self, event: &RunUpdate) -> Option<usize> {
         let update = &event.task;
         let runs = self.by_id.get(&update.id)?;
-        let find =
-            |fits: &dyn Fn(&Run) -> bool| runs.iter().copied().rfind(|i| fits(&self.runs[*i]));
+        let find = |fits: &dyn Fn(&Run) -> bool| runs.iter().rfind(|it| fits(&self.runs[**it]));
         let differ = |a: &Option<String>, b: &Option<String>| a.is_some() && b.is_some() && a != b;
-        let known = find(&|run| update.run_id.is_some() && run.task.run_id == update.run_id)
-            .or_else(|| {
-                let is_copy = |run: &Run| event.notice.is_some() && run.notice == event.notice;
-                find(&|run| is_copy(run) && !differ(&run.task.run_id, &update.run_id))
-            });
+        let is_other = |run: &Run| differ(&run.task.run_id, &update.run_id);
+        let has_id = |run: &Run| update.run_id.is_some() && run.task.run_id == update.run_id;
+        let has_notice = |run: &Run| event.notice.is_some() && run.notice == event.notice;
+        let has_call =
+            |run: &Run| update.tool_use_id.is_some() && run.task.tool_use_id == update.tool_use_id;
         // Without run ids, a resumed task shows in a new tool call or in a different notification.
         let fits = |run: &Run| {
             let can_resume = run.task.kind != BackgroundKind::LocalBash;
             let is_second_end = can_resume && run.notice.is_some() && event.notice.is_some();
-            !differ(&run.task.run_id, &update.run_id) && !is_second_end
+            !is_other(run) && !is_second_end
         };
-        let same_call =
-            |run: &Run| update.tool_use_id.is_some() && run.task.tool_use_id == update.tool_use_id;
-        known.or_else(|| find(&|run| fits(run) && same_call(run))).or_else(|| {
-            runs.last().copied().filter(|index| {
-                let run = &self.runs[*index];
-                let is_new_call = differ(&run.task.tool_use_id, &update.tool_use_id);
-                fits(run) && !(run.task.state.is_terminal() && is_new_call)
-            })
-        })
+        let last = &self.runs[*runs.last()?];
+        let is_resumed =
+            last.task.state.is_terminal() && differ(&last.task.tool_use_id, &update.tool_use_id);
+        find(&has_id)
+            .or_else(|| find(&|run| has_notice(run) && !is_other(run)))
+            .or_else(|| find(&|run| has_call(run) && fits(run)))
+            .or(runs.last().filter(|_| fits(last) && !is_resumed))
+            .copied()
     }
 
     fn start(&mut self, id: &str) -> usize {
