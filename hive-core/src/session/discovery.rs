@@ -102,27 +102,22 @@ impl Discovery {
             }
         }
         for name in names {
-            self.folders.entry(name).or_insert_with_key(|name| {
-                self.unlisted.insert(Arc::clone(name), None);
-                ProjectFolder::default()
-            });
+            if !self.folders.contains_key(&name) {
+                self.folders.insert(Arc::clone(&name), ProjectFolder::default());
+                self.unlisted.insert(name, None);
+            }
         }
         Ok(None)
     }
 
-    fn check_folder(
-        &mut self,
-        op: Operation<'_>,
-        name: &Arc<str>,
-        is_thorough: bool,
-    ) -> Result<()> {
+    fn check_folder(&mut self, op: Operation<'_>, name: &Arc<str>, is_sweep: bool) -> Result<()> {
         let Some(folder) = self.folders.get_mut(name) else { return Ok(()) };
-        if !is_thorough && folder.checked.is_some_and(|at| op.includes(at)) {
+        if !is_sweep && folder.checked.is_some_and(|at| op.includes(at)) {
             return Ok(());
         }
         let (started, sessions) = (Instant::now(), &mut self.sessions);
         let outcome = folder.list(op, name, sessions).and_then(|()| {
-            folder.numbers.values().try_for_each(|it| sessions.check(op, *it, is_thorough))
+            folder.numbers.values().try_for_each(|it| sessions.check(op, *it, is_sweep))
         });
         folder.checked = outcome.is_ok().then_some(started);
         if let Err(error) = outcome.clone() {
@@ -136,13 +131,8 @@ impl Discovery {
 }
 
 impl ProjectFolder {
-    /// Adds its new sessions to `known`, and removes those that are gone.
-    fn list(
-        &mut self,
-        op: Operation<'_>,
-        name: &Arc<str>,
-        known: &mut KnownSessions,
-    ) -> Result<()> {
+    /// Adds its new sessions to `all`, and removes those that are gone.
+    fn list(&mut self, op: Operation<'_>, name: &Arc<str>, all: &mut KnownSessions) -> Result<()> {
         op.check_cancelled()?;
         let path = op.root().join(PROJECTS).join(&**name);
         if !self.listed.has_changed(&path)? {
@@ -156,12 +146,12 @@ impl ProjectFolder {
             found.insert(folder.strip_suffix(TRANSCRIPT_EXTENSION).unwrap_or(folder), true);
         }
         for (_, number) in self.numbers.extract_if(|id, _| !found.contains_key(&**id)) {
-            known.remove(number);
+            all.remove(number);
         }
         for (id, has_folder) in found {
-            let add = || known.add(name, &path, id);
+            let add = || all.add(name, &path, id);
             let number = self.numbers.entry(id.to_owned()).or_insert_with(add);
-            if has_folder && let Some(session) = known.by_number.get_mut(number) {
+            if has_folder && let Some(session) = all.by_number.get_mut(number) {
                 session.subagents.get_or_insert_default();
             }
         }

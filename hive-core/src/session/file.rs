@@ -57,6 +57,7 @@ struct ReadState {
     skipped: FileProblems,
     /// Someone has wanted everything, so from then on nothing is left out.
     is_wanted_whole: bool,
+    /// It has long ended in a line that is no whole row.
     is_cut_off: bool,
     /// When a read last found it longer.
     grew_at: Timestamp,
@@ -159,8 +160,8 @@ impl TranscriptFile {
         op.wait_for_lock(&self.state)?.read(op, depth, now)
     }
 
-    /// Reads on, so that no row is older than those signs, and then lets the conversation hear them.
-    /// It gives the time at which that is worth doing again.
+    /// Ends its turn if those signs show that it is over, and gives the time at which to try again.
+    /// It reads first, so that it has every row that was written before the signs were taken.
     pub(super) fn settle(
         &self,
         op: Operation<'_>,

@@ -32,17 +32,12 @@ pub(crate) struct Index(Arc<SharedIndex>);
 struct SharedIndex {
     discovery: ForkSafeMutex<Discovery>,
     registry: ForkSafeMutex<Option<(Instant, Arc<Listing<SessionRecord>>)>>,
-    all: ForkSafeMutex<AllSessions>,
+    all: ForkSafeMutex<Reader>,
+    /// The usage by session, and the revision of `all` that it was summed at.
+    usage: ForkSafeMutex<(u64, BTreeMap<String, Usage>)>,
     origin: Origin,
     /// A forked child starts afresh, since a thread of its parent's may have held any of the locks.
     in_child: OnceLock<Index>,
-}
-
-#[derive(Default)]
-pub(super) struct AllSessions {
-    pub(super) reader: Reader,
-    /// The last result, and the reader's revision then.
-    usage: (u64, BTreeMap<String, Usage>),
 }
 
 impl Index {
@@ -74,9 +69,9 @@ impl Index {
         Ok(registry::is_alive(Some(&record.process))? != Some(false))
     }
 
-    pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, AllSessions>> {
+    pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Reader>> {
         let mut all = op.wait_for_lock(&self.shared().all)?;
-        all.reader.refresh_all(op, self)?;
+        all.refresh_all(op, self)?;
         Ok(all)
     }
 
@@ -104,7 +99,8 @@ impl Index {
     }
 
     pub(crate) fn usage_by_session(&self, op: Operation<'_>) -> Result<BTreeMap<String, Usage>> {
-        let AllSessions { reader, usage } = &mut *self.read_all(op)?;
+        let mut reader = self.read_all(op)?;
+        let mut usage = op.wait_for_lock(&self.shared().usage)?;
         if usage.0 != reader.revision {
             *usage = (reader.revision, reader.usage_by_session());
         }

@@ -74,6 +74,13 @@ impl KnownSessions {
         self.with_id(id).any(KnownSession::has_transcript)
     }
 
+    /// The sessions whose rows that one may have copied.
+    pub(super) fn originals(&self, of: &KnownSession) -> impl Iterator<Item = &KnownSession> {
+        let first_row = of.head().and_then(|head| head.first_row);
+        let alike = first_row.into_iter().flat_map(|row| self.linked(Link::FirstRow(row)));
+        alike.filter(|other| other.precedence() < of.precedence())
+    }
+
     /// Why links may be missing for sessions that were written since then.
     pub(super) fn failures(&self, since: Timestamp) -> impl Iterator<Item = &Error> {
         self.unexamined_since(since).filter_map(|number| self.by_number[&number].failure())
@@ -103,18 +110,13 @@ impl KnownSessions {
         }
     }
 
-    /// Notes whether it needs examining again. Without `is_thorough`, it checks only a session that
+    /// Notes whether it needs examining again. Between sweeps, it checks only a session that
     /// is new or has had no answer yet, since the links of those are still to come.
-    pub(super) fn check(
-        &mut self,
-        op: Operation<'_>,
-        number: usize,
-        is_thorough: bool,
-    ) -> Result<()> {
+    pub(super) fn check(&mut self, op: Operation<'_>, number: usize, is_sweep: bool) -> Result<()> {
         let Some(session) = self.by_number.get_mut(&number) else { return Ok(()) };
         let earlier = session.modified;
         let is_unanswered = || session.head().is_some_and(|head| !head.is_complete);
-        let is_due = is_thorough || earlier == SystemTime::UNIX_EPOCH || is_unanswered();
+        let is_due = is_sweep || earlier == SystemTime::UNIX_EPOCH || is_unanswered();
         if is_due && session.has_changed(op)? {
             self.unexamined.remove(&(earlier, number));
             self.unexamined.insert((session.modified, number));
@@ -188,7 +190,7 @@ impl KnownSession {
         self.modified >= earliest_file_time(time)
     }
 
-    pub(super) fn precedence(&self) -> Option<impl Ord> {
+    fn precedence(&self) -> Option<impl Ord> {
         Some(self.files.main.precedence(self.view.as_ref()?, &self.files.id))
     }
 

@@ -24,7 +24,7 @@ use jiff::Timestamp;
 
 use super::{
     conversation::facts::{Facts, TeamTag},
-    discovery::Discovery,
+    index::Index,
     known_session::{KnownSession, KnownSessions, Link},
     reader::{Place, Reader},
     session_files::SessionFiles,
@@ -56,18 +56,16 @@ struct Search<'a> {
 }
 
 /// Every session of the root.
-pub(super) fn all(op: Operation<'_>, discovery: &mut Discovery) -> Result<Lineage> {
+pub(super) fn all(op: Operation<'_>, index: &Index) -> Result<Lineage> {
+    let mut discovery = index.discovery(op)?;
     discovery.sweep(op)?;
     let sessions = discovery.sessions.by_number.values().map(|it| (it.files.clone(), Place::Lead));
     Ok(Lineage { sessions: sessions.collect(), failures: discovery.failures(Timestamp::MAX) })
 }
 
 /// What the reader has read so far leads to more sessions, so this is repeated until it finds none.
-pub(super) fn find(
-    op: Operation<'_>,
-    discovery: &mut Discovery,
-    reader: &Reader,
-) -> Result<Lineage> {
+pub(super) fn find(op: Operation<'_>, index: &Index, reader: &Reader) -> Result<Lineage> {
+    let mut discovery = index.discovery(op)?;
     let (scope, known) = (&reader.scope, &mut discovery.sessions);
     for id in reader.lead_ids().chain(scope.agent_sessions.keys().map(String::as_str)) {
         known.examine_id(op, id)?;
@@ -147,7 +145,7 @@ impl<'a> Search<'a> {
     }
 
     fn is_fork(&self, session: &KnownSession) -> bool {
-        is_marked_fork(session) || originals(self.known, session).next().is_some()
+        is_marked_fork(session) || self.known.originals(session).next().is_some()
     }
 
     /// Adds the sessions that the leads' processes went on in, and those that theirs did.
@@ -273,21 +271,11 @@ impl<'a> Search<'a> {
             let helpers = self.known.linked(Link::HelperOf(session.files.id.clone()));
             self.add_all(helpers, Place::Nested);
             if session.head().is_some_and(|head| !head.is_fork) {
-                self.add_all(originals(self.known, session), Place::Outside);
+                self.add_all(self.known.originals(session), Place::Outside);
                 self.add_all(self.known.with_id(session.first_session()), Place::Outside);
             }
         }
     }
-}
-
-/// The sessions whose rows this one may have copied.
-fn originals<'a>(
-    known: &'a KnownSessions,
-    session: &'a KnownSession,
-) -> impl Iterator<Item = &'a KnownSession> {
-    let first_row = session.head().and_then(|head| head.first_row);
-    let alike = first_row.into_iter().flat_map(|row| known.linked(Link::FirstRow(row)));
-    alike.filter(|other| other.precedence() < session.precedence())
 }
 
 fn started(session: &KnownSession) -> Option<Timestamp> {

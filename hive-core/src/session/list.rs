@@ -35,7 +35,7 @@ impl Index {
         let mut listing = Listing { entries: Vec::new(), problems: records.problems.clone() };
         let mut present = present_leads(op, &records, &mut listing.problems)?;
         present.extend(links::all(op)?);
-        let reader = &self.read_all(op)?.reader;
+        let reader = &*self.read_all(op)?;
         listing.problems.extend(reader.search_problems());
 
         let mut files = Vec::from_iter(&reader.files);

@@ -47,7 +47,7 @@ impl Reader {
         let last_restart = self.restarts + MOST_RESTARTS;
         // Each round reads the sessions that the last one led to.
         for round in 0.. {
-            let lineage = lineage::find(op, &mut *index.discovery(op)?, self)?;
+            let lineage = lineage::find(op, index, self)?;
             if round > 0 && self.follows(&lineage) {
                 break;
             }
@@ -68,8 +68,7 @@ impl Reader {
     /// Follows every session of the root, and attributes none of their files.
     pub(super) fn refresh_all(&mut self, op: Operation<'_>, index: &Index) -> Result<()> {
         let (started, now) = (Instant::now(), clock::now());
-        let lineage = lineage::all(op, &mut *index.discovery(op)?)?;
-        self.follow(op, lineage, Depth::Counts, now)?;
+        self.follow(op, lineage::all(op, index)?, Depth::Counts, now)?;
         logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
         Ok(())
     }

@@ -78,8 +78,9 @@ impl BackgroundRuns {
     pub(crate) fn take(&mut self, event: &TaskEvent, time: Timestamp, is_leads: bool) {
         match event.clone() {
             TaskEvent::Update(update) => {
-                let folder = update.task.output_file.as_ref().and_then(|file| file.parent());
-                self.output_folder = folder.map(PathBuf::from).or(self.output_folder.take());
+                if let Some(folder) = update.task.output_file.as_ref().and_then(|it| it.parent()) {
+                    self.output_folder = Some(folder.to_owned());
+                }
                 let index = self.apply(*update);
                 if is_leads && !self.runs[index].task.has_ended() {
                     self.in_lead.insert(index);
