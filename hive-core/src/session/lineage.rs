@@ -43,7 +43,7 @@ pub(super) struct Lineage {
 }
 
 /// One of the lead's sessions, and what all its rows say.
-type Lead<'a> = (&'a KnownSession, &'a Facts);
+type LeadSession<'a> = (&'a KnownSession, &'a Facts);
 
 struct Search<'a> {
     known: &'a KnownSessions,
@@ -139,7 +139,7 @@ impl<'a> Search<'a> {
         Some(&self.reader.main_of(&session.files)?.view.facts)
     }
 
-    fn leads(&self) -> Vec<Lead<'a>> {
+    fn leads(&self) -> Vec<LeadSession<'a>> {
         let leads = self.found.iter().filter(|(_, place)| *place == Place::Lead);
         leads.filter_map(|(session, _)| Some((*session, self.facts(session)?))).collect()
     }
@@ -229,7 +229,7 @@ impl<'a> Search<'a> {
 
     /// Whether these leads were the last to lead a team of that name before `next`, which names it
     /// from its start (see "named teams" in `releases`).
-    fn led_last(&mut self, team: &str, next: &KnownSession, leads: &[Lead<'_>]) -> bool {
+    fn led_last(&mut self, team: &str, next: &KnownSession, leads: &[LeadSession<'_>]) -> bool {
         let tag = TeamTag::of(Some(team));
         let before_next = leads.iter().filter(|(lead, _)| started(lead) < started(next));
         let Some(ours) = before_next.filter_map(|(_, facts)| facts.last_in(tag)).max() else {
