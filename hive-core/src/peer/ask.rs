@@ -1,18 +1,17 @@
 //! Asking a session, and waiting for its reply or for the end of its turn.
 
-use std::{sync::Arc, time::Duration};
+use std::{slice, sync::Arc, time::Duration};
 
 use super::{
     Peer,
-    question::AskedTurnEnd,
-    recipient::{Recipient, RecipientKind, ended},
+    recipient::{Recipient, RecipientKind},
     send::{PeerDraft, SendPurpose},
 };
 use crate::{
     clock,
     error::{Error, Result},
     format::socket::address_of,
-    model::{Destination, Listing, PeerMessage, PeerMessageState, PeerSendOptions, TurnOutcome},
+    model::{Destination, PeerMessage, PeerMessageState, PeerSendOptions, TurnOutcome},
     session::steps::final_text_of,
     store::{Operation, timed_out},
 };
@@ -88,8 +87,7 @@ impl Peer {
             open.wake();
         });
         if let Ok(reply @ PeerMessage { is_final_text: false, .. }) = &answer {
-            let mail = || Listing { entries: vec![reply.clone()], problems: Vec::new() };
-            self.put_back_if_abandoned(wait, mail);
+            self.put_back_if_abandoned(wait, slice::from_ref(reply), &[]);
         }
         answer
     }
@@ -106,7 +104,7 @@ impl Peer {
             PeerMessageState::Queued => !following.keeps_no_transcript(sent.queued_at),
             _ => sent.check_may_arrive().is_ok(),
         });
-        following.question.take_if(|it| has_ended || !is_open || it.turn_end.is_some());
+        following.question.take_if(|it| has_ended || !is_open || it.turn.end.is_some());
         Ok(following.question.is_none())
     }
 
@@ -116,18 +114,15 @@ impl Peer {
         to: &Arc<Recipient>,
         question: PeerDraft<'_>,
     ) -> Result<PeerMessage> {
-        let (id, mut may_arrive) = (self.send_in(wait, to, question)?.id, true);
+        let id = self.send_in(wait, to, question)?.id;
+        let mut may_arrive = true;
         let answer = self.endpoint().wait(wait, true, |op| {
             let has_ended = self.look_at(op, to, &id)?;
-            let answer = self.take_answer(op, to, &id, has_ended)?;
-            if answer.is_none() {
-                self.known(&id)?.check_may_arrive().inspect_err(|_| may_arrive = false)?;
+            if let Some(answer) = self.take_answer(op, to, &id, has_ended)? {
+                return Ok(Some(answer));
             }
-            if answer.is_none() && has_ended {
-                Err(ended(&to.label, &to.socket))
-            } else {
-                Ok(answer)
-            }
+            self.known(&id)?.check_may_arrive().inspect_err(|_| may_arrive = false)?;
+            if has_ended { Err(to.ended()) } else { Ok(None) }
         });
         let no_answer = || Err(self.known(&id)?.still_unanswered());
         let answer = answer.and_then(|answer| answer.map_or_else(no_answer, Ok));
@@ -144,6 +139,9 @@ impl Peer {
     ) -> Result<Option<PeerMessage>> {
         let following = op.wait_for_lock(&to.following)?;
         let Some(question) = &following.question else { return Ok(None) };
+        let turn_end = question.turn.end.clone();
+        let has_ended_in_turn =
+            has_ended && turn_end.as_ref().is_none_or(|end| end.outcome == TurnOutcome::CutOff);
         let reply = self.endpoint().with(|open| {
             if open.mailbox.release_ids(&to.socket, &question.earlier_sends) {
                 open.wake();
@@ -153,33 +151,24 @@ impl Peer {
                 RecipientKind::Session if following.is_silent() => {
                     has_ended || following.keeps_no_transcript(reply.timestamp)
                 }
-                RecipientKind::Session
-                    if has_ended
-                        && question
-                            .turn_end
-                            .as_ref()
-                            .is_none_or(|end| end.outcome == TurnOutcome::CutOff) =>
-                {
-                    is_seen
-                }
+                RecipientKind::Session if has_ended_in_turn => is_seen,
                 RecipientKind::Session => is_seen && question.is_from_its_turn(reply),
                 RecipientKind::Peer => is_seen,
                 RecipientKind::Unrecorded => true,
             })
         })?;
         self.endpoint().tell(reply.as_slice(), PeerMessageState::Seen, None);
-        match question.turn_end.clone().filter(|_| reply.is_none()) {
-            // The caller reports that the session has ended.
-            Some(AskedTurnEnd { outcome: TurnOutcome::CutOff, .. }) if has_ended => Ok(None),
-            Some(AskedTurnEnd { outcome, text, error, .. }) => Ok(Some(PeerMessage {
-                id: format!("turn-{id}"),
-                sender: to.label.clone(),
-                text: final_text_of(&format!("{:?}", to.label), outcome, text, error)?,
-                timestamp: clock::now(),
-                reply_to: Some(address_of(&to.socket)),
-                is_final_text: true,
-            })),
-            None => Ok(reply),
-        }
+        // A session that has ended in the turn has no final text, and the caller reports its end.
+        let Some(end) = turn_end.filter(|_| reply.is_none() && !has_ended_in_turn) else {
+            return Ok(reply);
+        };
+        Ok(Some(PeerMessage {
+            id: format!("turn-{id}"),
+            sender: to.label.clone(),
+            text: final_text_of(&format!("{:?}", to.label), end.outcome, end.text, end.error)?,
+            timestamp: clock::now(),
+            reply_to: Some(address_of(&to.socket)),
+            is_final_text: true,
+        }))
     }
 }

@@ -33,7 +33,8 @@ const TELLING: Duration = Duration::from_millis(250);
 const RETRY: Duration = Duration::from_millis(100);
 
 /// The pauses of a wait that also depends on files, which wake nobody.
-const PAUSES: (Duration, Duration) = (Duration::from_millis(1), Duration::from_millis(50));
+const FIRST_PAUSE: Duration = Duration::from_millis(1);
+const LONGEST_PAUSE: Duration = Duration::from_millis(50);
 
 pub(super) struct Endpoint {
     /// It has no cancel token, since it outlives the call that opened it.
@@ -129,7 +130,7 @@ impl Endpoint {
         polls: bool,
         mut look: impl FnMut(Operation<'_>) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
-        let (me, mut pause) = (thread::current(), if polls { PAUSES.0 } else { Duration::MAX });
+        let (me, mut pause) = (thread::current(), if polls { FIRST_PAUSE } else { Duration::MAX });
         self.without_reading(|open| open.waiting.push(me.clone()))?;
         let mut until_found = || loop {
             op.check_cancelled()?;
@@ -138,7 +139,7 @@ impl Endpoint {
                 return Ok(found);
             }
             op.park(pause.min(op.remaining()))?;
-            pause = pause.max(pause.saturating_mul(2).min(PAUSES.1));
+            pause = pause.max(pause.saturating_mul(2).min(LONGEST_PAUSE));
         };
         let found = until_found();
         // A closed peer has no list left to leave.
@@ -175,10 +176,8 @@ impl Endpoint {
     ) {
         let mut senders: BTreeMap<PathBuf, Vec<String>> = BTreeMap::new();
         for message in messages {
-            let socket = message.reply_to.as_deref().and_then(socket_of);
-            if let Some(socket) =
-                socket.filter(|it| state == PeerMessageState::Dropped || is_peers_socket(it))
-            {
+            let Some(socket) = message.reply_to.as_deref().and_then(socket_of) else { continue };
+            if state == PeerMessageState::Dropped || is_peers_socket(&socket) {
                 senders.entry(socket).or_default().push(message.id.clone());
             }
         }
@@ -196,7 +195,7 @@ impl Endpoint {
         }
     }
 
-    /// Has those messages count as not received.
+    /// Undoes the receipt of those messages, and tells their senders so.
     pub(super) fn put_back(&self, mail: Listing<PeerMessage>) {
         let messages = mail.to_vec();
         self.tell(&messages, PeerMessageState::Queued, None);
@@ -223,8 +222,8 @@ impl Endpoint {
         removed.and(read)
     }
 
-    pub(super) fn is_closed(&self) -> bool {
-        self.without_reading(|_| ()).is_err()
+    pub(super) fn check_open(&self) -> Result<()> {
+        self.without_reading(|_| ())
     }
 }
 
@@ -238,13 +237,11 @@ impl OpenEndpoint {
         let (limits, mut has_news) = (store.limits(), false);
         let outcome = self.listener.read(limits.message_bytes, |socket, line, failure| {
             match failure.map_or_else(|| SocketLine::parse(line, clock::now(), limits), Err) {
-                Ok(SocketLine::Message { message, answers }) => {
-                    let id = if message.id.is_empty() { new_id() } else { message.id };
-                    dropped.no_room.extend(self.mailbox.add(
-                        socket,
-                        PeerMessage { id, ..message },
-                        answers,
-                    ));
+                Ok(SocketLine::Message { mut message, answers }) => {
+                    if message.id.is_empty() {
+                        message.id = new_id();
+                    }
+                    dropped.no_room.extend(self.mailbox.add(socket, message, answers));
                 }
                 Ok(SocketLine::Notice(notice)) => {
                     if notice.state == PeerMessageState::Seen {

@@ -62,7 +62,7 @@ impl Mailbox {
         None
     }
 
-    /// Has them given first again. None of them answers a later question.
+    /// Puts received messages back at the front. None of them can answer a later question.
     pub(super) fn put_back(&mut self, Listing { entries, problems }: Listing<PeerMessage>) {
         self.returned_problems.extend(problems);
         for message in entries.into_iter().rev() {
@@ -100,8 +100,9 @@ impl Mailbox {
 
     /// A peer has only now seen those messages, so nothing that it has sent so far answers them.
     pub(super) fn note_seen(&mut self, ids: &[String]) {
-        let seen = self.reserved.values_mut().filter(|it| ids.contains(&it.question));
-        seen.for_each(|reservation| reservation.first = self.arrivals);
+        for reservation in self.reserved.values_mut().filter(|it| ids.contains(&it.question)) {
+            reservation.first = self.arrivals;
+        }
     }
 
     pub(super) fn release(&mut self, from: &Path) {
@@ -112,8 +113,9 @@ impl Mailbox {
     /// whether there were any.
     pub(super) fn release_ids(&mut self, from: &Path, ids: &HashSet<String>) -> bool {
         let released = self.reserved_from(from).take_while(|(_, it)| ids.contains(&it.message.id));
-        let next = released.last().map(|(_, arrival)| arrival.number + 1);
-        self.reserved.get_mut(from).zip(next).map(|(it, next)| it.first = next).is_some()
+        let Some(last) = released.last().map(|(_, arrival)| arrival.number) else { return false };
+        self.reserved.entry(from.to_owned()).and_modify(|reservation| reservation.first = last + 1);
+        true
     }
 
     /// Takes the first reserved message from that socket, if it is the answer.

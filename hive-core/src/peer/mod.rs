@@ -24,7 +24,7 @@ use crate::{
     error::Result,
     format::{names, socket::address_of},
     logging,
-    model::{Listing, PeerMessage, PeerMessageState, PeerOptions},
+    model::{Listing, PeerMessage, PeerMessageState, PeerOptions, Problem},
     store::{Operation, Store, fork::ForkSafeMutex},
 };
 
@@ -110,7 +110,7 @@ impl Peer {
         })?;
         let mail = mail.unwrap_or_default();
         endpoint.tell(&mail, PeerMessageState::Seen, None);
-        self.put_back_if_abandoned(wait, || mail.clone());
+        self.put_back_if_abandoned(wait, &mail, mail.problems());
         Ok(mail)
     }
 
@@ -124,16 +124,13 @@ impl Peer {
 
     /// Whether it has been closed. In a forked child it counts as closed.
     pub fn is_closed(&self) -> bool {
-        self.endpoint().is_closed()
+        self.endpoint().check_open().is_err()
     }
 
-    fn put_back_if_abandoned(
-        &self,
-        op: Operation<'_>,
-        mail: impl FnOnce() -> Listing<PeerMessage>,
-    ) {
+    fn put_back_if_abandoned(&self, op: Operation<'_>, mail: &[PeerMessage], problems: &[Problem]) {
         op.if_abandoned(|| {
-            let (endpoint, mail) = (Arc::clone(&self.shared.endpoint), mail());
+            let endpoint = Arc::clone(&self.shared.endpoint);
+            let mail = Listing { entries: mail.to_vec(), problems: problems.to_vec() };
             move |_: &_| {
                 endpoint.put_back(mail);
                 Ok(())

@@ -42,8 +42,10 @@ impl Outbox {
         let sent = Outgoing { recipient, state, drop_reason: None, queued_at: clock::now() };
         self.messages.insert(id.to_owned(), sent);
         self.oldest_first.push_back(id.to_owned());
-        if self.oldest_first.len() > MOST_KEPT {
-            self.oldest_first.pop_front().iter().for_each(|id| self.forget(id));
+        if self.oldest_first.len() > MOST_KEPT
+            && let Some(oldest) = self.oldest_first.pop_front()
+        {
+            self.forget(&oldest);
         }
     }
 
@@ -82,8 +84,9 @@ impl Outbox {
         }
     }
 
-    pub(super) fn mark_seen(&mut self, id: &str) {
-        if let Some(sent) = self.messages.get_mut(id) {
+    pub(super) fn mark_seen(&mut self, ids: &[String]) {
+        for id in ids {
+            let Some(sent) = self.messages.get_mut(id) else { continue };
             (sent.state, sent.drop_reason) = (Seen, None);
         }
     }
@@ -101,31 +104,24 @@ impl Outgoing {
     /// Fails if the message can no longer arrive.
     pub(super) fn check_may_arrive(&self) -> Result<()> {
         use DropReason::{Duplicate, Other, QueueFull, RateLimited, SessionEnded, TooLarge};
-        let to_user = "That is its user's decision, so ask them".to_owned();
-        let later = "Send it again later".to_owned();
+        let to_user = "That is its user's decision, so ask them";
+        let later = "Send it again later";
+        let reword = || format!("Reword it, or wait {:?}", releases::REPEAT_WINDOW);
+        let unknown = |word| format!("its reason is {:.40}", format!("{word:?}"));
         let (cause, remedy) = match (self.state, &self.drop_reason) {
             (Queued | Held | Seen, _) => return Ok(()),
             (Refused, _) => ("its settings, a hook or its user do not accept it", to_user),
             (Expired, _) => ("it was held, and never approved", to_user),
-            (Dropped, Some(Duplicate)) => {
-                let window = releases::REPEAT_WINDOW;
-                ("it is a duplicate of the one before", format!("Reword it, or wait {window:?}"))
-            }
+            (Dropped, Some(Duplicate)) => ("it is a duplicate of the one before", &*reword()),
             (Dropped, Some(RateLimited)) => ("the sender is rate-limited", later),
             (Dropped, Some(QueueFull)) => ("its queue is full", later),
-            (Dropped, Some(TooLarge)) => {
-                ("it is too large", "Send a file's path instead".to_owned())
-            }
-            (Dropped, Some(Other(word))) => {
-                (&*format!("its reason is {:.40}", format!("{word:?}")), later)
-            }
+            (Dropped, Some(TooLarge)) => ("it is too large", "Send a file's path instead"),
+            (Dropped, Some(Other(word))) => (&*unknown(word), later),
             (Dropped, Some(SessionEnded) | None) => {
-                ("it has ended", "Send it to a running session".to_owned())
+                ("it has ended", "Send it to a running session")
             }
         };
-        let reason =
-            format!("the message to {:?} is {}: {cause}", self.recipient.label, self.state);
-        Err(Error::new(ErrorKind::Conflict, reason, remedy).at(&self.recipient.socket))
+        Err(self.error(ErrorKind::Conflict, &format!(": {cause}"), remedy))
     }
 
     /// The error of a wait that reached its deadline.
@@ -133,29 +129,27 @@ impl Outgoing {
         self.timed_out("was not seen", "Wait again")
     }
 
-    /// The same, of an ask.
+    /// The error of an ask that reached its deadline.
     pub(super) fn still_unanswered(&self) -> Error {
         self.timed_out("was not answered", "Call `receive` for a late reply")
     }
 
     fn timed_out(&self, for_what: &str, advice: &str) -> Error {
+        use RecipientKind::{Peer, Session, Unrecorded};
         let remedy = match (self.state, self.recipient.kind) {
-            (Held, _) => {
-                "Its user must approve it, or set `crossSessionInbound` to `accept`".into()
-            }
-            (Seen, _) => advice.to_owned(),
-            (_, RecipientKind::Unrecorded) => {
-                "Without a record of the recipient, only bad news can come".into()
-            }
-            (_, RecipientKind::Peer) => format!("{advice}: it has not received the message yet"),
-            (_, RecipientKind::Session) => {
-                format!("{advice}: a session reads it after its running tool call or open dialog")
+            (Held, _) => "Its user must approve it, or set `crossSessionInbound` to `accept`",
+            (Seen, _) => advice,
+            (_, Unrecorded) => "Without a record of the recipient, only bad news can come",
+            (_, Peer) => &format!("{advice}: it has not received the message yet"),
+            (_, Session) => {
+                &format!("{advice}: a session reads it after its running tool call or open dialog")
             }
         };
-        let reason = format!(
-            "the message to {:?} is {}, and {for_what} in time",
-            self.recipient.label, self.state
-        );
-        Error::new(ErrorKind::Timeout, reason, remedy).at(&self.recipient.socket)
+        self.error(ErrorKind::Timeout, &format!(", and {for_what} in time"), remedy)
+    }
+
+    fn error(&self, kind: ErrorKind, detail: &str, remedy: &str) -> Error {
+        let reason = format!("the message to {:?} is {}{detail}", self.recipient.label, self.state);
+        Error::new(kind, reason, remedy.to_owned()).at(&self.recipient.socket)
     }
 }

@@ -8,9 +8,10 @@ use crate::{
     clock,
     error::Result,
     format::{registry::SessionRecord, transcript::send},
-    model::{EntryKind, PeerMessage, TurnOutcome},
+    model::{EntryKind, PeerMessage},
     session::{
         SessionTail,
+        asked_turn::AskedTurn,
         conversation::turns::SHORT_SILENCE,
         steps::{Step, StepContent},
     },
@@ -29,21 +30,11 @@ pub(super) struct Following {
 #[derive(Default)]
 pub(super) struct Question {
     pub(super) id: String,
-    /// The session in which it was shown.
-    shown_in: Option<String>,
+    pub(super) turn: AskedTurn,
     /// The ids of what the session sent before it had the question, which cannot be the answer.
     pub(super) earlier_sends: HashSet<String>,
     /// The ids of what it sent in the turn that took the question.
     turns_sends: HashSet<String>,
-    pub(super) turn_end: Option<AskedTurnEnd>,
-}
-
-#[derive(Clone)]
-pub(super) struct AskedTurnEnd {
-    time: Timestamp,
-    pub(super) outcome: TurnOutcome,
-    pub(super) text: String,
-    pub(super) error: Option<String>,
 }
 
 impl Following {
@@ -55,13 +46,13 @@ impl Following {
         has_ended: bool,
         now: Timestamp,
     ) -> Result<Vec<String>> {
-        let (Some(tail), mut shown) = (&mut self.tail, Vec::new()) else { return Ok(Vec::new()) };
+        let Some(tail) = &mut self.tail else { return Ok(Vec::new()) };
+        let mut shown = Vec::new();
         for step in tail.read(op, record, has_ended, now)? {
-            let id = step.shown().and_then(|mail| mail.id.clone());
+            shown.extend(shown_id(&step).cloned());
             if let Some(question) = &mut self.question {
-                question.take(step, id.as_ref());
+                question.follow(&step);
             }
-            shown.extend(id);
         }
         Ok(shown)
     }
@@ -73,7 +64,7 @@ impl Following {
         has_passed(SHORT_SILENCE, idle.max(blocked)).then_some(blocked)
     }
 
-    /// Whether the session has written no row, though there was a message at that time.
+    /// Whether the session has still written no row, well after a message of that time.
     pub(super) fn keeps_no_transcript(&self, message: Timestamp) -> bool {
         self.is_silent() && has_passed(ROWS_OF_A_MESSAGE, message)
     }
@@ -88,24 +79,14 @@ impl Question {
         Self { id: id.to_owned(), ..Self::default() }
     }
 
-    /// `shown` is the id of the message that the step shows to the model, if it shows one.
-    fn take(&mut self, Step { content, time, writer, .. }: Step, shown: Option<&String>) {
-        if self.shown_in.is_none() && shown == Some(&self.id) {
-            self.shown_in.clone_from(&writer.member);
-        }
-        let is_its_turn = self.shown_in == writer.member && self.turn_end.is_none();
-        match content {
-            // By its result alone, since the call can be from before the question was sent.
-            StepContent::Entry(EntryKind::ToolEnded { result, .. }) if self.shown_in.is_none() => {
-                self.earlier_sends.extend(send::id_in_result(&result));
-            }
-            StepContent::Entry(EntryKind::ToolEnded { result, .. }) if is_its_turn => {
-                self.turns_sends.extend(send::id_in_result(&result));
-            }
-            StepContent::Entry(EntryKind::TurnEnded { outcome, text, error }) if is_its_turn => {
-                self.turn_end = Some(AskedTurnEnd { time, outcome, text, error });
-            }
-            _ => {}
+    fn follow(&mut self, step: &Step) {
+        self.turn.follow(step, shown_id(step) == Some(&self.id));
+        // A send is dated by its result, since its call can be from before the question was sent.
+        let StepContent::Entry(EntryKind::ToolEnded { result, .. }) = &step.content else { return };
+        if self.turn.shown_at.is_none() {
+            self.earlier_sends.extend(send::id_in_result(result));
+        } else if self.turn.includes(step) {
+            self.turns_sends.extend(send::id_in_result(result));
         }
     }
 
@@ -113,11 +94,16 @@ impl Question {
     /// subagent or a script has no row, so only its time can tell.
     pub(super) fn is_from_its_turn(&self, message: &PeerMessage) -> bool {
         self.turns_sends.contains(&message.id)
-            || match &self.turn_end {
+            || match &self.turn.end {
                 Some(end) => message.timestamp <= end.time,
                 None => has_passed(ROWS_OF_A_MESSAGE, message.timestamp),
             }
     }
+}
+
+/// The id of the message that the step shows to the model, if it shows one.
+fn shown_id(step: &Step) -> Option<&String> {
+    step.shown()?.id.as_ref()
 }
 
 fn has_passed(wait: Duration, since: Timestamp) -> bool {

@@ -94,15 +94,20 @@ impl Recipient {
             || (self.kind != RecipientKind::Session && !socket::is_own(&self.socket)?))
     }
 
+    /// The error for a call that needed it to be running.
+    pub(super) fn ended(&self) -> Error {
+        ended(&self.label, &self.socket)
+    }
+
     /// Takes the next moment at which the client would accept a message, and gives the time until
     /// then. A peer has no such limit.
     pub(super) fn reserve_send(&self, op: Operation<'_>) -> Result<Duration> {
-        let (mut rested_at, now) = (self.rested_at.lock()?, Instant::now());
-        let then = rested_at.map_or(now, |at| at.max(now)) + SOCKET_INTERVAL;
-        let delay = (then - now).saturating_sub(SOCKET_INTERVAL * (SOCKET_BURST - SPARE_SENDS));
         if self.kind == RecipientKind::Peer {
             return Ok(Duration::ZERO);
         }
+        let (mut rested_at, now) = (self.rested_at.lock()?, Instant::now());
+        let then = rested_at.map_or(now, |at| at.max(now)) + SOCKET_INTERVAL;
+        let delay = (then - now).saturating_sub(SOCKET_INTERVAL * (SOCKET_BURST - SPARE_SENDS));
         if !op.can_queue_for(delay) {
             let reason = format!(
                 "{:?} would drop a message as rate-limited for another {delay:.1?}, so it was not sent",
@@ -115,7 +120,7 @@ impl Recipient {
         Ok(delay)
     }
 
-    /// Gives back such a moment, which has not been used.
+    /// Undoes [`reserve_send`](Self::reserve_send), for a message that was not sent after all.
     pub(super) fn release_send(&self) -> Result<()> {
         let mut rested_at = self.rested_at.lock()?;
         *rested_at = rested_at.and_then(|at| at.checked_sub(SOCKET_INTERVAL));
@@ -132,7 +137,7 @@ fn record_of(op: Operation<'_>, session: &LiveSession) -> Result<SessionRecord> 
     }
 }
 
-pub(super) fn ended(label: &str, path: &Path) -> Error {
+fn ended(label: &str, path: &Path) -> Error {
     let remedy = "Find a running session with `live_sessions`";
     Error::new(ErrorKind::NotFound, format!("{label:?} has ended"), remedy).at(path)
 }

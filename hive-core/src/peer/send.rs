@@ -9,7 +9,7 @@ use super::{
     Peer, new_id,
     outbox::Outgoing,
     question::Question,
-    recipient::{Recipient, RecipientKind, ended},
+    recipient::{Recipient, RecipientKind},
 };
 use crate::{
     clock,
@@ -124,28 +124,28 @@ impl Peer {
             sent.check_may_arrive()?;
             match sent.state {
                 PeerMessageState::Seen => Ok(Some(sent.state)),
-                _ if has_ended => Err(ended(&sent.recipient.label, &sent.recipient.socket)),
+                _ if has_ended => Err(sent.recipient.ended()),
                 _ => Ok(None),
             }
         })?;
         seen.map_or_else(|| Err(self.known(&receipt.id)?.still_unseen()), Ok)
     }
 
-    /// The same one for as long as it runs, so that its pace and its transcript are kept.
+    /// Gives the same value for as long as a recipient runs, so that its pace and transcript are kept.
     pub(super) fn recipient(&self, op: Operation<'_>, to: &Destination) -> Result<Arc<Recipient>> {
-        self.endpoint().without_reading(|_| ())?;
-        let found = Recipient::find(op, to)?;
+        self.endpoint().check_open()?;
+        let found = Arc::new(Recipient::find(op, to)?);
         if found.socket == self.endpoint().socket {
             return Err(Error::invalid("a peer cannot write to itself", "Name another recipient"));
         }
         let mut recipients = self.shared.recipients.lock()?;
         let known = recipients.get(&found.socket).and_then(Weak::upgrade);
-        Ok(known.filter(|known| known.process == found.process).unwrap_or_else(|| {
-            let found = Arc::new(found);
-            recipients.retain(|_, known| known.strong_count() > 0);
-            recipients.insert(found.socket.clone(), Arc::downgrade(&found));
-            found
-        }))
+        if let Some(known) = known.filter(|known| known.process == found.process) {
+            return Ok(known);
+        }
+        recipients.retain(|_, known| known.strong_count() > 0);
+        recipients.insert(found.socket.clone(), Arc::downgrade(&found));
+        Ok(found)
     }
 
     fn send_draft(&self, to: &Destination, draft: PeerDraft<'_>) -> Result<PeerReceipt> {
@@ -166,18 +166,17 @@ impl Peer {
             (SendPurpose::Reply(id), RecipientKind::Peer) => Some(id),
             _ => None,
         };
-        let (from, token) =
-            ([&*id, self.name(), &address], options.token.as_ref().map(|it| &*it.0));
-        let lines = message_lines(from, text, token, answers, op.limits())?;
+        let token = options.token.as_ref().map(|it| &*it.0);
+        let lines = message_lines([&id, self.name(), &address], text, token, answers, op.limits())?;
         let delay = self.store.begin_for(recipient.reserve_send(op)?);
-        if let Err(error) =
-            endpoint.wait(delay, false, |_| endpoint.without_reading(|_| None::<()>))
-        {
+        // This sleeps through the delay, unless the peer is closed or the call cancelled.
+        let slept = endpoint.wait(delay, false, |_| endpoint.check_open().map(|()| None::<()>));
+        if let Err(error) = slept {
             return recipient.release_send().and(Err(error));
         }
 
         let op = op.one_look();
-        self.expect(op, recipient, &id, purpose == SendPurpose::Question)?;
+        self.track(op, recipient, &id, purpose == SendPurpose::Question)?;
         let timestamp = clock::now();
         if let Err(error) = socket::write_to(op, &recipient.socket, &lines) {
             return endpoint.without_reading(|open| open.outbox.forget(&id)).and(Err(error));
@@ -185,31 +184,21 @@ impl Peer {
         Ok(PeerReceipt { id, recipient: recipient.label.clone(), text: text.to_owned(), timestamp })
     }
 
-    /// Starts to listen for word of a message, which can come before its write returns.
-    fn expect(
-        &self,
-        op: Operation<'_>,
-        recipient: &Arc<Recipient>,
-        id: &str,
-        is_question: bool,
-    ) -> Result<()> {
-        let mut following = op.wait_for_lock(&recipient.following)?;
-        let is_followed = || self.endpoint().without_reading(|open| open.outbox.awaits(recipient));
-        if recipient.kind == RecipientKind::Session
-            && following.question.is_none()
-            && !is_followed()?
-        {
-            let record =
-                recipient.record(op)?.ok_or_else(|| ended(&recipient.label, &recipient.socket))?;
+    /// Starts to track a message before it is written, since news of it can come before the write returns.
+    fn track(&self, op: Operation<'_>, to: &Arc<Recipient>, id: &str, asks: bool) -> Result<()> {
+        let mut following = op.wait_for_lock(&to.following)?;
+        let is_followed = || self.endpoint().without_reading(|open| open.outbox.awaits(to));
+        if to.kind == RecipientKind::Session && following.question.is_none() && !is_followed()? {
+            let record = to.record(op)?.ok_or_else(|| to.ended())?;
             following.tail = Some(SessionTail::from_now(op, &record.session_id)?);
         }
-        if is_question {
+        if asks {
             following.question = Some(Question::new(id));
         }
         self.endpoint().with(|open| {
-            open.outbox.add(id, recipient);
-            if is_question {
-                open.mailbox.reserve(&recipient.socket, id);
+            open.outbox.add(id, to);
+            if asks {
+                open.mailbox.reserve(&to.socket, id);
             }
         })
     }
@@ -226,25 +215,19 @@ impl Peer {
         self.endpoint().with(|open| open.outbox.get(id))?
     }
 
-    /// Takes in what the recipient has been shown, and says whether it has ended. If it never had
-    /// the message with that id, that is dropped at its end, and refused if a hook has blocked it.
-    pub(super) fn look_at(
-        &self,
-        op: Operation<'_>,
-        recipient: &Recipient,
-        id: &str,
-    ) -> Result<bool> {
+    /// Takes in what the recipient has been shown, and says whether it has ended. If the message `id`
+    /// is still unseen, it is refused once a hook has blocked it, and dropped once the recipient ends.
+    pub(super) fn look_at(&self, op: Operation<'_>, to: &Recipient, id: &str) -> Result<bool> {
         // Asked first, so that all that it wrote before its end is among what is read.
-        let (now, has_ended) = (clock::now(), recipient.has_ended()?);
-        let mut following = op.wait_for_lock(&recipient.following)?;
-        let record = recipient.record(op)?;
+        let (now, has_ended) = (clock::now(), to.has_ended()?);
+        let mut following = op.wait_for_lock(&to.following)?;
+        let record = to.record(op)?;
         let shown = following.read(op, record.as_ref(), has_ended, now)?;
-        self.endpoint()
-            .without_reading(|open| shown.iter().for_each(|id| open.outbox.mark_seen(id)))?;
+        self.endpoint().without_reading(|open| open.outbox.mark_seen(&shown))?;
         if let Some(until) = record.and_then(|record| following.blocked_until(&record)) {
             self.endpoint().with(|open| open.outbox.mark_blocked(id, until))?;
         }
-        if has_ended && recipient.kind != RecipientKind::Unrecorded {
+        if has_ended && to.kind != RecipientKind::Unrecorded {
             let (state, drop_reason) = (PeerMessageState::Dropped, Some(DropReason::SessionEnded));
             let notice = Notice { ids: vec![id.to_owned()], state, drop_reason };
             self.endpoint().with(|open| open.outbox.apply(notice))?;

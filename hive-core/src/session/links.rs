@@ -1,7 +1,7 @@
 //! Which team and member each session that Hive has run belongs to.
 //!
 //! A headless client's transcript names neither. So Hive leaves an empty file for each session,
-//! `hive-sessions/<team>/<team's creation>/<member>.<session>`, which lasts as long as that does.
+//! `hive-sessions/<team>/<team's creation>/<member>.<session>`, which lasts as long as its transcript.
 
 use std::{
     collections::{BTreeMap, HashSet},
@@ -65,10 +65,8 @@ pub(crate) fn unused(op: Operation<'_>) -> Result<Vec<PathBuf>> {
         let records = agents.content.iter().flat_map(|file| &file.agents);
         let in_use: HashSet<&String> = records.map(|record| &record.session).collect();
         for (session, member) in links(names).filter(|link| !in_use.contains(&link.0)) {
-            unused.insert(
-                format!("{session}{TRANSCRIPT_EXTENSION}"),
-                folder.join(format!("{member}.{session}")),
-            );
+            let link = folder.join(format!("{member}.{session}"));
+            unused.insert(format!("{session}{TRANSCRIPT_EXTENSION}"), link);
         }
     }
     if !unused.is_empty() {
@@ -92,10 +90,10 @@ pub(crate) fn remove(op: Operation<'_>, link: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Removes the unused links. It is no part of the caller's work, and the doctor lists what is left.
+/// Removes the unused links. A failure is only logged, and the doctor lists what is left.
 pub(crate) fn tidy(op: Operation<'_>) {
-    if let Err(error) = unused(op).and_then(|all| all.iter().try_for_each(|link| remove(op, link)))
-    {
+    let removed = unused(op).and_then(|all| all.iter().try_for_each(|link| remove(op, link)));
+    if let Err(error) = removed {
         logging::links_not_removed(&op.root().join(SESSION_LINKS), error.kind());
     }
 }

@@ -6,6 +6,7 @@
 //! their conversations of each `process`. The rest are views of a reader: `usage`, `background` work and
 //! the `steps` in order. Each takes in only what is new to it.
 
+pub(crate) mod asked_turn;
 mod attribution;
 pub(crate) mod background;
 pub(crate) mod conversation;

@@ -45,8 +45,8 @@ impl PeerFiles {
         let (space, start) = store::process::describe_own()?;
         let process =
             ClientProcess { pid: process::id().into(), space, start, ran_at: Some(clock::now()) };
-        let (path, socket) =
-            (op.root().join(PEERS).join(format!("{id}.json")), folder.join(OWN_SOCKET));
+        let path = op.root().join(PEERS).join(format!("{id}.json"));
+        let socket = folder.join(OWN_SOCKET);
         let record = SessionRecord::of_peer(process, id, name, &socket);
         op.replace_file(&path, &record.peer_text())?;
         match op.make_own_folder(&folder) {
@@ -103,7 +103,9 @@ pub(crate) fn of_dead_peers(op: Operation<'_>) -> Result<Listing<(PathBuf, Sessi
     let Listing { entries, problems } = registry::records_in(op, PEERS)?;
     let mut dead = Listing { entries: Vec::new(), problems };
     for (path, record) in entries.into_iter().chain(registry::records_in(op, SESSIONS)?) {
-        dead.entries.extend(is_dead_peer(&record)?.then_some((path, record)));
+        if is_dead_peer(&record)? {
+            dead.entries.push((path, record));
+        }
     }
     Ok(dead)
 }
@@ -119,8 +121,10 @@ pub(crate) fn remove_dead_peer(op: Operation<'_>, path: &Path) -> Result<()> {
 /// The record's sockets that are still there. No record can make Hive remove anything else.
 pub(crate) fn sockets_of(record: &SessionRecord) -> Result<Vec<&Path>> {
     let mut sockets = Vec::new();
-    for path in record.sockets().filter(|path| is_peers_socket(path)) {
-        sockets.extend(socket::is_own(path)?.then_some(&**path));
+    for path in record.sockets() {
+        if is_peers_socket(path) && socket::is_own(path)? {
+            sockets.push(path.as_path());
+        }
     }
     Ok(sockets)
 }

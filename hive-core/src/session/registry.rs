@@ -58,7 +58,9 @@ pub(crate) fn records_in(
         }
         Ok(())
     });
-    records.problems.extend(listed.err().map(|error| error.into_problem()).transpose()?);
+    if let Err(error) = listed {
+        records.problems.push(error.into_problem()?);
+    }
     records.entries.sort_by(|(a, _), (b, _)| a.cmp(b));
     records.problems.sort_by(|a: &Problem, b| a.path.cmp(&b.path));
     Ok(records)
@@ -119,7 +121,7 @@ pub(crate) fn record_named(
     only(op, records, &Vec::from_iter(found), &format!("has the name or id {name:?}"))
 }
 
-/// The one record that was `found` among them `all`. `fits` completes "no running session …".
+/// The one record in `found`, or else an error that lists `all`. `fits` completes "no running session …".
 pub(crate) fn only(
     op: Operation<'_>,
     all: &Listing<SessionRecord>,

@@ -84,8 +84,8 @@ impl SessionTail {
         for id in self.unwritten.clone() {
             let Some(path) = transcript_of(op, &id)? else { continue };
             if let (None, Some(folder)) = (&self.project, path.parent()) {
-                self.project =
-                    Some((folder.to_owned(), op.names_in(folder)?.into_iter().collect()));
+                let names = op.names_in(folder)?.into_iter().collect();
+                self.project = Some((folder.to_owned(), names));
             }
             self.follow(op, path, &id, from_end)?;
             self.unwritten.retain(|other| *other != id);
