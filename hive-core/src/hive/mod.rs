@@ -87,10 +87,8 @@ impl Hive {
         let configured = env::var_os(ROOT_VARIABLE).filter(|root| !root.is_empty());
         let root = configured.map(PathBuf::from).or_else(|| Some(env::home_dir()?.join(".claude")));
         let remedy = "Set CLAUDE_CONFIG_DIR, or give the root's path";
-        Self::open_with(
-            root.ok_or_else(|| Error::new(ErrorKind::NotFound, "there is no home folder", remedy))?,
-            options,
-        )
+        let no_home = || Error::new(ErrorKind::NotFound, "there is no home folder", remedy);
+        Self::open_with(root.ok_or_else(no_home)?, options)
     }
 
     wait_controls!(store);

@@ -50,21 +50,21 @@ impl Team {
             self.files.load(op)?;
             drop(op.take_writer_lock(&writer_lock)?);
         }
-        let written =
-            self.files.write(op, Write::synced(&writer_lock).running_caller_code(), |plan| {
-                plan.lock(&path);
-                self.files.assume_alive(plan)?;
-                let loaded = plan.load::<Value>(&path)?;
-                let mut value = loaded.content.clone().unwrap_or_default();
-                edit(&mut value);
-                json::check_depth([&value], 0, op.limits())?;
-                if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
-                    let old = encoding::decode(loaded.file.bytes())?;
-                    let old = json::parse(&old, op.limits().depth).ok();
-                    plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
-                }
-                Ok(value)
-            });
+        let how = Write::synced(&writer_lock).running_caller_code();
+        let written = self.files.write(op, how, |plan| {
+            plan.lock(&path);
+            self.files.assume_alive(plan)?;
+            let loaded = plan.load::<Value>(&path)?;
+            let mut value = loaded.content.clone().unwrap_or_default();
+            edit(&mut value);
+            json::check_depth([&value], 0, op.limits())?;
+            if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
+                let old = encoding::decode(loaded.file.bytes())?;
+                let old = json::parse(&old, op.limits().depth).ok();
+                plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
+            }
+            Ok(value)
+        });
         written.map_err(|error| error.at(&path))
     }
 

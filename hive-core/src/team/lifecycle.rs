@@ -49,11 +49,8 @@ impl Team {
         if !op.publish_folder(&folder, &files)? {
             return Err(names::collision("team", name, name).at(&folder));
         }
-        Ok(Self::new(
-            store.clone(),
-            root,
-            TeamFiles::created(op, name, now).map_err(Error::after_write)?,
-        ))
+        let files = TeamFiles::created(op, name, now).map_err(Error::after_write)?;
+        Ok(Self::new(store.clone(), root, files))
     }
 
     /// Deletes the team's folders and its task list.
@@ -85,9 +82,7 @@ impl Team {
         files.write(self.store.begin(), Write::synced(&files.config_writer_lock()), |plan| {
             plan.lock(&files.config);
             match files.assume_alive(plan) {
-                Ok(loaded) if !force => {
-                    refuse_teammates(loaded.config()).map_err(|e| e.at(&files.config))?
-                }
+                Ok(loaded) if !force => refuse_teammates(loaded.config(), &files.config)?,
                 Ok(_) => {}
                 // A damaged config may still show that it belongs to a later team of the same name.
                 Err(error) if force && error.is_damage() => drop(files.as_if_restored(plan.op())?),
@@ -97,9 +92,8 @@ impl Team {
             plan.remove(&files.folder);
             if files.is_split() && !plan.op().exists(&files.mail_folder.join(CONFIG))? {
                 plan.remove(&files.mail_folder);
-                plan.remove(
-                    &files.tasks.with_file_name(files.mail_folder.file_name().unwrap_or_default()),
-                );
+                let second_name = files.mail_folder.file_name().unwrap_or_default();
+                plan.remove(&files.tasks.with_file_name(second_name));
             }
             plan.remove(&files.tasks);
             Ok(())
@@ -109,7 +103,7 @@ impl Team {
     }
 }
 
-/// They can be an earlier team's, or those of a session that works on that list now.
+/// Tasks under the new team's name can be an earlier team's, or those of a running session.
 fn refuse_old_tasks(op: Operation<'_>, name: &str) -> Result<()> {
     let list = op.root().join(TASKS).join(name);
     if op.names_in(&list)?.iter().all(|file| task_id_of(file).is_none()) {
@@ -120,12 +114,13 @@ fn refuse_old_tasks(op: Operation<'_>, name: &str) -> Result<()> {
     Err(Error::new(ErrorKind::AlreadyExists, reason, remedy).at(&list))
 }
 
-fn refuse_teammates(config: Option<&TeamConfig>) -> Result<()> {
+fn refuse_teammates(config: Option<&TeamConfig>, path: &Path) -> Result<()> {
     let teammates: Vec<_> =
         config.into_iter().flat_map(TeamConfig::teammates).map(|member| &member.name).collect();
     if teammates.is_empty() {
         return Ok(());
     }
     let reason = format!("the team still has teammates: {}", list_or_none(teammates));
-    Err(Error::conflict(reason, "Shut them down and remove them first, or force the deletion"))
+    let remedy = "Shut them down and remove them first, or force the deletion";
+    Err(Error::conflict(reason, remedy).at(path))
 }

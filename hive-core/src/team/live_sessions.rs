@@ -6,7 +6,7 @@ use super::files::TeamFiles;
 use crate::{
     error::{Error, Result},
     format::registry::{ClientProcess, SessionRecord},
-    model::{LEAD, Listing, LiveSession, Problem, SessionStatus, TeamConfig},
+    model::{Listing, LiveSession, Problem, SessionStatus, TeamConfig},
     session::{
         Leads,
         registry::{self, only, record_named},
@@ -60,7 +60,7 @@ fn session_records(op: Operation<'_>) -> Result<Listing<SessionRecord>> {
     Ok(records)
 }
 
-/// A config that cannot be read only leaves it without a team, and the listing has that problem.
+/// If its team's config cannot be read, the session has no team. Only [`list`] reports that problem.
 fn with_team(op: Operation<'_>, record: SessionRecord) -> Result<LiveSession> {
     let leads = present_leads(op, slice::from_ref(&record), &mut Vec::new())?;
     describe(&record, team_of(&record, &leads))
@@ -96,24 +96,20 @@ pub(crate) fn present_leads(
     let mut leads = Leads::new();
     for team in TeamFiles::all(op.read_only())? {
         let config = match Error::unless_not_found(team.live_config(op.read_only())) {
-            Ok(config) => config.flatten(),
+            Ok(Some(Some(config))) => config,
+            Ok(_) => continue,
             Err(error) => {
                 problems.push(error.into_problem()?);
-                None
+                continue;
             }
         };
-        let Some(config) = config else { continue };
-        let process = ClientProcess::of_lead(&config);
-        let now_in = records
-            .iter()
-            .filter(|record| process.as_ref().is_some_and(|it| record.process.is(it)));
-        let lead = config.lead().map_or(LEAD, |lead| &lead.name);
-        let names = (team.name.clone(), lead.to_owned());
-        // A running lead's team replaces one that a killed lead has left for the same session.
+        let names = (team.name.clone(), config.lead_name().to_owned());
         if let Some(id) = &config.lead_session_id {
             leads.entry(id.clone()).or_insert_with(|| names.clone());
         }
-        for record in now_in {
+        let Some(process) = ClientProcess::of_lead(&config) else { continue };
+        for record in records.iter().filter(|record| record.process.is(&process)) {
+            // A running lead's team replaces one that a killed lead has left for the same session.
             if registry::is_alive(Some(&record.process))? != Some(false)
                 || !leads.contains_key(&record.session_id)
             {

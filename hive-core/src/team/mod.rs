@@ -28,10 +28,10 @@ use self::{
     tasks::TaskList,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     model::{TeamConfig, TeamOptions},
     session::{Index, TranscriptSource},
-    store::{Operation, Store},
+    store::{Operation, Store, WriterLock},
 };
 
 /// One team.
@@ -117,5 +117,13 @@ impl Team {
     /// The team's task list.
     pub fn tasks(&self) -> TaskList {
         TaskList::of_team(self.store.clone(), &self.files)
+    }
+}
+
+/// Takes a writer lock, or fails with `taken` if someone else still has it at the deadline.
+fn take_lock_or(op: Operation<'_>, path: &Path, taken: Error) -> Result<WriterLock> {
+    match op.take_writer_lock(path) {
+        Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
+        lock => lock,
     }
 }

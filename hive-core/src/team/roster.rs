@@ -5,10 +5,21 @@ use crate::{
     clock,
     error::{Error, Result},
     format::{config::ConfigFile, names},
-    model::{Listing, Member, MemberOptions, Task},
+    model::{LEAD, Listing, Member, MemberOptions, Task, TeamConfig},
     store::Operation,
     team::files::check_name_is_free,
 };
+
+impl TeamConfig {
+    /// The usual name, if the config shows no lead.
+    pub(super) fn lead_name(&self) -> &str {
+        self.lead().map_or(LEAD, |lead| &lead.name)
+    }
+
+    pub(super) fn is_led_by(&self, name: &str) -> bool {
+        self.lead().is_some_and(|lead| lead.name == name)
+    }
+}
 
 impl Team {
     /// The roster, lead included. A team without a config has none.
@@ -111,9 +122,8 @@ impl Team {
     /// Changes a member, and gives the result.
     pub fn update_member(&self, name: &str, changes: MemberOptions) -> Result<Member> {
         changes.check(self.store.limits())?;
-        let config = self
-            .files
-            .edit_config(self.store.begin(), |file| Ok(file.with_member_updated(name, &changes)))?;
+        let edit = |file: &ConfigFile| Ok(file.with_member_updated(name, &changes));
+        let config = self.files.edit_config(self.store.begin(), edit)?;
         self.files.find_member(&config, name)
     }
 
@@ -141,21 +151,17 @@ impl Team {
         self.files.edit_config(op, |file| {
             gone = self.files.find_member(&file.config, name)?;
             if file.config.lead() == Some(&gone) {
-                return Err(Error::invalid(
-                    format!("{name:?} is the lead"),
-                    "Delete the team instead",
-                ));
+                let reason = format!("{name:?} is the lead");
+                return Err(Error::invalid(reason, "Delete the team instead"));
             }
             Ok(file.without_member(name))
         })?;
         // Its process may be idle, and must not keep the name from the next.
         op.remove_file(&self.files.receiver(name)).map_err(Error::after_write)?;
         let freed = self.tasks().release_owned(op, &|_, owner| Ok(gone.answers_to(owner)));
+        let remedy = "The member is removed. Free its tasks with `release_all`";
         // A team that has ended meanwhile has no tasks left to free.
-        Error::unless_not_found(freed).map(Option::unwrap_or_default).map_err(|error| {
-            error
-                .after_write()
-                .with_remedy("The member is removed. Free its tasks with `release_all`")
-        })
+        let freed = Error::unless_not_found(freed).map(Option::unwrap_or_default);
+        freed.map_err(|error| error.after_write().with_remedy(remedy))
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::Team;
 use crate::{
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     format::releases,
     model::{Delivery, Draft, Receipt},
     store::Operation,
@@ -75,15 +75,12 @@ impl Team {
         draft.check(op.limits())?;
         let mut recipients = self.files.known_recipients(op, self.files.load(op)?.config())?;
         recipients.retain(|name| name != draft.sender_name());
-        let deliver = |recipient: String| Delivery {
-            result: self.send_in(
-                op.restarted(op.remaining().min(FIRST_TRY)),
-                &recipient,
-                draft.clone(),
-            ),
-            recipient,
-        };
-        let mut deliveries: Vec<Delivery> = recipients.into_iter().map(deliver).collect();
+        let mut deliveries = Vec::new();
+        for recipient in recipients {
+            let first_try = op.restarted(op.remaining().min(FIRST_TRY));
+            let result = self.send_in(first_try, &recipient, draft.clone());
+            deliveries.push(Delivery { recipient, result });
+        }
         for Delivery { recipient, result } in &mut deliveries {
             if result.as_ref().is_err_and(Error::is_busy) {
                 *result = self.send_in(op, recipient, draft.clone());
@@ -92,18 +89,16 @@ impl Team {
         Ok(deliveries)
     }
 
-    /// Adds the cause to the error of a wait, if that member is a lead who reads no mail.
+    /// Adds the cause to a timeout, if that member is a lead who reads no mail.
     pub(super) fn explain_timeout(&self, error: Error, recipient: &str) -> Error {
         // A config that cannot be read only leaves the error as it is.
-        let config = (error.kind() == ErrorKind::Timeout)
-            .then(|| self.files.live_config(self.store.begin().without_waiting()));
-        match config {
-            Some(Ok(Some(config))) if releases::lead_without_mail(&config) == Some(recipient) => {
-                let (cause, remedy) = releases::LONE_LEAD;
-                error.because(cause).with_remedy(remedy)
-            }
-            _ => error,
+        if let Ok(Some(config)) = self.files.live_config(self.store.begin().without_waiting())
+            && releases::lead_without_mail(&config) == Some(recipient)
+        {
+            let (cause, remedy) = releases::LONE_LEAD;
+            return error.because(cause).with_remedy(remedy);
         }
+        error
     }
 
     pub(super) fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {

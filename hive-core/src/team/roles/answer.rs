@@ -10,7 +10,7 @@ use crate::{
 };
 
 impl Participant {
-    /// Has `send` send the answer, and acknowledges the request. `conflict` if it has an answer.
+    /// Sends the answer through `send`, and acknowledges the request. `conflict` if it has one already.
     pub(super) fn answer(
         &self,
         request: &Message,
@@ -45,25 +45,23 @@ impl Participant {
         let earlier = theirs.messages_in(op)?.into_iter().find(is_answer);
 
         let allowed = allows(&answer);
+        // A denial takes back this handle's own allowance, as long as that is still unread.
         let is_retraction =
             allowed == Some(false) && self.recent_sends()?.last_allowed.as_ref() == Some(&id);
         let has_retracted = match &earlier {
             Some(allowance) if is_retraction => theirs.mark_delivered(op, &[allowance])? > 0,
             _ => false,
         };
+        let is_marked = rows.iter().any(|row| row.extra.contains_key(ANSWERED));
         if !has_retracted {
-            if earlier.is_some()
-                || has_crashed
-                || rows.iter().any(|row| row.extra.contains_key(ANSWERED))
-            {
+            if earlier.is_some() || has_crashed || is_marked {
                 // Whoever answered may have died before acknowledging the request, which would then
                 // be delivered for ever.
                 self.mark_answered(request).map_err(Error::before_write)?;
                 let reason =
                     format!("the request from {:?} has been answered or withdrawn", request.sender);
-                return Err(
-                    Error::conflict(reason, "Leave it: the first answer counts").at(theirs.path())
-                );
+                let remedy = "Leave it: the first answer counts";
+                return Err(Error::conflict(reason, remedy).at(theirs.path()));
             }
             answer.id.get_or_insert_with(|| id.clone());
         }

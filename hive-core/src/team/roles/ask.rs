@@ -12,20 +12,20 @@ use jiff::Timestamp;
 
 use super::{
     exchange::{Exchange, LaterMail},
-    final_text::{FinalText, final_text_in_notice},
     participant::Participant,
+    turn_watch::{AnswerTurn, MemberTranscript, TurnWatch, turn_in_notice},
 };
 use crate::{
     clock,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     format::inbox::{QUESTION, SHOWN_AT},
     json::time,
-    model::{AskOptions, Draft, LEAD, Message, Payload, Receipt, TeamConfig},
+    model::{AskOptions, Draft, Message, Payload, Receipt, TeamConfig},
     store::{Operation, timed_out},
-    team::Team,
+    team::{Team, take_lock_or},
 };
 
-/// How long a message may be in doubt. It is kept from `receive` meanwhile.
+/// How long a message is kept from `receive` while it is unclear whether it is the answer.
 const DOUBT: Duration = Duration::from_secs(2);
 
 /// An open question.
@@ -39,25 +39,12 @@ struct MemberQuestion<'a> {
     found_at: Vec<Instant>,
 }
 
-/// Where to look for the turn that takes the question.
-enum TurnWatch {
-    Transcript(Box<FinalText>),
-    /// In the lead's inbox. The notices of an agent that Hive runs name each turn's mail.
-    Notices(Box<LaterMail>),
-}
-
 /// What is known of the member and the question.
 enum Reception {
     /// A client, and when its model was shown the question, if it has been.
     Client(Option<Timestamp>),
     /// A program, and whether it may still have the question to deal with.
     Program { is_pending: bool },
-}
-
-/// The end of the turn that took the question.
-struct AnswerTurn {
-    final_text: Result<Message>,
-    notice: Option<Message>,
 }
 
 impl Participant {
@@ -101,18 +88,12 @@ impl Participant {
     ) -> Result<Message> {
         let (wait, op) = (self.team.store.begin_for(timeout), self.team.store.begin());
         let config = self.config(op)?;
-        let member = self.team.files.find_member(&config, to)?;
+        let is_spawned = self.team.files.find_member(&config, to)?.agent_record_id().is_some();
         if to == self.name() {
             return Err(Error::invalid("a member cannot ask itself", "Ask another member"));
         }
-        let _writer_lock = wait
-            .take_writer_lock(&self.team.files.ask_lock(self.name(), to))
-            .map_err(|error| match error.kind() {
-                ErrorKind::LockTimeout => {
-                    timed_out(format!("an earlier question to {to} is still unanswered"))
-                }
-                _ => error,
-            })?;
+        let busy = timed_out(format!("an earlier question to {to} is still unanswered"));
+        let _writer_lock = take_lock_or(wait, &self.team.files.ask_lock(self.name(), to), busy)?;
         let asked = clock::now();
         let may_come = |config: &TeamConfig| {
             self.team.files.find_member(config, to)?;
@@ -121,16 +102,12 @@ impl Participant {
         may_come(&config)?;
 
         let op = wait.one_look();
-        let (turns, could_answer): (_, fn(&Message) -> bool) = match member.agent_record_id() {
-            Some(_) => {
-                let leads_inbox = self.team.inbox(config.lead().map_or(LEAD, |it| &it.name))?;
-                let notices = TurnWatch::Notices(LaterMail::from_now(op, leads_inbox)?.into());
-                (notices, |it| !it.is_control() || is_idle_notice(it))
-            }
-            None => {
-                let transcript = FinalText::new(op, &self.team, to)?;
-                (TurnWatch::Transcript(transcript.into()), |it| !it.is_control())
-            }
+        let (turns, could_answer): (_, fn(&Message) -> bool) = if is_spawned {
+            let leads_mail = LaterMail::from_now(op, self.team.inbox(config.lead_name())?)?;
+            (TurnWatch::Notices(leads_mail.into()), |it| !it.is_control() || is_idle_notice(it))
+        } else {
+            let transcript = MemberTranscript::from_now(op, &self.team, to)?;
+            (TurnWatch::Transcript(transcript.into()), |it| !it.is_control())
         };
         let mut open = MemberQuestion {
             team: &self.team,
@@ -148,7 +125,7 @@ impl Participant {
         exchange.wait(wait, may_come, |op, exchange| open.look(op, exchange))
     }
 
-    /// This member's questions to that one, as far as it has sent nothing since.
+    /// The ids of the questions that this member has sent to that one since it last heard from it.
     fn unanswered_questions(&self, op: Operation<'_>, to: &str) -> Result<VecDeque<String>> {
         let own = self.inbox().messages_in(op)?;
         let last_heard =
@@ -164,14 +141,14 @@ impl Participant {
 impl MemberQuestion<'_> {
     fn look(&mut self, op: Operation<'_>, exchange: &mut Exchange<'_>) -> Result<Option<Message>> {
         // Both are read before the mail, so that an answer which came before either is not missed.
-        let turn = self.ended_turn(op, &exchange.receipt)?;
+        let turn = self.turns.ended_turn(op, self.team, &exchange.receipt)?;
         let reception = self.reception(op, &exchange.receipt, turn.is_some())?;
-        let ends_it = |final_text: &Result<Message>| self.accepts_final_text || final_text.is_err();
-        let turn = turn.filter(|turn| ends_it(&turn.final_text));
+        let ends_ask = |turn: &AnswerTurn| self.accepts_final_text || turn.final_text.is_err();
+        let turn = turn.filter(ends_ask);
 
         let mut mail = exchange.candidates(op)?;
         for notice in mail.extract_if(.., |it| is_idle_notice(it)) {
-            if !final_text_in_notice(&notice, &exchange.receipt).is_some_and(|it| ends_it(&it)) {
+            if !turn_in_notice(&notice, &exchange.receipt).is_some_and(|turn| ends_ask(&turn)) {
                 exchange.reservation.release(&notice)?;
             }
         }
@@ -189,6 +166,7 @@ impl MemberQuestion<'_> {
         final_text.map(Some)
     }
 
+    /// Finds the answer, and leaves to `receive` each message before it that is known to be none.
     fn answer_among(
         &mut self,
         mail: Vec<Message>,
@@ -209,6 +187,7 @@ impl MemberQuestion<'_> {
                 }
                 (_, Reception::Client(None)) if is_recent => continue,
                 (_, Reception::Client(shown)) => shown.is_some() && message.timestamp >= *shown,
+                // A program's prose goes first to the earlier questions that are still open.
                 (_, Reception::Program { .. }) if unanswered.pop_front().is_some() => false,
                 (_, Reception::Program { is_pending: true }) if is_recent => continue,
                 (_, Reception::Program { .. }) => true,
@@ -221,19 +200,6 @@ impl MemberQuestion<'_> {
         Ok(None)
     }
 
-    fn ended_turn(&mut self, op: Operation<'_>, question: &Receipt) -> Result<Option<AnswerTurn>> {
-        Ok(match &mut self.turns {
-            TurnWatch::Transcript(transcript) => {
-                let final_text = transcript.look(op, self.team, question)?;
-                final_text.map(|final_text| AnswerTurn { final_text, notice: None })
-            }
-            TurnWatch::Notices(leads_mail) => leads_mail.read(op)?.into_iter().find_map(|notice| {
-                let final_text = final_text_in_notice(&notice, question)?;
-                Some(AnswerTurn { final_text, notice: Some(notice) })
-            }),
-        })
-    }
-
     fn reception(&self, op: Operation<'_>, question: &Receipt, is_over: bool) -> Result<Reception> {
         let row = || -> Result<Option<Message>> {
             let theirs = self.team.inbox(&question.recipient)?.load(op)?;
@@ -244,8 +210,8 @@ impl MemberQuestion<'_> {
             return Ok(Reception::Client(shown.or(is_over.then_some(question.timestamp))));
         };
         let uses_hive = self.team.files.has_receiver(op, &question.recipient)?;
-        if transcript.has_files() && !uses_hive {
-            return Ok(Reception::Client(transcript.shown_at));
+        if transcript.exists() && !uses_hive {
+            return Ok(Reception::Client(transcript.turn.shown_at));
         }
         Ok(Reception::Program { is_pending: uses_hive && row()?.is_some_and(|row| !row.read) })
     }

@@ -38,8 +38,8 @@ pub(super) struct LaterMail {
 
 impl LaterMail {
     pub(super) fn from_now(op: Operation<'_>, inbox: Inbox) -> Result<Self> {
-        let earlier =
-            inbox.messages_in(op)?.iter().map(|it| (it.owned_key(), it.timestamp)).collect();
+        let present = inbox.messages_in(op)?;
+        let earlier = present.iter().map(|it| (it.owned_key(), it.timestamp)).collect();
         Ok(Self { earlier, last_part: inbox.last_archive_part(op)?, inbox, archived: Vec::new() })
     }
 
@@ -71,11 +71,9 @@ impl Participant {
         request: Draft,
         could_answer: fn(&Message) -> bool,
     ) -> Result<Exchange<'_>> {
-        let config = self.config(wait.one_look())?;
-        self.check_no_client_receives(wait.one_look(), &config)?;
-        self.start_receiving(wait.one_look(), &config)?;
-        let (receiver, sending) =
-            (self.receiver(wait.one_look())?, wait.restarted(wait.remaining()));
+        self.start_receiving(wait.one_look(), &*self.config(wait.one_look())?)?;
+        let receiver = self.receiver(wait.one_look())?;
+        let sending = wait.restarted(wait.remaining());
         loop {
             let mut mail = LaterMail::from_now(wait.one_look(), self.inbox())?;
             let reservation =
@@ -101,7 +99,7 @@ impl Exchange<'_> {
         Ok(mail)
     }
 
-    /// The first of those that `is_answer`. The ones before it are left to `receive`.
+    /// The first candidate that `is_answer`. The ones before it are left to `receive`.
     pub(super) fn first(
         &mut self,
         op: Operation<'_>,
@@ -126,9 +124,7 @@ impl Exchange<'_> {
         let (me, inbox, to) = (self.me, self.me.inbox(), self.receipt.recipient.clone());
         let answer = wait.wait_on(&[&me.team.files.config, inbox.path()], |op| {
             // The roster is read first, so that an answer sent before its sender left is not missed.
-            let may_come = me
-                .config(op)
-                .and_then(|config| me.check_membership(&config).and(may_come(&config)));
+            let may_come = me.config(op).and_then(|it| me.check_membership(&it).and(may_come(&it)));
             match find(op, &mut self)? {
                 Some(answer) => Ok(Some(answer)),
                 None => may_come.map(|()| None),

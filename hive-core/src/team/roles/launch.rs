@@ -1,10 +1,6 @@
 //! The command line that starts a real teammate in a terminal.
 
-use std::{
-    env,
-    path::{Path, PathBuf},
-    process::Command,
-};
+use std::{env, path::Path, process::Command};
 
 use crate::{
     error::Result,
@@ -23,10 +19,10 @@ impl Launch {
         member: Member,
         options: &LaunchOptions,
     ) -> Result<Self> {
-        let (lead_session, mode) =
-            (config.lead_session_id.as_deref(), options.permission_mode.as_deref());
-        let mut command =
-            vec![word("the program", options.program.as_deref().unwrap_or(DEFAULT_PROGRAM))?];
+        let lead_session = config.lead_session_id.as_deref();
+        let mode = options.permission_mode.as_deref();
+        let program = options.program.as_deref().unwrap_or(DEFAULT_PROGRAM);
+        let mut command = vec![word("the program", program)?];
         command.extend(member_flags(team.name(), &member, lead_session, mode)?);
         if member.plan_mode_required || mode == Some(PLAN_MODE) {
             command.extend(["--settings".to_owned(), plan_settings().to_string()]);
@@ -46,7 +42,7 @@ impl Launch {
         let mut command =
             Command::new(self.command.first().map_or(DEFAULT_PROGRAM, String::as_str));
         command.args(self.command.iter().skip(1)).envs(&self.env);
-        command.current_dir(self.member.cwd.clone().unwrap_or_else(|| PathBuf::from(".")));
+        command.current_dir(self.member.cwd.as_deref().unwrap_or(Path::new(".")));
         command
     }
 }

@@ -6,7 +6,7 @@ use super::participant::Participant;
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
-    model::{Draft, Launch, LaunchOptions, Member, PresenceState, Task, TeamConfig},
+    model::{Draft, Launch, LaunchOptions, PresenceState, Task, TeamConfig},
     store::Operation,
     team::{Team, files::is_unknown_owner},
 };
@@ -30,21 +30,16 @@ impl Team {
     ///
     /// `not_found` if the config shows no lead.
     pub fn as_lead(&self) -> Result<Lead> {
-        let (me, op) = (Participant::new(self, &self.lead_or_error()?.name), self.store.begin());
-        // A problem with that is left for `receive` to list.
+        let (me, op) = (Participant::new(self, &self.lead_name_or_error()?), self.store.begin());
+        // If a file is at fault, `receive` lists that problem later.
         me.announce_ended_agents(op, &*me.config(op)?)?;
         Ok(Lead { me })
     }
 
-    pub(super) fn lead_or_error(&self) -> Result<Member> {
-        self.lead()?.ok_or_else(|| {
-            Error::new(
-                ErrorKind::NotFound,
-                "the team has no lead",
-                "Use a team that Hive or the client created",
-            )
-            .at(&self.files.config)
-        })
+    pub(super) fn lead_name_or_error(&self) -> Result<String> {
+        let remedy = "Use a team that Hive or the client created";
+        let no_lead = || Error::new(ErrorKind::NotFound, "the team has no lead", remedy);
+        Ok(self.lead()?.ok_or_else(|| no_lead().at(&self.files.config))?.name)
     }
 }
 

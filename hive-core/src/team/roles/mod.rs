@@ -6,7 +6,6 @@
 mod answer;
 mod ask;
 mod exchange;
-mod final_text;
 mod launch;
 mod lead;
 mod participant;
@@ -16,6 +15,7 @@ mod shutdown;
 #[cfg(feature = "processes")]
 mod spawn;
 mod teammate;
+mod turn_watch;
 mod verdicts;
 mod waits;
 

@@ -137,7 +137,8 @@ impl Participant {
             return self.answer(message, draft, |op, draft| self.send_in(op, to, draft));
         }
         // A message that cannot be acknowledged would come again, and be answered twice.
-        self.check_membership(&*self.config(op)?).and_then(|()| self.inbox().load(op))?;
+        self.config_as_member(op)?;
+        self.inbox().load(op)?;
         let draft = if message.is_question() { draft.extra(REPLY_TO, &*message.id) } else { draft };
         let receipt = self.send_in(op, to, draft.allow_unknown(true))?;
         self.acknowledge([message]).map_err(Error::after_write)?;
@@ -145,16 +146,15 @@ impl Participant {
     }
 
     pub(super) fn send_in(&self, op: Operation<'_>, to: &str, draft: Draft) -> Result<Receipt> {
-        self.check_membership(&*self.config(op)?)?;
+        self.config_as_member(op)?;
         self.recent_sends.check()?;
         let summary = draft.summary.clone();
         let receipt = self.team.send_in(op, to, draft.sender(&self.name))?;
         let mut recent_sends = self.recent_sends().map_err(Error::after_write)?;
         recent_sends.last_sent.insert(to.to_owned(), receipt.timestamp);
         if control_type(&receipt.text).is_none() {
-            let gist = summary.unwrap_or_else(|| {
-                receipt.text.lines().next().unwrap_or_default().chars().take(80).collect()
-            });
+            let first_line = receipt.text.lines().next().unwrap_or_default();
+            let gist = summary.unwrap_or_else(|| first_line.chars().take(80).collect());
             recent_sends.last_prose = Some((to.to_owned(), gist));
         }
         Ok(receipt)
@@ -164,12 +164,17 @@ impl Participant {
         Ok(self.team.files.live_config(op)?.unwrap_or_default())
     }
 
+    /// The config, or `not_found` if this member is no longer in it.
+    pub(super) fn config_as_member(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
+        let config = self.config(op)?;
+        self.check_membership(&config).map(|()| config)
+    }
+
     /// The config, for one look of a wait. A waiting lead also saves what the client has written in
     /// Hive's copy of the config, so that any process can restore it.
     pub(super) fn follow_config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
         let config = self.config(op)?;
-        let is_lead = config.lead().is_some_and(|lead| lead.name == self.name);
-        if is_lead && self.team.files.has_copy_other_than(op, &config)? {
+        if config.is_led_by(&self.name) && self.team.files.has_copy_other_than(op, &config)? {
             self.team.files.refresh_copy(op)?;
         }
         Ok(config)
@@ -182,18 +187,19 @@ impl Participant {
         config: &TeamConfig,
     ) -> Result<Listing<Message>> {
         let receiver = self.receiver(op)?;
-        let is_first = !receiver.is_held(op)?;
+        let was_held = receiver.is_held(op)?;
         match config.member(&self.name) {
+            Some(_) if was_held => self.check_membership(config)?,
+            Some(_) => self.start_receiving(op, config)?,
             // What was sent before it left is still its own, unless another process has come for it.
-            None if is_first && self.team.files.has_receiver(op, &self.name)? => {
+            None if !was_held && self.team.files.has_receiver(op, &self.name)? => {
                 return Ok(Listing::default());
             }
             None => receiver.release(),
-            Some(_) => self.start_receiving(op, config)?,
         }
         let mail = receiver.unreserved(|| self.inbox().unread_in(op))?;
         // A client can resume the lead's session at any time.
-        if !is_first && !mail.is_empty() {
+        if was_held && !mail.is_empty() {
             self.check_no_client_receives(op, config)?;
         }
         Ok(mail)
@@ -202,12 +208,8 @@ impl Participant {
     /// Makes this process the receiver of the member's mail, unless it is already.
     pub(super) fn start_receiving(&self, op: Operation<'_>, config: &TeamConfig) -> Result<()> {
         self.check_membership(config)?;
-        let receiver = self.receiver(op)?;
-        if !receiver.is_held(op)? {
-            self.check_no_client_receives(op, config)?;
-            receiver.hold(op, &self.team.files, &self.name)?;
-        }
-        Ok(())
+        self.check_no_client_receives(op, config)?;
+        self.receiver(op)?.hold(op, &self.team.files, &self.name)
     }
 
     pub(super) fn receiver(&self, op: Operation<'_>) -> Result<Arc<MailReceiver>> {
@@ -224,19 +226,14 @@ impl Participant {
     }
 
     /// A client that leads its team takes the lead's mail, and knows nothing of Hive's lock.
-    pub(super) fn check_no_client_receives(
-        &self,
-        op: Operation<'_>,
-        config: &TeamConfig,
-    ) -> Result<()> {
+    fn check_no_client_receives(&self, op: Operation<'_>, config: &TeamConfig) -> Result<()> {
         let lead = config.lead().filter(|lead| lead.name == self.name);
         if lead.is_some_and(|lead| lead.agent_record_id().is_none())
             && registry::is_lead_alive(op, config)? == Some(true)
         {
             let remedy = "Use `join` to have a name of your own, or follow the team's `timeline`";
-            let error =
-                Error::conflict("a running client leads the team, and takes its mail", remedy);
-            return Err(error.at(&self.team.files.inbox(&self.name)));
+            let reason = "a running client leads the team, and takes its mail";
+            return Err(Error::conflict(reason, remedy).at(&self.team.files.inbox(&self.name)));
         }
         Ok(())
     }
@@ -291,8 +288,6 @@ impl Participant {
 /// The error for answering a message that asks for something else.
 pub(super) fn not_a(wanted: &str, message: &Message) -> Error {
     let found = message.payload.as_ref().map_or("prose", |payload| payload.type_name());
-    Error::invalid(
-        format!("the message is {found}, not a {wanted}"),
-        "Check its payload before answering it",
-    )
+    let reason = format!("the message is {found}, not a {wanted}");
+    Error::invalid(reason, "Check its payload before answering it")
 }

@@ -52,7 +52,7 @@ pub(super) struct ReservedMail {
 }
 
 impl MailReceiver {
-    /// It holds nothing until it is told to.
+    /// The one that this process has for that member. It takes the name only with `hold`.
     pub(super) fn of(op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<Arc<Self>> {
         let (root, path) = (real_path::of_directory(op.root())?, files.receiver(member));
         let key = (root.join(path.strip_prefix(op.root()).unwrap_or(&path)), files.created_at());
@@ -67,7 +67,7 @@ impl MailReceiver {
         })
     }
 
-    /// Takes the name, unless it has it still. `conflict` if another process has it.
+    /// Takes the name, unless it has it already. `conflict` if another process has it.
     pub(super) fn hold(&self, op: Operation<'_>, files: &TeamFiles, member: &str) -> Result<()> {
         // The caller's own timeout can be zero, and is for the mail.
         let op = op.store().begin_for(op.remaining().max(DYING_RECEIVER));
@@ -119,16 +119,14 @@ impl MailReceiver {
         &self,
         read: impl FnOnce() -> Result<Listing<Message>>,
     ) -> Result<Listing<Message>> {
-        let open = || {
-            self.reservations.lock().map(|all| Vec::from_iter(all.iter().filter_map(Weak::upgrade)))
+        let open = || -> Result<Vec<_>> {
+            Ok(self.reservations.lock()?.iter().filter_map(Weak::upgrade).collect())
         };
         // A request can end, or start, while the inbox is being read.
         let (before, mut mail, after) = (open()?, read()?, open()?);
         for reservation in before.iter().chain(&after) {
             let released = reservation.released.lock()?;
-            let is_free =
-                |it: &Message| !reservation.covers(it) || released.contains(&it.owned_key());
-            mail.entries.retain(is_free);
+            mail.entries.retain(|it| !reservation.covers(it) || released.contains(&it.owned_key()));
         }
         Ok(mail)
     }

@@ -19,6 +19,7 @@ use crate::{
     team::{
         Team,
         mail::{Inbox, flag_duplicates},
+        take_lock_or,
     },
 };
 
@@ -61,19 +62,10 @@ impl Team {
     /// `conflict` if the team has a relay already, or another process or a client in a terminal
     /// takes the lead's mail.
     pub fn relay(&self) -> Result<Relay> {
-        let lead = self.lead_or_error()?.name;
-        let path = self.files.relay_lock();
-        let writer_lock =
-            self.store.begin().without_waiting().take_writer_lock(&path).map_err(|error| {
-                match error.kind() {
-                    ErrorKind::LockTimeout => {
-                        Error::conflict("the team has a relay already", "Close that one first")
-                            .at(&path)
-                    }
-                    _ => error,
-                }
-            })?;
-        let op = self.store.begin();
+        let lead = self.lead_name_or_error()?;
+        let (op, path) = (self.store.begin(), self.files.relay_lock());
+        let taken = Error::conflict("the team has a relay already", "Close that one first");
+        let writer_lock = take_lock_or(op.without_waiting(), &path, taken.at(&path))?;
         if registry::is_lead_in_terminal(op, &self.files.live_config(op)?.unwrap_or_default())? {
             let reason = "a running client leads the team in a terminal, and takes its mail";
             let remedy = "Send to it, or follow the team's `timeline`";
@@ -100,15 +92,14 @@ impl Relay {
         self.team.store.begin_for(timeout).wait_for(|op| {
             self.team.files.load(op)?;
             let unread = self.inbox()?.unread_in(op)?.into_iter().take(frame::MOST_IN_A_TURN);
-            // A lead of this process that is closed frees the name.
+            // The name is taken again, since closing a `Lead` of this process frees it.
             let receiver = self.locks.lock()?.as_ref().map(|locks| Arc::clone(&locks.1));
             if let Some(receiver) = receiver.filter(|_| unread.len() > 0) {
                 receiver.hold(op, &self.team.files, &self.lead)?;
             }
             let (control, messages): (Vec<_>, Vec<_>) = unread.partition(Message::is_control);
-            let line = (!messages.is_empty()).then(|| {
-                turn_line(&frame::render_all(&messages, |_| false), Author::Program, None)
-            });
+            let text = (!messages.is_empty()).then(|| frame::render_all(&messages, |_| false));
+            let line = text.map(|text| turn_line(&text, Author::Program, None));
             Ok((line.is_some() || !control.is_empty()).then_some(Batch { line, messages, control }))
         })
     }
@@ -125,20 +116,12 @@ impl Relay {
         // Mark the batch read even if `sentMessages.json` cannot be written, or the lead would get
         // it again and again.
         let kept = self.team.keep_sent(op, &self.lead, &rows);
-        match (
-            inbox.mark_delivered(
-                self.team.store.begin(),
-                &prose.into_iter().chain(&batch.control).collect::<Vec<_>>(),
-            ),
-            kept,
-        ) {
-            (Err(error), Ok(true)) | (Ok(1..), Err(error)) => Err(error.after_write()),
-            (Err(error), _) | (_, Err(error)) => Err(error),
-            _ => {
-                inbox.archive_if_due(op);
-                Ok(())
-            }
-        }
+        let all = Vec::from_iter(batch.messages.iter().chain(&batch.control));
+        let marked = inbox.mark_delivered(self.team.store.begin(), &all);
+        let count = marked.map_err(|error| error.after_write_if(kept == Ok(true)))?;
+        kept.map_err(|error| error.after_write_if(count > 0))?;
+        inbox.archive_if_due(op);
+        Ok(())
     }
 
     /// Keeps the user's own words in `sentMessages.json`, and gives the line that says them to the
@@ -148,11 +131,8 @@ impl Relay {
         let draft = message.into();
         let (row, mut receipt) = self.inbox()?.encode(op, None, &draft)?;
         let kept = op.load::<InboxIndex>(&self.team.files.sent_messages())?;
-        flag_duplicates(
-            &kept.rows().with_stored_ids(|id| id == receipt.id),
-            &[draft],
-            [&mut receipt],
-        )?;
+        let earlier = kept.rows().with_stored_ids(|id| id == receipt.id);
+        flag_duplicates(&earlier, &[draft], [&mut receipt])?;
         self.team.keep_sent(op, &self.lead, &[&row])?;
         Ok(user_line(&receipt.text))
     }

@@ -10,10 +10,7 @@ use crate::{
     clock,
     error::{Error, ErrorKind, Result},
     format::releases,
-    model::{
-        Draft, Message, Payload, Presence, PresenceState, ShutdownAnswer, ShutdownRequest,
-        TeamConfig,
-    },
+    model::{Draft, Message, Payload, PresenceState, ShutdownAnswer, ShutdownRequest, TeamConfig},
 };
 
 /// An outside member leaves first and approves afterwards, so its approval gets this long to come.
@@ -44,54 +41,40 @@ impl Lead {
         timeout: Duration,
     ) -> Result<ShutdownAnswer> {
         if name == self.name() {
-            return Err(Error::invalid(
-                "the lead cannot shut itself down",
-                "Delete the team instead",
-            ));
+            let reason = "the lead cannot shut itself down";
+            return Err(Error::invalid(reason, "Delete the team instead"));
         }
-        let mut request = ShutdownRequest::new();
-        request.reason = reason.map(str::to_owned);
-        // A model copies the id by hand and the client never checks it, so any approval counts.
-        let is_answer = |message: &Message| match &message.payload {
-            Some(Payload::ShutdownRejected(_)) => true,
-            other => other.as_ref().is_some_and(Payload::approves_shutdown),
-        };
-        let (has_left, asked) = (OnceCell::new(), clock::now());
-        let wait = self.team.store.begin_for(timeout);
-        let check_not_crashed =
-            |config: &TeamConfig| self.team.check_not_crashed(wait.one_look(), config, name);
+        let (asked, wait) = (clock::now(), self.team.store.begin_for(timeout));
+        let presence = self.team.presence()?;
+        let is_down =
+            presence.iter().any(|it| it.name == name && it.state == PresenceState::Terminated);
+        let config = self.config(wait.one_look())?;
+        self.team.check_not_crashed(wait.one_look(), &config, name)?;
+        let has_crashed =
+            || self.team.crash_of(wait.one_look(), &config, name).map(|it| it.is_some());
+
+        let left_at = OnceCell::new();
         let may_come = |config: &TeamConfig| {
-            check_not_crashed(config)?;
+            self.team.check_not_crashed(wait.one_look(), config, name)?;
             let is_there = match self.team.check_may_answer(wait.one_look(), config, name, asked) {
                 Err(error) if error.kind() != ErrorKind::Conflict => return Err(error),
-                running => running.and(self.team.files.find_member(config, name)),
+                running => running.and(self.team.files.find_member(config, name).map(drop)),
             };
-            match is_there {
-                Err(gone) if has_left.get_or_init(Instant::now).elapsed() > APPROVAL_GRACE => {
-                    Err(gone)
-                }
-                _ => Ok(()),
-            }
+            let is_in_grace = || left_at.get_or_init(Instant::now).elapsed() <= APPROVAL_GRACE;
+            if is_there.is_err() && is_in_grace() { Ok(()) } else { is_there }
         };
-        let is_down = |presence: &Presence| {
-            presence.name == name && presence.state == PresenceState::Terminated
-        };
-        let is_down = self.team.presence()?.iter().any(is_down);
-        let config = self.config(wait.one_look())?;
-        check_not_crashed(&config)?;
         // Mail resumes one that has crashed, and its model then answers.
-        if !is_down || self.team.crash_of(wait.one_look(), &config, name)?.is_some() {
+        if !is_down || has_crashed()? {
+            let mut request = ShutdownRequest::new();
+            request.reason = reason.map(str::to_owned);
             let exchange = self.send_request(wait, name, Draft::payload(request), is_answer)?;
             match exchange.wait(wait, may_come, |op, exchange| exchange.first(op, |_, _| true)) {
                 Ok(Message { payload: Some(Payload::ShutdownRejected(rejected)), .. }) => {
                     return Ok(ShutdownAnswer { approved: false, reason: Some(rejected.reason) });
                 }
-                Err(error) if has_left.get().is_none() || error.kind() == ErrorKind::Cancelled => {
-                    return Err(error);
-                }
-                Err(error) if self.team.crash_of(wait.one_look(), &config, name)?.is_some() => {
-                    return Err(error);
-                }
+                Err(error) if error.kind() == ErrorKind::Cancelled => return Err(error),
+                // Leaving without a word counts as an approval, but a crash does not.
+                Err(error) if left_at.get().is_none() || has_crashed()? => return Err(error),
                 _ => {}
             }
         }
@@ -103,27 +86,29 @@ impl Lead {
         #[cfg(feature = "processes")]
         self.release_agent(name)?;
         let store = &self.team.store;
-        // Only a real client sets `isActive`. It may write the config as it exits, so the member
-        // is removed again for as long as that can happen.
-        let is_client =
-            self.config(store.begin())?.member(name).is_some_and(|it| it.is_active.is_some());
         let remove = |op| -> Result<()> {
             if self.config(op)?.member(name).is_some() {
                 Error::unless_not_found(self.team.remove_member(name))?;
             }
             Ok(())
         };
-        store
-            .begin_for(if is_client {
-                releases::CONFIG_WRITES_AFTER_SHUTDOWN
-            } else {
-                Duration::ZERO
-            })
-            .wait_for(|_| match remove(store.begin().polling()) {
-                Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
-                _ => Ok(None::<()>),
-            })?;
+        // Only a real client sets `isActive`. It may write the config as it exits, so the member
+        // is removed again for as long as that can happen.
+        let window = match self.config(store.begin())?.member(name).and_then(|it| it.is_active) {
+            Some(_) => releases::CONFIG_WRITES_AFTER_SHUTDOWN,
+            None => Duration::ZERO,
+        };
+        store.begin_for(window).wait_for(|_| match remove(store.begin().polling()) {
+            Err(error) if error.kind() != ErrorKind::Corrupt => Err(error),
+            _ => Ok(None::<()>),
+        })?;
         remove(store.begin())?;
         self.team.tasks().release_all(name).map(drop)
     }
+}
+
+/// A model copies the request's id by hand and the client never checks it, so any approval counts.
+fn is_answer(message: &Message) -> bool {
+    let Some(payload) = &message.payload else { return false };
+    payload.approves_shutdown() || matches!(payload, Payload::ShutdownRejected(_))
 }

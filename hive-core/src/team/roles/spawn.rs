@@ -14,14 +14,14 @@ use crate::{
 };
 
 impl Participant {
-    /// For the lead: writes to its inbox what an earlier run of the program had yet to tell it, such as
-    /// that an agent died with that run. Gives what was wrong with a file, if that has failed.
+    /// Delivers to a lead the notices that an earlier run of the program has left, such as that an
+    /// agent died with that run. A failure is given as a problem, for `receive` to list.
     pub(super) fn announce_ended_agents(
         &self,
         op: Operation<'_>,
         config: &TeamConfig,
     ) -> Result<Option<Problem>> {
-        if config.lead().is_none_or(|lead| lead.name != self.name()) {
+        if !config.is_led_by(self.name()) {
             return Ok(None);
         }
         let announced = self.team.files.load_agents(op).and_then(|file| match file.records() {
@@ -79,11 +79,15 @@ impl Lead {
     pub fn spawn(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
         let (team, op) = (&self.team, self.team.store.begin());
         let (config, session) = (self.config(op)?, uuid::Uuid::new_v4().to_string());
-        let details = member_details(&mut options, &session)?;
+        let mut details = member_details(&mut options, &session)?;
         let is_lead = name == self.name();
-        let (details, member) = match is_lead {
-            true => (details.clone(), self.as_headless(op, &config, &details)?),
-            false => self.as_new_member(op, &config, name, details)?,
+        let member = if is_lead {
+            self.as_headless(op, &config, &details)?
+        } else {
+            self.check_new_agent(op, &config, name, &details)?;
+            details.cwd.get_or_insert_with(|| config.cwd().into_owned().into());
+            details = details.colored_among(&config.members);
+            details.preview(name, team.name(), clock::now())
         };
         let prompt = self.checked_prompt(op, &config, name, options.prompt.take())?;
 
@@ -135,24 +139,19 @@ impl Lead {
         agents.iter().filter(|agent| agent.name() == name).try_for_each(Agent::release)
     }
 
-    /// The details with which it will be added, and the member that they make.
-    fn as_new_member(
+    fn check_new_agent(
         &self,
         op: Operation<'_>,
         config: &TeamConfig,
         name: &str,
-        mut details: MemberOptions,
-    ) -> Result<(MemberOptions, Member)> {
+        details: &MemberOptions,
+    ) -> Result<()> {
         if config.member(name).is_some_and(|member| member.agent_record_id().is_some()) {
             let remedy = "Get it from `agent` and `resume` it, or remove the member first";
             let error = names::collision("member", name, name);
             return Err(error.with_remedy(remedy).at(&self.team.files.config));
         }
-        self.team.check_new_member(op, name, &details)?;
-        details.cwd = details.cwd.or_else(|| Some(config.cwd().into_owned().into()));
-        let details = details.colored_among(&config.members);
-        let member = details.preview(name, self.team.name(), clock::now());
-        Ok((details, member))
+        self.team.check_new_member(op, name, details)
     }
 
     /// The lead's entry as it will be.
@@ -182,11 +181,8 @@ fn member_details(options: &mut SpawnOptions, session: &str) -> Result<MemberOpt
     // Either of the client's two flags alone would let the agent act without an approval.
     let plans = options.plan_mode_required || options.permission_mode.as_deref() == Some(PLAN_MODE);
     if plans && options.permission_mode.get_or_insert_with(|| PLAN_MODE.into()) != PLAN_MODE {
-        let remedy = "Give the mode to `approve_plan` instead";
-        return Err(Error::invalid(
-            "an agent that needs a plan approved starts in plan mode",
-            remedy,
-        ));
+        let reason = "an agent that needs a plan approved starts in plan mode";
+        return Err(Error::invalid(reason, "Give the mode to `approve_plan` instead"));
     }
     let absolute = |cwd| path::absolute(cwd).map_err(|error| Error::io("find it", cwd, error));
     let details = MemberOptions {

@@ -1,6 +1,6 @@
 //! A program as a full member of a team.
 
-use std::{ops::Deref, sync::Arc, time::Duration};
+use std::{ops::Deref, time::Duration};
 
 use super::participant::{Participant, not_a};
 use crate::{
@@ -8,7 +8,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{config::ConfigFile, names},
     model::{
-        Draft, IdleNotification, LEAD, MemberOptions, Message, Payload, PlanApprovalRequest,
+        Draft, IdleNotification, MemberOptions, Message, Payload, PlanApprovalRequest,
         PlanApprovalResponse, Receipt, ShutdownApproved, ShutdownRejected, Task, TaskStatus,
         TaskUpdate, TeamConfig, USER, Wake,
     },
@@ -80,31 +80,26 @@ impl Team {
     pub fn join_with(&self, name: &str, options: MemberOptions) -> Result<Teammate> {
         let op = self.store.begin();
         if name == USER {
-            return Err(Error::invalid(
-                "recent clients refuse to write to `user`",
-                "Join under another name",
-            ));
+            let reason = "recent clients refuse to write to `user`";
+            return Err(Error::invalid(reason, "Join under another name"));
         }
         options.check(op.limits())?;
         let is_in = || -> Result<bool> {
             Ok(self.files.load(op)?.config().is_some_and(|it| it.member(name).is_some()))
         };
-        match self.files.load(op)?.config().filter(|it| it.member(name).is_some()) {
-            Some(config) => self.check_is_no_client(config, name, &options)?,
-            None => match self.check_new_member(op, name, &options) {
-                Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => {}
-                checked => checked?,
-            },
+        // Another thread can join under this name at any moment.
+        let is_new = |result: Result<()>| match result {
+            Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => Ok(false),
+            other => other.map(|()| true),
+        };
+        if let Some(config) = self.files.load(op)?.config().filter(|it| it.member(name).is_some()) {
+            self.check_is_no_client(config, name, &options)?;
+        } else {
+            is_new(self.check_new_member(op, name, &options))?;
         }
         let mut me = Participant::new(self, name);
         me.receiver(op)?.hold(op, &self.files, name)?;
-        let is_new = !is_in()?
-            && match self.add_member_in(op, name, &options) {
-                // Another thread has just joined under this name.
-                Err(error) if error.kind() == ErrorKind::AlreadyExists && is_in()? => false,
-                added => added.map(|_| true)?,
-            };
-        if !is_new {
+        if is_in()? || !is_new(self.add_member_in(op, name, &options).map(drop))? {
             self.rejoin(op, name, &options)?;
         }
         me.joined_at = me.config(op)?.member(name).and_then(|member| member.joined_at);
@@ -133,8 +128,8 @@ impl Team {
         // A new time of joining is what revives a member that had shut down.
         let options = options.clone().extra("joinedAt", clock::now().as_millisecond());
         let rejoined = |file: &ConfigFile| {
-            self.check_is_no_client(&file.config, name, &options)
-                .map(|()| file.with_member_updated(name, &options))
+            self.check_is_no_client(&file.config, name, &options)?;
+            Ok(file.with_member_updated(name, &options))
         };
         self.files.edit_config(op, rejoined).map(drop)
     }
@@ -185,13 +180,13 @@ impl Teammate {
 
     /// [`TaskList::claim_next`](crate::TaskList::claim_next), for this member.
     pub fn claim_next(&self) -> Result<Option<Task>> {
-        self.roster()?;
+        self.config_as_member(self.team.store.begin())?;
         self.team.tasks().claim_next(self.name())
     }
 
     /// [`claim_next`](Self::claim_next), among the tasks that `filter` accepts.
     pub fn claim_next_where(&self, filter: impl FnMut(&Task) -> bool) -> Result<Option<Task>> {
-        self.roster()?;
+        self.config_as_member(self.team.store.begin())?;
         self.team.tasks().claim_next_where(self.name(), filter)
     }
 
@@ -202,7 +197,7 @@ impl Teammate {
     /// `conflict` if it has gone to another member meanwhile, is marked deleted, or is the client's
     /// bookkeeping.
     pub fn complete(&self, id: &str) -> Result<Task> {
-        self.roster()?;
+        self.config_as_member(self.team.store.begin())?;
         let done = TaskUpdate::new().owner(self.name()).status(TaskStatus::Completed);
         self.team.tasks().update_if(self.team.store.begin(), id, &done, |_, task| {
             check_completable(task, self.name())
@@ -281,21 +276,15 @@ impl Teammate {
         }
         let removed = Error::unless_not_found(self.team.remove_member(self.name()))?;
         self.stop_receiving()?;
-        match removed {
-            Some(freed) => Ok(freed),
-            // A client's lead that drops a member may leave its tasks with it.
-            None => Ok(Error::unless_not_found(self.team.tasks().release_all(self.name()))?
-                .unwrap_or_default()),
+        if let Some(freed) = removed {
+            return Ok(freed);
         }
-    }
-
-    fn roster(&self) -> Result<Arc<TeamConfig>> {
-        let config = self.config(self.team.store.begin())?;
-        self.check_membership(&config).map(|()| config)
+        // A client's lead that drops a member may leave its tasks with it.
+        Ok(Error::unless_not_found(self.team.tasks().release_all(self.name()))?.unwrap_or_default())
     }
 
     fn lead_name(&self) -> Result<String> {
-        Ok(self.roster()?.lead().map_or(LEAD, |lead| &lead.name).to_owned())
+        Ok(self.config_as_member(self.team.store.begin())?.lead_name().to_owned())
     }
 }
 

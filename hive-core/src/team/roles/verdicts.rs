@@ -46,8 +46,8 @@ impl Lead {
     /// request without any is allowed once, and so is one for which the client advises against a rule.
     pub fn allow_always(&self, request: &Message) -> Result<Receipt> {
         let asked = permission(request)?;
-        let mut rules = asked.permission_suggestions.clone();
-        rules.retain(|_| asked.suppress_always_allow_rule != Some(true));
+        let is_advised = asked.suppress_always_allow_rule != Some(true);
+        let rules = if is_advised { asked.permission_suggestions.clone() } else { Vec::new() };
         self.reply(request, Draft::payload(allowance(request)?.permission_updates(rules)))
     }
 
@@ -74,10 +74,8 @@ impl Lead {
 
     /// Sends a plan back with feedback, and acknowledges the request.
     pub fn reject_plan(&self, request: &Message, feedback: &str) -> Result<Receipt> {
-        self.reply(
-            request,
-            Draft::payload(PlanApprovalResponse::new(plan_id(request)?, false).feedback(feedback)),
-        )
+        let response = PlanApprovalResponse::new(plan_id(request)?, false).feedback(feedback);
+        self.reply(request, Draft::payload(response))
     }
 }
 

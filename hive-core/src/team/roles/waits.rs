@@ -76,13 +76,13 @@ impl Lead {
             return Ok(presence.state == PresenceState::Terminated);
         }
         let last_sent = self.recent_sends()?.last_sent.get(&presence.name).copied();
-        let is_news = |message: &Message| {
+        let keeps_busy = |message: &Message| {
             let is_work = !message.is_control()
                 || matches!(message.payload, Some(Payload::TaskAssignment(_)));
             !message.read || (is_work && message.timestamp > presence.since)
         };
         Ok(last_sent <= presence.since
-            && !self.team.inbox(&presence.name)?.messages_in(op)?.iter().any(is_news))
+            && !self.team.inbox(&presence.name)?.messages_in(op)?.iter().any(keeps_busy))
     }
 
     fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
@@ -103,14 +103,11 @@ impl Lead {
         let (mut left, mut seen) = (Vec::from_iter(ids), HashSet::new());
         let mut checked_owners = HashSet::new();
         while let Some(id) = left.pop() {
-            let Some(task) = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id))
-            else {
-                continue;
-            };
+            let task = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id));
+            let Some(task) = task else { continue };
             left.extend(&task.blocked_by);
-            let Some(owner) = task.owner.as_ref().filter(|it| checked_owners.insert(*it)) else {
-                continue;
-            };
+            let new_owner = task.owner.as_ref().filter(|it| checked_owners.insert(*it));
+            let Some(owner) = new_owner else { continue };
             for member in config.members.iter().filter(|member| member.answers_to(owner)) {
                 let checked = self.team.check_not_crashed(op, &config, &member.name);
                 checked.map_err(|error| match error.kind() {
@@ -139,8 +136,7 @@ impl Lead {
             self.follow_config(op)?;
             Ok(names.is_empty().then_some(()))
         })?;
-        done.ok_or_else(|| {
-            timed_out(format!("{what}: {}", list_or_none(&names))).at(self.team.path())
-        })
+        let late = || timed_out(format!("{what}: {}", list_or_none(&names))).at(self.team.path());
+        done.ok_or_else(late)
     }
 }

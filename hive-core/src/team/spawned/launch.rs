@@ -25,7 +25,7 @@ impl Agent {
         env: &Variables,
     ) -> Result<Invocation> {
         let (settings, team) = (&record.settings, &self.files.name);
-        let is_lead = config.lead().is_some_and(|lead| lead.name == member.name);
+        let is_lead = config.is_led_by(&member.name);
         let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
         let setup = ClientSetup {
             settings,
@@ -78,12 +78,8 @@ impl Agent {
     ) -> Result<Allowance> {
         let spend = self.files.load_agents(op)?.spend_with(Some(record));
         let budget = Budget { tokens: spend.token_budget, dollars: spend.dollar_budget };
-        Ok(Allowance {
-            whose: "the team's",
-            budget,
-            tokens: spend.tokens,
-            dollars: spend.dollars.0,
-        })
+        let (tokens, dollars) = (spend.tokens, spend.dollars.0);
+        Ok(Allowance { whose: "the team's", budget, tokens, dollars })
     }
 }
 

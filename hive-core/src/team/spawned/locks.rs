@@ -1,13 +1,14 @@
 //! Taking charge of an agent, so that one thread of one program starts or stops it at a time.
 
-use std::{path::Path, sync::MutexGuard, time::Duration};
+use std::{sync::MutexGuard, time::Duration};
 
 use super::Agent;
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{agents::AgentRecord, releases::LONGEST_START},
     model::TeamConfig,
-    store::{Operation, WriterLock},
+    store::Operation,
+    team::take_lock_or,
 };
 
 impl Agent {
@@ -16,8 +17,8 @@ impl Agent {
         guard.ok_or_else(|| self.too_slow("finish starting or stopping"))
     }
 
-    /// Does `work` while no other program can run this member. A headless lead that is about to run,
-    /// by `config`, also keeps a relay out.
+    /// Does `work` while no other program can run this member. If `config` shows it as the lead,
+    /// a relay is kept out too.
     pub(super) fn locked<T>(
         &self,
         op: Operation<'_>,
@@ -25,30 +26,18 @@ impl Agent {
         patience: Duration,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if self.slot.with(|state| state.locks.is_empty())? {
-            let locks = self.take_locks(op.restarted(patience), config)?;
+        if !self.slot.is_locked_here()? {
+            let (op, path) = (op.restarted(patience), self.files.agent_lock(self.name()));
+            let mut locks = vec![take_lock_or(op, &path, self.run_elsewhere())?];
+            if config.is_some_and(|config| config.is_led_by(self.name())) {
+                let taken = Error::conflict("the team's lead has a relay", "Close that first");
+                locks.push(take_lock_or(op, &self.files.relay_lock(), taken)?);
+            }
             self.slot.with(|state| state.locks = locks)?;
         }
         let result = work();
         self.slot.with(|state| state.unlock_if_unused())?;
         result
-    }
-
-    fn take_locks(
-        &self,
-        op: Operation<'_>,
-        config: Option<&TeamConfig>,
-    ) -> Result<Vec<WriterLock>> {
-        let take = |path: &Path, taken: Error| match op.take_writer_lock(path) {
-            Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
-            lock => lock,
-        };
-        let mut locks = vec![take(&self.files.agent_lock(self.name()), self.run_elsewhere())?];
-        if config.and_then(TeamConfig::lead).is_some_and(|lead| lead.name == self.name()) {
-            let taken = Error::conflict("the team's lead has a relay", "Close that first");
-            locks.push(take(&self.files.relay_lock(), taken)?);
-        }
-        Ok(locks)
     }
 
     /// Its latest record, for a caller that holds its lock and has no supervisor.

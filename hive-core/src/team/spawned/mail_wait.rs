@@ -5,18 +5,18 @@ use std::{collections::HashMap, thread, time::Duration};
 use super::{Agent, supervisor::Route};
 use crate::{
     clock,
-    error::{Error, ErrorKind, Result},
+    error::{ErrorKind, Result},
     format::agents::LeadNotice,
     json::Object,
-    model::{Key, LEAD, Message, ResumeOptions, TeammateTerminated},
+    model::{Key, Message, ResumeOptions, TeammateTerminated},
     store::Operation,
 };
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
 impl Agent {
-    /// Runs on the thread that was its supervisor, for as long as that is its `mail_waiter`, or its
-    /// end is not settled.
+    /// Keeps the thread that was its supervisor at work, for as long as that thread is to wait for
+    /// mail, or the agent's record or a notice is still to be written.
     pub(super) fn wait_after_end(&self) {
         let me = Some(thread::current().id());
         while self.slot.update(|state| state.mail_waiter == me || state.is_unsettled) {
@@ -49,30 +49,31 @@ impl Agent {
 
     /// `not_found` once it has left the team.
     fn resume_for_new_mail(&self, op: Operation<'_>) -> Result<()> {
-        if self.has_new_mail(op)?
-            && let Err(error) = self.resume_in(op, ResumeOptions::new())
-        {
-            self.membership(op.renewed())?;
-            self.report(&error);
-            let words = format!("{} was not resumed: {error}", self.name());
-            self.slot.with(|state| {
-                // Whoever waits for it then learns that it has ended again, and why.
-                state.record.exit.iter_mut().for_each(|exit| exit.message.clone_from(&words));
-                state.record.since = clock::now();
-                state.note_old_mail();
-                let notice = LeadNotice::new(TeammateTerminated::new(words), Object::new());
-                state.record.notices.push(notice);
-                state.is_unsettled = true;
-            })?;
-            self.settle(op.renewed())?;
+        if !self.has_new_mail(op)? {
+            return Ok(());
         }
-        Ok(())
+        let Err(error) = self.resume_in(op, ResumeOptions::new()) else { return Ok(()) };
+        self.membership(op.renewed())?;
+        self.report(&error);
+        let words = format!("{} was not resumed: {error}", self.name());
+        self.slot.with(|state| {
+            // Whoever waits for it then learns that it has ended again, and why.
+            if let Some(exit) = &mut state.record.exit {
+                exit.message.clone_from(&words);
+            }
+            state.record.since = clock::now();
+            state.note_old_mail();
+            let notice = LeadNotice::new(TeammateTerminated::new(words), Object::new());
+            state.record.notices.push(notice);
+            state.is_unsettled = true;
+        })?;
+        self.settle(op.renewed())
     }
 
     /// Each message counts once, so that one which crashes the agent cannot do so for ever.
-    fn has_new_mail(&self, op: Operation<'_>) -> Result<bool, Error> {
+    fn has_new_mail(&self, op: Operation<'_>) -> Result<bool> {
         let (config, _) = self.membership(op)?;
-        let lead = config.lead().map_or(LEAD, |lead| &lead.name);
+        let lead = config.lead_name();
         let unread = self.inbox_of(self.name()).unread_in(op)?;
         let is_for_model = |message: &&Message| {
             matches!(Route::of(message, self.name(), lead), Route::Model { .. })

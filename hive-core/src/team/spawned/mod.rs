@@ -16,7 +16,7 @@ use std::{
     fmt,
     sync::{
         Arc,
-        mpsc::{self, Receiver, RecvTimeoutError, Sender},
+        mpsc::{self, RecvTimeoutError, Sender},
     },
     time::Duration,
 };
@@ -32,6 +32,9 @@ use crate::{
     store::{Operation, Store},
     team::{files::TeamFiles, mail::Inbox},
 };
+
+/// How often a wait for the supervisor looks at the cancel token.
+const CANCEL_CHECK: Duration = Duration::from_millis(10);
 
 /// A real client that Hive runs as a member. Write to it as to any teammate, through the lead.
 ///
@@ -134,8 +137,14 @@ impl Agent {
         if inputs.is_none_or(|inputs| !inputs.send(call(reply))) {
             return Ok(None);
         }
-        let late = || self.too_slow(what);
-        receive(op, &replies, late)
+        loop {
+            match replies.recv_timeout(CANCEL_CHECK) {
+                Ok(value) => return Ok(Some(value)),
+                Err(RecvTimeoutError::Disconnected) => return Ok(None),
+                Err(_) if op.remaining().is_zero() => return Err(self.too_slow(what)),
+                Err(_) => op.check_cancelled()?,
+            }
+        }
     }
 
     fn too_slow(&self, what: &str) -> Error {
@@ -144,8 +153,9 @@ impl Agent {
     }
 
     fn check_not_elsewhere(&self, op: Operation<'_>) -> Result<()> {
-        let is_here = self.slot.with(|state| !state.locks.is_empty())?;
-        if !is_here && op.is_writer_lock_held(&self.files.agent_lock(self.name()))? {
+        if !self.slot.is_locked_here()?
+            && op.is_writer_lock_held(&self.files.agent_lock(self.name()))?
+        {
             return Err(self.run_elsewhere());
         }
         Ok(())
@@ -159,14 +169,13 @@ impl Agent {
     /// The config, and its entry there. `not_found` once it has left, even if its name is back.
     fn membership(&self, op: Operation<'_>) -> Result<(Arc<TeamConfig>, Member)> {
         let config = self.files.live_config(op)?.unwrap_or_default();
-        match config.member(self.name()).filter(|it| it.agent_record_id() == Some(&self.slot.id)) {
-            Some(member) => Ok((Arc::clone(&config), member.clone())),
-            None => {
-                let reason = format!("{} has left the team", self.name());
-                let error = Error::new(ErrorKind::NotFound, reason, "Spawn a new agent");
-                Err(error.at(&self.files.config))
-            }
-        }
+        let member = config.member(self.name());
+        let Some(member) = member.filter(|it| it.agent_record_id() == Some(&self.slot.id)) else {
+            let reason = format!("{} has left the team", self.name());
+            let error = Error::new(ErrorKind::NotFound, reason, "Spawn a new agent");
+            return Err(error.at(&self.files.config));
+        };
+        Ok((Arc::clone(&config), member.clone()))
     }
 
     fn inbox_of(&self, member: &str) -> Inbox {
@@ -176,23 +185,6 @@ impl Agent {
     /// Lists a failure that no call could return.
     fn report(&self, error: &Error) {
         self.slot.add_problem(Problem::new(&error.clone().at(&self.files.folder), None));
-    }
-}
-
-/// The next value, or `None` once no more can come. It fails as `late` says at the deadline.
-fn receive<T>(
-    op: Operation<'_>,
-    values: &Receiver<T>,
-    late: impl FnOnce() -> Error,
-) -> Result<Option<T>> {
-    const CANCEL_CHECK: Duration = Duration::from_millis(10);
-    loop {
-        match values.recv_timeout(CANCEL_CHECK) {
-            Ok(value) => return Ok(Some(value)),
-            Err(RecvTimeoutError::Disconnected) => return Ok(None),
-            Err(RecvTimeoutError::Timeout) if op.remaining().is_zero() => return Err(late()),
-            Err(RecvTimeoutError::Timeout) => op.check_cancelled()?,
-        }
     }
 }
 

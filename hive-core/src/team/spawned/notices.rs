@@ -37,13 +37,10 @@ impl AgentRecord {
         let words = record.exit.as_ref().map(|exit| format!("{}.", exit.message));
         let payload = Payload::from(TeammateTerminated::new(words.unwrap_or_default())).into();
         // Every program that finds it gives the same id, so the lead hears of it once.
-        let id = derived_uuid(
-            &[&record.id, record.marker.as_deref().unwrap_or_default()].map(str::as_bytes),
-        );
-        record.notices.extend([
-            LeadNotice::Withdrawal,
-            LeadNotice::Send { id, payload, extra: Object::new() },
-        ]);
+        let marker = record.marker.as_deref().unwrap_or_default();
+        let id = derived_uuid(&[record.id.as_bytes(), marker.as_bytes()]);
+        record.notices.push(LeadNotice::Withdrawal);
+        record.notices.push(LeadNotice::Send { id, payload, extra: Object::new() });
         record
     }
 }
@@ -51,13 +48,13 @@ impl AgentRecord {
 impl Agent {
     /// How many bytes the notice has. `too_large` if no inbox could take it.
     pub(super) fn size_of(&self, notice: &LeadNotice) -> Result<usize> {
-        let (store, Some(draft)) = (self.store.without_message_limit(), self.draft(notice)) else {
-            return Ok(0);
-        };
+        let Some(draft) = self.draft(notice) else { return Ok(0) };
+        let store = self.store.without_message_limit();
         Ok(self.inbox_of(LEAD).encode(store.begin(), None, &draft)?.0.len())
     }
 
-    /// A withdrawal leaves the permission requests whose id `is_open`.
+    /// Sends the notice. A withdrawal instead marks the agent's requests as answered, except for the
+    /// permission requests whose id `is_open`.
     pub(super) fn deliver(
         &self,
         op: Operation<'_>,
@@ -65,7 +62,7 @@ impl Agent {
         is_open: impl Fn(&str) -> bool,
     ) -> Result<()> {
         let config = self.files.live_config(op)?.unwrap_or_default();
-        let inbox = self.inbox_of(config.lead().map_or(LEAD, |lead| &lead.name));
+        let inbox = self.inbox_of(config.lead_name());
         if let Some(draft) = self.draft(notice) {
             // A request holds a tool's whole input, and a notice a turn's whole result.
             let store = self.store.without_message_limit();
@@ -97,22 +94,22 @@ impl Agent {
         // Whoever gets the notice of an end then finds that the agent has ended.
         let mut saved = self.files.save_agent(op, &record);
         let (mut told, count) = (Ok(()), record.notices.len());
-        while let Some(notice) = record.notices.first().filter(|_| told.is_ok()) {
-            told = self.deliver(op, notice, |_| false).map(|()| drop(record.notices.remove(0)));
+        while let Some(notice) = record.notices.first() {
+            told = self.deliver(op, notice, |_| false);
+            if told.is_err() {
+                break;
+            }
+            record.notices.remove(0);
         }
         if record.notices.len() < count {
             self.slot.with(|state| state.record.notices.clone_from(&record.notices))?;
             saved = self.files.save_agent(op, &record);
         }
-        let settled = match saved.and(told) {
-            // The team has ended, so there is nobody to tell.
-            Err(error) if error.kind() == ErrorKind::NotFound => Ok(()),
-            other => other,
-        };
-        if settled.is_ok() {
-            self.slot.with(|state| state.is_unsettled = false)?;
+        match saved.and(told) {
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(error),
+            // If the team has ended, there is nobody to tell.
+            _ => self.slot.with(|state| state.is_unsettled = false),
         }
-        settled
     }
 
     /// Tries again after a pause, if its end is not settled.
@@ -138,7 +135,7 @@ impl Agent {
 }
 
 impl TeamAgents {
-    /// Settles those of the stored records that no program stands behind.
+    /// Settles those of the stored records whose lock no program holds.
     pub(crate) fn announce(&self, op: Operation<'_>, records: &[AgentRecord]) -> Result<()> {
         for record in records.iter().filter(|record| !record.is_settled()) {
             if self.has_locked(&record.id)?

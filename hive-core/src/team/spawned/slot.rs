@@ -41,7 +41,7 @@ pub(crate) struct TeamAgents {
 
 pub(super) struct AgentSlot {
     pub(super) name: String,
-    /// That of its record.
+    /// The id of its record.
     pub(super) id: String,
     /// Held for the whole of a start or a stop. A supervisor never takes it.
     pub(super) transition: ForkSafeMutex<()>,
@@ -90,6 +90,11 @@ impl AgentSlot {
         Ok(work(&mut *self.state.lock()?))
     }
 
+    /// Whether this program holds the agent's lock, and so is in charge of it.
+    pub(super) fn is_locked_here(&self) -> Result<bool> {
+        self.with(|state| !state.locks.is_empty())
+    }
+
     /// [`with`](Self::with), for Hive's own threads, which no fork copies, and for getters, which in a
     /// forked child show the state at the fork.
     pub(super) fn update<T: Default>(&self, work: impl FnOnce(&mut SlotState) -> T) -> T {
@@ -98,10 +103,12 @@ impl AgentSlot {
 
     pub(super) fn add_problem(&self, problem: Problem) {
         let is_new = self.update(|state| {
-            let is_new = !state.problems.contains(&problem);
-            state.problems.extend(is_new.then(|| problem.clone()));
+            if state.problems.contains(&problem) {
+                return false;
+            }
+            state.problems.push_back(problem.clone());
             state.problems.drain(..state.problems.len().saturating_sub(MOST_PROBLEMS));
-            is_new
+            true
         });
         if is_new {
             logging::agent_problem(&self.name, &problem.reason);
@@ -125,13 +132,8 @@ impl TeamAgents {
         }
         teams.retain(|team| team.is_in_use() || op.exists(&team.files.folder) != Ok(false));
         let (origin, has_spawned, slots) = Default::default();
-        let team = Arc::new(Self {
-            files: Arc::clone(files),
-            transcripts: transcripts.clone(),
-            origin,
-            has_spawned,
-            slots,
-        });
+        let (files, transcripts) = (Arc::clone(files), transcripts.clone());
+        let team = Arc::new(Self { files, transcripts, origin, has_spawned, slots });
         teams.push(Arc::clone(&team));
         Ok(team)
     }
@@ -150,11 +152,11 @@ impl TeamAgents {
         };
         let agent = self.handle(op, known.record.clone())?;
         // While this program has it, or is about to, the record in memory is the newer.
-        if let Some(_transition) = agent.slot.transition.try_lock() {
-            let is_here = agent.slot.with(|state| !state.locks.is_empty())?;
-            if !is_here && let Some(known) = self.files.agent(op, member)? {
-                agent.slot.with(|state| state.record = known.record)?;
-            }
+        if let Some(_transition) = agent.slot.transition.try_lock()
+            && !agent.slot.is_locked_here()?
+            && let Some(known) = self.files.agent(op, member)?
+        {
+            agent.slot.with(|state| state.record = known.record)?;
         }
         Ok(agent)
     }

@@ -1,6 +1,7 @@
 //! Spawning and resuming.
 
 use std::{
+    mem,
     path::{self, Path, PathBuf},
     time::Duration,
 };
@@ -56,12 +57,11 @@ impl TeamAgents {
             resume_on_mail: options.resume_on_mail,
             trust_folder: options.trust_folder,
         };
-        let (name, id) = (member.name.clone(), member.agent_record_id().unwrap_or_default());
-        let (id, session) = (id.to_owned(), id.to_owned());
+        let id = member.agent_record_id().unwrap_or_default();
         let record = AgentRecord {
-            name,
-            id,
-            session,
+            name: member.name.clone(),
+            id: id.to_owned(),
+            session: id.to_owned(),
             settings,
             state: AgentState::Starting,
             ..AgentRecord::default()
@@ -76,10 +76,10 @@ impl TeamAgents {
                 agent.start(op, &config, member, record, env, join)
             })
         };
-        match start() {
-            Ok(()) => Ok(agent),
-            Err(error) => self.forget(&agent).and(Err(error)),
+        if let Err(error) = start() {
+            return self.forget(&agent).and(Err(error));
         }
+        Ok(agent)
     }
 }
 
@@ -166,9 +166,8 @@ impl Agent {
         let dollars_left = allowances.iter().filter_map(Allowance::dollars_left).reduce(f64::min);
         let invocation = self.invocation(op, config, member, &record, &env)?;
         let marker = ChildProcess::new_marker();
-        let before = self
-            .slot
-            .with(|state| std::mem::replace(&mut state.record.state, AgentState::Starting))?;
+        let before =
+            self.slot.with(|state| mem::replace(&mut state.record.state, AgentState::Starting))?;
         let spent = (recorded, record.dollars);
         let ready = Client::start(patient(op), &invocation, &marker, spent, dollars_left);
         // The record and the roster are written only once the client has answered, so that a client
@@ -177,14 +176,14 @@ impl Agent {
         let started = ready.and_then(|client| {
             record.settings.env_names = env.0.keys().cloned().collect();
             (record.state, record.since) = (AgentState::Idle, clock::now());
-            (record.pid, record.marker) =
-                (Some(client.connection.process.pid().into()), Some(marker));
+            record.pid = Some(client.connection.process.pid().into());
+            record.marker = Some(marker);
             self.files.save_agent(self.store.begin(), &record)?;
             if let Err(error) = join() {
-                // Or a later run would take it for an agent that has died with this one.
+                // Otherwise a later run would take it for an agent that has died with this one.
                 let unused = AgentRecord { state: AgentState::Stopped, pid: None, ..record };
-                if let Err(failure) = self.files.save_agent(self.store.detached().begin(), &unused)
-                {
+                let store = self.store.detached();
+                if let Err(failure) = self.files.save_agent(store.begin(), &unused) {
                     self.report(&failure);
                 }
                 return Err(error);
@@ -207,9 +206,8 @@ impl Agent {
             let session = self.transcripts.check_has_session(op, &record.session);
             session.is_err_and(|error| error.kind() == ErrorKind::NotFound)
         };
-        if !(record.has_context && error.kind() == ErrorKind::Conflict)
-            || !(error.reason().contains(NO_CONVERSATION) || is_gone())
-        {
+        let has_failed_resume = record.has_context && error.kind() == ErrorKind::Conflict;
+        if !has_failed_resume || !(error.reason().contains(NO_CONVERSATION) || is_gone()) {
             return error;
         }
         let reason = format!(

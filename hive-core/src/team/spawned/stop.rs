@@ -70,12 +70,12 @@ impl TeamAgents {
     pub(crate) fn close(&self, op: Operation<'_>) -> Result<()> {
         let agents = self.all(op)?;
         thread::scope(|scope| {
-            let start = |agent| {
-                (agent, thread::Builder::new().spawn_scoped(scope, move || Agent::release(agent)))
-            };
-            let threads = Vec::from_iter(agents.iter().map(start));
+            let mut threads = Vec::new();
+            for agent in &agents {
+                threads.push(thread::Builder::new().spawn_scoped(scope, || agent.release()));
+            }
             // One whose thread did not start or finish is released on this one.
-            let results = threads.into_iter().map(|(agent, thread)| {
+            let results = agents.iter().zip(threads).map(|(agent, thread)| {
                 thread.ok().and_then(|it| it.join().ok()).unwrap_or_else(|| agent.release())
             });
             results.fold(Ok(()), Result::and)
