@@ -278,8 +278,8 @@ fn stream_event<'a>(row: &Row<'a>) -> Option<[Item<'a>; 2]> {
             (Item::ResponseStarted(spend), response_part(&start))
         }
         "message_delta" => {
-            let reason =
-                event.get("delta")?.get("stop_reason").filter(Raw::is_string).map(unquoted);
+            let reason = event.get("delta").and_then(|delta| delta.get("stop_reason"));
+            let reason = reason.filter(Raw::is_string).map(unquoted);
             let (stop, has_call) = (StopReason::of(reason), reason == Some(b"tool_use"));
             let part = ResponsePart { stop, has_call, ..ResponsePart::default() };
             (Item::ResponseEnded(Tokens::in_usage_of(event)), part)

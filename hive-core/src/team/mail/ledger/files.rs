@@ -46,6 +46,7 @@ pub(super) struct MailFile {
     /// The message of each of its rows.
     numbers: Vec<usize>,
     latest: Option<Timestamp>,
+    written: Timestamp,
     /// Why the rows may be out of date.
     failure: Option<Error>,
     last_part: u64,
@@ -207,7 +208,11 @@ impl Ledger {
                 self.changes.push(LedgerChange::Taken(*number, place.written));
             }
         }
-        if let Some(name) = place.recipient.filter(|_| !has_kept_rows && loaded.file.exists()) {
+        // A file that has only just been written is read again, although it may be unchanged.
+        let is_newer = std::mem::replace(&mut file.written, place.written) != place.written;
+        let is_replaced =
+            !has_kept_rows && loaded.file.exists() && (is_newer || first_new.is_some());
+        if let Some(name) = place.recipient.filter(|_| is_replaced) {
             let (recipient, had_rows) = (name.to_owned(), old.len() + restored.len() > 0);
             let inbox = ReplacedInbox { recipient, written: place.written, had_rows, first_new };
             self.changes.push(LedgerChange::Replaced(inbox));
