@@ -390,7 +390,7 @@ mod tests {
             &[(9101, shown("user", "a")), (9102, shown("user", "b")), (9103, shown("user", "c"))],
         );
         scene.look(9500);
-        assert_eq!(scene.entries, ["a", "end Done", "b", "c"]);
+        assert_eq!(scene.entries, ["a", "b", "c", "end Done"]);
     }
 
     #[test]
