@@ -20,7 +20,7 @@ pub fn check(bytes: &[u8]) {
         summary,
         ..Message::default()
     };
-    let rendered = frame::render(&message);
+    let rendered = frame::render_all(std::slice::from_ref(&message), |_| false);
     assert_eq!(rendered.to_ascii_lowercase().matches("</teammate-message").count(), 1);
     let [frame] = &frame::parse(&rendered)[..] else { panic!("{rendered}") };
     assert_eq!(
