@@ -107,10 +107,10 @@ impl AgentsFile {
         let read = || {
             let text = encoding::decode(bytes)?;
             let file = json::parse(&text, limits.depth)?;
-            if file.get("version").and_then(|it| it.as_number()) != Some(VERSION) {
+            if file.number_at("version") != Some(VERSION) {
                 return Err(Error::corrupt(format!("its `version` is not the integer {VERSION}")));
             }
-            // Our parser reads fractions exactly, and the other says where a wrong value is.
+            // Hive's parser reads fractions exactly, but only serde's says where a wrong value is.
             let file = serde_json::from_value(file.to_value());
             let file = file.or_else(|_| serde_json::from_slice(&text));
             file.map_err(|it| Error::corrupt(it.to_string()))
@@ -179,7 +179,10 @@ impl AgentRecord {
             ExitReason::Crashed | ExitReason::Orphaned => AgentState::Crashed,
             _ => AgentState::Stopped,
         };
-        (self.since, self.pid, self.exit, self.retry) = (now, None, Some(exit), None);
+        self.since = now;
+        self.exit = Some(exit);
+        self.pid = None;
+        self.retry = None;
     }
 
     pub(crate) fn status(&self) -> AgentStatus {

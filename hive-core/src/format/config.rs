@@ -18,12 +18,7 @@ const RESERVED_KEYS: [&str; 4] = ["name", "createdAt", "leadAgentId", "members"]
 
 impl TeamOptions {
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
-        if let Some(key) = RESERVED_KEYS.iter().find(|key| self.extra.contains_key(**key)) {
-            return Err(Error::invalid(
-                format!("a config's `{key}` cannot be set"),
-                "Choose another key",
-            ));
-        }
+        member::refuse_reserved("a config's", &RESERVED_KEYS, &self.extra)?;
         json::check_depth(self.extra.values(), 1, limits)
     }
 
@@ -127,20 +122,16 @@ impl ConfigFile {
 
     pub(crate) fn without_member(&self, name: &str) -> Vec<u8> {
         let mut text = self.text.clone();
-        text.edit("members", b"[]", |roster| roster.retain(|_, entry| !is_named(entry, name)));
+        text.edit("members", b"[]", |roster| roster.retain(|_, entry| !entry.has("name", name)));
         text.finish()
     }
 }
 
 fn edit_member(config: &mut Editor, name: &str, changes: &MemberOptions) {
     config.edit("members", b"[]", |roster| {
-        let position = roster.raw().items().position(|entry| is_named(entry, name));
+        let position = roster.raw().items().position(|entry| entry.has("name", name));
         if let Some(position) = position {
             roster.edit_item(position, |entry| changes.apply(entry));
         }
     });
-}
-
-fn is_named(entry: Raw<'_>, name: &str) -> bool {
-    entry.get("name").and_then(|own| own.as_str()).is_some_and(|own| own == name)
 }

@@ -33,21 +33,16 @@ impl Draft {
     ) -> Result<(Vec<u8>, Receipt)> {
         self.check(limits)?;
         let SendDetails { team, recipient, id, now, request_number, roster_color } = details;
+        let sender = self.sender_name();
         let (text, request_id) = match &self.body {
             Body::Prose(text) => (text.clone(), None),
             Body::Typed(payload) => {
-                let filled = payload.clone().filled(
-                    self.sender_name(),
-                    recipient,
-                    team,
-                    now,
-                    request_number,
-                );
+                let filled = payload.clone().filled(sender, recipient, team, now, request_number);
                 (filled.to_text_within(limits)?, filled.request_id().map(str::to_owned))
             }
         };
         let mut row = Editor::object(1);
-        row.set("from", self.sender_name());
+        row.set("from", sender);
         row.set("text", &*text);
         row.set_some("summary", self.summary.as_deref());
         row.set("timestamp", time::spell(now));
@@ -57,20 +52,16 @@ impl Draft {
         row.merge(&self.extra);
         row.set("read", false);
         let row = row.finish();
-        if row.len() > limits.message_bytes {
-            let reason = format!(
-                "{} bytes is over the message limit of {}",
-                row.len(),
-                limits.message_bytes
-            );
+        let (size, limit) = (row.len(), limits.message_bytes);
+        if size > limit {
+            let reason = format!("{size} bytes is over the message limit of {limit}");
             let remedy = "Put the text in a file and send its path, or raise `max_message_bytes`";
             return Err(Error::new(ErrorKind::TooLarge, reason, remedy));
         }
-        let (recipient, sender) = (recipient.to_owned(), self.sender_name().to_owned());
-        Ok((
-            row,
-            Receipt { id, recipient, sender, text, timestamp: now, request_id, duplicate: false },
-        ))
+        let (recipient, sender) = (recipient.to_owned(), sender.to_owned());
+        let receipt =
+            Receipt { id, recipient, sender, text, timestamp: now, request_id, duplicate: false };
+        Ok((row, receipt))
     }
 
     /// Whether that message is this one: the same sender, and the same text but for what a send
@@ -92,16 +83,12 @@ impl Draft {
 
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
         if self.sender_name().trim().is_empty() || self.id.as_deref() == Some("") {
-            return Err(Error::invalid(
-                "the sender or the id is empty",
-                "Give one, or leave it out",
-            ));
+            let reason = "the sender or the id is empty";
+            return Err(Error::invalid(reason, "Give one, or leave it out"));
         }
         if let Some(key) = RESERVED_KEYS.iter().find(|key| self.extra.contains_key(**key)) {
-            return Err(Error::invalid(
-                format!("the extra key `{key}` is reserved"),
-                "Choose another key",
-            ));
+            let reason = format!("the extra key `{key}` is reserved");
+            return Err(Error::invalid(reason, "Choose another key"));
         }
         if let Body::Prose(text) = &self.body
             && let Some(control) = control_type(text)

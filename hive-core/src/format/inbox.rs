@@ -129,11 +129,8 @@ fn scan_rows(text: &[u8], rows: &mut Vec<IndexedRow>, limits: &Limits) -> Result
             None if fields.is_read() => RowState::Read,
             None => RowState::Unread,
         };
-        rows.push(IndexedRow {
-            span,
-            state,
-            stored_id: fields.stored_id().map(|id| id.span()).unwrap_or_default(),
-        });
+        let stored_id = fields.stored_id().map(|id| id.span()).unwrap_or_default();
+        rows.push(IndexedRow { span, state, stored_id });
         more = scanner.eat(b',');
     }
     scanner.expect(b']', "`,` or `]`")?;
@@ -188,20 +185,14 @@ impl<'a> Rows<'a> {
         &self,
         chosen: impl Fn(&str) -> bool,
     ) -> HashMap<String, Message> {
-        let is_chosen = |row: &&IndexedRow| {
-            Raw::new(self.text, row.stored_id.clone()).as_str().is_some_and(|id| chosen(&id))
-        };
-        let found = self
-            .rows
-            .iter()
-            .rev()
-            .filter(is_chosen)
-            .filter_map(|row| message::decode(self.raw(row)));
+        let is_chosen = |row: &&IndexedRow| self.stored_id(row).is_some_and(|id| chosen(&id));
+        let rows = self.rows.iter().rev().filter(is_chosen);
+        let found = rows.filter_map(|row| message::decode(self.raw(row)));
         found.map(|(message, _)| (message.id.clone(), message)).collect()
     }
 
     pub(crate) fn stored_ids(self) -> impl Iterator<Item = Cow<'a, str>> {
-        self.rows.iter().filter_map(move |row| Raw::new(self.text, row.stored_id.clone()).as_str())
+        self.rows.iter().filter_map(move |row| self.stored_id(row))
     }
 
     /// Every row, message or not.
@@ -230,10 +221,9 @@ impl<'a> Rows<'a> {
     ) -> impl Iterator<Item = Raw<'a>> {
         let unread =
             self.rows[self.read_prefix..].iter().filter(|row| row.state == RowState::Unread);
-        let wanted = unread.filter(move |row| {
-            let stored = Raw::new(self.text, row.stored_id.clone()).as_str();
-            chosen(&stored.unwrap_or_else(|| Fields::of(self.raw(row)).id().into()))
-        });
+        let id =
+            move |row| self.stored_id(row).unwrap_or_else(|| Fields::of(self.raw(row)).id().into());
+        let wanted = unread.filter(move |row| chosen(&id(row)));
         wanted.map(move |row| self.raw(row))
     }
 
@@ -242,7 +232,7 @@ impl<'a> Rows<'a> {
     pub(crate) fn rows_of(self, messages: &[&Message]) -> Vec<Raw<'a>> {
         let mut wanted: HashMap<Key<String>, usize> = HashMap::new();
         for message in messages {
-            *wanted.entry(message.key().map(str::to_owned)).or_default() += 1;
+            *wanted.entry(message.owned_key()).or_default() += 1;
         }
         let ids: HashSet<&str> = messages.iter().map(|message| &*message.id).collect();
         let mut take = |row: Raw<'_>| {
@@ -261,9 +251,7 @@ impl<'a> Rows<'a> {
 
     /// The rows, read or not, that a message could have come from, each with what it holds now.
     pub(crate) fn copies_of(self, message: &Message) -> Vec<(Raw<'a>, Message)> {
-        let may_be_it = |row: &&IndexedRow| {
-            Raw::new(self.text, row.stored_id.clone()).as_str().is_none_or(|id| id == message.id)
-        };
+        let may_be_it = |row: &&IndexedRow| self.stored_id(row).is_none_or(|id| id == message.id);
         let rows = self.rows.iter().filter(may_be_it).map(|row| self.raw(row));
         let decoded = rows.filter_map(|row| Some((row, message::decode(row)?.0)));
         decoded.filter(|(_, found)| found.key() == message.key()).collect()
@@ -304,7 +292,8 @@ impl<'a> Rows<'a> {
                 editor.set(key, value.clone());
             }
             pieces.extend([self.text[copied..row.span().start].into(), editor.finish().into()]);
-            (copied, count) = (row.span().end, count + 1);
+            copied = row.span().end;
+            count += 1;
         }
         pieces.push(self.text[copied..].into());
         (pieces, count)
@@ -321,6 +310,10 @@ impl<'a> Rows<'a> {
         let kept =
             json::without(self.text, inside, &spans, |at| removed.binary_search(&at).is_ok());
         kept.into_iter().map(Cow::Borrowed).collect()
+    }
+
+    fn stored_id(&self, row: &IndexedRow) -> Option<Cow<'a, str>> {
+        Raw::new(self.text, row.stored_id.clone()).as_str()
     }
 
     fn raw(&self, row: &IndexedRow) -> Raw<'a> {

@@ -7,7 +7,7 @@ use super::{config::ConfigFile, names};
 use crate::{
     error::{Error, Result},
     json,
-    json::{Raw, Scanner},
+    json::Raw,
     limits::Limits,
     model::{MemberOptions, USER},
 };
@@ -28,13 +28,12 @@ pub(crate) struct LastConfig {
 impl LastConfig {
     pub(crate) fn parse(bytes: &[u8], limits: &Limits) -> Result<Self> {
         let copy = json::parse(bytes, limits.depth + 1)?;
-        let version = copy.get("version").and_then(|version| version.as_number());
+        let version = copy.number_at("version");
         let (Some(VERSION), Some(config), Some(inboxes)) =
             (version, copy.get("config"), copy.get("inboxes"))
         else {
-            return Err(Error::corrupt(format!(
-                "this is not a config's copy of version {VERSION}"
-            )));
+            let reason = format!("this is not a config's copy of version {VERSION}");
+            return Err(Error::corrupt(reason));
         };
         let file = ConfigFile::parse(config.bytes(), limits)?;
         Ok(Self { file, inboxes: inboxes.items().filter_map(Raw::string).collect() })
@@ -65,7 +64,7 @@ impl LastConfig {
 /// tail of the longer. This gives the shorter text, or `None` if the tail could hold anything worth
 /// keeping.
 pub(crate) fn whole_part(text: &[u8]) -> Option<&[u8]> {
-    let first = Scanner::new(text, usize::MAX).value().ok()?;
+    let first = Raw::leading(text)?;
     let (whole, rest) = text.split_at(first.span().end);
     let names_someone = memchr::memmem::find(rest, b"name\"").is_some();
     let is_leftover = rest.len() <= LONGEST_LEFTOVER && rest.ends_with(b"}") && !names_someone;

@@ -45,7 +45,9 @@ pub(crate) fn member_flags(
             words.extend([flag.to_owned(), word(&format!("the value of {flag}"), value)?]);
         }
     }
-    words.extend(member.plan_mode_required.then(|| "--plan-mode-required".to_owned()));
+    if member.plan_mode_required {
+        words.push("--plan-mode-required".to_owned());
+    }
     Ok(words)
 }
 

@@ -48,7 +48,7 @@ impl Prices {
 fn price(entry: Raw<'_>) -> Option<Price> {
     let fields: HashMap<_, _> =
         entry.entries().filter_map(|(key, value)| Some((key.as_str()?, value))).collect();
-    let inner = |key: &str, name| fields.get(key)?.get(name)?.as_number();
+    let inner = |key: &str, name| fields.get(key)?.number_at(name);
     let rates = |suffix: &str| {
         let per_token = |key| fields.get(&*format!("{key}{suffix}"))?.as_number::<f64>();
         // Rounded, so that 2e-7 gives 0.2 and not 0.19999999999999998.
@@ -66,10 +66,8 @@ fn price(entry: Raw<'_>) -> Option<Price> {
     let price = Price::new(input?, output?, write.or(input)?, read.or(input)?);
 
     let mut thresholds = fields.keys().filter_map(|key| {
-        key.strip_prefix("input_cost_per_token_above_")?
-            .strip_suffix("k_tokens")?
-            .parse::<u32>()
-            .ok()
+        let threshold = key.strip_prefix("input_cost_per_token_above_")?;
+        threshold.strip_suffix("k_tokens")?.parse::<u32>().ok()
     });
     let long_input = thresholds.next().map(|thousands| {
         let [input, output, write, read, cache_creation_1h] =

@@ -15,8 +15,9 @@ impl TimelineReport {
             None => format!("It started at {start:.0}."),
         }));
         let mut add = |heading: &str, body: Vec<String>| {
-            sections
-                .extend((!body.is_empty()).then(|| format!("## {heading}\n\n{}", body.join("\n"))));
+            if !body.is_empty() {
+                sections.push(format!("## {heading}\n\n{}", body.join("\n")));
+            }
         };
         let members = self.members.iter().map(|(name, work)| (text(name), work));
         let has_worked = |work: &WorkReport| work.usage.requests + work.usage.tool_uses > 0;

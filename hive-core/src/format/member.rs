@@ -8,7 +8,7 @@ use serde_json::Value;
 use crate::{
     error::{Error, Result},
     json,
-    json::{Editor, Raw, time},
+    json::{Editor, Object, Raw, time},
     limits::Limits,
     model::{Member, MemberOptions},
 };
@@ -48,12 +48,7 @@ impl Member {
 
 impl MemberOptions {
     pub(crate) fn check(&self, limits: &Limits) -> Result<()> {
-        if let Some(key) = RESERVED_KEYS.iter().find(|key| self.extra.contains_key(**key)) {
-            return Err(Error::invalid(
-                format!("a member's `{key}` cannot be set"),
-                "Choose another key",
-            ));
-        }
+        refuse_reserved("a member's", &RESERVED_KEYS, &self.extra)?;
         json::check_depth(self.extra.values(), 3, limits)
     }
 
@@ -98,4 +93,10 @@ impl MemberOptions {
 
 pub(crate) fn agent_id(name: &str, team: &str) -> String {
     format!("{name}@{team}")
+}
+
+/// Refuses extra keys that would overwrite one of those in a config or in a member's entry.
+pub(super) fn refuse_reserved(whose: &str, reserved: &[&str], extra: &Object) -> Result<()> {
+    let Some(key) = reserved.iter().find(|key| extra.contains_key(**key)) else { return Ok(()) };
+    Err(Error::invalid(format!("{whose} `{key}` cannot be set"), "Choose another key"))
 }

@@ -24,7 +24,9 @@ pub(crate) type Slot<'a> = for<'f> fn(&'f mut Fields<'a>) -> &'f mut Option<Raw<
 impl<'a> Fields<'a> {
     pub(crate) fn of(row: Raw<'a>) -> Self {
         let mut fields = Self::default();
-        row.entries().for_each(|(key, value)| _ = fields.take(key, value));
+        for (key, value) in row.entries() {
+            fields.take(key, value);
+        }
         fields
     }
 
@@ -51,10 +53,7 @@ impl<'a> Fields<'a> {
     /// The key without which this is not a message.
     pub(crate) fn missing_key(&self) -> Option<&'static str> {
         let lacks = |value: Option<Raw<'_>>| !value.is_some_and(|value| value.is_string());
-        [("text", self.text), ("from", self.from)]
-            .into_iter()
-            .find(|(_, value)| lacks(*value))
-            .map(|(key, _)| key)
+        if lacks(self.text) { Some("text") } else { lacks(self.from).then_some("from") }
     }
 
     pub(crate) fn is_read(&self) -> bool {
@@ -73,19 +72,14 @@ impl<'a> Fields<'a> {
     }
 
     pub(crate) fn id(&self) -> String {
-        self.stored_id().and_then(Raw::string).unwrap_or_else(|| {
-            let [from, timestamp, text] = [self.from, self.timestamp, self.text]
-                .map(|value| {
-                    value.map(|value| {
-                        value.as_str().unwrap_or(String::from_utf8_lossy(value.bytes()))
-                    })
-                })
-                .map(Option::unwrap_or_default);
-            format!(
-                "{DERIVED_ID}{}",
-                short_digest(&[from.as_bytes(), timestamp.as_bytes(), text.as_bytes()])
-            )
-        })
+        if let Some(id) = self.stored_id().and_then(Raw::string) {
+            return id;
+        }
+        let spelled =
+            |value: Raw<'a>| value.as_str().unwrap_or(String::from_utf8_lossy(value.bytes()));
+        let parts =
+            [self.from, self.timestamp, self.text].map(|it| it.map(spelled).unwrap_or_default());
+        format!("{DERIVED_ID}{}", short_digest(&parts.each_ref().map(|part| part.as_bytes())))
     }
 }
 

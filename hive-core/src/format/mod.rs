@@ -12,6 +12,7 @@ pub(crate) mod journal;
 pub(crate) mod last_config;
 pub(crate) mod launch;
 mod litellm;
+mod lookup;
 mod markdown;
 pub(crate) mod member;
 pub(crate) mod message;

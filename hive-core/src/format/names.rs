@@ -136,15 +136,6 @@ fn is_device(name: &str) -> bool {
     let stem = name.split('.').next().unwrap_or(name).trim_end().to_ascii_lowercase();
     // Windows takes these three for digits.
     let stem = stem.replace(['¹', '²', '³'], "1");
-    matches!(
-        stem.as_bytes(),
-        b"con"
-            | b"prn"
-            | b"aux"
-            | b"nul"
-            | b"conin$"
-            | b"conout$"
-            | [b'c', b'o', b'm', b'0'..=b'9']
-            | [b'l', b'p', b't', b'0'..=b'9']
-    )
+    let is_port = matches!(stem.as_bytes().split_last(), Some((b'0'..=b'9', b"com" | b"lpt")));
+    is_port || ["con", "prn", "aux", "nul", "conin$", "conout$"].contains(&&*stem)
 }

@@ -23,23 +23,17 @@ impl Payload {
     pub fn parse(text: &str) -> Option<Self> {
         let mut fields = typed_object(text, Limits::default().depth)?.to_object();
         let Value::String(type_name) = fields.remove("type")? else { return None };
-        Some(
-            Self::read(&type_name, &fields)
-                .unwrap_or(Self::Unknown(UnknownPayload { type_name, fields })),
-        )
+        let known = Self::read(&type_name, &fields);
+        Some(known.unwrap_or(Self::Unknown(UnknownPayload { type_name, fields })))
     }
 
     /// The compact JSON that goes in a message's text.
     pub fn to_text(&self) -> String {
-        let entries = self.entries().into_iter().filter(|(key, _)| *key != "type");
-        let entries = entries.map(|(key, value)| {
-            format!(",{}:{}", json::compact(&key.into()), json::compact(&value))
-        });
-        format!(
-            "{{\"type\":{}{}}}",
-            json::compact(&self.type_name().into()),
-            entries.collect::<String>()
-        )
+        let mut text = format!("{{\"type\":{}", json::compact(&self.type_name().into()));
+        for (key, value) in self.entries().into_iter().filter(|(key, _)| *key != "type") {
+            text += &format!(",{}:{}", json::compact(&key.into()), json::compact(&value));
+        }
+        text + "}"
     }
 
     pub(crate) fn to_text_within(&self, limits: &Limits) -> Result<String> {

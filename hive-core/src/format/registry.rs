@@ -5,17 +5,17 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde_json::json;
 
-use super::{encoding, transcript::text_at};
+use super::encoding;
 use crate::{
     error::{Error, Result},
     json,
-    json::time,
+    json::{Raw, time},
     limits::Limits,
     model::{SessionStatus, TeamConfig},
 };
 
 /// A process of the client's.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ClientProcess {
     pub(crate) pid: u64,
     pub(crate) space: Option<String>,
@@ -24,7 +24,7 @@ pub(crate) struct ClientProcess {
     pub(crate) ran_at: Option<Timestamp>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct SessionRecord {
     pub(crate) process: ClientProcess,
     pub(crate) session_id: String,
@@ -77,56 +77,39 @@ impl SessionRecord {
         let text = encoding::decode(bytes)?;
         let record = json::parse(&text, limits.depth)?;
         let time_at = |key| record.get(key).and_then(time::read_millis);
-        let pid = record.get("pid").and_then(|pid| pid.as_number());
-        let (pid, session_id) = pid.zip(text_at(record, "sessionId")).ok_or_else(|| {
-            Error::corrupt("the record has no `pid` number or no `sessionId` string")
-        })?;
+        let lacking = || Error::corrupt("the record has no `pid` number or no `sessionId` string");
         let process = ClientProcess {
-            pid,
-            space: text_at(record, "pidDomain"),
-            start: text_at(record, "procStart"),
+            pid: record.number_at("pid").ok_or_else(lacking)?,
+            space: record.text_at("pidDomain"),
+            start: record.text_at("procStart"),
             ran_at: time_at("startedAt"),
         };
-        let reply_sockets = record.get("replySockets").into_iter().flat_map(|it| it.items());
-        let (status, entrypoint) = (text_at(record, "status"), text_at(record, "entrypoint"));
+        let reply_sockets = record.items_at("replySockets").filter_map(Raw::string);
+        let (status, entrypoint) = (record.text_at("status"), record.text_at("entrypoint"));
         let runs_only_a_command = status.as_deref() == Some("shell");
         Ok(Self {
             process,
-            session_id,
-            name: text_at(record, "name"),
-            cwd: text_at(record, "cwd").map(PathBuf::from),
-            version: text_at(record, "version"),
+            session_id: record.text_at("sessionId").ok_or_else(lacking)?,
+            name: record.text_at("name"),
+            cwd: record.text_at("cwd").map(PathBuf::from),
+            version: record.text_at("version"),
             status: match runs_only_a_command {
                 true => Some(SessionStatus::Idle),
                 false => status.as_deref().map(SessionStatus::from),
             },
             runs_only_a_command,
-            waiting_for: text_at(record, "waitingFor"),
+            waiting_for: record.text_at("waitingFor"),
             status_since: time_at("statusUpdatedAt").or_else(|| time_at("updatedAt")),
-            socket: text_at(record, "messagingSocketPath").map(PathBuf::from),
+            socket: record.text_at("messagingSocketPath").map(PathBuf::from),
             is_peer: entrypoint.as_deref() == Some(PEER),
             is_in_terminal: entrypoint.is_none_or(|it| it == "cli"),
-            reply_sockets: reply_sockets.filter_map(|it| Some(it.string()?.into())).collect(),
+            reply_sockets: reply_sockets.map(PathBuf::from).collect(),
         })
     }
 
     pub(crate) fn of_peer(process: ClientProcess, id: String, name: &str, socket: &Path) -> Self {
-        let (cwd, version, status, waiting_for, status_since, reply_sockets) = Default::default();
-        Self {
-            process,
-            session_id: id,
-            name: Some(name.to_owned()),
-            cwd,
-            version,
-            status,
-            runs_only_a_command: false,
-            waiting_for,
-            status_since,
-            socket: Some(socket.to_owned()),
-            is_peer: true,
-            is_in_terminal: false,
-            reply_sockets,
-        }
+        let (name, socket) = (Some(name.to_owned()), Some(socket.to_owned()));
+        Self { process, session_id: id, name, socket, is_peer: true, ..Self::default() }
     }
 
     /// A peer's record. It has no `kind`, which keeps it out of the client's list of sessions.
@@ -144,7 +127,9 @@ impl SessionRecord {
             "messagingSocketPath": self.socket.as_ref().map(text),
             "replySockets": Vec::from_iter(self.reply_sockets.iter().map(text)),
         });
-        record.as_object_mut().into_iter().for_each(|it| it.retain(|_, value| !value.is_null()));
+        if let Some(record) = record.as_object_mut() {
+            record.retain(|_, value| !value.is_null());
+        }
         json::compact(&record).into_bytes()
     }
 

@@ -32,7 +32,7 @@
 use std::time::Duration;
 
 use crate::{
-    json::Scanner,
+    json::Raw,
     model::{Member, TeamConfig},
 };
 
@@ -149,9 +149,11 @@ pub(crate) const LONE_LEAD: (&str, &str) = (
     "Send to the team's `live_session` from a `peer` instead, or have the lead spawn a teammate",
 );
 
-/// Recent releases put such a line before a lead's mail, and a warning after it.
-pub(crate) fn is_mail_introduction(line: &str) -> bool {
-    line.starts_with("Another Claude session") && line.ends_with(':')
+/// The turn without its first line, if that is the one that recent releases put before a lead's
+/// mail. They also put a warning after the mail.
+pub(crate) fn after_mail_introduction(turn: &str) -> Option<&str> {
+    let (first, rest) = turn.split_once('\n')?;
+    (first.starts_with("Another Claude session") && first.ends_with(':')).then_some(rest)
 }
 
 /// Recent releases show the model a placeholder for a request id that is not of their own shape.
@@ -164,7 +166,7 @@ pub(crate) fn shows_request_id(request_id: &str) -> bool {
 /// Recent releases follow a shutdown request with a paragraph on how to answer it.
 pub(crate) fn drop_shutdown_instructions(text: &mut String) {
     if text.starts_with("{\"type\":\"shutdown_request\"")
-        && let Ok(payload) = Scanner::new(text.as_bytes(), usize::MAX).value()
+        && let Some(payload) = Raw::leading(text.as_bytes())
     {
         let end = payload.span().end;
         if text[end..].starts_with("\n\nThis is a shutdown request") {

@@ -22,9 +22,6 @@ use crate::{
     model::{LEAD, Member, MemberOptions, USER},
 };
 
-/// Keys of a row that must be strings if they are there at all.
-const OPTIONAL_STRINGS: [&str; 2] = ["summary", "color"];
-
 /// Whether Hive can decode the file, but the client cannot.
 pub(crate) fn is_foreign_encoding(bytes: &[u8]) -> bool {
     encoding::decode(bytes).is_ok_and(|text| text != bytes)
@@ -39,10 +36,14 @@ pub(crate) fn row_fault(row: Raw<'_>) -> Option<String> {
     if !fields.timestamp.is_some_and(|time| time.is_string()) {
         return Some("has no `timestamp` string, so the client would delete it unseen".into());
     }
-    let key = OPTIONAL_STRINGS
-        .into_iter()
-        .find(|key| row.get(key).is_some_and(|value| !value.is_string()))?;
+    let key = mistyped_keys(row).next()?;
     Some(format!("has a `{key}` that is not a string, so the client would delete it unseen"))
+}
+
+/// The keys of the row that must be strings if they are there at all, and are something else.
+fn mistyped_keys(row: Raw<'_>) -> impl Iterator<Item = &'static str> {
+    let is_mistyped = move |key: &&str| row.get(key).is_some_and(|value| !value.is_string());
+    ["summary", "color"].into_iter().filter(is_mistyped)
 }
 
 /// The inbox with every whole message in it, each in a form that the client delivers.
@@ -80,10 +81,8 @@ fn repair_row(row: Raw<'_>, now: Timestamp) -> Vec<u8> {
     if !timestamp.is_some_and(|time| time.is_string()) {
         editor.set("timestamp", time::spell(timestamp.and_then(time::read).unwrap_or(now)));
     }
-    for key in OPTIONAL_STRINGS {
-        if row.get(key).is_some_and(|value| !value.is_string()) {
-            editor.remove(key);
-        }
+    for key in mistyped_keys(row) {
+        editor.remove(key);
     }
     editor.finish()
 }
@@ -98,16 +97,14 @@ pub(crate) fn is_misspelt(file: &TaskFile) -> bool {
 /// The task with every whole key in it. One whose status is lost is pending, and so still blocks.
 pub(crate) fn task(id: &str, bytes: &[u8], limits: &Limits) -> Result<Vec<u8>> {
     let mut text = whole_entries(&readable(bytes), limits);
-    let is_string = |text: &Editor, key| text.raw().get(key).is_some_and(|value| value.is_string());
-    for (key, otherwise) in
-        [("subject", &*format!("Task {id} (its subject was lost)")), ("status", "pending")]
-    {
-        if !is_string(&text, key) {
+    let lost_subject = format!("Task {id} (its subject was lost)");
+    for (key, otherwise) in [("subject", &*lost_subject), ("status", "pending")] {
+        if !text.raw().has_string_at(key) {
             text.set(key, otherwise);
         }
     }
     for key in ["owner", "activeForm"] {
-        if !is_string(&text, key) {
+        if !text.raw().has_string_at(key) {
             text.remove(key);
         }
     }
@@ -131,25 +128,17 @@ pub(crate) fn config(
     let original = readable(bytes);
     let mut text = whole_entries(&original, limits);
     if !text.raw().get("members").is_some_and(|members| members.is_array()) {
-        let whole = whole_objects(&original, limits.depth - 2, |entry| {
-            Member::decode(entry).is_some_and(|m| m.agent_id.is_some())
-        });
-        let mut members: Vec<Vec<u8>> = whole.iter().map(|entry| entry.bytes().to_vec()).collect();
-        let saved: HashSet<String> = whole
-            .into_iter()
-            .filter_map(Member::decode)
-            .map(|member| names::path_name(&member.name))
-            .collect();
+        let is_member = |entry| Member::decode(entry).is_some_and(|it| it.agent_id.is_some());
+        let whole = whole_objects(&original, limits.depth - 2, is_member);
+        let mut members = Vec::from_iter(whole.iter().map(|entry| entry.bytes().to_vec()));
+        let saved = whole.into_iter().filter_map(Member::decode);
+        let saved: HashSet<String> = saved.map(|member| names::path_name(&member.name)).collect();
         let lead = saved.is_empty().then_some(LEAD);
-        let lost = inboxes
-            .iter()
-            .map(String::as_str)
-            .filter(|name| !saved.contains(*name) && *name != USER && Some(*name) != lead);
-        members.extend(
-            lead.into_iter()
-                .chain(lost)
-                .map(|name| MemberOptions::new().entry(name, team, now, "")),
-        );
+        let is_lost = |name: &&str| !saved.contains(*name) && *name != USER && Some(*name) != lead;
+        let lost = inboxes.iter().map(String::as_str).filter(is_lost);
+        for name in lead.into_iter().chain(lost) {
+            members.push(MemberOptions::new().entry(name, team, now, ""));
+        }
         for (key, otherwise) in [("name", team), ("leadAgentId", &member::agent_id(LEAD, team))] {
             if text.raw().get(key).is_none() {
                 text.set(key, otherwise);
@@ -197,18 +186,15 @@ fn whole_entries(text: &[u8], limits: &Limits) -> Editor {
     let mut end = None;
     // A number that the text ends in may have lost digits.
     let scanned = Scanner::new(text, limits.depth).value_with(|_, value| {
-        end = Some(value.span().end)
-            .filter(|end| *end < text.len() || value.as_number::<f64>().is_none())
-            .or(end);
+        if value.span().end < text.len() || value.as_number::<f64>().is_none() {
+            end = Some(value.span().end);
+        }
     });
     let object = match (scanned, end) {
         (Ok(whole), _) if whole.is_object() => whole.bytes().to_vec(),
         (_, Some(end)) => [&text[..end], b"\n}"].concat(),
         _ => Vec::new(),
     };
-    if json::parse(&object, limits.depth).is_ok() {
-        Editor::new(&object, 0)
-    } else {
-        Editor::object(0)
-    }
+    let is_valid = json::parse(&object, limits.depth).is_ok();
+    if is_valid { Editor::new(&object, 0) } else { Editor::object(0) }
 }

@@ -15,7 +15,7 @@ pub(crate) fn list(rows: Rows<'_>, path: &Path) -> Listing<Message> {
     let mut listing = rows.list(path, true);
     let readable = rows.all().filter(|row| Fields::of(*row).missing_key().is_none());
     for (message, row) in listing.entries.iter_mut().zip(readable) {
-        message.read = row.get("read").and_then(|read| read.as_bool()) != Some(false);
+        message.read = row.bool_at("read") != Some(false);
     }
     listing
 }
@@ -35,7 +35,9 @@ pub(crate) fn extended(
         row.set("to", to);
         row.set("messageId", &*id);
         row.set("read", true);
-        new_rows.extend(kept.insert(Fields::of(row.raw()).key()).then(|| row.finish()));
+        if kept.insert(Fields::of(row.raw()).key()) {
+            new_rows.push(row.finish());
+        }
     }
     if new_rows.is_empty() {
         return None;
@@ -44,16 +46,11 @@ pub(crate) fn extended(
         file.all().map(|row| row.bytes().len()).chain(new_rows.iter().map(Vec::len)).collect();
     // Half the limit leaves room for what stands between the rows, and the newest row always stays.
     let mut room = max_bytes / 2;
-    let fitting = sizes
-        .iter()
-        .rev()
-        .take(MOST_ROWS)
-        .map_while(|size| room.checked_sub(*size).map(|left| room = left));
+    let newest = sizes.iter().rev().take(MOST_ROWS);
+    let fitting = newest.map_while(|size| room.checked_sub(*size).map(|left| room = left));
     let excess = sizes.len() - fitting.count().max(1);
-    let mut text = Editor::new(
-        &file.appended(&new_rows.iter().map(Vec::as_slice).collect::<Vec<_>>()).concat(),
-        0,
-    );
+    let new_rows = Vec::from_iter(new_rows.iter().map(Vec::as_slice));
+    let mut text = Editor::new(&file.appended(&new_rows).concat(), 0);
     text.retain(|position, _| position >= excess);
     Some(text.finish())
 }

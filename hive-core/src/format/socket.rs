@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use super::{
     encoding, releases,
-    transcript::{direct, row, text_at},
+    transcript::{direct, row},
 };
 use crate::{
     error::{Error, ErrorKind, Result},
@@ -52,10 +52,9 @@ impl SocketLine {
         let not_json = |_| unusable("is not JSON");
         let text = encoding::decode(bytes).map_err(not_json)?;
         let line = json::parse(&text, limits.depth).map_err(not_json)?;
-        match (text_at(line, "type").as_deref(), text_at(line, "action").as_deref()) {
+        match (line.text_at("type").as_deref(), line.text_at("action").as_deref()) {
             (Some("user"), _) => {
-                let answers = text_at(line, ANSWERS).filter(|id| id.len() <= LONGEST_ID);
-                Ok(Self::Message { message: message(line, now)?, answers })
+                Ok(Self::Message { message: message(line, now)?, answers: id_at(line, ANSWERS) })
             }
             (Some("control"), Some(STATUS)) => Notice::parse(line).map(Self::Notice),
             (Some("auth"), _) => Ok(Self::Token),
@@ -64,17 +63,21 @@ impl SocketLine {
     }
 }
 
+fn id_at(line: Raw<'_>, key: &str) -> Option<String> {
+    line.text_at(key).filter(|id| id.len() <= LONGEST_ID)
+}
+
 fn message(line: Raw<'_>, now: Timestamp) -> Result<PeerMessage> {
     let content = line.get("message").and_then(|message| message.get("content"));
     let texts = content.into_iter().flat_map(row::texts_of).filter_map(Raw::string);
     let content = texts.reduce(|all, text| all + "\n" + &text);
     let content = content.ok_or_else(|| unusable("is a message without a text"))?;
-    let reply_to = text_at(line, "from").filter(|from| socket_of(from).is_some());
+    let reply_to = line.text_at("from").filter(|from| socket_of(from).is_some());
     let (sender, text) = match direct::parse_from_session(&content) {
         Some(frame) => (frame.sender, frame.text),
         None => (reply_to.clone().unwrap_or_else(|| "unknown".to_owned()), content),
     };
-    let id = text_at(line, "msg_id").filter(|id| id.len() <= LONGEST_ID).unwrap_or_default();
+    let id = id_at(line, "msg_id").unwrap_or_default();
     Ok(PeerMessage { id, sender, text, timestamp: now, reply_to, is_final_text: false })
 }
 
@@ -82,8 +85,8 @@ fn message(line: Raw<'_>, now: Timestamp) -> Result<PeerMessage> {
 pub(crate) fn sender_of_start(start: &[u8], limits: &Limits) -> Option<PeerMessage> {
     let head = [&start[..memchr::memmem::find(start, BODY.as_bytes())?], b"}"].concat();
     let head = json::parse(&head, limits.depth).ok()?;
-    let id = text_at(head, "msg_id").filter(|id| id.len() <= LONGEST_ID)?;
-    Some(PeerMessage { id, reply_to: text_at(head, "from"), ..PeerMessage::default() })
+    let id = id_at(head, "msg_id")?;
+    Some(PeerMessage { id, reply_to: head.text_at("from"), ..PeerMessage::default() })
 }
 
 /// A message from that name and address, after the token if there is one. It claims no permission
@@ -95,14 +98,14 @@ pub(crate) fn message_lines(
     answers: Option<&str>,
     limits: &Limits,
 ) -> Result<Vec<u8>> {
-    let too_large = |reason| Error::new(ErrorKind::TooLarge, reason, "Send a file's path instead");
-    let check_bytes = |bytes: usize| match limits.message_bytes {
-        limit if bytes > limit => {
-            Err(too_large(format!("{bytes} bytes is over the message limit of {limit}")))
+    let check_size = |size: usize, unit: &str, whose: &str, limit: usize| {
+        if size <= limit {
+            return Ok(());
         }
-        _ => Ok(()),
+        let reason = format!("{size} {unit} is over the {whose} limit of {limit}");
+        Err(Error::new(ErrorKind::TooLarge, reason, "Send a file's path instead"))
     };
-    check_bytes(text.len())?;
+    check_size(text.len(), "bytes", "message", limits.message_bytes)?;
     let content = direct::render_for_session(sender, address, text);
     let mut head = json!({
         "msgV": 1,
@@ -119,20 +122,17 @@ pub(crate) fn message_lines(
     let message = format!("{}{BODY}{}}}\n", &head[..head.len() - 1], json::compact(&body));
     let token = token.map(|token| line_of(&json!({ "type": "auth", "token": token })));
     let lines = token.unwrap_or_default() + &message;
-    check_bytes(lines.len())?;
-    match (lines.encode_utf16().count(), releases::LONGEST_SOCKET_LINE) {
-        (length, limit) if length > limit => {
-            Err(too_large(format!("{length} characters is over the client's limit of {limit}")))
-        }
-        _ => Ok(lines.into_bytes()),
-    }
+    check_size(lines.len(), "bytes", "message", limits.message_bytes)?;
+    let characters = lines.encode_utf16().count();
+    check_size(characters, "characters", "client's", releases::LONGEST_SOCKET_LINE)?;
+    Ok(lines.into_bytes())
 }
 
 impl Notice {
     fn parse(line: Raw<'_>) -> Result<Self> {
         use PeerMessageState::{Dropped, Expired, Held, Queued, Refused, Seen};
-        let is_refusal = text_at(line, "status_detail").as_deref() == Some("refused");
-        let state = match text_at(line, "status").as_deref() {
+        let is_refusal = line.has("status_detail", "refused");
+        let state = match line.text_at("status").as_deref() {
             Some("held") => Held,
             // Its user has approved it. Only the transcript shows that its model has it.
             Some("delivered") => Queued,
@@ -145,11 +145,11 @@ impl Notice {
             Some("seen") => Seen,
             _ => return Err(unusable("is a notice with an unknown status")),
         };
-        let others = line.get(&ids_key(state)).into_iter().flat_map(|ids| ids.items());
+        let others = line.items_at(&ids_key(state));
         let ids = line.get("orig_msg_id").into_iter().chain(others).filter_map(Raw::string);
         // An exiting client gives no reason.
         let reason =
-            text_at(line, "drop_reason").map_or(DropReason::SessionEnded, |it| (*it).into());
+            line.text_at("drop_reason").map_or(DropReason::SessionEnded, |it| (*it).into());
         Ok(Self { ids: ids.collect(), state, drop_reason: (state == Dropped).then_some(reason) })
     }
 
@@ -165,9 +165,8 @@ impl Notice {
             "orig_msg_id": self.ids.first(),
             ids_key(self.state): self.ids,
         });
-        if let Some(reason) =
-            self.drop_reason.as_ref().filter(|it| **it != DropReason::SessionEnded)
-        {
+        let reason = self.drop_reason.as_ref();
+        if let Some(reason) = reason.filter(|reason| **reason != DropReason::SessionEnded) {
             line["drop_reason"] = reason.as_str().replace('_', "-").into();
         }
         line_of(&line).into_bytes()

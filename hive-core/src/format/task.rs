@@ -36,9 +36,8 @@ impl TaskFile {
         for (key, value) in json::parse_entries(&text, limits)? {
             let name = key.name();
             match KEYS.iter().position(|known| known.as_bytes() == &*name) {
-                Some(place) => {
-                    known[place] = Some((KEYS[place], value)).filter(|_| !value.is_null())
-                }
+                Some(place) if value.is_null() => known[place] = None,
+                Some(place) => known[place] = Some((KEYS[place], value)),
                 None => value.add_to(&mut extra, key),
             }
         }
@@ -46,6 +45,7 @@ impl TaskFile {
             known;
         let string = |entry| typed(entry, "a string", Raw::string);
         let ids = |entry| typed(entry, "an array of ids", read_ids);
+        let object = |entry| typed(entry, "an object", |it| it.is_object().then(|| it.to_object()));
         let missing = |key| Error::corrupt(format!("the task has no `{key}`"));
         let task = Task {
             id: id.to_owned(),
@@ -56,10 +56,7 @@ impl TaskFile {
             owner: string(owner)?.filter(|owner| !owner.is_empty()),
             blocks: ids(blocks)?.unwrap_or_default(),
             blocked_by: ids(blocked_by)?.unwrap_or_default(),
-            metadata: typed(metadata, "an object", |value| {
-                value.is_object().then(|| value.to_object())
-            })?
-            .unwrap_or_default(),
+            metadata: object(metadata)?.unwrap_or_default(),
             extra,
             revision: short_digest(&[&text]),
         };

@@ -48,10 +48,8 @@ impl TaskUpdate {
             added.iter().try_for_each(|id| names::check_task_id(id))?;
             let removed: HashSet<&String> = removed.iter().collect();
             if let Some(id) = added.iter().find(|id| removed.contains(id)) {
-                return Err(Error::invalid(
-                    format!("task {id} is both added and removed"),
-                    "Choose one",
-                ));
+                let reason = format!("task {id} is both added and removed");
+                return Err(Error::invalid(reason, "Choose one"));
             }
         }
         json::check_depth(self.metadata.values(), 2, limits)
@@ -98,13 +96,12 @@ impl TaskFile {
 /// Mends what would make the client hide the task.
 pub(super) fn normalise(text: &mut Editor, id: &str) {
     text.set("id", id);
-    if !text.raw().get("description").is_some_and(|description| description.is_string()) {
+    if !text.raw().has_string_at("description") {
         text.set("description", "");
     }
     for key in ["blocks", "blockedBy"] {
-        let ids =
-            text.raw().get(key).map(|ids| ids.items().filter_map(read_id).collect::<Vec<_>>());
-        text.set(key, ids.unwrap_or_default());
+        let ids = Vec::from_iter(text.raw().items_at(key).filter_map(read_id));
+        text.set(key, ids);
     }
     for key in OPTIONAL_KEYS {
         if text.raw().get(key).is_some_and(|value| value.is_null()) {

@@ -20,9 +20,8 @@ impl TrustedFolders {
         let damaged = |_| Error::corrupt("it is not JSON").with_remedy("Mend it by hand");
         let text = encoding::decode(bytes)?;
         let projects = json::parse(&text, limits.depth).map_err(damaged)?.get("projects");
-        let trusted = projects.into_iter().flat_map(|it| it.entries()).filter(|(_, project)| {
-            project.get("hasTrustDialogAccepted").and_then(|it| it.as_bool()) == Some(true)
-        });
+        let projects = projects.into_iter().flat_map(|it| it.entries());
+        let trusted = projects.filter(|(_, project)| project.is_true_at("hasTrustDialogAccepted"));
         Ok(Self(trusted.filter_map(|(folder, _)| folder.string()).map(PathBuf::from).collect()))
     }
 }

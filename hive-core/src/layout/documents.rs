@@ -18,11 +18,8 @@ use crate::{
 
 impl Document for inbox::InboxIndex {
     fn parse(file: &FileSnapshot, earlier: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
-        Self::parse(
-            file.bytes(),
-            earlier.map(|earlier| (earlier.content, earlier.common_prefix)),
-            limits,
-        )
+        let earlier = earlier.map(|earlier| (earlier.content, earlier.common_prefix));
+        Self::parse(file.bytes(), earlier, limits)
     }
 }
 
@@ -74,11 +71,8 @@ impl Document for TrustedFolders {
 
 impl Document for TaskFile {
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
-        Self::parse(
-            &file.path().file_stem().unwrap_or_default().to_string_lossy(),
-            file.bytes(),
-            limits,
-        )
+        let id = file.path().file_stem().unwrap_or_default().to_string_lossy();
+        Self::parse(&id, file.bytes(), limits)
     }
 }
 

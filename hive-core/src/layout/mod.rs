@@ -67,16 +67,15 @@ impl TeamPaths {
     /// `given_name` is the name in the config, if the folder's name comes from it.
     pub(crate) fn new(root: &Path, folder_name: &str, given_name: Option<String>) -> Self {
         let folder = root.join(TEAMS).join(folder_name);
-        let mail_folder = given_name
-            .as_ref()
-            .map_or(folder.clone(), |name| folder.with_file_name(names::path_name(name)));
-        let list = given_name
-            .as_ref()
-            .map_or_else(|| names::path_name(folder_name), |name| names::config_folder(name));
+        let (mail_folder, list) = match &given_name {
+            Some(name) => {
+                (folder.with_file_name(names::path_name(name)), names::config_folder(name))
+            }
+            None => (folder.clone(), names::path_name(folder_name)),
+        };
+        let usable_name = given_name.filter(|name| names::check("name", name).is_ok());
         Self {
-            name: given_name
-                .filter(|name| names::check("name", name).is_ok())
-                .unwrap_or_else(|| folder_name.to_owned()),
+            name: usable_name.unwrap_or_else(|| folder_name.to_owned()),
             config: folder.join(CONFIG),
             inboxes: mail_folder.join(INBOXES),
             tasks: root.join(TASKS).join(list),

@@ -117,7 +117,9 @@ impl Price {
     fn charge(&self, tier: &UsageTier, lacking: &mut Vec<&'static str>) -> f64 {
         let (price, used) = (self.with_input_above(tier.input_above), &tier.usage);
         let mut part = |is_used: bool, rate: Option<f64>, name| {
-            lacking.extend((is_used && rate.is_none() && !lacking.contains(&name)).then_some(name));
+            if is_used && rate.is_none() && !lacking.contains(&name) {
+                lacking.push(name);
+            }
             rate.filter(|_| is_used)
         };
         let for_an_hour = used.cache_creation_1h_input_tokens;

@@ -34,13 +34,11 @@ record! {
 impl TeamConfig {
     /// The member that `leadAgentId` names, else the one whose type or name says that it leads.
     pub(crate) fn lead(&self) -> Option<&Member> {
-        let find =
-            |is_lead: &dyn Fn(&Member) -> bool| self.members.iter().find(|member| is_lead(member));
-        find(&|member| member.agent_id.is_some() && member.agent_id == self.lead_agent_id)
-            .or_else(|| {
-                find(&|member| matches!(member.agent_type.as_deref(), Some(LEAD | "leader")))
-            })
-            .or_else(|| self.member(LEAD))
+        let has_lead_id = |it: &&Member| it.agent_id.is_some() && it.agent_id == self.lead_agent_id;
+        let has_lead_type =
+            |it: &&Member| matches!(it.agent_type.as_deref(), Some(LEAD | "leader"));
+        let by_id = self.members.iter().find(has_lead_id);
+        by_id.or_else(|| self.members.iter().find(has_lead_type)).or_else(|| self.member(LEAD))
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Member> {
@@ -94,6 +92,10 @@ record! {
 }
 
 impl Member {
+    pub(crate) fn is_in_process(&self) -> bool {
+        self.backend_type.as_deref() == Some("in-process")
+    }
+
     /// Whether a task's `owner` means this member.
     pub(crate) fn answers_to(&self, owner: &str) -> bool {
         self.name == owner || self.agent_id.as_deref() == Some(owner)
@@ -143,9 +145,3 @@ pub(crate) const LEAD: &str = "team-lead";
 
 /// The person at the keyboard, who can be written to without being a member.
 pub(crate) const USER: &str = "user";
-
-impl Member {
-    pub(crate) fn is_in_process(&self) -> bool {
-        self.backend_type.as_deref() == Some("in-process")
-    }
-}

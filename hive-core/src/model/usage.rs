@@ -94,19 +94,17 @@ record! {
 impl ModelUsage {
     /// Combines each counter with the same one of `other`.
     pub(crate) fn zip(self, other: Self, combine: impl Fn(u64, u64) -> u64) -> Self {
-        macro_rules! each {
-            ($($counter:ident),*) => { Self { $($counter: combine(self.$counter, other.$counter)),* } };
+        let both = |counter: fn(&Self) -> u64| combine(counter(&self), counter(&other));
+        Self {
+            requests: both(|it| it.requests),
+            input_tokens: both(|it| it.input_tokens),
+            output_tokens: both(|it| it.output_tokens),
+            cache_creation_input_tokens: both(|it| it.cache_creation_input_tokens),
+            cache_read_input_tokens: both(|it| it.cache_read_input_tokens),
+            cache_creation_1h_input_tokens: both(|it| it.cache_creation_1h_input_tokens),
+            web_search_requests: both(|it| it.web_search_requests),
+            web_fetch_requests: both(|it| it.web_fetch_requests),
         }
-        each!(
-            requests,
-            input_tokens,
-            output_tokens,
-            cache_creation_input_tokens,
-            cache_read_input_tokens,
-            cache_creation_1h_input_tokens,
-            web_search_requests,
-            web_fetch_requests
-        )
     }
 
     pub(crate) fn total(&self) -> u64 {

@@ -1,10 +1,6 @@
 //! A headless client's requests to its program, and its answers to those of the program.
 
-use super::{
-    flag,
-    health::{MissingPart, failed_servers},
-    text,
-};
+use super::health::{MissingPart, failed_servers};
 use crate::{json::Raw, model::PermissionRequest};
 
 #[derive(Debug, Default, PartialEq)]
@@ -23,21 +19,21 @@ pub(crate) struct ControlAnswer {
 impl ControlAnswer {
     pub(super) fn read(answer: Raw<'_>) -> Self {
         let lacks_login = answer.get("account").is_some_and(|account| {
-            text(account, "tokenSource").as_deref() == Some("none")
-                && text(account, "apiProvider").is_none_or(|provider| provider == "firstParty")
-                && ["apiKeySource", "email"].iter().all(|key| text(account, key).is_none())
+            account.has("tokenSource", "none")
+                && account.string_at("apiProvider").is_none_or(|provider| provider == "firstParty")
+                && ["apiKeySource", "email"].iter().all(|key| account.string_at(key).is_none())
         });
         // The first line of the summary ends in the amount, as in "Total cost:  $0.0122".
-        let summary = text(answer, "text").unwrap_or_default();
+        let summary = answer.string_at("text").unwrap_or_default();
         let amount = summary.lines().next().and_then(|line| line.split_once('$'));
         let amount = amount.and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
-        let names = |list: Raw<'_>| list.items().filter_map(|it| text(it, "name")).collect();
-        let agent_types = answer.get("agents").map(names);
+        let names = |list: Raw<'_>| list.items().filter_map(|it| it.string_at("name")).collect();
+        let version = answer.string_at("claude_code_version").or(answer.string_at("version"));
         Self {
-            version: text(answer, "claude_code_version").or_else(|| text(answer, "version")),
-            missing: failed_servers(answer.get("mcpServers")).collect(),
+            version,
+            missing: failed_servers(answer.items_at("mcpServers")),
             lacks_login,
-            agent_types,
+            agent_types: answer.get("agents").map(names),
             dollars: amount.filter(|it: &f64| it.is_finite()),
         }
     }
@@ -45,34 +41,32 @@ impl ControlAnswer {
 
 /// From the body of a `can_use_tool` request.
 pub(super) fn permission_request(request: Raw<'_>) -> PermissionRequest {
-    let field = |key| text(request, key).unwrap_or_default();
+    let field = |key| request.string_at(key).unwrap_or_default();
     let input = request.get("input").map(Raw::to_object).unwrap_or_default();
     let own_words = input.get("description").and_then(|it| it.as_str()).map(str::to_owned);
-    let rules = request.get("permission_suggestions").into_iter().flat_map(|it| it.items());
+    let rules = request.items_at("permission_suggestions");
     let call = PermissionRequest::new(field("tool_name"))
         .tool_use_id(field("tool_use_id"))
-        .description(text(request, "description").or(own_words).unwrap_or_default())
+        .description(request.string_at("description").or(own_words).unwrap_or_default())
         .input(input)
         .permission_suggestions(Vec::from_iter(rules.map(Raw::to_value)));
-    let (reason, kind) = (text(request, "decision_reason"), text(request, "decision_reason_type"));
+    let reason = request.string_at("decision_reason");
+    let kind = request.string_at("decision_reason_type");
     // A check inside a compound command shows only in `classifier_approvable`, and the oldest
     // releases do not say what kind of reason they give.
+    let is_check = |kind| matches!(kind, "safetyCheck" | "classifier");
     let is_flagged = request.get("classifier_approvable").is_some_and(|it| !it.is_null())
-        || kind
-            .as_deref()
-            .map_or(reason.is_some(), |kind| matches!(kind, "safetyCheck" | "classifier"));
+        || kind.as_deref().map_or(reason.is_some(), is_check);
+    let warning = || reason.clone().unwrap_or("The client's safety check has flagged it".into());
+    let ask_rule = request.get("matched_ask_rule").filter(Raw::is_object);
     PermissionRequest {
-        safety_warning: is_flagged
-            .then(|| reason.clone().unwrap_or("The client's safety check has flagged it".into())),
+        safety_warning: is_flagged.then(warning),
         decision_reason: reason,
         decision_reason_type: kind,
-        blocked_path: text(request, "blocked_path"),
-        matched_ask_rule: request
-            .get("matched_ask_rule")
-            .filter(|it| it.is_object())
-            .map(Raw::to_object),
-        requires_user_interaction: flag(request, "requires_user_interaction"),
-        suppress_always_allow_rule: flag(request, "suppress_always_allow_rule"),
+        blocked_path: request.string_at("blocked_path"),
+        matched_ask_rule: ask_rule.map(Raw::to_object),
+        requires_user_interaction: request.bool_at("requires_user_interaction"),
+        suppress_always_allow_rule: request.bool_at("suppress_always_allow_rule"),
         ..call
     }
 }

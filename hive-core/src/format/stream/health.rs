@@ -4,7 +4,6 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{seconds, text};
 use crate::{format::transcript::send, json::Raw};
 
 #[derive(Debug, PartialEq)]
@@ -34,16 +33,14 @@ pub(crate) enum MissingPart {
 
 impl RetryNotice {
     pub(super) fn read(row: Raw<'_>) -> Self {
-        let count = |key| row.get(key)?.as_number();
-        let delay = row.get("retry_delay_ms").and_then(|it| it.as_number::<f64>());
+        let delay = row.number_at::<f64>("retry_delay_ms").unwrap_or_default();
         Self {
-            attempt: count("attempt").unwrap_or(1),
-            max_retries: count("max_retries").unwrap_or_default(),
-            error: text(row, "error").unwrap_or("unknown".into()),
-            status: count("error_status"),
-            delay: Duration::try_from_secs_f64(delay.unwrap_or_default() / 1000.0)
-                .unwrap_or_default(),
-            resets_at: row.get("usage_limit").and_then(|limit| seconds(limit, "resets_at")),
+            attempt: row.number_at("attempt").unwrap_or(1),
+            max_retries: row.number_at("max_retries").unwrap_or_default(),
+            error: row.string_at("error").unwrap_or("unknown".into()),
+            status: row.number_at("error_status"),
+            delay: Duration::try_from_secs_f64(delay / 1000.0).unwrap_or_default(),
+            resets_at: row.get("usage_limit").and_then(|limit| limit.seconds_at("resets_at")),
         }
     }
 
@@ -57,13 +54,14 @@ impl RetryNotice {
 }
 
 pub(super) fn missing_parts(init: Raw<'_>) -> Vec<MissingPart> {
-    let mut missing = Vec::from_iter(failed_servers(init.get("mcp_servers")));
-    for error in init.get("mcp_server_errors").into_iter().flat_map(|it| it.items()) {
-        let [name, status] = ["name", "type"].map(|key| text(error, key).unwrap_or_default());
+    let field = |error: Raw<'_>, key| error.string_at(key).unwrap_or_default();
+    let mut missing = failed_servers(init.items_at("mcp_servers"));
+    for error in init.items_at("mcp_server_errors") {
+        let (name, status) = (field(error, "name"), field(error, "type"));
         missing.push(MissingPart::Server { name, status });
     }
-    for error in init.get("plugin_errors").into_iter().flat_map(|it| it.items()) {
-        let [name, cause] = ["plugin", "message"].map(|key| text(error, key).unwrap_or_default());
+    for error in init.items_at("plugin_errors") {
+        let (name, cause) = (field(error, "plugin"), field(error, "message"));
         missing.push(MissingPart::Plugin { name, cause });
     }
     let is_mail_tool = |tool: Raw<'_>| tool.as_str().as_deref() == Some(send::TOOL);
@@ -73,10 +71,10 @@ pub(super) fn missing_parts(init: Raw<'_>) -> Vec<MissingPart> {
     missing
 }
 
-pub(super) fn failed_servers(list: Option<Raw<'_>>) -> impl Iterator<Item = MissingPart> {
-    list.into_iter().flat_map(|it| it.items()).filter_map(|server| {
-        let status =
-            text(server, "status").filter(|it| matches!(&**it, "failed" | "needs-auth"))?;
-        Some(MissingPart::Server { name: text(server, "name")?, status })
-    })
+pub(super) fn failed_servers<'a>(servers: impl Iterator<Item = Raw<'a>>) -> Vec<MissingPart> {
+    let failed = servers.filter_map(|server| {
+        let (name, status) = (server.string_at("name")?, server.string_at("status")?);
+        matches!(&*status, "failed" | "needs-auth").then_some(MissingPart::Server { name, status })
+    });
+    failed.collect()
 }

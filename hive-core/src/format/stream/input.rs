@@ -82,9 +82,8 @@ impl Control<'_> {
             Self::AddSettings(settings) => request["settings"] = settings.clone(),
             _ => {}
         }
-        spelled(
-            &json!({ "type": "control_request", "request_id": id.to_string(), "request": request }),
-        ) + "\n"
+        let id = id.to_string();
+        spelled(&json!({ "type": "control_request", "request_id": id, "request": request })) + "\n"
     }
 }
 

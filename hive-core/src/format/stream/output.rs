@@ -4,10 +4,8 @@ use jiff::Timestamp;
 
 use super::{
     control::{ControlAnswer, permission_request},
-    flag,
     health::{MissingPart, RetryNotice, missing_parts},
     result::TurnResult,
-    seconds, text,
 };
 use crate::{
     error::{Error, Result},
@@ -71,70 +69,65 @@ impl ClientOutput {
         let mut starts = memchr::memmem::find_iter(line, b"{\"").take(MOST_STRAY_BRACES);
         let row = parse(line)
             .or_else(|error| starts.find_map(|at| parse(&line[at..]).ok()).ok_or(error))?;
-        let kind = text(row, "type").ok_or_else(|| Error::corrupt("the line has no type"))?;
+        let kind = row.string_at("type").ok_or_else(|| Error::corrupt("the line has no type"))?;
         Ok(Self::read(&kind, row))
     }
 
     fn read(kind: &str, row: Raw<'_>) -> Option<Self> {
-        Some(match (kind, &*text(row, "subtype").unwrap_or_default()) {
+        let capabilities = || row.items_at("capabilities").filter_map(Raw::string);
+        let text = |key| row.string_at(key);
+        Some(match (kind, &*text("subtype").unwrap_or_default()) {
             ("system", "init") => Self::TurnStarted {
-                session: text(row, "session_id"),
-                mode: text(row, "permissionMode"),
-                version: text(row, "claude_code_version").unwrap_or_default(),
-                names_lines: (row.get("capabilities").into_iter().flat_map(|it| it.items()))
-                    .any(|it| it.as_str().as_deref() == Some("msg_lifecycle_v1")),
+                session: text("session_id"),
+                mode: text("permissionMode"),
+                version: text("claude_code_version").unwrap_or_default(),
+                names_lines: capabilities().any(|name| name == "msg_lifecycle_v1"),
                 missing: missing_parts(row),
             },
             ("system", "api_retry") => Self::Retrying(RetryNotice::read(row)),
             ("rate_limit_event", _) => {
                 let limit = row.get("rate_limit_info")?;
                 // An account that pays for extra use goes on past its limit.
-                let is_held = text(limit, "status")? == "rejected"
-                    && flag(limit, "isUsingOverage") != Some(true);
-                Self::RateLimit(seconds(limit, "resetsAt").filter(|_| is_held))
+                let is_held =
+                    limit.string_at("status")? == "rejected" && !limit.is_true_at("isUsingOverage");
+                Self::RateLimit(limit.seconds_at("resetsAt").filter(|_| is_held))
             }
             // The events that carry text are many, and nothing needs them.
-            ("stream_event", _) if text(row.get("event")?, "type")?.starts_with("message_") => {
+            ("stream_event", _) if row.get("event")?.string_at("type")?.starts_with("message_") => {
                 Self::Row(row.bytes().to_vec())
             }
-            ("system", "status") => Self::ModeChanged(text(row, "permissionMode")?),
+            ("system", "status") => Self::ModeChanged(text("permissionMode")?),
             ("system", "task_started") => Self::SubagentStarted(subagent_id(row)?),
-            ("system", "task_notification") => Self::TaskEnded(text(row, "task_id")?),
+            ("system", "task_notification") => Self::TaskEnded(text("task_id")?),
             ("system", "background_tasks_changed") => {
                 Self::Subagents(row.get("tasks")?.items().filter_map(subagent_id).collect())
             }
-            ("user", _) if flag(row, "isReplay") == Some(true) => Self::Taken(text(row, "uuid")?),
-            ("command_lifecycle", _) if text(row, "state")? == "started" => {
-                Self::Taken(text(row, "command_uuid")?)
+            ("user", _) if row.is_true_at("isReplay") => Self::Taken(text("uuid")?),
+            ("command_lifecycle", _) if text("state")? == "started" => {
+                Self::Taken(text("command_uuid")?)
             }
             ("assistant" | "user", _) => Self::Row(row.bytes().to_vec()),
             ("result", subtype) => Self::TurnEnded(TurnResult::read(subtype, row)),
-            ("control_request", _) => Self::request(text(row, "request_id")?, row.get("request")?),
-            ("control_cancel_request", _) => Self::Withdrawn(text(row, "request_id")?),
+            ("control_request", _) => {
+                let (id, request) = (text("request_id")?, row.get("request")?);
+                match request.string_at("subtype").unwrap_or_default() {
+                    kind if kind != "can_use_tool" => Self::OtherRequest { id, kind },
+                    _ => Self::Permission { id, request: permission_request(request).into() },
+                }
+            }
+            ("control_cancel_request", _) => Self::Withdrawn(text("request_id")?),
             ("control_response", _) => {
                 let response = row.get("response")?;
-                let answer = match text(response, "error") {
-                    Some(error) => Err(error),
-                    None => {
-                        Ok(response.get("response").map(ControlAnswer::read).unwrap_or_default())
-                    }
-                };
-                Self::Answer { id: text(response, "request_id")?, answer }
+                let body = || response.get("response").map(ControlAnswer::read).unwrap_or_default();
+                let answer = response.string_at("error").map_or_else(|| Ok(body()), Err);
+                Self::Answer { id: response.string_at("request_id")?, answer }
             }
             _ => return None,
         })
     }
-
-    fn request(id: String, request: Raw<'_>) -> Self {
-        let kind = text(request, "subtype").unwrap_or_default();
-        if kind != "can_use_tool" {
-            return Self::OtherRequest { id, kind };
-        }
-        Self::Permission { id, request: permission_request(request).into() }
-    }
 }
 
 fn subagent_id(task: Raw<'_>) -> Option<String> {
-    let is_agent = matches!(&*text(task, "task_type")?, "local_agent" | "local_workflow");
-    text(task, "task_id").filter(|_| is_agent)
+    let is_agent = matches!(&*task.string_at("task_type")?, "local_agent" | "local_workflow");
+    task.string_at("task_id").filter(|_| is_agent)
 }

@@ -1,6 +1,5 @@
 //! How a headless client's turn has ended, and what it has spent.
 
-use super::{flag, text};
 use crate::{
     format::transcript::{
         item::CUT_RESPONSES,
@@ -36,33 +35,32 @@ pub(crate) enum TurnEnding {
 impl TurnResult {
     pub(super) fn read(subtype: &str, row: Raw<'_>) -> Self {
         let ending = match subtype {
-            "success" if flag(row, "is_error") != Some(true) => {
-                let halt = text(row, "terminal_reason").filter(|reason| reason != "completed");
-                let limit = text(row, "stop_reason").filter(|it| CUT_RESPONSES.contains(&&**it));
+            "success" if !row.is_true_at("is_error") => {
+                let halt = row.string_at("terminal_reason").filter(|reason| reason != "completed");
+                let is_cut = |reason: &String| CUT_RESPONSES.contains(&reason.as_str());
+                let limit = row.string_at("stop_reason").filter(is_cut);
                 halt.or(limit).map_or(TurnEnding::Completed, TurnEnding::Halted)
             }
             "error_during_execution" => TurnEnding::CutShort,
             "error_max_budget_usd" => TurnEnding::OverBudget,
             _ => TurnEnding::Failed,
         };
-        let errors =
-            row.get("errors").into_iter().flat_map(|it| it.items()).filter_map(Raw::string);
-        let errors = Some(Vec::from_iter(errors).join("\n")).filter(|it| !it.is_empty());
-        let dollars = row.get("total_cost_usd").and_then(|it| it.as_number::<f64>());
-        let value = || {
-            Some(json::compact(
-                &row.get("structured_output").filter(|it| !it.is_null())?.to_value(),
-            ))
-        };
-        let words = text(row, "result").filter(|it| !it.is_empty()).or_else(value).or(errors);
+        let dollars = row.number_at("total_cost_usd").filter(|it: &f64| it.is_finite());
+        let unexplained = if subtype == "success" { "" } else { subtype };
         Self {
             ending,
-            text: words.unwrap_or_else(|| {
-                if subtype == "success" { String::new() } else { subtype.to_owned() }
-            }),
+            text: last_words(row).unwrap_or_else(|| unexplained.to_owned()),
             turn_tokens: Tokens::in_usage_of(row).usage().total(),
             tokens: session_tokens(row),
-            dollars: dollars.filter(|it| it.is_finite()).unwrap_or_default(),
+            dollars: dollars.unwrap_or_default(),
         }
     }
+}
+
+/// The model's text, or else its structured output, or else the errors.
+fn last_words(row: Raw<'_>) -> Option<String> {
+    let value = row.get("structured_output").filter(|value| !value.is_null());
+    let errors = Vec::from_iter(row.items_at("errors").filter_map(Raw::string)).join("\n");
+    let words = row.text_at("result").or_else(|| Some(json::compact(&value?.to_value())));
+    words.or(Some(errors).filter(|errors| !errors.is_empty()))
 }

@@ -1,6 +1,6 @@
 //! The mail that a row shows to its model, and the tags of mail that passes through no inbox.
 
-use super::{frame, frame::Frame, markup, row::Kind, row::Row, text_at};
+use super::{frame, frame::Frame, markup, row::Kind, row::Row};
 use crate::{
     format::releases,
     model::{MessageRoute, USER},
@@ -41,34 +41,37 @@ pub(crate) enum Shown {
 }
 
 pub(super) fn shown_in(row: &Row<'_>) -> Vec<ShownMail> {
-    let shown = || match (row.is_from_draining_client(), row.is_nested()) {
-        (false, _) => Shown::Framed,
-        (true, false) => Shown::Drained,
-        (true, true) => Shown::AfterRemoval,
-    };
-    let from_team = |mut frame: Frame, shown| {
-        releases::drop_shutdown_instructions(&mut frame.text);
-        ShownMail { route: MessageRoute::Team, id: None, frame, shown }
-    };
     if !matches!(row.kind, Kind::User | Kind::Attachment) {
         return Vec::new();
     }
-    let mut mail = Vec::new();
-    for turn in row.delivered(frame::NAME) {
-        mail.extend(frame::parse(&turn).into_iter().map(|frame| from_team(frame, shown())));
+    let turns = row.delivered(frame::NAME);
+    let frames = turns.iter().flat_map(|turn| frame::parse(turn));
+    let mail = Vec::from_iter(frames.map(|frame| team_mail(frame, how_shown(row))));
+    if !mail.is_empty() {
+        return mail;
     }
-    if mail.is_empty() {
-        let bare =
-            |text| from_team(Frame { sender: USER.into(), text, ..Frame::default() }, Shown::Bare);
-        mail.extend(direct_mail(row, shown).or_else(|| row.bare_turn().map(bare)));
+    let bare =
+        |text| team_mail(Frame { sender: USER.into(), text, ..Frame::default() }, Shown::Bare);
+    Vec::from_iter(direct_mail(row).or_else(|| row.bare_turn().map(bare)))
+}
+
+fn how_shown(row: &Row<'_>) -> Shown {
+    match (row.is_from_draining_client(), row.is_nested()) {
+        (false, _) => Shown::Framed,
+        (true, false) => Shown::Drained,
+        (true, true) => Shown::AfterRemoval,
     }
-    mail
+}
+
+fn team_mail(mut frame: Frame, shown: Shown) -> ShownMail {
+    releases::drop_shutdown_instructions(&mut frame.text);
+    ShownMail { route: MessageRoute::Team, id: None, frame, shown }
 }
 
 /// A message from another session, or from an agent to `main`.
-fn direct_mail(row: &Row<'_>, shown: impl Fn() -> Shown) -> Option<ShownMail> {
+fn direct_mail(row: &Row<'_>) -> Option<ShownMail> {
     let origin = row.origin("peer");
-    let said = |key| text_at(origin?, key);
+    let said = |key| origin?.text_at(key);
     let tagged = TAGS.into_iter().find_map(|(tag, route)| {
         Some((route, row.delivered(tag).iter().find_map(|turn| parse(turn, tag))?))
     });
@@ -79,7 +82,7 @@ fn direct_mail(row: &Row<'_>, shown: impl Fn() -> Shown) -> Option<ShownMail> {
         };
         Some((route, Frame { sender: sender?, text: said("body")?, ..Frame::default() }))
     })?;
-    Some(ShownMail { route, id: said("msg_id"), frame: unescaped(frame), shown: shown() })
+    Some(ShownMail { route, id: said("msg_id"), frame: unescaped(frame), shown: how_shown(row) })
 }
 
 /// Frames a message for another session, so that nothing in it can close or forge the tag.
@@ -102,9 +105,8 @@ fn unescaped(frame: Frame) -> Frame {
 /// `None` unless the turn starts with the tag. Any other turn only quotes it.
 fn parse(turn: &str, tag: &str) -> Option<Frame> {
     let turn = turn.trim_start();
-    let introduced =
-        turn.split_once('\n').filter(|(first, _)| releases::is_mail_introduction(first));
-    let rest = introduced.map_or(turn, |(_, rest)| rest).strip_prefix('<')?.strip_prefix(tag)?;
+    let introduced = releases::after_mail_introduction(turn);
+    let rest = introduced.unwrap_or(turn).strip_prefix('<')?.strip_prefix(tag)?;
     let (attributes, rest) = rest.split_once(">\n")?;
     let attribute = |name: &str| {
         let (value, _) = attributes.split_once(&format!(" {name}=\""))?.1.split_once('"')?;
@@ -112,9 +114,6 @@ fn parse(turn: &str, tag: &str) -> Option<Frame> {
     };
     let (text, after) = rest.rsplit_once(&format!("\n</{tag}>"))?;
     let sender = attribute("from-name").or_else(|| attribute("from"))?;
-    (introduced.is_some() || after.trim().is_empty()).then(|| Frame {
-        sender,
-        text: text.to_owned(),
-        ..Frame::default()
-    })
+    let is_whole = introduced.is_some() || after.trim().is_empty();
+    is_whole.then(|| Frame { sender, text: text.to_owned(), ..Frame::default() })
 }

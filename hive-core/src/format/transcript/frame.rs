@@ -29,16 +29,14 @@ fn render(message: &Message, is_repeat: bool) -> String {
     let color = message.color.as_deref().filter(is_color);
     let summary = message.summary.as_deref().and_then(|summary| summary.lines().next());
     let mut frame = format!("{OPEN}teammate_id=\"{}\"", markup::escape_attribute(&message.sender));
-    for (name, value) in
-        [("color", color), ("summary", summary), (REPEAT, is_repeat.then_some("true"))]
-    {
+    let repeat = is_repeat.then_some("true");
+    for (name, value) in [("color", color), ("summary", summary), (REPEAT, repeat)] {
         if let Some(value) = value.filter(|value| !value.is_empty()) {
             frame += &format!(" {name}=\"{}\"", markup::escape_attribute(value));
         }
     }
-    let text =
-        markup::escape_mentions(&markup::respell_tags(&message.text, &[NAME], |count| count + 1));
-    format!("{frame}>\n{text}{CLOSE}")
+    let text = markup::respell_tags(&message.text, &[NAME], |count| count + 1);
+    format!("{frame}>\n{}{CLOSE}", markup::escape_mentions(&text))
 }
 
 /// The text of a turn that delivers those messages.
@@ -49,11 +47,10 @@ pub(crate) fn render_all(messages: &[Message], is_repeat: impl Fn(&Message) -> b
 /// The messages that a user turn delivers. A turn that is not made of frames only quotes them.
 pub(crate) fn parse(turn: &str) -> Vec<Frame> {
     let turn = turn.trim();
-    let introduced =
-        turn.split_once('\n').filter(|(first, _)| releases::is_mail_introduction(first));
-    let mut rest = introduced.map_or(turn, |(_, rest)| rest.trim_start());
+    let introduced = releases::after_mail_introduction(turn);
+    let mut rest = introduced.map_or(turn, str::trim_start);
     let mut frames = Vec::new();
-    while let Some((frame, after)) = one(rest) {
+    while let Some((frame, after)) = first_frame(rest) {
         frames.push(frame);
         rest = after.trim_start();
     }
@@ -66,7 +63,8 @@ pub(crate) fn canonical(text: &str) -> String {
     markup::escape_mentions(&markup::respell_tags(text.trim(), &[NAME], |_| 0))
 }
 
-fn one(text: &str) -> Option<(Frame, &str)> {
+/// The frame that the text starts with, and what follows it.
+fn first_frame(text: &str) -> Option<(Frame, &str)> {
     let (mut attributes, rest) = text.strip_prefix(OPEN)?.split_once("\">\n")?;
     // Older clients escape nothing, so a closing tag ends the frame only where a frame can end.
     let mut end = None;
@@ -77,10 +75,8 @@ fn one(text: &str) -> Option<(Frame, &str)> {
         }
     }
     let (body, after) = rest.split_at(end?);
-    let mut frame = Frame {
-        text: markup::respell_tags(body, &[NAME], |count| count.saturating_sub(1)),
-        ..Frame::default()
-    };
+    let text = markup::respell_tags(body, &[NAME], |count| count.saturating_sub(1));
+    let mut frame = Frame { text, ..Frame::default() };
     let mut sender = None;
     while let Some((name, rest)) = attributes.split_once("=\"") {
         let next = rest.match_indices("\" ").find(|(at, _)| starts_attribute(&rest[at + 2..]));

@@ -12,7 +12,6 @@ use super::{
     row::{Block, Kind, Row, UserRow, unquoted},
     spend::{ClientTotal, ResponseSpend, Tokens},
     task_event::{self, TaskEvent},
-    text_at,
 };
 use crate::{
     format::{fingerprint, stream::result::TurnEnding},
@@ -140,10 +139,10 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
     }
     items.extend(turn_item(row, is_request || !wants_texts).map(Item::Turn));
 
-    // Journals have keys with these numbers, which leave the server's tools out.
-    let mut counts = [0, 0];
+    // The blocks of the server's tools are numbered apart, since journals store keys made that way.
+    let (mut own_blocks, mut server_blocks) = (0, 0);
     for block in &row.blocks {
-        let count = &mut counts[usize::from(block.is_servers())];
+        let count = if block.is_from_server() { &mut server_blocks } else { &mut own_blocks };
         match block {
             Block::Text(text) if row.is_from_model() => items.push(Item::Text(*count, *text)),
             Block::Text(_) => {}
@@ -155,7 +154,7 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
 
     match row.kind {
         Kind::Assistant => items.extend(ResponseSpend::of(row).map(Item::Spend)),
-        Kind::Progress => items.extend(progress(row).into_iter().flatten().flatten()),
+        Kind::Progress => decode_progress(row, items),
         Kind::StreamEvent if row.subagent_call.is_none() => {
             items.extend(stream_event(row).into_iter().flatten())
         }
@@ -165,6 +164,7 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
     }
 }
 
+/// `is_request` says that the row has something to answer: typed words or mail.
 fn turn_item(row: &Row<'_>, is_request: bool) -> Option<TurnItem> {
     let text = || row.text().and_then(Raw::string);
     Some(match row.kind {
@@ -200,17 +200,16 @@ fn attachment_item(row: &Row<'_>) -> Option<TurnItem> {
     let halted = |cause: String| Some(TurnItem::Stopped(TurnOutcome::Halted, Some(cause)));
     match kind {
         b"hook_additional_context" => {
-            (text_at(attachment, "hookEvent")? == "Stop").then_some(TurnItem::Continuation)
+            attachment.has("hookEvent", "Stop").then_some(TurnItem::Continuation)
         }
         b"hook_stopped_continuation" => {
-            halted(text_at(attachment, "message").unwrap_or("A hook has stopped it".into()))
+            halted(attachment.text_at("message").unwrap_or("A hook has stopped it".into()))
         }
         b"max_turns_reached" => halted("It has reached its limit on turns".into()),
         b"structured_output" => {
             let data = attachment.get("data").and_then(|data| json::parse(data.bytes(), 128).ok());
-            Some(TurnItem::Delivered(
-                data.map(|it| json::compact(&it.to_value())).unwrap_or_default(),
-            ))
+            let text = data.map(|data| json::compact(&data.to_value()));
+            Some(TurnItem::Delivered(text.unwrap_or_default()))
         }
         _ => None,
     }
@@ -229,10 +228,10 @@ fn response_part(row: &Row<'_>) -> ResponsePart {
     };
     for block in &row.blocks {
         match block {
-            // Decoding a long text would cost more than all the rest, and none is blank.
+            // A long text is never blank, and decoding it would cost more than the rest of the row.
             Block::Text(text) if text.bytes().len() > 64 => part.text_bytes += text.bytes().len(),
             Block::Text(text) => part.text_bytes += text.as_str().map_or(0, |it| it.trim().len()),
-            _ => part.has_call |= !block.is_servers(),
+            _ => part.has_call |= !block.is_from_server(),
         }
     }
     part
@@ -254,24 +253,26 @@ fn asks_to_go_on(row: &Row<'_>) -> bool {
     NOTES_TO_GO_ON.iter().any(|start| text.starts_with(start))
 }
 
-/// See "copied progress" in `releases`.
-fn progress<'a>(row: &Row<'a>) -> Option<[Option<Item<'a>>; 2]> {
-    let (mut agent, mut copy) = (None, None);
-    for (key, value) in row.data?.entries() {
+/// A row of progress names a subagent, and can hold a copy of one of its responses.
+fn decode_progress<'a>(row: &Row<'a>, items: &mut Vec<Item<'a>>) {
+    let (mut subagent, mut copy) = (None, None);
+    for (key, value) in row.data.iter().flat_map(Raw::entries) {
         match unquoted(key) {
-            b"agentId" => agent = Some(value),
+            b"agentId" => subagent = Some(value),
             b"message" => copy = Row::parse(value.bytes()),
             _ => {}
         }
     }
-    let spend = copy.as_ref().and_then(ResponseSpend::of);
-    let spend = spend.map(|spend| Item::Spend(ResponseSpend { subagent: agent, ..spend }));
-    Some([Some(Item::Subagent(agent?.string()?)), spend])
+    let Some(id) = subagent.and_then(Raw::string) else { return };
+    items.push(Item::Subagent(id));
+    if let Some(spend) = copy.as_ref().and_then(ResponseSpend::of) {
+        items.push(Item::Spend(ResponseSpend { subagent, ..spend }));
+    }
 }
 
 fn stream_event<'a>(row: &Row<'a>) -> Option<[Item<'a>; 2]> {
     let event = row.object().get("event")?;
-    let (item, part) = match &*text_at(event, "type")? {
+    let (item, part) = match &*event.text_at("type")? {
         "message_start" => {
             let start = Row::parse(event.bytes())?;
             let spend = ResponseSpend::with_usage(&start, start.usage.clone().unwrap_or_default());
@@ -291,9 +292,9 @@ fn stream_event<'a>(row: &Row<'a>) -> Option<[Item<'a>; 2]> {
 
 fn blocks_a_prompt(row: &Row<'_>) -> bool {
     const BLOCKED: &str = "UserPromptSubmit operation blocked by hook";
-    let kind = || text_at(row.object().get("promptHookNotice")?, "kind");
+    let kind = || row.object().get("promptHookNotice")?.text_at("kind");
     // See "unmarked block" in `releases`.
-    let says_so = || text_at(row.object(), "content").is_some_and(|it| it.starts_with(BLOCKED));
+    let says_so = || row.object().text_at("content").is_some_and(|it| it.starts_with(BLOCKED));
     row.is_system("informational") && kind().map_or_else(says_so, |kind| kind == "blocked")
 }
 

@@ -2,9 +2,9 @@
 //! the next one appends to that line.
 
 use super::row::Row;
-use crate::{error::Error, json::Scanner};
+use crate::{error::Error, json::Raw};
 
-/// Shows the rows of a line, each with its offset. For a line from which some of a row is lost, it gives the problem.
+/// Shows the rows of a line, each with its offset. Gives an error if part of a row has been lost.
 pub(crate) fn for_each_row<'a>(
     line: &'a [u8],
     offset: u64,
@@ -37,7 +37,7 @@ pub(crate) fn for_each_row<'a>(
 
 /// The row that starts those bytes, which run to the end of its line.
 pub(crate) fn first_row(bytes: &[u8]) -> Option<Row<'_>> {
-    Row::parse(bytes).or_else(|| Row::parse(Scanner::new(bytes, usize::MAX).value().ok()?.bytes()))
+    Row::parse(bytes).or_else(|| Row::parse(Raw::leading(bytes)?.bytes()))
 }
 
 /// Where the object that ends the text would start.

@@ -10,6 +10,11 @@ const ENTITIES: [(&str, char); 6] = [
     ("&#64;", '@'),
 ];
 
+/// What stands between the first `<name>` and the `</name>` after it.
+pub(super) fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
+    Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
+}
+
 /// Escapes what could open or close a tag, or start a mention.
 pub(super) fn escape_text(text: &str) -> String {
     escape(text, "&<>@")
@@ -77,10 +82,9 @@ pub(super) fn respell_tags(text: &str, names: &[&str], backslashes: fn(usize) ->
         respelled.push('<');
         let bare = piece.trim_start_matches('\\');
         let start = bare.trim_start_matches(is_filler);
-        if names
-            .iter()
-            .any(|name| start.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name)))
-        {
+        let is_named =
+            |name: &&str| start.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
+        if names.iter().any(is_named) {
             respelled += &"\\".repeat(backslashes(piece.len() - bare.len()));
             piece = bare;
         }

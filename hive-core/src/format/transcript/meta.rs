@@ -1,6 +1,5 @@
 //! What says whose transcript a file is.
 
-use super::text_at;
 use crate::{json, json::Raw};
 
 /// The `.meta.json` beside the transcript of an agent that runs inside another's process.
@@ -17,10 +16,10 @@ pub(crate) struct Meta {
 impl Meta {
     pub(crate) fn parse(text: &[u8]) -> Option<Self> {
         let meta = json::parse(text, usize::MAX).ok().filter(Raw::is_object)?;
-        let team = text_at(meta, "teamName");
+        let team = meta.text_at("teamName");
         Some(Self {
-            name: text_at(meta, "name").filter(|_| team.is_some()),
-            agent_type: text_at(meta, "agentType"),
+            name: meta.text_at("name").filter(|_| team.is_some()),
+            agent_type: meta.text_at("agentType"),
             is_subagent: team.is_none()
                 && meta.get("toolUseId").or(meta.get("inWorkflowRun")).is_some(),
             team,
@@ -38,11 +37,11 @@ pub(crate) struct Spawn {
 
 impl Spawn {
     pub(crate) fn read(result: Raw<'_>) -> Option<Self> {
-        text_at(result, "status").filter(|status| status == "teammate_spawned")?;
+        result.text_at("status").filter(|status| status == "teammate_spawned")?;
         Some(Self {
-            name: text_at(result, "name")?,
-            team: text_at(result, "team_name"),
-            prompt: text_at(result, "prompt").unwrap_or_default(),
+            name: result.text_at("name")?,
+            team: result.text_at("team_name"),
+            prompt: result.text_at("prompt").unwrap_or_default(),
         })
     }
 }

@@ -15,10 +15,3 @@ pub(crate) mod spend;
 pub(crate) mod task_call;
 pub(crate) mod task_event;
 pub(crate) mod tool;
-
-use crate::json::Raw;
-
-/// The string under a key, unless it is empty.
-pub(crate) fn text_at(object: Raw<'_>, key: &str) -> Option<String> {
-    object.get(key)?.string().filter(|text| !text.is_empty())
-}

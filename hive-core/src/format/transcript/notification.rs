@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
-use super::{markup, row};
+use super::{markup, markup::inner, row};
 use crate::model::{BackgroundState, TaskNotification};
 
 pub(crate) const OPEN: &str = "<task-notification";
@@ -43,8 +43,10 @@ impl TaskNotification {
             ("duration_ms", self.duration_ms),
         ];
         let usage = counters.iter().filter_map(|(name, n)| Some(tag(name, &(*n)?.to_string())));
-        let usage = Some(usage.collect::<String>()).filter(|usage| !usage.is_empty());
-        lines.extend(usage.map(|usage| format!("<usage>{usage}</usage>")));
+        let usage = String::from_iter(usage);
+        if !usage.is_empty() {
+            lines.push(format!("<usage>{usage}</usage>"));
+        }
         lines.push(CLOSE.to_owned());
         lines.join("\n")
     }
@@ -83,7 +85,7 @@ impl TaskNotification {
             tool_uses: counter("tool_uses"),
             duration_ms: counter("duration_ms"),
         };
-        // A resumed session closes its earlier tasks in one tag, which also has a marker for an id.
+        // A resumed session ends all its earlier tasks in one tag. An id with `__` is only a marker.
         let leading = outside.split_once("</task-id>").map_or("", |(_, rest)| rest).lines().skip(1);
         let more =
             leading.map_while(|line| inner(line, "task-id")).filter(|id| !id.starts_with("__"));
@@ -110,10 +112,6 @@ fn split(text: &str) -> Option<(&str, &str)> {
         }
     }
     end.map(|end| (&text[..end], &text[end + CLOSE.len()..]))
-}
-
-pub(super) fn inner<'a>(text: &'a str, name: &str) -> Option<&'a str> {
-    Some(text.split_once(&format!("<{name}>"))?.1.split_once(&format!("</{name}>"))?.0)
 }
 
 /// As [`to_text`](TaskNotification::to_text).

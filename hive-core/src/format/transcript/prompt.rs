@@ -1,8 +1,8 @@
 //! What a person typed, as against what the client tells a model in the same kind of row.
 
 use super::{
+    markup::inner,
     notification,
-    notification::inner,
     row::{Kind, Row, UserRow},
 };
 

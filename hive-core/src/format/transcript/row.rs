@@ -7,7 +7,6 @@ use jiff::Timestamp;
 use super::{
     item::{ToolCall, ToolResult},
     spend::RowUsage,
-    text_at,
 };
 use crate::{
     format::releases,
@@ -96,12 +95,12 @@ pub(crate) enum Block<'a> {
 }
 
 impl Block<'_> {
-    pub(super) fn is_servers(&self) -> bool {
-        matches!(
-            self,
-            Self::Call(ToolCall { is_server: true, .. })
-                | Self::Result(ToolResult { is_server: true, .. })
-        )
+    pub(super) fn is_from_server(&self) -> bool {
+        match self {
+            Self::Text(_) => false,
+            Self::Call(call) => call.is_server,
+            Self::Result(result) => result.is_server,
+        }
     }
 }
 
@@ -117,53 +116,53 @@ impl<'a> Row<'a> {
 
     fn scan(&mut self) -> Option<()> {
         // Nothing here recurses on the input, so any depth is safe.
-        let (mut scanner, row) = (Scanner::new(self.line, usize::MAX), self);
+        let mut scanner = Scanner::new(self.line, usize::MAX);
         scanner.peek().filter(|first| *first == b'{')?;
         entries(&mut scanner, |key, scanner| {
             if key == b"message" {
-                return row.message(scanner);
+                return self.message(scanner);
             }
             let value = scanner.value().ok();
             match key {
-                b"type" => row.kind = kind(value?),
-                b"uuid" => row.uuid = value.filter(Raw::is_string),
-                b"parentUuid" => row.parent = value.filter(Raw::is_string),
-                b"sessionId" => row.session = value.filter(Raw::is_string),
-                b"session_id" => row.first_session = value.filter(Raw::is_string),
-                b"requestSessionId" => row.request_session = value,
-                b"forkedFrom" => row.forked_from = value.filter(Raw::is_object),
+                b"type" => self.kind = kind(value?),
+                b"uuid" => self.uuid = value.filter(Raw::is_string),
+                b"parentUuid" => self.parent = value.filter(Raw::is_string),
+                b"sessionId" => self.session = value.filter(Raw::is_string),
+                b"session_id" => self.first_session = value.filter(Raw::is_string),
+                b"requestSessionId" => self.request_session = value,
+                b"forkedFrom" => self.forked_from = value.filter(Raw::is_object),
                 b"requestId" | b"requestRef" => {
-                    row.request_id = row.request_id.or(value.filter(Raw::is_string));
+                    self.request_id = self.request_id.or(value.filter(Raw::is_string));
                 }
-                b"isApiErrorMessage" => row.is_api_error = value?.as_bool() == Some(true),
+                b"isApiErrorMessage" => self.is_api_error = value?.as_bool() == Some(true),
                 b"queueTranscriptOnly" | b"isCompactSummary" => {
-                    row.is_only_a_record |= value?.as_bool() == Some(true);
+                    self.is_only_a_record |= value?.as_bool() == Some(true);
                 }
-                b"isMeta" => row.is_meta = value?.as_bool() == Some(true),
-                b"subtype" => row.subtype = value,
-                b"parent_tool_use_id" => row.subagent_call = value.filter(Raw::is_string),
-                b"cwd" => row.cwd = value,
-                b"data" => row.data = value,
-                b"teamName" => row.team = value.filter(Raw::is_string),
-                b"agentName" => row.agent = value.filter(Raw::is_string),
-                b"toolUseResult" | b"tool_use_result" => row.tool_result = value,
-                b"timestamp" | b"written_at" => row.timestamp = value,
-                b"permissionDecision" => row.permission = value,
-                b"toolDenialKind" => row.denial = value,
-                b"toolCallEnded" => row.ending = value,
-                b"agentId" => row.agent_id = value,
-                b"origin" => row.origin = value,
-                b"attachment" => row.attachment = value,
-                b"content" => row.content = value,
-                b"version" => row.version = value,
-                b"entrypoint" => row.entrypoint = value,
+                b"isMeta" => self.is_meta = value?.as_bool() == Some(true),
+                b"subtype" => self.subtype = value,
+                b"parent_tool_use_id" => self.subagent_call = value.filter(Raw::is_string),
+                b"cwd" => self.cwd = value,
+                b"data" => self.data = value,
+                b"teamName" => self.team = value.filter(Raw::is_string),
+                b"agentName" => self.agent = value.filter(Raw::is_string),
+                b"toolUseResult" | b"tool_use_result" => self.tool_result = value,
+                b"timestamp" | b"written_at" => self.timestamp = value,
+                b"permissionDecision" => self.permission = value,
+                b"toolDenialKind" => self.denial = value,
+                b"toolCallEnded" => self.ending = value,
+                b"agentId" => self.agent_id = value,
+                b"origin" => self.origin = value,
+                b"attachment" => self.attachment = value,
+                b"content" => self.content = value,
+                b"version" => self.version = value,
+                b"entrypoint" => self.entrypoint = value,
                 _ => {}
             }
             value.map(drop)
         })?;
         // Other rows can hold copies of the real ones (see "copied requests" in `releases`).
-        if !matches!(row.kind, Kind::User | Kind::Assistant) {
-            row.blocks.clear();
+        if !matches!(self.kind, Kind::User | Kind::Assistant) {
+            self.blocks.clear();
         }
         scanner.end().ok()
     }
@@ -213,13 +212,17 @@ impl<'a> Row<'a> {
         self.kind == Kind::Assistant && !self.is_made_up() && !self.is_api_error
     }
 
-    /// Whether its writer gives no response a stop reason, not even a finished one.
+    /// Whether its writer leaves out the stop reason even of a finished response.
     pub(crate) fn is_from_client_without_stop_reasons(&self) -> bool {
         releases::omits_stop_reason(&self.version())
     }
 
     pub(crate) fn text(&self) -> Option<Raw<'a>> {
-        self.blocks.iter().find_map(|block| match block {
+        self.texts().next()
+    }
+
+    fn texts(&self) -> impl Iterator<Item = Raw<'a>> {
+        self.blocks.iter().filter_map(|block| match block {
             Block::Text(text) => Some(*text),
             _ => None,
         })
@@ -286,21 +289,16 @@ impl<'a> Row<'a> {
 
     /// The texts of a row that gives or queues a turn, or records a command.
     pub(super) fn turn_texts(&self) -> Vec<Raw<'a>> {
-        let mut texts = Vec::new();
         match self.kind {
-            Kind::User => texts.extend(self.blocks.iter().filter_map(|block| match block {
-                Block::Text(text) => Some(*text),
-                _ => None,
-            })),
-            Kind::Queue => texts.extend(self.content),
-            Kind::System if self.is_system("local_command") => texts.extend(self.content),
+            Kind::User => self.texts().collect(),
+            Kind::Queue => Vec::from_iter(self.content),
+            Kind::System if self.is_system("local_command") => Vec::from_iter(self.content),
             Kind::Attachment => {
                 let prompt = self.attachment(QUEUED).and_then(|queued| queued.get("prompt"));
-                texts.extend(prompt.into_iter().flat_map(texts_of));
+                prompt.into_iter().flat_map(texts_of).collect()
             }
-            _ => {}
+            _ => Vec::new(),
         }
-        texts
     }
 
     /// The text of a later turn of an agent inside another's process. Older clients give such a
@@ -317,7 +315,7 @@ impl<'a> Row<'a> {
 
     /// The run that a delivered notification is about.
     pub(crate) fn run_id(&self) -> Option<String> {
-        text_at(self.attachment.or(self.origin)?, "runId")
+        self.attachment.or(self.origin)?.text_at("runId")
     }
 
     /// Whether this row's writer removes mail from its inbox before it shows it.
@@ -374,7 +372,7 @@ impl<'a> Row<'a> {
                 }
                 (Some(id), content) if kind.ends_with(b"tool_result") => {
                     let says_error =
-                        || text_at(content?, "type").filter(|it| it.ends_with("_error"));
+                        || content?.text_at("type").filter(|it| it.ends_with("_error"));
                     let failed = error.and_then(|error| error.as_bool()) == Some(true)
                         || (is_server && says_error().is_some());
                     Block::Result(ToolResult { id, content, failed, is_server })
@@ -396,22 +394,13 @@ pub(crate) fn first_text(content: Option<Raw<'_>>) -> Option<Cow<'_, str>> {
 
 /// What a tool call is about, in a few words.
 pub(crate) fn subject(input: Raw<'_>) -> Option<String> {
-    const KEYS: [&[u8]; 8] = [
-        b"description",
-        b"command",
-        b"file_path",
-        b"pattern",
-        b"url",
-        b"query",
-        b"to",
-        b"recipient",
-    ];
-    let ranked =
-        input.entries().filter(|(_, value)| value.is_string()).filter_map(|(key, value)| {
-            Some((KEYS.iter().position(|known| *known == unquoted(key))?, value))
-        });
-    let text = ranked.min_by_key(|(rank, _)| *rank)?.1.as_str()?;
-    first_line(&text)
+    const KEYS: [&str; 8] =
+        ["description", "command", "file_path", "pattern", "url", "query", "to", "recipient"];
+    let rank = |key| KEYS.iter().position(|known| known.as_bytes() == unquoted(key));
+    let strings = input.entries().filter(|(_, value)| value.is_string());
+    let ranked = strings.filter_map(|(key, value)| Some((rank(key)?, value)));
+    let (_, best) = ranked.min_by_key(|(rank, _)| *rank)?;
+    first_line(&best.as_str()?)
 }
 
 /// The start of a text, for a field that is shown in a line.
@@ -450,8 +439,8 @@ fn kind(name: Raw<'_>) -> Kind {
     }
 }
 
-/// Passes a value. If it is an object, `entry` passes each of its values, and so can look inside
-/// one without scanning it twice.
+/// Moves the scanner past a value. For an object, `entry` is given each key and must move it past
+/// that key's value, so it can look inside one without scanning it twice.
 #[inline(always)]
 pub(super) fn entries<'a>(
     scanner: &mut Scanner<'a>,

@@ -2,11 +2,10 @@
 
 use jiff::Timestamp;
 
-use super::{row, text_at};
+use super::row;
 use crate::{
     format::short_digest,
-    json,
-    json::{Raw, Scanner},
+    json::Raw,
     model::{Payload, PlanApprovalResponse, ShutdownApproved, ShutdownRejected, ShutdownRequest},
 };
 
@@ -42,11 +41,11 @@ impl SendCall {
     pub(crate) fn read(input: Raw<'_>) -> Option<Self> {
         let message = input.get("message");
         let fields = message.filter(Raw::is_object).unwrap_or(input);
-        let words = |key| text_at(fields, key).or_else(|| text_at(input, "content"));
-        let request_id = text_at(fields, "request_id").unwrap_or_default();
+        let words = |key| fields.text_at(key).or_else(|| input.text_at("content"));
+        let request_id = fields.text_at("request_id").unwrap_or_default();
         let approve = fields.get("approve").map(|flag| flag.bytes());
         let approve = matches!(approve, Some(b"true" | b"\"true\""));
-        let payload: Option<Payload> = match text_at(fields, "type").as_deref() {
+        let payload: Option<Payload> = match fields.text_at("type").as_deref() {
             Some("shutdown_request") => {
                 Some(ShutdownRequest { reason: words("reason"), ..ShutdownRequest::new() }.into())
             }
@@ -60,34 +59,29 @@ impl SendCall {
             }
             _ => None,
         };
-        let (body, summary) = match payload {
-            Some(payload) => (SendBody::Typed(Box::new(payload)), None),
-            None => {
-                let text = message.or_else(|| input.get("content"))?.string()?;
-                (SendBody::Prose(text), text_at(input, "summary"))
-            }
-        };
-        Some(Self {
-            to: text_at(input, "to").or_else(|| text_at(input, "recipient")),
-            summary,
-            body,
-        })
+        let to = input.text_at("to").or_else(|| input.text_at("recipient"));
+        if let Some(payload) = payload {
+            return Some(Self { to, summary: None, body: SendBody::Typed(Box::new(payload)) });
+        }
+        let text = message.or_else(|| input.get("content"))?.string()?;
+        Some(Self { to, summary: input.text_at("summary"), body: SendBody::Prose(text) })
+    }
+
+    fn payload(&self) -> Option<&Payload> {
+        if let SendBody::Typed(payload) = &self.body { Some(payload) } else { None }
     }
 
     pub(crate) fn is_typed(&self) -> bool {
-        matches!(self.body, SendBody::Typed(_))
+        self.payload().is_some()
     }
 
     pub(crate) fn approves_shutdown(&self) -> bool {
-        matches!(&self.body, SendBody::Typed(payload) if matches!(**payload, Payload::ShutdownApproved(_)))
+        matches!(self.payload(), Some(Payload::ShutdownApproved(_)))
     }
 
     /// Whether the client sends it to the lead, whoever the model named.
     pub(crate) fn answers_shutdown(&self) -> bool {
-        let is_answer = |payload: &Payload| {
-            matches!(payload, Payload::ShutdownApproved(_) | Payload::ShutdownRejected(_))
-        };
-        matches!(&self.body, SendBody::Typed(payload) if is_answer(payload))
+        matches!(self.payload(), Some(Payload::ShutdownApproved(_) | Payload::ShutdownRejected(_)))
     }
 
     /// The text that went into the inbox, as nearly as the transcript tells it.
@@ -99,9 +93,8 @@ impl SendCall {
                 if let Payload::ShutdownRequest(request) = &mut payload {
                     request.request_id = outcome.request_id.clone().unwrap_or_default();
                 }
-                payload
-                    .filled(sender, self.to.as_deref().unwrap_or_default(), "", time, None)
-                    .to_text()
+                let to = self.to.as_deref().unwrap_or_default();
+                payload.filled(sender, to, "", time, None).to_text()
             }
         }
     }
@@ -111,22 +104,19 @@ impl SendOutcome {
     /// `None` if nothing was sent. Some transcripts have only the `content` that the model saw.
     pub(crate) fn read(details: Option<Raw<'_>>, content: Option<Raw<'_>>) -> Option<Self> {
         let text = row::first_text(content).unwrap_or_default();
-        let result = json::Scanner::new(text.as_bytes(), usize::MAX).value().ok();
-        let result = result.filter(Raw::is_object).or(details)?;
-        result.get("success")?.as_bool().filter(|success| *success)?;
-        let routed = |key| text_at(result.get("routing")?, key);
+        let result = Raw::leading(text.as_bytes()).filter(Raw::is_object).or(details)?;
+        result.bool_at("success").filter(|success| *success)?;
+        let routed = |key| result.get("routing")?.text_at(key);
+        let target = || routed("target").or_else(|| result.text_at("target"));
         let recipients = match result.get("recipients") {
             Some(names) => names.items().filter_map(Raw::string).collect(),
-            None => Vec::from_iter(
-                (routed("target").or_else(|| text_at(result, "target")))
-                    .map(|name| name.trim_start_matches('@').to_owned()),
-            ),
+            None => Vec::from_iter(target().map(|name| name.trim_start_matches('@').to_owned())),
         };
         Some(Self {
-            id: text_at(result, "msg_id").filter(|_| recipients.len() < 2),
+            id: result.text_at("msg_id").filter(|_| recipients.len() < 2),
             sender: routed("sender"),
             color: routed("senderColor"),
-            request_id: text_at(result, "request_id"),
+            request_id: result.text_at("request_id"),
             recipients,
         })
     }
@@ -139,5 +129,5 @@ pub(crate) fn derived_id(call: Raw<'_>) -> String {
 
 /// The id of the message that a call has sent, from the text of its result.
 pub(crate) fn id_in_result(result: &str) -> Option<String> {
-    text_at(Scanner::new(result.as_bytes(), usize::MAX).value().ok()?, "msg_id")
+    Raw::leading(result.as_bytes())?.text_at("msg_id")
 }

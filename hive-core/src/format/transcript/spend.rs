@@ -1,6 +1,6 @@
 //! What a response cost in tokens, and the client's own totals.
 
-use std::borrow::Cow;
+use std::{borrow::Cow, iter};
 
 use jiff::Timestamp;
 
@@ -80,21 +80,17 @@ impl<'a> ResponseSpend<'a> {
 
     /// The response's own counts, and then those of each side step, each with its model.
     pub(crate) fn parts(&self) -> impl Iterator<Item = (Cow<'a, str>, Tokens)> {
-        let all = [(self.model, self.usage.tokens)]
-            .into_iter()
-            .chain(self.usage.side_steps.iter().copied());
-        all.map(|(model, tokens)| {
-            (model.or(self.model).and_then(|it| it.as_str()).unwrap_or("unknown".into()), tokens)
-        })
+        let name = |model: Option<Raw<'a>>| model.or(self.model)?.as_str();
+        let own = (self.model, self.usage.tokens);
+        let all = iter::once(own).chain(self.usage.side_steps.iter().copied());
+        all.map(move |(model, tokens)| (name(model).unwrap_or("unknown".into()), tokens))
     }
 }
 
 impl Tokens {
-    pub(crate) fn in_usage_of(object: Raw<'_>) -> Self {
-        let scan = |usage: Raw<'_>| {
-            Some(RowUsage::scan(&mut Scanner::new(usage.bytes(), usize::MAX))?.tokens)
-        };
-        object.get("usage").and_then(scan).unwrap_or_default()
+    pub(crate) fn in_usage_of<'a>(object: Raw<'a>) -> Self {
+        let scan = |usage: Raw<'a>| RowUsage::scan(&mut Scanner::new(usage.bytes(), usize::MAX));
+        object.get("usage").and_then(scan).unwrap_or_default().tokens
     }
 
     pub(crate) fn of_usage(usage: ModelUsage) -> Self {
@@ -124,7 +120,7 @@ impl Tokens {
         }
     }
 
-    /// Whether it was fast and kept in the US, and the step of input that it was above.
+    /// What decides its price: fast mode, US-only inference, and its input rounded down to a step.
     pub(crate) fn tier(self) -> (bool, bool, u64) {
         let longest = u64::from(self.longest_input.saturating_sub(1));
         (self.is_fast, self.is_us_only, longest - longest % UsageTier::INPUT_STEP)
@@ -132,26 +128,23 @@ impl Tokens {
 
     /// What two rows of one response tell together. An earlier row can have lower counts.
     pub(crate) fn merged(self, other: Self) -> Self {
-        macro_rules! larger {
-            ($($field:ident),*) => { Self { $($field: self.$field.max(other.$field)),* } };
+        Self {
+            input: self.input.max(other.input),
+            output: self.output.max(other.output),
+            cache_creation: self.cache_creation.max(other.cache_creation),
+            cache_creation_1h: self.cache_creation_1h.max(other.cache_creation_1h),
+            cache_read: self.cache_read.max(other.cache_read),
+            web_searches: self.web_searches.max(other.web_searches),
+            web_fetches: self.web_fetches.max(other.web_fetches),
+            longest_input: self.longest_input.max(other.longest_input),
+            is_fast: self.is_fast || other.is_fast,
+            is_us_only: self.is_us_only || other.is_us_only,
         }
-        larger!(
-            input,
-            output,
-            cache_creation,
-            cache_creation_1h,
-            cache_read,
-            web_searches,
-            web_fetches,
-            longest_input,
-            is_fast,
-            is_us_only
-        )
     }
 }
 
 impl<'a> RowUsage<'a> {
-    /// Passes the object that comes next.
+    /// Reads the object that comes next.
     pub(super) fn scan(scanner: &mut Scanner<'a>) -> Option<Self> {
         let (mut usage, mut longest_step) = (Self::default(), None);
         entries(scanner, |key, scanner| {
@@ -167,26 +160,30 @@ impl<'a> RowUsage<'a> {
         })?;
         // The response's own counters are the sum of its steps'.
         usage.tokens.longest_input = longest_step.unwrap_or_else(|| usage.whole_input());
-        usage.side_steps.iter_mut().for_each(|(_, step)| step.is_us_only = usage.tokens.is_us_only);
+        for (_, step) in &mut usage.side_steps {
+            step.is_us_only = usage.tokens.is_us_only;
+        }
         Some(usage)
     }
 
-    /// Passes one step, and gives its whole input unless it is a side step.
+    /// Reads one step, and gives its whole input unless it is a side step.
     fn step(&mut self, scanner: &mut Scanner<'a>) -> Option<Option<u32>> {
         let (mut step, mut kind, mut model) = (Self::default(), None, None);
-        entries(scanner, |key, scanner| match key {
-            b"type" => scanner.value().ok().map(|value| kind = Some(unquoted(value))),
-            b"model" => {
-                scanner.value().ok().map(|value| model = Some(value).filter(Raw::is_string))
+        entries(scanner, |key, scanner| {
+            match key {
+                b"type" => kind = Some(unquoted(scanner.value().ok()?)),
+                b"model" => model = Some(scanner.value().ok()?).filter(Raw::is_string),
+                _ => step.take(key, scanner)?,
             }
-            _ => step.take(key, scanner),
+            Some(())
         })?;
         self.is_unclear |= step.is_unclear;
         let longest_input = step.whole_input();
-        let is_side_step = matches!(kind, Some(b"advisor_message" | b"compaction"));
-        self.side_steps
-            .extend(is_side_step.then_some((model, Tokens { longest_input, ..step.tokens })));
-        Some((!is_side_step).then_some(longest_input))
+        if matches!(kind, Some(b"advisor_message" | b"compaction")) {
+            self.side_steps.push((model, Tokens { longest_input, ..step.tokens }));
+            return Some(None);
+        }
+        Some(Some(longest_input))
     }
 
     fn whole_input(&self) -> u32 {
@@ -194,7 +191,7 @@ impl<'a> RowUsage<'a> {
         input.saturating_add(cache_creation).saturating_add(cache_read)
     }
 
-    /// Passes the value of that key.
+    /// Reads the value of that key.
     fn take(&mut self, key: &[u8], scanner: &mut Scanner<'a>) -> Option<()> {
         let Self { tokens, is_unclear, .. } = self;
         let mut count = |value: Raw<'_>| {
@@ -232,7 +229,7 @@ impl<'a> RowUsage<'a> {
 impl ClientTotal {
     pub(crate) fn read(row: Raw<'_>) -> Option<Self> {
         Some(Self {
-            dollars: row.get("totalCostUSD")?.as_number().filter(|it: &f64| it.is_finite())?,
+            dollars: row.number_at("totalCostUSD").filter(|it: &f64| it.is_finite())?,
             tokens: session_tokens(row),
             since: row.get("startTime").and_then(time::read),
         })
@@ -244,6 +241,6 @@ pub(crate) fn session_tokens(object: Raw<'_>) -> u64 {
     const COUNTERS: [&str; 4] =
         ["inputTokens", "outputTokens", "cacheCreationInputTokens", "cacheReadInputTokens"];
     let models = object.get("modelUsage").into_iter().flat_map(|models| models.entries());
-    let counts = models.flat_map(|(_, used)| COUNTERS.map(|key| used.get(key)?.as_number()));
+    let counts = models.flat_map(|(_, used)| COUNTERS.map(|key| used.number_at(key)));
     counts.flatten().fold(0, u64::saturating_add)
 }

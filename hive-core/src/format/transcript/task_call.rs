@@ -4,11 +4,10 @@ use std::path::PathBuf;
 
 use super::{
     item::{ToolCall, ToolResult},
-    notification::inner,
+    markup::inner,
     row::{self, Row},
-    send, task_event,
+    send,
     task_event::{RunUpdate, TaskEvent, described},
-    text_at,
 };
 use crate::{
     format::fingerprint,
@@ -37,6 +36,8 @@ enum Effect {
 
 /// A tool's result. A subagent's transcript has only the text that its model was told.
 struct Returned<'a> {
+    id: Raw<'a>,
+    failed: bool,
     details: Option<Raw<'a>>,
     text: &'a str,
 }
@@ -50,21 +51,21 @@ impl BackgroundCall {
             "TaskStop" | "KillShell" => Effect::Stops,
             _ => return None,
         };
-        let named =
-            || ["task_id", "shell_id", "bash_id"].iter().find_map(|key| text_at(*input, key));
+        let named = || ["task_id", "shell_id", "bash_id"].iter().find_map(|key| input.text_at(key));
         Some(Self {
             effect,
             subject: row::subject(*input),
             in_background: matches!(&**tool, "Monitor" | "Workflow")
-                || task_event::is_true(*input, "run_in_background"),
+                || input.is_true_at("run_in_background"),
             task: matches!(effect, Effect::Inspects | Effect::Stops).then(named).flatten(),
         })
     }
 
     pub(crate) fn finish(&self, row: &Row<'_>, result: ToolResult<'_>) -> Option<TaskEvent> {
         let text = row::first_text(result.content).unwrap_or_default();
-        let returned = Returned { details: row.tool_result.filter(Raw::is_object), text: &text };
-        if let Some(update) = self.outcome(&returned, result.id.string(), result.failed) {
+        let details = row.tool_result.filter(Raw::is_object);
+        let returned = Returned { id: result.id, failed: result.failed, details, text: &text };
+        if let Some(update) = self.outcome(&returned) {
             return Some(update.dated(row));
         }
         if let Some(folder) = returned.teammates_output() {
@@ -77,20 +78,10 @@ impl BackgroundCall {
         Some(TaskEvent::CallEnded { call: fingerprint(&*result.id.as_str()?), error })
     }
 
-    fn outcome(
-        &self,
-        result: &Returned<'_>,
-        id: Option<String>,
-        failed: bool,
-    ) -> Option<RunUpdate> {
-        let about = |id, state| RunUpdate {
-            task: BackgroundTask { id, ..BackgroundTask::default() },
-            state,
-            ..RunUpdate::default()
-        };
-        let mut update = match (self.effect, failed) {
+    fn outcome(&self, result: &Returned<'_>) -> Option<RunUpdate> {
+        let mut update = match (self.effect, result.failed) {
             (Effect::Starts, false) => result.launch()?,
-            (Effect::Resumes, false) => about(text_at(result.object()?, "resumedAgentId")?, None),
+            (Effect::Resumes, false) => about(result.object()?.text_at("resumedAgentId")?, None),
             (Effect::Inspects, false) => {
                 let reported = result.details.map(|details| details.get("task").unwrap_or(details));
                 let in_text =
@@ -110,12 +101,19 @@ impl BackgroundCall {
             }
             (_, true) => return None,
         };
-        (update.task.tool_use_id, update.outlives_call) = (id, true);
+        update.task.tool_use_id = result.id.string();
+        update.outlives_call = true;
         if self.effect == Effect::Starts {
             update.task.description = self.subject.clone().or(update.task.description);
         }
         Some(update)
     }
+}
+
+/// An update that tells no more of the task than its id, and maybe its state.
+fn about(id: String, state: Option<BackgroundState>) -> RunUpdate {
+    let task = BackgroundTask { id, ..BackgroundTask::default() };
+    RunUpdate { task, state, ..RunUpdate::default() }
 }
 
 impl Returned<'_> {
@@ -176,6 +174,6 @@ impl Returned<'_> {
     /// A teammate is no background task, but its output file shows where the others' are.
     fn teammates_output(&self) -> Option<PathBuf> {
         let details = self.details.filter(|_| self.text.starts_with("Spawned"))?;
-        Some(PathBuf::from(text_at(details, "outputFile")?).parent()?.to_owned())
+        Some(PathBuf::from(details.text_at("outputFile")?).parent()?.to_owned())
     }
 }

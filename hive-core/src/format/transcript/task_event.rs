@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::{notification, row::Kind, row::Row, text_at};
+use super::{notification, row::Kind, row::Row};
 use crate::{
     format::digest,
     json,
@@ -29,7 +29,7 @@ pub(crate) enum TaskEvent {
 /// What a row says about one task.
 #[derive(Clone, Debug, Default)]
 pub(crate) struct RunUpdate {
-    /// What the row tells. Its `kind` and `state` mean nothing: the fields below have them.
+    /// Its own `kind` and `state` are unused, since a row may give neither. See the fields below.
     pub(crate) task: BackgroundTask,
     pub(crate) kind: Option<BackgroundKind>,
     pub(crate) state: Option<BackgroundState>,
@@ -87,7 +87,7 @@ fn system(row: &Row<'_>) -> Option<RunUpdate> {
     if row.is_system("task_progress") {
         update.task.activity = update.task.description.take();
     }
-    if is_true(row.object(), "summary_is_report") {
+    if row.object().is_true_at("summary_is_report") {
         update.task.result = update.task.summary.clone();
     }
     Some(update)
@@ -96,37 +96,33 @@ fn system(row: &Row<'_>) -> Option<RunUpdate> {
 /// Reads an object that has a task's id, in the spelling of a stream, a tool or an attachment.
 pub(super) fn described(object: Raw<'_>) -> Option<RunUpdate> {
     let changes = object.get("patch").unwrap_or(object);
-    let text = |keys: &[&str]| keys.iter().find_map(|key| text_at(object, key));
-    let counter = |key| object.get("usage").unwrap_or(object).get(key)?.as_number();
+    let text = |keys: &[&str]| keys.iter().find_map(|key| object.text_at(key));
+    let counter = |key| object.get("usage").unwrap_or(object).number_at(key);
     let task = BackgroundTask {
         id: text(&["task_id", "taskId", "shell_id", "shellId"])?,
-        run_id: text_at(object, "run_id"),
-        tool_use_id: text_at(object, "tool_use_id"),
-        description: text_at(changes, "description"),
+        run_id: object.text_at("run_id"),
+        tool_use_id: object.text_at("tool_use_id"),
+        description: changes.text_at("description"),
         started_at: changes.get("start_time").and_then(time::read),
         ended_at: changes.get("end_time").and_then(time::read),
         progress_tokens: counter("total_tokens"),
         tool_uses: counter("tool_uses"),
-        duration_ms: counter("duration_ms").or_else(|| object.get("duration_ms")?.as_number()),
+        duration_ms: counter("duration_ms").or_else(|| object.number_at("duration_ms")),
         output_file: text(&["output_file", "outputFilePath"]).map(PathBuf::from),
-        summary: text_at(object, "summary"),
-        result: text_at(object, "result"),
-        error: text_at(changes, "error").or_else(|| text_at(object, "reason")),
+        summary: object.text_at("summary"),
+        result: object.text_at("result"),
+        error: changes.text_at("error").or_else(|| object.text_at("reason")),
         ..BackgroundTask::default()
     };
     let kind = text(&["task_type", "taskType"]).as_deref().map(BackgroundKind::from);
     Some(RunUpdate {
         task,
-        outlives_call: is_true(changes, "is_backgrounded")
+        outlives_call: changes.is_true_at("is_backgrounded")
             || kind == Some(BackgroundKind::InProcessTeammate),
         kind,
-        state: text_at(changes, "status").as_deref().map(Into::into),
+        state: changes.text_at("status").as_deref().map(Into::into),
         ..RunUpdate::default()
     })
-}
-
-pub(super) fn is_true(object: Raw<'_>, key: &str) -> bool {
-    object.get(key).and_then(|flag| flag.as_bool()) == Some(true)
 }
 
 fn notifications(row: &Row<'_>) -> Vec<RunUpdate> {
@@ -136,15 +132,15 @@ fn notifications(row: &Row<'_>) -> Vec<RunUpdate> {
     if texts.is_empty() {
         return Vec::new();
     }
-    let (origin, run_id) = (row.origin("task-notification"), row.run_id());
-    let error = origin.and_then(|origin| text_at(origin.get("failure")?, "message"));
-    texts.retain(|text| {
-        origin.is_some() || STARTS.iter().any(|it| text.trim_start().starts_with(it))
-    });
+    let origin = row.origin("task-notification");
+    if origin.is_none() {
+        texts.retain(|text| STARTS.iter().any(|start| text.trim_start().starts_with(start)));
+    }
     let notices = texts.iter().flat_map(|text| TaskNotification::parse(text));
     let mut updates: Vec<_> = notices.map(notified).collect();
     if let Some(first) = updates.first_mut() {
-        (first.task.run_id, first.task.error) = (run_id, error);
+        first.task.run_id = row.run_id();
+        first.task.error = origin.and_then(|origin| origin.get("failure")?.text_at("message"));
     }
     updates
 }

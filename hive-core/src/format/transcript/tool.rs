@@ -7,7 +7,6 @@ use serde_json::Value;
 use super::{
     item::ToolResult,
     row::{Row, texts_of},
-    text_at,
 };
 use crate::{
     format::releases,
@@ -46,7 +45,7 @@ pub(crate) fn read_result(result: ToolResult<'_>) -> (String, bool) {
     // Each of the server's tools has a result of its own shape.
     if let Some(content) = result.content.filter(|_| result.is_server && text.is_empty()) {
         let as_json = || String::from_utf8_lossy(content.bytes()).into_owned();
-        text = text_at(content, "text").unwrap_or_else(as_json);
+        text = content.text_at("text").unwrap_or_else(as_json);
     }
     let mut cutter = Cutter { room: TEXT_BYTES, has_cut: false };
     cutter.text(&mut text);
@@ -74,9 +73,8 @@ impl Cutter {
     fn keeps(&mut self, key_bytes: usize, value: &mut Value, depth: usize) -> bool {
         // A number, or the punctuation around any other value.
         const OVERHEAD: usize = 8;
-        let Some(room) =
-            self.room.checked_sub(key_bytes + OVERHEAD).filter(|_| depth < INPUT_DEPTH)
-        else {
+        let room = self.room.checked_sub(key_bytes + OVERHEAD);
+        let Some(room) = room.filter(|_| depth < INPUT_DEPTH) else {
             self.has_cut = true;
             return false;
         };
@@ -98,7 +96,7 @@ pub(crate) fn changed_file(tool: &str, input: Raw<'_>) -> Option<PathBuf> {
         "NotebookEdit" => "notebook_path",
         _ => return None,
     };
-    text_at(input, key).map(PathBuf::from)
+    input.text_at(key).map(PathBuf::from)
 }
 
 /// Whether the call of a result's row was allowed, if the row says that someone was asked.
@@ -106,10 +104,10 @@ pub(crate) fn changed_file(tool: &str, input: Raw<'_>) -> Option<PathBuf> {
 pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
     match row.permission {
         Some(decision) => {
-            text_at(decision, "source").filter(|source| source.starts_with("user"))?;
+            let is_by_user = decision.text_at("source")?.starts_with("user");
             // A rule in the user's settings has such a source too.
-            (text_at(decision, "reasonType").as_deref() != Some("rule")).then_some(())?;
-            Some(text_at(decision, "decision")? == "accept")
+            let was_asked = is_by_user && !decision.has("reasonType", "rule");
+            was_asked.then_some(decision.text_at("decision")? == "accept")
         }
         // An interrupt marks a running call as it does a refused one.
         None if releases::hides_interrupted_calls(&row.version()) => None,
@@ -120,7 +118,7 @@ pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
 
 /// Whether a result that is no error says that the tool did what it was asked to.
 pub(crate) fn has_succeeded(details: Option<Raw<'_>>) -> bool {
-    details.and_then(|details| details.get("success")?.as_bool()) != Some(false)
+    details.and_then(|details| details.bool_at("success")) != Some(false)
 }
 
 /// What a call of a task tool did.
@@ -136,9 +134,11 @@ impl TaskCall {
     /// The call, before its result is known.
     pub(crate) fn start(tool: &str, input: Raw<'_>) -> Option<Self> {
         let is_creation = tool == "TaskCreate";
-        (is_creation || tool == "TaskUpdate").then_some(())?;
+        if !is_creation && tool != "TaskUpdate" {
+            return None;
+        }
         Some(Self {
-            id: text_at(input, "taskId").unwrap_or_default(),
+            id: input.text_at("taskId").unwrap_or_default(),
             is_creation,
             input: json::parse(input.bytes(), Limits::new().depth).ok()?.to_object(),
             has_claimed: false,
@@ -150,19 +150,17 @@ impl TaskCall {
         if self.is_creation {
             let in_text =
                 || Some(text.strip_prefix("Task #")?.split_once(" created")?.0.to_owned());
-            let id = details.and_then(|it| text_at(it.get("task")?, "id")).or_else(in_text)?;
+            let id = details.and_then(|it| it.get("task")?.text_at("id")).or_else(in_text)?;
             return Some(Self { id, ..self });
         }
-        let fields: Vec<String> = match details.and_then(|details| details.get("updatedFields")) {
-            Some(fields) => fields.items().filter_map(Raw::string).collect(),
+        let changed_owner = match details.and_then(|details| details.get("updatedFields")) {
+            Some(fields) => fields.items().filter_map(Raw::string).any(|field| field == "owner"),
             None => {
-                let fields =
-                    text.lines().next()?.strip_prefix("Updated task #")?.split_once(' ')?.1;
-                fields.split(", ").map(str::to_owned).collect()
+                let line = text.lines().next()?.strip_prefix("Updated task #")?;
+                line.split_once(' ')?.1.split(", ").any(|field| field == "owner")
             }
         };
-        let has_claimed =
-            fields.iter().any(|it| it == "owner") && !self.input.contains_key("owner");
+        let has_claimed = changed_owner && !self.input.contains_key("owner");
         (has_succeeded(details) && !self.id.is_empty()).then_some(Self { has_claimed, ..self })
     }
 
@@ -177,16 +175,17 @@ impl TaskCall {
         if let Some(owner) = text("owner").or(caller.filter(|_| self.has_claimed)) {
             task.owner = Some(owner.to_owned()).filter(|owner| !owner.is_empty());
         }
-        for (key, ids) in [("addBlocks", &mut task.blocks), ("addBlockedBy", &mut task.blocked_by)]
-        {
+        let links = [("addBlocks", &mut task.blocks), ("addBlockedBy", &mut task.blocked_by)];
+        for (key, ids) in links {
             let added = self.input.get(key).and_then(Value::as_array).into_iter().flatten();
             for id in added.filter_map(Value::as_str).map(str::to_owned) {
-                ids.extend((!ids.contains(&id)).then_some(id));
+                if !ids.contains(&id) {
+                    ids.push(id);
+                }
             }
         }
-        for (key, value) in
-            self.input.get("metadata").and_then(Value::as_object).into_iter().flatten()
-        {
+        let metadata = self.input.get("metadata").and_then(Value::as_object);
+        for (key, value) in metadata.into_iter().flatten() {
             match value {
                 Value::Null => task.metadata.remove(key),
                 _ => task.metadata.insert(key.clone(), value.clone()),

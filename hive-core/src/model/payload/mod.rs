@@ -65,9 +65,8 @@ impl Payload {
     pub(crate) fn approves_shutdown(&self) -> bool {
         match self {
             Self::Unknown(unknown) if unknown.type_name == "shutdown_response" => {
-                ["approve", "approved"]
-                    .iter()
-                    .any(|key| unknown.fields.get(*key) == Some(&Value::Bool(true)))
+                let is_true = |key| unknown.fields.get(key) == Some(&Value::Bool(true));
+                is_true("approve") || is_true("approved")
             }
             other => matches!(other, Self::ShutdownApproved(_)),
         }

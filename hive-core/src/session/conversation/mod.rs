@@ -39,7 +39,6 @@ use crate::{
             spend::ResponseSpend,
             task_call::BackgroundCall,
             task_event::TaskEvent,
-            text_at,
         },
     },
     json::Raw,
@@ -350,7 +349,7 @@ impl Conversation {
             } else if let Some(details) = details.filter(|_| call.starts_agent) {
                 self.records
                     .agents
-                    .extend(text_at(details, "agentId").map(|id| (id, Some(call.key))));
+                    .extend(details.text_at("agentId").map(|id| (id, Some(call.key))));
             } else if let Some(send) = call.send {
                 match SendOutcome::read(details, result.content).filter(|_| !result.failed) {
                     Some(outcome) => {
