@@ -39,6 +39,7 @@ struct TrackedMessage {
     answers: Option<String>,
     /// The `seq` of its entry, and the last state that an entry has given it.
     entry: Option<(u64, MessageState)>,
+    is_shown: bool,
     /// Its traces, until it has an entry for the journal to tie them to.
     traces: Vec<(SourceKey, TraceKind)>,
 }
@@ -126,29 +127,35 @@ impl Messages {
         }
     }
 
-    pub(super) fn add_state(
-        &mut self,
-        number: usize,
-        state: MessageState,
-        time: Timestamp,
-        log: &mut EntryLog,
-    ) {
+    /// Notes that its recipient's transcript has shown it.
+    pub(super) fn add_shown(&mut self, number: usize, time: Timestamp, log: &mut EntryLog) {
         if self.track(number).rank.is_none() {
             self.note_shown(number);
         }
+        self.track(number).is_shown = true;
+        self.add_state(number, time, log);
+    }
+
+    /// Adds an entry if the message has come further than the entries say.
+    pub(super) fn add_state(&mut self, number: usize, time: Timestamp, log: &mut EntryLog) {
         self.add(number, log);
-        if let Some((message_seq, known)) = &mut self.track(number).entry
-            && *known < state
+        let state = self.state(number);
+        if let Some((message_seq, known)) = self.track(number).entry
+            && known < state
+            && let Some(KnownMessage { id, recipient, .. }) = self.get(number)
         {
-            let message_seq = *message_seq;
-            *known = state;
-            let Some(KnownMessage { id, recipient, .. }) = self.get(number) else { return };
-            log.add(
-                time,
-                Some(recipient),
-                EntryKind::MessageStateChanged { message_seq, message_id: id.clone(), state },
-            );
+            let message_id = id.clone();
+            let changed = EntryKind::MessageStateChanged { message_seq, message_id, state };
+            log.add(time, Some(recipient), changed);
+            self.track(number).entry = Some((message_seq, state));
         }
+    }
+
+    /// The ledger's word, but without a frame whose step has yet to come.
+    fn state(&self, number: usize) -> MessageState {
+        let traces = self.get(number).map(|message| message.traces).unwrap_or_default();
+        let is_shown = self.all.get(&number).is_some_and(|tracked| tracked.is_shown);
+        Traces { frame: traces.frame.filter(|_| is_shown), ..traces }.state()
     }
 
     /// Takes the first message without an entry between the two names of that one, until it has its own.

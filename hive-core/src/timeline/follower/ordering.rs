@@ -9,10 +9,7 @@ use crate::{
     clock,
     error::Result,
     format::journal::SourceKey,
-    model::{
-        EntryKind,
-        MessageState::{Seen, Taken},
-    },
+    model::EntryKind,
     session::steps::{Step, StepContent},
     store::Operation,
     team::{
@@ -174,7 +171,7 @@ impl Follower {
         match change {
             Change::Step(step) => self.add_step(step),
             Change::Sent(number, _) => self.messages.add(number, log),
-            Change::Taken(number) => self.messages.add_state(number, Taken, time, log),
+            Change::Taken(number) => self.messages.add_state(number, time, log),
             Change::TaskFile(task) => self.tasks.take_file(time, task, log),
             Change::Roster(member, kind) => self.roster.add(time, member.as_deref(), kind, log),
         }
@@ -232,7 +229,7 @@ impl Follower {
             self.log.source.keys.push(key);
             self.log.add(time, member, EntryKind::UserPrompt { text: trace.text });
         } else {
-            self.messages.add_state(number, Seen, time, &mut self.log);
+            self.messages.add_shown(number, time, &mut self.log);
         }
     }
 }

@@ -2,30 +2,15 @@
 
 use std::{collections::HashSet, fs};
 
-use hive_core::{Draft, MemberOptions, MessageRoute, MessageState, TimelineMessage, Timestamp};
+use hive_core::{Draft, MemberOptions, MessageRoute, MessageState, Timestamp};
 
 use super::*;
-
-fn records(entries: &[TimelineEntry]) -> Vec<TimelineMessage> {
-    let record = |entry: &TimelineEntry| match &entry.kind {
-        EntryKind::Message { message, .. } => Some(message.clone()),
-        _ => None,
-    };
-    entries.iter().filter_map(record).collect()
-}
 
 fn mail_story(entries: &[TimelineEntry]) -> Vec<String> {
     only(entries, |kind| kind.starts_with("message"))
 }
 
 impl World {
-    /// Writes rows as a client does that gives them no id.
-    fn set_inbox(&self, member: &str, rows: &[Value]) {
-        let inbox = self.team.inbox(member).unwrap();
-        append(inbox.path(), "");
-        fs::write(inbox.path(), json!(rows).to_string()).unwrap();
-    }
-
     /// Makes `bob` a client in a process of its own.
     fn bob_runs(&self) {
         let path = self.team.path().join("config.json");

@@ -1,5 +1,6 @@
 //! The timeline, its journal and its report.
 
+mod agreement;
 mod ask;
 mod cuts;
 mod entries;
@@ -9,11 +10,12 @@ mod report;
 mod tasks;
 
 use std::{
+    fs,
     path::PathBuf,
     time::{Duration, Instant},
 };
 
-use hive_core::{EntryKind, Timeline, TimelineEntry, TimelineOptions, Value};
+use hive_core::{EntryKind, Timeline, TimelineEntry, TimelineMessage, TimelineOptions, Value};
 use serde_json::json;
 
 use crate::support::*;
@@ -38,6 +40,13 @@ impl World {
 
     fn resume(&self, after: u64) -> Timeline {
         self.fresh_hive().resume_timeline(self.journal(), after).unwrap()
+    }
+
+    /// Writes those rows as a client does, in place.
+    fn set_inbox(&self, member: &str, rows: &[Value]) {
+        let inbox = self.team.inbox(member).unwrap();
+        append(inbox.path(), "");
+        fs::write(inbox.path(), json!(rows).to_string()).unwrap();
     }
 
     /// What the journal has, once a new process has caught up.
@@ -102,4 +111,12 @@ fn story(entries: &[TimelineEntry]) -> Vec<String> {
 
 fn messages(entries: &[TimelineEntry]) -> Vec<String> {
     only(entries, |kind| kind == "message")
+}
+
+fn records(entries: &[TimelineEntry]) -> Vec<TimelineMessage> {
+    let record = |entry: &TimelineEntry| match &entry.kind {
+        EntryKind::Message { message, .. } => Some(message.clone()),
+        _ => None,
+    };
+    entries.iter().filter_map(record).collect()
 }
