@@ -179,6 +179,11 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
     talk("Three")
     # In the other order, a 2.1.150 lead can stop taking its mail.
     rest(world, team, bob, "bob")
+    if world.at_least(releases.DRAINED_INBOX):
+        # A slow lead shows the mail that nobody read in one turn, and later rows in the next.
+        lead.say()
+        lead.request()
+        time.sleep(2)
     rest(world, team, lead, "team-lead")
     settles(consumer.conversations, script)
 
