@@ -29,7 +29,10 @@ pub(crate) mod task_edit;
 pub(crate) mod transcript;
 pub(crate) mod trust;
 
-use std::hash::{DefaultHasher, Hash, Hasher};
+use std::{
+    collections::{HashMap, HashSet},
+    hash::{BuildHasherDefault, DefaultHasher, Hash, Hasher},
+};
 
 use sha2::{Digest, Sha256};
 
@@ -38,6 +41,23 @@ pub(crate) fn fingerprint(value: impl Hash) -> u64 {
     let mut hasher = DefaultHasher::new();
     value.hash(&mut hasher);
     hasher.finish()
+}
+
+/// For keys that are fingerprints or digests. Hashing those again would take a tenth of a scan.
+pub(crate) type KeyMap<K, V> = HashMap<K, V, BuildHasherDefault<KeyHasher>>;
+pub(crate) type KeySet<K> = HashSet<K, BuildHasherDefault<KeyHasher>>;
+
+#[derive(Default)]
+pub(crate) struct KeyHasher(u64);
+
+impl Hasher for KeyHasher {
+    fn write(&mut self, bytes: &[u8]) {
+        self.0 = bytes.iter().fold(self.0, |sum, byte| sum.rotate_left(8) ^ u64::from(*byte));
+    }
+
+    fn finish(&self) -> u64 {
+        self.0
+    }
 }
 
 /// The first 128 bits of the SHA-256 of the parts, joined by newlines.

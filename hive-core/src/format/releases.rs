@@ -5,28 +5,28 @@
 //!
 //! | Quirk | Seen in | What the client does | Handled in |
 //! |---|---|---|---|
-//! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team_files::restore` |
-//! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team_files::new_members` |
-//! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `transcripts::attribution` |
-//! | late rows | 2.1.47, 2.1.280 | It can write a turn's prompt, or a call and its result, after the quick response to them, and so can a fork its copies. | `transcripts::index`, `transcripts::steps` |
-//! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `transcripts::steps::turn_ends` |
-//! | shown twice | 2.1.47 | It shows a row again until it has marked it read, and at times afterwards. | `timeline::messages` |
+//! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team::files::restore` |
+//! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team::files::new_members` |
+//! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `session::attribution` |
+//! | late rows | 2.1.47, 2.1.280 | It can write a turn's prompt, or a call and its result, after the quick response to them, or a prompt before the row that it follows, and so can a fork its copies. | `session::conversation::order` |
+//! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `session::conversation::turns` |
+//! | shown twice | 2.1.47 | It shows a row again until it has marked it read, and at times afterwards. | `team::mail::ledger::pairing` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |
-//! | named teams | 2.1.150 | Its rows name their team, and nothing else links a session to the one before a clear. | `transcripts::lineage` |
-//! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `transcripts::token_counts` |
-//! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `transcripts::steps::turn_ends` |
-//! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `transcripts::steps::turn_ends` |
+//! | named teams | 2.1.150 | Its rows name their team, and nothing else links a session to the one before a clear. | `session::lineage` |
+//! | repeated rows | 2.1.150 | Each turn's file of a teammate in its process repeats the earlier rows. | `session::token_counts` |
+//! | early duration | 2.1.150 | A lead notes a turn's duration when its last teammate ends, even in mid-turn. | `session::conversation::turns` |
+//! | early notice | 2.1.47, 2.1.150 | A teammate sends its idle notice while its stop hooks still run. | `session::conversation::turns` |
 //! | no version | before 2.1.119 | A headless one refuses to name its release before a turn, and ignores the tools of an agent definition. | `agent::limits` |
-//! | no ending | 2.1.47, 2.1.150 | A headless one calls a turn a success although a hook has ended it. | `agent::supervisor::turns` |
+//! | no ending | 2.1.47, 2.1.150 | A headless one calls a turn a success although a hook has ended it. | `session::conversation::turns` |
 //! | plugins of added folders | 2.1.47, 2.1.150 | It loads the plugins that an `--add-dir` folder's settings name, whatever its setting sources. | `agent::instructions` |
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
-//! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::supervisor::turns` |
-//! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::supervisor::turns` |
-//! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::supervisor::turns` |
-//! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `transcripts::steps::queue` |
-//! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::turn_rows` |
+//! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::client` |
+//! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::client` |
+//! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::client` |
+//! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `timeline::background` |
+//! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::item` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
-//! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `transcripts::steps::turn_ends` |
+//! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `session::conversation::turns` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
 
 use std::time::Duration;

@@ -256,7 +256,7 @@ impl ReadState {
         let Self { tail, conversation, skipped, is_wanted_whole, .. } = self;
         let path = tail.path().to_owned();
         tail.read(op, |line, offset| {
-            if depth == Depth::Counts && !*is_wanted_whole {
+            if depth != Depth::Everything && !*is_wanted_whole {
                 conversation.detail = Detail::Counts;
             }
             if line.as_ref().is_ok_and(|line| conversation.passes_over(line)) {

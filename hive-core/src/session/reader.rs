@@ -28,6 +28,8 @@ use crate::{
 #[derive(Default)]
 pub(crate) struct Reader {
     pub(crate) scope: TranscriptScope,
+    /// The present call wants only usage, so most of a session's own rows need no parsing.
+    pub(super) only_counts: bool,
     /// A file keeps its number until the next restart.
     pub(crate) files: Vec<FollowedFile>,
     /// Rises whenever anything here changes.

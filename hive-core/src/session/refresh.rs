@@ -68,6 +68,7 @@ impl Reader {
     /// Follows every session of the root, and attributes none of their files.
     pub(super) fn refresh_all(&mut self, op: Operation<'_>, index: &Index) -> Result<()> {
         let (started, now) = (Instant::now(), clock::now());
+        self.only_counts = true;
         self.follow(op, lineage::all(op, index)?, Depth::Counts, now)?;
         logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
         Ok(())
@@ -141,7 +142,7 @@ impl Reader {
         &mut self,
         op: Operation<'_>,
         lineage: Lineage,
-        depth: Depth,
+        nested_depth: Depth,
         now: Timestamp,
     ) -> Result<()> {
         let Lineage { sessions, mut failures } = lineage;
@@ -175,7 +176,12 @@ impl Reader {
             });
         }
 
-        let depth_in = |place| if place == Place::Outside { Depth::Counts } else { depth };
+        let depth_in = |place| match place {
+            // Its mail tells whose it is.
+            Place::Nested => nested_depth,
+            Place::Lead | Place::Teammate if !self.only_counts => Depth::Everything,
+            _ => Depth::Counts,
+        };
         let files = self.files.iter().map(|it| (&*it.file, depth_in(it.place)));
         TranscriptFile::read_all(op, files, now)?;
         for number in 0..self.files.len() {

@@ -128,10 +128,21 @@ impl TranscriptSource {
         op: Operation<'_>,
         now: Timestamp,
     ) -> Result<MutexGuard<'_, Reader>> {
+        self.read(op, false, now)
+    }
+
+    pub(super) fn read(
+        &self,
+        op: Operation<'_>,
+        only_counts: bool,
+        now: Timestamp,
+    ) -> Result<MutexGuard<'_, Reader>> {
         let scope = (self.find_scope)(op)?;
         let mut reader = self.lock(op)?;
-        reader.refresh(op, &self.index, scope, now)?;
-        Ok(reader)
+        reader.only_counts = only_counts;
+        let outcome = reader.refresh(op, &self.index, scope, now);
+        reader.only_counts = false;
+        outcome.map(|()| reader)
     }
 
     pub(super) fn lock(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Reader>> {

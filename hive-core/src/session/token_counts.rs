@@ -8,7 +8,7 @@ use super::{
     reader::{FollowedFile, RecordCursor},
 };
 use crate::{
-    format::journal::SourceKey,
+    format::{KeyMap, journal::SourceKey},
     model::{ModelUsage, UsageTier},
 };
 
@@ -18,9 +18,9 @@ pub(super) type Spender = (usize, bool);
 #[derive(Default)]
 pub(super) struct TokenCounts {
     /// The file that each tool call counts for.
-    pub(super) calls: HashMap<u64, usize>,
+    pub(super) calls: KeyMap<u64, usize>,
     files: Vec<[FileCounts; 2]>,
-    responses: HashMap<SourceKey, (usize, Response)>,
+    responses: KeyMap<SourceKey, (usize, Response)>,
     cursor: RecordCursor,
 }
 

@@ -22,12 +22,12 @@ struct Sums<'a> {
 
 impl TranscriptSource {
     pub(crate) fn usage_report(&self, op: Operation<'_>) -> Result<UsageReport> {
-        Ok(Sums::new(&mut *self.refresh(op, clock::now())?).report())
+        Ok(Sums::new(&mut *self.read(op, true, clock::now())?).report())
     }
 
     /// The members' part alone, which has no place for what may hide a member's file.
     pub(crate) fn usage(&self, op: Operation<'_>) -> Result<BTreeMap<String, Usage>> {
-        let reader = &mut *self.refresh(op, clock::now())?;
+        let reader = &mut *self.read(op, true, clock::now())?;
         reader.check_readable()?;
         Ok(Sums::new(reader).report().members)
     }

@@ -17,7 +17,7 @@ use crate::{
 };
 
 /// About how many bytes of its stored entries one poll gives.
-const REPLAY_BYTES: u64 = 4 << 20;
+const REPLAY_BYTES: u64 = 2 << 20;
 
 /// A journal that is being added to.
 pub(super) struct Journal {

@@ -140,7 +140,7 @@ impl Timeline {
 
     /// The entries since the last poll, waiting up to `timeout` for the first. Empty if none came,
     /// and at once if it [has ended](Self::has_ended). A long backlog comes over several polls, about
-    /// 4 MB of rows at a time, and none of those is empty.
+    /// 2 MB of rows at a time, and none of those is empty.
     ///
     /// # Errors
     ///

@@ -40,9 +40,9 @@ pub(crate) enum Item<'a> {
     Text(u64, Raw<'a>),
     Call(u64, ToolCall<'a>),
     Result(u64, ToolResult<'a>),
-    Spend(ResponseSpend<'a>),
+    Spend(Box<ResponseSpend<'a>>),
     /// In a stream, a response has begun. It has no part yet.
-    ResponseStarted(ResponseSpend<'a>),
+    ResponseStarted(Box<ResponseSpend<'a>>),
     /// In a stream, that response is complete, with those final counts.
     ResponseEnded(Tokens),
     Background(TaskEvent),
@@ -144,7 +144,9 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
     for block in &row.blocks {
         let count = if block.is_from_server() { &mut server_blocks } else { &mut own_blocks };
         match block {
-            Block::Text(text) if row.is_from_model() => items.push(Item::Text(*count, *text)),
+            Block::Text(text) if wants_texts && row.is_from_model() => {
+                items.push(Item::Text(*count, *text))
+            }
             Block::Text(_) => {}
             Block::Call(call) => items.push(Item::Call(*count, call.clone())),
             Block::Result(result) => items.push(Item::Result(*count, *result)),
@@ -153,7 +155,7 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
     }
 
     match row.kind {
-        Kind::Assistant => items.extend(ResponseSpend::of(row).map(Item::Spend)),
+        Kind::Assistant => items.extend(ResponseSpend::of(row).map(|it| Item::Spend(it.into()))),
         Kind::Progress => decode_progress(row, items),
         Kind::StreamEvent if row.subagent_call.is_none() => {
             items.extend(stream_event(row).into_iter().flatten())
@@ -266,7 +268,7 @@ fn decode_progress<'a>(row: &Row<'a>, items: &mut Vec<Item<'a>>) {
     let Some(id) = subagent.and_then(Raw::string) else { return };
     items.push(Item::Subagent(id));
     if let Some(spend) = copy.as_ref().and_then(ResponseSpend::of) {
-        items.push(Item::Spend(ResponseSpend { subagent, ..spend }));
+        items.push(Item::Spend(ResponseSpend { subagent, ..spend }.into()));
     }
 }
 
@@ -276,7 +278,7 @@ fn stream_event<'a>(row: &Row<'a>) -> Option<[Item<'a>; 2]> {
         "message_start" => {
             let start = Row::parse(event.bytes())?;
             let spend = ResponseSpend::with_usage(&start, start.usage.clone().unwrap_or_default());
-            (Item::ResponseStarted(spend), response_part(&start))
+            (Item::ResponseStarted(spend.into()), response_part(&start))
         }
         "message_delta" => {
             let reason = event.get("delta").and_then(|delta| delta.get("stop_reason"));

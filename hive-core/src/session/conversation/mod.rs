@@ -11,7 +11,7 @@ pub(crate) mod records;
 pub(crate) mod responses;
 pub(crate) mod turns;
 
-use std::{collections::HashMap, sync::Arc};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
@@ -25,7 +25,7 @@ use self::{
 use crate::{
     clock,
     format::{
-        fingerprint,
+        KeyMap, KeySet, fingerprint,
         journal::SourceKey,
         releases::TRANSCRIPT_DELAY,
         short_digest,
@@ -72,7 +72,9 @@ pub(crate) struct Conversation {
     /// once it has a part or has been cut off, so that no budget stops what is paid for already.
     streaming: Vec<Response>,
     /// By the fingerprints of their ids.
-    open_calls: HashMap<u64, OpenCall>,
+    open_calls: KeyMap<u64, OpenCall>,
+    /// The same for the subagents that its notes of progress have named.
+    subagents: KeySet<u64>,
     order: RowOrder,
     /// The commands that have been run during the present turn. They are no part of it, so they follow it.
     commands: Vec<RowAt>,
@@ -124,6 +126,9 @@ impl Conversation {
                 self.responses.note_result();
                 true
             }
+            Some(WithoutSpend::Progress) => {
+                glance::subagent(line).is_none_or(|id| self.subagents.contains(&fingerprint(id)))
+            }
             kind => kind == Some(WithoutSpend::Context),
         }
     }
@@ -137,7 +142,7 @@ impl Conversation {
         let spend =
             items.iter().find_map(|item| if let Item::Spend(it) = item { Some(it) } else { None });
         let response = spend.and_then(|spend| self.spend(spend, &current));
-        if let Some(key) = response {
+        if let Some(key) = response.filter(|_| self.keeps_steps()) {
             current.ordered.steps.push(StepKind::Response(key));
         }
         for item in items {
@@ -159,9 +164,11 @@ impl Conversation {
                     self.end_response();
                 }
                 Item::Background(event) => self.background(event, &mut current),
-                Item::Subagent(id)
-                    if self.records.agents.last().is_some_and(|(last, _)| *last == id) => {}
-                Item::Subagent(id) => self.records.agents.push((id, None)),
+                Item::Subagent(id) => {
+                    if self.subagents.insert(fingerprint(id.as_bytes())) {
+                        self.records.agents.push((id, None));
+                    }
+                }
                 Item::Closed(total) => {
                     (self.facts.client_total, self.facts.is_closed) = (total, true)
                 }
@@ -272,7 +279,7 @@ impl Conversation {
             self.facts.note_activity(context);
             self.facts.is_closed &= row.kind != Kind::User;
         }
-        if !self.facts.turns.is_open() || item == TurnItem::Prompt {
+        if self.keeps_steps() && (!self.facts.turns.is_open() || item == TurnItem::Prompt) {
             self.facts.note_prompt(row);
         }
         current.ordered.turn = Some(item);
@@ -306,7 +313,6 @@ impl Conversation {
         if row.kind != Kind::Assistant || self.detail == Detail::Stream {
             return;
         }
-        current.has_content();
         // A gateway may repeat the ids of tool calls too.
         let id = fingerprint(row::unquoted(call.id));
         let key = fingerprint((id, response.filter(|_| row.response_id.is_some())));
@@ -325,6 +331,7 @@ impl Conversation {
         }
         let starts_agent = matches!(&*call.tool, "Agent" | "Task");
         if self.keeps_steps() || starts_agent || send.is_some() {
+            current.has_content();
             let background = if self.keeps_steps() { BackgroundCall::start(call) } else { None };
             let open = OpenCall { key, row: context, subject, starts_agent, send, background };
             self.open_calls.insert(id, open);
@@ -383,7 +390,8 @@ impl Conversation {
         (trace, number, derived_id, time): (MailTrace, u64, String, Option<Timestamp>),
         current: &mut CurrentRow<'_>,
     ) {
-        if self.keeps_steps() {
+        // Usage needs the prompts of teammates too, to tell whose each file is.
+        if self.keeps_steps() || matches!(trace, MailTrace::Spawned(..)) {
             let RowContext { team, offset, .. } = current.context;
             let row = row_key(current.row, &self.file_name, offset);
             let record = Arc::new(MailRecord { row, number, derived_id, team, time, trace });
@@ -467,6 +475,8 @@ pub(crate) mod tests {
 
     use super::{turns::ProcessSign, *};
 
+    const VERSION: &str = "9.9.9";
+
     /// That many milliseconds into a test. It is later than any team that a test makes.
     pub(crate) fn at(millis: i64) -> Timestamp {
         clock::from_millisecond(4_000_000_000_000 + millis)
@@ -478,14 +488,14 @@ pub(crate) mod tests {
     }
 
     pub(crate) fn user(content: impl Into<Value>) -> Value {
-        json!({"type": "user", "version": "2.1.358", "message": {"content": content.into()}})
+        json!({"type": "user", "version": VERSION, "message": {"content": content.into()}})
     }
 
     pub(crate) fn response(block: Value, stop: Option<&str>) -> Value {
         let usage = json!({"input_tokens": 1, "output_tokens": 1});
         let message =
             json!({"model": "m", "content": [block], "stop_reason": stop, "usage": usage});
-        json!({"type": "assistant", "version": "2.1.358", "message": message})
+        json!({"type": "assistant", "version": VERSION, "message": message})
     }
 
     fn attachment(attachment: Value) -> Value {

@@ -2,17 +2,14 @@
 //! row for each part of a response, other files copy those rows, and a gateway may give every
 //! response the same id.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::Arc,
-};
+use std::{collections::VecDeque, sync::Arc};
 
 use jiff::Timestamp;
 
 use super::facts::{RowContext, TeamTag};
 use crate::{
     format::{
-        fingerprint,
+        KeyMap, fingerprint,
         journal::SourceKey,
         transcript::spend::{ResponseSpend, Tokens},
     },
@@ -51,7 +48,7 @@ impl Response {
 
 /// The highest counts that each response has had so far.
 #[derive(Default)]
-pub(crate) struct Tally(HashMap<SourceKey, Tokens>);
+pub(crate) struct Tally(KeyMap<SourceKey, Tokens>);
 
 impl Tally {
     /// Gives what those counts add, and the response's counts now.

@@ -1,8 +1,8 @@
 //! Where each turn ends, and how. This is the only rule for that, and it reads no clock.
 //!
 //! A stream states each end. A transcript does not: a response may not say that it is the last, a
-//! stop hook can carry the turn on, and a kill leaves no row at all. So a turn first gets an
-//! [`Ending`], which makes its end likely. A later row, a silence or a sign from its process then
+//! stop hook can carry the turn on, and a kill leaves no row at all. So a turn first gets a
+//! [`LikelyEnd`]. A later row, a silence or a sign from its process then
 //! confirms that, or ends a turn that has none.
 
 use std::time::Duration;
@@ -106,7 +106,7 @@ struct OpenTurn {
     /// Without a prompt or a response, it was only a note of the client's, and gets no end.
     has_prompt: bool,
     is_answered: bool,
-    ending: Option<Ending>,
+    ending: Option<LikelyEnd>,
     /// Its program has asked for an interrupt.
     is_interrupted: bool,
 }
@@ -121,7 +121,7 @@ struct LastResponse {
 
 /// Why a turn is likely to be over.
 #[derive(Clone, Copy, PartialEq)]
-enum Ending {
+enum LikelyEnd {
     /// The model has finished. That much silence confirms it, unless a stop hook may run.
     LastWord(Duration),
     /// A response without a call does not say whether it is complete.
@@ -154,14 +154,14 @@ impl Turns {
     /// When the running turn's model had its last word, if it has had it.
     pub(crate) fn last_word(&self) -> Option<Timestamp> {
         let turn = self.open.as_ref()?;
-        matches!(turn.ending, Some(Ending::LastWord(_))).then_some(turn.latest.time)
+        matches!(turn.ending, Some(LikelyEnd::LastWord(_))).then_some(turn.latest.time)
     }
 
     /// How the latest turn has ended, and with what error. `None` while it runs.
     pub(crate) fn outcome(&self) -> Option<(TurnOutcome, Option<String>)> {
         let completed = (TurnOutcome::Completed, None);
         match &self.open {
-            Some(turn) => (turn.ending == Some(Ending::Duration)).then_some(completed),
+            Some(turn) => (turn.ending == Some(LikelyEnd::Duration)).then_some(completed),
             None => self.last_outcome.clone().or(Some(completed)),
         }
     }
@@ -183,11 +183,11 @@ impl Turns {
                 self.open = None;
                 false
             }
-            (Abandoned | Note, Some(Ending::Abandoned)) => false,
+            (Abandoned | Note, Some(LikelyEnd::Abandoned)) => false,
             (Prompt | QueuedPrompt | Note | Command | Abandoned, Some(_)) => true,
             (Duration | StopHooksRan, Some(_)) => turn.latest.time <= at.time,
-            (Response(part), Some(Ending::LastWord(_))) => !self.continues(part),
-            (Stopped(outcome, _), Some(Ending::LastWord(silence))) => {
+            (Response(part), Some(LikelyEnd::LastWord(_))) => !self.continues(part),
+            (Stopped(outcome, _), Some(LikelyEnd::LastWord(silence))) => {
                 let may_be_in_hook =
                     self.has_stop_hooks == Some(true) || *outcome == TurnOutcome::Halted;
                 silence.is_zero() && !may_be_in_hook
@@ -221,20 +221,20 @@ impl Turns {
                 let turn = self.open.as_mut()?;
                 if !matches!(
                     turn.ending,
-                    Some(Ending::Delivered | Ending::LastWord(Duration::ZERO))
+                    Some(LikelyEnd::Delivered | LikelyEnd::LastWord(Duration::ZERO))
                 ) {
                     (turn.latest, turn.ending) = (at, None);
                 }
             }
             TurnItem::Delivered(_) => {
                 let turn = self.open.as_mut()?;
-                (turn.latest, turn.ending) = (at, Some(Ending::Delivered));
+                (turn.latest, turn.ending) = (at, Some(LikelyEnd::Delivered));
             }
             TurnItem::Duration => {
                 let turn = self.open.as_mut().filter(|turn| turn.latest.time <= at.time)?;
-                turn.ending = Some(Ending::Duration);
+                turn.ending = Some(LikelyEnd::Duration);
             }
-            TurnItem::Abandoned => self.open.as_mut()?.ending = Some(Ending::Abandoned),
+            TurnItem::Abandoned => self.open.as_mut()?.ending = Some(LikelyEnd::Abandoned),
             TurnItem::Command => self.last_outcome = None,
             TurnItem::StopHooksRan => {
                 (self.has_stop_hooks, self.hooks_ran_at) = (Some(true), Some(at.time));
@@ -275,9 +275,9 @@ impl Turns {
             Some(_) if is_noticed => {
                 Some(if self.has_stop_hooks == Some(true) { LONG_SILENCE } else { Duration::ZERO })
             }
-            Some(Ending::LastWord(silence)) => Some(silence.max(self.hook_wait(signs.process))),
-            Some(Ending::Delivered) => Some(LONG_SILENCE),
-            Some(Ending::Abandoned) if signs.process != ProcessSign::Busy => Some(SHORT_SILENCE),
+            Some(LikelyEnd::LastWord(silence)) => Some(silence.max(self.hook_wait(signs.process))),
+            Some(LikelyEnd::Delivered) => Some(LONG_SILENCE),
+            Some(LikelyEnd::Abandoned) if signs.process != ProcessSign::Busy => Some(SHORT_SILENCE),
             Some(_) => None,
         };
         by_process.into_iter().chain(by_ending.map(|it| after(signs.quiet_since, it))).min()
@@ -347,7 +347,7 @@ impl Turns {
             parts.has_call |= earlier.parts.has_call;
         }
         let turn = self.go_on(at);
-        (turn.is_answered, turn.ending) = (true, Ending::after(&parts));
+        (turn.is_answered, turn.ending) = (true, LikelyEnd::after(&parts));
         self.shutdown_approved.take_if(|approved| Some(*approved) < self.started);
         self.response = Some(LastResponse { parts, first_offset, time: at.time });
     }
@@ -368,7 +368,7 @@ impl Turns {
                 TurnOutcome::Halted
             }
             None if !turn.is_answered => if_unanswered,
-            None | Some(Ending::Abandoned) => TurnOutcome::CutOff,
+            None | Some(LikelyEnd::Abandoned) => TurnOutcome::CutOff,
             Some(_) => TurnOutcome::Completed,
         };
         if outcome == TurnOutcome::Completed {
@@ -416,7 +416,7 @@ impl Turns {
     }
 }
 
-impl Ending {
+impl LikelyEnd {
     fn after(response: &ResponsePart) -> Option<Self> {
         let (bytes, tokens) = (response.text_bytes, response.output_tokens as usize);
         Some(match response.stop {

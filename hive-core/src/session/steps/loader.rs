@@ -2,11 +2,7 @@
 //!
 //! Journals store the keys that are made here, so the names of their parts must never change.
 
-use std::{
-    collections::{HashMap, HashSet},
-    path::Path,
-    sync::Arc,
-};
+use std::{collections::HashMap, path::Path, sync::Arc};
 
 use jiff::Timestamp;
 
@@ -15,6 +11,7 @@ use crate::{
     clock,
     error::{Error, ErrorKind, Result},
     format::{
+        KeySet,
         journal::{JournalLine, SourceKey},
         transcript::{
             item::{self, Item, ToolCall, TurnItem},
@@ -47,9 +44,9 @@ pub(crate) struct StepLoader {
     pub(super) steps: Vec<Step>,
     pub(super) tally: Tally,
     /// The rows and the ends that have been loaded, so that a copy is known.
-    loaded: HashSet<SourceKey>,
+    loaded: KeySet<SourceKey>,
     /// The keys that the journal had when it was opened.
-    journaled: HashSet<SourceKey>,
+    journaled: KeySet<SourceKey>,
     /// The time of each agent's last entry under the rules of version 1. Those gave no entry for
     /// some ends, prompts and calls, and such an entry would be out of place now.
     version_1_until: HashMap<String, Timestamp>,

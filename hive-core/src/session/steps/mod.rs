@@ -37,7 +37,7 @@ use crate::{
 
 /// About how many bytes of rows one batch has. A row counts for at most the second size, since a
 /// step's texts are cut.
-const BATCH_BYTES: u64 = 4 << 20;
+const BATCH_BYTES: u64 = 2 << 20;
 const LONGEST_ROW: u64 = 64 << 10;
 
 /// A file whose writer is unknown is left until it has been quiet for this long, since a later row

@@ -10,7 +10,7 @@ mod message;
 mod pairing;
 mod table;
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 
 use jiff::Timestamp;
 
@@ -22,6 +22,7 @@ pub(crate) use self::{
 use self::{files::MailFile, pairing::NewFrame, table::MessageTable};
 use crate::{
     format::{
+        KeyMap,
         journal::{JoinedTrace, SourceKey, TraceKind},
         names,
         transcript::direct::Shown,
@@ -40,7 +41,7 @@ pub(crate) struct Ledger {
     /// By the name of the inbox's file. The log has none.
     files: BTreeMap<Option<String>, MailFile>,
     /// The message of each trace that has been taken in.
-    traces: HashMap<SourceKey, (usize, TraceKind)>,
+    traces: KeyMap<SourceKey, (usize, TraceKind)>,
     cursor: RecordCursor,
     own_sends: usize,
 }
