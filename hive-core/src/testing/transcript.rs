@@ -42,6 +42,9 @@ impl FakeTranscript {
             "isSidechain": false,
             "parentUuid": null,
         });
+        if *kind == HostKind::Headless {
+            common["entrypoint"] = "sdk-cli".into();
+        }
         if let Some(team) = team.as_ref().filter(|_| *kind == HostKind::Terminal) {
             common["teamName"] = team.name().into();
             common["agentName"] = name.as_str().into();

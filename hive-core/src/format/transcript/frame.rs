@@ -18,7 +18,7 @@ pub(crate) struct Frame {
     pub(crate) color: Option<String>,
     pub(crate) summary: Option<String>,
     pub(crate) text: String,
-    /// Hive shows it again, since the turn that had it was cut off. The client never sets this.
+    /// Hive shows it again, since the run that had it was cut off. The client never sets this.
     pub(crate) is_repeat: bool,
 }
 

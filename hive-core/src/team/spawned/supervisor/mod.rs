@@ -106,9 +106,7 @@ impl Supervisor {
             failed_at: None,
             ending: None,
         };
-        if record.has_context {
-            supervisor.patient_step(Self::find_repeats);
-        }
+        supervisor.patient_step(Self::find_repeats);
         slot.with(|state| {
             (state.record, state.inputs, state.mail_waiter) = (record, Some(inputs), None);
             (state.is_ending, state.is_released, state.is_unsettled) = (false, false, false);
