@@ -173,8 +173,9 @@ impl TranscriptFile {
         let Some(modified) = state.view.modified().filter(|_| state.view.failure.is_none()) else {
             return Ok(None);
         };
-        let signs = TurnSigns { modified, quiet_since: modified.min(state.grew_at), ..signs };
-        let due = state.conversation.settle(&signs, now);
+        // Another read can have found the last rows after `now` was taken.
+        let quiet_since = modified.min(state.grew_at).min(now);
+        let due = state.conversation.settle(&TurnSigns { modified, quiet_since, ..signs }, now);
         if !state.conversation.records.is_empty() || !state.conversation.is_unsettled() {
             state.publish();
         }
