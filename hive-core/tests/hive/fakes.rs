@@ -7,7 +7,7 @@ use std::{
 
 use hive_core::{
     AgentState, EntryKind, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions, FakeSpend, Hive,
-    Lead, Payload, ScratchRoot, SpawnOptions, Timeline, TurnOutcome,
+    Lead, Payload, ScratchRoot, SpawnOptions, Timeline, TimelineOptions, TurnOutcome,
 };
 
 use crate::support::refused;
@@ -84,6 +84,39 @@ fn after_a_crash_it_goes_on_with_its_script() {
     assert_eq!((exit.code, &*exit.stderr), (Some(1), "Out of memory"));
     agent.resume().unwrap();
     assert_eq!(next_result(&lead).unwrap(), "Back");
+}
+
+#[test]
+fn mail_that_is_shown_again_after_a_crash_is_one_message() {
+    let deploys = |timeline: Timeline| {
+        let entries = timeline.poll(Duration::ZERO).unwrap();
+        let is_it = |kind: &_| matches!(kind, EntryKind::Message { message, .. } if message.text == "Deploy");
+        entries.iter().filter(|entry| is_it(&entry.kind)).count()
+    };
+    for has_earlier_turn in [false, true] {
+        let (scratch, lead, bob) = crew();
+        let (team, journal) = (lead.team().clone(), scratch.path().join("journal"));
+        team.timeline_with(TimelineOptions::new().journal(&journal)).unwrap().close();
+        if has_earlier_turn {
+            bob.say("Ready");
+        }
+        bob.crash("Out of memory").keep_saying("Done");
+        let first = if has_earlier_turn { "Hello" } else { "Deploy" };
+        let agent = lead.spawn("bob", prompted(first)).unwrap();
+        if has_earlier_turn {
+            assert_eq!(next_result(&lead).unwrap(), "Ready");
+            lead.send("bob", "Deploy").unwrap();
+        }
+        assert!(matches!(next(&lead), Payload::TeammateTerminated(_)));
+        agent.resume().unwrap();
+        assert_eq!(next_result(&lead).unwrap(), "Done");
+        agent.stop().unwrap();
+
+        assert_eq!(team.history().unwrap().iter().filter(|it| it.text == "Deploy").count(), 1);
+        assert_eq!(deploys(team.timeline().unwrap()), 1);
+        team.force_delete().unwrap();
+        assert_eq!(deploys(Hive::open(&scratch).unwrap().resume_timeline(journal, 0).unwrap()), 1);
+    }
 }
 
 #[test]

@@ -46,6 +46,8 @@ fn the_latest_sign_decides() {
         (&[(1, r#"{"type":"shutdown_response","approve":true}"#)], (Terminated, ShutdownApproved)),
         (&[(9, r#"{"type":"shutdown_response","approve":false}"#)], (Active, Message)),
         (&[(8, APPROVED), (9, IDLE)], (Terminated, ShutdownApproved)),
+        (&[(7, APPROVED), (9, IDLE)], (Idle, IdleNotification)),
+        (&[(8, APPROVED), (8, IDLE), (9, IDLE)], (Idle, IdleNotification)),
         (&[(8, APPROVED), (9, "back")], (Active, Message)),
         (&[(9, APPROVED), (2, "back, on a clock set back")], (Active, Message)),
     ];

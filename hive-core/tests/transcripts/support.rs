@@ -218,6 +218,12 @@ pub(crate) fn says(text: &str) -> Value {
     row
 }
 
+/// The row in which some releases copy a subagent's response into its parent's transcript.
+pub(crate) fn progress(subagent: &str, response: &Value) -> Value {
+    let data = json!({"type": "agent_progress", "agentId": subagent, "message": response});
+    with(row("progress", Value::Null), json!({"data": data}))
+}
+
 /// The row as the process that started with that id writes it.
 pub(crate) fn in_process(first_session: &str, row: Value) -> Value {
     with(row, json!({"session_id": first_session}))

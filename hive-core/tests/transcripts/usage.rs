@@ -129,3 +129,38 @@ fn the_clients_own_helper_is_a_subagent_though_it_continues_the_leads_rows() {
     assert_eq!((report.subagents.output_tokens, report.total.output_tokens), (10, 11));
     assert_eq!(report.problems, []);
 }
+
+#[test]
+fn a_response_with_a_prompt_between_its_rows_counts_once() {
+    let world = World::new();
+    let part = |output| with(response("a", "m", 1, output), json!({"requestId": "r"}));
+    world.lead_writes(&[ago(4, turn("One")), ago(3, part(1)), ago(2, turn("Two")), part(10)]);
+    let total = world.team.usage_report().unwrap().total;
+    assert_eq!((total.requests, total.output_tokens), (1, 10));
+}
+
+#[test]
+fn a_subagents_response_counts_once_with_or_without_its_own_file() {
+    let (world, reply) = (World::new(), answer(500));
+    world.lead_writes(&[turn("Go"), progress("a1", &reply), progress("a1", &reply), answer(20)]);
+    let outputs = |team: &hive_core::Team| {
+        let report = team.usage_report().unwrap();
+        (report.subagents.output_tokens, report.total.output_tokens)
+    };
+    assert_eq!(outputs(&world.team), (500, 520));
+    world.nested_writes("a1", &[turn("Search"), reply]);
+    assert_eq!(outputs(&world.team), (500, 520));
+    assert_eq!(outputs(&world.fresh_hive().team("ops").unwrap()), (500, 520));
+}
+
+#[test]
+fn a_clock_that_was_set_back_hides_no_teammate() {
+    let world = World::new();
+    let path = world.team.path().join("config.json");
+    let config = serde_json::from_slice(&std::fs::read(&path).unwrap()).unwrap();
+    let ahead = json!({"createdAt": hive_core::Timestamp::now().as_millisecond() + 5000});
+    std::fs::write(path, with(config, ahead).to_string()).unwrap();
+    world.bob_writes(&[mail("team-lead", "Go"), answer(9)]);
+    let usage = world.fresh_hive().team("ops").unwrap().usage().unwrap();
+    assert_eq!(usage["bob"].output_tokens, 9);
+}

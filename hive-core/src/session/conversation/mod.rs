@@ -370,7 +370,17 @@ impl Conversation {
             }
         }
         let (block, is_server) = (block as u32, result.is_server);
-        current.ordered.steps.push(StepKind::Result { block, is_server, call: call_offset });
+        let (step, steps) =
+            (StepKind::Result { block, is_server, call: call_offset }, &mut current.ordered.steps);
+        // A server's result comes before the words that rest on it, even where one row has both.
+        match is_server {
+            false => steps.push(step),
+            true if call_offset == current.context.offset => current.has_content(),
+            true => steps.insert(
+                steps.iter().take_while(|it| matches!(it, StepKind::Result { .. })).count(),
+                step,
+            ),
+        }
     }
 
     fn shown(&mut self, mail: ShownMail, current: &mut CurrentRow<'_>) {
@@ -451,7 +461,7 @@ impl Conversation {
 }
 
 impl CurrentRow<'_> {
-    /// One step stands for all of a row's prompt, words and calls.
+    /// One step stands for all of a row's prompt, words and calls, and for the server's results of these.
     fn has_content(&mut self) {
         if !self
             .ordered

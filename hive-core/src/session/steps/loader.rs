@@ -192,6 +192,9 @@ impl StepLoader {
                     started,
                 );
             }
+            Item::Result(number, result) if result.is_server => {
+                self.result(row, *number, true, Some(row));
+            }
             _ => {}
         }
     }

@@ -174,9 +174,9 @@ impl Story {
                 self.write(member, result(&id, json!({})));
             }
             (Act::Delegates, Some(true)) => {
-                let data = json!({"type": "agent_progress", "agentId": "a1", "message": answer(3)});
+                let response = answer(3);
                 for _ in 0..2 {
-                    self.write(member, with(noted(""), json!({"type": "progress", "data": data})));
+                    self.write(member, progress("a1", &response));
                 }
                 *self.truth.tokens.entry(String::new()).or_default() += 3;
             }

@@ -214,6 +214,86 @@ fn only_what_a_person_typed_is_a_prompt() {
 }
 
 #[test]
+fn an_editors_context_is_no_part_of_a_prompt() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    for tag in ["ide_opened_file", "ide_selection"] {
+        let (mut row, context) = (turn(""), format!("<{tag}>pump.py</{tag}>"));
+        row["message"]["content"] =
+            json!([{"type": "text", "text": context}, {"type": "text", "text": "Explain"}]);
+        world.lead_writes(&[row, says("Done")]);
+    }
+    let prompts = only(&news(&timeline), |kind| kind == "user_prompt");
+    assert_eq!(prompts, ["team-lead user_prompt Explain"; 2]);
+}
+
+#[test]
+fn a_tool_that_the_server_runs_is_a_tool_call() {
+    let blocks = [
+        json!({"type": "server_tool_use", "id": "s1", "name": "web_search", "input": {"query": "bees"}}),
+        json!({"type": "web_search_tool_result", "tool_use_id": "s1", "content": []}),
+        json!({"type": "text", "text": "Nothing"}),
+    ];
+    let expected = [
+        "user_prompt Search",
+        "tool_started web_search",
+        "tool_ended web_search",
+        "agent_text Nothing",
+        "turn_ended completed Nothing",
+    ];
+    for blocks_in_rows in [&[1, 1, 1][..], &[1, 2], &[2, 1], &[3]] {
+        let (world, mut left) = (World::new(), &blocks[..]);
+        let timeline = world.follow_from_now();
+        world.lead_writes(&[turn("Search")]);
+        for count in blocks_in_rows {
+            let mut row = response("r", "m", 1, 5);
+            row["message"]["content"] = json!(left.split_off(..*count));
+            row["message"]["stop_reason"] = left.is_empty().then_some("end_turn").into();
+            world.lead_writes(&[row]);
+        }
+        assert_eq!(story(&news(&timeline)), expected.map(|it| format!("team-lead {it}")));
+    }
+}
+
+#[test]
+fn a_session_that_no_process_runs_waits_for_no_stop_hook() {
+    let world = World::new();
+    let rows = [turn("One"), says("A"), noted("stop_hook_summary"), turn("Two"), says("B")];
+    let ages = (3600..3605).rev();
+    world.session_writes("over", &Vec::from_iter(ages.zip(rows).map(|(age, it)| ago(age, it))));
+    let timeline = world.hive.session("over").unwrap().timeline().unwrap();
+    let ends = only(&until(&timeline, "completed B"), |kind| kind == "turn_ended");
+    assert_eq!(ends, ["A", "B"].map(|text| format!("team-lead turn_ended completed {text}")));
+}
+
+#[test]
+fn a_running_session_can_be_followed_before_it_has_a_transcript() {
+    let world = World::new();
+    world.register(std::process::id(), "new", json!({"status": "idle"}));
+    let timeline = world.hive.session("new").unwrap().timeline().unwrap();
+    assert_eq!(story(&news(&timeline)), [""; 0]);
+    world.session_writes("new", &[turn("Hello")]);
+    assert_eq!(story(&until(&timeline, "Hello")), ["team-lead user_prompt Hello"]);
+}
+
+#[test]
+fn a_long_backlog_takes_several_polls_from_its_transcript_and_from_its_journal() {
+    let world = World::new();
+    let text = |number: usize| format!("{number}{}", "y".repeat(10_000));
+    world.lead_writes(&Vec::from_iter((0..600).flat_map(|it| [turn("Go"), says(&text(it))])));
+    let all_of = |timeline: Timeline| {
+        let polls = std::iter::repeat_with(|| news(&timeline)).take_while(|it| !it.is_empty());
+        let polls = Vec::from_iter(polls);
+        assert!(polls.len() > 1);
+        polls.concat()
+    };
+    let entries = all_of(world.follow());
+    let expected = (0..600).map(|number| format!("team-lead agent_text {}", text(number)));
+    assert!(only(&entries, |kind| kind == "agent_text").into_iter().eq(expected));
+    assert!(all_of(world.resume(0)) == entries);
+}
+
+#[test]
 fn a_persons_answer_to_a_prompt_is_told_and_a_rules_is_not() {
     let world = World::new();
     let timeline = world.follow_from_now();

@@ -2,7 +2,9 @@
 
 use std::{collections::HashSet, fs};
 
-use hive_core::{Draft, MemberOptions, MessageRoute, MessageState, Timestamp};
+use hive_core::{
+    Draft, MemberOptions, MessageRoute, MessageState, PermissionRequest, PresenceReason, Timestamp,
+};
 
 use super::*;
 
@@ -171,6 +173,8 @@ fn a_spawns_prompt_comes_before_the_leads_next_message() {
     entries.extend(news(&timeline));
     let expected = ["Start", "And then"].map(|text| format!("team-lead message to bob: {text}"));
     assert_eq!(messages(&entries), expected);
+    let ids = Vec::from_iter(world.team.history().unwrap().into_iter().map(|it| it.id));
+    assert_eq!(Vec::from_iter(records(&entries).into_iter().map(|it| it.id)), ids);
 }
 
 #[test]
@@ -197,6 +201,35 @@ fn a_request_and_its_answer_are_told_once_as_messages_and_once_as_permissions() 
         "bob permission_answered true",
     ];
     assert_eq!(only(&entries, |it| it == "message" || it.starts_with("permission")), expected);
+}
+
+#[test]
+fn a_member_waits_until_all_its_requests_are_answered_in_either_order() {
+    for order in [[0, 1], [1, 0]] {
+        let world = World::new();
+        let (bob, lead) = (world.team.join("bob").unwrap(), world.team.as_lead().unwrap());
+        let (timeline, mut entries) = (world.follow_from_now(), Vec::new());
+        let mut reasons = || {
+            entries.extend(news(&timeline));
+            let in_timeline = entries.iter().rev().find_map(|entry| match &entry.kind {
+                EntryKind::PresenceChanged { presence, .. } if presence.name == "bob" => {
+                    presence.reason
+                }
+                _ => None,
+            });
+            [in_timeline, world.team.presence().unwrap()[1].reason]
+        };
+        for call in ["a", "b"] {
+            let request = PermissionRequest::new("Bash").tool_use_id(call);
+            bob.send("team-lead", Draft::payload(request)).unwrap();
+        }
+        let requests = lead.receive(Duration::ZERO).unwrap();
+        assert_eq!(reasons(), [Some(PresenceReason::WaitingForPermission); 2]);
+        lead.allow(&requests[order[0]]).unwrap();
+        assert_eq!(reasons(), [Some(PresenceReason::WaitingForPermission); 2]);
+        lead.allow(&requests[order[1]]).unwrap();
+        assert_eq!(reasons(), [Some(PresenceReason::Working); 2]);
+    }
 }
 
 #[test]
