@@ -12,7 +12,7 @@ record! {
     ///
     /// A sign that is dated over 2 s in the future does not count. The registry does not say whose
     /// dialog is open, so that is taken to be for the last call that has no result. An interrupt
-    /// before the model has answered shows only a second after the lead's whole process is idle.
+    /// before the model has answered shows only 2 s after the lead's whole process is idle.
     #[derive(Eq, Hash)]
     pub struct Presence {
         /// The member.
@@ -39,9 +39,9 @@ words! {
         WaitingForPermission = "waiting_for_permission",
         /// It is active, and waits for its user to answer something else.
         WaitingForInput = "waiting_for_input",
-        /// It is idle, since an error ended its turn.
+        /// It is idle, since an error, a hook or a limit ended its turn.
         Failed = "failed",
-        /// It is idle, since its user cut its turn short.
+        /// It is idle, since its user or its client's exit cut its turn short.
         Interrupted = "interrupted",
         /// It is terminated, since its process has ended.
         Exited = "exited",

@@ -544,8 +544,8 @@ class Presence(Record):
 
     A sign that is dated over 2 s in the future does not count. The registry does not say
     whose dialog is open, so that is taken to be for the last call that has no result. An
-    interrupt before the model has answered shows only a second after the lead's whole process
-    is idle.
+    interrupt before the model has answered shows only 2 s after the lead's whole process is
+    idle.
     """
 
     name: str
