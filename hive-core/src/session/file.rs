@@ -309,7 +309,7 @@ impl ReadState {
             records.steps.shrink_to_fit();
             self.view.records.push(Arc::new(records));
         }
-        self.view.facts = Arc::new(self.conversation.facts.clone());
+        self.view.facts = Arc::clone(&self.conversation.facts.0);
         self.view.dates = self.tail.dates();
         self.view.is_unsettled = self.conversation.is_unsettled();
         self.view.revision += 1;

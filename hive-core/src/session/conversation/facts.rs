@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap, VecDeque},
+    ops::{Deref, DerefMut},
     path::PathBuf,
     sync::Arc,
 };
@@ -86,6 +87,24 @@ pub(crate) struct Facts {
     pub(crate) first_response: Option<Timestamp>,
     /// The sessions that its copied responses count for.
     pub(crate) copied_from: BTreeSet<String>,
+}
+
+/// Facts that are copied when they next change, so that a file at rest and its views have one copy.
+#[derive(Default)]
+pub(crate) struct SharedFacts(pub(crate) Arc<Facts>);
+
+impl Deref for SharedFacts {
+    type Target = Facts;
+
+    fn deref(&self) -> &Facts {
+        &self.0
+    }
+}
+
+impl DerefMut for SharedFacts {
+    fn deref_mut(&mut self) -> &mut Facts {
+        Arc::make_mut(&mut self.0)
+    }
 }
 
 /// What the first rows tell, which is enough to find the session's team.

@@ -16,7 +16,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::{
-    facts::{Facts, Opening, RowContext, TeamTag},
+    facts::{Opening, RowContext, SharedFacts, TeamTag},
     order::{OrderedRow, RowOrder},
     records::{MailRecord, MailTrace, Records, StepKind, StepPosition},
     responses::{OpenResponses, Response},
@@ -60,7 +60,7 @@ pub(crate) enum Detail {
 
 #[derive(Default)]
 pub(crate) struct Conversation {
-    pub(crate) facts: Facts,
+    pub(crate) facts: SharedFacts,
     /// What has been added since its owner last took these.
     pub(crate) records: Records,
     pub(crate) detail: Detail,
@@ -288,7 +288,7 @@ impl Conversation {
     /// Gives the response's key, unless another session has paid for it.
     fn spend(&mut self, spend: &ResponseSpend<'_>, current: &CurrentRow<'_>) -> Option<SourceKey> {
         let context = current.context;
-        let (facts, records) = (&mut self.facts, &mut self.records.responses);
+        let (facts, records) = (&mut *self.facts, &mut self.records.responses);
         if spend.subagent.is_some() {
             return (!context.is_copy)
                 .then(|| self.subagent_responses.take(spend, context, records));
