@@ -2,7 +2,7 @@
 
 use std::{fmt, path::PathBuf};
 
-use serde::{Deserialize, Deserializer, Serialize, Serializer, de, de::DeserializeOwned};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 use super::digest;
 use crate::{
@@ -192,12 +192,12 @@ impl JournalReader {
             return Ok(JournalPart::Blank);
         }
         let value = match json::parse(text, DEEPEST) {
-            Ok(value) => value.to_value(),
+            Ok(value) => value,
             Err(_) if self.is_torn(line) => return Ok(JournalPart::Torn),
             Err(_) => return Err(self.damaged("is not JSON")),
         };
         if self.has_header {
-            let line: Box<JournalLine> = self.decode(value)?;
+            let line: Box<JournalLine> = self.usable(value.deserialize())?;
             let (found, wanted) = (line.entry.seq, self.last_seq + 1);
             if found != wanted {
                 return Err(self.damaged(&format!("has the entry {found} in place of {wanted}")));
@@ -205,7 +205,8 @@ impl JournalReader {
             self.last_seq = found;
             return Ok(JournalPart::Entry(line));
         }
-        let Versioned::<json::Object> { format, version, rest } = self.decode(value)?;
+        let Versioned::<json::Object> { format, version, rest } =
+            self.usable(value.deserialize())?;
         if format != FORMAT {
             return Err(self.damaged("names another format"));
         }
@@ -214,7 +215,7 @@ impl JournalReader {
                 format!("the journal has version {version}, and this Hive reads up to {VERSION}");
             return Err(Error::corrupt(reason).with_remedy("Open it with a newer Hive"));
         }
-        let header = self.decode(rest.into())?;
+        let header = self.usable(serde_json::from_value(rest.into()))?;
         self.has_header = true;
         Ok(JournalPart::Header(header))
     }
@@ -225,8 +226,8 @@ impl JournalReader {
         !has_line_end && (line.starts_with(start) || start.starts_with(line))
     }
 
-    fn decode<T: DeserializeOwned>(&self, value: serde_json::Value) -> Result<T> {
-        serde_json::from_value(value)
+    fn usable<T>(&self, decoded: serde_json::Result<T>) -> Result<T> {
+        decoded
             .map_err(|error| self.damaged(&format!("cannot be used: {:.200}", error.to_string())))
     }
 

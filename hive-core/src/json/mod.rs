@@ -3,6 +3,7 @@
 //! `serde_json` fails a whole document on one lone surrogate, respells numbers and sorts keys,
 //! and it cannot resume in the middle of an array. So values stay spans of the original text.
 
+mod deserialize;
 mod edit;
 mod raw;
 mod scan;

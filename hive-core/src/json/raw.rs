@@ -176,9 +176,10 @@ fn decode(scanner: &mut Scanner<'_>) -> Option<Value> {
 
 fn unescape(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
-    while let Some((plain, escape)) = rest.split_once('\\') {
-        text.push_str(plain);
-        rest = &rest[plain.len()..];
+    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+        text.push_str(&rest[..at]);
+        rest = &rest[at..];
+        let escape = &rest[1..];
         if escape.starts_with('u') {
             let units = iter::from_fn(|| {
                 let unit = u16::from_str_radix(rest.strip_prefix("\\u")?.get(..4)?, 16).ok()?;

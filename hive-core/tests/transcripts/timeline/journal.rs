@@ -205,3 +205,14 @@ fn nothing_in_a_stored_journal_of_version_1_is_told_again() {
     assert_eq!(only(&news(&timeline), |kind| kind != "presence_changed"), [""; 0]);
     assert!(!timeline.has_ended());
 }
+
+#[test]
+fn a_line_as_deep_as_any_file_may_be_is_read_back() {
+    let world = World::new();
+    world.team.send("bob", hive_core::Draft::new("Hello").extra("tree", "leaf")).unwrap();
+    drop(world.follow());
+    let tree = format!("{}{}", "[".repeat(510), "]".repeat(510));
+    let journal = fs::read_to_string(world.journal()).unwrap();
+    fs::write(world.journal(), journal.replace("\"leaf\"", &tree)).unwrap();
+    assert_eq!(records(&world.caught_up())[0].extra["tree"].to_string(), tree);
+}
