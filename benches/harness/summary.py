@@ -25,6 +25,7 @@ CHOSEN = (
     ("loss beside 2 proper-lockfile writers", "agent-teams"),
     ("usage of a root, 300 sessions and 300 MB", ""),
     ("watch: write to consumer, 10 rows", ""),
+    ("timeline: a backlog of 1 GB", ""),
     ("500 idle asyncio receives", ""),
     ("send until the model's request", ""),
     ("a spawned agent", ""),
