@@ -1,12 +1,15 @@
 """Runs one Python contender for the harness. harness/worker.py describes the protocol."""
 
-import asyncio
 import json
 import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from functools import cache
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
 
 TEAM = "bench"
 SENDER = "team-lead"
@@ -75,13 +78,21 @@ def hive(root: str) -> Handle:
     }
 
 
+@cache
+def event_loop() -> "AbstractEventLoop":
+    """An application has its loop already, so no later call pays for one."""
+    import asyncio
+
+    return asyncio.new_event_loop()
+
+
 def cc_team(_root: str) -> Handle:
     from cc_team.inbox import InboxIO
     from cc_team.task_manager import TaskManager
     from cc_team.types import InboxMessage
 
     inbox, tasks = InboxIO(TEAM, RECIPIENT), TaskManager(TEAM)
-    run = LOOP.run_until_complete
+    run = event_loop().run_until_complete
 
     def send(text: str) -> list[str]:
         run(inbox.write(InboxMessage(SENDER, text, TIMESTAMP, summary=SUMMARY)))
@@ -151,9 +162,6 @@ def main(name: str, root: str) -> None:
             reply = {"ms": (time.perf_counter() - started) * 1e3, "values": values}
         print(json.dumps(reply), flush=True)
 
-
-# An application has its loop already, so no call pays for one.
-LOOP = asyncio.new_event_loop()
 
 if __name__ == "__main__":
     main(*sys.argv[1:])
