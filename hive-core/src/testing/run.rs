@@ -164,6 +164,10 @@ impl FakeRun {
         let mut row = transcript::tool_result(&id, &result);
         row["permissionDecision"] = json!({ "decision": decision, "source": source });
         self.host.note_row(&self.transcript.add(row)?, None);
+        // A teammate in a terminal has no record, so only this row shows that it has left.
+        if result.ends_client && self.identity.kind == HostKind::Terminal {
+            self.transcript.add(json!({ "type": "cost-state" }))?;
+        }
         if result.ends_client { Err(Stop::Exit) } else { Ok(()) }
     }
 

@@ -266,9 +266,12 @@ impl Turns {
             _ => None,
         };
         let is_noticed = signs.idle_notice > Some(turn.latest.time);
+        let has_shut_down = self.shutdown_approved >= Some(turn.start.time);
         let by_ending = match turn.ending {
-            // A teammate in a terminal has no record that would show a cancelled turn.
-            None if signs.process == ProcessSign::Unknown && is_noticed => Some(LONG_SILENCE),
+            // A teammate in a terminal has no record that would show a cancelled turn or its exit.
+            None if signs.process == ProcessSign::Unknown && (is_noticed || has_shut_down) => {
+                Some(LONG_SILENCE)
+            }
             None => None,
             Some(_) if signs.is_last => Some(Duration::ZERO),
             // See "early notice" in `releases`.

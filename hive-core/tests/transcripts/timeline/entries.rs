@@ -267,6 +267,19 @@ fn a_session_that_no_process_runs_waits_for_no_stop_hook() {
 }
 
 #[test]
+fn the_turn_that_approves_a_shutdown_ends_though_no_row_tells_of_the_exit() {
+    let world = World::new();
+    let approval = json!({"type": "shutdown_response", "request_id": "r", "approve": true});
+    let approves = call("t1", "SendMessage", json!({"to": "team-lead", "message": approval}));
+    world.bob_writes(&[ago(1, mail("team-lead", "Stop")), approves]);
+    let path = world.path("elsewhere/bob.jsonl");
+    let timeline = world.follow_from_now();
+    set_modified(&path, hive_core::Timestamp::now().as_second() as u64 - 31);
+    let ends = only(&until(&timeline, "turn_ended"), |kind| kind == "turn_ended");
+    assert_eq!(ends, ["bob turn_ended completed"]);
+}
+
+#[test]
 fn a_running_session_can_be_followed_before_it_has_a_transcript() {
     let world = World::new();
     world.register(std::process::id(), "new", json!({"status": "idle"}));
