@@ -256,8 +256,8 @@ def outline(entries: list[TimelineEntry]) -> dict[str, list[str]]:
             group = "permissions" if entry.kind.startswith("permission_") else "steps"
             groups[group].append((entry.kind, entry.member, *pick(entry, FIELDS[entry.kind])))
     # The client's exit can come before the result of its approval is written.
-    if groups["steps"][-1:] == [("tool_ended", "bob", "SendMessage", False)]:
-        groups["steps"].pop()
+    if groups["steps"][-2:-1] == [("tool_ended", "bob", "SendMessage", False)]:
+        groups["steps"].pop(-2)
     return {name: [ADDRESS.sub("uds:", repr(it)) for it in groups[name]] for name in sorted(groups)}
 
 
@@ -283,7 +283,7 @@ def played(play: Play, clients: Clients) -> Iterator[list[TimelineEntry]]:
 
 @pytest.mark.parametrize(
     ("play", "turns"),
-    [(in_team(spawned), 4), (in_team(in_a_terminal), 3), (as_a_session, 2)],
+    [(in_team(spawned), 5), (in_team(in_a_terminal), 4), (as_a_session, 2)],
     ids=["spawned", "in a terminal", "as a session"],
 )
 def test_the_fake_gives_the_clients_timeline(world: World, play: Play, turns: int) -> None:

@@ -101,7 +101,8 @@ def test_mail_that_is_shown_before_its_row_is_removed_is_one_message(
     new.write_text(json.dumps([row]))
     new.replace(inbox)
     dan.hear("Early")
-    settles(states, ["queued", "seen"])
+    settles(lambda: any("Early" in it.path.read_text() for it in team.transcripts()), True)
+    assert states() == ["queued"]
     lock.rmdir()
     settles(states, ["seen"])
 
