@@ -94,8 +94,6 @@ def test_the_watchers_view_ends_equal_to_a_fresh_read(world: World, hive: Hive) 
 def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> None:
     lead = world.lead()
     carol = world.spawn(lead, "carol")
-    hive.team(world.team).add_member("bob")
-    bob = world.teammate(world.team, "bob")
     inbox = hive.team(world.team).inbox("team-lead")
 
     def becomes(state: str, name: str = "bob") -> None:
@@ -116,11 +114,15 @@ def test_presence_follows_a_teammate_to_its_end(world: World, hive: Hive) -> Non
     becomes("active", "carol")
     carol.say()
     becomes("idle", "carol")
-    wait_until(
-        lambda: not world.at_least(releases.DRAINED_INBOX) or not inbox.messages(), "the drain"
-    )
+    if world.at_least(releases.DRAINED_INBOX):
+        wait_until(lambda: not inbox.messages(), "the drain")
+    else:
+        wait_until(inbox.messages, "the notice")
     becomes("idle", "carol")
 
+    # Bob starts only now: a 2.1.150 lead whose turn ends just as carol's does can stop taking mail.
+    hive.team(world.team).add_member("bob")
+    bob = world.teammate(world.team, "bob")
     bob.call("TaskList")
     becomes("active")
     bob.say()
