@@ -137,7 +137,8 @@ impl KnownSessions {
 
     fn examine(&mut self, op: Operation<'_>, numbers: Vec<usize>) -> Result<()> {
         let is_many = numbers.len() > parallel::FILES_WORTH_THREADS;
-        let found = parallel::try_map(&numbers, is_many, |it| self.by_number[it].examine(op))?;
+        let now = clock::now();
+        let found = parallel::try_map(&numbers, is_many, |it| self.by_number[it].examine(op, now))?;
         for (number, (view, links)) in numbers.into_iter().zip(found) {
             let Some(session) = self.by_number.get_mut(&number) else { continue };
             if view.failure.is_none() {
@@ -209,10 +210,10 @@ impl KnownSession {
     }
 
     /// Reads its first rows and its teammates' meta files, and gives the links in them.
-    fn examine(&self, op: Operation<'_>) -> Result<(FileView, Vec<Link>)> {
+    fn examine(&self, op: Operation<'_>, now: Timestamp) -> Result<(FileView, Vec<Link>)> {
         let (main, mut view) = (&self.files.main, FileView::default());
-        main.read(op, Depth::Head, clock::now())?;
-        main.update(op, &mut view, clock::now())?;
+        main.read(op, Depth::Head, now)?;
+        main.update(op, &mut view, now)?;
         // The view is kept for long, and must not hold on to the records of a rewritten file.
         view.records = Vec::new();
         let head = &view.facts.head;

@@ -266,7 +266,7 @@ impl Turns {
             _ => None,
         };
         let is_noticed = signs.idle_notice > Some(turn.latest.time);
-        let has_shut_down = self.shutdown_approved >= Some(turn.start.time);
+        let has_shut_down = self.approved_shutdown(turn);
         let by_ending = match turn.ending {
             // A teammate in a terminal has no record that would show a cancelled turn or its exit.
             None if signs.process == ProcessSign::Unknown && (is_noticed || has_shut_down) => {
@@ -300,6 +300,10 @@ impl Turns {
             return self.end(TurnOutcome::Interrupted, None);
         }
         self.close(TurnOutcome::CutOff)
+    }
+
+    fn approved_shutdown(&self, turn: &OpenTurn) -> bool {
+        self.shutdown_approved >= Some(turn.start.time)
     }
 
     /// How long a stop hook may still carry the turn on. Only a row tells of one, after it has run.
@@ -366,7 +370,7 @@ impl Turns {
         let response = self.response.as_ref().filter(|_| turn.is_answered);
         let outcome = match turn.ending {
             // The client exits as soon as its model has approved a shutdown.
-            _ if self.shutdown_approved >= Some(turn.start.time) => TurnOutcome::Completed,
+            _ if self.approved_shutdown(turn) => TurnOutcome::Completed,
             None if response.is_some_and(|it| it.parts.stop == StopReason::Limit) => {
                 TurnOutcome::Halted
             }

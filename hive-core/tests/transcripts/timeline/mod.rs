@@ -8,6 +8,7 @@ mod journal;
 mod messages;
 mod report;
 mod tasks;
+mod turn_ends;
 
 use std::{
     fs,
