@@ -100,7 +100,7 @@ impl Tail {
     pub(crate) fn unread(&self) -> Result<Option<u64>> {
         let found = sys::inspect(&self.path).map_err(|error| self.unreadable(error))?;
         Ok(match found.as_ref().map(Stamp::of) {
-            None => (self.found.is_some() || self.offset > 0).then_some(0),
+            None => self.has_been_found().then_some(0),
             Some(stamp) if self.exhausted == Some(stamp) => None,
             Some(stamp) => Some(stamp.len.saturating_sub(self.offset)),
         })
@@ -113,11 +113,11 @@ impl Tail {
         op: Operation<'_>,
         mut show: impl FnMut(Result<&[u8]>, u64) -> ControlFlow<()>,
     ) -> Result<Growth> {
-        if self.unread()?.is_none() {
+        if self.exhausted.is_some() && self.unread()?.is_none() {
             return Ok(Growth::Unchanged);
         }
         let Some((mut file, metadata)) = open_regular(&self.path)? else {
-            return Ok(self.rewind());
+            return Ok(if self.has_been_found() { self.rewind() } else { Growth::Unchanged });
         };
         let stamp = Stamp::of(&metadata);
         if !self.seek(&mut file, &stamp).map_err(|error| self.unreadable(error))? {
@@ -173,10 +173,17 @@ impl Tail {
         Ok(Growth::Grown)
     }
 
+    fn has_been_found(&self) -> bool {
+        self.found.is_some() || self.offset > 0
+    }
+
     /// Seeks to where the last read ended. False if the file has been rewritten since.
     fn seek(&self, file: &mut File, stamp: &Stamp) -> io::Result<bool> {
+        if self.offset == 0 {
+            return Ok(true);
+        }
         let is_replaced = self.identity.is_some_and(|identity| identity != stamp.identity);
-        if stamp.len < self.offset || (is_replaced && self.offset > 0) {
+        if stamp.len < self.offset || is_replaced {
             return Ok(false);
         }
         file.seek(SeekFrom::Start(self.offset - self.anchor.len() as u64))?;
