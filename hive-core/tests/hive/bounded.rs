@@ -36,7 +36,8 @@ fn held_up<T: Send>(
         let editor = scope.spawn(|| edit(&world.tasks));
         while world.bytes("tasks/crew/32.json") == before {
             assert!(!editor.is_finished(), "the edit did not get that far");
-            thread::yield_now();
+            // On Windows, the edit cannot replace the file while it is open here.
+            thread::sleep(Duration::from_millis(5));
         }
         meanwhile();
         fs::remove_dir(&lock).unwrap();
