@@ -37,7 +37,7 @@ class Response:
 
     id: str
     model: str
-    block: Json
+    blocks: list[Json]
     usage: Usage
 
 
@@ -117,6 +117,11 @@ class Agent:
         """Call a tool without waiting, for calls that need approval or end the process."""
         self._reply({"type": "tool_use", "name": tool, "input": arguments})
 
+    def start_calls(self, *calls: tuple[str, Json], thinking: str = "") -> None:
+        """Call several tools in one response, without waiting."""
+        thoughts = [{"type": "thinking", "thinking": thinking}] if thinking else []
+        self._reply(*thoughts, *({"type": "tool_use", "name": n, "input": i} for n, i in calls))
+
     def call(self, tool: str, /, **arguments: Any) -> str:
         """Call a tool and return its result."""
         self.start_call(tool, **arguments)
@@ -149,9 +154,9 @@ class Agent:
                 raise TimeoutError(f"{self.name} sent no request in {timeout:g} s") from None
         return self._open
 
-    def _reply(self, block: Json) -> None:
+    def _reply(self, *blocks: Json) -> None:
         exchange, self._open = self._exchange(TIMEOUT), None
-        self.served.append(exchange.answer(block, self.fixed_usage))
+        self.served.append(exchange.answer(list(blocks), self.fixed_usage))
 
 
 class _Exchange:
@@ -161,11 +166,11 @@ class _Exchange:
         self.number, self.request = number, request
         self.slot: queue.Queue[Response | Refusal | None] = queue.Queue()
 
-    def answer(self, block: Json, usage: Usage | None = None) -> Response:
+    def answer(self, blocks: list[Json], usage: Usage | None = None) -> Response:
         # No two responses or counters are alike, so a wrong sum cannot match by luck.
         n = self.number
         usage = usage or Usage(1000 + 11 * n, 200 + 7 * n, 30 + 3 * n, 4000 + 13 * n)
-        response = Response(f"msg_{n}", self.request["model"], block, usage)
+        response = Response(f"msg_{n}", self.request["model"], blocks, usage)
         self.slot.put(response)
         return response
 
@@ -202,7 +207,7 @@ class Model(ThreadingHTTPServer):
         if agent := self._route(request):
             agent._requests.put(exchange)
         else:
-            exchange.answer(_OK)
+            exchange.answer([_OK])
         return exchange.slot.get()
 
     def handle_error(self, request: Any, client_address: Any) -> None:
@@ -260,14 +265,23 @@ def _text(content: str | list[Json]) -> str:
     return "\n".join(block.get("text") or _text(block.get("content") or "") for block in content)
 
 
-def _event_stream(response: Response) -> str:
-    block = response.block
-    if block["type"] == "text":
-        start, stop_reason = {**block, "text": ""}, "end_turn"
-        delta = {"type": "text_delta", "text": block["text"]}
+def _block_events(index: int, block: Json, response_id: str) -> list[Json]:
+    if (kind := block["type"]) == "tool_use":
+        start = {**block, "id": f"toolu_{response_id}" + "_" * index, "input": {}}
+        deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
     else:
-        start, stop_reason = {**block, "id": f"toolu_{response.id}", "input": {}}, "tool_use"
-        delta = {"type": "input_json_delta", "partial_json": json.dumps(block["input"])}
+        start, deltas = {**block, kind: ""}, [{"type": f"{kind}_delta", kind: block[kind]}]
+    if kind == "thinking":
+        deltas.append({"type": "signature_delta", "signature": "c2lnbmVk"})
+    return [
+        {"type": "content_block_start", "index": index, "content_block": start},
+        *({"type": "content_block_delta", "index": index, "delta": delta} for delta in deltas),
+        {"type": "content_block_stop", "index": index},
+    ]
+
+
+def _event_stream(response: Response) -> str:
+    stop_reason = "tool_use" if response.blocks[-1]["type"] == "tool_use" else "end_turn"
     # As with the real API, the output count is final only in `message_delta`.
     message = {
         "id": response.id,
@@ -281,9 +295,7 @@ def _event_stream(response: Response) -> str:
     output = {"output_tokens": response.usage.output_tokens}
     events: list[Json] = [
         {"type": "message_start", "message": message},
-        {"type": "content_block_start", "index": 0, "content_block": start},
-        {"type": "content_block_delta", "index": 0, "delta": delta},
-        {"type": "content_block_stop", "index": 0},
+        *(event for it in enumerate(response.blocks) for event in _block_events(*it, response.id)),
         {"type": "message_delta", "delta": {"stop_reason": stop_reason}, "usage": output},
         {"type": "message_stop"},
     ]

@@ -19,7 +19,7 @@ def test_a_teammate_hears_its_lead(world: World) -> None:
     lead.send("bob", "hello from the lead")
 
     assert '<teammate-message teammate_id="team-lead"' in bob.hear("hello from the lead")
-    assert [response.block["type"] for response in bob.served] == ["text"]
+    assert [response.blocks[0]["type"] for response in bob.served] == ["text"]
     assert lead.usage().input_tokens == sum(r.usage.input_tokens for r in lead.served)
     assert len({response.usage for response in lead.served}) == len(lead.served) > 1
 
