@@ -46,7 +46,7 @@ pub fn run_hook_with(on_crash: OnCrash, gate: impl FnOnce(&Hook) -> GateResult) 
         io::stdin().read_to_end(&mut input)?;
         let hook = Hook::parse(input)?;
         event = hook.event.clone();
-        gate(&hook).map(|outcome| outcome.response(&hook.event))
+        gate(&hook).map(|outcome| hook.response(&outcome))
     };
     let response = match catch_unwind(AssertUnwindSafe(judge)) {
         Ok(Ok(response)) => response,

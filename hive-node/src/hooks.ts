@@ -6,8 +6,27 @@ import { type NativeHandle, nativeModule } from "./addon";
 import { encode } from "./arguments";
 import { callAsync, callNow } from "./call";
 import { wrongType } from "./errors";
-import { Hive, Team, hookResponse } from "./generated/handles";
-import type { HookFields, HookOutcome, HookResponse, LiveSession, Task } from "./generated/records";
+import { Hive, Team } from "./generated/handles";
+import type { HookFields, HookOutcome as Outcome, HookResponse, LiveSession, Task } from "./generated/records";
+
+/** A gate's verdict. */
+export type HookOutcome = Outcome;
+
+/** Makes a gate's verdict, which is a plain object. */
+export const HookOutcome = {
+  /** Raises no objection. If the client would ask its user for permission, it still does. */
+  allow: (): HookOutcome => ({ kind: "allow" }),
+  /**
+   * Gives the user's permission, so that no dialog stays up. If the call asks questions, `answers`
+   * has an option's label or any text for each.
+   */
+  approve: (options?: { answers?: Record<string, string> }): HookOutcome =>
+    callNow(nativeModule, "approve", { ...options }),
+  /** Refuses the task event or the tool call, or keeps the teammate working, and says why. */
+  block: (reason: string): HookOutcome => ({ kind: "block", reason }),
+  /** Lets the teammate's turn end. A task event or a tool call is blocked. */
+  stop: (reason: string): HookOutcome => ({ kind: "stop", reason }),
+};
 
 /** A hook's input. */
 export interface Hook extends HookFields {
@@ -19,6 +38,11 @@ export interface Hook extends HookFields {
   task(): Promise<Task | null>;
   /** The running session that ran the hook. `null` if it has no record. */
   liveSession(): Promise<LiveSession | null>;
+  /**
+   * How the client must be told of that verdict. An approval that leaves a question unanswered is a
+   * failure of the hook, which leaves the dialog to the user.
+   */
+  response(outcome: HookOutcome): HookResponse;
 }
 
 /** Reads what the client wrote to a hook's standard input. */
@@ -37,6 +61,9 @@ export function parseHook(input: string): Hook {
     team: { value: team },
     task: { value: () => callAsync(nativeModule, "hook_task", args) },
     liveSession: { value: () => callAsync(nativeModule, "hook_live_session", args) },
+    response: {
+      value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { hook, outcome }),
+    },
   });
 }
 
@@ -80,7 +107,7 @@ export async function runHook(
     event = hook.event;
     const unknown = Object.keys(options ?? {}).find((name) => name !== "onCrash");
     if (unknown) throw wrongType(`unknown option \`${unknown}\`. This call takes: onCrash`);
-    response = hookResponse((await gate(hook)) ?? { kind: "allow" }, event);
+    response = hook.response((await gate(hook)) ?? HookOutcome.allow());
   } catch (error) {
     response = crashed(error);
   }

@@ -5,5 +5,5 @@ export * from "./generated/handles";
 export type * from "./generated/options";
 export type * from "./generated/records";
 export type { CallOptions, WaitOptions } from "./handle";
-export { type Hook, parseHook, runHook } from "./hooks";
+export { type Hook, HookOutcome, parseHook, runHook } from "./hooks";
 export type { Json, JsonObject, Listing, OpenSet, PathLike, Timestamp } from "./values";

@@ -1,6 +1,6 @@
 //! A call's arguments, as they are taken one by one.
 
-use std::{path::PathBuf, sync::Arc, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
     CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices,
@@ -130,6 +130,7 @@ impl Plain for u64 {}
 impl Plain for Duration {}
 impl Plain for usize {}
 impl Plain for Object {}
+impl Plain for BTreeMap<String, String> {}
 impl Plain for Payload {}
 impl Plain for PeerMessage {}
 impl Plain for PeerReceipt {}

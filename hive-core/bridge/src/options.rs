@@ -3,10 +3,11 @@
 use std::time::Duration;
 
 use hive_core::{
-    AskOptions, Budget, Draft, Durability, FakeCallOptions, FakeSpend, HistoryQuery, LaunchOptions,
-    Limits, MemberOptions, NewTask, Object, Options, Payload, PeerOptions, PeerSendOptions,
-    PresenceOptions, RepairOptions, ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions,
-    TimelineOptions, Value, WatchOptions,
+    AskOptions, Budget, ConversationQuery, Draft, Durability, FakeCallOptions, FakeSpend,
+    HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask, Object, Options, Payload,
+    PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions, ResumeOptions, SearchQuery,
+    SessionQuery, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, UsageQuery, Value,
+    WatchOptions,
     reflect::{Builder, Reflect, Shape},
 };
 
@@ -60,6 +61,9 @@ only_options!(
     WatchOptions,
     PresenceOptions,
     HistoryQuery,
+    SessionQuery,
+    ConversationQuery,
+    UsageQuery,
     RepairOptions,
     TimelineOptions,
     PeerOptions,
@@ -76,6 +80,16 @@ impl Argument for NewTask {
 
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
         fill(Self::new(args.take::<String>("subject")?), args)
+    }
+}
+
+impl Argument for SearchQuery {
+    fn params(_: &'static str) -> Vec<Param> {
+        [String::params("phrase"), options_of::<Self>("SearchOptions")].concat()
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        fill(Self::new(args.take::<String>("phrase")?), args)
     }
 }
 

@@ -10,10 +10,10 @@ use std::{
 
 use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
-    AskOptions, Budget, Draft, FakeCallOptions, FakeSpend, HistoryQuery, LaunchOptions,
-    MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions,
-    ResumeOptions, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, WatchOptions,
-    reflect::Builder,
+    AskOptions, Budget, ConversationQuery, Draft, FakeCallOptions, FakeSpend, HistoryQuery,
+    LaunchOptions, MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions,
+    RepairOptions, ResumeOptions, SearchQuery, SessionQuery, SpawnOptions, TaskUpdate, TeamOptions,
+    TimelineOptions, UsageQuery, WatchOptions, reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
@@ -97,6 +97,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
     BTreeMap::from([
         of::<AskOptions>(&[]),
         of::<Budget>(&[]),
+        of::<ConversationQuery>(&[]),
         of::<Draft>(&["text"]),
         of::<FakeCallOptions>(&[]),
         of::<FakeSpend>(&[]),
@@ -109,10 +110,13 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<PresenceOptions>(&[]),
         of::<RepairOptions>(&[]),
         of::<ResumeOptions>(&[]),
+        of::<SearchQuery>(&["phrase"]),
+        of::<SessionQuery>(&[]),
         of::<SpawnOptions>(&[]),
         of::<TaskUpdate>(&[]),
         of::<TeamOptions>(&[]),
         of::<TimelineOptions>(&[]),
+        of::<UsageQuery>(&[]),
         of::<WatchOptions>(&[]),
     ])
 }

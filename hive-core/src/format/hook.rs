@@ -12,10 +12,10 @@ use std::{path::PathBuf, str::FromStr};
 
 use serde_json::{Value, json};
 
-use super::encoding;
+use super::{encoding, transcript::tool};
 use crate::{
     error::{Error, Result},
-    json,
+    json::{self, Object},
     limits::Limits,
     model::{Hook, HookEvent, HookOutcome, HookResponse, OnCrash},
 };
@@ -79,11 +79,43 @@ const BLOCKING_EXIT: u8 = 2;
 const PERMISSION_REQUEST: &str = "PermissionRequest";
 const PRE_TOOL_USE: &str = "PreToolUse";
 
+/// The client shows the user such a hook's error, and goes on as if there were no hook.
+const FAILING_EXIT: u8 = 1;
+
+impl Hook {
+    /// How the client must be told of that verdict on this input.
+    ///
+    /// An approval that leaves one of the call's questions unanswered is a failure of the hook, which
+    /// leaves the dialog to the user.
+    pub fn response(&self, outcome: &HookOutcome) -> HookResponse {
+        let HookOutcome::Approve(answers) = outcome else { return outcome.response(&self.event) };
+        let mut input = self.input.get("tool_input").filter(|it| it.is_object()).cloned();
+        let is_question = self.input.get("tool_name").is_some_and(|name| name == tool::ASK_USER);
+        if let Some(input) = input.as_mut().filter(|_| is_question && asks_permission(&self.event))
+        {
+            let questions = input["questions"].as_array().into_iter().flatten();
+            let mut questions = questions.filter_map(|it| it["question"].as_str());
+            if let Some(open) = questions.find(|it| !answers.contains_key(*it)) {
+                let fault = format!("The hook's approval has no answer to the question {open:?}");
+                return HookResponse::exiting(FAILING_EXIT, &fault);
+            }
+            input["answers"] = json!(answers);
+        }
+        // A question and a plan stay up unless their input comes back.
+        approval(&self.event, input)
+    }
+}
+
 impl HookOutcome {
-    /// How the client must be told, in answer to that event.
+    /// How the client must be told, in answer to that event. To approve a question or a plan, use
+    /// the hook's own [`response`](Hook::response), which has the call's input.
     pub fn response(&self, event: &HookEvent) -> HookResponse {
         match self {
             Self::Allow => HookResponse::default(),
+            Self::Approve(answers) if answers.is_empty() => approval(event, None),
+            Self::Approve(_) => {
+                HookResponse::exiting(FAILING_EXIT, "Answers need the hook's own `response`")
+            }
             // This event ignores the exit code, so without an explicit denial the user would still
             // be asked.
             Self::Block(feedback) if event.as_str() == PERMISSION_REQUEST => {
@@ -100,6 +132,27 @@ impl HookOutcome {
             }
         }
     }
+}
+
+fn asks_permission(event: &HookEvent) -> bool {
+    [PERMISSION_REQUEST, PRE_TOOL_USE].contains(&event.as_str())
+}
+
+fn approval(event: &HookEvent, input: Option<Value>) -> HookResponse {
+    let mut given = Object::from_iter(input.map(|input| ("updatedInput".to_owned(), input)));
+    let mut output = match event.as_str() {
+        PERMISSION_REQUEST => {
+            given.insert("behavior".into(), "allow".into());
+            json!({"decision": given})
+        }
+        PRE_TOOL_USE => {
+            given.insert("permissionDecision".into(), "allow".into());
+            given.into()
+        }
+        _ => return HookResponse::default(),
+    };
+    output["hookEventName"] = event.as_str().into();
+    HookResponse::printing(&json!({"hookSpecificOutput": output}))
 }
 
 /// The keys that refuse the action which the event announces. None if it announces no action.

@@ -1,6 +1,6 @@
 //! A timeline's journal: a header line, and then one line for each entry.
 
-use std::{fmt, path::PathBuf};
+use std::{collections::BTreeMap, fmt, path::PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
@@ -14,7 +14,7 @@ use crate::{
 
 const FORMAT: &str = "hive-timeline";
 /// A new kind of entry or of outcome, or a change of what goes into a key, needs a new one.
-const VERSION: u32 = 2;
+const VERSION: u32 = 3;
 
 /// How Hive starts the header, and each later line.
 const HEADER_START: &[u8] = br#"{"format":"hive-timeline","#;
@@ -36,7 +36,13 @@ pub(crate) struct JournalHeader {
 pub(crate) enum JournalSubject {
     Team(Box<JournalTeam>),
     Session(String),
+    /// Every session of the root. It leaves out what the transcripts had up to those lengths.
+    #[serde(rename = "allSessions")]
+    Root(Lengths),
 }
+
+/// The length of each transcript, by its path below the root.
+pub(crate) type Lengths = BTreeMap<String, u64>;
 
 /// What it takes to find a team's transcripts and tasks after its folder is gone.
 #[derive(Clone, Deserialize, Serialize)]

@@ -3,6 +3,7 @@
 pub(crate) mod agents;
 pub(crate) mod app_roster;
 pub(crate) mod config;
+pub(crate) mod cursor;
 pub(crate) mod draft;
 pub(crate) mod encoding;
 pub(crate) mod high_water_mark;

@@ -40,6 +40,8 @@ pub(crate) struct SessionRecord {
     /// It is one of Hive's peers, and no session of the client's.
     pub(crate) is_peer: bool,
     pub(crate) is_in_terminal: bool,
+    /// The client's daemon runs it, as after `claude --bg`.
+    pub(crate) is_background: bool,
     /// The further sockets of such a peer.
     pub(crate) reply_sockets: Vec<PathBuf>,
 }
@@ -103,6 +105,7 @@ impl SessionRecord {
             socket: record.text_at("messagingSocketPath").map(PathBuf::from),
             is_peer: entrypoint.as_deref() == Some(PEER),
             is_in_terminal: entrypoint.is_none_or(|it| it == "cli"),
+            is_background: record.has("kind", "bg"),
             reply_sockets: reply_sockets.map(PathBuf::from).collect(),
         })
     }

@@ -112,6 +112,11 @@ pub(crate) fn is_permission_dialog(waiting_for: &str) -> bool {
     waiting_for.contains("permission") || waiting_for.starts_with("approve ")
 }
 
+/// Whether a record's `waitingFor` can mean a dialog that its user has opened, as for `/rewind`.
+pub(crate) fn is_own_dialog(waiting_for: &str) -> bool {
+    waiting_for == "dialog open"
+}
+
 /// How a client starts to say that it cannot resume a session.
 pub(crate) const NO_CONVERSATION: &str = "No conversation found";
 

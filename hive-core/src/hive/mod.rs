@@ -15,9 +15,9 @@ use crate::{
     format::{launch::ROOT_VARIABLE, names},
     layout::TASKS,
     model::{
-        Finding, Listing, LiveSession, Options, Prices, RepairOptions, RepairReport, SessionInfo,
-        TeamOptions, TimelineEntry, TimelineOptions, TimelineReport, TranscriptRows, Usage,
-        WatchOptions,
+        Finding, Listing, LiveSession, Options, Prices, RepairOptions, RepairReport, SearchHit,
+        SearchQuery, SessionInfo, SessionQuery, TeamOptions, TimelineEntry, TimelineOptions,
+        TimelineReport, TranscriptRows, Usage, UsageGroup, UsageQuery, WatchOptions,
     },
     session::{Index, background::BackgroundTracker, read_rows},
     store::Store,
@@ -28,7 +28,7 @@ use crate::{
         lookup::{self, TeamSearch},
         tasks::TaskList,
     },
-    timeline::{self, Timeline},
+    timeline::{self, Timeline, TimelineSubject},
     watch::{WatchScope, Watcher},
 };
 #[cfg(feature = "sockets")]
@@ -221,7 +221,8 @@ impl Hive {
         Session::open(&self.store, &self.transcripts, id)
     }
 
-    /// The sessions of the past and the present, newest first, each with its team.
+    /// The sessions of the past and the present, each with its title and its team. The one that was
+    /// written last comes first.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -234,7 +235,55 @@ impl Hive {
     /// # Ok::<(), Box<dyn std::error::Error>>(())
     /// ```
     pub fn sessions(&self) -> Result<Listing<SessionInfo>> {
-        self.transcripts.sessions(self.store.begin(), live_sessions::present_leads)
+        self.sessions_with(SessionQuery::new())
+    }
+
+    /// [`sessions`](Self::sessions), a page at a time or of one folder.
+    pub fn sessions_with(&self, query: SessionQuery) -> Result<Listing<SessionInfo>> {
+        self.transcripts.sessions(self.store.begin(), &query, live_sessions::present_leads)
+    }
+
+    /// Where the sessions and their subagents have that phrase, newest first and in any case. It keeps
+    /// no index, and reads on all cores.
+    ///
+    /// ```
+    /// use hive_core::{ConversationQuery, SearchQuery};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # std::fs::create_dir_all(root.path().join("projects/p"))?;
+    /// # std::fs::write(root.path().join("projects/p/519030c5.jsonl"), r#"{"type":"user","message":{"content":"Fix the race condition"}}"#)?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let hits = hive.search(SearchQuery::new("race condition").limit(20))?;
+    /// let from_there = ConversationQuery::new().at(&hits[0].cursor).limit(5);
+    /// assert_eq!(hive.session(&hits[0].session_id)?.conversation(from_there)?.len(), 1);
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` if the phrase is empty.
+    pub fn search(&self, query: impl Into<SearchQuery>) -> Result<Listing<SearchHit>> {
+        self.transcripts.search(self.store.begin(), &query.into())
+    }
+
+    /// What the root has spent, in groups that add up to all of it.
+    ///
+    /// ```
+    /// use hive_core::UsageKey::{Day, Model};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// for group in &hive.usage([Day, Model])? {
+    ///     println!("{:?} {:?} {}", group.day, group.model, group.total_tokens);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for an unknown time zone.
+    pub fn usage(&self, query: impl Into<UsageQuery>) -> Result<Listing<UsageGroup>> {
+        self.transcripts.usage_groups(self.store.begin(), &query.into())
     }
 
     /// The sessions that are running now, newest first.
@@ -345,6 +394,29 @@ impl Hive {
         Watcher::start(&self.store, &self.transcripts, WatchScope::Root, options)
     }
 
+    /// What every session of the root has done so far, and then what they do, until it is closed.
+    /// It has what the transcripts tell, and each entry names its session.
+    ///
+    /// ```
+    /// use hive_core::TimelineOptions;
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # let (hive, path) = (hive_core::Hive::open(&root)?, root.path().join("feed.jsonl"));
+    /// let timeline = hive.timeline(TimelineOptions::new().journal(path).from_now(true))?;
+    /// for entry in timeline.poll(std::time::Duration::ZERO)? {
+    ///     println!("{} {:?} {}", entry.seq, entry.session_id, entry.kind);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// As for [`Team::timeline_with`].
+    pub fn timeline(&self, options: impl Into<TimelineOptions>) -> Result<Timeline> {
+        let subject = Some(TimelineSubject::Root(None));
+        Timeline::start(&self.store, &self.transcripts, subject, &options.into())
+    }
+
     /// The timeline of a journal, from the entry that follows `after`, or from the first for 0. It
     /// then catches up and goes on, whether or not the team still exists.
     ///
@@ -385,7 +457,14 @@ impl Hive {
         options.refuse_live_sessions("a timeline")?;
         let WatchOptions { polling, poll_interval, active_within, .. } = options;
         let (journal, after) = (Some(path.as_ref().to_owned()), Some(after));
-        let options = TimelineOptions { journal, after, polling, poll_interval, active_within };
+        let options = TimelineOptions {
+            journal,
+            after,
+            from_now: None,
+            polling,
+            poll_interval,
+            active_within,
+        };
         Timeline::start(&self.store, &self.transcripts, None, &options)
     }
 

@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 use crate::{
     error::{ErrorKind, Result},
     format::names,
-    model::{HistoryEntry, HistoryQuery, Listing, TimelineOptions, Transcript, Usage, UsageReport},
-    session::{Index, TranscriptSource, background::BackgroundTracker},
+    model::{
+        Content, ContextUsage, ConversationQuery, FileChange, HistoryEntry, HistoryQuery, Listing,
+        TimelineOptions, Transcript, Turn, Usage, UsageReport,
+    },
+    session::{Browser, Index, TranscriptSource, background::BackgroundTracker},
     store::Store,
     team::mail::History,
     timeline::{Timeline, TimelineSubject},
@@ -14,13 +17,15 @@ use crate::{
 
 /// A session and its teammates, as the transcripts alone tell them.
 ///
-/// It goes on through each clear that followed it. A fork is a session of its own.
+/// Its history, usage and timeline go on through each clear that followed it. Its conversation and
+/// changes end there. A fork is a session of its own.
 #[derive(Clone, Debug)]
 pub struct Session {
     store: Store,
     id: String,
     transcripts: TranscriptSource,
     history: History,
+    browser: Browser,
 }
 
 impl Session {
@@ -29,13 +34,14 @@ impl Session {
         let op = store.begin();
         // A client has its record before it has written its first row.
         if let Err(error) = index.check_has_session(op, id)
-            && (error.kind() != ErrorKind::NotFound || !index.is_running(op, id)?)
+            && (error.kind() != ErrorKind::NotFound || index.running(op, |it| it == id)?.is_empty())
         {
             return Err(error);
         }
         let transcripts = TranscriptSource::of_session(index, id);
         let history = History::new(&transcripts, None);
-        Ok(Self { store: store.clone(), id: id.to_owned(), transcripts, history })
+        let browser = Browser::new(index, id);
+        Ok(Self { store: store.clone(), id: id.to_owned(), transcripts, history, browser })
     }
 
     wait_controls!(store);
@@ -43,6 +49,70 @@ impl Session {
     /// The session's id.
     pub fn id(&self) -> &str {
         &self.id
+    }
+
+    /// The turns of its live branch, oldest first and across compactions. The last ones cost the same
+    /// however long it is, and a later call on this handle reads only what it adds.
+    ///
+    /// A cursor into a turn that a rewind has left behind leads to that turn's branch.
+    ///
+    /// ```
+    /// use hive_core::{ConversationQuery, ItemKind};
+    ///
+    /// # let root = tempfile::tempdir()?;
+    /// # std::fs::create_dir_all(root.path().join("projects/p"))?;
+    /// # std::fs::write(root.path().join("projects/p/519030c5.jsonl"), r#"{"type":"user","message":{"content":"Fix the race condition"}}"#)?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// let session = hive.session("519030c5")?;
+    /// let page = session.conversation(ConversationQuery::new().last(20))?;
+    /// for item in page.iter().flat_map(|turn| &turn.items) {
+    ///     if let ItemKind::Text { text, .. } = &item.kind {
+    ///         println!("{text}");
+    ///     }
+    /// }
+    /// let earlier = ConversationQuery::new().last(20).before(&page[0].cursor);
+    /// assert!(session.conversation(earlier)?.is_empty());
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for a cursor that is not of this transcript, and `not_found` if nothing has the
+    /// subagent's rows.
+    pub fn conversation(&self, query: impl Into<ConversationQuery>) -> Result<Listing<Turn>> {
+        self.browser.conversation(self.store.begin(), &query.into())
+    }
+
+    /// The whole of the result, the image or any other item with that cursor.
+    ///
+    /// # Errors
+    ///
+    /// `invalid_input` for a cursor that is not of this transcript. If the client kept a result in a
+    /// file of its own, `not_found` if that is gone, and `corrupt` if it would be outside the root.
+    pub fn content(&self, cursor: &str) -> Result<Content> {
+        self.browser.content(self.store.begin(), cursor)
+    }
+
+    /// How full its context is. `window` is the size of its model's, in tokens.
+    pub fn context(&self, window: impl Into<Option<u64>>) -> Result<ContextUsage> {
+        self.browser.context(self.store.begin(), window.into())
+    }
+
+    /// The files that its tools and its subagents' have written or edited, by path. They include the
+    /// edits of turns that a rewind has left behind. What a command changes is not recorded.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// # std::fs::create_dir_all(root.path().join("projects/p"))?;
+    /// # std::fs::write(root.path().join("projects/p/519030c5.jsonl"), r#"{"type":"user","message":{"content":"Fix the race condition"}}"#)?;
+    /// # let hive = hive_core::Hive::open(&root)?;
+    /// for change in &hive.session("519030c5")?.changes()? {
+    ///     print!("{}", change.diff);
+    /// }
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
+    pub fn changes(&self) -> Result<Listing<FileChange>> {
+        self.browser.changes(self.store.begin())
     }
 
     /// As [`Team::history`](crate::Team::history), without what only the inboxes held.

@@ -13,7 +13,11 @@ pub(crate) const PROJECTS: &str = "projects";
 pub(crate) const TRANSCRIPT_EXTENSION: &str = ".jsonl";
 /// In a session's folder, the transcripts of the agents that run in its process.
 pub(crate) const SUBAGENTS: &str = "subagents";
+/// How the name of such an agent's file starts. Its id follows.
+pub(crate) const AGENT_PREFIX: &str = "agent-";
 pub(crate) const META_EXTENSION: &str = ".meta.json";
+/// In a session's folder, the results that were too large for its transcript.
+pub(crate) const TOOL_RESULTS: &str = "tool-results";
 /// The registry: one record for each running session, named `<pid>.json`.
 pub(crate) const SESSIONS: &str = "sessions";
 /// One record for each open peer, listed or not, so that the doctor finds what a killed one left.

@@ -90,6 +90,107 @@ macro_rules! flat_record {
     };
 }
 
+/// A struct with the fields that all its kinds share, and the enum of those kinds. Python and Node get
+/// one record for each kind, named after it and the suffix. The shared fields come first there, except
+/// for the `added` ones, which stored values may lack.
+macro_rules! record_with_kinds {
+    (
+        $(#[doc = $doc:literal])* pub struct $name:ident as $suffix:literal $shared:tt added $added:tt
+        $(#[doc = $enum_doc:literal])* pub enum $enum:ident;
+        $($(#[doc = $kind_doc:literal])* $kind:literal => $case:ident $fields:tt)*
+    ) => {
+        record_with_kinds!(@struct [$($doc)*] $name $enum $shared $added);
+        record_with_kinds!(@enum [$($enum_doc)*] $enum $([$($kind_doc)*] $kind $case $fields)*);
+
+        #[allow(non_upper_case_globals, reason = "each has the name of its case")]
+        mod shapes {
+            use super::*;
+
+            $(pub(super) const $case: &RecordShape = &RecordShape {
+                name: concat!(stringify!($case), $suffix),
+                docs: &[$($kind_doc),*],
+                tag: Some(("kind", $kind)),
+                fields: record_with_kinds!(@fields $shared $fields; $added),
+                cases: &[],
+            };)*
+        }
+
+        reflect!($name: Shape::Union(&UnionShape {
+            name: stringify!($name),
+            docs: &[$($doc),*],
+            cases: &[$(shapes::$case),*],
+        }), |value| value.view_with(value.kind.own_fields()));
+    };
+    (
+        @struct [$($doc:literal)*] $name:ident $enum:ident
+        { $($(#[doc = $field_doc:literal])* $field:ident: $type:ty,)* }
+        { $($(#[doc = $added_doc:literal])* $added:ident: $added_type:ty,)* }
+    ) => {
+        $(#[doc = $doc])*
+        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
+        #[serde(rename_all = "camelCase")]
+        #[non_exhaustive]
+        pub struct $name {
+            $($(#[doc = $field_doc])* pub $field: $type,)*
+            $($(#[doc = $added_doc])* #[serde(default)] pub $added: $added_type,)*
+            /// Its kind, with the fields of that.
+            #[serde(flatten)]
+            pub kind: $enum,
+        }
+
+        impl $name {
+            fn view_with<'a>(&'a self, (shape, own): (&'static RecordShape, Vec<View<'a>>)) -> View<'a> {
+                let fields = [$(self.$field.view()),*].into_iter().chain(own);
+                View::Record(shape, fields$(.chain([self.$added.view()]))*.collect())
+            }
+        }
+    };
+    (@enum [$($doc:literal)*] $enum:ident $([$($kind_doc:literal)*] $kind:literal $case:ident {
+        $($(#[doc = $field_doc:literal])* $field:ident: $type:ty,)*
+    })*) => {
+        $(#[doc = $doc])*
+        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
+        #[serde(tag = "kind", rename_all_fields = "camelCase")]
+        #[non_exhaustive]
+        #[allow(clippy::large_enum_variant, reason = "boxes would get in the way of matching")]
+        pub enum $enum {
+            $($(#[doc = $kind_doc])* #[serde(rename = $kind)] #[non_exhaustive] $case {
+                $($(#[doc = $field_doc])* $field: $type,)*
+            },)*
+        }
+
+        impl $enum {
+            /// Its name in `snake_case`.
+            pub fn as_str(&self) -> &'static str {
+                match self {
+                    $(Self::$case { .. } => $kind,)*
+                }
+            }
+
+            fn own_fields(&self) -> (&'static RecordShape, Vec<View<'_>>) {
+                match self {
+                    $(Self::$case { $($field),* } => (shapes::$case, vec![$($field.view()),*]),)*
+                }
+            }
+        }
+
+        impl std::fmt::Display for $enum {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(self.as_str())
+            }
+        }
+    };
+    (
+        @fields $({ $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* })*;
+        { $($(#[doc = $added_doc:literal])* $added:ident: $added_type:ty,)* }
+    ) => {
+        &[
+            $($(field!(stringify!($field), [$($doc)*], $type),)*)*
+            $(field!(stringify!($added), [$($added_doc)*], $added_type, default),)*
+        ]
+    };
+}
+
 /// An enum that is a string in JSON, Python and Node. One that ends in `Other` keeps any word.
 macro_rules! words {
     (

@@ -1,6 +1,6 @@
 //! What a hook is given, and what it answers.
 
-use std::path::PathBuf;
+use std::{collections::BTreeMap, path::PathBuf};
 
 use super::reflect::*;
 use crate::{
@@ -53,8 +53,11 @@ words! {
 #[derive(Clone, Debug, Eq, Hash, PartialEq)]
 #[non_exhaustive]
 pub enum HookOutcome {
-    /// Let it happen.
+    /// Raise no objection. If the client would ask its user for permission, it still does.
     Allow,
+    /// Give the user's permission, with an answer to each question if the call asks any. At an event
+    /// that asks for nothing, it allows.
+    Approve(BTreeMap<String, String>),
     /// Undo the creation, refuse the completion or the tool call, or keep the teammate working, and
     /// tell the model why.
     Block(String),
@@ -62,27 +65,48 @@ pub enum HookOutcome {
     Stop(String),
 }
 
+impl HookOutcome {
+    /// Gives the user's permission, so that no dialog stays up.
+    pub fn approve() -> Self {
+        Self::Approve(BTreeMap::new())
+    }
+
+    /// Approves, with that answer to one of the call's questions. It is an option's label, or any text.
+    #[must_use]
+    pub fn answer(self, question: impl Into<String>, answer: impl Into<String>) -> Self {
+        let mut answers = if let Self::Approve(earlier) = self { earlier } else { BTreeMap::new() };
+        answers.insert(question.into(), answer.into());
+        Self::Approve(answers)
+    }
+}
+
 flat_record! {
-    /// A gate's verdict. To block is to refuse the task event or the tool call, or to keep the
+    /// A gate's verdict. To allow is to raise no objection, and to approve is to give the user's
+    /// permission. To block is to refuse the task event or the tool call, or to keep the
     /// teammate working, and to tell the model the reason. To stop is to let the teammate's turn
     /// end, and blocks a task event or a tool call.
     HookOutcome {
-        /// Whether to allow, block or stop.
+        /// Whether to allow, approve, block or stop.
         kind: String,
-        /// Why, unless it allows.
+        /// Why it blocks or stops.
         reason: Option<String> = default,
+        /// In an approval, the answer to each of the call's questions.
+        answers: Option<BTreeMap<String, String>> = default,
     }
-    cases { "allow" [], "block" [reason], "stop" [reason], }
+    cases { "allow" [], "approve" [], "approve" [answers], "block" [reason], "stop" [reason], }
     view |outcome| match outcome {
-        Self::Allow => [View::Text("allow"), View::Null],
-        Self::Block(reason) => [View::Text("block"), reason.view()],
-        Self::Stop(reason) => [View::Text("stop"), reason.view()],
+        Self::Allow => [View::Text("allow"), View::Null, View::Null],
+        Self::Approve(answers) if answers.is_empty() => [View::Text("approve"), View::Null, View::Null],
+        Self::Approve(answers) => [View::Text("approve"), View::Null, answers.view()],
+        Self::Block(reason) => [View::Text("block"), reason.view(), View::Null],
+        Self::Stop(reason) => [View::Text("stop"), reason.view(), View::Null],
     };
-    read |kind, reason| match (&*kind, reason) {
+    read |kind, reason, answers| match (&*kind, reason) {
         ("allow", _) => Ok(Self::Allow),
+        ("approve", _) => Ok(Self::Approve(answers.unwrap_or_default())),
         ("block", Some(reason)) => Ok(Self::Block(reason)),
         ("stop", Some(reason)) => Ok(Self::Stop(reason)),
-        _ => Err("an outcome is to allow, or to block or stop with a reason"),
+        _ => Err("an outcome is to allow or approve, or to block or stop with a reason"),
     };
 }
 

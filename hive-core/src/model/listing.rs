@@ -1,6 +1,6 @@
 //! Results in which one bad entry does not hide the others.
 
-use std::{fmt, ops::Deref, path::PathBuf};
+use std::{collections::HashSet, fmt, ops::Deref, path::PathBuf};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -21,6 +21,12 @@ impl<T> Listing<T> {
     /// What could not be read. After 100 for one file, a last one says how many more it has.
     pub fn problems(&self) -> &[Problem] {
         &self.problems
+    }
+
+    pub(crate) fn without_repeated_problems(entries: Vec<T>, mut problems: Vec<Problem>) -> Self {
+        let mut listed = HashSet::new();
+        problems.retain(|problem| listed.insert(problem.clone()));
+        Self { entries, problems }
     }
 
     /// The readable entries alone.
@@ -140,7 +146,7 @@ impl Error {
 
 /// The problems of one file. Past a limit they are only counted, since a row of two bytes would
 /// otherwise cost hundreds.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub(crate) struct FileProblems {
     listed: Vec<Problem>,
     unlisted: usize,
@@ -155,6 +161,10 @@ impl FileProblems {
         } else {
             self.unlisted += 1;
         }
+    }
+
+    pub(crate) fn has(&self, error: &Error) -> bool {
+        self.listed.iter().any(|problem| problem.reason == error.reason())
     }
 
     pub(crate) fn to_vec(&self) -> Vec<Problem> {

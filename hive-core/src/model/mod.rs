@@ -11,6 +11,7 @@ mod declare;
 
 mod agent;
 mod background;
+mod conversation;
 mod cost;
 mod doctor;
 mod errors;
@@ -29,7 +30,9 @@ pub mod reflect;
 pub(crate) mod reflect;
 mod report;
 mod roles;
+mod search;
 mod secret;
+mod sessions;
 mod task;
 mod team;
 #[cfg(feature = "testing")]
@@ -37,13 +40,15 @@ mod testing;
 mod timeline;
 mod transcripts;
 mod usage;
+mod usage_groups;
 mod watch;
 
 pub(crate) use self::secret::Variables;
 #[cfg(feature = "testing")]
 pub use self::testing::*;
 pub use self::{
-    agent::*, background::*, cost::*, doctor::*, hook::*, listing::*, live_session::*, mail::*,
-    options::*, payload::*, peer::*, presence::*, report::*, roles::*, task::*, team::*,
-    timeline::*, transcripts::*, usage::*, watch::*,
+    agent::*, background::*, conversation::*, cost::*, doctor::*, hook::*, listing::*,
+    live_session::*, mail::*, options::*, payload::*, peer::*, presence::*, report::*, roles::*,
+    search::*, sessions::*, task::*, team::*, timeline::*, transcripts::*, usage::*,
+    usage_groups::*, watch::*,
 };

@@ -21,88 +21,9 @@ use crate::{
     json::Object,
 };
 
-/// Declares the fields that every entry has, and then the kinds. Python and Node get one record for
-/// each kind, with the shared fields first.
-macro_rules! entries {
-    (shared $shared:tt $($(#[doc = $doc:literal])* $kind:literal => $name:ident $fields:tt)*) => {
-        entries!(@entry $shared);
-        entries!(@kinds $([$($doc)*] $kind $name $fields)*);
-
-        #[allow(non_upper_case_globals, reason = "each has the name of its case")]
-        mod shapes {
-            use super::*;
-
-            $(pub(super) const $name: &RecordShape = &RecordShape {
-                name: concat!(stringify!($name), "Entry"),
-                docs: &[$($doc),*],
-                tag: Some(("kind", $kind)),
-                fields: entries!(@fields $shared $fields),
-                cases: &[],
-            };)*
-        }
-
-        reflect!(TimelineEntry: Shape::Union(&UnionShape {
-            name: "TimelineEntry",
-            docs: &[" One thing that happened. Its `kind` says which fields it has."],
-            cases: &[$(shapes::$name),*],
-        }), |entry| {
-            let (shape, own) = entry.kind.own_fields();
-            View::Record(shape, entry.shared_fields().into_iter().chain(own).collect())
-        });
-    };
-    (@entry { $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* }) => {
-        /// One thing that happened.
-        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
-        #[non_exhaustive]
-        pub struct TimelineEntry {
-            $($(#[doc = $doc])* pub $field: $type,)*
-            /// What happened.
-            #[serde(flatten)]
-            pub kind: EntryKind,
-        }
-
-        impl TimelineEntry {
-            fn shared_fields(&self) -> Vec<View<'_>> {
-                vec![$(self.$field.view()),*]
-            }
-        }
-    };
-    (@kinds $([$($doc:literal)*] $kind:literal $name:ident {
-        $($(#[doc = $field_doc:literal])* $field:ident: $type:ty,)*
-    })*) => {
-        /// What an entry of a timeline tells.
-        #[derive(Clone, Debug, Eq, Hash, PartialEq, serde::Deserialize)]
-        #[serde(tag = "kind", rename_all_fields = "camelCase")]
-        #[non_exhaustive]
-        #[allow(clippy::large_enum_variant, reason = "boxes would get in the way of matching")]
-        pub enum EntryKind {
-            $($(#[doc = $doc])* #[serde(rename = $kind)] #[non_exhaustive] $name {
-                $($(#[doc = $field_doc])* $field: $type,)*
-            },)*
-        }
-
-        impl EntryKind {
-            /// Its name in `snake_case`, such as `turn_ended`.
-            pub fn as_str(&self) -> &'static str {
-                match self {
-                    $(Self::$name { .. } => $kind,)*
-                }
-            }
-
-            fn own_fields(&self) -> (&'static RecordShape, Vec<View<'_>>) {
-                match self {
-                    $(Self::$name { $($field),* } => (shapes::$name, vec![$($field.view()),*]),)*
-                }
-            }
-        }
-    };
-    (@fields $({ $($(#[doc = $doc:literal])* $field:ident: $type:ty,)* })*) => {
-        &[$($(field!(stringify!($field), [$($doc)*], $type),)*)*]
-    };
-}
-
-entries! {
-    shared {
+record_with_kinds! {
+    /// One thing that happened. Its `kind` says which fields it has.
+    pub struct TimelineEntry as "Entry" {
         /// Its place. The first entry has 1, and each later one has one more.
         seq: u64,
         /// When it happened, or when Hive noticed it if nothing records that.
@@ -112,6 +33,14 @@ entries! {
         /// The id of the agent that did it, if that is not known to be a member.
         subagent: Option<String>,
     }
+    added {
+        /// The session whose transcript tells of it. In the root's timeline, only a problem with
+        /// a folder has none. In a team's, nor has what the team's own files tell of.
+        session_id: Option<String>,
+    }
+
+    /// What an entry of a timeline tells.
+    pub enum EntryKind;
 
     /// A message was sent, by any route. `member` is its sender.
     "message" => Message {
@@ -195,6 +124,18 @@ entries! {
         text: String,
         /// The error, the hook's words or the limit that ended it.
         error: Option<String>,
+    }
+    /// A conversation went back to an earlier point. The client records that only with the next prompt.
+    "rewound" => Rewound {
+        /// The first place that is no longer on its live branch.
+        cursor: String,
+    }
+    /// A summary replaced an agent's conversation so far in its model's context.
+    "compacted" => Compacted {
+        /// Whether the client did so unasked, since the context was full.
+        is_automatic: bool,
+        /// How many tokens the context had.
+        tokens_before: Option<u64>,
     }
     /// An agent spent tokens. These entries add up to its usage.
     "spend" => Spend {
@@ -280,12 +221,6 @@ entries! {
     }
 }
 
-impl std::fmt::Display for EntryKind {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(self.as_str())
-    }
-}
-
 record! {
     /// One message to one recipient, as a timeline first learned of it.
     #[derive(Eq, Hash)]
@@ -353,11 +288,20 @@ builder! {
         journal: Option<PathBuf>,
         /// Gives only what follows the entry with this `seq`. It needs a `journal`.
         after: Option<u64>,
+        /// For the root's timeline: whether to leave out what has happened so far. A journal keeps
+        /// the choice that it was started with.
+        from_now: Option<bool>,
         /// Whether to poll even where the system has notifications, as network folders need.
         polling: Option<bool>,
         /// The time between looks when polling. The default is 100 ms.
         poll_interval: Option<Duration>,
         /// How lately a member must have been heard from to be active. The default is 5 minutes.
         active_within: Option<Duration>,
+    }
+}
+
+impl From<()> for TimelineOptions {
+    fn from((): ()) -> Self {
+        Self::new()
     }
 }

@@ -67,27 +67,6 @@ words! {
     pub fn as_str(self: Self);
 }
 
-record! {
-    /// A session of the past or the present.
-    #[derive(Eq, Hash)]
-    pub struct SessionInfo {
-        /// Its id.
-        pub id: String,
-        /// The folder that it started in.
-        pub cwd: Option<PathBuf>,
-        /// The team that it last led or worked in.
-        pub team: Option<String>,
-        /// Its name in that team.
-        pub member: Option<String>,
-        /// When it started.
-        pub started_at: Option<Timestamp>,
-        /// When its transcript was last written.
-        pub updated_at: Option<Timestamp>,
-        /// Its transcript. The client writes none before the first prompt.
-        pub path: Option<PathBuf>,
-    }
-}
-
 builder! {
     /// Which part of a history to give. An entry must meet every condition.
     #[derive(Default)]

@@ -58,6 +58,12 @@ impl Discovery {
         due.into_iter().try_for_each(|name| self.check_folder(op, &name, false))
     }
 
+    /// Looks for the session with that id, everywhere unless it is known to have a transcript.
+    pub(super) fn find(&mut self, op: Operation<'_>, id: &str) -> Result<()> {
+        self.refresh(op, &[id])?;
+        if self.sessions.has_transcript(id) { Ok(()) } else { self.sweep(op) }
+    }
+
     /// Checks every folder and session, unless this call has done so.
     pub(super) fn sweep(&mut self, op: Operation<'_>) -> Result<()> {
         if self.swept.is_some_and(|(at, _)| op.includes(at)) {

@@ -5,27 +5,27 @@ use std::{
     ops::ControlFlow,
     path::{Path, PathBuf},
     sync::{Arc, OnceLock},
-    time::Duration,
 };
 
 use jiff::Timestamp;
 
-use super::conversation::{Conversation, Detail, facts::Facts, records::Records, turns::TurnSigns};
+use super::{
+    browse::summary::KnownSummary,
+    conversation::{Conversation, Detail, facts::Facts, records::Records, turns::TurnSigns},
+};
 use crate::{
     clock,
     error::{Error, Result},
     format::transcript::{item, line, meta::Meta, row::Row},
+    layout::AGENT_PREFIX,
     model::{FileProblems, Problem},
     store::{
         Operation,
         fork::ForkSafeMutex,
         parallel,
-        tail::{FileDates, Growth, Tail, read_from},
+        tail::{FileDates, Growth, Tail, UNFINISHED_LINE, read_from},
     },
 };
-
-/// A last line that lacks its newline for this long is read if it is whole, and else is a problem.
-const UNFINISHED_LINE: Duration = Duration::from_secs(5);
 
 /// One thread reads this much in less time than it takes to start others.
 const BYTES_WORTH_THREADS: u64 = 1 << 20;
@@ -46,6 +46,7 @@ pub(super) enum Depth {
 pub(crate) struct TranscriptFile {
     path: PathBuf,
     pub(super) meta: OnceLock<Meta>,
+    pub(super) summary: ForkSafeMutex<KnownSummary>,
     state: ForkSafeMutex<ReadState>,
 }
 
@@ -88,6 +89,10 @@ impl FileView {
         self.dates.is_some() || self.failure.is_some()
     }
 
+    pub(super) fn length(&self) -> u64 {
+        self.dates.map_or(0, |dates| dates.length)
+    }
+
     pub(crate) fn modified(&self) -> Option<Timestamp> {
         self.dates?.modified.try_into().ok()
     }
@@ -96,7 +101,7 @@ impl FileView {
 impl TranscriptFile {
     pub(super) fn new(path: PathBuf) -> Self {
         let state = ForkSafeMutex::new(ReadState::new(Tail::new(path.clone()), Detail::Everything));
-        Self { path, meta: OnceLock::new(), state }
+        Self { path, meta: OnceLock::new(), summary: ForkSafeMutex::default(), state }
     }
 
     /// The file of a session with a socket, from its start or from its present end. If it ends in
@@ -111,7 +116,7 @@ impl TranscriptFile {
         let start = length.saturating_sub(LAST_TURNS);
         let last_rows = read_from(&path, start, (length - start) as usize)?;
         state.conversation.facts.turns.has_stop_hooks = item::has_stop_hooks(&last_rows);
-        Ok(Self { path, meta: OnceLock::new(), state: ForkSafeMutex::new(state) })
+        Ok(Self { state: ForkSafeMutex::new(state), ..Self::new(path) })
     }
 
     pub(crate) fn path(&self) -> &Path {
@@ -120,7 +125,7 @@ impl TranscriptFile {
 
     /// The id in the name of a file of an agent that runs inside another's process.
     pub(super) fn agent_id(&self) -> Option<&str> {
-        self.path.file_stem()?.to_str()?.strip_prefix("agent-")
+        self.path.file_stem()?.to_str()?.strip_prefix(AGENT_PREFIX)
     }
 
     /// Of two files with the same rows, the one that sorts first is the original.
@@ -200,15 +205,18 @@ impl TranscriptFile {
         records.extend_from_slice(&known.records[records.len()..]);
         let mut problems = state.skipped.to_vec();
         if state.is_cut_off {
-            let error = Error::corrupt("the last line is no whole row, and has no newline");
-            let error = error.with_remedy("Check that the file was copied to its end");
-            problems.push(Problem::new(&error.at(&self.path), None));
+            problems.push(cut_off(&self.path));
         }
         let (facts, failure) = (Arc::clone(&known.facts), known.failure.clone());
         problems.extend(failure.iter().map(|error| Problem::new(error, None)));
         *view = FileView { facts, records, problems, failure, has_meta, ..*known };
         Ok(if is_rewritten { Growth::Rewritten } else { Growth::Grown })
     }
+}
+
+pub(super) fn cut_off(path: &Path) -> Problem {
+    let error = Error::corrupt("the last line is no whole row, and has no newline");
+    Problem::new(&error.with_remedy("Check that the file was copied to its end").at(path), None)
 }
 
 impl ReadState {

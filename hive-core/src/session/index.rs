@@ -12,7 +12,10 @@ use std::{
 
 use jiff::Timestamp;
 
-use super::{discovery::Discovery, known_session::Link, reader::Reader, registry};
+use super::{
+    discovery::Discovery, known_session::Link, reader::Reader, registry,
+    session_files::SessionFiles,
+};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::registry::SessionRecord,
@@ -61,14 +64,6 @@ impl Index {
         Ok(records)
     }
 
-    pub(crate) fn is_running(&self, op: Operation<'_>, session: &str) -> Result<bool> {
-        let records = self.registry(op)?;
-        let Some(record) = registry::latest_in(&records, |id| id == session) else {
-            return Ok(false);
-        };
-        Ok(registry::is_alive(Some(&record.process))? != Some(false))
-    }
-
     pub(super) fn read_all(&self, op: Operation<'_>) -> Result<MutexGuard<'_, Reader>> {
         let mut all = op.wait_for_lock(&self.shared().all)?;
         all.refresh_all(op, self)?;
@@ -78,10 +73,7 @@ impl Index {
     /// Fails as `not_found` unless the session, or one that it went on in, has a transcript.
     pub(crate) fn check_has_session(&self, op: Operation<'_>, id: &str) -> Result<()> {
         let discovery = &mut *self.discovery(op)?;
-        discovery.refresh(op, &[id])?;
-        if !discovery.sessions.has_transcript(id) {
-            discovery.sweep(op)?;
-        }
+        discovery.find(op, id)?;
         if discovery.sessions.has_transcript(id) {
             return Ok(());
         }
@@ -96,6 +88,21 @@ impl Index {
         let reason = format!("the session {id:?} has no transcript");
         let remedy = "Check the id and the root. The client writes it after the first prompt";
         Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(PROJECTS)))
+    }
+
+    /// If that session is a fork, those whose rows it has copied.
+    pub(super) fn originals(
+        &self,
+        op: Operation<'_>,
+        fork: &SessionFiles,
+    ) -> Result<Vec<Arc<SessionFiles>>> {
+        let known = &mut self.discovery(op)?.sessions;
+        known.examine_id(op, &fork.id)?;
+        // A fork's first rows have their old times, and its parent was written after those.
+        let started = known.with_id(&fork.id).filter_map(|it| it.head()?.started).min();
+        known.examine_since(op, started.unwrap_or(Timestamp::MAX))?;
+        let originals = known.with_id(&fork.id).flat_map(|it| known.originals(it));
+        Ok(originals.map(|session| Arc::clone(&session.files)).collect())
     }
 
     pub(crate) fn usage_by_session(&self, op: Operation<'_>) -> Result<BTreeMap<String, Usage>> {

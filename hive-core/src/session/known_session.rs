@@ -17,6 +17,7 @@ use super::{
 use crate::{
     clock,
     error::{Error, Result},
+    layout::AGENT_PREFIX,
     store::{Operation, Version, parallel, tail::Listed},
 };
 
@@ -81,6 +82,10 @@ impl KnownSessions {
         alike.filter(|other| other.precedence() < of.precedence())
     }
 
+    pub(super) fn is_fork(&self, session: &KnownSession) -> bool {
+        session.head().is_some_and(|head| head.is_fork) || self.originals(session).next().is_some()
+    }
+
     /// Why links may be missing for sessions that were written since then.
     pub(super) fn failures(&self, since: Timestamp) -> impl Iterator<Item = &Error> {
         self.unexamined_since(since).filter_map(|number| self.by_number[&number].failure())
@@ -131,8 +136,24 @@ impl KnownSessions {
 
     /// Finds the links of the sessions with that id.
     pub(super) fn examine_id(&mut self, op: Operation<'_>, id: &str) -> Result<()> {
+        self.examine_ids(op, [id])
+    }
+
+    pub(super) fn examine_ids<'a>(
+        &mut self,
+        op: Operation<'_>,
+        ids: impl IntoIterator<Item = &'a str>,
+    ) -> Result<()> {
         let is_due = |it: &usize| self.unexamined.contains(&(self.by_number[it].modified, *it));
-        self.examine(op, self.numbers(Link::Id(id.to_owned())).filter(is_due).collect())
+        let numbers = ids.into_iter().flat_map(|id| self.numbers(Link::Id(id.to_owned())));
+        self.examine(op, numbers.filter(is_due).collect())
+    }
+
+    /// Finds whose the subagents are that some releases keep beside the sessions.
+    pub(super) fn examine_helpers(&mut self, op: Operation<'_>) -> Result<()> {
+        let unexamined = self.unexamined.iter().map(|(_, number)| *number);
+        let helpers = unexamined.filter(|it| self.by_number[it].files.id.starts_with(AGENT_PREFIX));
+        self.examine(op, helpers.collect())
     }
 
     fn examine(&mut self, op: Operation<'_>, numbers: Vec<usize>) -> Result<()> {
@@ -166,6 +187,11 @@ impl KnownSession {
     /// `None` until it has been examined.
     pub(super) fn head(&self) -> Option<&Head> {
         Some(&self.view.as_ref()?.facts.head)
+    }
+
+    /// When its transcript was made, once it has been examined. Not every filesystem keeps that.
+    pub(super) fn created(&self) -> Option<Timestamp> {
+        self.view.as_ref()?.dates?.created?.try_into().ok()
     }
 
     /// The id that its process started with.

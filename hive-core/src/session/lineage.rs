@@ -144,10 +144,6 @@ impl<'a> Search<'a> {
         leads.filter_map(|(session, _)| Some((*session, self.facts(session)?))).collect()
     }
 
-    fn is_fork(&self, session: &KnownSession) -> bool {
-        is_marked_fork(session) || self.known.originals(session).next().is_some()
-    }
-
     /// Adds the sessions that the leads' processes went on in, and those that theirs did.
     fn add_cleared(&mut self) {
         let mut followed: HashMap<&String, Option<Timestamp>> = HashMap::new();
@@ -159,14 +155,14 @@ impl<'a> Search<'a> {
                 }
                 followed.insert(id, since);
                 for session in self.recent(Link::FirstSession(id.clone())) {
-                    if started(session) >= since && !self.is_fork(session) {
+                    if started(session) >= since && !self.known.is_fork(session) {
                         self.add(session, Place::Lead);
                     }
                 }
             }
             let Some(&(session, place)) = self.found.get(at) else { break };
             // Unless a fork's copies are marked, they name its parent's processes too.
-            if place == Place::Lead && (is_marked_fork(session) || !self.is_fork(session)) {
+            if place == Place::Lead && (is_marked_fork(session) || !self.known.is_fork(session)) {
                 let processes = self.facts(session).map(|facts| &facts.processes);
                 due.extend(processes.into_iter().flatten().map(|(id, since)| (id, *since)));
             }

@@ -1,88 +1,130 @@
 //! The sessions of the past and the present, and the team of each.
+//!
+//! Only the last rows of every transcript are read to put them in order. The rest is read for the
+//! sessions that are asked for.
 
 use std::{
     cmp::Reverse,
     collections::{HashMap, HashSet},
+    sync::Arc,
 };
 
 use jiff::Timestamp;
 
 use super::{
+    attention,
+    browse::{DatedSession, FolderFilter, summary::Trouble},
     index::Index,
-    known_session::KnownSession,
+    known_session::{KnownSession, KnownSessions, Link},
     links,
-    reader::{FollowedFile, Reader},
-    registry,
+    running::RunningSession,
 };
 use crate::{
-    error::Result,
-    format::{registry::SessionRecord, releases},
-    model::{LEAD, Listing, Problem, SessionInfo, TeamConfig},
-    store::Operation,
+    clock,
+    error::{Error, Result},
+    format::{names, registry::SessionRecord, releases, transcript::prompt},
+    model::{LEAD, Listing, Problem, SessionInfo, SessionQuery, TeamConfig},
+    store::{Operation, parallel},
 };
 
 /// A team's name and its lead's, by the id of the lead's session.
 pub(crate) type Leads = HashMap<String, (String, String)>;
+
+/// Where a session is in the list. The greatest comes first.
+type ListPlace = (Timestamp, Reverse<String>);
+
+/// A session of the list. It has no transcript if it runs and has not been prompted yet.
+type Listed<'a> = (ListPlace, Option<&'a DatedSession>);
 
 impl Index {
     /// `present_leads` gives the leads of the teams that still have their folders.
     pub(crate) fn sessions(
         &self,
         op: Operation<'_>,
+        query: &SessionQuery,
         present_leads: fn(Operation<'_>, &[SessionRecord], &mut Vec<Problem>) -> Result<Leads>,
     ) -> Result<Listing<SessionInfo>> {
-        let records = self.registry(op)?;
-        let mut listing = Listing { entries: Vec::new(), problems: records.problems.clone() };
-        let mut present = present_leads(op, &records, &mut listing.problems)?;
-        present.extend(links::all(op)?);
-        let reader = &*self.read_all(op)?;
-        listing.problems.extend(reader.search_problems());
+        let after = query.after.as_deref().map(place_of_cursor).transpose()?;
+        let folder = FolderFilter::new(query.folder.as_deref())?;
+        let (records, running) = (self.registry(op)?, self.running(op, |_| true)?);
+        let mut problems = records.problems.clone();
+        let mut leads = present_leads(op, &records, &mut problems)?;
+        leads.extend(links::all(op)?);
+        let mut all = self.sessions_in(op, &folder, &mut problems)?;
+        all.retain(|files| files.main.agent_id().is_none());
+        let all = DatedSession::newest_first(op, all, &mut problems)?;
 
-        let mut files = Vec::from_iter(&reader.files);
-        files.retain(|it| it.is_main() && it.file.agent_id().is_none() && it.view.is_there());
-        files.sort_by_key(|file| file.precedence());
-        let past = past_leads(reader, &files);
-        let (mut ids, mut first_rows) = (HashSet::new(), HashSet::new());
-        for file in files {
-            listing.problems.extend(file.view.problems.iter().cloned());
-            let (id, head) = (&file.session.id, &file.view.facts.head);
-            let is_fork = head.first_row.is_some_and(|row| !first_rows.insert(row)) || head.is_fork;
-            if !ids.insert(id) {
-                continue;
-            }
-            // A team goes on after a clear, but does not follow a fork.
-            let before = head.first_session.as_ref().filter(|_| !is_fork);
-            let team_of = |id: &String| present.get(id).or_else(|| past.get(id));
-            let (team, member) = team_of(id).or_else(|| team_of(before?)).cloned().unzip();
-            let created = file.view.dates.and_then(|it| Timestamp::try_from(it.created?).ok());
-            listing.entries.push(SessionInfo {
-                id: id.clone(),
-                cwd: head.cwd.clone(),
+        let mut page = in_order(&all, &running, &folder);
+        page.retain(|(place, _)| after.as_ref().is_none_or(|after| place < after));
+        page.truncate(query.limit.unwrap_or(usize::MAX));
+        let summarise = |(_, session): &Listed<'_>| match session {
+            Some(session) => session.files.main.summary(op),
+            None => Ok(Default::default()),
+        };
+        let summaries = parallel::try_map(&page, page.len() > 4, summarise)?;
+        self.examine_relatives(op, &page, &all)?;
+
+        let (mut entries, mut troubles) = (Vec::new(), Vec::new());
+        let discovery = self.discovery(op)?;
+        for (((time, Reverse(id)), session), summary) in page.into_iter().zip(summaries) {
+            let (opening, ending) = (summary.opening, summary.ending);
+            let record = running.get(&id).and_then(|it| it.record.as_ref());
+            let users_title = ending.users_title.filter(|title| !title.is_empty());
+            let first_words = opening.prompt.as_ref().or(opening.command.as_ref());
+            let (team, member) = leads.get(&id).cloned().or(ending.team).unzip();
+            let mut info = SessionInfo {
+                cwd: record.and_then(|record| record.cwd.clone()),
                 team,
                 member,
-                started_at: created.filter(|_| is_fork).or(head.started),
-                updated_at: file.view.modified(),
-                path: Some(file.file.path().to_owned()),
-            });
+                started_at: record.and_then(|record| record.process.ran_at),
+                updated_at: session.map(|_| time),
+                path: session.map(|session| session.files.main.path().to_owned()),
+                title: users_title.or(ending.clients_title).or_else(|| prompt::title(first_words?)),
+                is_empty: opening.prompt.is_none() && !ending.has_response,
+                first_prompt: opening.prompt,
+                branch: ending.branch,
+                model: ending.model,
+                continued_as: None,
+                is_running: running.contains_key(&id),
+                is_background: record.is_some_and(|record| record.is_background),
+                attention: None,
+                cursor: format!("{}-{id}", time.as_millisecond().cast_unsigned()),
+                id,
+            };
+            let is_it = |known: &&KnownSession| {
+                session.is_some_and(|it| Arc::ptr_eq(&it.files, &known.files))
+            };
+            if let Some(known) = discovery.sessions.with_id(&info.id).find(is_it) {
+                add_lineage(&mut info, (known, ending.process), &discovery.sessions, &leads);
+            }
+            entries.push(info);
+            troubles.push(ending.trouble);
+            problems.extend(summary.problems);
         }
-        for SessionRecord { session_id: id, cwd, process, .. } in records.iter() {
-            if let Some(listed) = listing.entries.iter_mut().find(|listed| listed.id == *id) {
-                listed.cwd = listed.cwd.take().or_else(|| cwd.clone());
-            } else if registry::is_alive(Some(process))? != Some(false) {
-                let (team, member) = present.get(id).cloned().unzip();
-                listing.entries.push(SessionInfo {
-                    id: id.clone(),
-                    cwd: cwd.clone(),
-                    team,
-                    member,
-                    started_at: process.ran_at,
-                    updated_at: None,
-                    path: None,
-                });
+        drop(discovery);
+        for (info, trouble) in entries.iter_mut().zip(troubles) {
+            if let Some(running) = running.get(&info.id) {
+                let trouble = trouble.unwrap_or(Trouble::None);
+                info.attention = attention::of_session(op, self, (&info.id, running), trouble)?;
             }
         }
-        listing.entries.sort_by_key(|it| Reverse((it.started_at.or(it.updated_at), it.updated_at)));
-        Ok(listing)
+        Ok(Listing::without_repeated_problems(entries, problems))
+    }
+
+    /// Finds the links of those sessions, and of all that were written since the first of them started.
+    fn examine_relatives(
+        &self,
+        op: Operation<'_>,
+        page: &[Listed<'_>],
+        all: &[DatedSession],
+    ) -> Result<()> {
+        let known = &mut self.discovery(op)?.sessions;
+        let ids = || page.iter().map(|((_, Reverse(id)), _)| &**id);
+        known.examine_ids(op, ids())?;
+        let heads = ids().flat_map(|id| known.with_id(id)).filter_map(KnownSession::head);
+        let since = heads.filter_map(|head| head.started).min().unwrap_or(Timestamp::MIN);
+        known
+            .examine_ids(op, all.iter().take_while(|it| it.latest >= since).map(|it| &*it.files.id))
     }
 
     /// The positions of those teams that the session could belong to, by its first rows alone.
@@ -112,23 +154,72 @@ impl Index {
     }
 }
 
-/// The team that each session's own rows or its teammates' files name, and its name there.
-fn past_leads(reader: &Reader, sessions: &[&FollowedFile]) -> Leads {
-    let mut leads = Leads::new();
-    for file in &reader.files {
-        if let Some(team) = file.file.meta.get().and_then(|meta| meta.team.clone()) {
-            leads.insert(file.session.id.clone(), (team, LEAD.to_owned()));
+/// Each id once. One that was resumed in another folder has a transcript there too.
+fn in_order<'a>(
+    all: &'a [DatedSession],
+    running: &HashMap<String, RunningSession>,
+    folder: &FolderFilter,
+) -> Vec<Listed<'a>> {
+    let (mut ids, mut listed) = (HashSet::new(), Vec::new());
+    for session in all.iter().filter(|session| ids.insert(&session.files.id)) {
+        listed.push(((session.latest, Reverse(session.files.id.clone())), Some(session)));
+    }
+    for (id, record) in running.iter().filter_map(|(id, it)| Some((id, it.record.as_ref()?))) {
+        if !ids.contains(id) && folder.admits(record.cwd.as_deref()) {
+            let started = clock::to_millisecond(record.process.ran_at.unwrap_or_default());
+            listed.push(((started, Reverse(id.clone())), None));
         }
     }
-    let in_heads = sessions.iter().flat_map(|file| file.view.facts.head.team.clone());
-    let named: HashSet<String> =
-        leads.values().map(|(team, _)| team.clone()).chain(in_heads).collect();
-    for file in sessions {
-        let (id, facts) = (&file.session.id, &file.view.facts);
-        let implicit = Some(releases::implicit_team(id)).filter(|team| named.contains(team));
-        if let Some(team) = facts.teams.last().cloned().or(implicit) {
-            leads.insert(id.clone(), (team, facts.name.as_deref().unwrap_or(LEAD).to_owned()));
-        }
+    listed.sort_by(|(one, _), (other, _)| other.cmp(one));
+    listed
+}
+
+fn place_of_cursor(cursor: &str) -> Result<ListPlace> {
+    let read = || {
+        let (millis, id) =
+            cursor.split_once('-').filter(|(_, id)| names::check("id", id).is_ok())?;
+        let time = Timestamp::from_millisecond(millis.parse::<u64>().ok()?.cast_signed()).ok()?;
+        Some((time, Reverse(id.to_owned())))
+    };
+    read().ok_or_else(|| {
+        let reason = format!("{:?} is no cursor of the list of sessions", format!("{cursor:.80}"));
+        Error::invalid(reason, "Give the `cursor` of the last session of a page")
+    })
+}
+
+/// Adds what the first rows of the session and of its relatives tell. `process` is the first id of
+/// the process that wrote it last.
+fn add_lineage(
+    info: &mut SessionInfo,
+    (session, process): (&KnownSession, Option<String>),
+    known: &KnownSessions,
+    leads: &Leads,
+) {
+    let started = |session: &KnownSession| session.head()?.started;
+    let is_fork = known.is_fork(session);
+    info.cwd = session.head().and_then(|head| head.cwd.clone()).or(info.cwd.take());
+    info.started_at =
+        session.created().filter(|_| is_fork).or(started(session)).or(info.started_at);
+
+    let processes = [process, Some(info.id.clone())].into_iter().flatten();
+    let later = processes.flat_map(|id| known.linked(Link::FirstSession(id))).filter(|next| {
+        started(next) > started(session) && next.files.id != info.id && !known.is_fork(next)
+    });
+    // A session can be resumed after a clear, and cleared again.
+    let next = later.min_by_key(|next| (started(next) < info.updated_at, started(next)));
+    info.continued_as = next.map(|next| next.files.id.clone());
+
+    let led_by = |id: &str| {
+        let own = known.with_id(id).find_map(|it| it.teams().next().cloned());
+        let implicit = Some(releases::implicit_team(id));
+        let team = own.or_else(|| {
+            implicit.filter(|it| known.linked(Link::Team(it.clone())).next().is_some())
+        });
+        leads.get(id).cloned().or_else(|| Some((team?, LEAD.to_owned())))
+    };
+    if info.team.is_none() {
+        // A team goes on after a clear, but does not follow a fork.
+        let before = Some(session.first_session()).filter(|_| !is_fork);
+        (info.team, info.member) = led_by(&info.id).or_else(|| led_by(before?)).unzip();
     }
-    leads
 }

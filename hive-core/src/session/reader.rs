@@ -60,6 +60,8 @@ pub(crate) struct RecordCursor {
 /// Whose transcript a file is, and the names that its sends leave out.
 #[derive(Default)]
 pub(crate) struct Writer {
+    /// The session that it is, or runs inside.
+    pub(crate) session: Option<String>,
     pub(crate) member: Option<String>,
     /// Its id, unless it is a member.
     pub(crate) subagent: Option<String>,
@@ -115,6 +117,7 @@ impl Reader {
         let id = file.file.agent_id().unwrap_or(&file.session.id);
         let host = self.main_of(&file.session).and_then(FollowedFile::member);
         Writer {
+            session: Some(file.session_id().to_owned()),
             subagent: member.is_none().then(|| id.to_owned()),
             member,
             is_main: file.place != Place::Nested,

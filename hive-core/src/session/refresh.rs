@@ -12,6 +12,7 @@ use super::{
     links,
     reader::{FollowedFile, Place, Reader},
     registry,
+    session_files::SessionFiles,
     source::TranscriptScope,
 };
 use crate::{
@@ -71,6 +72,22 @@ impl Reader {
         self.only_counts = true;
         self.follow(op, lineage::all(op, index)?, Depth::Counts, now)?;
         logging::scan(&op.root().join(PROJECTS), self.files.len(), started.elapsed());
+        Ok(())
+    }
+
+    /// Follows that session and the agents inside it, but none that it leads to.
+    pub(super) fn refresh_alone(
+        &mut self,
+        op: Operation<'_>,
+        files: &Arc<SessionFiles>,
+        now: Timestamp,
+    ) -> Result<()> {
+        let place = if files.main.agent_id().is_some() { Place::Nested } else { Place::Lead };
+        let lineage = Lineage { sessions: vec![(Arc::clone(files), place)], failures: Vec::new() };
+        self.follow(op, lineage, Depth::Everything, now)?;
+        if self.attribution.assign(&mut self.files, &self.scope, self.revision) {
+            self.restart();
+        }
         Ok(())
     }
 

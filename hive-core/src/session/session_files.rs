@@ -10,7 +10,7 @@ use super::file::TranscriptFile;
 use crate::{
     error::{Error, Result},
     format::transcript::meta::Meta,
-    layout::{META_EXTENSION, SUBAGENTS, TRANSCRIPT_EXTENSION},
+    layout::{AGENT_PREFIX, META_EXTENSION, SUBAGENTS, TRANSCRIPT_EXTENSION},
     store::{Operation, fork::ForkSafeMutex, tail, tail::Listed},
 };
 
@@ -72,7 +72,7 @@ impl AgentFolder {
         self.folders = folders;
         self.files.retain(|name, _| names.contains(name));
         let mut outcome = Ok(());
-        for name in names.iter().filter(|name| name.starts_with("agent-")) {
+        for name in names.iter().filter(|name| name.starts_with(AGENT_PREFIX)) {
             let Some(stem) = name.strip_suffix(TRANSCRIPT_EXTENSION) else { continue };
             let new = || Arc::new(TranscriptFile::new(path.join(name)));
             let file = self.files.entry(name.clone()).or_insert_with(new);

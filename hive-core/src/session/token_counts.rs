@@ -43,6 +43,11 @@ impl TokenCounts {
         &self.files[file][usize::from(is_subagents)]
     }
 
+    /// Each response, with the number of the file that it counts for.
+    pub(super) fn responses(&self) -> impl Iterator<Item = (usize, &Response)> {
+        self.responses.values().map(|(file, response)| (*file, response))
+    }
+
     /// Counts what is new in those files.
     pub(super) fn update(&mut self, files: &[FollowedFile], team: TeamTag) {
         self.files.resize_with(files.len(), Default::default);
@@ -87,7 +92,7 @@ impl TokenCounts {
         };
         let counts = &mut self.files[*owner][usize::from(response.is_subagents)];
         counts.change(response, u64::saturating_add);
-        if new.millis != 0 && new.millis >= counts.latest.0 {
+        if new.millis != 0 && !new.is_side_step && new.millis >= counts.latest.0 {
             counts.latest = (new.millis, response.tokens.usage().whole_input());
         }
     }

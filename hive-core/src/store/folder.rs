@@ -36,12 +36,16 @@ impl PartialEq for FolderIdentity {
 }
 
 /// Tells a file from the one that replaces it, without reading either.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Hash, PartialEq)]
 pub(crate) struct Version(Stamp);
 
 impl Version {
     pub(crate) fn modified(self) -> SystemTime {
         self.0.modified
+    }
+
+    pub(crate) fn len(self) -> u64 {
+        self.0.len
     }
 }
 

@@ -1,6 +1,7 @@
 //! Locks, settled reads and atomic replacement. Nothing here knows what a message or a task is.
 
 pub(crate) mod append;
+pub(crate) mod backwards;
 mod cache;
 #[cfg(feature = "processes")]
 pub(crate) mod child;

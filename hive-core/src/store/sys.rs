@@ -11,7 +11,7 @@ use super::contention::{SHARING_VIOLATION, retry_if_contended};
 use crate::error::{Error, Result};
 
 /// The metadata that changes when a file is written or replaced.
-#[derive(Clone, Copy, Debug, Eq, PartialEq)]
+#[derive(Clone, Copy, Debug, Eq, Hash, PartialEq)]
 pub(super) struct Stamp {
     pub(super) identity: (u64, u64),
     pub(super) len: u64,

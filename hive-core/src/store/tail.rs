@@ -8,7 +8,12 @@ use std::{
     time::{Duration, SystemTime},
 };
 
-use super::{operation::Operation, snapshot::open_regular, sys, sys::Stamp};
+use super::{
+    operation::Operation,
+    snapshot::{open_regular, open_regular_with},
+    sys,
+    sys::Stamp,
+};
 use crate::error::{Error, ErrorKind, Result};
 
 /// Reads start small, since many end at a file's first rows, and double up to the second size.
@@ -16,7 +21,10 @@ const CHUNKS: (u64, u64) = (16 << 10, 128 << 10);
 
 /// How many of the last bytes read must still be there for the file to count as the same.
 /// An earlier edit in the file that leaves those bytes in their place goes unnoticed.
-const ANCHOR: usize = 256;
+pub(super) const ANCHOR: usize = 256;
+
+/// A last line that lacks its newline for this long is read if it is whole, and else is a problem.
+pub(crate) const UNFINISHED_LINE: Duration = Duration::from_secs(5);
 
 /// A position between two lines of a file.
 #[derive(Debug)]
@@ -32,12 +40,13 @@ pub(crate) struct Tail {
     found: Option<FileDates>,
 }
 
-/// When a file was made and last written.
+/// When a file was made and last written, and how long that left it.
 #[derive(Clone, Copy, Debug, Eq, PartialEq)]
 pub(crate) struct FileDates {
     /// Not every filesystem keeps it.
     pub(crate) created: Option<SystemTime>,
     pub(crate) modified: SystemTime,
+    pub(crate) length: u64,
 }
 
 /// What a read came to.
@@ -75,6 +84,12 @@ impl Tail {
     /// Whether the last read found the file ending in a line without its newline.
     pub(crate) fn has_unfinished_line(&self) -> bool {
         self.exhausted.is_some_and(|stamp| stamp.len > self.offset)
+    }
+
+    /// Whether it has ended in such a line for so long that nobody is writing it.
+    pub(crate) fn is_cut_off(&self) -> bool {
+        self.has_unfinished_line()
+            && self.found.is_some_and(|it| sys::age(it.modified) > UNFINISHED_LINE)
     }
 
     /// Shows that line, unless it has been shown as it is, and passes it if `is_whole` says so.
@@ -124,7 +139,11 @@ impl Tail {
             return Ok(self.rewind());
         }
         (self.identity, self.exhausted) = (Some(stamp.identity), None);
-        self.found = Some(FileDates { created: metadata.created().ok(), modified: stamp.modified });
+        self.found = Some(FileDates {
+            created: metadata.created().ok(),
+            modified: stamp.modified,
+            length: stamp.len,
+        });
 
         let limit = op.limits().file_bytes;
         // Stopping at the length seen keeps a busy writer from holding the reader for ever.
@@ -149,7 +168,10 @@ impl Tail {
                 let start = last_line.end;
                 let length = std::mem::take(&mut dropped) + (end - start) as u64;
                 let line = Some(&buffer[start..end]).filter(|_| length <= limit as u64);
-                flow = show(line.ok_or_else(|| self.too_long(length)), self.offset);
+                flow = show(
+                    line.ok_or_else(|| too_long(self.offset, length).at(&self.path)),
+                    self.offset,
+                );
                 (self.offset, last_line) = (self.offset + length + 1, start..end + 1);
                 if flow.is_break() {
                     break;
@@ -197,14 +219,14 @@ impl Tail {
         Growth::Rewritten
     }
 
-    fn too_long(&self, length: u64) -> Error {
-        let reason = format!("the line at byte {} was skipped for its {length} bytes", self.offset);
-        Error::new(ErrorKind::TooLarge, reason, "Raise `max_file_bytes`").at(&self.path)
-    }
-
     fn unreadable(&self, error: io::Error) -> Error {
         Error::io("read the file", &self.path, error)
     }
+}
+
+pub(crate) fn too_long(offset: u64, length: u64) -> Error {
+    let reason = format!("the line at byte {offset} was skipped for its {length} bytes");
+    Error::new(ErrorKind::TooLarge, reason, "Raise `max_file_bytes`")
 }
 
 /// A file whose lines are read again by their offsets, which mostly lie close together.
@@ -282,4 +304,20 @@ pub(crate) fn read_from(path: &Path, offset: u64, most: usize) -> Result<Vec<u8>
         file.take(most as u64).read_to_end(&mut bytes).map_err(unreadable)?;
     }
     Ok(bytes)
+}
+
+/// All of a regular file that is within the limit. Unlike [`read_from`], it follows no symlink.
+pub(crate) fn read_whole(op: Operation<'_>, path: &Path) -> Result<Vec<u8>> {
+    op.check_cancelled()?;
+    let (file, found) = open_regular_with(File::options().read(true), path)?;
+    if found.len() > op.limits().file_bytes as u64 {
+        return Err(op
+            .limits()
+            .file_too_large(found.len())
+            .with_remedy("Raise `max_file_bytes`")
+            .at(path));
+    }
+    let mut bytes = Vec::with_capacity(found.len() as usize);
+    let read = file.take(found.len()).read_to_end(&mut bytes);
+    read.map(|_| bytes).map_err(|error| Error::io("read the file", path, error))
 }

@@ -75,6 +75,26 @@ impl FakeAgent {
         self
     }
 
+    /// Thinks that, and goes on with its turn.
+    pub fn think(&self, text: &str) -> &Self {
+        self.then(FakeAction::Think(text.to_owned()))
+    }
+
+    /// Has its context compacted to that summary, and goes on with its turn.
+    pub fn compact(&self, summary: &str) -> &Self {
+        self.then(FakeAction::Compact(summary.to_owned()))
+    }
+
+    /// Gives its session that title, as its user can, and goes on with its turn.
+    pub fn rename(&self, title: &str) -> &Self {
+        self.then(FakeAction::Rename(title.to_owned()))
+    }
+
+    /// Takes back its last turn, so that its next prompt replaces that. Add it between two turns.
+    pub fn rewind(&self) -> &Self {
+        self.then(FakeAction::Rewind)
+    }
+
     /// Sends a message to a member or, from a session, to an address or a listed name.
     pub fn send(&self, to: &str, text: &str) -> &Self {
         let options = FakeCallOptions::new().input("to", to).input("message", text);

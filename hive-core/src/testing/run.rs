@@ -88,6 +88,15 @@ impl FakeRun {
         if self.script.update(|state| state.mid_turn.replace(session)).is_some() {
             self.transcript.add(transcript::made_up_response("No response requested."))?;
         }
+        while self.script.take_rewind() {
+            if !self.transcript.rewind() {
+                self.script.report(Error::invalid(
+                    "it has no turn to take back",
+                    "Have it answer one first",
+                ));
+            }
+        }
+        self.transcript.note_turn_start();
         self.show(prompts, false)?;
         let ending = match self.respond() {
             Err(Stop::Interrupt) => {
@@ -112,6 +121,24 @@ impl FakeRun {
                     let row = self.transcript.respond(transcript::text(&text), spend)?;
                     self.host.note_row(&row, Some(spend));
                     return Ok(FakeEnding::Completed(text));
+                }
+                FakeAction::Think(text) => {
+                    let block = json!({ "type": "thinking", "thinking": text });
+                    self.host.note_row(&self.transcript.respond(block, spend)?, Some(spend));
+                    continue;
+                }
+                FakeAction::Compact(summary) => {
+                    self.transcript.compact(&summary)?;
+                    continue;
+                }
+                FakeAction::Rename(title) => {
+                    self.transcript.rename(&title)?;
+                    continue;
+                }
+                FakeAction::Rewind => {
+                    let remedy = "Add it between the end of one turn and the next prompt";
+                    self.script.report(Error::invalid("it cannot rewind in mid-turn", remedy));
+                    continue;
                 }
                 FakeAction::Fail(error) => {
                     let error = format!("API Error: 400 {error}");

@@ -28,6 +28,11 @@ const LONGEST_EXIT: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(super) enum FakeAction {
     Say(String),
+    Think(String),
+    Compact(String),
+    Rename(String),
+    /// It takes effect as the next turn starts.
+    Rewind,
     Call(String, FakeCallOptions),
     /// These two become calls once the sender, or the request, is known.
     Reply(String),
@@ -69,6 +74,14 @@ impl FakeScript {
 
     pub(super) fn next_response(&self) -> Option<(FakeAction, FakeSpend)> {
         self.update(|state| state.responses.pop_front().or_else(|| state.usual_response.clone()))
+    }
+
+    /// Takes the next action if it is a rewind.
+    pub(super) fn take_rewind(&self) -> bool {
+        self.update(|state| {
+            let is_next = matches!(state.responses.front(), Some((FakeAction::Rewind, _)));
+            is_next && state.responses.pop_front().is_some()
+        })
     }
 
     pub(super) fn report(&self, error: Error) {

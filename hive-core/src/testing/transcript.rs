@@ -29,6 +29,8 @@ pub(super) struct FakeTranscript {
     /// The keys that every row has.
     common: Value,
     model: String,
+    /// The row that each turn of the live branch has followed.
+    turn_parents: Vec<Value>,
 }
 
 impl FakeTranscript {
@@ -51,12 +53,21 @@ impl FakeTranscript {
         }
         let project = root.join(PROJECTS).join(names::config_folder(&cwd));
         let path = project.join(format!("{session}{TRANSCRIPT_EXTENSION}"));
-        Self { path, common, model: model.as_deref().unwrap_or(MODEL).to_owned() }
+        if let Some(keys) = common.as_object_mut().filter(|_| path.exists()) {
+            // A row that names no parent follows the last one, as a resumed session's first does.
+            keys.remove("parentUuid");
+        }
+        let model = model.as_deref().unwrap_or(MODEL).to_owned();
+        Self { path, common, model, turn_parents: Vec::new() }
     }
 
     /// A model's response of one block.
     pub(super) fn respond(&mut self, block: Value, spend: FakeSpend) -> Result<Value> {
-        let stop_reason = if block["type"] == "tool_use" { "tool_use" } else { "end_turn" };
+        let stop_reason = match block["type"].as_str() {
+            Some("tool_use") => "tool_use",
+            Some("thinking") => "pause_turn",
+            _ => "end_turn",
+        };
         self.add(response(&self.model, block, stop_reason, spend.tokens()))
     }
 
@@ -68,11 +79,39 @@ impl FakeTranscript {
         row["uuid"] = uuid::Uuid::new_v4().to_string().into();
         row["timestamp"] = time::spell(clock::now()).into();
         self.common["parentUuid"] = row["uuid"].clone();
+        self.append(&row).map(|()| row)
+    }
+
+    pub(super) fn note_turn_start(&mut self) {
+        self.turn_parents.extend(self.common.get("parentUuid").cloned());
+    }
+
+    /// Has the next row follow what came before the last turn. False if there is none.
+    pub(super) fn rewind(&mut self) -> bool {
+        self.turn_parents.pop().map(|parent| self.common["parentUuid"] = parent).is_some()
+    }
+
+    pub(super) fn compact(&mut self, summary: &str) -> Result<()> {
+        self.add(json!({
+            "type": "system",
+            "subtype": "compact_boundary",
+            "compactMetadata": { "trigger": "auto" },
+        }))?;
+        let mut row = user(summary.into());
+        row["isCompactSummary"] = true.into();
+        self.add(row).map(drop)
+    }
+
+    pub(super) fn rename(&self, title: &str) -> Result<()> {
+        let session = &self.common["sessionId"];
+        self.append(&json!({ "type": "custom-title", "customTitle": title, "sessionId": session }))
+    }
+
+    fn append(&self, row: &Value) -> Result<()> {
         (self.path.parent().map_or(Ok(()), fs::create_dir_all))
             .and_then(|()| File::options().create(true).append(true).open(&self.path))
             .and_then(|mut file| file.write_all(format!("{row}\n").as_bytes()))
-            .map_err(|error| Error::io("write the transcript", &self.path, error))?;
-        Ok(row)
+            .map_err(|error| Error::io("write the transcript", &self.path, error))
     }
 }
 

@@ -83,7 +83,14 @@ impl BackgroundEntries {
             } else {
                 EntryKind::BackgroundEnded { task }
             });
-            steps.push(Step { keys, time, order: time, writer: Arc::clone(starter), content });
+            steps.push(Step {
+                keys,
+                time,
+                order: time,
+                writer: Arc::clone(starter),
+                content,
+                is_past: false,
+            });
         }
     }
 }

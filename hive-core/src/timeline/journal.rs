@@ -54,7 +54,7 @@ impl Journal {
                 (JournalPart::Header(header), _) => {
                     is_from_elsewhere = header.root != op.root();
                     let subject = TimelineSubject::of_journal(op, header.subject, subject.take())?;
-                    restored = Some(Follower::new(root, subject, options));
+                    restored = Some(Follower::new(op, root, subject, options));
                 }
                 (JournalPart::Entry(line), Some(follower)) => {
                     match batches.back_mut() {
@@ -77,10 +77,11 @@ impl Journal {
             (Some(follower), _) => follower,
             (None, Some(subject)) => {
                 (length, unwritten) = (0, Vec::new());
+                let subject = subject.begun(op, root, options)?;
                 let header =
                     JournalHeader { root: op.root().to_owned(), subject: subject.to_journal() };
                 header.append_to(&mut unwritten)?;
-                Follower::new(root, subject, options)
+                Follower::new(op, root, subject, options)
             }
             (None, None) => return Err(no_header(path)),
         };

@@ -18,6 +18,8 @@ pub(super) struct EntryLog {
     /// What has been read since the last entry, which the next line of the journal records. It is
     /// safe to lose in a kill, since it has given no entry of its own.
     pub(super) source: Sources,
+    /// The session that the next entries are of.
+    pub(super) session: Option<String>,
     permissions: Permissions,
     last_seq: u64,
     uncommitted: Vec<JournalLine>,
@@ -43,7 +45,14 @@ impl EntryLog {
         kind: EntryKind,
     ) {
         let (seq, timestamp) = (self.last_seq + 1, clock::to_millisecond(time));
-        let entry = TimelineEntry { seq, timestamp, member, subagent, kind };
+        let entry = TimelineEntry {
+            seq,
+            timestamp,
+            member,
+            subagent,
+            session_id: self.session.clone(),
+            kind,
+        };
         if !self.permissions.is_repeated_by(&entry) {
             self.count(&entry);
             self.uncommitted.push(JournalLine::new(entry, std::mem::take(&mut self.source)));

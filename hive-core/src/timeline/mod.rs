@@ -1,4 +1,4 @@
-//! Everything that a team does, once each, in order, across restarts.
+//! Everything that a team, a session or a root does, once each, in order, across restarts.
 //!
 //! The `follower` merges the steps of the transcripts with the changes of the team's files, at the
 //! `pace` that notifications set. `messages`, `tasks`, `roster` and `background` each know what the
@@ -44,7 +44,7 @@ use crate::{
     watch::poller::Poller,
 };
 
-/// What has happened in a team or a session so far, and then what happens.
+/// What has happened in a team, a session or a whole root so far, and then what happens.
 ///
 /// No entry is repeated, renumbered or taken back. With a journal, that holds across restarts too.
 ///
@@ -119,10 +119,14 @@ impl Timeline {
     ) -> Result<Self> {
         let op = store.begin().read_only();
         op.check_cancelled()?;
+        if options.from_now == Some(true) && !matches!(subject, Some(TimelineSubject::Root(_))) {
+            let reason = "only the timeline of a whole root can start from now";
+            return Err(Error::invalid(reason, "Leave out `from_now`, or follow the root"));
+        }
         let follower = match (&options.journal, subject) {
             (Some(path), subject) => Journal::resume(op, root, path, subject, options)?,
             (None, Some(subject)) if options.after.unwrap_or(0) == 0 => {
-                Follower::new(root, subject, options)
+                Follower::new(op, root, subject.begun(op, root, options)?, options)
             }
             (None, _) => {
                 let reason =
@@ -147,9 +151,12 @@ impl Timeline {
     /// `cancelled` once it is closed, and `conflict` in a forked child or if something else has
     /// changed the journal. A failed poll loses nothing. Trouble with one file is a `problem` entry.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<TimelineEntry>> {
-        // The last look is a scan, since a notification that is still on its way would be missed.
         self.poller.poll(&self.store, timeout, |state, op, is_last_look| {
-            self.unless_closed(state)?.take_entries(op.read_only(), is_last_look)
+            let paced = self.unless_closed(state)?;
+            // The last look is a scan, since a notification that is still on its way would be missed.
+            // A whole root's costs too much to end every wait with.
+            let must_scan = is_last_look && (timeout.is_zero() || !paced.follows_root());
+            paced.take_entries(op.read_only(), must_scan)
         })
     }
 

@@ -51,6 +51,10 @@ impl PacedFollower {
         Ok(paced)
     }
 
+    pub(super) fn follows_root(&self) -> bool {
+        self.follower.follows_root()
+    }
+
     /// Looks wherever that is due, and gives the new entries, or the next batch of a backlog.
     pub(super) fn take_entries(
         &mut self,

@@ -1,4 +1,4 @@
-//! The team or the session that a timeline follows.
+//! The team, the session or the root that a timeline follows.
 
 use std::{path::PathBuf, sync::Arc};
 
@@ -7,10 +7,12 @@ use jiff::Timestamp;
 use crate::{
     error::{Error, Result},
     format::{
-        journal::{JournalSubject, JournalTeam},
+        journal::{JournalSubject, JournalTeam, Lengths},
         names,
     },
     layout::TASKS,
+    model::TimelineOptions,
+    session::{Index, transcript_lengths},
     store::Operation,
     team::files::TeamFiles,
 };
@@ -18,6 +20,8 @@ use crate::{
 pub(crate) enum TimelineSubject {
     Team(FollowedTeam),
     Session(String),
+    /// With the lengths of the transcripts at its start, if it leaves out what those had.
+    Root(Option<Lengths>),
 }
 
 impl Default for TimelineSubject {
@@ -52,6 +56,7 @@ impl TimelineSubject {
     ) -> Result<Self> {
         let (what, is_usable) = match &stored {
             JournalSubject::Session(id) => (format!("session, {id:?}"), names::is_literal(id)),
+            JournalSubject::Root(_) => ("root".to_owned(), true),
             JournalSubject::Team(team) => (
                 format!("team, {:?}", team.name),
                 names::is_literal(&team.folder) && names::is_literal(&team.task_list),
@@ -66,6 +71,9 @@ impl TimelineSubject {
             (JournalSubject::Session(id), None) => Ok(Self::Session(id)),
             (JournalSubject::Session(id), Some(Self::Session(given))) if id == given => {
                 Ok(Self::Session(id))
+            }
+            (JournalSubject::Root(lengths), None | Some(Self::Root(_))) => {
+                Ok(Self::Root(Some(lengths)))
             }
             (JournalSubject::Team(details), None) => {
                 let files = match occupant(op, &details)? {
@@ -87,10 +95,26 @@ impl TimelineSubject {
         }
     }
 
+    /// The subject of a timeline that no journal has begun.
+    pub(super) fn begun(
+        self,
+        op: Operation<'_>,
+        index: &Index,
+        options: &TimelineOptions,
+    ) -> Result<Self> {
+        Ok(match self {
+            Self::Root(None) if options.from_now == Some(true) => {
+                Self::Root(Some(transcript_lengths(op, index)?))
+            }
+            other => other,
+        })
+    }
+
     pub(super) fn to_journal(&self) -> JournalSubject {
         match self {
             Self::Team(team) => JournalSubject::Team(team.details.clone()),
             Self::Session(id) => JournalSubject::Session(id.clone()),
+            Self::Root(lengths) => JournalSubject::Root(lengths.clone().unwrap_or_default()),
         }
     }
 

@@ -15,8 +15,11 @@ import type {
   BackgroundOutput,
   BackgroundTask,
   Batch,
+  Content,
+  ContextUsage,
   CostReport,
   Delivery,
+  FileChange,
   Finding,
   HistoryEntry,
   HookOutcome,
@@ -33,6 +36,7 @@ import type {
   Problem,
   Receipt,
   RepairReport,
+  SearchHit,
   SessionInfo,
   ShutdownAnswer,
   Snapshot,
@@ -43,7 +47,9 @@ import type {
   TimelineReport,
   Transcript,
   TranscriptRows,
+  Turn,
   Usage,
+  UsageGroup,
   UsageReport,
   Wake,
   WatchEvent,
@@ -56,6 +62,7 @@ import type {
   Addressing,
   AskOptions,
   Budget,
+  ConversationQuery,
   FakeCallOptions,
   FakeSpend,
   HistoryQuery,
@@ -69,11 +76,14 @@ import type {
   PresenceOptions,
   RepairOptions,
   ResumeOptions,
+  SearchOptions,
+  SessionQuery,
   SpawnOptions,
   TaskFilter,
   TaskUpdate,
   TeamOptions,
   TimelineOptions,
+  UsageQuery,
   WatchOptions,
   Draft,
 } from "./options";
@@ -142,9 +152,33 @@ export class Hive extends Handle {
     return new Session(await this.call("session", { id }, options), this);
   }
 
-  /** The sessions of the past and the present, newest first, each with its team. */
-  sessions(options?: CallOptions): Promise<Listing<SessionInfo>> {
+  /**
+   * The sessions of the past and the present, each with its title and its team. The one that
+   * was written last comes first.
+   */
+  sessions(options?: SessionQuery): Promise<Listing<SessionInfo>> {
     return this.call("sessions", {}, options);
+  }
+
+  /**
+   * Where the sessions and their subagents have that phrase, newest first and in any case. It
+   * is plain text of up to 1,000 characters.
+   */
+  search(phrase: string, options?: SearchOptions): Promise<Listing<SearchHit>> {
+    return this.call("search", { phrase }, options);
+  }
+
+  /** What the root has spent, in groups that add up to all of it. */
+  usage(options?: UsageQuery): Promise<Listing<UsageGroup>> {
+    return this.call("usage", {}, options);
+  }
+
+  /**
+   * What every session of the root has done so far, and then what they do, until it is closed.
+   * It has what the transcripts tell, and each entry names its session.
+   */
+  async timeline(options?: TimelineOptions): Promise<Timeline> {
+    return new Timeline(await this.call("timeline", {}, options), this);
   }
 
   /**
@@ -276,7 +310,26 @@ export abstract class Recorded extends Handle {
   }
 
   /** What has happened so far, and then what happens, as entries with a rising `seq`. */
-  async timeline(options?: TimelineOptions): Promise<Timeline> {
+  async timeline(
+    options?: CallOptions & {
+      /**
+       * A file to keep the entries in. One that has some already is carried on. It is `conflict` if
+       * it has a writer, or is another or an earlier team's.
+       */
+      journal?: PathLike;
+      /** Gives only what follows the entry with this `seq`. It needs a `journal`. */
+      after?: number;
+      /** Whether to poll even where the system has notifications, as network folders need. */
+      polling?: boolean;
+      /** The time between looks when polling. The default is 100 ms. Give it in milliseconds. */
+      pollInterval?: number;
+      /**
+       * How lately a member must have been heard from to be active. The default is 5 minutes. Give
+       * it in milliseconds.
+       */
+      activeWithin?: number;
+    },
+  ): Promise<Timeline> {
     return new Timeline(await this.call("timeline", {}, options), this);
   }
 
@@ -1174,6 +1227,38 @@ export class Peer extends ClosedAtExit {
 export class Session extends Recorded {
   /** The session's id. */
   readonly id: string = this.now("id");
+
+  /**
+   * The turns of its live branch, oldest first and across compactions. The last ones cost the
+   * same however long it is, and a later call on this handle reads only what it adds.
+   *
+   * A cursor into a turn that a rewind has left behind leads to that turn's branch.
+   */
+  conversation(options?: ConversationQuery): Promise<Listing<Turn>> {
+    return this.call("conversation", {}, options);
+  }
+
+  /**
+   * The whole of the result, the image or any other item with that cursor. If the client kept a
+   * result in a file of its own, it fails as `not_found` if that is gone, and as `corrupt` if
+   * it would be outside the root.
+   */
+  content(cursor: string, options?: CallOptions): Promise<Content> {
+    return this.call("content", { cursor }, options);
+  }
+
+  /** How full its context is. `window` is the size of its model's, in tokens. */
+  context(options?: CallOptions & { window?: number }): Promise<ContextUsage> {
+    return this.call("context", {}, options);
+  }
+
+  /**
+   * The files that its tools and its subagents' have written or edited, by path. They include
+   * the edits of turns that a rewind has left behind. What a command changes is not recorded.
+   */
+  changes(options?: CallOptions): Promise<Listing<FileChange>> {
+    return this.call("changes", {}, options);
+  }
 }
 
 /** Follows background tasks through transcripts, through lines that it is fed, or both. */
@@ -1278,6 +1363,26 @@ export class FakeAgent extends Handle {
     this.now("keep_saying", { text }, surplus(arguments[1]));
   }
 
+  /** Thinks that, and goes on with its turn. */
+  think(text: string): void {
+    this.now("think", { text }, surplus(arguments[1]));
+  }
+
+  /** Has its context compacted to that summary, and goes on with its turn. */
+  compact(summary: string): void {
+    this.now("compact", { summary }, surplus(arguments[1]));
+  }
+
+  /** Gives its session that title, as its user can, and goes on with its turn. */
+  rename(title: string): void {
+    this.now("rename", { title }, surplus(arguments[1]));
+  }
+
+  /** Takes back its last turn, so that its next prompt replaces that. Add it between two turns. */
+  rewind(): void {
+    this.now("rewind", {}, surplus(arguments[0]));
+  }
+
   /** Sends a message to a member or, from a session, to an address or a listed name. */
   send(to: string, text: string): void {
     this.now("send", { to, text }, surplus(arguments[2]));
@@ -1374,7 +1479,10 @@ export function userLine(text: string): string {
   return callFunction("user_line", { text }, surplus(arguments[1]));
 }
 
-/** How the client must be told of the verdict, in answer to that event. */
+/**
+ * How the client must be told of the verdict, in answer to that event. To approve a question
+ * or a plan, use the hook's own `response`, which has the call's input.
+ */
 export function hookResponse(outcome: HookOutcome, event: string): HookResponse {
   return callFunction("hook_response", { outcome, event }, surplus(arguments[2]));
 }

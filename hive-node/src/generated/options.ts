@@ -2,7 +2,15 @@
 
 import { type CallOptions } from "../handle";
 import type { JsonObject, PathLike, Timestamp } from "../values";
-import type { Durability, TaskStatus, Task, PayloadInput } from "./records";
+import type {
+  Durability,
+  SearchKind,
+  TaskStatus,
+  UsageKey,
+  Price,
+  Task,
+  PayloadInput,
+} from "./records";
 
 /** Who sends, and to whom it may. */
 export interface Addressing {
@@ -36,6 +44,25 @@ export interface Budget extends CallOptions {
   tokens?: number;
   /** Dollars, by the client's own estimate. */
   dollars?: number;
+}
+
+/** Which turns of a conversation to give. Without any of these, it is all of them. */
+export interface ConversationQuery extends CallOptions {
+  /** At most this many, from the newest. They are still given oldest first. */
+  last?: number;
+  /** At most this many, from the oldest. */
+  limit?: number;
+  /** Only those that start before this cursor. So a search hit's own turn is the last of them. */
+  before?: string;
+  /** Only those that start after this cursor. */
+  after?: string;
+  /** Only the turn that has this cursor in it, and those after it. */
+  at?: string;
+  /**
+   * The conversation of this subagent, in place of the session's own. A cursor knows whose it
+   * is.
+   */
+  subagent?: string;
 }
 
 /** The details of a fake agent's tool call. */
@@ -230,6 +257,30 @@ export interface ResumeOptions extends CallOptions {
   dollarBudget?: number;
 }
 
+/** What to search for, and where. A hit must meet every condition. */
+export interface SearchOptions extends CallOptions {
+  /** At most this many hits, from the newest. */
+  limit?: number;
+  /** Only in sessions that started in this folder or below it. */
+  folder?: PathLike;
+  /** Only from this time on. */
+  since?: Date | Timestamp;
+  /** Only before this time. */
+  until?: Date | Timestamp;
+  /** Only in these. The default is all. */
+  kinds?: readonly SearchKind[] | ReadonlySet<SearchKind>;
+}
+
+/** Which sessions to list. */
+export interface SessionQuery extends CallOptions {
+  /** At most this many. */
+  limit?: number;
+  /** Only those that follow the session with this cursor. */
+  after?: string;
+  /** Only those that started in this folder or below it. */
+  folder?: PathLike;
+}
+
 /**
  * How to start an agent.
  *
@@ -334,6 +385,11 @@ export interface TimelineOptions extends CallOptions {
   journal?: PathLike;
   /** Gives only what follows the entry with this `seq`. It needs a `journal`. */
   after?: number;
+  /**
+   * For the root's timeline: whether to leave out what has happened so far. A journal keeps the
+   * choice that it was started with.
+   */
+  fromNow?: boolean;
   /** Whether to poll even where the system has notifications, as network folders need. */
   polling?: boolean;
   /** The time between looks when polling. The default is 100 ms. Give it in milliseconds. */
@@ -343,6 +399,23 @@ export interface TimelineOptions extends CallOptions {
    * it in milliseconds.
    */
   activeWithin?: number;
+}
+
+/** How to group the root's usage. */
+export interface UsageQuery extends CallOptions {
+  /** What the groups differ in, and are sorted by. Without any, there is one group. */
+  by?: readonly UsageKey[] | ReadonlySet<UsageKey>;
+  /**
+   * The zone whose days count, such as `Europe/Oslo`, `UTC` or `+05:30`. The default is the
+   * system's.
+   */
+  timeZone?: string;
+  /** The prices, for each group's cost. */
+  prices?: Record<string, Price>;
+  /** Only responses from this time on. */
+  since?: Date | Timestamp;
+  /** Only responses before this time. */
+  until?: Date | Timestamp;
 }
 
 /**

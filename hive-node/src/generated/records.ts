@@ -8,6 +8,9 @@ import type { Json, JsonObject, Needing, OpenSet, Timestamp } from "../values";
 /** What an agent that Hive runs is doing. */
 export type AgentState = "starting" | "idle" | "working" | "waiting" | "stopped" | "crashed";
 
+/** What keeps a running session from going on. */
+export type AttentionKind = "permission" | "question" | "failed" | "rate_limited";
+
 /** What sort of work a background task is. */
 export type BackgroundKind = OpenSet<
   | "local_bash"
@@ -101,6 +104,9 @@ export type PresenceReason =
 /** What a member is doing, as far as the files show. */
 export type PresenceState = "active" | "idle" | "terminated";
 
+/** What a search looks in. */
+export type SearchKind = "prompt" | "text" | "thinking" | "tool_input" | "tool_result";
+
 /** What a session's process is doing, for all the agents that run in it. */
 export type SessionStatus = OpenSet<"idle" | "busy" | "waiting">;
 
@@ -112,6 +118,9 @@ export type TranscriptRole = "lead" | "teammate" | "subagent" | "unknown";
 
 /** How a turn ended. */
 export type TurnOutcome = "completed" | "failed" | "interrupted" | "halted" | "cut_off";
+
+/** What usage can be grouped by. */
+export type UsageKey = "day" | "folder" | "model" | "session";
 
 /** One tool call. */
 export interface Activity {
@@ -177,6 +186,16 @@ export interface AgentStatus {
   retry: AgentRetry | null;
   /** When the rate limit that it has met is reset. It is cleared by the model's next response. */
   rateLimitedUntil: Timestamp | null;
+}
+
+/** Why a running session needs its user. */
+export interface Attention {
+  /** What has happened. */
+  kind: AttentionKind;
+  /** The tool whose call waits. */
+  tool: string | null;
+  /** What that call is about, or the error. */
+  detail: string | null;
 }
 
 /** A stretch of a background task's output. */
@@ -250,6 +269,30 @@ export interface Batch {
   control: Message[];
 }
 
+/** The whole of an item or of a result. */
+export interface Content {
+  /** Its text. For a tool call, that is its arguments as JSON. */
+  text: string;
+  /** Its images and documents. */
+  images: Image[];
+}
+
+/** How full a session's context is. */
+export interface ContextUsage {
+  /**
+   * The input and the output of its latest response, or what a compaction since then has left.
+   * `null` if the client has not recorded that.
+   */
+  tokens: number | null;
+  /** The model of its latest response. */
+  model: string | null;
+  /**
+   * The part of the window that this is, from 0 to 1. No transcript records the window's size,
+   * so it is `null` unless you give that.
+   */
+  fraction: number | null;
+}
+
 /** What a usage cost, as far as the prices tell. */
 export interface CostReport {
   /** The sum of `models`. It is too low unless `unpriced` is empty. */
@@ -276,6 +319,28 @@ export type Delivery =
       /** Why it got no message. */
       error: Failure;
     };
+
+/** A file that a session's tools have written or edited. */
+export interface FileChange {
+  /** The file. */
+  path: string;
+  /**
+   * What they changed, as a unified diff. Where something else changed the file between two of
+   * their edits, a further diff starts from what that left.
+   */
+  diff: string;
+  /** The lines that the diff adds. */
+  added: number;
+  /** The lines that it removes. */
+  removed: number;
+  /** Whether they created the file. */
+  isNew: boolean;
+  /**
+   * False if the transcript lacks the text before some edit. That part of the diff shows what
+   * was written, but may not apply.
+   */
+  isExact: boolean;
+}
 
 /**
  * One thing that is wrong. Beside running agents it can be an edit that is half done, so each
@@ -364,22 +429,31 @@ export interface HookFields {
 }
 
 /**
- * A gate's verdict. To block is to refuse the task event or the tool call, or to keep the
- * teammate working, and to tell the model the reason. To stop is to let the teammate's turn
- * end, and blocks a task event or a tool call.
+ * A gate's verdict. To allow is to raise no objection, and to approve is to give the user's
+ * permission. To block is to refuse the task event or the tool call, or to keep the teammate
+ * working, and to tell the model the reason. To stop is to let the teammate's turn end, and
+ * blocks a task event or a tool call.
  */
 export type HookOutcome =
   | {
       kind: "allow";
     }
   | {
+      kind: "approve";
+    }
+  | {
+      kind: "approve";
+      /** In an approval, the answer to each of the call's questions. */
+      answers: Record<string, string>;
+    }
+  | {
       kind: "block";
-      /** Why, unless it allows. */
+      /** Why it blocks or stops. */
       reason: string;
     }
   | {
       kind: "stop";
-      /** Why, unless it allows. */
+      /** Why it blocks or stops. */
       reason: string;
     };
 
@@ -391,6 +465,16 @@ export interface HookResponse {
   stdout: string;
   /** What goes to standard error. */
   stderr: string;
+}
+
+/** An image or a document. */
+export interface Image {
+  /** Its type, such as `image/png`. */
+  mediaType: string | null;
+  /** Its bytes in Base64, unless the model was given only its address. */
+  data: string | null;
+  /** That address. Hive does not fetch it. */
+  url: string | null;
 }
 
 /** A registered member, and how to start its process. The client needs a terminal to run in. */
@@ -659,6 +743,22 @@ export interface RepairReport {
   remaining: Finding[];
 }
 
+/** A prompt, a text, a thought, a call or a result that has the phrase in it, once or more. */
+export interface SearchHit {
+  /** Its session. */
+  sessionId: string;
+  /** The subagent in whose conversation it is. */
+  subagent: string | null;
+  /** What it is. */
+  kind: SearchKind;
+  /** The first match, with up to 80 characters on each side, on one line. */
+  snippet: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** Its place, for the session's `conversation` and `content`. */
+  cursor: string;
+}
+
 /** A session of the past or the present. */
 export interface SessionInfo {
   /** Its id. */
@@ -671,10 +771,33 @@ export interface SessionInfo {
   member: string | null;
   /** When it started. */
   startedAt: Timestamp | null;
-  /** When its transcript was last written. */
+  /** The time of its last row, or of its file if no row has one. */
   updatedAt: Timestamp | null;
   /** Its transcript. The client writes none before the first prompt. */
   path: string | null;
+  /** The name that its user gave it, else the client's, else a line of its first prompt. */
+  title: string | null;
+  /** The first thing that its model was asked, cut at 16 KiB. */
+  firstPrompt: string | null;
+  /** The git branch that it was last on. */
+  branch: string | null;
+  /** The model of its latest response. */
+  model: string | null;
+  /**
+   * The session that its process went on in after a clear. Only recent clients record that,
+   * with the first response there.
+   */
+  continuedAs: string | null;
+  /** Whether its model has not been asked anything. It may have had commands. */
+  isEmpty: boolean;
+  /** Whether a client has it open now. */
+  isRunning: boolean;
+  /** Whether that client runs in the background, as after `claude --bg`. */
+  isBackground: boolean;
+  /** What keeps a running session from going on. */
+  attention: Attention | null;
+  /** Its place in the list, for a query's `after`. */
+  cursor: string;
 }
 
 /** A member's answer to a shutdown request. */
@@ -864,6 +987,20 @@ export interface TimelineReport {
   problems: Problem[];
 }
 
+/** What a tool call returned. */
+export interface ToolResult {
+  /** What the model was told, cut at 16 KiB. */
+  text: string;
+  /** Whether the session's `content` has more of the text. */
+  isCut: boolean;
+  /** Whether the call failed or was refused. */
+  isError: boolean;
+  /** How many images the session's `content` has for it. */
+  imageCount: number;
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+}
+
 /** One transcript file. Older clients spread a teammate over several. */
 export interface Transcript {
   /** The file. */
@@ -888,6 +1025,32 @@ export interface TranscriptRows {
   restarted: boolean;
   /** The lines that were torn, or were skipped for their size. */
   problems: Problem[];
+}
+
+/**
+ * A prompt, and all that followed it until the next. A command such as `/compact` is a turn
+ * too.
+ */
+export interface Turn {
+  /**
+   * What was typed, or the message that started it. It has none if it started with an image
+   * alone, or with a notice.
+   */
+  prompt: string | null;
+  /** Who sent the prompt, if it was a message. */
+  sender: string | null;
+  /** What followed, in order. */
+  items: ConversationItem[];
+  /** How it ended. `null` while it runs. */
+  outcome: TurnOutcome | null;
+  /** The error, the hook's words or the limit that ended it. */
+  error: string | null;
+  /** When it started. */
+  timestamp: Timestamp | null;
+  /** Whether a rewind has left it behind. Only a cursor into such a turn leads to one. */
+  isAbandoned: boolean;
+  /** Its place, for a query's `at`, `after` and `before`. */
+  cursor: string;
 }
 
 /**
@@ -931,6 +1094,36 @@ export interface Usage {
   uncountedTokens: number;
   /** What could not be read or counted, so that these figures are too low. */
   problems: Problem[];
+}
+
+/** What was spent in one group of responses. It has only the keys that it was grouped by. */
+export interface UsageGroup {
+  /** The day, such as `2026-03-07`. A response without a time has none. */
+  day: string | null;
+  /** The folder that the sessions started in. */
+  folder: string | null;
+  /** The model. */
+  model: string | null;
+  /** The session, with the agents inside its process. */
+  sessionId: string | null;
+  /** Responses received. */
+  requests: number;
+  /** Input that no cache held. */
+  inputTokens: number;
+  /** Output. */
+  outputTokens: number;
+  /** Input written to the cache. */
+  cacheCreationInputTokens: number;
+  /** Input read from the cache. */
+  cacheReadInputTokens: number;
+  /** The sum of those four. */
+  totalTokens: number;
+  /** The same counters, by model. */
+  models: Record<string, ModelUsage>;
+  /** What it cost, if prices were given. It is too low unless `unpriced` is empty. */
+  cost: number | null;
+  /** Each model whose cost is missing or too low, and why. */
+  unpriced: Record<string, string>;
 }
 
 /** What a whole team has spent. */
@@ -1005,6 +1198,103 @@ export interface WorkReport {
   /** What those tokens cost, if prices were given. */
   cost: CostReport | null;
 }
+
+/** The model's words. */
+export interface TextItem {
+  kind: "text";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** What it said. */
+  text: string;
+}
+
+/** The model's reasoning, as far as the API showed it. */
+export interface ThinkingItem {
+  kind: "thinking";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** What it thought. */
+  text: string;
+}
+
+/** A tool call, with its result. */
+export interface ToolItem {
+  kind: "tool";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** The call's id. */
+  toolUseId: string;
+  /** The tool's name. */
+  tool: string;
+  /** The first line of its description, command, file, pattern, address, query or recipient. */
+  subject: string | null;
+  /** Its arguments. */
+  input: JsonObject;
+  /** `null` while it runs, and if its client was ended first. */
+  result: ToolResult | null;
+  /** The agent that it started, for a query's `subagent`. */
+  subagent: string | null;
+}
+
+/** An image or a document in a prompt. The session's `content` gives its data. */
+export interface ImageItem {
+  kind: "image";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** Its type, such as `image/png`. */
+  mediaType: string | null;
+}
+
+/** A summary replaced all before this in the model's context. */
+export interface CompactionItem {
+  kind: "compaction";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** What the model was told instead. */
+  summary: string | null;
+  /** Whether the client did so unasked, since the context was full. */
+  isAutomatic: boolean;
+  /** How many tokens the context had. */
+  tokensBefore: number | null;
+}
+
+/** Words, a command or a message that came while the turn ran. */
+export interface PromptItem {
+  kind: "prompt";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** What it says. */
+  text: string;
+  /** Who sent it, if it was a message. */
+  sender: string | null;
+}
+
+/** What a command printed, or word that background work has ended. */
+export interface NoticeItem {
+  kind: "notice";
+  /** Its place. A search hit in it has the same. */
+  cursor: string;
+  /** When it was written. */
+  timestamp: Timestamp | null;
+  /** What it says. */
+  text: string;
+}
+
+/** One part of a turn. Its `kind` says which fields it has. */
+export type ConversationItem =
+  TextItem | ThinkingItem | ToolItem | ImageItem | CompactionItem | PromptItem | NoticeItem;
 
 /** A team appeared. Its members and mail follow as events of their own. */
 export interface TeamAdded {
@@ -1392,6 +1682,11 @@ export interface MessageEntry {
   subagent: string | null;
   /** The message. */
   message: TimelineMessage;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A message was taken or seen. `member` is its recipient. */
@@ -1411,6 +1706,11 @@ export interface MessageStateChangedEntry {
   messageId: string;
   /** How far it has come now. */
   state: MessageState;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** The user typed something to `member`. */
@@ -1426,6 +1726,11 @@ export interface UserPromptEntry {
   subagent: string | null;
   /** The words, or the command. */
   text: string;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** An agent said something in its own conversation. */
@@ -1441,6 +1746,11 @@ export interface AgentTextEntry {
   subagent: string | null;
   /** What it said. */
   text: string;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** An agent called a tool, which the client or the API then runs. */
@@ -1464,6 +1774,11 @@ export interface ToolStartedEntry {
   input: JsonObject;
   /** Whether some of the input was cut off. */
   isCut: boolean;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A tool call returned. */
@@ -1489,6 +1804,11 @@ export interface ToolEndedEntry {
   isError: boolean;
   /** The files that it wrote or edited. What a command changes is not recorded. */
   changedFiles: string[];
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** An agent asked for permission to use a tool. */
@@ -1510,6 +1830,11 @@ export interface PermissionRequestedEntry {
   tool: string;
   /** Its arguments, cut as those of the call are. */
   input: JsonObject;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A request for permission was answered. `member` is who asked. */
@@ -1531,6 +1856,11 @@ export interface PermissionAnsweredEntry {
   allowed: boolean;
   /** Why not, if the answer says. */
   reason: string | null;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** An agent's turn ended. Every turn has one such entry. */
@@ -1550,6 +1880,56 @@ export interface TurnEndedEntry {
   text: string;
   /** The error, the hook's words or the limit that ended it. */
   error: string | null;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
+}
+
+/**
+ * A conversation went back to an earlier point. The client records that only with the next
+ * prompt.
+ */
+export interface RewoundEntry {
+  kind: "rewound";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The first place that is no longer on its live branch. */
+  cursor: string;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
+}
+
+/** A summary replaced an agent's conversation so far in its model's context. */
+export interface CompactedEntry {
+  kind: "compacted";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** Whether the client did so unasked, since the context was full. */
+  isAutomatic: boolean;
+  /** How many tokens the context had. */
+  tokensBefore: number | null;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** An agent spent tokens. These entries add up to its usage. */
@@ -1573,6 +1953,11 @@ export interface SpendEntry {
   usOnly: boolean;
   /** It had more input than this, in steps of 100,000 tokens. */
   inputAbove: number;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A background command or agent started. */
@@ -1588,6 +1973,11 @@ export interface BackgroundStartedEntry {
   subagent: string | null;
   /** The run. */
   task: BackgroundTask;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A background command or agent ended. */
@@ -1603,6 +1993,11 @@ export interface BackgroundEndedEntry {
   subagent: string | null;
   /** The run. */
   task: BackgroundTask;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A task was created, or was there at the start. `member` is its owner. */
@@ -1618,6 +2013,11 @@ export interface TaskAddedEntry {
   subagent: string | null;
   /** The task. Its `revision` is empty if a tool call told of it, and not its file. */
   task: Task;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A task changed. `member` is its owner. */
@@ -1635,6 +2035,11 @@ export interface TaskChangedEntry {
   task: Task;
   /** What it was before. */
   before: Task;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A task was deleted. `member` was its owner. */
@@ -1650,6 +2055,11 @@ export interface TaskRemovedEntry {
   subagent: string | null;
   /** The task as it last was. */
   task: Task;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A member joined, or was there at the start. It counts as idle until it is heard from. */
@@ -1665,6 +2075,11 @@ export interface MemberAddedEntry {
   subagent: string | null;
   /** Its entry in the roster. */
   details: Member;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A member's entry in the roster changed. */
@@ -1682,6 +2097,11 @@ export interface MemberChangedEntry {
   details: Member;
   /** What it was before. */
   before: Member;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A member left the roster. */
@@ -1697,6 +2117,11 @@ export interface MemberRemovedEntry {
   subagent: string | null;
   /** Its entry as it last was. */
   details: Member;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** A member's state, or the reason for it, changed. */
@@ -1712,6 +2137,11 @@ export interface PresenceChangedEntry {
   subagent: string | null;
   /** Its presence now. */
   presence: Presence;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** The team was made. */
@@ -1729,6 +2159,11 @@ export interface TeamStartedEntry {
   team: string;
   /** Its config when the timeline first read it, if it had one. */
   config: TeamConfig | null;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** The config changed in something other than its members. */
@@ -1744,6 +2179,11 @@ export interface ConfigChangedEntry {
   subagent: string | null;
   /** The config now. */
   config: TeamConfig;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /**
@@ -1760,6 +2200,11 @@ export interface TeamEndedEntry {
   member: string | null;
   /** The id of the agent that did it, if that is not known to be a member. */
   subagent: string | null;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** Something could not be read, so entries may be missing. Each problem is told once. */
@@ -1775,6 +2220,11 @@ export interface ProblemEntry {
   subagent: string | null;
   /** What, and why. */
   problem: Problem;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
 }
 
 /** One thing that happened. Its `kind` says which fields it has. */
@@ -1788,6 +2238,8 @@ export type TimelineEntry =
   | PermissionRequestedEntry
   | PermissionAnsweredEntry
   | TurnEndedEntry
+  | RewoundEntry
+  | CompactedEntry
   | SpendEntry
   | BackgroundStartedEntry
   | BackgroundEndedEntry
@@ -1802,3 +2254,108 @@ export type TimelineEntry =
   | ConfigChangedEntry
   | TeamEndedEntry
   | ProblemEntry;
+
+/** A `TimelineEntry` as an argument, in which most fields may be left out. */
+export type TimelineEntryInput =
+  | Needing<MessageEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "message">
+  | Needing<
+      MessageStateChangedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "messageSeq" | "messageId" | "state"
+    >
+  | Needing<UserPromptEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "text">
+  | Needing<AgentTextEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "text">
+  | Needing<
+      ToolStartedEntry,
+      | "kind"
+      | "seq"
+      | "timestamp"
+      | "member"
+      | "subagent"
+      | "toolUseId"
+      | "tool"
+      | "subject"
+      | "input"
+      | "isCut"
+    >
+  | Needing<
+      ToolEndedEntry,
+      | "kind"
+      | "seq"
+      | "timestamp"
+      | "member"
+      | "subagent"
+      | "toolUseId"
+      | "tool"
+      | "result"
+      | "isCut"
+      | "isError"
+      | "changedFiles"
+    >
+  | Needing<
+      PermissionRequestedEntry,
+      | "kind"
+      | "seq"
+      | "timestamp"
+      | "member"
+      | "subagent"
+      | "toolUseId"
+      | "requestId"
+      | "tool"
+      | "input"
+    >
+  | Needing<
+      PermissionAnsweredEntry,
+      | "kind"
+      | "seq"
+      | "timestamp"
+      | "member"
+      | "subagent"
+      | "toolUseId"
+      | "requestId"
+      | "allowed"
+      | "reason"
+    >
+  | Needing<
+      TurnEndedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "outcome" | "text" | "error"
+    >
+  | Needing<RewoundEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "cursor">
+  | Needing<
+      CompactedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "isAutomatic" | "tokensBefore"
+    >
+  | Needing<
+      SpendEntry,
+      | "kind"
+      | "seq"
+      | "timestamp"
+      | "member"
+      | "subagent"
+      | "model"
+      | "usage"
+      | "fast"
+      | "usOnly"
+      | "inputAbove"
+    >
+  | Needing<BackgroundStartedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "task">
+  | Needing<BackgroundEndedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "task">
+  | Needing<TaskAddedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "task">
+  | Needing<
+      TaskChangedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "task" | "before"
+    >
+  | Needing<TaskRemovedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "task">
+  | Needing<MemberAddedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "details">
+  | Needing<
+      MemberChangedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "details" | "before"
+    >
+  | Needing<MemberRemovedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "details">
+  | Needing<PresenceChangedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "presence">
+  | Needing<
+      TeamStartedEntry,
+      "kind" | "seq" | "timestamp" | "member" | "subagent" | "team" | "config"
+    >
+  | Needing<ConfigChangedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "config">
+  | Needing<TeamEndedEntry, "kind" | "seq" | "timestamp" | "member" | "subagent">
+  | Needing<ProblemEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "problem">;

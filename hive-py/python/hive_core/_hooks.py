@@ -34,7 +34,7 @@ def run_hook(
         outcome = blocking("gate", gate)(hook)
         if not isinstance(outcome, HookOutcome | None):
             raise TypeError(f"the gate gave {outcome!r}, not a HookOutcome or None")
-        response: HookResponse = (outcome or HookOutcome.allow()).response(event)
+        response: HookResponse = hook.response(outcome or HookOutcome.allow())
     except BaseException:
         import traceback
 

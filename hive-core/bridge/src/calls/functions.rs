@@ -1,6 +1,6 @@
 //! The calls that belong to no handle.
 
-use std::{path::PathBuf, time::Duration};
+use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, LiveSession, ModelUsage,
@@ -64,7 +64,16 @@ calls! {
         /// The running session that ran the hook. `None` if it has no record.
         Io hook_live_session(hook: Hook) -> Option<LiveSession>
             [method: Some(("Hook", "live_session")), is_private: true] => hook.live_session()?,
-        /// Lets it happen.
+        /// How the client must be told of that verdict on this input. An approval that leaves a
+        /// question unanswered is a failure of the hook, which leaves the dialog to the user.
+        Now hook_response_to(hook: Hook, outcome: HookOutcome) -> HookResponse
+            [method: Some(("Hook", "response")), is_private: true] => hook.response(&outcome),
+        /// Gives the user's permission, so that no dialog stays up. If the call asks questions,
+        /// `answers` has an option's label or any text for each.
+        Now approve(answers: Next<BTreeMap<String, String>>) -> HookOutcome
+            [method: Some(("HookOutcome", "approve")), is_private: true]
+            => HookOutcome::Approve(answers.0.unwrap_or_default()),
+        /// Raises no objection. If the client would ask its user for permission, it still does.
         Now allow() -> HookOutcome
             [method: Some(("HookOutcome", "allow")), is_private: true] => HookOutcome::Allow,
         /// Refuses the task event or the tool call, or keeps the teammate working, and says why.
@@ -73,7 +82,8 @@ calls! {
         /// Lets the teammate's turn end. A task event or a tool call is blocked.
         Now stop(reason: String) -> HookOutcome
             [method: Some(("HookOutcome", "stop")), is_private: true] => HookOutcome::Stop(reason),
-        /// How the client must be told of the verdict, in answer to that event.
+        /// How the client must be told of the verdict, in answer to that event. To approve a question
+        /// or a plan, use the hook's own `response`, which has the call's input.
         Now hook_response(outcome: HookOutcome, event: String) -> HookResponse
             [method: Some(("HookOutcome", "response"))] => outcome.response(&(*event).into()),
         Now crash_response(on_crash: String, event: String, failure: String) -> HookResponse

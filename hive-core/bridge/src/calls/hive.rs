@@ -4,8 +4,9 @@ use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
     BackgroundTracker, Finding, Hive, Listing, LiveSession, Peer, PeerOptions, Prices,
-    RepairOptions, RepairReport, Session, SessionInfo, TaskList, Team, TeamOptions, Timeline,
-    TimelineEntry, TimelineReport, TranscriptRows, Usage, WatchOptions, Watcher,
+    RepairOptions, RepairReport, SearchHit, SearchQuery, Session, SessionInfo, SessionQuery,
+    TaskList, Team, TeamOptions, Timeline, TimelineEntry, TimelineOptions, TimelineReport,
+    TranscriptRows, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
 };
 
 use crate::args::Next;
@@ -37,8 +38,17 @@ calls! {
         /// Opens a session by its id, whether or not it has or still has a team. For a team whose
         /// folder is gone, give its oldest lead's session.
         Io session(id: String) -> Session => hive.session(&id)?,
-        /// The sessions of the past and the present, newest first, each with its team.
-        Io sessions() -> Listing<SessionInfo> => hive.sessions()?,
+        /// The sessions of the past and the present, each with its title and its team. The one that
+        /// was written last comes first.
+        Io sessions(query: SessionQuery) -> Listing<SessionInfo> => hive.sessions_with(query)?,
+        /// Where the sessions and their subagents have that phrase, newest first and in any case. It
+        /// is plain text of up to 1,000 characters.
+        Io search(query: SearchQuery) -> Listing<SearchHit> => hive.search(query)?,
+        /// What the root has spent, in groups that add up to all of it.
+        Io usage(query: UsageQuery) -> Listing<UsageGroup> => hive.usage(query)?,
+        /// What every session of the root has done so far, and then what they do, until it is
+        /// closed. It has what the transcripts tell, and each entry names its session.
+        Io timeline(options: TimelineOptions) -> Timeline => hive.timeline(options)?,
         /// The sessions that are running now, newest first. A record that is damaged, or is from
         /// another machine or container, is among the problems.
         Io live_sessions() -> Listing<LiveSession> => hive.live_sessions()?,

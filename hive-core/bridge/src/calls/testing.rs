@@ -40,6 +40,14 @@ calls! {
         Now say(text: String) -> () => _ = fake.say(&text),
         /// Has it end each turn with that text, whenever its script has run out.
         Now keep_saying(text: String) -> () => _ = fake.keep_saying(&text),
+        /// Thinks that, and goes on with its turn.
+        Now think(text: String) -> () => _ = fake.think(&text),
+        /// Has its context compacted to that summary, and goes on with its turn.
+        Now compact(summary: String) -> () => _ = fake.compact(&summary),
+        /// Gives its session that title, as its user can, and goes on with its turn.
+        Now rename(title: String) -> () => _ = fake.rename(&title),
+        /// Takes back its last turn, so that its next prompt replaces that. Add it between two turns.
+        Now rewind() -> () => _ = fake.rewind(),
         /// Sends a message to a member or, from a session, to an address or a listed name.
         Now send(to: String, text: String) -> () => _ = fake.send(&to, &text),
         /// Sends a message to whoever wrote to it last.

@@ -3,8 +3,9 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
-    BackgroundOutput, BackgroundTask, BackgroundTracker, HistoryEntry, HistoryQuery, Listing,
-    Session, Team, Timeline, TimelineOptions, Transcript, Usage, UsageReport,
+    BackgroundOutput, BackgroundTask, BackgroundTracker, Content, ContextUsage, ConversationQuery,
+    FileChange, HistoryEntry, HistoryQuery, Listing, Session, Team, Timeline, TimelineOptions,
+    Transcript, Turn, Usage, UsageReport,
 };
 
 use crate::args::{ClientText, Deadline, Next};
@@ -23,7 +24,8 @@ macro_rules! recorded {
             /// The transcripts of the lead, the teammates and their subagents.
             Io transcripts() -> Listing<Transcript> => source.transcripts()?,
             /// What has happened so far, and then what happens, as entries with a rising `seq`.
-            Io timeline(options: TimelineOptions) -> Timeline => source.timeline_with(options)?,
+            Io timeline(options: TimelineOptions) -> Timeline [hides: &["from_now"]]
+                => source.timeline_with(options)?,
             /// A tracker that follows the transcripts from their start.
             Now background_tracker() -> BackgroundTracker => source.background_tracker(),
         }
@@ -38,6 +40,20 @@ calls! {
     [python_repr: Some("<Session {self.id}>")] {
         /// The session's id.
         Property id() -> String => session.id().into(),
+        /// The turns of its live branch, oldest first and across compactions. The last ones cost the
+        /// same however long it is, and a later call on this handle reads only what it adds.
+        ///
+        /// A cursor into a turn that a rewind has left behind leads to that turn's branch.
+        Io conversation(query: ConversationQuery) -> Listing<Turn> => session.conversation(query)?,
+        /// The whole of the result, the image or any other item with that cursor. If the client kept a
+        /// result in a file of its own, it fails as `not_found` if that is gone, and as `corrupt` if it
+        /// would be outside the root.
+        Io content(cursor: String) -> Content => session.content(&cursor)?,
+        /// How full its context is. `window` is the size of its model's, in tokens.
+        Io context(window: Next<u64>) -> ContextUsage => session.context(window.0)?,
+        /// The files that its tools and its subagents' have written or edited, by path. They include
+        /// the edits of turns that a rewind has left behind. What a command changes is not recorded.
+        Io changes() -> Listing<FileChange> => session.changes()?,
     }
 }
 

@@ -7,9 +7,9 @@ use std::borrow::Cow;
 use memchr::memmem;
 
 use super::{
-    direct::{self, ShownMail},
+    direct::{self, Shown, ShownMail},
     prompt,
-    row::{Block, Kind, Row, UserRow, unquoted},
+    row::{Block, Kind, OtherBlock, Row, UserRow, images_of, unquoted},
     spend::{ClientTotal, ResponseSpend, Tokens},
     task_event::{self, TaskEvent},
 };
@@ -38,6 +38,11 @@ pub(crate) enum Item<'a> {
     Mail(Box<ShownMail>),
     /// A model's words. Here and below, the number is the block's place in its row.
     Text(u64, Raw<'a>),
+    Thinking(Raw<'a>),
+    /// The block of an image or a document in a prompt.
+    Image(Raw<'a>),
+    /// What a command has printed, or what the model is told of the end of background work.
+    Notice(String),
     Call(u64, ToolCall<'a>),
     Result(u64, ToolResult<'a>),
     Spend(Box<ResponseSpend<'a>>),
@@ -52,6 +57,23 @@ pub(crate) enum Item<'a> {
     Closed(Option<ClientTotal>),
     /// A hook has kept a prompt or a message from the model. The row does not say which.
     PromptBlocked,
+    /// The API has turned a request away for the account's rate or usage.
+    RateLimited,
+    Compaction(Compaction),
+    /// The text that stands for what came before the last compaction.
+    Summary(Raw<'a>),
+    /// The name that the user has given the session, and the one that the client has.
+    UsersTitle(String),
+    ClientsTitle(String),
+    /// The client's note of the live branch: its last row so far, and whether it ends just there.
+    Leaf(Raw<'a>, bool),
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Compaction {
+    pub(crate) is_automatic: bool,
+    pub(crate) tokens_before: Option<u64>,
+    pub(crate) tokens_after: Option<u64>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -126,6 +148,29 @@ pub(crate) struct ToolResult<'a> {
     pub(crate) is_server: bool,
 }
 
+/// All of the row's items. A cursor names one by its place among these.
+pub(crate) fn all<'a>(row: &Row<'a>) -> Vec<Item<'a>> {
+    let mut items = Vec::new();
+    decode(row, true, &mut items);
+    items
+}
+
+/// The words of a prompt, with their sender if they are mail. `row` has all of its row's items.
+pub(crate) fn prompt_of<'a>(
+    item: &'a Item<'_>,
+    row: &[Item<'_>],
+) -> Option<(&'a str, Option<&'a str>)> {
+    let is_prompt = || row.iter().any(|it| matches!(it, Item::Turn(TurnItem::Prompt)));
+    match item {
+        Item::Typed(text) => Some((text, None)),
+        Item::Mail(mail) if mail.shown != Shown::Bare => {
+            Some((&mail.frame.text, Some(&mail.frame.sender)))
+        }
+        Item::Mail(mail) if is_prompt() => Some((&mail.frame.text, None)),
+        _ => None,
+    }
+}
+
 /// Adds the row's items. Without `wants_texts`, it adds only what usage depends on.
 pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<'a>>) {
     let mut is_request = false;
@@ -138,6 +183,10 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
         items.extend(task_event::of_row(row).into_iter().map(Item::Background));
     }
     items.extend(turn_item(row, is_request || !wants_texts).map(Item::Turn));
+
+    if wants_texts {
+        decode_for_reading(row, items);
+    }
 
     // The blocks of the server's tools are numbered apart, since journals store keys made that way.
     let (mut own_blocks, mut server_blocks) = (0, 0);
@@ -164,6 +213,46 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
         Kind::System if blocks_a_prompt(row) => items.push(Item::PromptBlocked),
         _ => {}
     }
+}
+
+/// The items that only a person who reads the session needs.
+fn decode_for_reading<'a>(row: &Row<'a>, items: &mut Vec<Item<'a>>) {
+    items.extend(row.other_blocks.iter().map(|block| match *block {
+        OtherBlock::Thinking(text) => Item::Thinking(text),
+        OtherBlock::Image(block) => Item::Image(block),
+    }));
+    items.extend(prompt::notice(row).map(Item::Notice));
+    let object = row.object();
+    match row.kind {
+        Kind::User if row.is_summary => items.extend(row.text().map(Item::Summary)),
+        Kind::Attachment => {
+            let queued = row.attachment("queued_command").and_then(|it| it.get("prompt"));
+            items.extend(queued.into_iter().flat_map(images_of).map(Item::Image));
+        }
+        Kind::System if row.is_compaction() => {
+            let details = object.get("compactMetadata");
+            items.push(Item::Compaction(Compaction {
+                is_automatic: details.is_some_and(|it| it.has("trigger", "auto")),
+                tokens_before: details.and_then(|it| it.number_at("preTokens")),
+                tokens_after: details.and_then(|it| it.number_at("postTokens")),
+            }));
+        }
+        Kind::CustomTitle => items.extend(object.string_at("customTitle").map(Item::UsersTitle)),
+        Kind::AiTitle => items.extend(object.text_at("aiTitle").map(Item::ClientsTitle)),
+        Kind::LastPrompt => {
+            let leaf = object.get("leafUuid").filter(Raw::is_string);
+            items.extend(leaf.map(|id| Item::Leaf(id, object.is_true_at("explicit"))));
+        }
+        _ if is_rate_limited(row) => items.push(Item::RateLimited),
+        _ => {}
+    }
+}
+
+/// A turn's failure has the client's word for its cause, and the note of a retry has the status.
+fn is_rate_limited(row: &Row<'_>) -> bool {
+    let status = || row.object().get("error")?.number_at("status");
+    (row.is_api_error && row.object().has("error", "rate_limit"))
+        || (row.is_system("api_error") && status() == Some(429))
 }
 
 /// `is_request` says that the row has something to answer: typed words or mail.
@@ -257,18 +346,11 @@ fn asks_to_go_on(row: &Row<'_>) -> bool {
 
 /// A row of progress names a subagent, and can hold a copy of one of its responses.
 fn decode_progress<'a>(row: &Row<'a>, items: &mut Vec<Item<'a>>) {
-    let (mut subagent, mut copy) = (None, None);
-    for (key, value) in row.data.iter().flat_map(Raw::entries) {
-        match unquoted(key) {
-            b"agentId" => subagent = Some(value),
-            b"message" => copy = Row::parse(value.bytes()),
-            _ => {}
-        }
-    }
-    let Some(id) = subagent.and_then(Raw::string) else { return };
-    items.push(Item::Subagent(id));
+    let Some((subagent, copy)) = row.subagent_progress() else { return };
+    items.extend(subagent.string().map(Item::Subagent));
+    let copy = copy.and_then(|copy| Row::parse(copy.bytes()));
     if let Some(spend) = copy.as_ref().and_then(ResponseSpend::of) {
-        items.push(Item::Spend(ResponseSpend { subagent, ..spend }.into()));
+        items.push(Item::Spend(ResponseSpend { subagent: Some(subagent), ..spend }.into()));
     }
 }
 

@@ -11,6 +11,8 @@ pub(crate) struct Meta {
     /// Older clients put a teammate's name here.
     pub(crate) agent_type: Option<String>,
     pub(crate) is_subagent: bool,
+    /// The call that started it, by recent clients.
+    pub(crate) call: Option<String>,
 }
 
 impl Meta {
@@ -22,6 +24,7 @@ impl Meta {
             agent_type: meta.text_at("agentType"),
             is_subagent: team.is_none()
                 && meta.get("toolUseId").or(meta.get("inWorkflowRun")).is_some(),
+            call: meta.text_at("toolUseId"),
             team,
         })
     }

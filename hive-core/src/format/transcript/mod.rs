@@ -1,6 +1,7 @@
 //! The rows of a transcript or of a headless client's stream, and the tags inside them.
 
 pub(crate) mod direct;
+pub(crate) mod edit;
 pub(crate) mod frame;
 pub(crate) mod glance;
 pub(crate) mod item;
@@ -8,7 +9,8 @@ pub(crate) mod line;
 mod markup;
 pub(crate) mod meta;
 pub(crate) mod notification;
-mod prompt;
+pub(crate) mod phrase;
+pub(crate) mod prompt;
 pub(crate) mod row;
 pub(crate) mod send;
 pub(crate) mod spend;

@@ -3,8 +3,9 @@
 use super::{
     markup::inner,
     notification,
-    row::{Kind, Row, UserRow},
+    row::{self, Kind, Row, UserRow},
 };
+use crate::model::TaskNotification;
 
 /// How the client's own texts start.
 const CLIENT_TEXTS: [&str; 6] = [
@@ -40,11 +41,47 @@ pub(super) fn typed(row: &Row<'_>) -> Option<String> {
     (!own.is_empty()).then(|| own.join("\n"))
 }
 
+/// The tags around what a command has printed.
+const OUTPUTS: [&str; 4] =
+    ["local-command-stdout", "local-command-stderr", "bash-stdout", "bash-stderr"];
+
+/// What a command has printed, or the summaries of the background work whose end the row delivers.
+pub(super) fn notice(row: &Row<'_>) -> Option<String> {
+    if row.kind == Kind::Queue {
+        return None;
+    }
+    let mut lines = Vec::new();
+    for text in row.turn_texts() {
+        let start = row::unquoted(text).strip_prefix(b"<").unwrap_or_default();
+        if OUTPUTS.iter().any(|tag| start.starts_with(tag.as_bytes())) {
+            let text = text.as_str()?;
+            lines.extend(OUTPUTS.iter().filter_map(|tag| inner(&text, tag)).map(str::to_owned));
+        }
+    }
+    for text in row.delivered(notification::OPEN) {
+        if CLIENT_TEXTS.iter().any(|start| text.trim_start().starts_with(start)) {
+            lines.extend(TaskNotification::parse(&text).into_iter().map(|it| it.summary));
+        }
+    }
+    lines.retain(|line| !line.trim().is_empty());
+    (!lines.is_empty()).then(|| lines.join("\n"))
+}
+
+/// A line that stands for a prompt. Apps put their instructions in tags before the user's own words.
+pub(crate) fn title(prompt: &str) -> Option<String> {
+    let words = after_tags(prompt, |tag| !tag.contains(char::is_whitespace)).trim();
+    row::first_line(if words.is_empty() { prompt.trim() } else { words })
+}
+
 /// The text after the tags that an editor or the client has put before it, such as `<ide_selection>`.
-fn without_context(mut text: &str, is_by_person: bool) -> &str {
+fn without_context(text: &str, is_by_person: bool) -> &str {
+    after_tags(text, |tag| tag.starts_with("ide_") || (tag == "system-reminder" && !is_by_person))
+}
+
+fn after_tags(mut text: &str, is_left_out: impl Fn(&str) -> bool) -> &str {
     while let Some((tag, rest)) =
         text.trim_start().strip_prefix('<').and_then(|it| it.split_once('>'))
-        && (tag.starts_with("ide_") || (tag == "system-reminder" && !is_by_person))
+        && is_left_out(tag)
         && let Some((_, after)) = rest.split_once(&format!("</{tag}>"))
     {
         text = after.trim_start();

@@ -26,6 +26,9 @@ pub(crate) enum Kind {
     CostState,
     Progress,
     StreamEvent,
+    CustomTitle,
+    AiTitle,
+    LastPrompt,
     #[default]
     Other,
 }
@@ -37,10 +40,15 @@ pub(crate) struct Row<'a> {
     pub(crate) kind: Kind,
     pub(crate) uuid: Option<Raw<'a>>,
     pub(crate) parent: Option<Raw<'a>>,
+    /// It says that it has no parent.
+    pub(crate) is_root: bool,
+    /// It belongs to a conversation beside the session's own.
+    pub(crate) is_sidechain: bool,
     pub(crate) session: Option<Raw<'a>>,
     /// The id that the writer's process started with. A clear does not change it.
     pub(crate) first_session: Option<Raw<'a>>,
     pub(crate) cwd: Option<Raw<'a>>,
+    pub(crate) branch: Option<Raw<'a>>,
     pub(crate) team: Option<Raw<'a>>,
     pub(crate) agent: Option<Raw<'a>>,
     /// What a tool returned, in more detail than the model was told.
@@ -51,10 +59,14 @@ pub(crate) struct Row<'a> {
     pub(super) ending: Option<Raw<'a>>,
     /// In a stream, the call that started the subagent whose row this is.
     pub(crate) subagent_call: Option<Raw<'a>>,
+    /// The call whose progress it notes.
+    progress_call: Option<Raw<'a>>,
     pub(crate) response_id: Option<Raw<'a>>,
     pub(crate) request_id: Option<Raw<'a>>,
     pub(crate) model: Option<Raw<'a>>,
     pub(crate) blocks: Vec<Block<'a>>,
+    /// The thinking and the images, which come before the other blocks.
+    pub(super) other_blocks: Vec<OtherBlock<'a>>,
     pub(crate) has_thinking: bool,
     /// It stands in for a response that the API refused or never gave.
     pub(crate) is_api_error: bool,
@@ -62,6 +74,8 @@ pub(crate) struct Row<'a> {
     pub(crate) is_meta: bool,
     /// The client wrote it for the record, and asks no model about it.
     is_only_a_record: bool,
+    /// It has the summary that a compaction has made.
+    pub(super) is_summary: bool,
     pub(super) stop_reason: Option<Raw<'a>>,
     subtype: Option<Raw<'a>>,
     request_session: Option<Raw<'a>>,
@@ -71,7 +85,7 @@ pub(crate) struct Row<'a> {
     origin: Option<Raw<'a>>,
     attachment: Option<Raw<'a>>,
     content: Option<Raw<'a>>,
-    pub(super) data: Option<Raw<'a>>,
+    data: Option<Raw<'a>>,
     version: Option<Raw<'a>>,
     entrypoint: Option<Raw<'a>>,
     agent_id: Option<Raw<'a>>,
@@ -92,6 +106,12 @@ pub(crate) enum Block<'a> {
     Text(Raw<'a>),
     Call(ToolCall<'a>),
     Result(ToolResult<'a>),
+}
+
+pub(super) enum OtherBlock<'a> {
+    Thinking(Raw<'a>),
+    /// The whole block.
+    Image(Raw<'a>),
 }
 
 impl Block<'_> {
@@ -126,7 +146,11 @@ impl<'a> Row<'a> {
             match key {
                 b"type" => self.kind = kind(value?),
                 b"uuid" => self.uuid = value.filter(Raw::is_string),
-                b"parentUuid" => self.parent = value.filter(Raw::is_string),
+                b"parentUuid" => {
+                    (self.parent, self.is_root) = (value.filter(Raw::is_string), value?.is_null());
+                }
+                b"isSidechain" => self.is_sidechain = value?.as_bool() == Some(true),
+                b"parentToolUseID" => self.progress_call = value.filter(Raw::is_string),
                 b"sessionId" => self.session = value.filter(Raw::is_string),
                 b"session_id" => self.first_session = value.filter(Raw::is_string),
                 b"requestSessionId" => self.request_session = value,
@@ -135,13 +159,13 @@ impl<'a> Row<'a> {
                     self.request_id = self.request_id.or(value.filter(Raw::is_string));
                 }
                 b"isApiErrorMessage" => self.is_api_error = value?.as_bool() == Some(true),
-                b"queueTranscriptOnly" | b"isCompactSummary" => {
-                    self.is_only_a_record |= value?.as_bool() == Some(true);
-                }
+                b"queueTranscriptOnly" => self.is_only_a_record = value?.as_bool() == Some(true),
+                b"isCompactSummary" => self.is_summary = value?.as_bool() == Some(true),
                 b"isMeta" => self.is_meta = value?.as_bool() == Some(true),
                 b"subtype" => self.subtype = value,
                 b"parent_tool_use_id" => self.subagent_call = value.filter(Raw::is_string),
                 b"cwd" => self.cwd = value,
+                b"gitBranch" => self.branch = value,
                 b"data" => self.data = value,
                 b"teamName" => self.team = value.filter(Raw::is_string),
                 b"agentName" => self.agent = value.filter(Raw::is_string),
@@ -163,6 +187,7 @@ impl<'a> Row<'a> {
         // Other rows can hold copies of the real ones (see "copied requests" in `releases`).
         if !matches!(self.kind, Kind::User | Kind::Assistant) {
             self.blocks.clear();
+            self.other_blocks.clear();
         }
         scanner.end().ok()
     }
@@ -184,6 +209,34 @@ impl<'a> Row<'a> {
 
     pub(crate) fn is_system(&self, subtype: &str) -> bool {
         self.kind == Kind::System && self.subtype.map(unquoted) == Some(subtype.as_bytes())
+    }
+
+    pub(crate) fn is_compaction(&self) -> bool {
+        self.is_system("compact_boundary")
+    }
+
+    /// The row that it follows in the conversation. A compaction names that under a key of its own.
+    pub(crate) fn follows(&self) -> Option<Raw<'a>> {
+        let before_compaction = || self.object().get("logicalParentUuid").filter(Raw::is_string);
+        self.parent.or_else(|| if self.is_compaction() { before_compaction() } else { None })
+    }
+
+    /// For a note of progress, the call that it is about.
+    pub(crate) fn progress_call(&self) -> Option<Raw<'a>> {
+        self.progress_call.filter(|_| self.kind == Kind::Progress)
+    }
+
+    /// For a note of progress, the subagent that it names, and the copy of that one's row if it has one.
+    pub(crate) fn subagent_progress(&self) -> Option<(Raw<'a>, Option<Raw<'a>>)> {
+        let (mut subagent, mut copy) = (None, None);
+        for (key, value) in self.data.filter(|_| self.kind == Kind::Progress)?.entries() {
+            match unquoted(key) {
+                b"agentId" => subagent = Some(value).filter(Raw::is_string),
+                b"message" => copy = Some(value),
+                _ => {}
+            }
+        }
+        Some((subagent?, copy))
     }
 
     /// Whether it says that it was copied from another session, as a fork's first rows are.
@@ -232,7 +285,7 @@ impl<'a> Row<'a> {
     pub(crate) fn as_user_row(&self) -> Option<UserRow> {
         let text = self.text().map(unquoted).unwrap_or_default();
         let starts_with = |start: &str| text.starts_with(start.as_bytes());
-        (self.kind == Kind::User && !self.is_only_a_record).then(|| {
+        (self.kind == Kind::User && !self.is_only_a_record && !self.is_summary).then(|| {
             if starts_with("[Request interrupted") {
                 UserRow::Interruption
             } else if self.blocks.iter().any(|block| matches!(block, Block::Result(_))) {
@@ -355,11 +408,11 @@ impl<'a> Row<'a> {
                 b"type" => kind = Some(value),
                 b"id" | b"tool_use_id" => id = Some(value),
                 b"name" => name = Some(value),
-                b"text" | b"input" | b"content" => body = Some(value),
+                b"text" | b"input" | b"content" | b"thinking" => body = Some(value),
                 b"is_error" => error = Some(value),
                 _ => {}
             });
-            block.ok()?;
+            let block = block.ok()?;
             scanner.eat(b',');
             let kind = kind.map(unquoted).unwrap_or_default();
             // Such as `server_tool_use`, and `web_search_tool_result` for its result.
@@ -379,6 +432,10 @@ impl<'a> Row<'a> {
                 }
                 _ => {
                     self.has_thinking |= kind.ends_with(b"thinking");
+                    self.other_blocks.extend(match kind {
+                        b"thinking" => body.map(OtherBlock::Thinking),
+                        _ => is_image(kind).then_some(OtherBlock::Image(block)),
+                    });
                     continue;
                 }
             });
@@ -415,6 +472,15 @@ pub(crate) fn texts_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
     Some(content).filter(Raw::is_string).into_iter().chain(blocks)
 }
 
+/// The blocks of a content that are images or documents.
+pub(crate) fn images_of(content: Raw<'_>) -> impl Iterator<Item = Raw<'_>> {
+    content.items().filter(|block| block.get("type").is_some_and(|it| is_image(unquoted(it))))
+}
+
+fn is_image(kind: &[u8]) -> bool {
+    matches!(kind, b"image" | b"document")
+}
+
 /// A key or a type's name, without unescaping. The client escapes none of these, and checking would
 /// slow every key.
 #[inline]
@@ -435,6 +501,9 @@ fn kind(name: Raw<'_>) -> Kind {
         b"cost-state" => Kind::CostState,
         b"progress" => Kind::Progress,
         b"stream_event" => Kind::StreamEvent,
+        b"custom-title" => Kind::CustomTitle,
+        b"ai-title" => Kind::AiTitle,
+        b"last-prompt" => Kind::LastPrompt,
         _ => Kind::Other,
     }
 }

@@ -13,7 +13,7 @@ use crate::{
     json,
     json::{Object, Raw},
     limits::Limits,
-    model::{Task, TaskStatus},
+    model::{Image, Task, TaskStatus},
 };
 
 /// The most that is kept of one text in an input or a result, and of a whole input.
@@ -24,12 +24,22 @@ const INPUT_DEPTH: usize = 32;
 /// The tool with which a lead of an older release ends its team.
 pub(crate) const DELETE_TEAM: &str = "TeamDelete";
 
+/// The tool with which a model puts questions to its user.
+pub(crate) const ASK_USER: &str = "AskUserQuestion";
+
+/// Whether that tool runs a subagent or starts a teammate.
+pub(crate) fn starts_agent(tool: &str) -> bool {
+    matches!(tool, "Agent" | "Task")
+}
+
+/// A call's arguments. `None` if they are nested too deeply.
+pub(crate) fn whole_input(input: Raw<'_>) -> Option<Object> {
+    Some(json::parse(input.bytes(), Limits::DEEPEST).ok()?.to_object())
+}
+
 /// A call's arguments, and whether they were cut.
 pub(crate) fn read_input(input: Raw<'_>) -> (Object, bool) {
-    match json::parse(input.bytes(), Limits::DEEPEST) {
-        Ok(input) => cut_input(input.to_object()),
-        Err(_) => (Object::new(), true),
-    }
+    whole_input(input).map_or((Object::new(), true), cut_input)
 }
 
 pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
@@ -40,6 +50,18 @@ pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
 
 /// The text that the model was told, and whether it was cut.
 pub(crate) fn read_result(result: ToolResult<'_>) -> (String, bool) {
+    cut_text(whole_result(result))
+}
+
+/// The start of a long text, and whether it was cut.
+pub(crate) fn cut_text(mut text: String) -> (String, bool) {
+    let mut cutter = Cutter { room: TEXT_BYTES, has_cut: false };
+    cutter.text(&mut text);
+    (text, cutter.has_cut)
+}
+
+/// The text that the model was told.
+pub(crate) fn whole_result(result: ToolResult<'_>) -> String {
     let texts = result.content.into_iter().flat_map(texts_of).filter_map(|text| text.as_str());
     let mut text = Vec::from_iter(texts).join("\n");
     // Each of the server's tools has a result of its own shape.
@@ -47,9 +69,23 @@ pub(crate) fn read_result(result: ToolResult<'_>) -> (String, bool) {
         let as_json = || String::from_utf8_lossy(content.bytes()).into_owned();
         text = content.text_at("text").unwrap_or_else(as_json);
     }
-    let mut cutter = Cutter { room: TEXT_BYTES, has_cut: false };
-    cutter.text(&mut text);
-    (text, cutter.has_cut)
+    text
+}
+
+/// If the client kept a large result in a file and told the model only that, the path that it gave.
+pub(crate) fn side_file(told: &str) -> Option<&str> {
+    let is_too_large = told.starts_with("<persisted-output>")
+        || told.starts_with("Error: result (") && told.contains("exceeds maximum allowed tokens");
+    let (_, rest) =
+        told.lines().take(2).filter(|_| is_too_large).find_map(|it| it.split_once(" saved to"))?;
+    Some(rest.trim_start_matches([':', ' ']).trim_end_matches('.'))
+}
+
+pub(crate) fn image(block: Raw<'_>) -> Image {
+    let source = block.get("source");
+    let text = |key| source?.text_at(key);
+    let data = text("data").filter(|_| source.is_some_and(|it| it.has("type", "base64")));
+    Image { media_type: text("media_type"), data, url: text("url") }
 }
 
 struct Cutter {

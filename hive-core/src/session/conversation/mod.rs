@@ -39,11 +39,15 @@ use crate::{
             spend::ResponseSpend,
             task_call::BackgroundCall,
             task_event::TaskEvent,
+            tool,
         },
     },
     json::Raw,
     model::{Activity, MessageRoute},
 };
+
+/// About how many rows come between two responses.
+const TIP_ROWS: usize = 14;
 
 /// What a conversation is read for.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -76,6 +80,8 @@ pub(crate) struct Conversation {
     /// The same for the subagents that its notes of progress have named.
     subagents: KeySet<u64>,
     order: RowOrder,
+    /// The last prompt or response, and the rows that follow from it.
+    tip: KeySet<u64>,
     /// The commands that have been run during the present turn. They are no part of it, so they follow it.
     commands: Vec<RowAt>,
     has_own_response: bool,
@@ -173,6 +179,16 @@ impl Conversation {
                     (self.facts.client_total, self.facts.is_closed) = (total, true)
                 }
                 Item::PromptBlocked => self.facts.prompt_blocked_at = Some(current.ordered.at.time),
+                Item::Compaction(_) => current.ordered.steps.push(StepKind::Compaction),
+                // Only those who browse need these.
+                Item::Thinking(_)
+                | Item::Image(_)
+                | Item::Notice(_)
+                | Item::RateLimited
+                | Item::Summary(_)
+                | Item::UsersTitle(_)
+                | Item::ClientsTitle(_)
+                | Item::Leaf(..) => {}
             }
         }
         match self.detail {
@@ -237,7 +253,7 @@ impl Conversation {
         let id_of = |id: Option<Raw<'_>>| {
             id.filter(|_| self.keeps_steps()).map(|id| fingerprint(id.bytes()))
         };
-        let (id, parent) = (id_of(row.uuid), id_of(row.parent));
+        let (id, parent) = (id_of(row.uuid), id_of(row.follows()));
         let could_be_teammate =
             self.facts.opening != Some(Opening::Prompt) || self.facts.continues.is_some();
         if could_be_teammate && row.is_nested() {
@@ -259,10 +275,11 @@ impl Conversation {
             self.latest = self.latest.max(time);
         }
         let at = RowAt { time: time.or(self.latest).unwrap_or(now), offset };
+        let is_linked = (parent.is_some() || row.is_root) && !row.is_nested() && !row.is_sidechain;
         CurrentRow {
             row,
             context,
-            ordered: OrderedRow { id, parent, at, ..OrderedRow::default() },
+            ordered: OrderedRow { id, parent, is_linked, at, ..OrderedRow::default() },
             mail_count: 0,
         }
     }
@@ -329,7 +346,7 @@ impl Conversation {
         if send.as_ref().is_some_and(SendCall::approves_shutdown) {
             self.facts.turns.shutdown_approved = context.time;
         }
-        let starts_agent = matches!(&*call.tool, "Agent" | "Task");
+        let starts_agent = tool::starts_agent(&call.tool);
         if self.keeps_steps() || starts_agent || send.is_some() {
             current.has_content();
             let background = if self.keeps_steps() { BackgroundCall::start(call) } else { None };
@@ -425,9 +442,14 @@ impl Conversation {
         self.order.ready = ready;
     }
 
-    fn take_in_order(&mut self, OrderedRow { at, turn, steps, .. }: OrderedRow) {
+    fn take_in_order(&mut self, row: OrderedRow) {
+        let may_rewind = self.take_link(&row);
+        let OrderedRow { at, turn, steps, .. } = row;
         let earlier_end = turn.as_ref().and_then(|item| self.facts.turns.end_before(item, at));
         self.add_end(earlier_end);
+        if may_rewind {
+            self.add_step(at, StepKind::Fork);
+        }
         if turn.is_some() {
             self.facts.written_until = self.facts.written_until.max(Some(at.time));
         }
@@ -440,6 +462,22 @@ impl Conversation {
         }
         let end = turn.and_then(|item| self.facts.turns.take(item, at));
         self.add_end(end);
+    }
+
+    /// Whether the row is a prompt that does not follow from the last prompt or response.
+    fn take_link(&mut self, row: &OrderedRow) -> bool {
+        let Some(id) = row.id.filter(|_| row.is_linked) else { return false };
+        let follows = row.parent.is_some_and(|parent| self.tip.contains(&parent));
+        let is_prompt = row.turn == Some(TurnItem::Prompt);
+        let is_fork = is_prompt && !follows && !self.tip.is_empty();
+        if is_prompt || matches!(row.turn, Some(TurnItem::Response(_))) {
+            self.tip.clear();
+            self.tip.shrink_to(TIP_ROWS);
+            self.tip.insert(id);
+        } else if follows {
+            self.tip.insert(id);
+        }
+        is_fork
     }
 
     fn add_end(&mut self, end: Option<TurnEnd>) {

@@ -16,6 +16,8 @@ const NEARBY_ROWS: usize = 64;
 pub(super) struct OrderedRow {
     pub(super) id: Option<u64>,
     pub(super) parent: Option<u64>,
+    /// It is of its session's own conversation, and says which row it follows, or that there is none.
+    pub(super) is_linked: bool,
     pub(super) at: RowAt,
     pub(super) turn: Option<TurnItem>,
     pub(super) steps: Vec<StepKind>,

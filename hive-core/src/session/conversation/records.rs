@@ -54,6 +54,9 @@ pub(crate) enum StepKind {
     Mail(Arc<MailRecord>),
     Background(Arc<TaskEvent>),
     End(EndPosition),
+    Compaction,
+    /// The row's prompt starts another branch. Only the rows before it tell whether that is a rewind.
+    Fork,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -25,8 +25,10 @@ pub(crate) struct Response {
     /// The same in every copy of the response, in any file. Journals store it.
     pub(crate) key: SourceKey,
     pub(crate) team: TeamTag,
-    /// Its time. It is 0 for a side step, such as an advisor's, whose input is not the agent's own.
+    /// Its time, or 0 if its row has none.
     pub(crate) millis: i64,
+    /// It is a step such as an advisor's, whose input is not the agent's own.
+    pub(crate) is_side_step: bool,
     /// It is a subagent's, and this file only has a copy.
     pub(crate) is_subagents: bool,
     pub(crate) model: Arc<str>,
@@ -116,7 +118,8 @@ impl OpenResponses {
             let response = Response {
                 key: Response::part_key(key, number),
                 team: row.team,
-                millis: row.time.filter(|_| number == 0).map_or(0, Timestamp::as_millisecond),
+                millis: row.time.map_or(0, Timestamp::as_millisecond),
+                is_side_step: number > 0,
                 is_subagents: spend.subagent.is_some(),
                 model: Arc::clone(&self.last_model),
                 tokens,

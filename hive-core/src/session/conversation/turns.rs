@@ -173,7 +173,7 @@ impl Turns {
     }
 
     /// The end of the running turn, if that item belongs after it. Call [`take`](Self::take) next.
-    pub(super) fn end_before(&mut self, item: &TurnItem, at: RowAt) -> Option<TurnEnd> {
+    pub(in crate::session) fn end_before(&mut self, item: &TurnItem, at: RowAt) -> Option<TurnEnd> {
         use TurnItem::*;
 
         let turn = self.open.as_ref().filter(|_| !self.has_verdicts && !self.is_late(item, at))?;
@@ -198,7 +198,7 @@ impl Turns {
     }
 
     /// Takes in the item, and gives the end that it states.
-    pub(super) fn take(&mut self, item: TurnItem, at: RowAt) -> Option<TurnEnd> {
+    pub(in crate::session) fn take(&mut self, item: TurnItem, at: RowAt) -> Option<TurnEnd> {
         if self.is_late(&item, at) {
             return None;
         }
@@ -287,7 +287,11 @@ impl Turns {
     }
 
     /// Ends the running turn, if those signs say by now that it is over.
-    pub(super) fn settle(&mut self, signs: &TurnSigns, now: Timestamp) -> Option<TurnEnd> {
+    pub(in crate::session) fn settle(
+        &mut self,
+        signs: &TurnSigns,
+        now: Timestamp,
+    ) -> Option<TurnEnd> {
         self.ends_at(signs).filter(|time| *time <= now)?;
         let turn = self.open.as_mut()?;
         // Escape before the model's first word leaves no row. Nor does a kill, after which the idle

@@ -12,9 +12,10 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{
         KeySet,
+        cursor::Cursor,
         journal::{JournalLine, SourceKey},
         transcript::{
-            item::{self, Item, ToolCall, TurnItem},
+            item::{self, Compaction, Item, ToolCall, TurnItem},
             line,
             row::{self, Row},
             spend::ResponseSpend,
@@ -26,6 +27,7 @@ use crate::{
         TurnOutcome::{self, CutOff},
     },
     session::{
+        browse::rewound_to,
         conversation::{
             facts::TeamTag,
             records::{EndPosition, StepKind, StepPosition},
@@ -34,22 +36,27 @@ use crate::{
         },
         reader::Writer,
     },
-    store::tail::LinesByOffset,
+    store::{Operation, tail::LinesByOffset},
 };
 
 #[derive(Default)]
 pub(crate) struct StepLoader {
     /// When a lead deleted its team by a tool call.
     pub(crate) team_deletions: Vec<Timestamp>,
+    /// Whether the journal's calls of task tools are given again as past steps, to tell what each list has.
+    pub(crate) repeats_task_calls: bool,
     pub(super) steps: Vec<Step>,
     pub(super) tally: Tally,
+    /// The part of that which past steps have spent.
+    past_tally: Tally,
     /// The rows and the ends that have been loaded, so that a copy is known.
     loaded: KeySet<SourceKey>,
     /// The keys that the journal had when it was opened.
     journaled: KeySet<SourceKey>,
-    /// The time of each agent's last entry under the rules of version 1. Those gave no entry for
-    /// some ends, prompts and calls, and such an entry would be out of place now.
-    version_1_until: HashMap<String, Timestamp>,
+    /// The time of each agent's last entry under the rules of version 1, and under those or version 2's.
+    /// The first gave no entry for some ends, prompts and calls, and neither had rewinds or compactions.
+    /// Such an entry would be out of place now.
+    older_rules_until: [HashMap<String, Timestamp>; 2],
 }
 
 /// When the step that is being loaded was made, and by whom.
@@ -57,6 +64,7 @@ struct StepOrigin {
     time: Timestamp,
     order: Timestamp,
     writer: Arc<Writer>,
+    is_past: bool,
 }
 
 /// A row that has been read again.
@@ -78,9 +86,12 @@ impl StepLoader {
         }
         self.journaled.extend(keys);
         let agent = entry.member.as_ref().or(entry.subagent.as_ref());
-        if let Some(agent) = agent.filter(|_| rules.is_none() && !source.keys.is_empty()) {
-            let until = self.version_1_until.entry(agent.clone()).or_insert(entry.timestamp);
-            *until = entry.timestamp.max(*until);
+        let Some(agent) = agent.filter(|_| !source.keys.is_empty()) else { return };
+        for (version, until) in (1..).zip(&mut self.older_rules_until) {
+            if rules.unwrap_or(1) <= version {
+                let until = until.entry(agent.clone()).or_insert(entry.timestamp);
+                *until = entry.timestamp.max(*until);
+            }
         }
     }
 
@@ -91,12 +102,14 @@ impl StepLoader {
 
     pub(super) fn load(
         &mut self,
+        op: Operation<'_>,
         StepPosition { millis, offset, kind }: &StepPosition,
         cursor: &mut StepCursor,
         lines: &mut LinesByOffset<'_>,
     ) -> Result<()> {
         let [time, order] = [*millis, cursor.order].map(clock::from_millisecond);
-        let origin = &StepOrigin { time, order, writer: Arc::clone(&cursor.writer) };
+        let is_past = *offset < cursor.past_bytes && cursor.past_steps > 0;
+        let origin = &StepOrigin { time, order, writer: Arc::clone(&cursor.writer), is_past };
         let file = Arc::clone(&cursor.file);
         let is_new = match kind {
             StepKind::Mail(record) if !origin.writer.team.admits(record.team) => true,
@@ -113,9 +126,11 @@ impl StepLoader {
             StepKind::End(end) if end.outcome == CutOff && cursor.last_copy >= Some(end.anchor) => {
                 true
             }
-            _ => {
-                self.load_row(kind, *offset, &mut RowSource { lines, path: file.path(), origin })?
-            }
+            _ => self.load_row(
+                kind,
+                *offset,
+                &mut RowSource { op, lines, path: file.path(), origin },
+            )?,
         };
         if !is_new {
             cursor.last_copy = Some(*offset);
@@ -156,6 +171,10 @@ impl StepLoader {
                 self.end(&row, anchor.unwrap_or(row.key), end.outcome, text);
                 return Ok(true);
             }
+            StepKind::Fork => {
+                let end = offset + line.len() as u64;
+                return self.rewind(&row, end, source).map(|()| true);
+            }
             _ => {}
         }
         let is_new = self.loaded.insert(row.key);
@@ -192,11 +211,47 @@ impl StepLoader {
                     started,
                 );
             }
+            Item::Compaction(Compaction { is_automatic, tokens_before, .. })
+                if !self.is_passed_by(2, row) =>
+            {
+                let (is_automatic, tokens_before) = (*is_automatic, *tokens_before);
+                self.add(
+                    row,
+                    "compaction",
+                    0,
+                    EntryKind::Compacted { is_automatic, tokens_before },
+                );
+            }
             Item::Result(number, result) if result.is_server => {
                 self.result(row, *number, true, Some(row));
             }
             _ => {}
         }
+    }
+
+    /// Adds an entry if the prompt in that row, which ends at that offset, has left others behind.
+    fn rewind(
+        &mut self,
+        row: &LoadedRow<'_>,
+        end: u64,
+        source: &mut RowSource<'_, '_>,
+    ) -> Result<()> {
+        let key = row.key.part("rewind", 0);
+        if self.loaded.contains(&key) || self.journaled.contains(&key) || self.is_passed_by(2, row)
+        {
+            return Ok(());
+        }
+        if !row.origin.is_past
+            && let Some(offset) = rewound_to(source.op, source.path, end)?
+        {
+            let line = source.lines.read(offset)?;
+            if let Some(first) = line::first_row(&line) {
+                let cursor = Cursor::of_row(&first, offset, None).to_string();
+                self.add(row, "rewind", 0, EntryKind::Rewound { cursor });
+            }
+        }
+        self.loaded.insert(key);
+        Ok(())
     }
 
     /// `calls` is the row that has the result's call. False if the result has been loaded before.
@@ -277,9 +332,13 @@ impl StepLoader {
     fn spend(&mut self, row: &LoadedRow<'_>, spend: &ResponseSpend<'_>, response: SourceKey) {
         for (number, (model, tokens)) in (0..).zip(spend.parts()) {
             let key = Response::part_key(response, number);
-            if !self.version_1_until.is_empty() {
+            if !self.older_rules_until[0].is_empty() {
                 // That version knew a response by its first row.
                 self.tally.rename(row.key.part("spend", number), key);
+            }
+            if row.origin.is_past {
+                self.tally.restore(key, self.past_tally.add(key, tokens).0);
+                continue;
             }
             let (usage, total) = self.tally.add(key, tokens);
             if usage != ModelUsage::default() {
@@ -287,7 +346,9 @@ impl StepLoader {
                 let spent = EntryKind::Spend { model, usage, fast, us_only, input_above };
                 let mut step = row.origin.step(vec![key], spent);
                 if let Some(id) = spend.subagent {
-                    step.writer = Writer { subagent: id.string(), ..Writer::default() }.into();
+                    let session = row.origin.writer.session.clone();
+                    step.writer =
+                        Writer { session, subagent: id.string(), ..Writer::default() }.into();
                 }
                 self.steps.push(step);
             }
@@ -321,21 +382,30 @@ impl StepLoader {
     }
 
     /// Whether a journal of version 1 has gone past the row.
-    fn is_passed(&self, LoadedRow { origin, .. }: &LoadedRow<'_>) -> bool {
+    fn is_passed(&self, row: &LoadedRow<'_>) -> bool {
+        self.is_passed_by(1, row)
+    }
+
+    fn is_passed_by(&self, version: usize, LoadedRow { origin, .. }: &LoadedRow<'_>) -> bool {
         let agent = origin.writer.member.as_ref().or(origin.writer.subagent.as_ref());
-        agent.and_then(|it| self.version_1_until.get(it)).is_some_and(|until| origin.time < *until)
+        agent
+            .and_then(|it| self.older_rules_until[version - 1].get(it))
+            .is_some_and(|until| origin.time < *until)
     }
 
     fn add(&mut self, row: &LoadedRow<'_>, part: &str, number: u64, what: impl Into<StepContent>) {
-        let key = row.key.part(part, number);
-        if !self.journaled.contains(&key) {
-            self.steps.push(row.origin.step(vec![key], what));
+        let step = row.origin.step(vec![row.key.part(part, number)], what);
+        if !self.journaled.contains(&step.keys[0]) {
+            self.steps.push(step);
+        } else if self.repeats_task_calls && matches!(step.content, StepContent::Task(..)) {
+            self.steps.push(Step { is_past: true, ..step });
         }
     }
 }
 
 /// The file that one step's rows are read from.
 struct RowSource<'a, 'file> {
+    op: Operation<'a>,
     lines: &'a mut LinesByOffset<'file>,
     path: &'a Path,
     origin: &'a StepOrigin,
@@ -346,8 +416,8 @@ impl<'a> RowSource<'a, '_> {
     where
         'a: 'line,
     {
-        let (row, mut items) = (line::first_row(line)?, Vec::new());
-        item::decode(&row, true, &mut items);
+        let row = line::first_row(line)?;
+        let items = item::all(&row);
         let name = self.path.file_name().unwrap_or_default().to_string_lossy();
         Some(LoadedRow { key: row_key(&row, &name, offset), row, items, origin: self.origin })
     }
@@ -373,7 +443,7 @@ impl<'a> RowSource<'a, '_> {
 impl StepOrigin {
     fn step(&self, keys: Vec<SourceKey>, content: impl Into<StepContent>) -> Step {
         let (writer, content) = (Arc::clone(&self.writer), content.into());
-        Step { keys, time: self.time, order: self.order, writer, content }
+        Step { keys, time: self.time, order: self.order, writer, content, is_past: self.is_past }
     }
 }
 

@@ -8,6 +8,7 @@ mod loader;
 use std::{
     cmp::Reverse,
     collections::{BinaryHeap, HashMap, VecDeque},
+    path::PathBuf,
     sync::Arc,
     time::Duration,
 };
@@ -52,6 +53,8 @@ pub(crate) struct Step {
     pub(crate) order: Timestamp,
     pub(crate) writer: Arc<Writer>,
     pub(crate) content: StepContent,
+    /// It gives no entry, and only tells what later steps build on.
+    pub(crate) is_past: bool,
 }
 
 #[allow(clippy::large_enum_variant, reason = "most steps are entries")]
@@ -66,6 +69,8 @@ pub(crate) enum StepContent {
 #[derive(Default)]
 pub(crate) struct Steps {
     pub(crate) loader: StepLoader,
+    /// For a timeline that started from some moment on, how long each file was then.
+    pub(crate) past: HashMap<PathBuf, u64>,
     cursors: Vec<StepCursor>,
     /// Each cursor's number, by the address of its file.
     numbers: HashMap<usize, usize>,
@@ -87,6 +92,10 @@ struct StepCursor {
     order: i64,
     /// The offset of the last row that another file has had before.
     last_copy: Option<u64>,
+    /// The rows before that offset are past, and so are their steps that were known at the first look.
+    /// A turn's end can be found later, and has its last row's offset.
+    past_bytes: u64,
+    past_steps: usize,
 }
 
 impl Steps {
@@ -130,12 +139,30 @@ impl Steps {
     pub(super) fn follow_file(&mut self, file: &Arc<TranscriptFile>, view: &FileView, by: Writer) {
         let (file, writer, restarts) = (Arc::clone(file), Arc::new(by), view.restarts);
         let number = *self.numbers.entry(Arc::as_ptr(&file).addr()).or_insert(self.cursors.len());
-        let (known, left, given, order, last_copy) = Default::default();
-        let new = StepCursor { file, writer, restarts, known, left, given, order, last_copy };
+        let (known, left, given, order, last_copy, past_bytes, past_steps) = Default::default();
+        let mut new = StepCursor {
+            file,
+            writer,
+            restarts,
+            known,
+            left,
+            given,
+            order,
+            last_copy,
+            past_bytes,
+            past_steps,
+        };
         match self.cursors.get_mut(number) {
             Some(cursor) if cursor.restarts == restarts => cursor.writer = new.writer,
             Some(cursor) => *cursor = new,
-            None => self.cursors.push(new),
+            None => {
+                // A file that has become shorter has been rewritten, and all of it may be new.
+                let past =
+                    self.past.get(new.file.path()).filter(|length| **length <= view.length());
+                new.past_bytes = past.copied().unwrap_or(0);
+                new.past_steps = view.records.iter().map(|records| records.steps.len()).sum();
+                self.cursors.push(new);
+            }
         }
         let cursor = &mut self.cursors[number];
         let records = view.records.iter().skip(cursor.known).filter(|it| !it.steps.is_empty());
@@ -225,7 +252,8 @@ impl StepCursor {
             let Some(records) = self.left.front().cloned() else { break };
             let position = &records.steps[self.given];
             self.order = self.order.max(position.millis);
-            loader.load(position, self, &mut lines)?;
+            loader.load(op, position, self, &mut lines)?;
+            self.past_steps = self.past_steps.saturating_sub(1);
             self.given += 1;
             if self.given == records.steps.len() {
                 self.left.pop_front();

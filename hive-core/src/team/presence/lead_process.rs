@@ -37,14 +37,7 @@ pub(super) fn apply(
     let status = record.as_ref().and_then(|record| record.status.as_ref()).filter(|_| is_current);
     let waiting_for = record.as_ref().and_then(|record| record.waiting_for.as_ref());
     let wants_permission = waiting_for.is_some_and(|what| releases::is_permission_dialog(what));
-    // A dialog is for the last call before it that has no result.
-    let calls = team
-        .reader
-        .own_files()
-        .flat_map(|(_, file)| file.view.facts.pending_calls().map(move |(_, call)| (file, call)));
-    let asking = calls
-        .filter(|(_, call)| changed.is_none() || call.timestamp <= changed)
-        .max_by_key(|(_, call)| call.timestamp);
+    let asking = team.reader.asking_call(changed);
     let asker = asking.and_then(|(file, _)| file.member()).unwrap_or(lead);
     let is_alone = !members.iter().any(|member| member.name != *lead && is_inside(member));
 

@@ -2,17 +2,19 @@
 //!
 //! A look has two parts. `reading` finds what has changed and adds it to the pending changes, and keeps
 //! those if it fails. `ordering` then makes entries of them, oldest first. It leaves pending what
-//! `holds` says must wait for a transcript.
+//! `holds` says must wait for a transcript, and `steps` has the entries for what the transcripts tell.
 
 mod holds;
 mod ordering;
 mod reading;
+mod root;
+mod steps;
 
 use std::collections::{BTreeSet, HashSet};
 
 use jiff::Timestamp;
 
-use self::holds::Holds;
+use self::{holds::Holds, root::Root};
 use super::{
     background::BackgroundEntries, log::EntryLog, messages::Messages, roster::Roster,
     subject::TimelineSubject, tasks::TaskChanges,
@@ -24,6 +26,7 @@ use crate::{
         Index, LeadProcess, Reader, TranscriptScope,
         steps::{Step, StepContent, Steps},
     },
+    store::Operation,
     team::files::LoadedConfig,
 };
 
@@ -42,7 +45,9 @@ pub(super) struct Follower {
     scope: TranscriptScope,
     presence: PresenceOptions,
     index: Index,
+    /// A root has readers of its own, and leaves this one empty.
     reader: Reader,
+    root: Option<Root>,
     steps: Steps,
     messages: Messages,
     background: BackgroundEntries,
@@ -100,8 +105,20 @@ struct TeamEnd {
 }
 
 impl Follower {
-    pub(super) fn new(index: &Index, subject: TimelineSubject, options: &TimelineOptions) -> Self {
-        let scope = match &subject {
+    pub(super) fn new(
+        op: Operation<'_>,
+        index: &Index,
+        mut subject: TimelineSubject,
+        options: &TimelineOptions,
+    ) -> Self {
+        let (mut root, mut steps) = (None, Steps::default());
+        let scope = match &mut subject {
+            TimelineSubject::Root(lengths) => {
+                let lengths = lengths.take().into_iter().flatten();
+                steps.past = lengths.map(|(name, length)| (op.root().join(name), length)).collect();
+                (root, steps.loader.repeats_task_calls) = (Some(Root::default()), true);
+                TranscriptScope::default()
+            }
             TimelineSubject::Session(id) => TranscriptScope::of_session(id),
             TimelineSubject::Team(it) => {
                 TranscriptScope::of_team(&it.details.name, it.details.config.as_ref(), None)
@@ -109,7 +126,7 @@ impl Follower {
         };
         let presence = PresenceOptions { active_within: options.active_within, now: None };
         let mut follower =
-            Self { subject, scope, presence, index: index.clone(), ..Self::default() };
+            Self { subject, scope, presence, index: index.clone(), root, steps, ..Self::default() };
         follower.messages.ledger.is_final = true;
         follower
     }
@@ -139,6 +156,10 @@ impl Follower {
         if let Some((team, config)) = self.subject.team().zip(self.roster.config()) {
             self.scope = TranscriptScope::of_team(&team.details.name, Some(&config), None);
         }
+    }
+
+    pub(super) fn follows_root(&self) -> bool {
+        self.root.is_some()
     }
 
     /// Whether something that has been read waits to become an entry.

@@ -8,14 +8,9 @@ use super::{Change, Changes, Follower, TeamEnd, holds::CLOCK_TICK};
 use crate::{
     clock,
     error::Result,
-    format::journal::SourceKey,
     model::EntryKind,
-    session::steps::{Step, StepContent},
     store::Operation,
-    team::{
-        mail::ledger::KnownMessage,
-        presence::{FutureTimes, TeamState},
-    },
+    team::presence::{FutureTimes, TeamState},
 };
 
 impl Follower {
@@ -64,8 +59,11 @@ impl Follower {
         self.awaits_scan |= holds_task || holds_step;
         if (is_scan || has_ended) && !holds_step {
             let time = self.log.totals.latest.filter(|_| has_ended).unwrap_or(now);
-            let ends = self.background.settle(has_ended, time);
-            self.add_new_steps(ends);
+            let ends = match &mut self.root {
+                Some(root) => root.settle_background(now),
+                None => self.background.settle(has_ended, time),
+            };
+            self.add_new_steps(ends, false);
             if !holds_task {
                 self.tasks.check(has_ended, &mut self.log, now);
             }
@@ -73,7 +71,13 @@ impl Follower {
         }
         for problem in std::mem::take(&mut self.problems) {
             if self.known_problems.insert(problem.clone()) {
+                let session = self
+                    .root
+                    .as_ref()
+                    .and_then(|it| it.sessions.session_of(op.root(), &problem.path));
+                self.log.session = session.map(str::to_owned);
                 self.log.add(now, None, EntryKind::Problem { problem });
+                self.log.session = None;
             }
         }
         if let Some(end) = self.end.filter(|_| !self.has_backlog) {
@@ -174,62 +178,6 @@ impl Follower {
             Change::Taken(number) => self.messages.add_state(number, time, log),
             Change::TaskFile(task) => self.tasks.take_file(time, task, log),
             Change::Roster(member, kind) => self.roster.add(time, member.as_deref(), kind, log),
-        }
-    }
-
-    /// Adds those that neither the journal nor an earlier look has had.
-    fn add_new_steps(&mut self, steps: Vec<Step>) {
-        for step in steps {
-            if self.steps.loader.claim(step.keys[0]) {
-                self.add_step(step);
-            }
-        }
-    }
-
-    fn add_step(&mut self, Step { keys, time, order, writer, content }: Step) {
-        let member = writer.member.as_deref();
-        match content {
-            StepContent::Entry(kind) => {
-                self.log.source.keys.extend(keys);
-                self.log.add_by(time, writer.member.clone(), writer.subagent.clone(), kind);
-            }
-            // Until it has a team, a lead works on a list of its own.
-            StepContent::Task(_, called) if Some(called) < self.reader.scope.created_at => {}
-            StepContent::Task(call, called) => {
-                self.tasks.take_call(&call, keys[0], member, [called, time], &mut self.log);
-            }
-            StepContent::Background(event) => {
-                let steps = self.background.take(event, writer, order);
-                self.add_new_steps(steps);
-            }
-            StepContent::Mail(record) => {
-                for (key, trace) in KnownMessage::of_record(&record, &writer) {
-                    self.add_trace(key, trace, member, time);
-                }
-            }
-        }
-    }
-
-    /// Adds what a call or a frame in that member's transcript says about its message.
-    fn add_trace(
-        &mut self,
-        key: SourceKey,
-        trace: KnownMessage,
-        member: Option<&str>,
-        time: Timestamp,
-    ) {
-        let Some(number) = self.messages.ledger.message_of(key) else { return };
-        let is_bare = self.messages.get(number).is_some_and(|it| !it.traces.is_certain());
-        if trace.traces.call {
-            self.messages.add(number, &mut self.log);
-        } else if is_bare && !self.steps.loader.claim(key) {
-            // It has been given as a prompt.
-        } else if is_bare && self.end.is_none() {
-            // Mail from `user` would have had a row, which only the team's end removes unread.
-            self.log.source.keys.push(key);
-            self.log.add(time, member, EntryKind::UserPrompt { text: trace.text });
-        } else {
-            self.messages.add_shown(number, time, &mut self.log);
         }
     }
 }

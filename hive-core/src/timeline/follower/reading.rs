@@ -31,6 +31,9 @@ const JUST_NOW: Duration = Duration::from_secs(5);
 impl Follower {
     /// The folders whose changes concern it.
     pub(crate) fn folders(&self, op: Operation<'_>) -> HashSet<PathBuf> {
+        if let Some(root) = &self.root {
+            return root.folders(op);
+        }
         let mut folders = HashSet::from_iter(self.reader.folders().map(PathBuf::from));
         folders.extend([PROJECTS, SESSIONS].map(|top| op.root().join(top)));
         if let Some(files) = self.team_files() {
@@ -43,6 +46,9 @@ impl Follower {
 
     /// Whether the team, or any of its transcripts, is under this root.
     pub(crate) fn has_files_here(&mut self, op: Operation<'_>, now: Timestamp) -> Result<bool> {
+        if self.follows_root() {
+            return op.exists(&op.root().join(PROJECTS));
+        }
         self.read_transcripts(op, now)?;
         Ok(self.has_transcripts() || self.team_files().is_some())
     }
@@ -54,6 +60,9 @@ impl Follower {
         paths: &BTreeSet<PathBuf>,
         now: Timestamp,
     ) -> Result<bool> {
+        if self.follows_root() {
+            return self.look_at_root(op, Some(paths), now);
+        }
         let files = self.team_files();
         for path in paths {
             let is_mail = files.as_ref().is_some_and(|files| path.parent() == Some(&files.inboxes));
@@ -66,6 +75,9 @@ impl Follower {
 
     /// Looks at everything.
     pub(crate) fn scan(&mut self, op: Operation<'_>, now: Timestamp) -> Result<()> {
+        if self.follows_root() {
+            return self.look_at_root(op, None, now).map(drop);
+        }
         if !(self.read_config(op)? && self.read_all(op, now)?) {
             self.read_after_end(op, now)?;
         }

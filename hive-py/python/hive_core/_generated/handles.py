@@ -29,9 +29,12 @@ if TYPE_CHECKING:
         BackgroundOutput,
         BackgroundTask,
         Batch,
+        Content,
+        ContextUsage,
         Delivery,
         Draft,
         Event,
+        FileChange,
         Finding,
         HistoryEntry,
         Launch,
@@ -47,6 +50,7 @@ if TYPE_CHECKING:
         Problem,
         Receipt,
         RepairReport,
+        SearchHit,
         SessionInfo,
         ShutdownAnswer,
         Snapshot,
@@ -57,7 +61,9 @@ if TYPE_CHECKING:
         TimelineReport,
         Transcript,
         TranscriptRows,
+        Turn,
         Usage,
+        UsageGroup,
         UsageReport,
         Wake,
     )
@@ -199,9 +205,126 @@ class Hive(Handle):
         """
         return self._call("session", id=id, timeout=timeout)
 
-    def sessions(self, *, timeout: float | None = None) -> Listing[SessionInfo]:
-        """The sessions of the past and the present, newest first, each with its team."""
-        return self._call("sessions", timeout=timeout)
+    def sessions(
+        self,
+        *,
+        limit: int | None = None,
+        after: str | None = None,
+        folder: str | PathLike[str] | None = None,
+        timeout: float | None = None,
+    ) -> Listing[SessionInfo]:
+        """The sessions of the past and the present, each with its title and its team. The one
+        that was written last comes first.
+
+        Args:
+            limit: At most this many.
+            after: Only those that follow the session with this cursor.
+            folder: Only those that started in this folder or below it.
+        """
+        return self._call("sessions", limit=limit, after=after, folder=folder, timeout=timeout)
+
+    def search(
+        self,
+        phrase: str,
+        *,
+        limit: int | None = None,
+        folder: str | PathLike[str] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        kinds: Iterable[Literal["prompt", "text", "thinking", "tool_input", "tool_result"]]
+        | None = None,
+        timeout: float | None = None,
+    ) -> Listing[SearchHit]:
+        """Where the sessions and their subagents have that phrase, newest first and in any case.
+        It is plain text of up to 1,000 characters.
+
+        Args:
+            limit: At most this many hits, from the newest.
+            folder: Only in sessions that started in this folder or below it.
+            since: Only from this time on.
+            until: Only before this time.
+            kinds: Only in these. The default is all.
+        """
+        return self._call(
+            "search",
+            phrase=phrase,
+            limit=limit,
+            folder=folder,
+            since=since,
+            until=until,
+            kinds=kinds,
+            timeout=timeout,
+        )
+
+    def usage(
+        self,
+        *,
+        by: Iterable[Literal["day", "folder", "model", "session"]] | None = None,
+        time_zone: str | None = None,
+        prices: Mapping[str, Price] | None = None,
+        since: datetime | None = None,
+        until: datetime | None = None,
+        timeout: float | None = None,
+    ) -> Listing[UsageGroup]:
+        """What the root has spent, in groups that add up to all of it.
+
+        Args:
+            by: What the groups differ in, and are sorted by. Without any, there is one
+                group.
+            time_zone: The zone whose days count, such as `Europe/Oslo`, `UTC` or
+                `+05:30`. The default is the system's.
+            prices: The prices, for each group's cost.
+            since: Only responses from this time on.
+            until: Only responses before this time.
+        """
+        return self._call(
+            "usage",
+            by=by,
+            time_zone=time_zone,
+            prices=prices,
+            since=since,
+            until=until,
+            timeout=timeout,
+        )
+
+    def timeline(
+        self,
+        *,
+        journal: str | PathLike[str] | None = None,
+        after: int | None = None,
+        from_now: bool | None = None,
+        polling: bool | None = None,
+        poll_interval: float | None = None,
+        active_within: float | None = None,
+        timeout: float | None = None,
+    ) -> Timeline:
+        """What every session of the root has done so far, and then what they do, until it is
+        closed. It has what the transcripts tell, and each entry names its session.
+
+        Args:
+            journal: A file to keep the entries in. One that has some already is carried
+                on. It is `conflict` if it has a writer, or is another or an earlier team's.
+            after: Gives only what follows the entry with this `seq`. It needs a
+                `journal`.
+            from_now: For the root's timeline: whether to leave out what has happened so
+                far. A journal keeps the choice that it was started with.
+            polling: Whether to poll even where the system has notifications, as network
+                folders need.
+            poll_interval: The time between looks when polling. The default is 100 ms.
+                Give it in seconds.
+            active_within: How lately a member must have been heard from to be active. The
+                default is 5 minutes. Give it in seconds.
+        """
+        return self._call(
+            "timeline",
+            journal=journal,
+            after=after,
+            from_now=from_now,
+            polling=polling,
+            poll_interval=poll_interval,
+            active_within=active_within,
+            timeout=timeout,
+        )
 
     def live_sessions(self, *, timeout: float | None = None) -> Listing[LiveSession]:
         """The sessions that are running now, newest first. A record that is damaged, or is from
@@ -1892,6 +2015,61 @@ class Session(Recorded):
         """The session's id."""
         return self._get("id")
 
+    def conversation(
+        self,
+        *,
+        last: int | None = None,
+        limit: int | None = None,
+        before: str | None = None,
+        after: str | None = None,
+        at: str | None = None,
+        subagent: str | None = None,
+        timeout: float | None = None,
+    ) -> Listing[Turn]:
+        """The turns of its live branch, oldest first and across compactions. The last ones cost
+        the same however long it is, and a later call on this handle reads only what it adds.
+
+        A cursor into a turn that a rewind has left behind leads to that turn's branch.
+
+        Args:
+            last: At most this many, from the newest. They are still given oldest first.
+            limit: At most this many, from the oldest.
+            before: Only those that start before this cursor. So a search hit's own turn
+                is the last of them.
+            after: Only those that start after this cursor.
+            at: Only the turn that has this cursor in it, and those after it.
+            subagent: The conversation of this subagent, in place of the session's own. A
+                cursor knows whose it is.
+        """
+        return self._call(
+            "conversation",
+            last=last,
+            limit=limit,
+            before=before,
+            after=after,
+            at=at,
+            subagent=subagent,
+            timeout=timeout,
+        )
+
+    def content(self, cursor: str, *, timeout: float | None = None) -> Content:
+        """The whole of the result, the image or any other item with that cursor. If the client
+        kept a result in a file of its own, it fails as `not_found` if that is gone, and as
+        `corrupt` if it would be outside the root.
+        """
+        return self._call("content", cursor=cursor, timeout=timeout)
+
+    def context(self, window: int | None = None, *, timeout: float | None = None) -> ContextUsage:
+        """How full its context is. `window` is the size of its model's, in tokens."""
+        return self._call("context", window=window, timeout=timeout)
+
+    def changes(self, *, timeout: float | None = None) -> Listing[FileChange]:
+        """The files that its tools and its subagents' have written or edited, by path. They
+        include the edits of turns that a rewind has left behind. What a command changes is
+        not recorded.
+        """
+        return self._call("changes", timeout=timeout)
+
     def __repr__(self) -> str:
         return f"<Session {self.id}>"
 
@@ -2001,6 +2179,24 @@ class FakeAgent(Handle):
     def keep_saying(self, text: str) -> None:
         """Has it end each turn with that text, whenever its script has run out."""
         self._get("keep_saying", text=text)
+
+    def think(self, text: str) -> None:
+        """Thinks that, and goes on with its turn."""
+        self._get("think", text=text)
+
+    def compact(self, summary: str) -> None:
+        """Has its context compacted to that summary, and goes on with its turn."""
+        self._get("compact", summary=summary)
+
+    def rename(self, title: str) -> None:
+        """Gives its session that title, as its user can, and goes on with its turn."""
+        self._get("rename", title=title)
+
+    def rewind(self) -> None:
+        """Takes back its last turn, so that its next prompt replaces that. Add it between two
+        turns.
+        """
+        self._get("rewind")
 
     def send(self, to: str, text: str) -> None:
         """Sends a message to a member or, from a session, to an address or a listed name."""

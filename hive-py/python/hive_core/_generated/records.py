@@ -89,6 +89,17 @@ class AgentStatus(Record):
     """When the rate limit that it has met is reset. It is cleared by the model's next response."""
 
 
+class Attention(Record):
+    """Why a running session needs its user."""
+
+    kind: Literal["permission", "question", "failed", "rate_limited"]
+    """What has happened."""
+    tool: str | None
+    """The tool whose call waits."""
+    detail: str | None
+    """What that call is about, or the error."""
+
+
 class BackgroundOutput(Record):
     """A stretch of a background task's output."""
 
@@ -167,6 +178,30 @@ class Batch(Record):
     """The control messages, which are for the caller and not for the model."""
 
 
+class Content(Record):
+    """The whole of an item or of a result."""
+
+    text: str
+    """Its text. For a tool call, that is its arguments as JSON."""
+    images: list[Image]
+    """Its images and documents."""
+
+
+class ContextUsage(Record):
+    """How full a session's context is."""
+
+    tokens: int | None
+    """The input and the output of its latest response, or what a compaction since then has left.
+    `None` if the client has not recorded that.
+    """
+    model: str | None
+    """The model of its latest response."""
+    fraction: float | None
+    """The part of the window that this is, from 0 to 1. No transcript records the window's size,
+    so it is `None` unless you give that.
+    """
+
+
 class CostReport(Record):
     """What a usage cost, as far as the prices tell."""
 
@@ -187,6 +222,27 @@ class Delivery(Record):
     """Its receipt."""
     error: HiveError | None
     """Why it got no message."""
+
+
+class FileChange(Record):
+    """A file that a session's tools have written or edited."""
+
+    path: Path
+    """The file."""
+    diff: str
+    """What they changed, as a unified diff. Where something else changed the file between two of
+    their edits, a further diff starts from what that left.
+    """
+    added: int
+    """The lines that the diff adds."""
+    removed: int
+    """The lines that it removes."""
+    is_new: bool
+    """Whether they created the file."""
+    is_exact: bool
+    """False if the transcript lacks the text before some edit. That part of the diff shows what
+    was written, but may not apply.
+    """
 
 
 class Finding(Record):
@@ -323,21 +379,37 @@ class Hook(Record):
         """The running session that ran the hook. `None` if it has no record."""
         return module._call("hook_live_session", hook=self)
 
+    def response(self, outcome: HookOutcome) -> HookResponse:
+        """How the client must be told of that verdict on this input. An approval that leaves a
+        question unanswered is a failure of the hook, which leaves the dialog to the user.
+        """
+        return module._get("hook_response_to", hook=self, outcome=outcome)
+
 
 class HookOutcome(Record):
-    """A gate's verdict. To block is to refuse the task event or the tool call, or to keep the
-    teammate working, and to tell the model the reason. To stop is to let the teammate's turn
-    end, and blocks a task event or a tool call.
+    """A gate's verdict. To allow is to raise no objection, and to approve is to give the user's
+    permission. To block is to refuse the task event or the tool call, or to keep the teammate
+    working, and to tell the model the reason. To stop is to let the teammate's turn end, and
+    blocks a task event or a tool call.
     """
 
-    kind: Literal["allow", "block", "stop"]
-    """Whether to allow, block or stop."""
+    kind: Literal["allow", "approve", "approve", "block", "stop"]
+    """Whether to allow, approve, block or stop."""
     reason: str | None = None
-    """Why, unless it allows."""
+    """Why it blocks or stops."""
+    answers: dict[str, str] | None = None
+    """In an approval, the answer to each of the call's questions."""
+
+    @staticmethod
+    def approve(answers: Mapping[str, str] | None = None) -> HookOutcome:
+        """Gives the user's permission, so that no dialog stays up. If the call asks questions,
+        `answers` has an option's label or any text for each.
+        """
+        return module._get("approve", answers=answers)
 
     @staticmethod
     def allow() -> HookOutcome:
-        """Lets it happen."""
+        """Raises no objection. If the client would ask its user for permission, it still does."""
         return module._get("allow")
 
     @staticmethod
@@ -351,7 +423,9 @@ class HookOutcome(Record):
         return module._get("stop", reason=reason)
 
     def response(self, event: str) -> HookResponse:
-        """How the client must be told of the verdict, in answer to that event."""
+        """How the client must be told of the verdict, in answer to that event. To approve a
+        question or a plan, use the hook's own `response`, which has the call's input.
+        """
         return module._get("hook_response", outcome=self, event=event)
 
 
@@ -364,6 +438,17 @@ class HookResponse(Record):
     """All that may go to standard output."""
     stderr: str
     """What goes to standard error."""
+
+
+class Image(Record):
+    """An image or a document."""
+
+    media_type: str | None
+    """Its type, such as `image/png`."""
+    data: str | None
+    """Its bytes in Base64, unless the model was given only its address."""
+    url: str | None
+    """That address. Hive does not fetch it."""
 
 
 class Launch(Record):
@@ -676,6 +761,23 @@ class RepairReport(Record):
     """The findings that are left."""
 
 
+class SearchHit(Record):
+    """A prompt, a text, a thought, a call or a result that has the phrase in it, once or more."""
+
+    session_id: str
+    """Its session."""
+    subagent: str | None
+    """The subagent in whose conversation it is."""
+    kind: Literal["prompt", "text", "thinking", "tool_input", "tool_result"]
+    """What it is."""
+    snippet: str
+    """The first match, with up to 80 characters on each side, on one line."""
+    timestamp: datetime | None
+    """When it was written."""
+    cursor: str
+    """Its place, for the session's `conversation` and `content`."""
+
+
 class SessionInfo(Record):
     """A session of the past or the present."""
 
@@ -690,9 +792,31 @@ class SessionInfo(Record):
     started_at: datetime | None
     """When it started."""
     updated_at: datetime | None
-    """When its transcript was last written."""
+    """The time of its last row, or of its file if no row has one."""
     path: Path | None
     """Its transcript. The client writes none before the first prompt."""
+    title: str | None = None
+    """The name that its user gave it, else the client's, else a line of its first prompt."""
+    first_prompt: str | None = None
+    """The first thing that its model was asked, cut at 16 KiB."""
+    branch: str | None = None
+    """The git branch that it was last on."""
+    model: str | None = None
+    """The model of its latest response."""
+    continued_as: str | None = None
+    """The session that its process went on in after a clear. Only recent clients record that,
+    with the first response there.
+    """
+    is_empty: bool = False
+    """Whether its model has not been asked anything. It may have had commands."""
+    is_running: bool = False
+    """Whether a client has it open now."""
+    is_background: bool = False
+    """Whether that client runs in the background, as after `claude --bg`."""
+    attention: Attention | None = None
+    """What keeps a running session from going on."""
+    cursor: str = ""
+    """Its place in the list, for a query's `after`."""
 
 
 class ShutdownAnswer(Record):
@@ -915,6 +1039,21 @@ class TimelineReport(Record):
         return module._get("report_to_markdown", report=self)
 
 
+class ToolResult(Record):
+    """What a tool call returned."""
+
+    text: str
+    """What the model was told, cut at 16 KiB."""
+    is_cut: bool
+    """Whether the session's `content` has more of the text."""
+    is_error: bool
+    """Whether the call failed or was refused."""
+    image_count: int
+    """How many images the session's `content` has for it."""
+    cursor: str
+    """Its place. A search hit in it has the same."""
+
+
 class Transcript(Record):
     """One transcript file. Older clients spread a teammate over several."""
 
@@ -941,6 +1080,31 @@ class TranscriptRows(Record):
     """The offset no longer fitted the file, so the rows are from its start."""
     problems: list[Problem]
     """The lines that were torn, or were skipped for their size."""
+
+
+class Turn(Record):
+    """A prompt, and all that followed it until the next. A command such as `/compact` is a turn
+    too.
+    """
+
+    prompt: str | None
+    """What was typed, or the message that started it. It has none if it started with an image
+    alone, or with a notice.
+    """
+    sender: str | None
+    """Who sent the prompt, if it was a message."""
+    items: list[ConversationItem]
+    """What followed, in order."""
+    outcome: Literal["completed", "failed", "interrupted", "halted", "cut_off"] | None
+    """How it ended. `None` while it runs."""
+    error: str | None
+    """The error, the hook's words or the limit that ended it."""
+    timestamp: datetime | None
+    """When it started."""
+    is_abandoned: bool
+    """Whether a rewind has left it behind. Only a cursor into such a turn leads to one."""
+    cursor: str
+    """Its place, for a query's `at`, `after` and `before`."""
 
 
 class Usage(Record):
@@ -993,6 +1157,37 @@ class Usage(Record):
         of prices is passed on each call, so in a loop keep only the models that you use.
         """
         return module._get("cost_report", usage=self, prices=prices)
+
+
+class UsageGroup(Record):
+    """What was spent in one group of responses. It has only the keys that it was grouped by."""
+
+    day: str | None
+    """The day, such as `2026-03-07`. A response without a time has none."""
+    folder: Path | None
+    """The folder that the sessions started in."""
+    model: str | None
+    """The model."""
+    session_id: str | None
+    """The session, with the agents inside its process."""
+    requests: int
+    """Responses received."""
+    input_tokens: int
+    """Input that no cache held."""
+    output_tokens: int
+    """Output."""
+    cache_creation_input_tokens: int
+    """Input written to the cache."""
+    cache_read_input_tokens: int
+    """Input read from the cache."""
+    total_tokens: int
+    """The sum of those four."""
+    models: dict[str, ModelUsage]
+    """The same counters, by model."""
+    cost: float | None
+    """What it cost, if prices were given. It is too low unless `unpriced` is empty."""
+    unpriced: dict[str, str]
+    """Each model whose cost is missing or too low, and why."""
 
 
 class UsageReport(Record):
@@ -1055,6 +1250,112 @@ class WorkReport(Record):
     """Its tokens, and its number of tool calls."""
     cost: CostReport | None
     """What those tokens cost, if prices were given."""
+
+
+class TextItem(Record):
+    """The model's words."""
+
+    kind: ClassVar[Literal["text"]] = "text"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    text: str
+    """What it said."""
+
+
+class ThinkingItem(Record):
+    """The model's reasoning, as far as the API showed it."""
+
+    kind: ClassVar[Literal["thinking"]] = "thinking"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    text: str
+    """What it thought."""
+
+
+class ToolItem(Record):
+    """A tool call, with its result."""
+
+    kind: ClassVar[Literal["tool"]] = "tool"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    tool_use_id: str
+    """The call's id."""
+    tool: str
+    """The tool's name."""
+    subject: str | None
+    """The first line of its description, command, file, pattern, address, query or recipient."""
+    input: dict[str, Any]
+    """Its arguments."""
+    result: ToolResult | None
+    """`None` while it runs, and if its client was ended first."""
+    subagent: str | None
+    """The agent that it started, for a query's `subagent`."""
+
+
+class ImageItem(Record):
+    """An image or a document in a prompt. The session's `content` gives its data."""
+
+    kind: ClassVar[Literal["image"]] = "image"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    media_type: str | None
+    """Its type, such as `image/png`."""
+
+
+class CompactionItem(Record):
+    """A summary replaced all before this in the model's context."""
+
+    kind: ClassVar[Literal["compaction"]] = "compaction"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    summary: str | None
+    """What the model was told instead."""
+    is_automatic: bool
+    """Whether the client did so unasked, since the context was full."""
+    tokens_before: int | None
+    """How many tokens the context had."""
+
+
+class PromptItem(Record):
+    """Words, a command or a message that came while the turn ran."""
+
+    kind: ClassVar[Literal["prompt"]] = "prompt"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    text: str
+    """What it says."""
+    sender: str | None
+    """Who sent it, if it was a message."""
+
+
+class NoticeItem(Record):
+    """What a command printed, or word that background work has ended."""
+
+    kind: ClassVar[Literal["notice"]] = "notice"
+    cursor: str
+    """Its place. A search hit in it has the same."""
+    timestamp: datetime | None
+    """When it was written."""
+    text: str
+    """What it says."""
+
+
+ConversationItem = (
+    TextItem | ThinkingItem | ToolItem | ImageItem | CompactionItem | PromptItem | NoticeItem
+)
+"""One part of a turn. Its `kind` says which fields it has."""
 
 
 class TeamAdded(Record):
@@ -1457,6 +1758,10 @@ class MessageEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     message: TimelineMessage
     """The message."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class MessageStateChangedEntry(Record):
@@ -1477,6 +1782,10 @@ class MessageStateChangedEntry(Record):
     """The message's id."""
     state: Literal["queued", "taken", "seen"]
     """How far it has come now."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class UserPromptEntry(Record):
@@ -1493,6 +1802,10 @@ class UserPromptEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     text: str
     """The words, or the command."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class AgentTextEntry(Record):
@@ -1509,6 +1822,10 @@ class AgentTextEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     text: str
     """What it said."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class ToolStartedEntry(Record):
@@ -1533,6 +1850,10 @@ class ToolStartedEntry(Record):
     """Its arguments, with each text cut at 16 KiB and the whole at 64 KiB."""
     is_cut: bool
     """Whether some of the input was cut off."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class ToolEndedEntry(Record):
@@ -1559,6 +1880,10 @@ class ToolEndedEntry(Record):
     """Whether the call failed or was refused."""
     changed_files: list[Path]
     """The files that it wrote or edited. What a command changes is not recorded."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class PermissionRequestedEntry(Record):
@@ -1581,6 +1906,10 @@ class PermissionRequestedEntry(Record):
     """The tool's name."""
     input: dict[str, Any]
     """Its arguments, cut as those of the call are."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class PermissionAnsweredEntry(Record):
@@ -1603,6 +1932,10 @@ class PermissionAnsweredEntry(Record):
     """Whether the tool may run."""
     reason: str | None
     """Why not, if the answer says."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TurnEndedEntry(Record):
@@ -1623,6 +1956,54 @@ class TurnEndedEntry(Record):
     """Its final text. It is empty if the turn had none, or did not complete."""
     error: str | None
     """The error, the hook's words or the limit that ended it."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
+
+
+class RewoundEntry(Record):
+    """A conversation went back to an earlier point. The client records that only with the next
+    prompt.
+    """
+
+    kind: ClassVar[Literal["rewound"]] = "rewound"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    cursor: str
+    """The first place that is no longer on its live branch."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
+
+
+class CompactedEntry(Record):
+    """A summary replaced an agent's conversation so far in its model's context."""
+
+    kind: ClassVar[Literal["compacted"]] = "compacted"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    is_automatic: bool
+    """Whether the client did so unasked, since the context was full."""
+    tokens_before: int | None
+    """How many tokens the context had."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class SpendEntry(Record):
@@ -1647,6 +2028,10 @@ class SpendEntry(Record):
     """Whether it had to run in the United States."""
     input_above: int
     """It had more input than this, in steps of 100,000 tokens."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class BackgroundStartedEntry(Record):
@@ -1663,6 +2048,10 @@ class BackgroundStartedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     task: BackgroundTask
     """The run."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class BackgroundEndedEntry(Record):
@@ -1679,6 +2068,10 @@ class BackgroundEndedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     task: BackgroundTask
     """The run."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TaskAddedEntry(Record):
@@ -1695,6 +2088,10 @@ class TaskAddedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     task: Task
     """The task. Its `revision` is empty if a tool call told of it, and not its file."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TaskChangedEntry(Record):
@@ -1713,6 +2110,10 @@ class TaskChangedEntry(Record):
     """The task. Its `revision` is empty if a tool call told of it, and not its file."""
     before: Task
     """What it was before."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TaskRemovedEntry(Record):
@@ -1729,6 +2130,10 @@ class TaskRemovedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     task: Task
     """The task as it last was."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class MemberAddedEntry(Record):
@@ -1745,6 +2150,10 @@ class MemberAddedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     details: Member
     """Its entry in the roster."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class MemberChangedEntry(Record):
@@ -1763,6 +2172,10 @@ class MemberChangedEntry(Record):
     """That entry."""
     before: Member
     """What it was before."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class MemberRemovedEntry(Record):
@@ -1779,6 +2192,10 @@ class MemberRemovedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     details: Member
     """Its entry as it last was."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class PresenceChangedEntry(Record):
@@ -1795,6 +2212,10 @@ class PresenceChangedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     presence: Presence
     """Its presence now."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TeamStartedEntry(Record):
@@ -1813,6 +2234,10 @@ class TeamStartedEntry(Record):
     """Its name."""
     config: TeamConfig | None
     """Its config when the timeline first read it, if it had one."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class ConfigChangedEntry(Record):
@@ -1829,6 +2254,10 @@ class ConfigChangedEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     config: TeamConfig
     """The config now."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class TeamEndedEntry(Record):
@@ -1845,6 +2274,10 @@ class TeamEndedEntry(Record):
     """Who did it, or whom it is about."""
     subagent: str | None
     """The id of the agent that did it, if that is not known to be a member."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 class ProblemEntry(Record):
@@ -1861,6 +2294,10 @@ class ProblemEntry(Record):
     """The id of the agent that did it, if that is not known to be a member."""
     problem: Problem
     """What, and why."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
 
 
 TimelineEntry = (
@@ -1873,6 +2310,8 @@ TimelineEntry = (
     | PermissionRequestedEntry
     | PermissionAnsweredEntry
     | TurnEndedEntry
+    | RewoundEntry
+    | CompactedEntry
     | SpendEntry
     | BackgroundStartedEntry
     | BackgroundEndedEntry

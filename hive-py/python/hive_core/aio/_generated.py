@@ -335,6 +335,24 @@ class AsyncFakeAgent(Face):
         """Has it end each turn with that text, whenever its script has run out."""
         self.sync.keep_saying(text=text)
 
+    def think(self, text: str) -> None:
+        """Thinks that, and goes on with its turn."""
+        self.sync.think(text=text)
+
+    def compact(self, summary: str) -> None:
+        """Has its context compacted to that summary, and goes on with its turn."""
+        self.sync.compact(summary=summary)
+
+    def rename(self, title: str) -> None:
+        """Gives its session that title, as its user can, and goes on with its turn."""
+        self.sync.rename(title=title)
+
+    def rewind(self) -> None:
+        """Takes back its last turn, so that its next prompt replaces that. Add it between two
+        turns.
+        """
+        self.sync.rewind()
+
     def send(self, to: str, text: str) -> None:
         """Sends a message to a member or, from a session, to an address or a listed name."""
         self.sync.send(to=to, text=text)
@@ -577,6 +595,11 @@ class AsyncSession(AsyncRecorded):
         """The session's id."""
         return self.sync.id
 
+    conversation = awaitable(Session.conversation)
+    content = awaitable(Session.content)
+    context = awaitable(Session.context)
+    changes = awaitable(Session.changes)
+
 
 class AsyncHive(Face):
     """`Hive`, for asyncio."""
@@ -632,6 +655,9 @@ class AsyncHive(Face):
     watch = entering(Hive.watch, AsyncWatcher)
     session = opening(Hive.session, AsyncSession)
     sessions = awaitable(Hive.sessions)
+    search = awaitable(Hive.search)
+    usage = awaitable(Hive.usage)
+    timeline = entering(Hive.timeline, AsyncTimeline)
     live_sessions = awaitable(Hive.live_sessions)
     live_session = awaitable(Hive.live_session)
     live_session_for_directory = awaitable(Hive.live_session_for_directory)

@@ -101,15 +101,35 @@ impl Ledger {
                             content: message.content_key(),
                             message,
                         });
-                    } else if !self.traces.contains_key(&key) {
-                        let time = message.place().unwrap_or(now);
-                        let number = self.table.add_sending(None, message, record.returned_at());
-                        self.note(number, (key, TraceKind::Call), time);
+                    } else {
+                        self.take_trace(key, message, record.returned_at(), now);
                     }
                 }
             }
         }
         frames.sort_by_key(|frame| frame.order);
+        self.take_frames(&frames, now);
+    }
+
+    /// Takes in one call or frame, unless it is known. `returned` is when a call returned.
+    pub(crate) fn take_trace(
+        &mut self,
+        key: SourceKey,
+        message: KnownMessage,
+        returned: Option<Timestamp>,
+        now: Timestamp,
+    ) {
+        if message.traces.frame.is_some() {
+            let (order, content) = (message.timestamp, message.content_key());
+            self.take_frames(&[NewFrame { key, order, content, message }], now);
+        } else if !self.traces.contains_key(&key) {
+            let time = message.place().unwrap_or(now);
+            let number = self.table.add_sending(None, message, returned);
+            self.note(number, (key, TraceKind::Call), time);
+        }
+    }
+
+    fn take_frames(&mut self, frames: &[NewFrame], now: Timestamp) {
         for (at, frame) in frames.iter().enumerate() {
             if !self.traces.contains_key(&frame.key) {
                 let number = self.table.add_frame(frame, &frames[at + 1..]);
