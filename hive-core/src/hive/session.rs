@@ -77,8 +77,8 @@ impl Session {
     ///
     /// # Errors
     ///
-    /// `invalid_input` for a cursor that is not of this transcript, and `not_found` if nothing has the
-    /// subagent's rows.
+    /// `invalid_input` for a cursor that is not of this transcript, and `not_found` for a subagent that
+    /// it never had. One whose rows are nowhere has no turns, and a problem.
     pub fn conversation(&self, query: impl Into<ConversationQuery>) -> Result<Listing<Turn>> {
         self.browser.conversation(self.store.begin(), &query.into())
     }

@@ -163,6 +163,12 @@ impl FileProblems {
         }
     }
 
+    pub(crate) fn append(&mut self, other: Self) {
+        self.listed.extend(other.listed);
+        self.unlisted += other.unlisted + self.listed.len().saturating_sub(Self::MOST_LISTED);
+        self.listed.truncate(Self::MOST_LISTED);
+    }
+
     pub(crate) fn has(&self, error: &Error) -> bool {
         self.listed.iter().any(|problem| problem.reason == error.reason())
     }

@@ -71,6 +71,7 @@ impl<'a> Backwards<'a> {
     /// Gives only the lines between those offsets from now on. Each must be the start of a line.
     pub(crate) fn restrict(&mut self, start: u64, end: u64) {
         (self.start, self.end) = (start, end.min(self.stamp.len));
+        self.block_bytes = BLOCKS.1;
     }
 
     pub(crate) fn mark(&mut self) -> Result<Mark> {
@@ -111,7 +112,7 @@ impl<'a> Backwards<'a> {
     }
 
     /// The offset after the last newline before that one.
-    fn line_start(&mut self, mut end: u64) -> Result<u64> {
+    pub(crate) fn line_start(&mut self, mut end: u64) -> Result<u64> {
         let mut bytes = ANCHOR as u64;
         while end > 0 {
             let from = end.saturating_sub(bytes);

@@ -28,7 +28,7 @@ pub(crate) fn try_map<T: Sync, R: Send>(
         let results = places.map_while(|at| Some(work(items.get(at)?).map(|result| (at, result))));
         results.collect::<Result<_>>().inspect_err(|_| next.store(items.len(), Ordering::Relaxed))
     };
-    let threads = thread::available_parallelism().map_or(1, NonZero::get).min(items.len());
+    let threads = cores().min(items.len());
     let shares: Vec<_> = thread::scope(|scope| {
         // If the system has no thread to give, the others do its share.
         let spawn = |_| thread::Builder::new().spawn_scoped(scope, run).ok();
@@ -42,4 +42,13 @@ pub(crate) fn try_map<T: Sync, R: Send>(
         shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     results.sort_by_key(|(at, _)| *at);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// Asking the system reads several files. It is no `OnceLock`, which a fork could leave locked.
+fn cores() -> usize {
+    static CORES: AtomicUsize = AtomicUsize::new(0);
+    if CORES.load(Ordering::Relaxed) == 0 {
+        CORES.store(thread::available_parallelism().map_or(1, NonZero::get), Ordering::Relaxed);
+    }
+    CORES.load(Ordering::Relaxed)
 }

@@ -68,25 +68,28 @@ pub(super) fn notice(row: &Row<'_>) -> Option<String> {
 }
 
 /// A line that stands for a prompt. Apps put their instructions in tags before the user's own words.
-pub(crate) fn title(prompt: &str) -> Option<String> {
-    let words = after_tags(prompt, |tag| !tag.contains(char::is_whitespace)).trim();
-    row::first_line(if words.is_empty() { prompt.trim() } else { words })
+pub(crate) fn title(mut prompt: &str) -> Option<String> {
+    while let Some((_, inside, after)) = leading_tag(prompt) {
+        prompt = if after.is_empty() { inside } else { after };
+    }
+    row::first_line(prompt.trim())
 }
 
 /// The text after the tags that an editor or the client has put before it, such as `<ide_selection>`.
-fn without_context(text: &str, is_by_person: bool) -> &str {
-    after_tags(text, |tag| tag.starts_with("ide_") || (tag == "system-reminder" && !is_by_person))
-}
-
-fn after_tags(mut text: &str, is_left_out: impl Fn(&str) -> bool) -> &str {
-    while let Some((tag, rest)) =
-        text.trim_start().strip_prefix('<').and_then(|it| it.split_once('>'))
-        && is_left_out(tag)
-        && let Some((_, after)) = rest.split_once(&format!("</{tag}>"))
+fn without_context(mut text: &str, is_by_person: bool) -> &str {
+    while let Some((tag, _, after)) = leading_tag(text)
+        && (tag.starts_with("ide_") || (tag == "system-reminder" && !is_by_person))
     {
-        text = after.trim_start();
+        text = after;
     }
     text
+}
+
+/// The name of the tag that the text starts with, what it holds, and what follows it.
+fn leading_tag(text: &str) -> Option<(&str, &str, &str)> {
+    let (tag, rest) = text.trim_start().strip_prefix('<')?.split_once('>')?;
+    let (inside, after) = rest.split_once(&format!("</{tag}>"))?;
+    Some((tag, inside, after.trim_start()))
 }
 
 /// A command as it was typed, from the tags in which the client records it.

@@ -1,6 +1,6 @@
 //! Dividing a branch's rows into turns.
 
-use super::outline::OutlineRow;
+use super::stretch::OutlineRow;
 use crate::{
     format::{KeyMap, transcript::item::TurnItem},
     model::TurnOutcome,

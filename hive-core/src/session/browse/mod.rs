@@ -12,6 +12,7 @@ mod outline;
 mod page;
 mod scan;
 mod search;
+mod stretch;
 pub(super) mod summary;
 mod tree;
 mod turn;

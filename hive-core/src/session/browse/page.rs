@@ -4,7 +4,7 @@ use std::{ops::Range, sync::Arc};
 
 use super::{
     Browser, Source,
-    branch::{Branch, Fate},
+    branch::{Branch, BranchTurn, Fate},
     outline::Outline,
     tree::Tree,
     turn::TurnLoader,
@@ -20,13 +20,16 @@ use crate::{
             line,
         },
     },
-    model::{ContextUsage, ConversationQuery, Listing, Turn, TurnOutcome},
+    model::{ContextUsage, ConversationQuery, Listing, Problem, Turn, TurnOutcome},
     session::{
         conversation::turns::{ProcessSign, TurnSigns},
         running::RunningSession,
     },
-    store::{Operation, tail::LinesByOffset},
+    store::{Operation, parallel, tail::LinesByOffset},
 };
+
+/// One thread reads the texts of this many rows in less time than it takes to start others.
+const ROWS_WORTH_THREADS: usize = 100;
 
 /// A query, with its cursors read.
 #[derive(Default)]
@@ -70,8 +73,15 @@ impl Browser {
                 page.find(op, &source, outline, running.is_some())?;
             if let Some(id) = subagent.filter(|_| source.is_copied && outline.rows.is_empty()) {
                 let reason = format!("the session has no transcript of a subagent {id:?}");
-                let remedy = "Give the `subagent` of a tool call, or copy the session's folder too";
-                return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&source.path));
+                let remedy =
+                    "Look again if it has only just started, or copy the session's folder too";
+                let error = Error::new(ErrorKind::NotFound, reason, remedy).at(&source.path);
+                let problems = vec![Problem::new(&error, None)];
+                return if outline.notes.has_result {
+                    Ok(Listing { entries: Vec::new(), problems })
+                } else {
+                    Err(error)
+                };
             }
             let last_end = last_end(
                 &branch,
@@ -79,20 +89,33 @@ impl Browser {
                 &source,
                 running.as_ref().filter(|_| Arc::ptr_eq(&live, &branch)),
             );
-            let mut loader = TurnLoader::new(op, lines, (&source, &files), outline);
-            let mut entries = Vec::with_capacity(turns.len());
-            for number in turns {
-                let turn = &branch.turns[number];
-                let end = if branch.is_running(number) {
-                    last_end.clone()
-                } else {
-                    Some(turn.end.clone())
-                };
-                let is_abandoned =
-                    !matches!(live.fates[turn.rows[0]], Fate::InTurn(_) | Fate::Earlier);
-                entries.push(loader.load(&turn.rows, end, is_abandoned)?);
+            let outline = &*outline;
+            let load = |numbers: &&[usize]| {
+                let mut loader = TurnLoader::new(op, &source, &files, outline)?;
+                let turns = numbers.iter().map(|number| {
+                    let BranchTurn { rows, end } = &branch.turns[*number];
+                    let end = if branch.is_running(*number) {
+                        last_end.clone()
+                    } else {
+                        Some(end.clone())
+                    };
+                    let is_live = matches!(live.fates[rows[0]], Fate::InTurn(_) | Fate::Earlier);
+                    loader.load(rows, end, !is_live)
+                });
+                Ok((turns.collect::<Result<Vec<_>>>()?, loader.problems))
+            };
+            let rows: usize = branch.turns[turns.clone()].iter().map(|turn| turn.rows.len()).sum();
+            let numbers = Vec::from_iter(turns);
+            let is_many = rows > ROWS_WORTH_THREADS;
+            let share = if is_many { numbers.len() / 16 } else { numbers.len() };
+            let shares = Vec::from_iter(numbers.chunks(share.max(1)));
+            let (mut entries, mut problems) = (Vec::new(), outline.problems());
+            for (turns, failures) in parallel::try_map(&shares, is_many && shares.len() > 1, load)?
+            {
+                entries.extend(turns);
+                problems.extend(failures);
             }
-            Ok(Listing { entries, problems: [outline.problems(), loader.problems].concat() })
+            Ok(Listing::without_repeated_problems(entries, problems))
         })
     }
 
@@ -146,7 +169,7 @@ fn last_end(
     source: &Source,
     running: Option<&RunningSession>,
 ) -> Option<(TurnOutcome, Option<String>)> {
-    if outline.has_returned {
+    if outline.notes.has_returned {
         return Some((TurnOutcome::Completed, None));
     }
     let process = match running.map(RunningSession::sign) {
@@ -158,7 +181,7 @@ fn last_end(
         }
         Some(ProcessSign::Busy) if source.subagent.is_some() => ProcessSign::Running,
         Some(sign) => sign,
-        None if outline.keeps_a_record => ProcessSign::Unlisted,
+        None if outline.notes.keeps_a_record => ProcessSign::Unlisted,
         None => ProcessSign::Unknown,
     };
     let (now, modified) = (clock::now(), outline.modified);

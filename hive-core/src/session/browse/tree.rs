@@ -1,21 +1,18 @@
 //! Which rows lead to one row of a conversation.
 //!
-//! A transcript's rows form a tree, and the branch is the chain of parents from its tip. Much hangs
-//! off that chain that was never taken back: parallel calls and their results, a response that a resume
-//! dropped, or a command that a second client ran. So a side row is left out only if
-//!
-//! - it is a prompt, or follows one that is off the chain,
-//! - the chain goes on from there with a prompt, or
-//! - it is a response, and the chain goes on from there with another.
-//!
-//! The rest of a response that is kept, and the results of its calls, are always kept.
+//! A transcript's rows form a tree, and a branch is the chain of parents from its tip. Much hangs off
+//! that chain that nobody took back: parallel calls and their results, a response that a resume dropped,
+//! or the work of a client while a second one ran a command. So how the chain goes on after one of its
+//! rows, its [`Sequel`], decides which of the side rows there are left out. The rest of a response that
+//! is kept, and the results of its calls, are always kept.
 
 use std::path::Path;
 
 use super::{
     Source,
     branch::{Branch, Fate},
-    outline::{FIRST_BYTES, Outline, OutlineRow, Parent},
+    outline::{FIRST_BYTES, Outline},
+    stretch::{Notes, OutlineRow, Parent},
 };
 use crate::{
     error::Result,
@@ -29,9 +26,16 @@ use crate::{
 /// How the chain goes on after one of its rows.
 #[derive(Clone, Copy, PartialEq)]
 enum Sequel {
-    Prompt,
-    /// With the response of that id.
+    /// With the prompt at that offset, as after a rewind. That replaces all side rows but commands, and
+    /// but the responses that another client has gone on to write.
+    Prompt(u64),
+    /// With the response of that id. That replaces another, unless the other's calls were run.
     Response(Option<u64>),
+    /// With a client's leaving or resuming the session. That replaces only side prompts.
+    Resume,
+    /// With a command, and then that. A second client has run it, which replaces nothing.
+    Aside,
+    /// With anything else, which also replaces only side prompts.
     Other,
 }
 
@@ -79,7 +83,7 @@ impl<'a> Tree<'a> {
 
     /// The branch that the client has, or would resume. `None` if only earlier rows can tell.
     pub(super) fn live_branch(&self, is_running: bool) -> Option<Branch> {
-        let Outline { rows, leaf, end, .. } = self.outline;
+        let Outline { rows, notes: Notes { leaf, .. }, end, .. } = self.outline;
         let last = (0..rows.len()).rfind(|at| self.can_be_tip(*at));
         // A running client notes its branch only now and then.
         let is_outdated =
@@ -90,17 +94,21 @@ impl<'a> Tree<'a> {
             Some((leaf, Some(&at))) => {
                 let tip = self.latest_below(at);
                 let ends_there = leaf.is_exact && rows[tip].offset < leaf.offset;
-                Some(self.branch(if ends_there { at } else { tip }, ends_there))
+                Some(if ends_there {
+                    self.branch(at, Sequel::Prompt(u64::MAX))
+                } else {
+                    self.branch(tip, Sequel::Other)
+                })
             }
             Some((_, None)) if !self.outline.is_whole() => None,
             _ if last.is_none() && self.outline.is_whole() => Some(Branch::new(rows.len(), true)),
-            _ => last.map(|last| self.branch_through(last)),
+            _ => last.map(|last| self.branch(self.latest_below(last), Sequel::Resume)),
         }
     }
 
     /// The branch that goes through that row, and on to the last that follows from it.
     pub(super) fn branch_through(&self, row: usize) -> Branch {
-        self.branch(self.latest_below(row), false)
+        self.branch(self.latest_below(row), Sequel::Other)
     }
 
     /// The client's own notes can be written late, below a row that has long been passed.
@@ -118,24 +126,30 @@ impl<'a> Tree<'a> {
         std::iter::successors(self.children[row][0], |child| self.children[*child][1])
     }
 
-    fn latest_below(&self, row: usize) -> usize {
-        let (mut due, mut latest) = (vec![row], None);
-        while let Some(at) = due.pop() {
+    /// The rows that follow from that one.
+    fn below(&self, row: usize) -> impl Iterator<Item = usize> {
+        let mut due = vec![row];
+        let all = std::iter::from_fn(move || {
+            let at = due.pop()?;
             // Damaged links can form a cycle.
             due.extend(self.children_of(at).filter(|child| *child != row));
-            latest = latest.max(Some(at).filter(|at| *at != row && self.can_be_tip(*at)));
-        }
-        latest.unwrap_or(row)
+            Some(at)
+        });
+        all.skip(1)
     }
 
-    fn branch(&self, tip: usize, ends_at_tip: bool) -> Branch {
+    fn latest_below(&self, row: usize) -> usize {
+        self.below(row).filter(|at| self.can_be_tip(*at)).max().unwrap_or(row)
+    }
+
+    /// `sequel` stands for what follows the tip.
+    fn branch(&self, tip: usize, mut sequel: Sequel) -> Branch {
         let rows = &self.outline.rows;
         let (mut is_on_chain, mut chain) = (vec![false; rows.len()], Vec::new());
-        let mut sequel = if ends_at_tip { Sequel::Prompt } else { Sequel::Other };
         let mut next = Some(tip);
         while let Some(at) = next.filter(|at| !std::mem::replace(&mut is_on_chain[*at], true)) {
             chain.push((at, sequel));
-            sequel = Sequel::of(&rows[at]).unwrap_or(sequel);
+            sequel = sequel.before(&rows[at]);
             next = self.parents[at];
         }
         let is_from_start = chain.last().is_some_and(|(at, _)| rows[*at].parent == Parent::None);
@@ -145,11 +159,17 @@ impl<'a> Tree<'a> {
             kept.add(&rows[at]);
             branch.add(at, &rows[at], true);
             let side_rows = self.children_of(at).filter(|child| !is_on_chain[*child]);
-            let (mut due, mut side) = (Vec::from_iter(side_rows.map(|at| (at, true))), Vec::new());
-            while let Some((at, is_parent_kept)) = due.pop() {
-                let is_kept = is_parent_kept && kept.admits(&rows[at], sequel);
-                due.extend(self.children_of(at).map(|child| (child, is_kept)));
-                if is_kept {
+            let mut due = Vec::from_iter(side_rows.map(|child| {
+                let has_results = || self.below(child).any(|at| !rows[at].results.is_empty());
+                let has_run = matches!(sequel, Sequel::Response(_)) && has_results();
+                (child, Some(if has_run { Sequel::Other } else { sequel }))
+            }));
+            let mut side = Vec::new();
+            // A row has no sequel if its parent has been left out.
+            while let Some((at, sequel)) = due.pop() {
+                let sequel = sequel.filter(|sequel| kept.admits(&rows[at], *sequel));
+                due.extend(self.children_of(at).map(|child| (child, sequel)));
+                if sequel.is_some() {
                     kept.add(&rows[at]);
                     side.push(at);
                 } else {
@@ -172,7 +192,7 @@ impl<'a> Tree<'a> {
             |at: &usize| matches!(rows[*at].turn, Some(TurnItem::Prompt | TurnItem::Response(_)));
         let last = rows.len().saturating_sub(1);
         let Some(before) = (0..last).rfind(is_message) else { return is_whole.then_some(None) };
-        let fates = self.branch(last, false).fates;
+        let fates = self.branch(last, Sequel::Other).fates;
         if fates[before] == Fate::Unknown && !is_whole {
             return None;
         }
@@ -201,12 +221,18 @@ pub(in crate::session) fn rewound_to(
 }
 
 impl Sequel {
-    fn of(row: &OutlineRow) -> Option<Self> {
-        match row.turn.as_ref()? {
-            TurnItem::Prompt => Some(Self::Prompt),
-            TurnItem::Response(part) => Some(Self::Response(part.id)),
-            TurnItem::Duration | TurnItem::StopHooksRan => None,
-            _ => Some(Self::Other),
+    /// How the chain goes on from before that row, if this is how it does after it.
+    fn before(self, row: &OutlineRow) -> Self {
+        match (&row.turn, self) {
+            (Some(TurnItem::Prompt), _) => Self::Prompt(row.offset),
+            (Some(TurnItem::Response(part)), _) => Self::Response(part.id),
+            (Some(TurnItem::Command), Self::Resume) => Self::Aside,
+            (Some(TurnItem::Abandoned | TurnItem::Note), Self::Aside | Self::Resume) => self,
+            (Some(TurnItem::Abandoned), _) => Self::Resume,
+            (None | Some(TurnItem::Command | TurnItem::Duration | TurnItem::StopHooksRan), _) => {
+                self
+            }
+            _ => Self::Other,
         }
     }
 }
@@ -228,18 +254,20 @@ impl KeptSoFar {
 
     /// Whether a side row belongs to the branch, if its parent does.
     fn admits(&self, row: &OutlineRow, sequel: Sequel) -> bool {
+        let is_replaced = matches!(sequel, Sequel::Prompt(offset) if row.offset < offset);
         match &row.turn {
             _ if row.is_compaction || row.results.iter().any(|id| self.calls.contains(id)) => true,
-            Some(TurnItem::Prompt) => false,
+            Some(TurnItem::Prompt) => sequel == Sequel::Aside,
             Some(TurnItem::Response(ResponsePart { id, .. })) => {
                 let is_part =
                     |id| self.responses.contains(&id) || sequel == Sequel::Response(Some(id));
-                sequel == Sequel::Other || id.is_some_and(is_part)
+                !(is_replaced || matches!(sequel, Sequel::Response(_))) || id.is_some_and(is_part)
             }
-            Some(TurnItem::Duration | TurnItem::StopHooksRan) => true,
-            // Such as a note of progress, below which a result can follow.
-            None if !row.is_shown => true,
-            _ => sequel != Sequel::Prompt,
+            Some(TurnItem::QueuedPrompt | TurnItem::Note) if row.is_shown => !is_replaced,
+            Some(TurnItem::Stopped(..) | TurnItem::Continuation | TurnItem::ToolResult) => {
+                !is_replaced
+            }
+            _ => true,
         }
     }
 }

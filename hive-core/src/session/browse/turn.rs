@@ -37,12 +37,13 @@ pub(super) struct TurnLoader<'a> {
 impl<'a> TurnLoader<'a> {
     pub(super) fn new(
         op: Operation<'a>,
-        lines: LinesByOffset<'a>,
-        (source, files): (&'a Source, &'a SessionFiles),
+        source: &'a Source,
+        files: &'a SessionFiles,
         outline: &'a Outline,
-    ) -> Self {
+    ) -> Result<Self> {
         let (problems, nested, calls) = Default::default();
-        Self { problems, op, lines, source, files, outline, nested, calls }
+        let lines = LinesByOffset::open(op, &source.path)?;
+        Ok(Self { problems, op, lines, source, files, outline, nested, calls })
     }
 
     /// `rows` are places in the outline.
@@ -178,7 +179,7 @@ impl<'a> TurnLoader<'a> {
     fn call(&mut self, call: &ToolCall<'_>, place: usize) -> Result<ItemKind> {
         let (tool_use_id, tool) = (call.id.string().unwrap_or_default(), call.tool.to_string());
         let mut subagent =
-            self.outline.subagents.get(&fingerprint(row::unquoted(call.id))).cloned();
+            self.outline.notes.subagents.get(&fingerprint(row::unquoted(call.id))).cloned();
         if subagent.is_none() && tool::starts_agent(&tool) {
             subagent = self.find_subagent(|meta| meta.call.as_ref() == Some(&tool_use_id))?;
         }

@@ -217,7 +217,12 @@ mod tests {
             let team = Hive::open(&root).unwrap().create_team_with("crew", options).unwrap();
             team.add_member_with("bob", MemberOptions::new().is_active(true)).unwrap();
             let subject = TimelineSubject::of_team(team.store.begin(), &team.files).unwrap();
-            let follower = Follower::new(&team.transcripts.index, subject, &TimelineOptions::new());
+            let follower = Follower::new(
+                team.store.begin(),
+                &team.transcripts.index,
+                subject,
+                &TimelineOptions::new(),
+            );
             let mut scene = Self { root, team, follower, entries: Vec::new() };
             scene.look(-1000);
             scene
