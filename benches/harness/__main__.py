@@ -6,10 +6,10 @@ import sys
 import tempfile
 import time
 from contextlib import ExitStack
-from functools import partial
 from pathlib import Path
 
 from . import (
+    browsing,
     chart,
     concurrency,
     crowds,
@@ -56,7 +56,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--write-docs", action="store_true", help="update the pages and the chart")
     parser.add_argument("--saved", action="store_true", help="use the last full run's results")
     parser.add_argument(
-        "--real-root", type=Path, metavar="PATH", help="also time this root's usage"
+        "--real-root", type=Path, metavar="PATH", help="also browse this root"
     )
     args = parser.parse_args()
     if args.real_root and not (args.real_root / "projects").is_dir():
@@ -87,7 +87,7 @@ def main() -> None:
     args = arguments()
     everything = [each for group in GROUPS for each in group.scenarios()]
     if args.real_root:
-        everything.append(("usage of a real root", partial(roots.real_usage, args.real_root)))
+        everything += browsing.scenarios(args.real_root)
     scenarios = {title: run for title, run in everything if re.search(args.filter, title)}
     if not scenarios:
         sys.exit(f"bench: no work matches {args.filter!r}. See --list.")

@@ -33,6 +33,10 @@ class Bench:
         finally:
             shutil.rmtree(home)
 
+    def lasting_home(self) -> Path:
+        """The same, until the run ends."""
+        return self._cleanup.enter_context(self.home())
+
     @contextmanager
     def spawn(
         self, contender: Contender, home: Path | None = None, *, time_locks: bool = False
@@ -44,6 +48,13 @@ class Bench:
             stack.callback(worker.stop)
             worker.call("open")
             yield worker
+
+    @contextmanager
+    def spawn_all(
+        self, contenders: Sequence[Contender], home: Path
+    ) -> Iterator[dict[Contender, Worker]]:
+        with ExitStack() as stack:
+            yield {each: stack.enter_context(self.spawn(each, home)) for each in contenders}
 
     def worker(self, contender: Contender, *, time_locks: bool = False) -> Worker:
         """A process that lasts the run, so that its JIT and allocator are warm."""

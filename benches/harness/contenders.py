@@ -29,6 +29,8 @@ FLOOR = Contender("floor", "rust", "floor", frozenset({"send", "create"}))
 UNLOCKED = Contender("floor, no lock", "rust", "floor-unlocked", frozenset())
 CLIENT = Contender("client", "node", "client", frozenset({"send"}))
 CCUSAGE = Contender("ccusage", "rust", "ccusage", frozenset())
+SDK = Contender("Agent SDK", "node", "agent-sdk", frozenset())
+RIPGREP = Contender("rg", "rust", "rg", frozenset())
 
 HIVES = (RUST, PYTHON, NODE)
 PEERS = (

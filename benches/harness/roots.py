@@ -14,7 +14,7 @@ from pathlib import Path
 
 from . import files
 from .bench import Bench, Scenario
-from .contenders import CCUSAGE, HIVES, RUST, Contender
+from .contenders import CCUSAGE, RUST
 from .results import Row, faster, under, within
 from .transcripts import line, write_transcript
 from .worker import BENCHES, WrongAnswer
@@ -89,35 +89,6 @@ def usage(bench: Bench, _title: str) -> list[Row]:
         under(f"{RUST.name}: peak of the process", max(peaks), 50, "MB"),
         replace(warm, subject=f"{RUST.name}: nothing new"),
     ]
-
-
-def real_usage(root: Path, bench: Bench, _title: str) -> list[Row]:
-    if NATIVE is None:
-        return [NOT_RUN]
-    totals: set[tuple[str, ...]] = set()
-    with bench.home() as home:
-        program = Path(shutil.copy(NATIVE, home))
-        program.chmod(0o755)
-        # A copy, so that no contender touches the root and no session grows between rounds.
-        shutil.copytree(root / "projects", home / ".claude/projects")
-        os.sync()
-        files.rest()
-
-        def sample(contender: Contender) -> float:
-            if contender is CCUSAGE:
-                elapsed, counted = ccusage(program, home, "daily")
-            else:
-                started = time.perf_counter()
-                with bench.spawn(contender, home) as worker:
-                    counted = worker.call("usage_by_session").values
-                    elapsed = (time.perf_counter() - started) * 1e3
-            totals.add(tuple(counted))
-            return elapsed
-
-        times = bench.race([*HIVES, CCUSAGE], sample, 9)
-    if len(totals) != 1:
-        raise WrongAnswer(f"the totals differ: {totals}")
-    return [faster(times, hive, CCUSAGE, 2) for hive in HIVES]
 
 
 def write_session(root: Path, number: int, when: float) -> str:

@@ -87,6 +87,12 @@ class Worker:
     def descriptors(self) -> int:
         return len(os.listdir(self._proc / "fd"))
 
+    def threads(self) -> int:
+        return len(os.listdir(self._proc / "task"))
+
+    def inotify_instances(self) -> int:
+        return sum("inotify" in os.readlink(path) for path in (self._proc / "fd").iterdir())
+
     def stop(self) -> None:
         self.process.kill()
         self.process.communicate()

@@ -4,6 +4,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { setTimeout as sleep } from "node:timers/promises";
 
+import { agentSdk, browsing } from "./browsing.mjs";
+
 const [name, root] = process.argv.slice(2);
 const TEAM = "bench";
 const SENDER = "team-lead";
@@ -31,6 +33,7 @@ async function hive() {
     const team = await opened.team(TEAM);
     const inbox = team.inbox(RECIPIENT);
     return {
+      ...browsing(opened),
       send: async (text) => {
         await team.send(RECIPIENT, text, { sender: SENDER, summary: SUMMARY });
       },
@@ -43,12 +46,6 @@ async function hive() {
       create: async (text) => [(await team.tasks.create(text, { description: DESCRIPTION })).id],
       list: async () => subjects(await team.tasks.list()),
       claim: async () => [(await team.tasks.claimNext(RECIPIENT)).id],
-      usage_by_session: async () => {
-        const sessions = Object.values(await opened.usageBySession());
-        return ["input", "output", "cacheCreationInput", "cacheReadInput"].map((counter) =>
-          String(sessions.reduce((sum, usage) => sum + usage[`${counter}Tokens`], 0)),
-        );
-      },
       count_turns: async (wanted) => {
         const timeline = await team.timeline({ journal: "backlog.jsonl" });
         let turns = 0;
@@ -149,6 +146,7 @@ async function burst(handle, { text, count, seconds, pause }) {
 
 const open = await {
   hive,
+  "agent-sdk": agentSdk,
   "claude-code-controller": controller,
   baseline: () => baseline(600), // Patient, so that under contention it does all of the work.
   client: () => baseline(10), // Gives up after 0.7 s, as the client does.

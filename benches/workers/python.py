@@ -11,6 +11,8 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
 
+    from hive_core import Hive, Timeline
+
 TEAM = "bench"
 SENDER = "team-lead"
 RECIPIENT = "bob"
@@ -50,11 +52,6 @@ def hive(root: str) -> Handle:
     def create_blocked(ids: str) -> list[str]:
         return [tasks.create("Last", blocked_by=ids.split()).id]
 
-    def usage_by_session(_: str) -> list[str]:
-        sessions = opened.usage_by_session().values()
-        counters = ("input", "output", "cache_creation_input", "cache_read_input")
-        return [str(sum(getattr(it, f"{name}_tokens") for it in sessions)) for name in counters]
-
     def count_turns(wanted: str) -> list[str]:
         turns = 0
         with team.timeline(journal="backlog.jsonl") as timeline:
@@ -73,8 +70,44 @@ def hive(root: str) -> Handle:
         "delete": lambda id: [tasks.delete(id).id],
         "clear": lambda _: [str(tasks.clear())],
         "send_until_interrupted": send_until_interrupted,
-        "usage_by_session": usage_by_session,
+        **browsing(opened),
         "count_turns": count_turns,
+    }
+
+
+def browsing(hive: "Hive") -> Handle:
+    feeds: list[Timeline] = []
+
+    def conversations(ids: str) -> list[str]:
+        calls = prompts = 0
+        for id in ids.split():
+            for turn in hive.session(id).conversation():
+                kinds = [item.kind for item in turn.items]
+                calls += kinds.count("tool")
+                prompts += kinds.count("prompt") + (turn.prompt is not None)
+        return [str(calls), str(prompts)]
+
+    def usage_by_day(_: str) -> list[str]:
+        days = hive.usage(by=["day"])
+        counters = ("input", "output", "cache_creation_input", "cache_read_input")
+        return [str(sum(getattr(it, f"{name}_tokens") for it in days)) for name in counters]
+
+    def open_feed(start: str) -> list[str]:
+        feeds.append(hive.timeline(from_now=start == "now"))
+        return [str(sum(len(entries) for entries in iter(lambda: feeds[0].poll(timeout=0), [])))]
+
+    def sessions(limit: str) -> list[str]:
+        return [str(sum(bool(it.title) for it in hive.sessions(limit=int(limit))))]
+
+    return {
+        "sessions": sessions,
+        "last_page": lambda id: [str(len(hive.session(id).conversation(last=20)))],
+        "conversations": conversations,
+        "search": lambda phrase: [str(len(hive.search(phrase)))],
+        "first_hits": lambda phrase: [str(len(hive.search(phrase, limit=20)))],
+        "usage_by_day": usage_by_day,
+        "open_feed": open_feed,
+        "await_feed": lambda seconds: [str(len(feeds[0].poll(timeout=float(seconds))))],
     }
 
 

@@ -1,12 +1,35 @@
 //! Results as JSON text: the core's own serde form, with the names in its advice in camelCase.
 
+use std::collections::VecDeque;
+
 use hive_bridge::{Failure, Language, View, spell_names};
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
 
+/// Parsing this much holds up the event loop for a few milliseconds.
+const PART_BYTES: usize = 512 << 10;
+
 /// A listing is the pair of its entries and its problems.
 pub(crate) fn value(view: &View<'_>) -> serde_json::Result<String> {
     serde_json::to_string(&NodeView(view))
+}
+
+/// Takes the entries out of a listing, as arrays that JavaScript parses one by one.
+pub(crate) fn parts(view: &mut View<'_>) -> serde_json::Result<VecDeque<String>> {
+    let View::Listing { entries, .. } = view else { return Ok(VecDeque::new()) };
+    let (mut parts, mut part) = (VecDeque::new(), Vec::new());
+    let mut entries = std::mem::take(entries).into_iter().peekable();
+    while let Some(entry) = entries.next() {
+        part.push(if part.is_empty() { b'[' } else { b',' });
+        serde_json::to_writer(&mut part, &NodeView(&entry))?;
+        if part.len() >= PART_BYTES || entries.peek().is_none() {
+            part.push(b']');
+            parts.push_back(
+                String::from_utf8(std::mem::take(&mut part)).map_err(serde::ser::Error::custom)?,
+            );
+        }
+    }
+    Ok(parts)
 }
 
 pub(crate) fn failure(failure: Failure) -> Value {

@@ -8,7 +8,10 @@ mod encode;
 pub mod logging;
 mod pool;
 
-use std::sync::{Arc, Mutex, mpsc};
+use std::{
+    collections::VecDeque,
+    sync::{Arc, Mutex, PoisonError, mpsc},
+};
 
 use hive_bridge::{Callback, CancelToken, Failure, Language, Options, Reply, Request, View};
 use napi::{
@@ -50,7 +53,7 @@ impl Handle {
     /// Runs a call that never waits, on this thread.
     #[napi(catch_unwind)]
     pub fn get(&self, name: String, args: String) -> (&'static str, String, Option<Handle>) {
-        report(run(&self.inner, name, &args, CancelToken::new(), None))
+        report(run(&self.inner, name, &args, CancelToken::new(), None), None)
     }
 
     /// Starts any call. `listener` hears an `ask` whenever the caller's function is needed, if
@@ -65,7 +68,7 @@ impl Handle {
     ) -> napi::Result<Call> {
         let listener = Arc::new(listener.build_threadsafe_function::<FnArgs<Report>>().build()?);
         let (replies, answers) = mpsc::channel();
-        let call = Call { cancel: CancelToken::new(), replies };
+        let call = Call { cancel: CancelToken::new(), replies, parts: Arc::default() };
 
         let (asker, answers) = (Arc::clone(&listener), Mutex::new(answers));
         let callback: Callback = Arc::new(move |value| {
@@ -74,10 +77,11 @@ impl Handle {
             is_heard.then(|| answers.lock().ok()?.recv().ok()?)?
         });
 
-        let (handle, cancel) = (self.inner.clone(), call.cancel.clone());
+        let (handle, cancel, parts) =
+            (self.inner.clone(), call.cancel.clone(), Arc::clone(&call.parts));
         pool::run(move || {
             let result = run(&handle, name, &args, cancel, has_function.then_some(callback));
-            listener.call(report(result).into(), NonBlocking);
+            listener.call(report(result, Some(&parts)).into(), NonBlocking);
         })?;
         Ok(call)
     }
@@ -89,7 +93,11 @@ pub struct Call {
     cancel: CancelToken,
     /// `None` ends the wait for an answer.
     replies: mpsc::Sender<Option<Value>>,
+    parts: Arc<Parts>,
 }
+
+/// The entries of a call's listing that JavaScript has yet to take.
+type Parts = Mutex<VecDeque<String>>;
 
 #[napi]
 impl Call {
@@ -99,6 +107,13 @@ impl Call {
         self.cancel.cancel();
         // Sending fails only if the call has ended.
         let _ = self.replies.send(None);
+    }
+
+    /// The next entries of its listing, and whether there are more.
+    #[napi(catch_unwind)]
+    pub fn next_part(&self) -> (String, bool) {
+        let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
+        (parts.pop_front().unwrap_or("[]".into()), !parts.is_empty())
     }
 
     /// Answers an `ask`.
@@ -132,13 +147,18 @@ fn run(
     handle.call(Request { language: Language::Node, name, args, cancel, callback })
 }
 
-fn report(result: Result<Reply, Failure>) -> Report {
+/// With `parts`, a listing's entries go there, and not in the report.
+fn report(result: Result<Reply, Failure>, parts: Option<&Parts>) -> Report {
     let failure = match result {
         Ok(Reply::Handle(inner)) => return ("handle", String::new(), Some(Handle { inner })),
         Ok(Reply::Value(value)) => {
-            let view = value.as_view();
+            let mut view = value.as_view();
             let kind = if matches!(view, View::Listing { .. }) { "listing" } else { "value" };
-            match encode::value(&view) {
+            let split = parts.map_or(Ok(()), |parts| {
+                *parts.lock().unwrap_or_else(PoisonError::into_inner) = encode::parts(&mut view)?;
+                Ok(())
+            });
+            match split.and_then(|()| encode::value(&view)) {
                 Ok(json) => return (kind, json, None),
                 Err(error) => Failure::internal(&error.to_string()),
             }

@@ -27,6 +27,7 @@ export interface NativeHandle {
 export interface NativeCall {
   cancel(): void;
   reply(json: string): void;
+  nextPart(): [json: string, hasMore: boolean];
 }
 
 const FROM_SOURCE =

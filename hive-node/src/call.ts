@@ -1,4 +1,6 @@
-import type { NativeHandle, Report } from "./addon";
+import { setImmediate } from "node:timers/promises";
+
+import type { NativeCall, NativeHandle, Report } from "./addon";
 import { type Args, encode } from "./arguments";
 import { type Failure, HiveError, aborted, wrongType } from "./errors";
 import type { Listing } from "./values";
@@ -22,7 +24,7 @@ export async function callAsync<T>(
   if (signal?.aborted) throw aborted(signal);
 
   let thrown: { error: unknown } | undefined;
-  const report = await new Promise<Report>((resolve) => {
+  const [report, call] = await new Promise<[Report, NativeCall]>((resolve) => {
     const answer = async (json: string) =>
       call.reply(encode(await callback?.(JSON.parse(json) as never)));
     const call = handle.start(name, args, callback !== undefined, (...heard) => {
@@ -33,13 +35,25 @@ export async function callAsync<T>(
         });
       } else {
         stopListening();
-        resolve(heard);
+        resolve([heard, call]);
       }
     });
     const stopListening = onAbort(signal, () => call.cancel());
   });
   if (thrown) throw thrown.error;
-  return settle(report, signal);
+  const result = settle<T>(report, signal);
+  if (report[0] === "listing") await addEntries(result as unknown[], call);
+  return result;
+}
+
+/** Parses a listing a part at a time, so that a long one does not hold up the event loop. */
+async function addEntries(entries: unknown[], call: NativeCall): Promise<void> {
+  for (;;) {
+    const [json, hasMore] = call.nextPart();
+    for (const entry of JSON.parse(json) as unknown[]) entries.push(entry);
+    if (!hasMore) return;
+    await setImmediate();
+  }
 }
 
 const abortHandlers = new WeakMap<AbortSignal, Set<() => void>>();

@@ -1,10 +1,14 @@
 //! Python values to JSON, and the bridge's results to Python values.
 
-use std::path::Path;
+use std::{
+    cell::RefCell,
+    collections::{HashMap, hash_map::Entry},
+    path::Path,
+};
 
-use hive_bridge::{Failure, Reply, View};
+use hive_bridge::{Failure, RecordShape, Reply, View};
 use pyo3::{
-    IntoPyObjectExt,
+    IntoPyObjectExt, intern,
     prelude::*,
     sync::PyOnceLock,
     types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString},
@@ -20,6 +24,13 @@ const DEEPEST: usize = 520;
 pub(crate) struct Converter<'py> {
     py: Python<'py>,
     pub(crate) helpers: &'py Bound<'py, PyModule>,
+    /// By the record's name. A long result has many records of a few classes.
+    classes: RefCell<HashMap<&'static str, RecordClass<'py>>>,
+}
+
+struct RecordClass<'py> {
+    class: Bound<'py, PyAny>,
+    fields: Vec<Bound<'py, PyString>>,
 }
 
 impl<'py> Converter<'py> {
@@ -27,7 +38,7 @@ impl<'py> Converter<'py> {
         static HELPERS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
         let helpers =
             HELPERS.get_or_try_init(py, || py.import("hive_core._convert").map(Bound::unbind))?;
-        Ok(Self { py, helpers: helpers.bind(py) })
+        Ok(Self { py, helpers: helpers.bind(py), classes: RefCell::default() })
     }
 
     pub(crate) fn arguments(&self, args: &Bound<'py, PyDict>) -> PyResult<Map<String, Value>> {
@@ -111,7 +122,7 @@ impl<'py> Converter<'py> {
             View::Number(number) => number.into_bound_py_any(self.py),
             View::Text(text) => text.into_bound_py_any(self.py),
             View::Path(path) => self.path(path),
-            View::Time(time) => self.helpers.call_method1("time", (time.as_microsecond(),)),
+            View::Time(time) => self.time(time.as_microsecond()),
             View::Json(value) => self.json(value),
             View::Object(entries) => self.dict(*entries, |value| self.json(value)),
             View::Error(error) => self.error((*error).clone().into()),
@@ -122,12 +133,29 @@ impl<'py> Converter<'py> {
             View::Map(entries) => {
                 self.dict(entries.iter().map(|(key, value)| (key, value)), |it| self.to_python(it))
             }
-            View::Record(shape, values) => {
-                let named = shape.fields.iter().map(|field| field.name).zip(values);
-                let fields = self.dict(named, |value| self.to_python(value))?;
-                self.helpers.call_method1("record", (shape.name, fields))
-            }
+            View::Record(shape, values) => self.record(shape, list(values)?),
         }
+    }
+
+    fn record(
+        &self,
+        shape: &RecordShape,
+        values: Vec<Bound<'py, PyAny>>,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, mut classes) = (self.py, self.classes.borrow_mut());
+        let RecordClass { class, fields } = match classes.entry(shape.name) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(slot) => slot.insert(RecordClass {
+                class: self.helpers.getattr("records")?.getattr(shape.name)?,
+                fields: shape.fields.iter().map(|field| PyString::intern(py, field.name)).collect(),
+            }),
+        };
+        let record = class.call_method1(intern!(py, "__new__"), (&*class,))?;
+        let attributes = record.getattr(intern!(py, "__dict__"))?.cast_into::<PyDict>()?;
+        for (name, value) in fields.iter().zip(values) {
+            attributes.set_item(name, value)?;
+        }
+        Ok(record)
     }
 
     fn json(&self, value: &Value) -> PyResult<Bound<'py, PyAny>> {
@@ -154,6 +182,13 @@ impl<'py> Converter<'py> {
         let dict = PyDict::new(self.py);
         entries.into_iter().try_for_each(|(key, value)| dict.set_item(key, convert(value)?))?;
         Ok(dict.into_any())
+    }
+
+    fn time(&self, microseconds: i64) -> PyResult<Bound<'py, PyAny>> {
+        static EPOCH: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
+        let (start, unit) =
+            EPOCH.get_or_try_init(self.py, || self.helpers.call_method0("epoch")?.extract())?;
+        start.bind(self.py).add(unit.bind(self.py).mul(microseconds)?)
     }
 
     fn path(&self, path: &Path) -> PyResult<Bound<'py, PyAny>> {

@@ -10,7 +10,7 @@ use hive_core::{
     Timeline, TimelineEntry, TimelineOptions, Usage, Watcher,
 };
 
-use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM};
+use crate::{Contender, DESCRIPTION, RECIPIENT, Request, Result, SENDER, SUMMARY, TEAM, browsing};
 
 pub struct Subject {
     hive: Hive,
@@ -152,7 +152,7 @@ impl Contender for Subject {
             }
             "await_entry" => self.await_entry(text, request.seconds)?,
             "count_turns" => self.count_turns(text.parse()?)?,
-            other => return Err(format!("Hive has no work named {other}").into()),
+            _ => browsing::run(&self.hive, &mut self.timeline, request)?,
         })
     }
 }

@@ -1,5 +1,6 @@
 //! Runs one Rust contender for the harness. `harness/worker.py` describes the protocol.
 
+mod browsing;
 mod floor;
 mod hive;
 mod peers;

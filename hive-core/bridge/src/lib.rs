@@ -32,7 +32,10 @@ mod snippets {}
 
 #[cfg(unix)]
 pub use hive_core::Fork;
-pub use hive_core::{CancelToken, Options, reflect::View};
+pub use hive_core::{
+    CancelToken, Options,
+    reflect::{RecordShape, View},
+};
 
 pub use crate::{
     args::{Callback, Request},

@@ -1,6 +1,7 @@
 //! History, receipts, usage and background work, from recorded and from made-up transcripts.
 
 mod background;
+mod browse;
 mod cost;
 mod discovery;
 mod history;

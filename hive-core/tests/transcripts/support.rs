@@ -266,3 +266,21 @@ pub(crate) fn told(entries: &[HistoryEntry]) -> Vec<String> {
     };
     entries.iter().map(line).collect()
 }
+
+/// The rows, each following the one before it, and the first following `parent`.
+pub(crate) fn chain(parent: Option<&Value>, rows: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    let mut parent = parent.map_or(Value::Null, |row| row["uuid"].clone());
+    let link = |row: Value| {
+        let parent = std::mem::replace(&mut parent, row["uuid"].clone());
+        with(row, json!({"parentUuid": parent}))
+    };
+    rows.into_iter().map(link).collect()
+}
+
+/// A compaction of all up to that row, and its summary.
+pub(crate) fn compaction(last: &Value, summary: &str) -> Vec<Value> {
+    let details = json!({"trigger": "manual", "preTokens": 900, "postTokens": 40});
+    let boundary = json!({"logicalParentUuid": last["uuid"], "compactMetadata": details});
+    let summary = with(turn(summary), json!({"isCompactSummary": true}));
+    chain(None, [with(noted("compact_boundary"), boundary), summary])
+}

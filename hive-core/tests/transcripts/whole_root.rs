@@ -17,7 +17,7 @@ fn a_team_is_found_among_the_sessions_after_its_folder_is_gone() {
     let world = World::new();
     let cwd = json!({"cwd": "/srv/app"});
     world.session_writes("lone", &[ago(40, turn("go"))]);
-    world.session_writes(SESSION, &[ago(30, with(turn("go"), cwd)), answer(1)]);
+    world.session_writes(SESSION, &[ago(30, with(turn("go"), cwd)), ago(5, answer(1))]);
     world.teammate_writes(SESSION, "eve", &[mail("team-lead", "go")]);
     world.session_writes("cleared", &[ago(20, in_process(SESSION, answer(1)))]);
     world.bob_writes(&[ago(10, turn("go"))]);
@@ -33,13 +33,13 @@ fn a_team_is_found_among_the_sessions_after_its_folder_is_gone() {
         let lead = Some(("ops", "team-lead"));
         let expected = [
             ("unprompted", None),
+            (SESSION, lead),
             ("bob", Some(("ops", "bob"))),
             ("cleared", lead),
-            (SESSION, lead),
             ("lone", None),
         ];
         assert_eq!(Vec::from_iter(listed), expected);
-        assert_eq!(sessions[3].cwd, Some("/srv/app".into()));
+        assert_eq!(sessions[1].cwd, Some("/srv/app".into()));
         assert_eq!((sessions[0].path.as_ref(), sessions.problems().len()), (None, 1));
         fs::remove_dir_all(world.root.path().join("teams")).ok();
     }

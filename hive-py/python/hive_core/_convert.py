@@ -9,7 +9,8 @@ import os
 import sys
 
 from ._errors import BY_CODE, HiveError, WrongTypeError
-from ._generated import handles, records
+from ._generated import handles
+from ._generated import records as records
 from ._record import Listing, Record
 
 TYPE_CHECKING = False
@@ -20,13 +21,6 @@ if TYPE_CHECKING:
 
     from ._handle import Handle
     from ._native import Handle as Native
-
-
-def record(name: str, fields: dict[str, object]) -> Record:
-    cls: type[Record] = getattr(records, name)
-    value = cls.__new__(cls)
-    vars(value).update(fields)
-    return value
 
 
 def handle(name: str, native: Native) -> Handle:
@@ -46,11 +40,12 @@ def path(text: str) -> pathlib.Path:
     return pathlib.Path(text)
 
 
-def time(microseconds: int) -> datetime.datetime:
+def epoch() -> tuple[datetime.datetime, datetime.timedelta]:
+    """The start of 1970, and the unit in which times are counted from there."""
     import datetime
 
-    epoch = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
-    return epoch + datetime.timedelta(microseconds=microseconds)
+    start = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
+    return start, datetime.timedelta(microseconds=1)
 
 
 def error(

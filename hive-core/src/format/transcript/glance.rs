@@ -1,4 +1,4 @@
-//! Telling, without parsing a line, that it has no spend in it. Such lines are most of a
+//! Telling, without parsing a line, that it has no spend in it, or only links. Such lines are most of a
 //! transcript's bytes. Any spelling but the client's own is simply not recognised.
 
 use std::sync::LazyLock;
@@ -45,4 +45,35 @@ pub(crate) fn subagent(line: &[u8]) -> Option<&[u8]> {
     const KEY: &[u8] = br#""agentId":""#;
     let rest = &line[memmem::rfind(line, KEY)? + KEY.len()..];
     Some(&rest[..memchr::memchr(b'"', rest)?])
+}
+
+/// The ids in a note of progress, without their quotes.
+pub(crate) struct ProgressLinks<'a> {
+    pub(crate) id: &'a [u8],
+    pub(crate) parent: &'a [u8],
+    pub(crate) call: &'a [u8],
+    pub(crate) subagent: Option<&'a [u8]>,
+}
+
+/// The parent is a note's first key, and the others follow its data. A line that ends in another kind
+/// of row, as a torn one can, has no such call near its end.
+pub(crate) fn progress_links(line: &[u8]) -> Option<ProgressLinks<'_>> {
+    const LAST_KEYS: usize = 320;
+    static KEYS: LazyLock<[Finder<'static>; 3]> = LazyLock::new(|| {
+        [r#","parentToolUseID":""#, r#","uuid":""#, r#","agentId":""#].map(Finder::new)
+    });
+    fn text(rest: &[u8]) -> Option<&[u8]> {
+        Some(&rest[..memchr::memchr(b'"', rest)?])
+    }
+    let parent = text(line.strip_prefix(br#"{"parentUuid":""#)?)?;
+    let first_keys = &line[..memchr::memchr(b'{', &line[1..])? + 1];
+    if !first_keys.ends_with(br#""type":"progress","data":"#) || !line.ends_with(b"\"}") {
+        return None;
+    }
+    let end = &line[line.len().saturating_sub(LAST_KEYS)..];
+    let [call, id, subagent] = KEYS.each_ref().map(|key| {
+        let at = key.find_iter(end).last()?;
+        text(&end[at + key.needle().len()..])
+    });
+    Some(ProgressLinks { id: id?, parent, call: call?, subagent })
 }

@@ -1,7 +1,8 @@
 //! What a tool call and its result tell: their texts, and what the call did.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, sync::LazyLock};
 
+use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::{
@@ -154,7 +155,10 @@ pub(crate) fn permission_answer(row: &Row<'_>) -> Option<bool> {
 
 /// Whether a result that is no error says that the tool did what it was asked to.
 pub(crate) fn has_succeeded(details: Option<Raw<'_>>) -> bool {
-    details.and_then(|details| details.bool_at("success")) != Some(false)
+    // Most details are long and have no such key, and a search is much quicker than a scan.
+    static KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""success""#));
+    details.filter(|it| KEY.find(it.bytes()).is_some()).and_then(|it| it.bool_at("success"))
+        != Some(false)
 }
 
 /// What a call of a task tool did.

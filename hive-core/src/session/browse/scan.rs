@@ -6,7 +6,7 @@ use jiff::Timestamp;
 
 use crate::{
     clock,
-    error::Result,
+    error::{Error, Result},
     format::transcript::{line, row::Row},
     model::{FileProblems, Problem},
     session::file::cut_off,
@@ -56,6 +56,15 @@ impl<'a> Scan<'a> {
         find: impl Fn(&[u8]) -> Option<usize>,
         mut show: impl FnMut(&Row<'_>, u64),
     ) -> Result<Option<u64>> {
+        self.previous_lines(find, |text, offset| line::for_each_row(text, offset, &mut show))
+    }
+
+    /// The same, but it shows the lines. `show` gives an error for one that has lost part of a row.
+    pub(super) fn previous_lines(
+        &mut self,
+        find: impl Fn(&[u8]) -> Option<usize>,
+        mut show: impl FnMut(&[u8], u64) -> Option<Error>,
+    ) -> Result<Option<u64>> {
         let modified = self.modified();
         let Self { file, problems, path, .. } = self;
         let found = file.previous()?;
@@ -72,7 +81,7 @@ impl<'a> Scan<'a> {
             next = start + text.len() + 1;
             let lost = match text.len() > self.longest_line {
                 true => Some(too_long(line_offset, text.len() as u64)),
-                false => line::for_each_row(text, line_offset, &mut show),
+                false => show(text, line_offset),
             };
             match (lost, end) {
                 (None, _) => {}

@@ -14,7 +14,9 @@ use crate::{
     format::{
         KeyMap, fingerprint, releases,
         transcript::{
+            glance::{self, ProgressLinks},
             item::{self, Item, TurnItem},
+            line,
             row::{Kind, Row, unquoted},
         },
     },
@@ -120,14 +122,20 @@ impl Stretch {
         let find =
             |lines: &[u8]| finder.as_ref().map_or_else(|| any_line(lines), |it| it.find(lines));
         let (mut rows, mut notes) = (Vec::new(), Notes::default());
-        let mut take = |row: &Row<'_>, offset| {
-            rows.extend(match copied {
-                Some(id) => notes.take_copy(row, offset, id),
-                None if row.is_sidechain && source.subagent.is_none() => None,
-                None => notes.take(row, offset),
-            });
+        let mut take = |text: &[u8], offset| {
+            if let Some(links) = glance::progress_links(text).filter(|_| copied.is_none()) {
+                rows.push(notes.take_progress(&links, offset));
+                return None;
+            }
+            line::for_each_row(text, offset, |row, offset| {
+                rows.extend(match copied {
+                    Some(id) => notes.take_copy(row, offset, id),
+                    None if row.is_sidechain && source.subagent.is_none() => None,
+                    None => notes.take(row, offset),
+                });
+            })
         };
-        while scan.previous(find, &mut take)?.is_some() {}
+        while scan.previous_lines(find, &mut take)?.is_some() {}
         rows.sort_by_key(|row| row.offset);
         Ok(Self { rows, notes: Notes { problems: scan.problems, ..notes }, cut_off: scan.cut_off })
     }
@@ -141,6 +149,16 @@ impl Notes {
         self.has_returned |= other.has_returned;
         self.keeps_a_record |= other.keeps_a_record;
         self.problems.append(other.problems);
+    }
+
+    fn take_progress(&mut self, links: &ProgressLinks<'_>, offset: u64) -> OutlineRow {
+        if let Some(id) = links.subagent {
+            self.subagents
+                .entry(fingerprint(links.call))
+                .or_insert_with(|| String::from_utf8_lossy(id).into());
+        }
+        let (id, parent) = (Some(fingerprint(links.id)), Parent::Row(fingerprint(links.parent)));
+        OutlineRow { offset, id, parent, ..OutlineRow::default() }
     }
 
     fn take_copy(&mut self, note: &Row<'_>, offset: u64, subagent: &str) -> Option<OutlineRow> {

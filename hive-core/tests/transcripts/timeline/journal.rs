@@ -20,7 +20,7 @@ fn journaled() -> (World, String) {
 fn it_is_a_header_and_a_line_for_each_entry() {
     let (_, text) = journaled();
     let lines = Vec::from_iter(text.lines().map(|it| serde_json::from_str::<Value>(it).unwrap()));
-    assert_eq!((&lines[0]["format"], &lines[0]["version"]), (&json!("hive-timeline"), &json!(2)));
+    assert_eq!((&lines[0]["format"], &lines[0]["version"]), (&json!("hive-timeline"), &json!(3)));
     assert!(lines[1..].iter().map(|line| line["seq"].as_u64().unwrap()).eq(1..=5));
 }
 
@@ -67,7 +67,7 @@ fn a_damaged_newer_or_foreign_file_is_refused_with_its_cause_and_left_as_it_is()
     let lines = Vec::from_iter(text.split_inclusive('\n'));
     let utf16 = Vec::from_iter(format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes));
     let cases: [(Vec<u8>, &str); 9] = [
-        (text.replacen(r#""version":2"#, r#""version":3"#, 1).into(), "has version 3"),
+        (text.replacen(r#""version":3"#, r#""version":4"#, 1).into(), "has version 4"),
         (text.replacen(r#""seq":2"#, r#""seq"#, 1).into(), "line 3 of the journal is not JSON"),
         ([&lines[..2], &lines[3..]].concat().concat().into(), "the entry 3 in place of 2"),
         (text.replacen("task_added", "task_invented", 1).into(), "cannot be used"),

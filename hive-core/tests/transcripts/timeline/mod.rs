@@ -7,6 +7,7 @@ mod entries;
 mod journal;
 mod messages;
 mod report;
+mod root;
 mod tasks;
 mod turn_ends;
 
