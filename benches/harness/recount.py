@@ -25,6 +25,8 @@ def typed(row: Json) -> str | None:
         return row["content"] if row["content"].startswith("<command-name>") else None
     if row.get("type") != "user" or row.get("isMeta") or row.get("isCompactSummary"):
         return None
+    if any(block["type"] == "tool_result" for block in blocks(row)):
+        return None  # A text beside a result is the client's.
     text = "\n".join(block["text"] for block in blocks(row) if block["type"] == "text")
     return text if text and not text.startswith(NOT_TYPED) else None
 

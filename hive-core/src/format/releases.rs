@@ -92,6 +92,11 @@ pub(crate) fn keeps_a_record(version: &str) -> bool {
     !is_before(version, [2, 1, 75])
 }
 
+/// Whether that release can link an automatic compaction to a row that it never writes.
+pub(crate) fn loses_compaction_links(version: &str) -> bool {
+    is_before(version, [2, 1, 71])
+}
+
 /// Whether that release leaves a line that joined a running turn out of its transcript.
 pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
     is_before(version, [2, 1, 97])

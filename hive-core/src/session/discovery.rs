@@ -60,8 +60,24 @@ impl Discovery {
 
     /// Looks for the session with that id, everywhere unless it is known to have a transcript.
     pub(super) fn find(&mut self, op: Operation<'_>, id: &str) -> Result<()> {
-        self.refresh(op, &[id])?;
+        if self.swept.is_some() {
+            self.refresh(op, &[id])?;
+        } else {
+            self.check_folders_with(op, id)?;
+        }
         if self.sessions.has_transcript(id) { Ok(()) } else { self.sweep(op) }
+    }
+
+    /// Spares a program that wants only one session a look at all the others.
+    fn check_folders_with(&mut self, op: Operation<'_>, id: &str) -> Result<()> {
+        self.projects_failure = self.check_projects(op)?;
+        let file = format!("{id}{TRANSCRIPT_EXTENSION}");
+        let due = self.folders.iter().filter(|(name, folder)| {
+            let path = op.root().join(PROJECTS).join(&***name).join(&file);
+            folder.numbers.contains_key(id) || op.exists(&path) != Ok(false)
+        });
+        let due = Vec::from_iter(due.map(|(name, _)| Arc::clone(name)));
+        due.iter().try_for_each(|name| self.check_folder(op, name, false))
     }
 
     /// Checks every folder and session, unless this call has done so.
@@ -122,9 +138,9 @@ impl Discovery {
             return Ok(());
         }
         let (started, sessions) = (Instant::now(), &mut self.sessions);
-        let outcome = folder.list(op, name, sessions).and_then(|()| {
-            folder.numbers.values().try_for_each(|it| sessions.check(op, *it, is_sweep))
-        });
+        let outcome = folder
+            .list(op, name, sessions)
+            .and_then(|()| sessions.check(op, folder.numbers.values().copied(), is_sweep));
         folder.checked = outcome.is_ok().then_some(started);
         if let Err(error) = outcome.clone() {
             folder.listed.retry();

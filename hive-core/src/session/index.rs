@@ -96,7 +96,9 @@ impl Index {
         op: Operation<'_>,
         fork: &SessionFiles,
     ) -> Result<Vec<Arc<SessionFiles>>> {
-        let known = &mut self.discovery(op)?.sessions;
+        let discovery = &mut *self.discovery(op)?;
+        discovery.refresh(op, &[&fork.id])?;
+        let known = &mut discovery.sessions;
         known.examine_id(op, &fork.id)?;
         // A fork's first rows have their old times, and its parent was written after those.
         let started = known.with_id(&fork.id).filter_map(|it| it.head()?.started).min();

@@ -115,16 +115,32 @@ impl KnownSessions {
         }
     }
 
-    /// Notes whether it needs examining again. Between sweeps, it checks only a session that
+    /// Notes which of those need examining again. Between sweeps, it checks only a session that
     /// is new or has had no answer yet, since the links of those are still to come.
-    pub(super) fn check(&mut self, op: Operation<'_>, number: usize, is_sweep: bool) -> Result<()> {
-        let Some(session) = self.by_number.get_mut(&number) else { return Ok(()) };
-        let earlier = session.modified;
-        let is_unanswered = || session.head().is_some_and(|head| !head.is_complete);
-        let is_due = is_sweep || earlier == SystemTime::UNIX_EPOCH || is_unanswered();
-        if is_due && session.has_changed(op)? {
-            self.unexamined.remove(&(earlier, number));
-            self.unexamined.insert((session.modified, number));
+    pub(super) fn check(
+        &mut self,
+        op: Operation<'_>,
+        numbers: impl Iterator<Item = usize>,
+        is_sweep: bool,
+    ) -> Result<()> {
+        let is_new = |session: &KnownSession| session.modified == SystemTime::UNIX_EPOCH;
+        let is_unanswered = |it: &KnownSession| it.head().is_some_and(|head| !head.is_complete);
+        let known = numbers.filter_map(|number| Some((number, self.by_number.get(&number)?)));
+        let due =
+            Vec::from_iter(known.filter(|(_, it)| is_sweep || is_new(it) || is_unanswered(it)));
+        // Only for a first look is anyone waiting.
+        let is_many =
+            due.iter().filter(|(_, it)| is_new(it)).count() > parallel::FILES_WORTH_THREADS;
+        let versions = parallel::try_map(&due, is_many, |(number, session)| {
+            Ok((*number, op.version(session.files.main.path())?))
+        })?;
+        for (number, version) in versions {
+            let Some(session) = self.by_number.get_mut(&number) else { continue };
+            let earlier = session.modified;
+            if session.has_changed(version) {
+                self.unexamined.remove(&(earlier, number));
+                self.unexamined.insert((session.modified, number));
+            }
         }
         Ok(())
     }
@@ -222,8 +238,7 @@ impl KnownSession {
     }
 
     /// Brings `modified` up to date, and says whether it needs examining again.
-    fn has_changed(&mut self, op: Operation<'_>) -> Result<bool> {
-        let version = op.version(self.files.main.path())?;
+    fn has_changed(&mut self, version: Option<Version>) -> bool {
         let mut has_changed = std::mem::replace(&mut self.version, version) != version;
         let mut modified = version.map(Version::modified);
         if let Some(subagents) = &mut self.subagents {
@@ -232,7 +247,7 @@ impl KnownSession {
             modified = modified.max(subagents.modified());
         }
         self.modified = modified.unwrap_or(SystemTime::UNIX_EPOCH);
-        Ok(has_changed)
+        has_changed
     }
 
     /// Reads its first rows and its teammates' meta files, and gives the links in them.

@@ -9,6 +9,7 @@ use std::{
 };
 
 use super::{
+    folder::Version,
     operation::Operation,
     snapshot::open_regular,
     sys::Stamp,
@@ -62,6 +63,10 @@ impl<'a> Backwards<'a> {
 
     pub(crate) fn len(&self) -> u64 {
         self.stamp.len
+    }
+
+    pub(crate) fn version(&self) -> Version {
+        Version(self.stamp)
     }
 
     pub(crate) fn modified(&self) -> SystemTime {

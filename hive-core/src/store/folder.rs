@@ -37,7 +37,7 @@ impl PartialEq for FolderIdentity {
 
 /// Tells a file from the one that replaces it, without reading either.
 #[derive(Clone, Copy, Debug, Hash, PartialEq)]
-pub(crate) struct Version(Stamp);
+pub(crate) struct Version(pub(super) Stamp);
 
 impl Version {
     pub(crate) fn modified(self) -> SystemTime {

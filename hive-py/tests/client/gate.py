@@ -19,6 +19,12 @@ def gate(hook: Hook) -> HookOutcome | None:
     order.unlink()
     if verdict == "crash":
         raise RuntimeError("FEEDBACK")
+    if verdict == "approve":
+        return HookOutcome.approve()
+    if verdict == "answer":
+        return HookOutcome.approve({"Which?": "FEEDBACK"})
+    if verdict == "allow":
+        return HookOutcome.allow()
     return HookOutcome.stop("FEEDBACK") if verdict == "stop" else HookOutcome.block("FEEDBACK")
 
 

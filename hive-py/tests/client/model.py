@@ -17,6 +17,12 @@ from .waiting import TIMEOUT, wait_until
 
 Json = dict[str, Any]
 
+# The arguments of a call of AskUserQuestion.
+_OPTIONS = [{"label": label, "description": label} for label in "AB"]
+QUESTION: Json = {
+    "questions": [{"question": "Which?", "header": "Pick", "options": _OPTIONS, "multiSelect": False}]
+}
+
 _OK: Json = {"type": "text", "text": "ok"}
 _ERROR_TYPES = {400: "invalid_request_error", 401: "authentication_error", 429: "rate_limit_error"}
 

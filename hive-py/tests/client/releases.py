@@ -49,6 +49,12 @@ MONITOR = "2.1.310"
 # The first release that is known to take a line and its Enter in one write to its terminal.
 ENTER_WITH_TEXT = "2.1.150"
 
+# The first tested release that takes a question's answers from a PreToolUse hook.
+EARLY_ANSWERS = "2.1.47"
+
+# The first tested release with `claude --bg`.
+BACKGROUND_SESSIONS = "2.1.358"
+
 # The first tested releases whose headless clients tell of retries, and of each safety check.
 RETRY_ROWS = "2.1.100"
 SAFETY_REASONS = "2.1.150"

@@ -12,7 +12,7 @@ import pytest
 from hive_core import Hive
 
 from . import releases
-from .model import Agent
+from .model import QUESTION, Agent
 from .waiting import wait_until
 from .world import World
 
@@ -104,3 +104,21 @@ def test_a_gate_refuses_a_tool_call(world: World, event: str) -> None:
 
     wait_until(lambda: results() == 3, "the third call's result")
     assert not (world.cwd / "made").exists()
+
+
+@pytest.mark.parametrize("event", ["PermissionRequest", "PreToolUse"])
+def test_only_an_approval_answers_a_dialog(world: World, event: str) -> None:
+    world.hook(event, GATE)
+    agent = world.start("agent")
+
+    order(world, event, "approve")
+    agent.call("Bash", command="touch approved")
+    assert (world.cwd / "approved").exists()
+    if event == "PermissionRequest" or world.at_least(releases.EARLY_ANSWERS):
+        order(world, event, "answer")
+        assert "FEEDBACK" in agent.call("AskUserQuestion", **QUESTION)
+
+    verdict = order(world, event, "allow")
+    agent.start_call("Bash", command="touch allowed")
+    wait_until(lambda: not verdict.exists() and "Do you want to" in world.screen("agent"))
+    assert not (world.cwd / "allowed").exists()

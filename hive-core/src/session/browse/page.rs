@@ -21,10 +21,7 @@ use crate::{
         },
     },
     model::{ContextUsage, ConversationQuery, Listing, Problem, Turn, TurnOutcome},
-    session::{
-        conversation::turns::{ProcessSign, TurnSigns},
-        running::RunningSession,
-    },
+    session::conversation::turns::{ProcessSign, TurnSigns},
     store::{Operation, parallel, tail::LinesByOffset},
 };
 
@@ -60,7 +57,7 @@ impl Browser {
             return page.cursors().next().map_or(Ok(Listing::default()), |it| Err(it.misfit()));
         };
         let source = self.source(op, &files, subagent)?;
-        let running = self.running(op)?;
+        let process = self.process(op)?;
         self.with_outline(op, &source, |outline| {
             let mut lines = LinesByOffset::open(op, &source.path)?;
             for cursor in page.cursors() {
@@ -70,7 +67,7 @@ impl Browser {
                 }
             }
             let Found { live, branch, turns } =
-                page.find(op, &source, outline, running.is_some())?;
+                page.find(op, &source, outline, is_running(process))?;
             if let Some(id) = subagent.filter(|_| source.is_copied && outline.rows.is_empty()) {
                 let reason = format!("the session has no transcript of a subagent {id:?}");
                 let remedy =
@@ -83,12 +80,8 @@ impl Browser {
                     Err(error)
                 };
             }
-            let last_end = last_end(
-                &branch,
-                outline,
-                &source,
-                running.as_ref().filter(|_| Arc::ptr_eq(&live, &branch)),
-            );
+            let process = process.filter(|_| Arc::ptr_eq(&live, &branch));
+            let last_end = last_end(&branch, outline, &source, process);
             let outline = &*outline;
             let load = |numbers: &&[usize]| {
                 let mut loader = TurnLoader::new(op, &source, &files, outline)?;
@@ -124,7 +117,7 @@ impl Browser {
             return Err(Error::invalid("the window is empty", "Give its size in tokens"));
         }
         let Some(files) = self.files(op)? else { return Ok(ContextUsage::default()) };
-        let (source, is_running) = (self.source(op, &files, None)?, self.running(op)?.is_some());
+        let (source, is_running) = (self.source(op, &files, None)?, is_running(self.process(op)?));
         let mut usage = self.with_outline(op, &source, |outline| {
             let mut lines = LinesByOffset::open(op, &source.path)?;
             let mut page = Page { last: Some(1), ..Page::default() };
@@ -142,8 +135,12 @@ impl Browser {
         Ok(usage)
     }
 
-    fn running(&self, op: Operation<'_>) -> Result<Option<RunningSession>> {
-        Ok(self.index.running(op, |id| id == self.id)?.into_values().next())
+    /// `None` if no record tells of a process of the session's.
+    fn process(&self, op: Operation<'_>) -> Result<Option<ProcessSign>> {
+        let running = self.index.running(op, |id| id == self.id)?.into_values().next();
+        // A client that is killed leaves its record behind.
+        let has_record = self.index.registry(op)?.iter().any(|it| it.session_id == self.id);
+        Ok(running.map(|it| it.sign()).or(has_record.then_some(ProcessSign::Exited)))
     }
 
     fn with_outline<T>(
@@ -162,17 +159,21 @@ impl Browser {
     }
 }
 
+fn is_running(process: Option<ProcessSign>) -> bool {
+    process.is_some_and(|sign| sign != ProcessSign::Exited)
+}
+
 /// The end of the turn that no row has ended, if its process or its silence shows one.
 fn last_end(
     branch: &Branch,
     outline: &Outline,
     source: &Source,
-    running: Option<&RunningSession>,
+    listed: Option<ProcessSign>,
 ) -> Option<(TurnOutcome, Option<String>)> {
     if outline.notes.has_returned {
         return Some((TurnOutcome::Completed, None));
     }
-    let process = match running.map(RunningSession::sign) {
+    let process = match listed {
         // A subagent can work in the background of an idle session.
         Some(ProcessSign::Idle { .. })
             if source.subagent.is_some() && !branch.state.is_ending() =>
@@ -188,7 +189,7 @@ fn last_end(
     // A copy of a file is newer than its rows.
     let last_row = outline.rows.iter().rev().find_map(|row| row.time);
     let quiet_since =
-        last_row.filter(|_| running.is_none()).unwrap_or(modified).min(modified).min(now);
+        last_row.filter(|_| !is_running(listed)).unwrap_or(modified).min(modified).min(now);
     let signs = TurnSigns { process, modified: quiet_since, quiet_since, ..TurnSigns::default() };
     let mut state = branch.state.clone();
     match state.settle(&signs, now) {

@@ -71,6 +71,8 @@ pub(super) struct OutlineRow {
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Parent {
     Row(u64),
+    /// That row, if it was written shortly before. It may never have been.
+    Recent(u64),
     /// It starts the conversation, or starts it again.
     None,
     /// It names none, and so follows the row before it.
@@ -190,7 +192,15 @@ impl Notes {
                 Item::Turn(turn) => outlined.turn = Some(turn.clone()),
                 Item::Call(_, call) => outlined.calls.push(id_of(call.id)),
                 Item::Result(_, result) => outlined.results.push(id_of(result.id)),
-                Item::Compaction(_) => outlined.is_compaction = true,
+                Item::Compaction(compaction) => {
+                    outlined.is_compaction = true;
+                    if let Parent::Row(id) = parent
+                        && compaction.is_automatic
+                        && releases::loses_compaction_links(&row.version())
+                    {
+                        outlined.parent = Parent::Recent(id);
+                    }
+                }
                 Item::Notice(_) => has_notice = true,
                 Item::Text(..) | Item::Thinking(_) | Item::Image(_) | Item::Summary(_) => {
                     outlined.is_shown = true

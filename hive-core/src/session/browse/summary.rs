@@ -23,7 +23,11 @@ use crate::{
     json::Raw,
     model::{FileProblems, LEAD, Problem, TurnOutcome},
     session::file::TranscriptFile,
-    store::{Operation, Version, backwards::Mark, tail::Tail},
+    store::{
+        Operation, Version,
+        backwards::{Backwards, Mark},
+        tail::Tail,
+    },
 };
 
 static TITLE_KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new("Title\""));
@@ -84,18 +88,12 @@ impl TranscriptFile {
         &self,
         op: Operation<'_>,
     ) -> Result<(Option<Timestamp>, Option<Problem>)> {
-        let version = match op.version(self.path()) {
-            Ok(Some(version)) => version,
-            Ok(None) => return Ok((None, None)),
-            Err(error) => return Ok((None, Some(error.into_problem()?))),
-        };
         let known = &mut op.wait_for_lock(&self.summary)?.latest;
-        if known.is_none_or(|(read, _)| read != version) {
-            let modified =
-                version.modified().try_into().map(clock::to_millisecond).unwrap_or_default();
+        let modified = || op.version(self.path()).ok().flatten().map(time_of);
+        if known.is_none_or(|(read, _)| op.version(self.path()) != Ok(Some(read))) {
             match latest_row(op, self.path()) {
-                Ok(time) => *known = Some((version, time.map_or(modified, clock::to_millisecond))),
-                Err(error) => return Ok((Some(modified), Some(error.into_problem()?))),
+                Ok(found) => *known = found,
+                Err(error) => return Ok((modified(), Some(error.into_problem()?))),
             }
         }
         Ok((known.map(|(_, time)| time), None))
@@ -114,19 +112,25 @@ impl TranscriptFile {
 }
 
 /// A hook's note of progress can be written long after the time that it has.
-fn latest_row(op: Operation<'_>, path: &Path) -> Result<Option<Timestamp>> {
-    let Some(mut scan) = Scan::open(op, path)? else { return Ok(None) };
+fn latest_row(op: Operation<'_>, path: &Path) -> Result<Option<(Version, Timestamp)>> {
+    let Some(mut file) = Backwards::open(op, path)? else { return Ok(None) };
     let (mut latest, mut has_message) = (None, false);
-    while !has_message {
-        let note = |row: &Row<'_>, _| {
-            has_message |= matches!(row.kind, Kind::User | Kind::Assistant);
-            latest = latest.max(row.time());
-        };
-        if scan.previous(any_line, note)?.is_none() {
-            break;
+    while !has_message && let Some((_, mut lines)) = file.previous()? {
+        while !has_message && !lines.is_empty() {
+            let (earlier, text) = lines.split_at(memchr::memrchr(b'\n', lines).unwrap_or(0));
+            lines = earlier;
+            // The summary lists what is damaged.
+            line::for_each_row(text.trim_ascii(), 0, |row, _| {
+                has_message |= matches!(row.kind, Kind::User | Kind::Assistant);
+                latest = latest.max(row.time());
+            });
         }
     }
-    Ok(latest)
+    Ok(Some((file.version(), latest.map_or(time_of(file.version()), clock::to_millisecond))))
+}
+
+fn time_of(version: Version) -> Timestamp {
+    version.modified().try_into().map(clock::to_millisecond).unwrap_or_default()
 }
 
 impl KnownSummary {

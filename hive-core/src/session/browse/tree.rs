@@ -67,6 +67,11 @@ impl<'a> Tree<'a> {
                 Parent::Row(id) => {
                     places.get(&id).copied().or(previous.filter(|_| outline.is_whole()))
                 }
+                Parent::Recent(id) => {
+                    let reach = row.offset.saturating_sub(FIRST_BYTES);
+                    let recent = places.get(&id).copied().filter(|at| rows[*at].offset >= reach);
+                    recent.or(previous.filter(|_| outline.start <= reach))
+                }
                 Parent::Unnamed => previous,
                 Parent::None => None,
             };

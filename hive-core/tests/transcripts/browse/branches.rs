@@ -60,9 +60,12 @@ fn parallel_calls_keep_their_results_whichever_the_chain_goes_on_from() {
         let calls = ["x", "y", "z"].map(|id| part("r", id, id));
         let rows = chain(None, [turn("go"), thinks("hm")].into_iter().chain(calls));
         world.lead_writes(&rows);
-        let mut results = Vec::from_iter(["x", "y", "z"].iter().zip(&rows[2..]).flat_map(|(id, call)| {
-            chain(Some(call), [returns(id, id.to_uppercase())])
-        }));
+        let mut results = Vec::from_iter(
+            ["x", "y", "z"]
+                .iter()
+                .zip(&rows[2..])
+                .flat_map(|(id, call)| chain(Some(call), [returns(id, id.to_uppercase())])),
+        );
         results.swap(last, 2);
         world.lead_writes(&results);
         world.lead_writes(&chain(results.last(), [says("Done")]));
@@ -100,42 +103,64 @@ fn it_goes_on_across_compactions_even_if_one_has_lost_its_link() {
     let (world, rows) = two_turns();
     let first = compaction(&rows[1], "so far");
     let printed = turn("<local-command-stdout>Compacted</local-command-stdout>");
-    let next = chain(first.last(), [command("/compact"), printed, turn("c"), part("r", "x", "Read")]);
+    let next =
+        chain(first.last(), [command("/compact"), printed, turn("c"), part("r", "x", "Read")]);
     world.lead_writes(&[first, next].concat());
     assert_eq!(world.session().context(None).unwrap().tokens, Some(40));
     let second = compaction(&json!({"uuid": "never written"}), "more");
     world.lead_writes(&[second.clone(), chain(second.last(), [says("C")])].concat());
-    let expected = ["a: A compaction(so far)", "/compact all: notice(Compacted)", "c: Read(?) compaction(more) C"];
+    let expected = [
+        "a: A compaction(so far)",
+        "/compact all: notice(Compacted)",
+        "c: Read(?) compaction(more) C",
+    ];
     assert_eq!(world.story(), expected);
 
     let context = world.session().context(64).unwrap();
-    assert_eq!((context.tokens, context.model.as_deref(), context.fraction), (Some(16), Some("m"), Some(0.25)));
+    assert_eq!(
+        (context.tokens, context.model.as_deref(), context.fraction),
+        (Some(16), Some("m"), Some(0.25))
+    );
 }
 
 #[test]
 fn a_damaged_row_is_a_problem_and_hides_nothing_else() {
-    let rows = chain(None, [turn("a"), says("A"), turn("b"), part("r", "x", "Read"), returns("x", "X"), says("B")]);
+    let rows = chain(
+        None,
+        [turn("a"), says("A"), turn("b"), part("r", "x", "Read"), returns("x", "X"), says("B")],
+    );
     for (damaged, expected) in [(1, ["a:", "b: Read(X) B"]), (3, ["a: A", "b: (X) B"])] {
         for newline in ["\n", ""] {
             let world = World::new();
             let torn = format!("{:.60}{newline}", rows[damaged].to_string());
-            append(&world.lead_path(), [lines(&rows[..damaged]), torn, lines(&rows[damaged + 1..])].concat());
+            append(
+                &world.lead_path(),
+                [lines(&rows[..damaged]), torn, lines(&rows[damaged + 1..])].concat(),
+            );
             let turns = world.session().conversation(()).unwrap();
             assert_eq!(story(&turns), expected);
-            assert_eq!(Vec::from_iter(turns.problems().iter().map(|it| it.kind)), [ErrorKind::Corrupt]);
+            assert_eq!(
+                Vec::from_iter(turns.problems().iter().map(|it| it.kind)),
+                [ErrorKind::Corrupt]
+            );
         }
     }
 }
 
 #[test]
 fn links_that_form_a_cycle_or_come_late_lose_no_row() {
-    let (world, mut rows) = (World::new(), chain(None, [turn("a"), says("A"), turn("b"), says("B")]));
+    let (world, mut rows) =
+        (World::new(), chain(None, [turn("a"), says("A"), turn("b"), says("B")]));
     rows[0]["parentUuid"] = rows[3]["uuid"].clone();
     world.lead_writes(&rows);
     let turns = world.session().conversation(()).unwrap();
-    assert_eq!(turns.iter().map(|turn| turn.items.len() + turn.prompt.iter().len()).sum::<usize>(), 4);
+    assert_eq!(
+        turns.iter().map(|turn| turn.items.len() + turn.prompt.iter().len()).sum::<usize>(),
+        4
+    );
 
-    let (world, mut rows) = (World::new(), chain(None, [turn("a"), says("A"), turn("b"), says("B")]));
+    let (world, mut rows) =
+        (World::new(), chain(None, [turn("a"), says("A"), turn("b"), says("B")]));
     rows.swap(2, 3);
     world.lead_writes(&rows);
     assert_eq!(world.story(), ["a: A", "b: B"]);
@@ -145,16 +170,21 @@ fn links_that_form_a_cycle_or_come_late_lose_no_row() {
 fn each_turn_has_the_outcome_that_the_timeline_gives_it() {
     let world = World::new();
     let error = with(says("API Error: 500"), json!({"isApiErrorMessage": true}));
-    let queued = json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "and"}});
+    let queued =
+        json!({"type": "attachment", "attachment": {"type": "queued_command", "prompt": "and"}});
     world.lead_writes(&[turn("a"), part("1", "x", "Read"), queued, returns("x", "X"), says("A")]);
     world.lead_writes(&[mail("bob", "b"), error, turn("c"), part("2", "y", "Bash")]);
     world.lead_writes(&[turn("[Request interrupted by user]"), turn("d"), part("3", "z", "Bash")]);
     world.register(process::id(), SESSION, json!({"status": "busy"}));
-    let outcomes = || Vec::from_iter(world.session().conversation(()).unwrap().iter().map(|it| it.outcome));
+    let outcomes =
+        || Vec::from_iter(world.session().conversation(()).unwrap().iter().map(|it| it.outcome));
     assert_eq!(world.story(), ["a: Read(X) prompt(and) A", "b:", "c: Bash(?)", "d: Bash(?)"]);
     assert_eq!(outcomes(), [Some(Completed), Some(Failed), Some(Interrupted), None]);
     let failed = &world.session().conversation(()).unwrap()[1];
-    assert_eq!((failed.sender.as_deref(), failed.error.as_deref()), (Some("bob"), Some("API Error: 500")));
+    assert_eq!(
+        (failed.sender.as_deref(), failed.error.as_deref()),
+        (Some("bob"), Some("API Error: 500"))
+    );
 
     world.register(process::id(), "another", json!({}));
     world.register(DEAD, SESSION, json!({"status": "busy"}));
@@ -167,11 +197,21 @@ fn a_call_leads_to_its_subagent_wherever_its_rows_are() {
     let start = |id: &str| part(id, id, "Agent");
     let done = |id: &str, agent: &str| result(id, json!({"status": "completed", "agentId": agent}));
     let copy = |row: Value| with(progress("a2", &row), json!({"parentToolUseID": "y"}));
-    world.lead_writes(&[turn("go"), start("x"), done("x", "a1"), start("y"), copy(turn("copied")), copy(thinks("hm"))]);
+    world.lead_writes(&[
+        turn("go"),
+        start("x"),
+        done("x", "a1"),
+        start("y"),
+        copy(turn("copied")),
+        copy(thinks("hm")),
+    ]);
     world.lead_writes(&[done("y", "a2"), start("z"), done("z", "a3"), start("w")]);
     world.nested_writes("a1", &[turn("own"), says("file")]);
     world.nested_writes("a4", &[turn("running")]);
-    append(&world.path(&format!("p/{SESSION}/subagents/agent-a4.meta.json")), r#"{"toolUseId":"w"}"#);
+    append(
+        &world.path(&format!("p/{SESSION}/subagents/agent-a4.meta.json")),
+        r#"{"toolUseId":"w"}"#,
+    );
 
     let session = world.session();
     let subagents = Vec::from_iter(session.conversation(()).unwrap()[0].items.iter().map(|item| {
@@ -182,7 +222,10 @@ fn a_call_leads_to_its_subagent_wherever_its_rows_are() {
     assert_eq!(stories, ["own: file", "copied: thinking(hm)", "", "running:"]);
     assert_eq!((subagents[1][0].outcome, subagents[2].problems().len()), (Some(Completed), 1));
     assert_eq!(session.content(&subagents[1][0].items[0].cursor).unwrap().text, "hm");
-    assert_eq!(session.conversation(page().subagent("a5")).unwrap_err().kind(), ErrorKind::NotFound);
+    assert_eq!(
+        session.conversation(page().subagent("a5")).unwrap_err().kind(),
+        ErrorKind::NotFound
+    );
 }
 
 #[test]
@@ -192,10 +235,13 @@ fn each_recorded_release_has_the_calls_that_usage_counts() {
         let (mut calls, hive) = (0, &hive.hive);
         for info in &hive.sessions().unwrap() {
             let session = hive.session(&info.id).unwrap();
-            let files = session.transcripts().unwrap().into_iter().filter(|it| it.session_id == info.id);
+            let files =
+                session.transcripts().unwrap().into_iter().filter(|it| it.session_id == info.id);
             let mut ids = std::collections::HashSet::new();
             for file in files {
-                let turns = session.conversation(file.agent_id.map_or(page(), |id| page().subagent(id))).unwrap();
+                let turns = session
+                    .conversation(file.agent_id.map_or(page(), |id| page().subagent(id)))
+                    .unwrap();
                 assert_eq!(turns.problems(), [], "{release}");
                 for item in turns.iter().flat_map(|turn| &turn.items) {
                     if let ItemKind::Tool { tool_use_id, .. } = &item.kind {
@@ -204,6 +250,10 @@ fn each_recorded_release_has_the_calls_that_usage_counts() {
                 }
             }
         }
-        assert_eq!(calls, hive.usage_by_session().unwrap().values().map(|it| it.tool_uses).sum::<u64>(), "{release}");
+        assert_eq!(
+            calls,
+            hive.usage_by_session().unwrap().values().map(|it| it.tool_uses).sum::<u64>(),
+            "{release}"
+        );
     }
 }

@@ -36,7 +36,10 @@ fn what_something_else_changed_in_between_is_left_out() {
     world.lead_writes(&edit("2", ["a", "A"], Some("a\ntheirs\n")));
     let (first, second) = ("@@ -0,0 +1 @@\n+a\n", "@@ -1,2 +1,2 @@\n-a\n+A\n theirs\n");
     let change = only_change(&world);
-    assert_eq!(change.diff, format!("--- /dev/null\n+++ /a.txt\n{first}--- /a.txt\n+++ /a.txt\n{second}"));
+    assert_eq!(
+        change.diff,
+        format!("--- /dev/null\n+++ /a.txt\n{first}--- /a.txt\n+++ /a.txt\n{second}")
+    );
     assert!(change.is_new && change.is_exact);
 }
 

@@ -29,13 +29,17 @@ fn story(turns: &[Turn]) -> Vec<String> {
     let line = |turn: &Turn| {
         let items = turn.items.iter().map(|item| match &item.kind {
             ItemKind::Text { text, .. } => text.clone(),
-            ItemKind::Thinking { text, .. } | ItemKind::Prompt { text, .. } | ItemKind::Notice { text, .. } => {
+            ItemKind::Thinking { text, .. }
+            | ItemKind::Prompt { text, .. }
+            | ItemKind::Notice { text, .. } => {
                 format!("{}({text})", item.kind)
             }
             ItemKind::Tool { tool, result, .. } => {
                 format!("{tool}({})", result.as_ref().map_or("?", |it| it.text.trim_matches('"')))
             }
-            ItemKind::Compaction { summary, .. } => format!("compaction({})", summary.as_ref().unwrap()),
+            ItemKind::Compaction { summary, .. } => {
+                format!("compaction({})", summary.as_ref().unwrap())
+            }
             other => other.to_string(),
         });
         let prompt = turn.prompt.as_deref().unwrap_or("-");

@@ -36,7 +36,11 @@ fn a_page_starts_at_either_end_or_at_a_cursor() {
         (page().after(turn).before(turn), ""),
     ] {
         let turns = session.conversation(query.clone()).unwrap();
-        assert_eq!(String::from_iter(turns.into_iter().filter_map(|it| it.prompt)), expected, "{query:?}");
+        assert_eq!(
+            String::from_iter(turns.into_iter().filter_map(|it| it.prompt)),
+            expected,
+            "{query:?}"
+        );
     }
 }
 
@@ -52,12 +56,19 @@ fn a_cursor_that_is_not_of_this_transcript_is_refused() {
     let stale = session.conversation(()).unwrap()[0].cursor.clone();
     fs::write(world.lead_path(), lines(&chain(None, [turn("new"), says("ok")]))).unwrap();
     assert_eq!(story(&session.conversation(()).unwrap()), ["new: ok"]);
-    for cursor in [&*stale, "", "7", "7-0", "99999999999-0", "0-0-x", "0-0@../x", "18446744073709551615-0"] {
-        for error in [session.conversation(page().before(cursor)).err(), session.content(cursor).err()] {
+    for cursor in
+        [&*stale, "", "7", "7-0", "99999999999-0", "0-0-x", "0-0@../x", "18446744073709551615-0"]
+    {
+        for error in
+            [session.conversation(page().before(cursor)).err(), session.content(cursor).err()]
+        {
             assert_eq!(error.unwrap().kind(), ErrorKind::InvalidInput, "{cursor}");
         }
     }
-    assert_eq!(session.conversation(page().last(1).limit(1)).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(
+        session.conversation(page().last(1).limit(1)).unwrap_err().kind(),
+        ErrorKind::InvalidInput
+    );
 }
 
 #[test]
@@ -65,9 +76,14 @@ fn the_last_page_reads_nothing_of_a_long_files_start() {
     let world = World::new();
     append(&world.lead_path(), "{\"a damaged\":\"first line\n");
     let padding = "x".repeat(10_000);
-    world.lead_writes(&chain(None, (0..200).flat_map(|_| [turn("go"), says(&padding)])));
+    world.lead_writes(&chain(None, (0..300).flat_map(|_| [turn("go"), says(&padding)])));
+    let mut unlinked = compaction(&json!({"uuid": "never written"}), "so far");
+    unlinked[0]["compactMetadata"]["trigger"] = "auto".into();
+    unlinked[0]["version"] = "2.1.62".into();
+    world.lead_writes(&[unlinked.clone(), chain(unlinked.last(), [says("ok")])].concat());
     let problems = |query| world.session().conversation(query).unwrap().problems().len();
     assert_eq!((problems(page().last(20)), problems(page())), (0, 1));
+    assert_eq!(world.story().len(), 300);
 }
 
 #[test]
@@ -91,9 +107,13 @@ fn a_line_over_the_limit_is_skipped_with_a_problem() {
     let world = World::new();
     world.lead_writes(&chain(None, [turn("a"), says(&"x".repeat(700_000)), turn("b"), says("B")]));
     let limits = hive_core::Limits::new().max_file_bytes(2000);
-    let hive = hive_core::Hive::open_with(&world.root, hive_core::Options::new().limits(limits)).unwrap();
+    let hive =
+        hive_core::Hive::open_with(&world.root, hive_core::Options::new().limits(limits)).unwrap();
     let turns = hive.session(SESSION).unwrap().conversation(()).unwrap();
-    assert_eq!((story(&turns), turns.problems()[0].kind), (vec!["a:".into(), "b: B".into()], ErrorKind::TooLarge));
+    assert_eq!(
+        (story(&turns), turns.problems()[0].kind),
+        (vec!["a:".into(), "b: B".into()], ErrorKind::TooLarge)
+    );
     assert_eq!(hive.search("x").unwrap().problems()[0].kind, ErrorKind::TooLarge);
 }
 

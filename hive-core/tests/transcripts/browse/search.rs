@@ -17,12 +17,29 @@ fn it_finds_each_kind_of_text_and_no_key_or_copy() {
     let world = World::new();
     let input = json!({"needle": "no", "edits": [{"new": "3 needle"}]});
     let details = with(returns("x", "4 NEEDLE, needle"), json!({"toolUseResult": "needle"}));
-    let rows = [turn("1 Needle"), thinks("2 needle"), call("x", "needle", input), details, says("5 needle")];
-    world.lead_writes(&Vec::from_iter(rows.into_iter().zip((1..=5).rev()).map(|(row, age)| ago(age, row))));
-    world.lead_writes(&[json!({"type": "api-request", "message": {"content": "needle"}}), with(turn("needle"), json!({"isMeta": true}))]);
+    let rows = [
+        turn("1 Needle"),
+        thinks("2 needle"),
+        call("x", "needle", input),
+        details,
+        says("5 needle"),
+    ];
+    world.lead_writes(&Vec::from_iter(
+        rows.into_iter().zip((1..=5).rev()).map(|(row, age)| ago(age, row)),
+    ));
+    world.lead_writes(&[
+        json!({"type": "api-request", "message": {"content": "needle"}}),
+        with(turn("needle"), json!({"isMeta": true})),
+    ]);
     let hits = world.hive.search("needle").unwrap();
-    assert_eq!(Vec::from_iter(hits.iter().map(|hit| hit.kind)), [Text, ToolResult, ToolInput, Thinking, Prompt]);
-    assert_eq!(snippets(&world, SearchQuery::new("needle").kinds([Prompt, Thinking])), ["2 needle", "1 Needle"]);
+    assert_eq!(
+        Vec::from_iter(hits.iter().map(|hit| hit.kind)),
+        [Text, ToolResult, ToolInput, Thinking, Prompt]
+    );
+    assert_eq!(
+        snippets(&world, SearchQuery::new("needle").kinds([Prompt, Thinking])),
+        ["2 needle", "1 Needle"]
+    );
     for hit in &hits {
         let session = world.hive.session(&hit.session_id).unwrap();
         assert!(session.content(&hit.cursor).unwrap().text.contains(&hit.snippet));
@@ -35,9 +52,17 @@ fn it_finds_each_kind_of_text_and_no_key_or_copy() {
 #[test]
 fn it_matches_the_text_in_any_case_and_not_its_spelling() {
     let world = World::new();
-    world.lead_writes(&[says("say \"Ärger\"\nin C:\\new ΣΟΦΌΣ"), command("/review"), turn("<bash-input>ls</bash-input>")]);
-    append(&world.lead_path(), lines(&[says("É/<b>😀")]).replace("É/<b>😀", r"\u00c9\/\u003cb>\ud83d\ude00"));
-    for phrase in ["\"ärger\"\nIN", r"c:\new", "σοφός", "é/<B>😀", "/review all", "!ls", "\""] {
+    world.lead_writes(&[
+        says("say \"Ärger\"\nin C:\\new ΣΟΦΌΣ"),
+        command("/review"),
+        turn("<bash-input>ls</bash-input>"),
+    ]);
+    append(
+        &world.lead_path(),
+        lines(&[says("É/<b>😀")]).replace("É/<b>😀", r"\u00c9\/\u003cb>\ud83d\ude00"),
+    );
+    for phrase in ["\"ärger\"\nIN", r"c:\new", "σοφός", "é/<B>😀", "/review all", "!ls", "\""]
+    {
         assert_eq!(snippets(&world, phrase).len(), 1, "{phrase}");
     }
     for phrase in ["nin c", r#"\""#, "u00c9", "command-name", "s.y"] {
@@ -56,7 +81,12 @@ fn the_newest_come_first_across_sessions_within_the_filters() {
         world.session_writes(&format!("s{}", age % 6), &[ago(age * 3600, row)]);
     }
     let ages = |query| snippets(&world, query).join(" ").replace("hit ", "");
-    let (query, hours_ago) = (|| SearchQuery::new("hit"), |hours: i64| Timestamp::from_second(Timestamp::now().as_second() - hours * 3600 - 60).unwrap());
+    let (query, hours_ago) = (
+        || SearchQuery::new("hit"),
+        |hours: i64| {
+            Timestamp::from_second(Timestamp::now().as_second() - hours * 3600 - 60).unwrap()
+        },
+    );
     assert_eq!(ages(query().limit(8)), "0 1 2 3 4 5 6 7");
     assert_eq!(ages(query().limit(3).folder(world.root.path().join("app1"))), "1 3 5");
     assert_eq!(ages(query().since(hours_ago(22)).until(hours_ago(19))), "20 21 22");
@@ -69,7 +99,9 @@ fn a_subagents_rows_are_found_once_in_its_file_or_in_their_copies() {
     world.lead_writes(&[turn("go"), progress("a1", &own), progress("a2", &says("copied word"))]);
     world.nested_writes("a1", &[turn("help"), own]);
     let hits = world.hive.search("word").unwrap();
-    let opened = hits.iter().map(|hit| story(&world.session().conversation(page().at(&hit.cursor)).unwrap()).concat());
+    let opened = hits
+        .iter()
+        .map(|hit| story(&world.session().conversation(page().at(&hit.cursor)).unwrap()).concat());
     let found = Vec::from_iter(hits.iter().map(|hit| hit.subagent.as_deref().unwrap()).zip(opened));
     assert_eq!(found, [("a2", "-: copied word".into()), ("a1", "help: own word".into())]);
 }
@@ -84,8 +116,15 @@ fn a_damaged_row_a_bad_phrase_and_a_cancellation_are_told() {
 
     let token = CancelToken::new();
     token.cancel();
-    let errors = [world.hive.search(""), world.hive.search("x".repeat(1001)), world.hive.with_cancel(&token).search("word")];
-    assert_eq!(errors.map(|it| it.unwrap_err().kind()), [ErrorKind::InvalidInput, ErrorKind::TooLarge, ErrorKind::Cancelled]);
+    let errors = [
+        world.hive.search(""),
+        world.hive.search("x".repeat(1001)),
+        world.hive.with_cancel(&token).search("word"),
+    ];
+    assert_eq!(
+        errors.map(|it| it.unwrap_err().kind()),
+        [ErrorKind::InvalidInput, ErrorKind::TooLarge, ErrorKind::Cancelled]
+    );
     assert!(world.hive.search("é".repeat(1000)).unwrap().is_empty());
 }
 

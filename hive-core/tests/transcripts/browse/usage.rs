@@ -31,12 +31,21 @@ fn the_groups_add_up_in_any_zone_and_count_a_forks_copies_once() {
     assert_eq!(groups([Folder, Model].into()), "/a large 2, /a small 1, /b small 1");
     assert_eq!(groups([Session].into()), format!("{SESSION} 3, fork 1"));
     let noon: hive_core::Timestamp = "2026-03-29T12:00:00Z".parse().unwrap();
-    assert_eq!([UsageQuery::new().since(noon), UsageQuery::new().until(noon)].map(groups), [" 3", " 1"]);
+    assert_eq!(
+        [UsageQuery::new().since(noon), UsageQuery::new().until(noon)].map(groups),
+        [" 3", " 1"]
+    );
 
     let prices = Prices::new().model("large", Price::new(0.0, 5.0, 0.0, 0.0));
     let all = &world.hive.usage(UsageQuery::new().prices(prices)).unwrap()[0];
-    assert_eq!((all.total_tokens, all.cost, Vec::from_iter(all.unpriced.keys())), (4_000_044, Some(10.0), vec![&"small".into()]));
-    assert_eq!(world.hive.usage(UsageQuery::new().time_zone("Mars/Olympus")).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(
+        (all.total_tokens, all.cost, Vec::from_iter(all.unpriced.keys())),
+        (4_000_044, Some(10.0), vec![&"small".into()])
+    );
+    assert_eq!(
+        world.hive.usage(UsageQuery::new().time_zone("Mars/Olympus")).unwrap_err().kind(),
+        ErrorKind::InvalidInput
+    );
 }
 
 #[test]

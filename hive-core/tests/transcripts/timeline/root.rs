@@ -18,7 +18,11 @@ fn from_now() -> TimelineOptions {
 fn by_session(entries: &[TimelineEntry], kinds: &[&str]) -> Vec<String> {
     let wanted = entries.iter().filter(|entry| kinds.contains(&entry.kind.as_str()));
     let line = |entry: &TimelineEntry| {
-        format!("{} {}", entry.session_id.as_ref().unwrap(), words(entry).split_once(' ').unwrap().1)
+        format!(
+            "{} {}",
+            entry.session_id.as_ref().unwrap(),
+            words(entry).split_once(' ').unwrap().1
+        )
     };
     wanted.map(line).collect()
 }
@@ -35,13 +39,20 @@ fn each_row_comes_once_in_order_under_its_own_session_across_clears_forks_and_re
     world.session_writes("fork", &[&first[..], &[ago(10, turn("d"))]].concat());
     let timeline = world.follow_root(TimelineOptions::new());
     let mut entries = news(&timeline);
-    let expected = ["one user_prompt a", "other user_prompt b", "one agent_text A", "cleared user_prompt c", "cleared agent_text C", "fork user_prompt d"];
+    let expected = [
+        "one user_prompt a",
+        "other user_prompt b",
+        "one agent_text A",
+        "cleared user_prompt c",
+        "cleared agent_text C",
+        "fork user_prompt d",
+    ];
     assert_eq!(by_session(&entries, WORDS), expected);
 
     append(&world.path("new-folder/new.jsonl"), lines(&[turn("e")]));
     entries.extend(until(&timeline, "user_prompt e"));
     drop(timeline);
-    world.session_writes("meanwhile", &[turn("f")]);
+    world.session_writes("meanwhile", &[ago(1, turn("f"))]);
     world.session_writes("other", &[says("B")]);
     let rest = news(&world.resume(entries.len() as u64));
     assert_eq!(by_session(&rest, WORDS), ["meanwhile user_prompt f", "other agent_text B"]);
@@ -55,7 +66,10 @@ fn each_row_comes_once_in_order_under_its_own_session_across_clears_forks_and_re
 #[test]
 fn from_now_leaves_out_just_what_was_there_also_after_a_restart() {
     let world = World::new();
-    let create = [call("t", "TaskCreate", json!({"subject": "Build"})), result("t", json!({"task": {"id": "1"}}))];
+    let create = [
+        call("t", "TaskCreate", json!({"subject": "Build"})),
+        result("t", json!({"task": {"id": "1"}})),
+    ];
     let old = [&[turn("old")], &create[..], &[response("r", "m", 1, 1)]].concat();
     world.session_writes("one", &old);
     world.session_writes("parent", &[turn("older"), says("ok")]);
@@ -63,9 +77,15 @@ fn from_now_leaves_out_just_what_was_there_also_after_a_restart() {
     assert_eq!(news(&timeline), []);
 
     let update = call("u", "TaskUpdate", json!({"taskId": "1", "status": "completed"}));
-    world.session_writes("one", &[response("r", "m", 1, 9), update, result("u", json!({"updatedFields": []}))]);
+    world.session_writes(
+        "one",
+        &[response("r", "m", 1, 9), update, result("u", json!({"updatedFields": []}))],
+    );
     let entries = news(&timeline);
-    assert_eq!(by_session(&entries, &["spend", "task_added", "task_changed"]), ["one spend 8", "one task_changed Build completed"]);
+    assert_eq!(
+        by_session(&entries, &["spend", "task_added", "task_changed"]),
+        ["one spend 8", "one task_changed Build completed"]
+    );
     drop(timeline);
 
     fs::copy(world.path("p/parent.jsonl"), world.path("p/unmarked-fork.jsonl")).unwrap();
@@ -92,19 +112,37 @@ fn a_turn_that_runs_at_the_start_gets_its_end_although_no_row_tells_of_it() {
 #[test]
 fn a_rewind_and_a_compaction_are_entries_and_parallel_calls_are_none() {
     let world = World::new();
-    let rows = chain(None, [turn("a"), says("A"), turn("b"), call("x", "Read", json!({})), call("y", "Read", json!({}))]);
-    let first_result = chain(Some(&rows[3]), [result("x", json!({})), turn("[Request interrupted by user]"), turn("c")]);
+    let rows = chain(
+        None,
+        [
+            turn("a"),
+            says("A"),
+            turn("b"),
+            call("x", "Read", json!({})),
+            call("y", "Read", json!({})),
+        ],
+    );
+    let first_result = chain(
+        Some(&rows[3]),
+        [result("x", json!({})), turn("[Request interrupted by user]"), turn("c")],
+    );
     world.lead_writes(&[rows.clone(), first_result].concat());
-    let abandoned = world.hive.session(SESSION).unwrap().conversation(()).unwrap()[1].cursor.clone();
+    let abandoned =
+        world.hive.session(SESSION).unwrap().conversation(()).unwrap()[1].cursor.clone();
     let again = chain(Some(&rows[1]), [turn("d"), says("D")]);
     let compacted = compaction(&again[1], "so far");
     world.lead_writes(&[again, compacted.clone(), chain(compacted.last(), [turn("e")])].concat());
 
     let entries = news(&world.follow_root(TimelineOptions::new()));
     let kinds = only(&entries, |kind| ["user_prompt", "rewound", "compacted"].contains(&kind));
-    let expected = "user_prompt a,user_prompt b,user_prompt c,rewound,user_prompt d,compacted,user_prompt e";
+    let expected =
+        "user_prompt a,user_prompt b,user_prompt c,rewound,user_prompt d,compacted,user_prompt e";
     assert_eq!(kinds.join(",").replace("team-lead ", ""), expected);
-    assert!(entries.iter().any(|it| matches!(&it.kind, EntryKind::Rewound { cursor, .. } if *cursor == abandoned)));
+    assert!(
+        entries.iter().any(
+            |it| matches!(&it.kind, EntryKind::Rewound { cursor, .. } if *cursor == abandoned)
+        )
+    );
     assert_eq!(world.caught_up()[..entries.len()], entries);
     assert_eq!(only(&world.caught_up(), |kind| kind == "rewound").len(), 1);
 }
@@ -112,7 +150,9 @@ fn a_rewind_and_a_compaction_are_entries_and_parallel_calls_are_none() {
 #[test]
 fn it_has_what_each_recorded_sessions_timeline_has() {
     let sorted = |timeline: Timeline| {
-        let entries = Vec::from_iter(std::iter::from_fn(|| Some(news(&timeline)).filter(|it| !it.is_empty())).flatten());
+        let entries = Vec::from_iter(
+            std::iter::from_fn(|| Some(news(&timeline)).filter(|it| !it.is_empty())).flatten(),
+        );
         assert!(entries.iter().all(|entry| entry.session_id.is_some()));
         let mut all = only(&entries, |kind| !kind.starts_with("message_state"));
         all.sort();
@@ -120,7 +160,7 @@ fn it_has_what_each_recorded_sessions_timeline_has() {
     };
     for release in RELEASES {
         let world = World::recorded(release);
-        let lead = world.team.config().unwrap().lead_session_id.unwrap();
+        let lead = world.team.config().unwrap().unwrap().lead_session_id.unwrap();
         let of_session = sorted(world.hive.session(&lead).unwrap().timeline().unwrap());
         assert_eq!(sorted(world.fresh_hive().timeline(()).unwrap()), of_session, "{release}");
     }
@@ -132,7 +172,11 @@ fn a_damaged_row_is_its_sessions_problem_and_a_journal_is_of_one_subject() {
     append(&world.path("p/one.jsonl"), "{\"type\":\"user\",\"mess\n");
     world.session_writes("one", &[turn("go")]);
     let entries = news(&world.follow_root(TimelineOptions::new()));
-    assert_eq!(by_session(&entries, &["user_prompt", "problem"]), ["one user_prompt go", "one problem"]);
-    let errors = [TimelineOptions::new().journal(world.journal()), from_now()].map(|it| world.team.timeline_with(it).unwrap_err().kind());
+    assert_eq!(
+        by_session(&entries, &["user_prompt", "problem"]),
+        ["one user_prompt go", "one problem"]
+    );
+    let errors = [TimelineOptions::new().journal(world.journal()), from_now()]
+        .map(|it| world.team.timeline_with(it).unwrap_err().kind());
     assert_eq!(errors, [ErrorKind::Conflict, ErrorKind::InvalidInput]);
 }

@@ -393,7 +393,7 @@ class HookOutcome(Record):
     blocks a task event or a tool call.
     """
 
-    kind: Literal["allow", "approve", "approve", "block", "stop"]
+    kind: Literal["allow", "approve", "block", "stop"]
     """Whether to allow, approve, block or stop."""
     reason: str | None = None
     """Why it blocks or stops."""

@@ -65,7 +65,8 @@ fn union(model: &Model, union: &UnionShape) -> String {
 }
 
 fn record(model: &Model, record: &RecordShape, base: &str, tag: &str) -> String {
-    let kinds: Vec<&str> = record.cases.iter().filter_map(|case| case.kind).collect();
+    let mut kinds: Vec<&str> = record.cases.iter().filter_map(|case| case.kind).collect();
+    kinds.dedup();
     let fields = fields(model, record.fields.iter().map(Param::of_field).collect(), &kinds);
     let (docs, methods) = (class_docstring(model, record.docs), methods_of(model, record.name));
     // As with a dataclass, only keywords can give a required field that follows an optional one.
