@@ -55,9 +55,7 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--quick", action="store_true", help="one round: checks, but rough figures")
     parser.add_argument("--write-docs", action="store_true", help="update the pages and the chart")
     parser.add_argument("--saved", action="store_true", help="use the last full run's results")
-    parser.add_argument(
-        "--real-root", type=Path, metavar="PATH", help="also browse this root"
-    )
+    parser.add_argument("--real-root", type=Path, metavar="PATH", help="also browse this root")
     args = parser.parse_args()
     if args.real_root and not (args.real_root / "projects").is_dir():
         parser.error(f"--real-root: {args.real_root.absolute()} has no folder named projects")

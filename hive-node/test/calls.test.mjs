@@ -78,7 +78,7 @@ test(
         hive.hookResponse({ kind: "block", reason: "no" }, "TaskCreated"),
       ],
       [
-        '() => Omit<hive.Hook, "hive" | "team" | "task" | "liveSession">',
+        '() => Omit<hive.Hook, "hive" | "team" | "task" | "liveSession" | "response">',
         hive.parseHook('{"hook_event_name":"Stop"}'),
       ],
       ...PAYLOADS.map((each) => [

@@ -53,6 +53,23 @@ test("a crash denies a permission in the way that its event needs", () => {
   assert.deepEqual([status, JSON.parse(verdict).hookSpecificOutput.decision.behavior], [0, "deny"]);
 });
 
+test("an approval carries its answers, and fails without one", () => {
+  const asked = { questions: [{ question: "Which one?" }] };
+  const call = { tool_name: "AskUserQuestion", tool_input: asked };
+  const input = JSON.stringify({ hook_event_name: "PermissionRequest", ...call });
+  const approve = (options) =>
+    run(`return (await import("hive-node")).HookOutcome.approve(${options})`, { input });
+  const answers = { "Which one?": "B" };
+  assert.deepEqual(
+    JSON.parse(approve(JSON.stringify({ answers }))[1]).hookSpecificOutput.decision,
+    {
+      behavior: "allow",
+      updatedInput: { ...asked, answers },
+    },
+  );
+  assert.deepEqual(approve("").slice(0, 2), [1, ""]);
+});
+
 test("the gate finds its root, team and task", async () => {
   const { hive, team } = await crew();
   await team.tasks.create("Design");

@@ -1,6 +1,6 @@
 // Every call once. calls.test.mjs plays these, and holds the results to their types.
 import assert from "node:assert/strict";
-import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { cpSync, existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { pathToFileURL } from "node:url";
 
@@ -260,7 +260,7 @@ async function wholeRoot() {
   const hive = recorded();
   const { total } = await (await hive.team("alpha")).usageReport();
   rmSync(join(hive.root, "teams"), { recursive: true });
-  const [dan, lead] = await hive.sessions();
+  const [lead, dan] = await hive.sessions();
   deepEqual([dan.team, dan.member, lead.team, lead.member], ["alpha", "dan", "alpha", "team-lead"]);
   const spent = await hive.usageBySession();
   equal(spent[dan.id].inputTokens + spent[lead.id].inputTokens, total.inputTokens);
@@ -292,6 +292,36 @@ async function wholeRoot() {
   const error = await hive.teamForDirectory(hive.root).catch((error) => error);
   deepEqual(error.candidates, ["one", "two"]);
   deepEqual(error.toJSON().candidates, error.candidates);
+}
+
+async function browsing() {
+  const hive = new Hive(scratch());
+  const made = join(REPO, "hive-core/tests/transcripts/fixtures/browsed");
+  cpSync(made, join(hive.root, "projects/p"), { recursive: true });
+  const [info] = await hive.sessions({ limit: 5 });
+  deepEqual([info.title, (await hive.sessions({ after: info.cursor })).length], ["Mine", 0]);
+  const session = await hive.session(info.id);
+  const [{ items, cursor, timestamp }] = await session.conversation({ last: 1 });
+  equal(items.map((it) => it.kind).join(" "), "image thinking tool prompt compaction notice text");
+  equal((await session.conversation({ before: cursor })).length, 0);
+  equal((await session.content(items[0].cursor)).images[0].mediaType, "image/png");
+  equal((await session.context({ window: 100 })).fraction, 0.3);
+  match((await session.changes())[0].diff, /\+new\n$/);
+  const [hit] = await hive.search("GRÜN", { kinds: ["tool_result"], since: new Date(timestamp) });
+  deepEqual([hit.sessionId, hit.cursor], [info.id, items[2].result.cursor]);
+  const prices = { m: { input: 1e6, output: 0, cacheCreation: 0, cacheRead: 0 } };
+  const [day] = await hive.usage({ by: ["day"], timeZone: "-05:00", prices });
+  deepEqual([day.day, day.cost], ["2026-02-28", 80]);
+
+  const [feed, news] = [await hive.timeline(), await hive.timeline({ fromNow: true })];
+  const kinds = (await feed.poll()).map((entry) => entry.kind);
+  ok(kinds.includes("rewound") && kinds.includes("compacted"));
+  deepEqual(await news.poll({ timeout: 0 }), []);
+  for (const timeline of [feed, news]) timeline.close();
+  const record = { pid: process.pid, sessionId: info.id, status: "waiting" };
+  mkdirSync(join(hive.root, "sessions"));
+  writeFileSync(join(hive.root, `sessions/${process.pid}.json`), JSON.stringify(record));
+  equal((await hive.sessions())[0].attention.kind, "permission");
 }
 
 async function background() {
@@ -407,11 +437,17 @@ async function faking() {
   ok((await lead.requestShutdown("ann")).approved);
 
   const api = root.fakeAgent("api");
+  api.rename("Checks");
+  api.think("Hm");
   api.say("No");
+  api.rewind();
+  api.compact("So far");
   api.keepSaying("Yes");
   const [session, me] = [await api.startSession({ cwd: root.path }), await hive.peer("ci")];
   equal((await me.ask(session, "Is it red?")).text, "No");
   equal((await me.ask(session, "Is it safe?")).text, "Yes");
+  const [turn, ...more] = await (await hive.session(session.sessionId)).conversation();
+  deepEqual([turn.items.map((item) => item.kind), more], [["compaction", "text"], []]);
   equal(await api.waitUntilHeard("safe"), "Is it safe?");
   me.close();
   await api.quit();
@@ -431,6 +467,7 @@ export const SCENES = [
   relaying,
   transcripts,
   wholeRoot,
+  browsing,
   background,
   messaging,
   doctoring,

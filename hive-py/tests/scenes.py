@@ -10,7 +10,7 @@ from datetime import datetime, timedelta, timezone
 import hive_core as core
 import pytest
 from hive_core import Draft, NotFoundError, PermissionRequest, Price, WaitTimeoutError
-from support import PATIENCE, RECORDED, STORED_JOURNAL, STUB_CLIENT, texts, until
+from support import BROWSED, PATIENCE, RECORDED, STORED_JOURNAL, STUB_CLIENT, texts, until
 
 PAYLOADS = [
     core.TaskAssignment("1", "Build"),
@@ -265,7 +265,7 @@ def whole_root(hive):
     shutil.copytree(RECORDED, hive.root)
     total = hive.team("alpha").usage_report().total
     shutil.rmtree(hive.root / "teams")
-    dan, lead = hive.sessions()
+    lead, dan = hive.sessions()
     assert [(each.team, each.member) for each in (dan, lead)] == [
         ("alpha", "dan"),
         ("alpha", "team-lead"),
@@ -290,6 +290,32 @@ def whole_root(hive):
     usage = hive.usage_by_session()["new"]
     report = usage.cost_report(core.prices_from_litellm(json.dumps({"big": big}).encode()))
     assert (report.models, list(report.unpriced), usage.client_cost) == ({"big": 42}, ["odd"], 0.5)
+
+
+def browsing(hive):
+    shutil.copytree(BROWSED, hive.root / "projects" / "p")
+    [info] = hive.sessions(limit=5)
+    assert (info.title, hive.sessions(after=info.cursor)) == ("Mine", [])
+    session = hive.session(info.id)
+    [turn] = session.conversation(last=1)
+    kinds = ["image", "thinking", "tool", "prompt", "compaction", "notice", "text"]
+    assert [item.kind for item in turn.items] == kinds
+    assert session.conversation(before=turn.cursor) == []
+    assert session.content(turn.items[0].cursor).images[0].media_type == "image/png"
+    assert session.context(window=100).fraction == 0.3
+    assert session.changes()[0].diff.endswith("+new\n")
+    [hit] = hive.search("GRÜN", kinds=["tool_result"], since=turn.timestamp)
+    assert (hit.session_id, hit.cursor) == (info.id, turn.items[2].result.cursor)
+    [day] = hive.usage(by=["day"], time_zone="-05:00", prices={"m": Price(1e6, 0, 0, 0)})
+    assert (day.day, day.cost) == ("2026-02-28", 80)
+
+    with hive.timeline() as feed, hive.timeline(from_now=True) as news:
+        assert {"rewound", "compacted"} <= {entry.kind for entry in feed.poll(0)}
+        assert news.poll(0) == []
+    record = {"pid": os.getpid(), "sessionId": info.id, "status": "waiting"}
+    (hive.root / "sessions").mkdir()
+    (hive.root / f"sessions/{os.getpid()}.json").write_text(json.dumps(record))
+    assert hive.sessions()[0].attention.kind == "permission"
 
 
 def background(hive):
@@ -394,10 +420,18 @@ def faking(hive):
         assert lead.request_shutdown("ann", timeout=PATIENCE).approved
 
         api = scratch.fake_agent("api")
+        api.rename("Checks")
+        api.think("Hm")
+        api.say("No")
+        api.rewind()
+        api.compact("So far")
         api.keep_saying("Yes")
         session = api.start_session(scratch.path)
         with core.Hive(scratch.path).peer("ci") as me:
+            assert me.ask(session, "Is it red?", timeout=PATIENCE).text == "No"
             assert me.ask(session, "Is it safe?", timeout=PATIENCE).text == "Yes"
+        [turn] = core.Hive(scratch.path).session(session.session_id).conversation()
+        assert [item.kind for item in turn.items] == ["compaction", "text"]
         assert api.wait_until_heard("safe", timeout=0) == "Is it safe?"
         api.quit()
     assert (scratch.path.exists(), scratch.close()) == (False, None)
@@ -415,6 +449,7 @@ SCENES = [
     relaying,
     transcripts,
     whole_root,
+    browsing,
     background,
     messaging,
     doctoring,

@@ -16,6 +16,7 @@ from hive_core._record import Record
 REPO = Path(__file__).resolve().parents[2]
 RECORDED = REPO / "hive-core/tests/transcripts/fixtures/2.1.150"
 STORED_JOURNAL = RECORDED.with_name("journals") / "version-1.jsonl"
+BROWSED = RECORDED.with_name("browsed")
 STUB_CLIENT = REPO / "hive-core/tests/stub-client/claude"
 RECORDS = {
     name: value

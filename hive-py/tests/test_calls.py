@@ -133,6 +133,7 @@ def test_every_call_works_and_gives_what_it_declares(face, loop, tmp_path):
 
     stage.admit(Hook.parse(hook_input(tmp_path)), "Hook")
     stage.admit(HookOutcome.block("no").response("TaskCreated"), "HookResponse")
+    stage.admit(Hook.parse(hook_input(tmp_path)).response(HookOutcome.approve()), "HookResponse")
     notice = TaskNotification("a1", "completed", "done", tool_uses=2)
     assert stage.admit(TaskNotification.parse(notice.to_text()), "list[TaskNotification]") == [
         notice

@@ -80,3 +80,14 @@ def test_a_crash_blocks_unless_told_otherwise(body):
 def test_bad_input_and_a_misspelt_option_block():
     assert run("pass", input="")[0] == run("pass", input="{}")[0] == 2
     assert run("1 / 0", "on_crash='alow'")[0] == 2
+
+
+def test_an_approval_carries_its_answers_and_fails_without_one(tmp_path):
+    asked = {"questions": [{"question": "Which?"}]}
+    call = {"tool_name": "AskUserQuestion", "tool_input": asked}
+    given = json.dumps({**json.loads(hook_input(tmp_path, "PermissionRequest")), **call})
+    code, verdict, _ = run("return HookOutcome.approve({'Which?': 'B'})", input=given)
+    decision = {"behavior": "allow", "updatedInput": {**asked, "answers": {"Which?": "B"}}}
+    assert (code, json.loads(verdict)["hookSpecificOutput"]["decision"]) == (0, decision)
+    code, verdict, feedback = run("return HookOutcome.approve()", input=given)
+    assert (code, verdict, "Which?" in feedback) == (1, "", True)

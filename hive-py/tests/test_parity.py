@@ -95,7 +95,7 @@ def test_node_has_each_record_with_the_same_fields(tmp_path):
     for name in RECORDS.keys() - {"Payload"}:
         cls = RECORDS[name]
         # In Node, only a hook has methods.
-        methods = ("hive", "team", "task", "live_session") if name == "Hook" else ()
+        methods = ("hive", "team", "task", "live_session", "response") if name == "Hook" else ()
         claims += [
             (f"Keys<hive.{name}>", words(map(camel, cls._constants + cls._fields + methods)))
         ]

@@ -6,8 +6,9 @@ use std::{
 };
 
 use hive_core::{
-    AgentState, EntryKind, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions, FakeSpend, Hive,
-    Lead, Payload, ScratchRoot, SpawnOptions, Timeline, TimelineOptions, TurnOutcome,
+    AgentState, AttentionKind, EntryKind, ErrorKind::*, ExitReason, FakeAgent, FakeCallOptions,
+    FakeSpend, Hive, Lead, Payload, ScratchRoot, SpawnOptions, Timeline, TimelineOptions,
+    TurnOutcome,
 };
 
 use crate::support::refused;
@@ -274,4 +275,49 @@ fn a_session_drops_what_a_full_queue_or_its_exit_leaves_unseen() {
     api.quit().unwrap();
     assert_eq!(peers[1].drop_reason(&receipts[0]).unwrap(), Some(SessionEnded));
     assert!(hive.live_sessions().unwrap().is_empty());
+}
+
+#[test]
+#[cfg(unix)]
+fn a_message_after_a_rewind_replaces_the_last_turn() {
+    for kept in 0..2 {
+        let scratch = ScratchRoot::new().unwrap();
+        let (hive, api) = (Hive::open(&scratch).unwrap(), scratch.fake_agent("api").unwrap());
+        api.rename("Checks");
+        for _ in 0..=kept {
+            api.think("Hm").say("No");
+        }
+        api.rewind().compact("So far").say("Yes");
+        let (live, me) = (api.start_session(scratch.path()).unwrap(), hive.peer("ci").unwrap());
+        for number in 0..kept + 2 {
+            me.ask(&live, format!("Question {number}"), PATIENCE).unwrap();
+        }
+        let turns = hive.session(&live.session_id).unwrap().conversation(()).unwrap();
+        let kinds = turns.iter().flat_map(|turn| &turn.items).map(|item| item.kind.as_str());
+        assert_eq!(
+            Vec::from_iter(kinds).join(" "),
+            "thinking text ".repeat(kept) + "compaction text"
+        );
+        let entries = hive.timeline(()).unwrap().poll(Duration::ZERO).unwrap();
+        assert_eq!(entries.iter().filter(|it| it.kind.as_str() == "rewound").count(), 1);
+        let sessions = hive.sessions().unwrap();
+        assert_eq!((sessions[0].title.as_deref(), api.problems()), (Some("Checks"), Vec::new()));
+    }
+}
+
+#[test]
+fn its_session_says_what_it_needs() {
+    let (scratch, lead, bob) = crew();
+    let attention = || Hive::open(&scratch).unwrap().sessions().unwrap()[0].attention.clone();
+    let needs = |kind| until(|| attention().is_some_and(|it| it.kind == kind));
+    bob.call_tool_with("Bash", FakeCallOptions::new().needs_permission(true)).fail("Broken");
+    lead.spawn("bob", prompted("Go")).unwrap();
+    let request = lead.receive(PATIENCE).unwrap()[0].clone();
+    needs(AttentionKind::Permission);
+    assert_eq!(attention().unwrap().tool.as_deref(), Some("Bash"));
+    lead.allow(&request).unwrap();
+    needs(AttentionKind::Failed);
+    bob.hit_rate_limit(PATIENCE);
+    lead.send("bob", "Again").unwrap();
+    needs(AttentionKind::RateLimited);
 }

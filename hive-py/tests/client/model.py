@@ -20,7 +20,9 @@ Json = dict[str, Any]
 # The arguments of a call of AskUserQuestion.
 _OPTIONS = [{"label": label, "description": label} for label in "AB"]
 QUESTION: Json = {
-    "questions": [{"question": "Which?", "header": "Pick", "options": _OPTIONS, "multiSelect": False}]
+    "questions": [
+        {"question": "Which?", "header": "Pick", "options": _OPTIONS, "multiSelect": False}
+    ]
 }
 
 _OK: Json = {"type": "text", "text": "ok"}

@@ -50,7 +50,7 @@ MONITOR = "2.1.310"
 ENTER_WITH_TEXT = "2.1.150"
 
 # The first tested release that takes a question's answers from a PreToolUse hook.
-EARLY_ANSWERS = "2.1.47"
+EARLY_ANSWERS = "2.1.150"
 
 # The first tested release with `claude --bg`.
 BACKGROUND_SESSIONS = "2.1.358"

@@ -8,6 +8,7 @@ import json
 import os
 import signal
 import subprocess
+from collections.abc import Callable
 from pathlib import Path
 
 import pytest
@@ -59,15 +60,27 @@ def talk(world: World, agent: Agent, session: Session, prompt: str) -> None:
 
 def rewind(world: World, prompt: str) -> None:
     """Take back the last turn. The client offers its prompt for editing, which is cleared."""
+
+    def press_until(key: str, is_done: Callable[[str], object]) -> None:
+        # A dialog drops the keys that come just as it opens.
+        for _ in range(20):
+            world.press("agent", key)
+            with contextlib.suppress(TimeoutError):
+                wait_until(lambda: is_done(world.screen("agent")), timeout=3)
+                return
+        pytest.fail(f"{key} had no effect")
+
+    def is_selected(screen: str) -> bool:
+        return screen.rpartition("\u276f")[2].strip().startswith(prompt)
+
     world.type("agent", "/rewind")
     wait_until(lambda: "(current)" in world.screen("agent"))
-    for key in ("Up", "Enter", "Enter"):
-        before = world.screen("agent")
-        world.press("agent", key)
-        wait_until(lambda before=before: world.screen("agent") != before)
-    wait_until(lambda: "Restore" not in (shown := world.screen("agent")) and prompt in shown)
-    world.press("agent", "C-u")
-    wait_until(lambda: prompt not in world.screen("agent").rpartition("\u276f")[2])
+    press_until("Up", is_selected)
+    press_until("Enter", lambda screen: "(current)" not in screen)
+    if "Confirm" in world.screen("agent"):
+        press_until("Enter", lambda screen: "Confirm" not in screen)
+    wait_until(lambda: is_selected(world.screen("agent")))
+    press_until("C-u", lambda screen: not is_selected(screen))
 
 
 def resume(world: World, agent: Agent, prompt: str, *flags: str) -> None:
@@ -85,8 +98,8 @@ def test_a_rewind_a_rename_and_a_compaction(world: World, hive: Hive) -> None:
         talk(world, agent, session, "wrong")
         abandoned = session.conversation(last=1)[0].cursor
         rewind(world, "wrong")
-        talk(world, agent, session, "right")
-        assert story(hive) == ["go: GO", "right: RIGHT"]
+        talk(world, agent, session, "better")
+        assert story(hive) == ["go: GO", "better: BETTER"]
         [hit] = hive.search("wrong", kinds=["text"])
         [turn] = session.conversation(at=hit.cursor)
         assert (line(turn), turn.is_abandoned) == ("wrong: WRONG", True)
@@ -107,7 +120,7 @@ def test_a_rewind_a_rename_and_a_compaction(world: World, hive: Hive) -> None:
         # The mark may be gone with the summary, and then the model just says "ok".
         wait_until(lambda: compactions() and story(hive)[-1] == "last: ok", "the last answer")
         told = [each.replace(" compaction", "") for each in story(hive)]
-        assert told == ["go: GO", "right: RIGHT", "last: ok"]
+        assert told == ["go: GO", "better: BETTER", "last: ok"]
         assert (info(hive).title, info(hive).first_prompt) == ("Mine", f"{agent.mark} go")
 
         entries = []
@@ -175,7 +188,9 @@ def test_parallel_calls_their_results_and_their_changes(world: World, hive: Hive
     assert [hit.cursor for hit in hive.search("GRÜßE")] == [bash.result.cursor]
     [shown] = session.content(look.result.cursor).images
     assert base64.b64decode(shown.data).startswith(b"\x89PNG")
-    settles(lambda: list(map(line, session.conversation(subagent=started.subagent))), ["look: Seen"])
+    settles(
+        lambda: list(map(line, session.conversation(subagent=started.subagent))), ["look: Seen"]
+    )
 
     changes = {change.path: change for change in session.changes()}
     assert (changes.keys(), changes[new].is_new, changes[new].added) == ({old, new}, True, 1)

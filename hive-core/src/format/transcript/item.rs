@@ -105,6 +105,14 @@ pub(crate) enum TurnItem {
     Verdict(TurnEnding, String),
 }
 
+impl TurnItem {
+    /// Whether that row, which has this item, can be the first after a rewind. Another session's
+    /// message can, unless it has joined a running turn.
+    pub(crate) fn can_branch(&self, row: &Row<'_>) -> bool {
+        *self == Self::Prompt || (*self == Self::QueuedPrompt && row.kind == Kind::User)
+    }
+}
+
 /// One row of a model's response. The client writes a row for each block.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub(crate) struct ResponsePart {

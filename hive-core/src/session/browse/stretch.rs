@@ -63,6 +63,7 @@ pub(super) struct OutlineRow {
     pub(super) results: Vec<u64>,
     /// It has words, mail or a notice of background work, and so starts a turn unless one is running.
     pub(super) can_start_turn: bool,
+    pub(super) can_branch: bool,
     pub(super) is_compaction: bool,
     /// It has something that a reader is shown.
     pub(super) is_shown: bool,
@@ -224,9 +225,10 @@ impl Notes {
         outlined.time = row.time();
         if outlined.turn == Some(TurnItem::Prompt) {
             self.keeps_a_record |= releases::keeps_a_record(&row.version()) && row.agent.is_none();
-            if row.is_root {
-                outlined.parent = Parent::None;
-            }
+        }
+        outlined.can_branch = outlined.turn.as_ref().is_some_and(|turn| turn.can_branch(row));
+        if outlined.can_branch && row.is_root {
+            outlined.parent = Parent::None;
         }
         Some(outlined).filter(|it| it.id.is_some() || it.turn.is_some() || it.is_shown)
     }

@@ -193,8 +193,9 @@ impl<'a> Tree<'a> {
     /// The outer `None` means that only earlier rows can tell.
     fn abandoned_by_last_row(&self) -> Option<Option<usize>> {
         let (rows, is_whole) = (&self.outline.rows, self.outline.is_whole());
-        let is_message =
-            |at: &usize| matches!(rows[*at].turn, Some(TurnItem::Prompt | TurnItem::Response(_)));
+        let is_message = |at: &usize| {
+            rows[*at].can_branch || matches!(rows[*at].turn, Some(TurnItem::Response(_)))
+        };
         let last = rows.len().saturating_sub(1);
         let Some(before) = (0..last).rfind(is_message) else { return is_whole.then_some(None) };
         let fates = self.branch(last, Sequel::Other).fates;
@@ -229,7 +230,7 @@ impl Sequel {
     /// How the chain goes on from before that row, if this is how it does after it.
     fn before(self, row: &OutlineRow) -> Self {
         match (&row.turn, self) {
-            (Some(TurnItem::Prompt), _) => Self::Prompt(row.offset),
+            _ if row.can_branch => Self::Prompt(row.offset),
             (Some(TurnItem::Response(part)), _) => Self::Response(part.id),
             (Some(TurnItem::Command), Self::Resume) => Self::Aside,
             (Some(TurnItem::Abandoned | TurnItem::Note), Self::Aside | Self::Resume) => self,

@@ -153,7 +153,10 @@ impl Conversation {
         }
         for item in items {
             match item {
-                Item::Turn(turn) => self.note_turn_item(turn, &mut current),
+                Item::Turn(turn) => {
+                    current.ordered.can_branch = turn.can_branch(current.row);
+                    self.note_turn_item(turn, &mut current);
+                }
                 Item::Typed(_) | Item::Text(..) => current.has_content(),
                 Item::Mail(mail) => self.shown(*mail, &mut current),
                 Item::Call(_, call) => self.call(&call, response, &mut current),
@@ -468,9 +471,8 @@ impl Conversation {
     fn take_link(&mut self, row: &OrderedRow) -> bool {
         let Some(id) = row.id.filter(|_| row.is_linked) else { return false };
         let follows = row.parent.is_some_and(|parent| self.tip.contains(&parent));
-        let is_prompt = row.turn == Some(TurnItem::Prompt);
-        let is_fork = is_prompt && !follows && !self.tip.is_empty();
-        if is_prompt || matches!(row.turn, Some(TurnItem::Response(_))) {
+        let is_fork = row.can_branch && !follows && !self.tip.is_empty();
+        if row.can_branch || matches!(row.turn, Some(TurnItem::Response(_))) {
             self.tip.clear();
             self.tip.shrink_to(TIP_ROWS);
             self.tip.insert(id);

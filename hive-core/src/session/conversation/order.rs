@@ -18,6 +18,7 @@ pub(super) struct OrderedRow {
     pub(super) parent: Option<u64>,
     /// It is of its session's own conversation, and says which row it follows, or that there is none.
     pub(super) is_linked: bool,
+    pub(super) can_branch: bool,
     pub(super) at: RowAt,
     pub(super) turn: Option<TurnItem>,
     pub(super) steps: Vec<StepKind>,
