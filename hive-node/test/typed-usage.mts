@@ -35,6 +35,10 @@ for await (const entry of await team.timeline({ journal: "review.jsonl" })) {
   console.log(entry.text);
 }
 
+for (const turn of await (await new Hive().session("s1")).conversation({ last: 1 })) {
+  for (const item of turn.items) if (item.kind === "tool") exactly<string | null>()(item.subagent);
+}
+
 await using me = await team.join("linter");
 const wake = await me.wait({ timeout: 5, signal: AbortSignal.timeout(5) });
 if (wake?.kind === "task") exactly<Task>()(wake.task);

@@ -1,14 +1,15 @@
 import assert from "node:assert/strict";
-import { existsSync } from "node:fs";
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { tmpdir } from "node:os";
+import { join } from "node:path";
 import { test } from "node:test";
 import { setTimeout } from "node:timers/promises";
 
 import { Hive, HiveError } from "hive-node";
 
 import { inLane } from "../dist/lanes.js";
-import { NEEDS_PEERS, child, crew, lock, texts } from "./support.mjs";
+import { NEEDS_PEERS, child, crew, lock, scratch, texts } from "./support.mjs";
 
 const FOR_EVER = { timeout: Infinity };
 const numbers = (count) => Array.from({ length: count }, (_, index) => String(index));
@@ -206,4 +207,36 @@ test("a filter counts when it is a method of the options' class", async () => {
   }
   assert.equal(await team.tasks.claimNext("bob", new RefuseAll()), null);
   assert.equal(await me.wait(new RefuseAll()), null);
+});
+
+test("browsing can be aborted, and the loop turns while a long result is parsed", async (t) => {
+  const hive = new Hive(scratch());
+  const row = (number) =>
+    `${JSON.stringify({ type: "user", uuid: number, message: { content: "word ".repeat(400) } })}\n`;
+  mkdirSync(join(hive.root, "projects/p"), { recursive: true });
+  writeFileSync(join(hive.root, "projects/p/s1.jsonl"), numbers(10_000).map(row).join(""));
+  const session = await hive.session("s1");
+  for (const call of [
+    (options) => session.conversation(options),
+    (options) => session.changes(options),
+    (options) => hive.search("word", options),
+    (options) => hive.usage(options),
+  ]) {
+    const stop = new AbortController();
+    const running = call({ signal: stop.signal });
+    await Promise.resolve();
+    stop.abort();
+    await assert.rejects(running, { code: "cancelled" });
+  }
+
+  const parse = t.mock.method(JSON, "parse");
+  const parsedByTurn = new Set();
+  let next = setImmediate(function note() {
+    parsedByTurn.add(parse.mock.callCount());
+    next = setImmediate(note);
+  });
+  assert.equal((await session.conversation()).length, 10_000);
+  clearImmediate(next);
+  assert.ok(parse.mock.calls.every((call) => call.arguments[0].length < 1 << 20));
+  assert.ok(parsedByTurn.size > 20);
 });

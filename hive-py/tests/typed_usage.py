@@ -40,6 +40,11 @@ def blocking(root: Path) -> None:
         if entry.kind == "message":
             assert_type(entry.message.sender, str)
 
+    for item in Hive(root).session("s1").conversation(last=1)[0].items:
+        if item.kind == "tool":
+            assert_type(item.subagent, str | None)
+
+    Hive(root).usage(by=["week"])  # type: ignore[list-item]
     team.send("bob", "hi", form="user")  # type: ignore[call-arg]
     team.tasks.update("1", status="done")  # type: ignore[arg-type]
     ShutdownApproved()  # type: ignore[call-arg]

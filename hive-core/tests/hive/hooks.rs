@@ -137,3 +137,32 @@ fn a_gate_that_fails_or_panics_blocks_unless_told_otherwise() {
         });
     assert_eq!(reports(children), ["0", "2", "2", "2", "0"]);
 }
+
+#[test]
+fn an_approval_is_spelt_as_its_event_needs_and_must_answer_every_question() {
+    let input = json!({"questions": [{"question": "One?"}, {"question": "Two?"}]});
+    let respond = |event: &str, outcome: &HookOutcome| {
+        let hook =
+            json!({"hook_event_name": event, "tool_name": "AskUserQuestion", "tool_input": input});
+        Hook::parse(hook.to_string()).unwrap().response(outcome)
+    };
+    let output = |response: HookResponse| {
+        serde_json::from_str::<Value>(&response.stdout).unwrap()["hookSpecificOutput"].take()
+    };
+    let half = HookOutcome::approve().answer("One?", "A");
+    let whole = half.clone().answer("Two?", "Free text");
+    let answered =
+        json!({"questions": input["questions"], "answers": {"One?": "A", "Two?": "Free text"}});
+    assert_eq!(
+        output(respond("PermissionRequest", &whole))["decision"],
+        json!({"behavior": "allow", "updatedInput": answered})
+    );
+    assert_eq!(
+        output(respond("PreToolUse", &whole)),
+        json!({"hookEventName": "PreToolUse", "permissionDecision": "allow", "updatedInput": answered})
+    );
+    let failure = respond("PermissionRequest", &half);
+    assert!(failure.exit_code == 1 && failure.stdout.is_empty() && failure.stderr.contains("Two?"));
+    assert_eq!(respond("Stop", &half), HookResponse::default());
+    assert_eq!(respond("PermissionRequest", &HookOutcome::Allow), HookResponse::default());
+}

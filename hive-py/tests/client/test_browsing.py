@@ -77,8 +77,8 @@ def rewind(world: World, prompt: str) -> None:
     wait_until(lambda: "(current)" in world.screen("agent"))
     press_until("Up", is_selected)
     press_until("Enter", lambda screen: "(current)" not in screen)
-    if "Confirm" in world.screen("agent"):
-        press_until("Enter", lambda screen: "Confirm" not in screen)
+    if "Never mind" in world.screen("agent"):
+        press_until("Enter", lambda screen: "Never mind" not in screen)
     wait_until(lambda: is_selected(world.screen("agent")))
     press_until("C-u", lambda screen: not is_selected(screen))
 

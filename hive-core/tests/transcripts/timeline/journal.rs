@@ -196,6 +196,27 @@ fn a_stored_journal_of_version_1_opens_whole() {
     }
 }
 
+/// These are of the session in `browsed`, and must never be written anew either.
+#[test]
+fn later_stored_journals_open_whole_and_nothing_in_them_is_told_again() {
+    for name in ["version-2.jsonl", "version-3.jsonl"] {
+        let (world, stored) =
+            (World::new(), fs::read_to_string(fixtures("journals").join(name)).unwrap());
+        append(
+            &world.path("p/made.jsonl"),
+            fs::read(fixtures("browsed").join("made.jsonl")).unwrap(),
+        );
+        fs::write(world.journal(), &stored).unwrap();
+        let entries = world.caught_up();
+        assert_eq!(entries.len(), stored.lines().count() - 1, "{:?}", story(&entries));
+        for (entry, line) in entries.iter().zip(stored.lines().skip(1)) {
+            let mut line: Value = serde_json::from_str(line).unwrap();
+            line.as_object_mut().unwrap().retain(|key, _| key != "source" && key != "rules");
+            assert_eq!(without_new_nulls(json!(entry), &line), line);
+        }
+    }
+}
+
 #[test]
 fn nothing_in_a_stored_journal_of_version_1_is_told_again() {
     let (world, stored) = (World::recorded("2.1.358"), stored_version_1());
