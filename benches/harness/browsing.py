@@ -1,4 +1,4 @@
-"""Browsing a root of real sessions, and one ten times as large, against the Agent SDK, rg and ccusage."""
+"""Browsing a real root, and one ten times as large, against the Agent SDK, rg and ccusage."""
 
 import os
 import shutil
@@ -23,7 +23,7 @@ ALL = str(10**9)
 
 @dataclass(frozen=True)
 class Root:
-    """Copies of a real root, so that no contender touches that and no session grows between rounds."""
+    """Copies of a real root, so that no contender touches that and no session grows meanwhile."""
 
     source: Path
     copies: int

@@ -54,7 +54,7 @@ def texts(row: Json) -> Iterator[list[str]]:
 
 
 def count(projects: Path, phrase: str) -> Counter[str]:
-    """The sessions' own `calls` and `prompts`, and the `hits` there and in their notes of progress."""
+    """The sessions' own `calls` and `prompts`, and the `hits`, also in notes of progress."""
     counts: Counter[str] = Counter()
     pattern = re.compile(re.escape(phrase), re.IGNORECASE)
     for path in projects.glob("*/*.jsonl"):

@@ -7,7 +7,13 @@ import { encode } from "./arguments";
 import { callAsync, callNow } from "./call";
 import { wrongType } from "./errors";
 import { Hive, Team } from "./generated/handles";
-import type { HookFields, HookOutcome as Outcome, HookResponse, LiveSession, Task } from "./generated/records";
+import type {
+  HookFields,
+  HookOutcome as Outcome,
+  HookResponse,
+  LiveSession,
+  Task,
+} from "./generated/records";
 
 /** A gate's verdict. */
 export type HookOutcome = Outcome;

@@ -102,7 +102,7 @@ def test_a_broadcast_gives_failures_as_values(team):
 
 
 def test_everything_public_has_a_docstring():
-    for name in set(hive_core.__all__) - {"Event", "TimelineEntry"}:
+    for name in set(hive_core.__all__) - {"ConversationItem", "Event", "TimelineEntry"}:
         thing = getattr(hive_core, name)
         members = [v for k, v in vars(thing).items() if not k.startswith("_") and callable(v)]
         assert all(each.__doc__ for each in [thing, *members]), name

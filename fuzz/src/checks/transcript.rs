@@ -7,7 +7,7 @@ use crate::{
         registry::SessionRecord,
         transcript::{
             glance,
-            item::{self, Item, ToolCall, ToolResult},
+            item::{self, Item, ResultBlock, ToolCall},
             line,
             meta::{Meta, Spawn},
             row::{self, Row},
@@ -79,7 +79,7 @@ fn check_call(call: &ToolCall<'_>, calls: &mut OpenCalls) {
     calls.insert(call.id.bytes().to_vec(), started);
 }
 
-fn check_result(row: &Row<'_>, result: ToolResult<'_>, calls: &mut OpenCalls) {
+fn check_result(row: &Row<'_>, result: ResultBlock<'_>, calls: &mut OpenCalls) {
     SendOutcome::read(row.tool_result, result.content);
     let (text, _) = tool::read_result(result);
     let (background, task) = calls.remove(result.id.bytes()).unwrap_or_default();

@@ -34,7 +34,7 @@ pub(crate) type Leads = HashMap<String, (String, String)>;
 type ListPlace = (Timestamp, Reverse<String>);
 
 /// A session of the list. It has no transcript if it runs and has not been prompted yet.
-type Listed<'a> = (ListPlace, Option<&'a DatedSession>);
+type ListedSession<'a> = (ListPlace, Option<&'a DatedSession>);
 
 impl Index {
     /// `present_leads` gives the leads of the teams that still have their folders.
@@ -57,7 +57,7 @@ impl Index {
         let mut page = in_order(&all, &running, &folder);
         page.retain(|(place, _)| after.as_ref().is_none_or(|after| place < after));
         page.truncate(query.limit.unwrap_or(usize::MAX));
-        let summarise = |(_, session): &Listed<'_>| match session {
+        let summarise = |(_, session): &ListedSession<'_>| match session {
             Some(session) => session.files.main.summary(op),
             None => Ok(Default::default()),
         };
@@ -115,7 +115,7 @@ impl Index {
     fn examine_relatives(
         &self,
         op: Operation<'_>,
-        page: &[Listed<'_>],
+        page: &[ListedSession<'_>],
         all: &[DatedSession],
     ) -> Result<()> {
         let known = &mut self.discovery(op)?.sessions;
@@ -159,7 +159,7 @@ fn in_order<'a>(
     all: &'a [DatedSession],
     running: &HashMap<String, RunningSession>,
     folder: &FolderFilter,
-) -> Vec<Listed<'a>> {
+) -> Vec<ListedSession<'a>> {
     let (mut ids, mut listed) = (HashSet::new(), Vec::new());
     for session in all.iter().filter(|session| ids.insert(&session.files.id)) {
         listed.push(((session.latest, Reverse(session.files.id.clone())), Some(session)));

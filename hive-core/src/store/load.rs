@@ -58,7 +58,7 @@ struct DamagedFile<T> {
 }
 
 /// What a file's bytes turned out to be.
-enum Content<T> {
+enum FileContent<T> {
     /// `None` when there is no file.
     Settled(Option<T>),
     Unsettled(UnsettledFile),
@@ -131,18 +131,18 @@ impl Operation<'_> {
     fn keep<T: Document>(
         &self,
         file: FileSnapshot,
-        found: Result<Content<T>>,
+        found: Result<FileContent<T>>,
     ) -> Result<Attempt<T>> {
         let cache = &self.store.cache;
         match found.map_err(|error| error.at(file.path())) {
-            Ok(Content::Settled(content)) => {
+            Ok(FileContent::Settled(content)) => {
                 let loaded = Arc::new(Loaded { file: Arc::new(file), content });
                 if loaded.file.exists() {
                     cache.keep(loaded.file.path(), Arc::clone(&loaded), loaded.file.bytes().len());
                 }
                 Ok(Attempt::Done(loaded))
             }
-            Ok(Content::Unsettled(seen_now)) => {
+            Ok(FileContent::Unsettled(seen_now)) => {
                 // So that the next call does not start the wait from the beginning.
                 cache.keep(file.path(), Arc::new(seen_now), 0);
                 Ok(Attempt::Unsettled(seen_now))
@@ -162,11 +162,11 @@ impl Operation<'_> {
         file: &mut FileSnapshot,
         known: Option<T>,
         seen: Option<UnsettledFile>,
-    ) -> Result<Content<T>> {
+    ) -> Result<FileContent<T>> {
         let known_len = file.bytes().len();
         let Refreshed { common_prefix, torn } = file.refresh(self.limits())?;
         if !file.exists() {
-            return Ok(Content::Settled(None));
+            return Ok(FileContent::Settled(None));
         }
         let parsed = match known {
             Some(same) if common_prefix == known_len && file.bytes().len() == known_len => Ok(same),
@@ -185,14 +185,14 @@ impl Operation<'_> {
             let is_quiet = !torn && has_settled::<T>(file, since)? && file.is_current()?;
             if !is_quiet || (is_empty && since.elapsed() < TRUNCATION) {
                 let stamp = file.stamp();
-                return Ok(Content::Unsettled(UnsettledFile {
+                return Ok(FileContent::Unsettled(UnsettledFile {
                     stamp,
                     since,
                     is_nearly_settled: is_quiet,
                 }));
             }
         }
-        Ok(Content::Settled(Some(parsed?)))
+        Ok(FileContent::Settled(Some(parsed?)))
     }
 }
 

@@ -288,9 +288,9 @@ fn a_message_after_a_rewind_replaces_the_last_turn() {
             api.think("Hm").say("No");
         }
         api.rewind().compact("So far").say("Yes");
-        let (live, me) = (api.start_session(scratch.path()).unwrap(), hive.peer("ci").unwrap());
+        let (live, me) = (api.start_session().unwrap(), hive.peer("ci").unwrap());
         for number in 0..kept + 2 {
-            me.ask(&live, format!("Question {number}"), PATIENCE).unwrap();
+            me.ask(&live, &format!("Question {number}"), PATIENCE).unwrap();
         }
         let turns = hive.session(&live.session_id).unwrap().conversation(()).unwrap();
         let kinds = turns.iter().flat_map(|turn| &turn.items).map(|item| item.kind.as_str());

@@ -44,7 +44,7 @@ pub(crate) enum Item<'a> {
     /// What a command has printed, or what the model is told of the end of background work.
     Notice(String),
     Call(u64, ToolCall<'a>),
-    Result(u64, ToolResult<'a>),
+    Result(u64, ResultBlock<'a>),
     Spend(Box<ResponseSpend<'a>>),
     /// In a stream, a response has begun. It has no part yet.
     ResponseStarted(Box<ResponseSpend<'a>>),
@@ -149,7 +149,7 @@ pub(crate) struct ToolCall<'a> {
 }
 
 #[derive(Clone, Copy)]
-pub(crate) struct ToolResult<'a> {
+pub(crate) struct ResultBlock<'a> {
     pub(crate) id: Raw<'a>,
     pub(crate) content: Option<Raw<'a>>,
     pub(crate) failed: bool,

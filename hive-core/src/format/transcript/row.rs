@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::Timestamp;
 
 use super::{
-    item::{ToolCall, ToolResult},
+    item::{ResultBlock, ToolCall},
     spend::RowUsage,
 };
 use crate::{
@@ -105,7 +105,7 @@ pub(crate) enum UserRow {
 pub(crate) enum Block<'a> {
     Text(Raw<'a>),
     Call(ToolCall<'a>),
-    Result(ToolResult<'a>),
+    Result(ResultBlock<'a>),
 }
 
 pub(super) enum OtherBlock<'a> {
@@ -428,7 +428,7 @@ impl<'a> Row<'a> {
                         || content?.text_at("type").filter(|it| it.ends_with("_error"));
                     let failed = error.and_then(|error| error.as_bool()) == Some(true)
                         || (is_server && says_error().is_some());
-                    Block::Result(ToolResult { id, content, failed, is_server })
+                    Block::Result(ResultBlock { id, content, failed, is_server })
                 }
                 _ => {
                     self.has_thinking |= kind.ends_with(b"thinking");

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{
-    item::{ToolCall, ToolResult},
+    item::{ResultBlock, ToolCall},
     markup::inner,
     row::{self, Row},
     send,
@@ -61,7 +61,7 @@ impl BackgroundCall {
         })
     }
 
-    pub(crate) fn finish(&self, row: &Row<'_>, result: ToolResult<'_>) -> Option<TaskEvent> {
+    pub(crate) fn finish(&self, row: &Row<'_>, result: ResultBlock<'_>) -> Option<TaskEvent> {
         let text = row::first_text(result.content).unwrap_or_default();
         let details = row.tool_result.filter(Raw::is_object);
         let returned = Returned { id: result.id, failed: result.failed, details, text: &text };

@@ -6,7 +6,7 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::{
-    item::ToolResult,
+    item::ResultBlock,
     row::{Row, texts_of},
 };
 use crate::{
@@ -50,7 +50,7 @@ pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
 }
 
 /// The text that the model was told, and whether it was cut.
-pub(crate) fn read_result(result: ToolResult<'_>) -> (String, bool) {
+pub(crate) fn read_result(result: ResultBlock<'_>) -> (String, bool) {
     cut_text(whole_result(result))
 }
 
@@ -62,7 +62,7 @@ pub(crate) fn cut_text(mut text: String) -> (String, bool) {
 }
 
 /// The text that the model was told.
-pub(crate) fn whole_result(result: ToolResult<'_>) -> String {
+pub(crate) fn whole_result(result: ResultBlock<'_>) -> String {
     let texts = result.content.into_iter().flat_map(texts_of).filter_map(|text| text.as_str());
     let mut text = Vec::from_iter(texts).join("\n");
     // Each of the server's tools has a result of its own shape.

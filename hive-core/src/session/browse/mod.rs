@@ -41,9 +41,11 @@ use crate::{
 pub(crate) struct Browser {
     index: Index,
     id: String,
-    /// The session's own, and those of its subagents by their ids.
-    outlines: Arc<ForkSafeMutex<HashMap<Option<String>, (Source, Outline)>>>,
+    outlines: Arc<ForkSafeMutex<Outlines>>,
 }
+
+/// The session's own, and those of its subagents by their ids.
+type Outlines = HashMap<Option<String>, (Source, Outline)>;
 
 /// Where one conversation's rows are.
 #[derive(Clone, Default, PartialEq)]

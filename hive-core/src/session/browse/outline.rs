@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{
     Source,
     branch::Branch,
-    scan::Scan,
+    scan::RowScan,
     stretch::{Notes, OutlineRow, Stretch},
 };
 use crate::{
@@ -61,7 +61,7 @@ impl Outline {
     /// Takes in what has been added to the file. It starts again if that is much, or if the file has
     /// been rewritten.
     pub(super) fn refresh(&mut self, op: Operation<'_>, source: &Source) -> Result<()> {
-        let Some(mut scan) = Scan::open(op, &source.path)? else {
+        let Some(mut scan) = RowScan::open(op, &source.path)? else {
             *self = Self::default();
             return Ok(());
         };
@@ -89,7 +89,7 @@ impl Outline {
 
     /// Reaches back at least twice as far as it did, and to that offset.
     pub(super) fn extend(&mut self, op: Operation<'_>, source: &Source, offset: u64) -> Result<()> {
-        let Some(mut scan) = Scan::open(op, &source.path)? else {
+        let Some(mut scan) = RowScan::open(op, &source.path)? else {
             *self = Self::default();
             return Ok(());
         };

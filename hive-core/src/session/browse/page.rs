@@ -39,7 +39,7 @@ struct Page {
 }
 
 /// The turns of a page, on a branch that need not be the live one.
-struct Found {
+struct FoundTurns {
     live: Arc<Branch>,
     branch: Arc<Branch>,
     turns: Range<usize>,
@@ -66,7 +66,7 @@ impl Browser {
                     return Err(cursor.misfit().at(&source.path));
                 }
             }
-            let Found { live, branch, turns } =
+            let FoundTurns { live, branch, turns } =
                 page.find(op, &source, outline, is_running(process))?;
             if let Some(id) = subagent.filter(|_| source.is_copied && outline.rows.is_empty()) {
                 let reason = format!("the session has no transcript of a subagent {id:?}");
@@ -258,7 +258,7 @@ impl Page {
         source: &Source,
         outline: &mut Outline,
         is_running: bool,
-    ) -> Result<Found> {
+    ) -> Result<FoundTurns> {
         let is_from_start =
             self.last.or(self.after.as_ref().or(self.at.as_ref()).map(|_| 0)).is_none();
         let first = self.cursors().map(|cursor| cursor.offset).min().unwrap_or(u64::MAX);
@@ -277,7 +277,7 @@ impl Page {
     }
 
     /// `None` if only earlier rows can tell, which is never so for a whole outline.
-    fn find_in(&self, outline: &mut Outline, is_running: bool) -> Result<Option<Found>> {
+    fn find_in(&self, outline: &mut Outline, is_running: bool) -> Result<Option<FoundTurns>> {
         if outline.live.as_ref().is_none_or(|(was_running, _)| *was_running != is_running) {
             outline.live =
                 Tree::new(outline).live_branch(is_running).map(|it| (is_running, it.into()));
@@ -310,6 +310,6 @@ impl Page {
             return Ok(None);
         };
         let end = end.min(start.saturating_add(self.limit.unwrap_or(usize::MAX)));
-        Ok(Some(Found { live, branch, turns: start.min(end)..end }))
+        Ok(Some(FoundTurns { live, branch, turns: start.min(end)..end }))
     }
 }

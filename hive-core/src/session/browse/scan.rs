@@ -17,7 +17,7 @@ use crate::{
     },
 };
 
-pub(super) struct Scan<'a> {
+pub(super) struct RowScan<'a> {
     pub(super) file: Backwards<'a>,
     /// Those of its whole lines.
     pub(super) problems: FileProblems,
@@ -32,7 +32,7 @@ pub(super) fn any_line(_: &[u8]) -> Option<usize> {
     Some(0)
 }
 
-impl<'a> Scan<'a> {
+impl<'a> RowScan<'a> {
     /// `None` if there is no such file.
     pub(super) fn open(op: Operation<'a>, path: &'a Path) -> Result<Option<Self>> {
         let (problems, longest_line) = (FileProblems::default(), op.limits().file_bytes);

@@ -13,7 +13,7 @@ use regex::bytes::Regex;
 use super::{
     FolderFilter,
     content::read_side_file,
-    scan::{Scan, copied_row},
+    scan::{RowScan, copied_row},
 };
 use crate::{
     clock,
@@ -38,12 +38,12 @@ use crate::{
 const DISORDER: Duration = Duration::from_secs(600);
 
 /// A transcript to search.
-struct Target {
+struct SearchedFile {
     file: Arc<TranscriptFile>,
-    session: Arc<SessionTarget>,
+    session: Arc<SearchedSession>,
 }
 
-struct SessionTarget {
+struct SearchedSession {
     id: String,
     files: Arc<SessionFiles>,
     /// The subagents whose own files have their rows.
@@ -52,7 +52,7 @@ struct SessionTarget {
     side_files: std::sync::OnceLock<(HashMap<String, String>, Vec<Problem>)>,
 }
 
-struct Search<'a> {
+struct PhraseSearch<'a> {
     op: Operation<'a>,
     query: &'a SearchQuery,
     phrase: Phrase,
@@ -60,7 +60,7 @@ struct Search<'a> {
 }
 
 /// A hit, its offset in its file, and what its copies in the session's other files share with it.
-type Found = (SearchHit, u64, u64);
+type RankedHit = (SearchHit, u64, u64);
 
 impl Index {
     pub(crate) fn search(
@@ -69,12 +69,12 @@ impl Index {
         query: &SearchQuery,
     ) -> Result<Listing<SearchHit>> {
         let (phrase, limit) = (Phrase::new(&query.phrase)?, query.limit.unwrap_or(usize::MAX));
-        let (search, mut problems) = (Search { op, query, phrase, limit }, Vec::new());
+        let (search, mut problems) = (PhraseSearch { op, query, phrase, limit }, Vec::new());
         let targets =
             self.targets(op, &FolderFilter::new(query.folder.as_deref())?, &mut problems)?;
         // The newest are searched first, in rounds that double, until the rest are too old to count.
         let is_bounded = query.limit.is_some() || query.since.is_some();
-        let latest = |target: &Target| match is_bounded {
+        let latest = |target: &SearchedFile| match is_bounded {
             true => Ok(target.file.latest(op)?.0.unwrap_or(Timestamp::MAX)),
             false => Ok(Timestamp::MAX),
         };
@@ -88,8 +88,8 @@ impl Index {
 
         let (mut rest, mut round) =
             (&targets[..], if query.limit.is_some() { 2 } else { usize::MAX });
-        let mut hits = Vec::<Found>::new();
-        while limit > 0 {
+        let mut hits = Vec::<RankedHit>::new();
+        while !rest.is_empty() && limit > 0 {
             let last_wanted = hits.get(limit - 1).and_then(|(hit, ..)| hit.timestamp);
             let since = last_wanted.max(query.since).unwrap_or(Timestamp::MIN);
             let count =
@@ -119,7 +119,7 @@ impl Index {
         op: Operation<'_>,
         folder: &FolderFilter,
         problems: &mut Vec<Problem>,
-    ) -> Result<Vec<Target>> {
+    ) -> Result<Vec<SearchedFile>> {
         let sessions = self.sessions_in(op, folder, problems)?;
         let is_many = sessions.len() > parallel::FILES_WORTH_THREADS;
         let nested = parallel::try_map(&sessions, is_many, |files| files.nested(op, true))?;
@@ -137,17 +137,18 @@ impl Index {
                 all.iter().filter_map(|file| file.agent_id().map(str::to_owned)).collect();
             all.push(Arc::clone(&files.main));
             let (id, side_files) = (host.unwrap_or_else(|| files.id.clone()), Default::default());
-            let session = Arc::new(SessionTarget { id, files, with_files, side_files });
-            targets
-                .extend(all.into_iter().map(|file| Target { file, session: Arc::clone(&session) }));
+            let session = Arc::new(SearchedSession { id, files, with_files, side_files });
+            targets.extend(
+                all.into_iter().map(|file| SearchedFile { file, session: Arc::clone(&session) }),
+            );
         }
         Ok(targets)
     }
 }
 
 /// Sorts them from the newest, and keeps each once.
-fn keep_newest(hits: &mut Vec<Found>, limit: usize) {
-    fn rank((hit, offset, key): &Found) -> impl Ord {
+fn keep_newest(hits: &mut Vec<RankedHit>, limit: usize) {
+    fn rank((hit, offset, key): &RankedHit) -> impl Ord {
         (Reverse(hit.timestamp), &hit.session_id, &hit.subagent, Reverse(offset), key)
     }
     hits.sort_by(|one, other| rank(one).cmp(&rank(other)));
@@ -156,9 +157,13 @@ fn keep_newest(hits: &mut Vec<Found>, limit: usize) {
     hits.truncate(limit);
 }
 
-impl Search<'_> {
+impl PhraseSearch<'_> {
     /// The file's newest hits. It may leave out those before `since`.
-    fn file(&self, target: &Target, since: Timestamp) -> Result<(Vec<Found>, Vec<Problem>)> {
+    fn file(
+        &self,
+        target: &SearchedFile,
+        since: Timestamp,
+    ) -> Result<(Vec<RankedHit>, Vec<Problem>)> {
         let (mut hits, mut problems) = (Vec::new(), Vec::new());
         let searched = self.scan(target, since, &mut hits).map(|found| problems = found);
         problems.extend(Error::set_aside(searched)?.map(|error| Problem::new(&error, None)));
@@ -167,11 +172,11 @@ impl Search<'_> {
 
     fn scan(
         &self,
-        target: &Target,
+        target: &SearchedFile,
         mut since: Timestamp,
-        hits: &mut Vec<Found>,
+        hits: &mut Vec<RankedHit>,
     ) -> Result<Vec<Problem>> {
-        let Some(mut scan) = Scan::open(self.op, target.file.path())? else {
+        let Some(mut scan) = RowScan::open(self.op, target.file.path())? else {
             return Ok(Vec::new());
         };
         let (side_files, side_problems) = match target.session.side_files.get() {
@@ -219,8 +224,8 @@ impl Search<'_> {
         &self,
         (row, offset): (&Row<'_>, u64),
         subagent: Option<&str>,
-        target: &Target,
-        hits: &mut Vec<Found>,
+        target: &SearchedFile,
+        hits: &mut Vec<RankedHit>,
     ) {
         let (SearchQuery { since, until, .. }, timestamp) = (self.query, row.time());
         let is_in_time =

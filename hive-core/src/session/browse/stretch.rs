@@ -7,7 +7,7 @@ use memchr::memmem;
 
 use super::{
     Source,
-    scan::{Scan, any_line, copied_row},
+    scan::{RowScan, any_line, copied_row},
 };
 use crate::{
     error::Result,
@@ -92,7 +92,7 @@ impl Stretch {
     /// The lines between those offsets, each of which starts a line or ends the file.
     pub(super) fn read(
         op: Operation<'_>,
-        scan: &mut Scan<'_>,
+        scan: &mut RowScan<'_>,
         source: &Source,
         bytes: Range<u64>,
     ) -> Result<Self> {
@@ -118,7 +118,7 @@ impl Stretch {
     }
 
     fn read_piece(op: Operation<'_>, source: &Source, bytes: &Range<u64>) -> Result<Self> {
-        let Some(mut scan) = Scan::open(op, &source.path)? else { return Ok(Self::default()) };
+        let Some(mut scan) = RowScan::open(op, &source.path)? else { return Ok(Self::default()) };
         scan.file.restrict(bytes.start, bytes.end);
         let copied = source.subagent.as_deref().filter(|_| source.is_copied);
         let finder = copied.map(memmem::Finder::new);

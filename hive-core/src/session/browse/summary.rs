@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use memchr::memmem::Finder;
 use regex::bytes::Regex;
 
-use super::scan::{Scan, any_line};
+use super::scan::{RowScan, any_line};
 use crate::{
     clock,
     error::{Error, Result},
@@ -144,7 +144,9 @@ impl KnownSummary {
             self.read = earlier;
             return Ok(());
         }
-        let Some((version, mut scan)) = version.zip(Scan::open(op, path)?) else { return Ok(()) };
+        let Some((version, mut scan)) = version.zip(RowScan::open(op, path)?) else {
+            return Ok(());
+        };
         let mut summary = Summary::default();
         if let Some((_, mark, known, problems)) = earlier.map(|read| *read)
             && scan.file.has(&mark)?
@@ -183,7 +185,7 @@ fn first_words(op: Operation<'_>, path: &Path, problems: &mut FileProblems) -> R
     Ok(words)
 }
 
-fn last_words(scan: &mut Scan<'_>) -> Result<LastWords> {
+fn last_words(scan: &mut RowScan<'_>) -> Result<LastWords> {
     let mut found = LastWords::default();
     loop {
         let find = |lines: &[u8]| match &*TITLE_OR_TEAM_KEY {

@@ -32,7 +32,7 @@ use crate::{
         transcript::{
             direct::{Shown, ShownMail},
             glance::{self, WithoutSpend},
-            item::{self, Item, ToolCall, ToolResult, TurnItem},
+            item::{self, Item, ResultBlock, ToolCall, TurnItem},
             meta::Spawn,
             row::{self, Kind, Row},
             send::{self, SendCall, SendOutcome},
@@ -358,7 +358,7 @@ impl Conversation {
         }
     }
 
-    fn result(&mut self, block: u64, result: ToolResult<'_>, current: &mut CurrentRow<'_>) {
+    fn result(&mut self, block: u64, result: ResultBlock<'_>, current: &mut CurrentRow<'_>) {
         let (id, details) = (fingerprint(row::unquoted(result.id)), current.row.tool_result);
         self.facts.note_result(id);
         let mut call_offset = current.context.offset;
