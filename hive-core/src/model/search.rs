@@ -55,7 +55,7 @@ builder! {
         since: Option<Timestamp>,
         /// Only before this time.
         until: Option<Timestamp>,
-        /// Only in these. The default is all.
+        /// Only in these. Without any, it looks in all.
         kinds: Vec<SearchKind>,
     }
     with { phrase: String, }

@@ -4,7 +4,8 @@
 //! length and the time of each transcript.
 
 use std::{
-    collections::{BTreeMap, BTreeSet, HashMap},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
+    ffi::OsStr,
     path::{Path, PathBuf},
     slice,
     sync::Arc,
@@ -118,10 +119,11 @@ impl RootSessions {
         &mut self,
         op: Operation<'_>,
         index: &Index,
-        past: &HashMap<PathBuf, u64>,
+        past: &mut HashMap<PathBuf, u64>,
         problems: &mut Vec<Problem>,
     ) -> Result<()> {
         let all = index.sessions_in(op, &FolderFilter::new(None)?, problems)?;
+        self.follow_moves(op.root(), &all, past);
         let running = index.running(op, |_| true)?;
         let is_first = self.sessions.is_empty() && all.len() > parallel::FILES_WORTH_THREADS;
         let found = parallel::try_map(&all, is_first, |files| {
@@ -152,6 +154,32 @@ impl RootSessions {
         }
         self.by_id.retain(|_, key| self.sessions.contains_key(key));
         Ok(())
+    }
+
+    /// A session that has moved to another project folder keeps its past.
+    fn follow_moves(
+        &self,
+        root: &Path,
+        all: &[Arc<SessionFiles>],
+        past: &mut HashMap<PathBuf, u64>,
+    ) {
+        let new = all.iter().filter(|files| {
+            !past.contains_key(files.main.path()) && !self.sessions.contains_key(&key_of(files))
+        });
+        let new: HashMap<_, _> =
+            new.map(|files| (OsStr::new(&files.id), files.main.path())).collect();
+        if new.is_empty() {
+            return;
+        }
+        let present: HashSet<_> = all.iter().map(|files| files.main.path()).collect();
+        let moved = Vec::from_iter(past.iter().filter_map(|(path, length)| {
+            let key = key_of_path(root, path)?;
+            let main = new.get(key.file_name()?)?;
+            let is_gone = !present.contains(&*key.with_file_name(main.file_name()?));
+            let inner = path.strip_prefix(key.parent()?).ok()?;
+            is_gone.then(|| (main.with_file_name(inner), *length))
+        }));
+        past.extend(moved);
     }
 
     /// Reads the sessions that are due, and gives `steps` what is new. It returns the time at which a

@@ -6,7 +6,7 @@ use super::{follower::Follower, report::Totals, subject::TimelineSubject};
 use crate::{
     clock,
     error::{Error, Result},
-    format::journal::{JournalHeader, JournalPart, JournalReader},
+    format::journal::{JournalHeader, JournalPart, JournalReader, JournalSubject},
     logging,
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     session::Index,
@@ -53,6 +53,9 @@ impl Journal {
                 (JournalPart::Torn, _) => return Ok(()),
                 (JournalPart::Header(header), _) => {
                     is_from_elsewhere = header.root != op.root();
+                    if is_from_elsewhere && matches!(header.subject, JournalSubject::Root(_)) {
+                        check_has_moved(op, &header.root)?;
+                    }
                     let subject = TimelineSubject::of_journal(op, header.subject, subject.take())?;
                     restored = Some(Follower::new(op, root, subject, options));
                 }
@@ -165,6 +168,16 @@ fn for_each_entry(
         Ok(())
     })?;
     if has_header { Ok(()) } else { Err(no_header(path)) }
+}
+
+/// The journal of a whole root can follow that root to another path, but must not mix two.
+fn check_has_moved(op: Operation<'_>, root: &Path) -> Result<()> {
+    let there = op.folder_identity(root)?;
+    if there.is_none() || there == op.folder_identity(op.root())? {
+        return Ok(());
+    }
+    let reason = format!("the journal is that of another root, {}", root.display());
+    Err(Error::conflict(reason, "Name a new file, or open this one in that root"))
 }
 
 fn no_header(path: &Path) -> Error {

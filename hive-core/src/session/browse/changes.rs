@@ -50,7 +50,7 @@ struct FileDiff {
 
 impl Browser {
     pub(crate) fn changes(&self, op: Operation<'_>) -> Result<Listing<FileChange>> {
-        let Some(files) = self.files(op)? else { return Ok(Listing::default()) };
+        let Some(files) = self.files(op, None)? else { return Ok(Listing::default()) };
         let (mut edits, mut problems) = (Edits::default(), Vec::new());
         let subagents = self.subagent_files(op, &files, &mut problems)?;
         let with_files = HashSet::from_iter(subagents.iter().filter_map(|file| file.agent_id()));

@@ -22,7 +22,7 @@ use crate::{
 impl Browser {
     pub(crate) fn content(&self, op: Operation<'_>, cursor: &str) -> Result<Content> {
         let cursor: Cursor = cursor.parse()?;
-        let files = self.files(op)?.ok_or_else(|| cursor.misfit())?;
+        let files = self.files(op, Some(&cursor))?.ok_or_else(|| cursor.misfit())?;
         let source = self.source(op, &files, cursor.subagent.as_deref())?;
         let misfit = || cursor.misfit().at(&source.path);
         let text = LinesByOffset::open(op, &source.path)?.read(cursor.offset)?;

@@ -32,8 +32,9 @@ pub(super) use self::tree::rewound_to;
 use super::{file::TranscriptFile, index::Index, known_session::Link, session_files::SessionFiles};
 use crate::{
     error::{Error, Result},
+    format::{cursor::Cursor, transcript::line},
     model::Problem,
-    store::{Operation, fork::ForkSafeMutex, parallel, real_path},
+    store::{Operation, fork::ForkSafeMutex, parallel, real_path, tail::LinesByOffset},
 };
 
 /// One session's conversations. Clones share the outlines, so that a later page reads only what it adds.
@@ -70,8 +71,13 @@ impl Browser {
         Self { index: index.clone(), id: id.to_owned(), outlines: Arc::default() }
     }
 
-    /// `None` until the client has written its transcript.
-    fn files(&self, op: Operation<'_>) -> Result<Option<Arc<SessionFiles>>> {
+    /// `None` until the client has written its transcript. A session that was resumed in another
+    /// folder has one in each. The later stands for it, unless the cursor is of the other.
+    fn files(
+        &self,
+        op: Operation<'_>,
+        cursor: Option<&Cursor>,
+    ) -> Result<Option<Arc<SessionFiles>>> {
         let mut found = {
             let discovery = &mut *self.index.discovery(op)?;
             discovery.find(op, &self.id)?;
@@ -79,9 +85,14 @@ impl Browser {
             Vec::from_iter(sessions.map(|session| Arc::clone(&session.files)))
         };
         if found.len() > 1 {
-            // It was resumed in another folder. As in the list, the later transcript stands for it.
             let dated = DatedSession::newest_first(op, found.clone(), &mut Vec::new())?;
             found.splice(..0, dated.into_iter().map(|session| session.files));
+            for (files, cursor) in found.iter().zip(cursor.into_iter().cycle()) {
+                let source = self.source(op, files, cursor.subagent.as_deref())?;
+                if has_place(&mut LinesByOffset::open(op, &source.path)?, cursor)? {
+                    return Ok(Some(Arc::clone(files)));
+                }
+            }
         }
         Ok(found.into_iter().next())
     }
@@ -137,6 +148,10 @@ impl Browser {
         }
         Ok(None)
     }
+}
+
+fn has_place(lines: &mut LinesByOffset<'_>, cursor: &Cursor) -> Result<bool> {
+    Ok(line::first_row(&lines.read(cursor.offset)?).is_some_and(|row| cursor.is_of(&row)))
 }
 
 impl fmt::Debug for Browser {

@@ -5,6 +5,7 @@ use std::{ops::Range, sync::Arc};
 use super::{
     Browser, Source,
     branch::{Branch, BranchTurn, Fate},
+    has_place,
     outline::Outline,
     tree::Tree,
     turn::TurnLoader,
@@ -53,7 +54,7 @@ impl Browser {
     ) -> Result<Listing<Turn>> {
         let page = Page::new(query)?;
         let subagent = page.subagent(query)?;
-        let Some(files) = self.files(op)? else {
+        let Some(files) = self.files(op, page.cursors().next())? else {
             return page.cursors().next().map_or(Ok(Listing::default()), |it| Err(it.misfit()));
         };
         let source = self.source(op, &files, subagent)?;
@@ -61,8 +62,7 @@ impl Browser {
         self.with_outline(op, &source, |outline| {
             let mut lines = LinesByOffset::open(op, &source.path)?;
             for cursor in page.cursors() {
-                let text = lines.read(cursor.offset)?;
-                if !line::first_row(&text).is_some_and(|row| cursor.is_of(&row)) {
+                if !has_place(&mut lines, cursor)? {
                     return Err(cursor.misfit().at(&source.path));
                 }
             }
@@ -116,7 +116,7 @@ impl Browser {
         if window == Some(0) {
             return Err(Error::invalid("the window is empty", "Give its size in tokens"));
         }
-        let Some(files) = self.files(op)? else { return Ok(ContextUsage::default()) };
+        let Some(files) = self.files(op, None)? else { return Ok(ContextUsage::default()) };
         let (source, is_running) = (self.source(op, &files, None)?, is_running(self.process(op)?));
         let mut usage = self.with_outline(op, &source, |outline| {
             let mut lines = LinesByOffset::open(op, &source.path)?;
@@ -209,7 +209,9 @@ fn latest_context(
             continue;
         }
         let text = lines.read(row.offset)?;
-        for item in line::first_row(&text).iter().flat_map(item::all) {
+        let Some(row) = line::first_row(&text) else { continue };
+        let is_clear = row.usage().is_none_or(|usage| !usage.is_unclear);
+        for item in item::all(&row) {
             match item {
                 Item::Compaction(it) => {
                     after_compaction = after_compaction.or(Some(it.tokens_after))
@@ -217,7 +219,7 @@ fn latest_context(
                 Item::Spend(spend) => {
                     let Some((model, tokens)) = spend.parts().next() else { continue };
                     let used = u64::from(tokens.longest_input) + u64::from(tokens.output);
-                    let tokens = after_compaction.unwrap_or(Some(used));
+                    let tokens = after_compaction.unwrap_or(is_clear.then_some(used));
                     return Ok(ContextUsage { tokens, model: Some(model.into()), fraction: None });
                 }
                 _ => {}

@@ -148,7 +148,9 @@ impl KnownSummary {
             return Ok(());
         };
         let mut summary = Summary::default();
-        if let Some((_, mark, known, problems)) = earlier.map(|read| *read)
+        if let Some((old, mark, known, problems)) = earlier.map(|read| *read)
+            // A change that has added nothing is an edit.
+            && (old == version || old.len() < version.len())
             && scan.file.has(&mark)?
         {
             scan.file.restrict(mark.offset, u64::MAX);
@@ -156,9 +158,7 @@ impl KnownSummary {
         }
         let mark = scan.file.mark()?;
         summary.ending = last_words(&mut scan)?.or(summary.ending);
-        if summary.opening.prompt.is_none() {
-            summary.opening = first_words(op, path, &mut scan.problems)?;
-        }
+        summary.opening = first_words(op, path, &mut scan.problems)?;
         summary.problems = scan.all_problems();
         self.read = Some(Box::new((version, mark, summary, scan.problems)));
         Ok(())

@@ -71,7 +71,7 @@ impl Follower {
                     entries.has_lost_lead |= reader.has_lead_exited(op, index)?;
                 }
             }
-            let scanned = root.sessions.scan(op, index, &steps.past, problems);
+            let scanned = root.sessions.scan(op, index, &mut steps.past, problems);
             problems.extend(Error::set_aside(scanned)?.map(Error::into_problem).transpose()?);
         }
         self.next_due = root.sessions.read(op, (index, steps), problems, now)?;

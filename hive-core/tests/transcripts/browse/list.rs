@@ -155,3 +155,17 @@ fn a_damaged_row_is_a_problem_and_hides_no_title() {
     let sessions = world.hive.sessions().unwrap();
     assert_eq!((sessions[0].title.as_deref(), sessions.problems().len()), (Some("Mine"), 1));
 }
+
+#[test]
+fn a_title_that_is_masked_in_place_is_not_kept() {
+    let world = World::new();
+    let titled = json!({"type": "custom-title", "customTitle": "secret"});
+    world.lead_writes(&[turn("secret"), titled, says(&"x".repeat(9000))]);
+    let words = || world.hive.sessions().unwrap().into_iter().map(|it| (it.title, it.first_prompt));
+    assert!(words().eq([(Some("secret".into()), Some("secret".into()))]));
+    let masked = fs::read_to_string(world.lead_path()).unwrap().replace("secret", "******");
+    fs::write(world.lead_path(), masked).unwrap();
+    let later = std::time::SystemTime::now() + std::time::Duration::from_secs(5);
+    fs::File::options().write(true).open(world.lead_path()).unwrap().set_modified(later).unwrap();
+    assert!(words().eq([(Some("******".into()), Some("******".into()))]));
+}

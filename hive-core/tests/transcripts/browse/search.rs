@@ -149,3 +149,14 @@ proptest! {
         prop_assert_eq!(snippets(&world, &phrase).len(), expected.count());
     }
 }
+
+#[test]
+fn a_hit_opens_in_whichever_of_a_sessions_folders_it_is() {
+    let world = World::new();
+    world.lead_writes(&[ago(60, turn("early word"))]);
+    append(&world.path(&format!("q/{SESSION}.jsonl")), lines(&[turn("late word")]));
+    let (session, hits) = (world.session(), world.hive.search("word").unwrap());
+    let opened = hits.iter().flat_map(|it| session.conversation(page().at(&it.cursor)).unwrap());
+    assert_eq!(story(&Vec::from_iter(opened)), ["late word:", "early word:"]);
+    assert_eq!(session.content(&hits[1].cursor).unwrap().text, "early word");
+}

@@ -56,3 +56,10 @@ fn what_could_not_be_counted_is_listed() {
     let groups = world.hive.usage([Model]).unwrap();
     assert_eq!((groups[0].output_tokens, groups.problems().len()), (5, 1));
 }
+
+#[test]
+fn a_count_that_is_no_number_gives_no_size_of_the_context() {
+    let world = World::new();
+    world.lead_writes(&[turn("go"), with_usage(says("ok"), json!({"input_tokens": "many"}))]);
+    assert_eq!(world.session().context(100).unwrap().tokens, None);
+}

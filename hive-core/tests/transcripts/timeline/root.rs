@@ -180,3 +180,30 @@ fn a_damaged_row_is_its_sessions_problem_and_a_journal_is_of_one_subject() {
         .map(|it| world.team.timeline_with(it).unwrap_err().kind());
     assert_eq!(errors, [ErrorKind::Conflict, ErrorKind::InvalidInput]);
 }
+
+#[test]
+fn a_session_that_moves_to_another_folder_keeps_its_past() {
+    for is_open in [true, false] {
+        let world = World::new();
+        world.lead_writes(&[turn("old"), says("ok")]);
+        world.nested_writes("a1", &[turn("nested"), says("ok")]);
+        let timeline =
+            Some(world.follow_root(from_now())).filter(|it| news(it).is_empty() && is_open);
+        fs::rename(world.path("p"), world.path("q")).unwrap();
+        append(&world.path(&format!("q/{SESSION}.jsonl")), lines(&[turn("new")]));
+        let entries = until(&timeline.unwrap_or_else(|| world.resume(0)), "user_prompt new");
+        assert_eq!(by_session(&entries, WORDS), [format!("{SESSION} user_prompt new")]);
+    }
+}
+
+#[test]
+fn its_journal_is_refused_in_another_root_unless_its_own_is_gone() {
+    let (world, other) = (World::new(), World::new());
+    world.lead_writes(&[turn("go")]);
+    let entries = news(&world.follow_root(TimelineOptions::new()));
+    fs::copy(world.journal(), other.journal()).unwrap();
+    let refusal = other.hive.resume_timeline(other.journal(), 0).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Conflict);
+    drop(world);
+    assert_eq!(other.caught_up(), entries);
+}
