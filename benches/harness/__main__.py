@@ -61,6 +61,8 @@ def arguments() -> argparse.Namespace:
         parser.error(f"--real-root: {args.real_root.absolute()} has no folder named projects")
     if (args.write_docs or args.saved) and (args.quick or args.filter):
         parser.error("--write-docs and --saved need a full run")
+    if args.write_docs and not args.real_root:
+        parser.error("--write-docs needs --real-root, or the pages would lose those results")
     if args.saved and not LAST_FULL_RUN.exists():
         parser.error("no full run has been saved")
     return args
