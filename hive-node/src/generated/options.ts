@@ -267,7 +267,7 @@ export interface SearchOptions extends CallOptions {
   since?: Date | Timestamp;
   /** Only before this time. */
   until?: Date | Timestamp;
-  /** Only in these. The default is all. */
+  /** Only in these. Without any, it looks in all. */
   kinds?: readonly SearchKind[] | ReadonlySet<SearchKind>;
 }
 

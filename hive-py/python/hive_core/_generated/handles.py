@@ -243,7 +243,7 @@ class Hive(Handle):
             folder: Only in sessions that started in this folder or below it.
             since: Only from this time on.
             until: Only before this time.
-            kinds: Only in these. The default is all.
+            kinds: Only in these. Without any, it looks in all.
         """
         return self._call(
             "search",
