@@ -45,8 +45,7 @@ impl Examination<'_> {
             self.report(FindingKind::DeadLead, &team.config, reason, remedy);
         }
         // On a filesystem that ignores case, the two names can be one folder.
-        let identity = |folder: &Path| self.op().folder_identity(folder);
-        if team.is_split() && identity(&team.folder)? != identity(&team.mail_folder)? {
+        if team.is_split() && !self.op().is_same_folder(&team.folder, &team.mail_folder)? {
             let reason =
                 format!("the team's inboxes are in another folder, {}", team.mail_folder.display());
             let remedy = "Name the next team with lower-case letters, digits and `-`";

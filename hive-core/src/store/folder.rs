@@ -1,6 +1,10 @@
 //! Listing, checking and creating folders.
 
-use std::{fs, io, path::Path, time::SystemTime};
+use std::{
+    fs, io,
+    path::{Path, PathBuf},
+    time::SystemTime,
+};
 
 use super::{
     contention::retry_if_contended, operation::Operation, owner, owner::Access, staged,
@@ -140,6 +144,16 @@ impl Operation<'_> {
         Ok(sys::folder_at(folder)?.as_ref().map(FolderIdentity::of))
     }
 
+    /// Whether two paths lead to one folder, as through a link or on a disk that ignores case.
+    pub(crate) fn is_same_folder(&self, one: &Path, other: &Path) -> Result<bool> {
+        let identity = self.folder_identity(one)?;
+        if identity.is_none() || identity != self.folder_identity(other)? {
+            return Ok(false);
+        }
+        // Elsewhere an identity has no inode, and two folders can be made at the same time.
+        Ok(cfg!(unix) || resolve(one)? == resolve(other)?)
+    }
+
     /// Refuses a folder that a symlink leads out of the root. The root, and the folders right
     /// under it, are the user's own choice of place.
     pub(crate) fn check_inside_root(&self, folder: &Path) -> Result<()> {
@@ -217,6 +231,9 @@ pub(super) fn sync_entry(folder: &Path) -> Result<()> {
 }
 
 fn leads_into(link: &Path, root: &Path) -> Result<bool> {
-    let resolve = |path: &Path| path.canonicalize().map_err(|e| Error::io("resolve it", path, e));
     Ok(sys::folder_at(link)?.is_some() && resolve(link)?.starts_with(resolve(root)?))
+}
+
+fn resolve(path: &Path) -> Result<PathBuf> {
+    path.canonicalize().map_err(|error| Error::io("resolve it", path, error))
 }

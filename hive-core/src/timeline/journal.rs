@@ -172,8 +172,7 @@ fn for_each_entry(
 
 /// The journal of a whole root can follow that root to another path, but must not mix two.
 fn check_has_moved(op: Operation<'_>, root: &Path) -> Result<()> {
-    let there = op.folder_identity(root)?;
-    if there.is_none() || there == op.folder_identity(op.root())? {
+    if op.folder_identity(root)?.is_none() || op.is_same_folder(root, op.root())? {
         return Ok(());
     }
     let reason = format!("the journal is that of another root, {}", root.display());

@@ -2,7 +2,6 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet, HashMap},
-    path::Path,
     sync::Arc,
     time::{Duration, Instant},
 };
@@ -163,7 +162,8 @@ impl RootView {
     fn is_respelled_team(&self, op: Operation<'_>, folder: &str) -> bool {
         let path = |folder: &str| op.root().join(TEAMS).join(folder);
         let is_same = |own: &String| {
-            own.eq_ignore_ascii_case(folder) && is_same_folder(op, &path(own), &path(folder))
+            own.eq_ignore_ascii_case(folder)
+                && op.is_same_folder(&path(own), &path(folder)).unwrap_or(false)
         };
         !self.teams.contains_key(folder) && self.teams.keys().any(is_same)
     }
@@ -172,7 +172,7 @@ impl RootView {
     fn is_respelled_list(&self, op: Operation<'_>, list: &TaskList) -> bool {
         self.teams.values().map(|view| &view.files).any(|files| {
             files.task_list_name().eq_ignore_ascii_case(list.name())
-                && is_same_folder(op, list.path(), &files.tasks)
+                && op.is_same_folder(list.path(), &files.tasks).unwrap_or(false)
         })
     }
 
@@ -326,9 +326,4 @@ fn has_ended(op: Operation<'_>, files: &TeamFiles, folder: &str) -> bool {
 fn add_followed_spellings(changed: &mut BTreeSet<String>, mut followed: Vec<&str>) {
     followed.retain(|own| changed.iter().any(|name| name.eq_ignore_ascii_case(own)));
     changed.extend(followed.into_iter().map(str::to_owned));
-}
-
-fn is_same_folder(op: Operation<'_>, one: &Path, other: &Path) -> bool {
-    let identity = |folder| op.folder_identity(folder).ok().flatten();
-    identity(one).is_some_and(|it| Some(it) == identity(other))
 }
