@@ -150,7 +150,7 @@ impl Operation<'_> {
         if identity.is_none() || identity != self.folder_identity(other)? {
             return Ok(false);
         }
-        // Elsewhere an identity has no inode, and two folders can be made at the same time.
+        // On Windows an identity has no inode, and two folders can be made at the same time.
         Ok(cfg!(unix) || resolve(one)? == resolve(other)?)
     }
 

@@ -84,10 +84,16 @@ impl Browser {
             let sessions = discovery.sessions.with_id(&self.id).filter(|it| it.has_transcript());
             Vec::from_iter(sessions.map(|session| Arc::clone(&session.files)))
         };
-        if found.len() > 1 {
-            let dated = DatedSession::newest_first(op, found.clone(), &mut Vec::new())?;
-            found.splice(..0, dated.into_iter().map(|session| session.files));
-            for (files, cursor) in found.iter().zip(cursor.into_iter().cycle()) {
+        if found.len() <= 1 {
+            return Ok(found.pop());
+        }
+        let dated = DatedSession::newest_first(op, found.clone(), &mut Vec::new())?;
+        found.sort_by_key(|files| {
+            // A transcript that has no time comes last.
+            dated.iter().position(|it| Arc::ptr_eq(&it.files, files)).unwrap_or(dated.len())
+        });
+        if let Some(cursor) = cursor {
+            for files in &found {
                 let source = self.source(op, files, cursor.subagent.as_deref())?;
                 if has_place(&mut LinesByOffset::open(op, &source.path)?, cursor)? {
                     return Ok(Some(Arc::clone(files)));
