@@ -1,6 +1,7 @@
 //! The one error type.
 
 use std::{
+    any::Any,
     borrow::Cow,
     fmt,
     hash::{Hash, Hasher},
@@ -60,6 +61,9 @@ kinds! {
     Io = "io",
     /// This system, or that release of the client, cannot do it.
     Unsupported = "unsupported",
+    /// An agent's job has failed, was stopped or has passed a budget. The error has its
+    /// [`result`](Error::result).
+    JobFailed = "job_failed",
 }
 
 impl fmt::Display for ErrorKind {
@@ -83,6 +87,8 @@ struct Details {
     done: &'static str,
     candidates: Vec<String>,
     source: Option<Arc<io::Error>>,
+    /// What a job had come to. Its type belongs to a higher layer.
+    result: Option<Arc<dyn Any + Send + Sync>>,
 }
 
 impl fmt::Display for Details {
@@ -100,6 +106,7 @@ impl fmt::Display for Details {
 
 const WRITTEN: &str = " The change was written, in whole or in part.";
 const SENT: &str = " The message was sent.";
+const RAN: &str = " The agent may have done some or all of the job.";
 
 /// Two errors are equal if their kinds, paths and messages are.
 impl PartialEq for Error {
@@ -160,6 +167,7 @@ impl Error {
             done: "",
             candidates: Vec::new(),
             source: None,
+            result: None,
         }))
     }
 
@@ -174,6 +182,7 @@ impl Error {
         let reason = message.strip_prefix(&place).unwrap_or(message);
         let done = match written {
             true if reason.ends_with(SENT) => SENT,
+            true if reason.ends_with(RAN) => RAN,
             true => WRITTEN,
             false => "",
         };
@@ -243,6 +252,21 @@ impl Error {
     pub(crate) fn after_send(mut self) -> Self {
         self.0.done = SENT;
         self
+    }
+
+    /// For a job whose prompt has been given to the client.
+    pub(crate) fn after_start(mut self) -> Self {
+        self.0.done = RAN;
+        self
+    }
+
+    pub(crate) fn carrying(mut self, result: impl Any + Send + Sync) -> Self {
+        self.0.result = Some(Arc::new(result));
+        self
+    }
+
+    pub(crate) fn carried<T: Any>(&self) -> Option<&T> {
+        self.0.result.as_ref()?.downcast_ref()
     }
 
     /// For a call of several steps: says that it wrote if an earlier step did.

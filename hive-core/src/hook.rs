@@ -12,12 +12,9 @@ use crate::{
     error::{Error, Result},
     hive::Hive,
     layout::PROJECTS,
-    model::{Hook, HookEvent, HookOutcome, LiveSession, OnCrash, Task},
+    model::{GateResult, Hook, HookEvent, LiveSession, OnCrash, Task},
     team::Team,
 };
-
-/// What a gate gives: its verdict, or any error.
-pub type GateResult = Result<HookOutcome, Box<dyn std::error::Error>>;
 
 /// Runs this process as a hook: reads the input, asks the gate, and tells the client.
 ///

@@ -84,12 +84,12 @@ mod testing;
 pub use jiff::Timestamp;
 pub use serde_json::Value;
 
+#[cfg(feature = "processes")]
+pub use crate::agent::{Agent, JobStream};
 #[cfg(feature = "sockets")]
 pub use crate::peer::Peer;
 #[cfg(unix)]
 pub use crate::store::fork::Fork;
-#[cfg(feature = "processes")]
-pub use crate::team::spawned::Agent;
 #[cfg(feature = "testing")]
 pub use crate::testing::{FakeAgent, ScratchRoot};
 pub use crate::{
@@ -97,7 +97,7 @@ pub use crate::{
     error::{Error, ErrorKind, Result},
     format::stream::input::user_line,
     hive::{Hive, Session},
-    hook::{GateResult, run_hook, run_hook_with},
+    hook::{run_hook, run_hook_with},
     json::Object,
     limits::Limits,
     model::*,

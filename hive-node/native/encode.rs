@@ -2,7 +2,7 @@
 
 use std::collections::VecDeque;
 
-use hive_bridge::{Failure, Language, View, spell_names};
+use hive_bridge::{Failure, Language, View, Viewable, spell_names};
 use serde::{Serialize, Serializer, ser::SerializeMap};
 use serde_json::{Value, json};
 
@@ -33,7 +33,7 @@ pub(crate) fn parts(view: &mut View<'_>) -> serde_json::Result<VecDeque<String>>
 }
 
 pub(crate) fn failure(failure: Failure) -> Value {
-    let Failure { code, message, remedy, path, written, candidates, .. } = failure;
+    let Failure { code, message, remedy, path, written, candidates, result, .. } = failure;
     let message = match message.rsplit_once(&remedy) {
         Some((before, after)) => [before, &spell_names(Language::Node, &remedy), after].concat(),
         None => message,
@@ -42,6 +42,9 @@ pub(crate) fn failure(failure: Failure) -> Value {
     let mut plain = json!({"code": code, "message": message, "path": path, "written": written});
     if !candidates.is_empty() {
         plain["candidates"] = candidates.into();
+    }
+    if let Some(result) = result {
+        plain["result"] = json!(NodeView(&(*result).as_view()));
     }
     plain
 }

@@ -5,6 +5,7 @@
 #![allow(unreachable_pub)]
 
 mod encode;
+pub mod functions;
 pub mod logging;
 mod pool;
 
@@ -13,7 +14,7 @@ use std::{
     sync::{Arc, Mutex, PoisonError, mpsc},
 };
 
-use hive_bridge::{Callback, CancelToken, Failure, Language, Options, Reply, Request, View};
+use hive_bridge::{Callback, CancelToken, Failure, Host, Language, Options, Reply, Request, View};
 use napi::{
     Status,
     bindgen_prelude::{FnArgs, Function},
@@ -53,11 +54,11 @@ impl Handle {
     /// Runs a call that never waits, on this thread.
     #[napi(catch_unwind)]
     pub fn get(&self, name: String, args: String) -> (&'static str, String, Option<Handle>) {
-        report(run(&self.inner, name, &args, CancelToken::new(), None), None)
+        report(run(&self.inner, name, &args, CancelToken::new(), None, None), None)
     }
 
     /// Starts any call. `listener` hears an `ask` whenever the caller's function is needed, if
-    /// there is one, and then the outcome.
+    /// there is one, and then the outcome. `serve` runs the functions of an agent that it starts.
     #[napi(catch_unwind)]
     pub fn start(
         &self,
@@ -65,7 +66,9 @@ impl Handle {
         args: String,
         has_function: bool,
         listener: Function<'_, FnArgs<Report>, ()>,
+        serve: Option<Function<'_, functions::Order, ()>>,
     ) -> napi::Result<Call> {
+        let host = serve.as_ref().map(functions::host).transpose()?;
         let listener = Arc::new(listener.build_threadsafe_function::<FnArgs<Report>>().build()?);
         let (replies, answers) = mpsc::channel();
         let call = Call { cancel: CancelToken::new(), replies, parts: Arc::default() };
@@ -80,7 +83,7 @@ impl Handle {
         let (handle, cancel, parts) =
             (self.inner.clone(), call.cancel.clone(), Arc::clone(&call.parts));
         pool::run(move || {
-            let result = run(&handle, name, &args, cancel, has_function.then_some(callback));
+            let result = run(&handle, name, &args, cancel, has_function.then_some(callback), host);
             listener.call(report(result, Some(&parts)).into(), NonBlocking);
         })?;
         Ok(call)
@@ -139,12 +142,13 @@ fn run(
     args: &str,
     cancel: CancelToken,
     callback: Option<Callback>,
+    host: Option<Host>,
 ) -> Result<Reply, Failure> {
     // JavaScript wrote the text, so the only thing that can be wrong with it is its depth.
     let args = serde_json::from_str(args).map_err(|error| {
         Failure::too_large(format!("an argument is nested too deeply: {error}"))
     })?;
-    handle.call(Request { language: Language::Node, name, args, cancel, callback })
+    handle.call(Request { language: Language::Node, name, args, cancel, callback, host })
 }
 
 /// With `parts`, a listing's entries go there, and not in the report.

@@ -21,7 +21,21 @@ export interface NativeHandle {
     args: string,
     hasFunction: boolean,
     listener: (...report: Report) => void,
+    serve?: NativeServer,
   ): NativeCall;
+}
+
+/** Runs that tool, or the gate if it is null. Without a call, it cancels the one of that number. */
+export type NativeServer = (
+  number: number,
+  tool: string | null,
+  json: string | null,
+  call: OpenCall | null,
+) => void;
+
+export interface OpenCall {
+  give(json: string): void;
+  fail(words: string): void;
 }
 
 export interface NativeCall {

@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 
-import type { NativeCall, NativeHandle, Report } from "./addon";
+import type { NativeCall, NativeHandle, NativeServer, Report } from "./addon";
 import { type Args, encode } from "./arguments";
 import { type Failure, HiveError, aborted, wrongType } from "./errors";
 import type { Listing } from "./values";
@@ -20,6 +20,7 @@ export async function callAsync<T>(
   args: string,
   signal?: AbortSignal,
   callback?: Callback,
+  server?: NativeServer,
 ): Promise<T> {
   if (signal?.aborted) throw aborted(signal);
 
@@ -27,7 +28,7 @@ export async function callAsync<T>(
   const [report, call] = await new Promise<[Report, NativeCall]>((resolve) => {
     const answer = async (json: string) =>
       call.reply(encode(await callback?.(JSON.parse(json) as never)));
-    const call = handle.start(name, args, callback !== undefined, (...heard) => {
+    const listener = (...heard: Report) => {
       if (heard[0] === "ask") {
         answer(heard[1]).catch((error: unknown) => {
           thrown = { error };
@@ -37,7 +38,8 @@ export async function callAsync<T>(
         stopListening();
         resolve([heard, call]);
       }
-    });
+    };
+    const call = handle.start(name, args, callback !== undefined, listener, server);
     const stopListening = onAbort(signal, () => call.cancel());
   });
   if (thrown) throw thrown.error;

@@ -1,4 +1,4 @@
-import type { ErrorCode } from "./generated/records";
+import type { ErrorCode, RunResult } from "./generated/records";
 
 /** An error as a plain object. */
 export interface Failure {
@@ -11,6 +11,8 @@ export interface Failure {
   written: boolean;
   /** The names that fit, if the error is `ambiguous` because several teams or sessions do. */
   candidates?: string[];
+  /** What a job had given and spent when it failed, ran out of time or was aborted. */
+  result?: RunResult;
 }
 
 /** A failure. One that an `AbortSignal` caused has the name `AbortError`, as in Node itself. */
@@ -19,21 +21,23 @@ export class HiveError extends Error implements Failure {
   readonly path: string | null;
   readonly written: boolean;
   readonly candidates: string[];
+  declare readonly result?: RunResult;
 
   constructor(failure: Failure, options?: { cause?: unknown }) {
-    const { code, message, path, written, candidates = [] } = failure;
+    const { code, message, path, written, candidates = [], result } = failure;
     super(message, options);
     this.name = code === "cancelled" && options ? "AbortError" : "HiveError";
     this.code = code;
     this.path = path;
     this.written = written;
     this.candidates = candidates;
+    if (result) this.result = result;
   }
 
   /** The error as a plain object. Cloning an `Error`, as Electron's IPC does, drops its code. */
   toJSON(): Failure {
-    const { code, message, path, written, candidates } = this;
-    return { code, message, path, written, ...(candidates.length > 0 && { candidates }) };
+    const { code, message, path, written, candidates, result } = this;
+    return { code, message, path, written, ...(candidates.length > 0 && { candidates }), ...(result && { result }) };
   }
 }
 

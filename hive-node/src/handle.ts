@@ -2,6 +2,7 @@ import { type NativeHandle, nativeModule } from "./addon";
 import { type Args, encode, gather } from "./arguments";
 import { type Callback, callAsync, callNow } from "./call";
 import { HiveError, wrongType } from "./errors";
+import { callAdapted, callAdaptedNow } from "./jobs";
 import { inLane } from "./lanes";
 
 /** What every call that returns a promise takes. */
@@ -53,6 +54,16 @@ export abstract class Handle {
   ): Promise<T> {
     const [args, signal] = gather(positional, options);
     return callAsync(this.#native, name, encode(args), signal, callback);
+  }
+
+  /** @internal Like `now` and `call`, for those that take a schema, images or an agent's functions. */
+  protected nowAdapted(name: string, positional: Args, options: unknown): NativeHandle {
+    return callAdaptedNow(this.#native, name, withoutSignal(positional, options));
+  }
+
+  /** @internal */
+  protected async callAdapted<T>(name: string, positional: Args, options: unknown): Promise<T> {
+    return callAdapted(this.#native, name, ...gather(positional, options));
   }
 
   /** @internal Like `call`, but after the earlier writes to the path that `lane` gives. */

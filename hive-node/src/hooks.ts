@@ -6,6 +6,7 @@ import { type NativeHandle, nativeModule } from "./addon";
 import { encode } from "./arguments";
 import { callAsync, callNow } from "./call";
 import { wrongType } from "./errors";
+import type { Gate } from "./functions";
 import { Hive, Team } from "./generated/handles";
 import type {
   HookFields,
@@ -53,7 +54,11 @@ export interface Hook extends HookFields {
 
 /** Reads what the client wrote to a hook's standard input. */
 export function parseHook(input: string): Hook {
-  const hook = callNow<Hook>(nativeModule, "parse_hook", { input });
+  return withMethods(callNow(nativeModule, "parse_hook", { input }));
+}
+
+/** @internal */
+export function withMethods(hook: HookFields): Hook {
   const args = encode({ hook });
   const team = async () => {
     const native = await callAsync<NativeHandle | null>(nativeModule, "hook_team", args);
@@ -70,7 +75,7 @@ export function parseHook(input: string): Hook {
     response: {
       value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { hook, outcome }),
     },
-  });
+  }) as Hook;
 }
 
 /**
@@ -80,7 +85,7 @@ export function parseHook(input: string): Hook {
  * `onCrash` is `"allow"`. What it prints goes to standard error, clear of the verdict.
  */
 export async function runHook(
-  gate: (hook: Hook) => HookOutcome | void | Promise<HookOutcome | void>,
+  gate: Gate,
   options?: { onCrash?: "block" | "allow" },
 ): Promise<never> {
   let event = "";

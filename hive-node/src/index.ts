@@ -1,9 +1,11 @@
 // Typed, race-safe access to the files through which Claude Code's Agent Teams coordinate.
 
 export { type Failure, HiveError } from "./errors";
+export { type Gate, type Tool, type ToolContext, type ToolDetails, tool } from "./functions";
 export * from "./generated/handles";
 export type * from "./generated/options";
 export type * from "./generated/records";
 export type { CallOptions, WaitOptions } from "./handle";
 export { type Hook, HookOutcome, parseHook, runHook } from "./hooks";
-export type { Json, JsonObject, Listing, OpenSet, PathLike, Timestamp } from "./values";
+export type { Schema, StandardSchema } from "./schema";
+export type { TypedResult, Json, JsonObject, Listing, OpenSet, PathLike, Timestamp } from "./values";

@@ -1,6 +1,6 @@
 // The types that the generated ones are built from.
 
-import type { Problem } from "./generated/records";
+import type { Problem, RunResult } from "./generated/records";
 
 export type Json = null | boolean | number | string | Json[] | JsonObject;
 export interface JsonObject {
@@ -23,6 +23,9 @@ export type OpenSet<Known extends string> = Known | (string & {});
 export interface Listing<T> extends Array<T> {
   problems: Problem[];
 }
+
+/** A job's result, whose value has the type of its schema. */
+export type TypedResult<T> = Omit<RunResult, "value"> & { value: T };
 
 /** A record as an argument: only those of its fields must be given. */
 export type Needing<T, Key extends keyof T> = Pick<T, Key> & Partial<T>;

@@ -6,7 +6,7 @@ use std::{
     path::Path,
 };
 
-use hive_bridge::{Failure, RecordShape, Reply, View};
+use hive_bridge::{Failure, RecordShape, Reply, View, Viewable};
 use pyo3::{
     IntoPyObjectExt, intern,
     prelude::*,
@@ -70,7 +70,12 @@ impl<'py> Converter<'py> {
     }
 
     /// `what` names the argument in errors.
-    fn to_json(&self, what: &str, value: &Bound<'py, PyAny>, depth: usize) -> PyResult<Value> {
+    pub(crate) fn to_json(
+        &self,
+        what: &str,
+        value: &Bound<'py, PyAny>,
+        depth: usize,
+    ) -> PyResult<Value> {
         let invalid = |fault: &str| self.raise(Failure::invalid(format!("{what} {fault}")));
         let text =
             |text: &Bound<'py, PyAny>| match text.cast::<PyString>() {
@@ -111,7 +116,7 @@ impl<'py> Converter<'py> {
         }
     }
 
-    fn to_python(&self, view: &View<'_>) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn to_python(&self, view: &View<'_>) -> PyResult<Bound<'py, PyAny>> {
         let list = |items: &[View<'_>]| {
             items.iter().map(|item| self.to_python(item)).collect::<PyResult<Vec<_>>>()
         };
@@ -196,9 +201,11 @@ impl<'py> Converter<'py> {
     }
 
     fn error(&self, failure: Failure) -> PyResult<Bound<'py, PyAny>> {
-        let Failure { code, message, path, written, candidates, wrong_type, .. } = failure;
+        let Failure { code, message, path, written, candidates, result, wrong_type, .. } = failure;
         let path = path.map(|path| self.path(&path)).transpose()?;
-        self.helpers.call_method1("error", (code, message, path, written, candidates, wrong_type))
+        let result = result.map(|result| self.to_python(&(*result).as_view())).transpose()?;
+        let details = (code, message, path, written, candidates, result, wrong_type);
+        self.helpers.call_method1("error", details)
     }
 
     pub(crate) fn raise(&self, failure: Failure) -> PyErr {

@@ -3,6 +3,7 @@
 mod convert;
 #[cfg(unix)]
 mod fork;
+mod functions;
 mod logging;
 mod run;
 
@@ -51,18 +52,20 @@ impl Handle {
     }
 
     /// Run any call. `function` is run on this thread whenever the call needs it. If it
-    /// `handles_signals`, Ctrl-C cancels the token.
+    /// `handles_signals`, Ctrl-C cancels the token. `serve` runs the functions of an agent that it starts.
     fn call(
         &self,
-        py: Python<'_>,
         name: String,
         args: &Bound<'_, PyDict>,
         token: &CancelToken,
         handles_signals: bool,
         function: Option<&Bound<'_, PyAny>>,
+        serve: Option<Py<PyAny>>,
     ) -> PyResult<Py<PyAny>> {
         let run = if handles_signals { run::interruptibly } else { run::here };
-        run(py, &self.0, request(name, args, Some(token))?, function)
+        let request =
+            Request { host: serve.map(functions::host), ..request(name, args, Some(token))? };
+        run(args.py(), &self.0, request, function)
     }
 }
 
@@ -73,13 +76,13 @@ fn request(
 ) -> PyResult<Request> {
     let args = Converter::new(args.py())?.arguments(args)?;
     let cancel = token.map(|token| token.0.clone()).unwrap_or_default();
-    Ok(Request { language: Language::Python, name, args, cancel, callback: None })
+    Ok(Request { language: Language::Python, name, args, cancel, callback: None, host: None })
 }
 
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{CancelToken, Handle};
+    use super::{CancelToken, Handle, functions::OpenCall};
 
     #[pymodule_init]
     #[cfg_attr(not(unix), allow(unused_variables))]

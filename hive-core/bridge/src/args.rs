@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices,
+    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, RunResult,
     TaskNotification, TimelineReport, UsageTier, Value,
     reflect::{Reflect, Shape},
 };
@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use crate::{
     failure::Failure,
+    jobs::Host,
     language::Language,
     reply::Viewable,
     table::{Adapter, Param, Passed, Type},
@@ -26,6 +27,7 @@ pub struct Request {
     pub args: Object,
     pub cancel: CancelToken,
     pub callback: Option<Callback>,
+    pub host: Option<Host>,
 }
 
 /// The arguments that have not been taken yet.
@@ -37,12 +39,13 @@ pub(crate) struct Args {
     pub(crate) hidden: &'static [&'static str],
     pub(crate) cancel: CancelToken,
     pub(crate) callback: Option<Callback>,
+    pub(crate) host: Option<Host>,
 }
 
 impl Args {
     pub(crate) fn new(request: Request) -> Self {
-        let Request { language, args: given, cancel, callback, .. } = request;
-        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback }
+        let Request { language, args: given, cancel, callback, host, .. } = request;
+        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback, host }
     }
 
     pub(crate) fn take<T: Argument>(&mut self, name: &'static str) -> Result<T, Failure> {
@@ -79,8 +82,15 @@ impl Args {
         read: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
         let (language, cancel) = (self.language, self.cancel.clone());
-        let mut inner =
-            Self { language, given, known: Vec::new(), hidden: &[], cancel, callback: None };
+        let mut inner = Self {
+            language,
+            given,
+            known: Vec::new(),
+            hidden: &[],
+            cancel,
+            callback: None,
+            host: None,
+        };
         let value = read(&mut inner)?;
         inner.finish().map(|()| value)
     }
@@ -130,11 +140,13 @@ impl Plain for u64 {}
 impl Plain for Duration {}
 impl Plain for usize {}
 impl Plain for Object {}
+impl Plain for Value {}
 impl Plain for BTreeMap<String, String> {}
 impl Plain for Payload {}
 impl Plain for PeerMessage {}
 impl Plain for PeerReceipt {}
 impl Plain for Price {}
+impl Plain for RunResult {}
 impl Plain for Prices {}
 impl Plain for UsageTier {}
 impl Plain for HookOutcome {}

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use hive_core::{Error, ErrorKind};
+use hive_core::{Error, ErrorKind, RunResult};
 
 /// An error of the core, a wrong argument, or a panic.
 #[derive(Debug)]
@@ -14,6 +14,7 @@ pub struct Failure {
     pub path: Option<PathBuf>,
     pub written: bool,
     pub candidates: Vec<String>,
+    pub result: Option<Box<RunResult>>,
     /// Hosts raise these as their own `TypeError`.
     pub wrong_type: bool,
 }
@@ -21,8 +22,8 @@ pub struct Failure {
 impl Failure {
     pub fn invalid(message: String) -> Self {
         let code = ErrorKind::InvalidInput.code();
-        let (remedy, path, candidates) = Default::default();
-        Self { code, message, remedy, path, written: false, candidates, wrong_type: false }
+        let (remedy, path, candidates, result) = Default::default();
+        Self { code, message, remedy, path, written: false, candidates, result, wrong_type: false }
     }
 
     pub fn wrong_type(message: String) -> Self {
@@ -59,6 +60,7 @@ impl From<Error> for Failure {
             path: error.path().map(PathBuf::from),
             written: error.written(),
             candidates: error.candidates().to_vec(),
+            result: error.result().cloned().map(Box::new),
             wrong_type: false,
         }
     }

@@ -105,6 +105,7 @@ mod tests {
             args: Default::default(),
             cancel: Default::default(),
             callback: None,
+            host: None,
         };
         let Err(failure) = Handle::new(Broken).call(request) else { panic!("it gave a reply") };
         assert_eq!((failure.code, failure.written), ("internal", true));

@@ -16,6 +16,7 @@ mod edit;
 mod failure;
 mod function;
 mod handle;
+mod jobs;
 mod language;
 mod logging;
 mod options;
@@ -33,7 +34,7 @@ mod snippets {}
 #[cfg(unix)]
 pub use hive_core::Fork;
 pub use hive_core::{
-    CancelToken, Options,
+    CancelToken, Options, Respond,
     reflect::{RecordShape, View},
 };
 
@@ -42,6 +43,7 @@ pub use crate::{
     calls::{FUNCTIONS, classes, module, spell_names},
     failure::Failure,
     handle::Handle,
+    jobs::{Host, HostCall},
     language::Language,
     logging::forward_log,
     options::draft_fields,

@@ -5,9 +5,8 @@ use std::time::Duration;
 use hive_core::{
     AskOptions, Budget, ConversationQuery, Draft, Durability, FakeCallOptions, FakeSpend,
     HistoryQuery, LaunchOptions, Limits, MemberOptions, NewTask, Object, Options, Payload,
-    PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions, ResumeOptions, SearchQuery,
-    SessionQuery, SpawnOptions, TaskUpdate, TeamOptions, TimelineOptions, UsageQuery, Value,
-    WatchOptions,
+    PeerOptions, PeerSendOptions, PresenceOptions, RepairOptions, SearchQuery, SessionQuery,
+    TaskUpdate, TeamOptions, TimelineOptions, UsageQuery, Value, WatchOptions,
     reflect::{Builder, Reflect, Shape},
 };
 
@@ -18,7 +17,7 @@ use crate::{
 };
 
 /// A builder's options, as the TypeScript interface of that name.
-fn options_of<B: Builder>(name: &'static str) -> Vec<Param> {
+pub(crate) fn options_of<B: Builder>(name: &'static str) -> Vec<Param> {
     let group = Some(Group { name, docs: B::DOCS, has_call_options: true });
     B::OPTIONS.iter().map(|option| Param { group, ..Param::of_field(option) }).collect()
 }
@@ -30,8 +29,17 @@ fn options_of_wait<B: Builder>(name: &'static str) -> Vec<Param> {
 }
 
 /// Sets each of a builder's options that was given.
-fn fill<B: Builder>(mut builder: B, args: &mut Args) -> Result<B, Failure> {
-    for option in B::OPTIONS {
+pub(crate) fn fill<B: Builder>(builder: B, args: &mut Args) -> Result<B, Failure> {
+    fill_except(builder, args, &[])
+}
+
+/// The same, but those options count as unknown.
+pub(crate) fn fill_except<B: Builder>(
+    mut builder: B,
+    args: &mut Args,
+    left_out: &[&str],
+) -> Result<B, Failure> {
+    for option in B::OPTIONS.iter().filter(|option| !left_out.contains(&option.name)) {
         let value = args.checked(option.name, Shape::Optional(&option.shape))?;
         if !value.is_null() {
             builder.set(option.name, value).map_err(|error| args.unusable(option.name, &error))?;
@@ -67,8 +75,6 @@ only_options!(
     RepairOptions,
     TimelineOptions,
     PeerOptions,
-    SpawnOptions,
-    ResumeOptions,
     Budget
 );
 only_options!(options_of_wait: AskOptions, PeerSendOptions, FakeCallOptions, FakeSpend);

@@ -14,6 +14,8 @@ pub struct Class {
     pub is_event_source: bool,
     /// Whether it has files to remove, which Node would leave if the process exits abruptly.
     pub closes_at_exit: bool,
+    /// Whether it has the type parameter `T` in TypeScript, which its calls then share.
+    pub is_generic: bool,
     /// The property by which Python compares and hashes it.
     pub identity: Option<&'static str>,
     /// The f-string of its `repr`.
@@ -37,6 +39,8 @@ pub struct Call {
     pub lane: Option<&'static str>,
     /// For a result whose type the caller chooses: its TypeScript, in terms of `T`.
     pub generic: Option<&'static str>,
+    /// Whether each package's `jobs` module adapts its schema, images and functions, and its result.
+    pub is_adapted: bool,
     /// For a function that is a method in Python: the record, and the method's name.
     pub method: Option<(&'static str, &'static str)>,
     /// Whether it is left out of what the packages offer. Python has it if it is a `method`.
@@ -128,6 +132,7 @@ impl Class {
         is_abstract: false,
         is_event_source: false,
         closes_at_exit: false,
+        is_generic: false,
         identity: None,
         python_repr: None,
     };
@@ -155,6 +160,7 @@ impl Call {
         follows_items: false,
         lane: None,
         generic: None,
+        is_adapted: false,
         method: None,
         is_private: false,
     };

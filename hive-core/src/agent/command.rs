@@ -5,6 +5,7 @@ use std::{
     ffi::OsString,
     path::{Path, PathBuf},
     process::Command,
+    time::Duration,
 };
 
 use serde_json::Value;
@@ -18,11 +19,16 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
-        agents::AgentSettings,
-        launch::{ROOT_VARIABLE, word},
-        releases::HEADLESS_TASK_TOOLS,
+        agents::AgentRecord,
+        launch::{ROOT_VARIABLE, limit_flags, word},
+        releases::{HEADLESS_TASK_TOOLS, LONGEST_HOOK},
+        stream::{
+            input::Introduction,
+            schema::{ResultSchema, SCHEMA_FLAG},
+            server::check_tools,
+        },
     },
-    model::Variables,
+    model::{AgentFunctions, Variables},
     store::{Operation, real_path},
 };
 
@@ -80,13 +86,11 @@ const BYPASS_FLAG: &str = "--dangerously-skip-permissions";
 
 /// What a client is to be started with.
 pub(crate) struct ClientSetup<'a> {
-    pub(crate) settings: &'a AgentSettings,
-    pub(crate) session: &'a str,
-    /// The session has a transcript to go on from.
-    pub(crate) is_resume: bool,
+    pub(crate) record: &'a AgentRecord,
     /// This process's own folder by default.
     pub(crate) cwd: Option<&'a Path>,
     pub(crate) env: &'a Variables,
+    pub(crate) functions: &'a AgentFunctions,
     /// Its owner's flags, which name its model and its mode.
     pub(crate) flags: Vec<String>,
     /// Its owner's variables. One without a value is removed.
@@ -94,25 +98,35 @@ pub(crate) struct ClientSetup<'a> {
     /// The agent definition that those flags name.
     pub(crate) definition: Option<&'a str>,
     pub(crate) must_plan: bool,
+    pub(crate) is_member: bool,
     /// Stores that text as the instructions in a folder of the owner's, and gives the folder.
     pub(crate) store_instructions: &'a dyn Fn(&str) -> Result<PathBuf>,
 }
 
 /// The whole command, as it follows from a [`ClientSetup`].
 pub(crate) struct Invocation {
+    /// The agent's name.
+    pub(super) name: String,
     program: PathBuf,
     args: Vec<OsString>,
     env: Environment,
     cwd: PathBuf,
+    pub(super) schema: Option<ResultSchema>,
+    pub(super) introduction: Introduction,
+    pub(super) functions: AgentFunctions,
     pub(super) limits: ToolLimits,
+    pub(super) needs_mail_tool: bool,
+    pub(super) gate_timeout: Duration,
+    pub(super) silence_timeout: Option<Duration>,
     /// What the agent will go without.
-    pub(crate) problems: Vec<Error>,
+    pub(super) problems: Vec<Error>,
 }
 
 impl Invocation {
     pub(super) fn command(&self) -> Command {
         let mut command = Command::new(&self.program);
         command.args(&self.args).env_clear().envs(&self.env.0).current_dir(&self.cwd);
+        command.args(self.schema.iter().map(|schema| format!("{SCHEMA_FLAG}={}", schema.text)));
         command
     }
 
@@ -146,9 +160,9 @@ impl Invocation {
     }
 
     pub(crate) fn new(op: Operation<'_>, setup: &ClientSetup<'_>) -> Result<Self> {
-        let settings = setup.settings;
-        let session_flag = if setup.is_resume { "--resume" } else { "--session-id" };
-        let session = [session_flag.to_owned(), word("the session's id", setup.session)?];
+        let (settings, functions) = (&setup.record.settings, setup.functions);
+        let (session, work) = (session_flags(setup.record)?, &settings.work);
+        check_tools(&functions.tools, op.limits())?;
         check_args(&settings.args)?;
         let mode = settings.permission_mode.as_deref().filter(|it| *it != "bypassPermissions");
         if has_flag(&settings.args, BYPASS_FLAG) && (mode.is_some() || setup.must_plan) {
@@ -169,13 +183,33 @@ impl Invocation {
         }
         env.set(HEADLESS_TASK_TOOLS, "1");
 
-        let flags = HEADLESS.into_iter().chain(setup.flags.iter().map(String::as_str));
+        let flags = [setup.flags.clone(), limit_flags(work)?].concat();
+        let flags = HEADLESS.into_iter().chain(flags.iter().map(String::as_str));
+        let schema = work.schema.as_ref().map(|schema| ResultSchema::new(schema, op.limits()));
+        let limits = ToolLimits::of(setup.definition, settings);
+        let gate_timeout = work.gate_timeout.unwrap_or(LONGEST_HOOK);
         let mut invocation = Self {
+            name: setup.record.name.clone(),
             program: env.find_program(&settings.program),
             args: flags.map(OsString::from).collect(),
             env,
             cwd: working_folder(setup.cwd)?,
-            limits: ToolLimits::of(setup.definition, &settings.args),
+            schema: schema.transpose()?,
+            introduction: Introduction {
+                system_prompt: work.system_prompt.clone(),
+                append_system_prompt: work.append_system_prompt.clone(),
+                has_tools: !functions.tools.is_empty(),
+                // Hive's own limit comes first, since the client would let a turn end at its own.
+                gate_patience: functions
+                    .gate
+                    .as_ref()
+                    .map(|_| gate_timeout.saturating_add(LONGEST_HOOK)),
+            },
+            functions: functions.clone(),
+            needs_mail_tool: setup.is_member && limits.is_empty(),
+            limits,
+            gate_timeout,
+            silence_timeout: work.silence_timeout,
             problems: Vec::new(),
         };
         invocation.note_reductions(op, &settings.args);
@@ -203,7 +237,7 @@ impl Invocation {
         setup: &ClientSetup<'_>,
         folder: &Path,
     ) -> Result<()> {
-        let sources = Vec::from_iter(values_of(&setup.settings.args, SOURCES_FLAG));
+        let sources = Vec::from_iter(values_of(&setup.record.settings.args, SOURCES_FLAG));
         if sources.iter().flat_map(|it| it.split(',')).any(|it| !matches!(it.trim(), "" | "user")) {
             let reason =
                 format!("{SOURCES_FLAG} would load the settings of a folder that is not trusted");
@@ -224,6 +258,19 @@ impl Invocation {
         }
         Ok(())
     }
+}
+
+fn session_flags(record: &AgentRecord) -> Result<Vec<String>> {
+    let own = word("the session's id", &record.session)?;
+    let flags = match &record.fork_of {
+        _ if record.has_context => vec!["--resume".into(), own],
+        Some(original) => {
+            let original = word("the session's id", original)?;
+            vec!["--resume".into(), original, "--fork-session".into(), "--session-id".into(), own]
+        }
+        None => vec!["--session-id".into(), own],
+    };
+    Ok(flags)
 }
 
 fn working_folder(given: Option<&Path>) -> Result<PathBuf> {
@@ -253,7 +300,7 @@ fn check_args(args: &[String]) -> Result<()> {
     match RESERVED_FLAGS.into_iter().find(|flag| has_flag(args, flag)) {
         Some(flag) => Err(Error::invalid(
             format!("the argument {flag} would undo what Hive sets"),
-            "Leave it out. The mode and the budget have options of their own",
+            "Leave it out. The mode, the session and the budget have options of their own",
         )),
         None if args.iter().any(|arg| arg.contains('\0')) => {
             Err(Error::invalid("an argument holds a null character", "Leave it out"))

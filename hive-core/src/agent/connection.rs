@@ -9,19 +9,23 @@ use std::{
 };
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 #[cfg(feature = "testing")]
 use super::stand_in::start_process;
+use super::{command::Invocation, runner::Call};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
     format::stream::{
         control::ControlAnswer,
-        input::{Author, Control, turn_line},
+        input::{Author, Control, Introduction, turn_line},
         output::ClientOutput,
         result::{TurnEnding, TurnResult},
+        server::ServerMessage,
     },
     limits::Limits,
+    model::{HookOutcome, Tool},
     store::{
         Operation,
         child::{Backlog, BacklogShare, ChildProcess, OutputLine, OutputTail},
@@ -34,80 +38,121 @@ pub(crate) const TICK: Duration = Duration::from_millis(20);
 /// A client that never answers must not fill the table. The oldest request is forgotten first.
 const MOST_OPEN_REQUESTS: usize = 1000;
 
-/// What its owner's thread has to act on. `C` is a call from another thread.
-pub(super) enum Input<C> {
+/// What its owner's thread has to act on.
+pub(super) enum Input {
     /// With the time at which it was read.
     Output(ClientOutput, Timestamp),
     Unreadable(Error),
-    Call(C),
+    Call(Call),
+    Answer(FunctionAnswer),
+}
+
+/// What a function of this program's has given in its call of that number.
+pub(super) enum FunctionAnswer {
+    Tool(u64, Result<Value, String>),
+    Gate(u64, Result<HookOutcome, String>),
 }
 
 /// A call waits for its answer, so only the client's output needs a share of the backlog.
-type QueuedInput<C> = (Input<C>, Option<BacklogShare>);
+type QueuedInput = (Input, Option<BacklogShare>);
 
-/// Puts calls in line with the client's output.
-pub(crate) struct Caller<C>(Sender<QueuedInput<C>>);
+/// Puts what other threads have to say in line with the client's output.
+#[derive(Clone)]
+pub(crate) struct Caller(Sender<QueuedInput>);
 
-impl<C> Caller<C> {
+impl Caller {
     /// False if the connection is gone.
-    pub(crate) fn send(&self, call: C) -> bool {
+    pub(super) fn send(&self, call: Call) -> bool {
         self.0.send((Input::Call(call), None)).is_ok()
     }
-}
 
-impl<C> Clone for Caller<C> {
-    fn clone(&self) -> Self {
-        Self(self.0.clone())
+    /// Once the connection is gone, nobody waits for it.
+    pub(super) fn answer(&self, answer: FunctionAnswer) {
+        drop(self.0.send((Input::Answer(answer), None)));
     }
-}
 
-pub(crate) struct ClientConnection<C> {
-    pub(crate) process: ChildProcess,
-    pub(crate) caller: Caller<C>,
-    /// Its output that has not been dealt with. While that is full, the client is not read.
-    pub(crate) backlog: Backlog,
-    inputs: Receiver<QueuedInput<C>>,
-    /// What came while another answer was awaited.
-    early: VecDeque<QueuedInput<C>>,
-    /// The subtype of each request that it has yet to answer, by the request's id.
-    open_requests: BTreeMap<u64, &'static str>,
-    last_request: u64,
-    program: PathBuf,
-}
-
-impl<C: Send + 'static> ClientConnection<C> {
-    /// Starts it, and waits until it answers.
-    pub(super) fn start(
+    /// Starts a process whose output comes in this line, and counts against that backlog.
+    fn start_process(
+        &self,
         op: Operation<'_>,
-        command: Command,
+        (name, command): (&str, Command),
         marker: &str,
-    ) -> Result<(Self, ControlAnswer)> {
-        let (program, limits) = (PathBuf::from(command.get_program()), *op.limits());
-        let (sender, inputs) = mpsc::channel();
-        let backlog = Backlog::default();
-        let (outputs, waiting) = (sender.clone(), backlog.clone());
-        let process = start_process(op, command, marker, move |line, tail| {
+        backlog: &Backlog,
+    ) -> Result<ChildProcess> {
+        let (outputs, waiting, limits) = (self.0.clone(), backlog.clone(), *op.limits());
+        let process = start_process(op, name, command, marker, move |line, tail| {
             if let Some((input, bytes)) = read_line(line, tail, &limits) {
                 // Sending fails only once the connection has been dropped.
                 drop(outputs.send((input, Some(waiting.wait_to_add(bytes)))));
             }
         });
-        let process = process.map_err(|error| {
+        process.map_err(|error| {
             error.with_remedy("Check that Claude Code is installed, or name it with `program`")
-        })?;
-        let mut client = Self {
-            process,
-            caller: Caller(sender),
+        })
+    }
+}
+
+pub(crate) struct ClientConnection {
+    pub(crate) process: ChildProcess,
+    pub(super) caller: Caller,
+    /// Its output that has not been dealt with. While that is full, the client is not read.
+    pub(crate) backlog: Backlog,
+    /// This program's, which the client can ask for before it is ready.
+    pub(super) tools: Vec<Tool>,
+    inputs: Receiver<QueuedInput>,
+    /// What came while another answer was awaited.
+    early: VecDeque<QueuedInput>,
+    /// The subtype of each request that it has yet to answer, by the request's id.
+    open_requests: BTreeMap<u64, &'static str>,
+    last_request: u64,
+    name: String,
+    program: PathBuf,
+}
+
+impl ClientConnection {
+    pub(super) fn start(op: Operation<'_>, invocation: &Invocation, marker: &str) -> Result<Self> {
+        let (name, command) = (invocation.name.clone(), invocation.command());
+        let ((sender, inputs), backlog) = (mpsc::channel(), Backlog::default());
+        let (caller, program) = (Caller(sender), PathBuf::from(command.get_program()));
+        Ok(Self {
+            process: caller.start_process(op, (&name, command), marker, &backlog)?,
+            caller,
             backlog,
+            tools: invocation.functions.tools.clone(),
             inputs,
             early: VecDeque::new(),
             open_requests: BTreeMap::new(),
             last_request: 0,
+            name,
             program,
-        };
-        let answer = client.ask(op, Control::Initialize)?;
-        let answer = answer.map_err(|words| client.refusal("refused to start", &words))?;
-        Ok((client, answer))
+        })
+    }
+
+    /// Replaces its process. The calls that wait are kept for the new one.
+    pub(super) fn start_again(
+        &mut self,
+        op: Operation<'_>,
+        command: Command,
+        marker: &str,
+    ) -> Result<()> {
+        self.end()?;
+        self.early.extend(self.inputs.try_iter());
+        self.early.retain(|(input, _)| !matches!(input, Input::Output(..)));
+        self.open_requests.clear();
+        self.backlog = Backlog::default();
+        self.process =
+            self.caller.start_process(op, (&self.name, command), marker, &self.backlog)?;
+        Ok(())
+    }
+
+    /// Waits until a new process answers.
+    pub(super) fn greet(
+        &mut self,
+        op: Operation<'_>,
+        introduction: &Introduction,
+    ) -> Result<ControlAnswer> {
+        let answer = self.ask(op, Control::Initialize(introduction))?;
+        answer.map_err(|words| self.refusal("refused to start", &words))
     }
 
     /// What its session has cost so far. `None` if it cannot say.
@@ -123,7 +168,8 @@ impl<C: Send + 'static> ClientConnection<C> {
             ClientOutput::TurnEnded(result) => Ok(result),
             other => Err(other.into()),
         })?;
-        self.early.truncate(earlier);
+        let later = self.early.split_off(earlier).into_iter();
+        self.early.extend(later.filter(|(input, _)| !matches!(input, Input::Output(..))));
         match result.ending {
             TurnEnding::Completed => Ok(()),
             _ => Err(self.refusal("cannot reach a model", &result.text).with_remedy(
@@ -133,13 +179,13 @@ impl<C: Send + 'static> ClientConnection<C> {
     }
 
     /// The next input, waiting up to `patience` for one.
-    pub(super) fn next(&mut self, patience: Duration) -> Option<Input<C>> {
+    pub(super) fn next(&mut self, patience: Duration) -> Option<Input> {
         let queued = self.early.pop_front().or_else(|| self.inputs.recv_timeout(patience).ok());
         queued.map(|(input, _)| input)
     }
 
     /// Ends the process and its descendants, and waits for the rest of its output.
-    pub(crate) fn end(&mut self) -> Result<()> {
+    pub(super) fn end(&mut self) -> Result<()> {
         let ended = self.process.end();
         self.backlog.lift_limit();
         self.process.wait_for_output();
@@ -209,6 +255,15 @@ impl<C: Send + 'static> ClientConnection<C> {
         let mut has_exited = false;
         loop {
             match self.inputs.recv_timeout(if has_exited { Duration::ZERO } else { TICK }) {
+                // The client can wait for these answers before it gives its own.
+                Ok((Input::Output(ClientOutput::Server(request, message), _), _))
+                    if !matches!(
+                        message,
+                        ServerMessage::Call { .. } | ServerMessage::Cancel(_)
+                    ) =>
+                {
+                    self.refuse(request.answer_line(&message, &self.tools));
+                }
                 Ok((Input::Output(output, time), share)) => match pick(output) {
                     Ok(found) => return Ok(found),
                     Err(other) => self.early.push_back((Input::Output(*other, time), share)),
@@ -257,11 +312,7 @@ impl<C: Send + 'static> ClientConnection<C> {
 }
 
 /// The input that a line of the client's output gives, if any, and about how large that is.
-fn read_line<C>(
-    line: OutputLine<'_>,
-    tail: &OutputTail,
-    limits: &Limits,
-) -> Option<(Input<C>, usize)> {
+fn read_line(line: OutputLine<'_>, tail: &OutputTail, limits: &Limits) -> Option<(Input, usize)> {
     let passed_over = |kind, cause: &str, remedy: &'static str| {
         let reason = format!("a line of the client's output {cause}, and was passed over");
         Some((Input::Unreadable(Error::new(kind, reason, remedy)), 0))
@@ -287,6 +338,7 @@ fn read_line<C>(
 #[cfg(not(feature = "testing"))]
 fn start_process(
     op: Operation<'_>,
+    _name: &str,
     command: Command,
     marker: &str,
     on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,

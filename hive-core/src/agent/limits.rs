@@ -7,6 +7,7 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     format::{
+        agents::AgentSettings,
         launch::plan_settings,
         stream::{control::ControlAnswer, input::Control},
     },
@@ -25,12 +26,14 @@ pub(super) struct ToolLimits {
 }
 
 impl ToolLimits {
-    pub(super) fn of(definition: Option<&str>, args: &[String]) -> Self {
+    pub(super) fn of(definition: Option<&str>, settings: &AgentSettings) -> Self {
+        let AgentSettings { args, work, .. } = settings;
         let in_args = values_of(args, "--agent").chain(values_of(args, "--agent-type"));
         Self {
             definitions: definition.into_iter().chain(in_args).map(str::to_owned).collect(),
-            has_own_list: has_flag(args, "--tools"),
-            has_denied_tools: has_flag(args, "--disallowedTools")
+            has_own_list: work.builtin_tools.is_some() || has_flag(args, "--tools"),
+            has_denied_tools: !work.deny.is_empty()
+                || has_flag(args, "--disallowedTools")
                 || has_flag(args, "--disallowed-tools"),
         }
     }
@@ -40,7 +43,7 @@ impl ToolLimits {
     }
 }
 
-impl<C: Send + 'static> ClientConnection<C> {
+impl ClientConnection {
     /// The client takes an unknown definition for none, and then has every tool.
     pub(super) fn check_definitions(
         &mut self,
@@ -63,7 +66,7 @@ impl<C: Send + 'static> ClientConnection<C> {
                 let reason = format!(
                     "this release would ignore the `tools` of the agent definition {wanted:?}"
                 );
-                let remedy = "Update the client, or name the tools with `--tools` in `args`";
+                let remedy = "Update the client, or name the tools as `builtin_tools`";
                 return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
             }
         }

@@ -2,8 +2,8 @@
 
 use crate::{
     error::Result,
-    format::stream::result::TurnResult,
-    model::Budget,
+    format::{stream::result::TurnResult, transcript::spend::Tokens},
+    model::{Budget, ModelUsage},
     session::{
         Index, TranscriptSource,
         conversation::responses::{Response, Tally},
@@ -29,19 +29,34 @@ pub(crate) struct SpendCounter {
 }
 
 impl SpendCounter {
-    /// `carried` is the cost with which the client says that its session starts.
-    pub(super) fn new(recorded: RecordedTokens, dollars: f64, carried: Option<f64>) -> Self {
+    pub(super) fn new(recorded: RecordedTokens, dollars: f64) -> Self {
         Self {
             settled_tokens: recorded.total,
             turn_tokens: 0,
             responses: Tally::default(),
             recorded,
             dollars,
-            tells_cost: carried.is_some(),
-            reported_tokens: carried.is_none_or(|it| it == 0.0).then_some(0),
-            reported_dollars: carried.unwrap_or_default(),
+            tells_cost: false,
+            reported_tokens: None,
+            reported_dollars: 0.0,
             may_restart: false,
         }
+    }
+
+    /// `carried` is the cost with which a new process says that its session starts.
+    pub(super) fn note_start(&mut self, carried: Option<f64>) {
+        (self.tells_cost, self.may_restart) = (carried.is_some(), false);
+        self.reported_tokens = carried.is_none_or(|it| it == 0.0).then_some(0);
+        self.reported_dollars = carried.unwrap_or_default();
+    }
+
+    pub(super) fn session(&self) -> &str {
+        &self.recorded.session
+    }
+
+    /// Its tokens and its dollars.
+    pub(super) fn so_far(&self) -> (u64, f64) {
+        (self.tokens(), self.dollars)
     }
 
     pub(crate) fn tokens(&self) -> u64 {
@@ -52,9 +67,11 @@ impl SpendCounter {
         self.recorded.refresh(op)
     }
 
-    pub(super) fn add(&mut self, response: &Response) {
-        let (added, _) = self.responses.add(response.key, response.tokens);
+    /// Gives what the response adds, and its counts now.
+    pub(super) fn add(&mut self, response: &Response) -> (ModelUsage, Tokens) {
+        let (added, total) = self.responses.add(response.key, response.tokens);
         self.turn_tokens = self.turn_tokens.saturating_add(added.total());
+        (added, total)
     }
 
     /// In mid-turn the total is rounded, so a later one can be lower.
@@ -119,6 +136,8 @@ pub(crate) struct RecordedTokens {
     index: Index,
     session: String,
     source: TranscriptSource,
+    /// What they have from before the session was the agent's.
+    pub(super) inherited: u64,
     /// What the agent has spent beside those, and with them.
     elsewhere: u64,
     pub(crate) total: u64,
@@ -132,6 +151,7 @@ impl RecordedTokens {
             index: index.clone(),
             session: session.to_owned(),
             source,
+            inherited: 0,
             elsewhere: spent,
             total: spent,
         }
@@ -150,8 +170,9 @@ impl RecordedTokens {
         Ok(())
     }
 
-    fn in_session(&self, op: Operation<'_>) -> Result<u64> {
+    pub(super) fn in_session(&self, op: Operation<'_>) -> Result<u64> {
         let models = self.source.usage_report(op)?.total.models;
-        Ok(models.values().map(|usage| usage.total()).fold(0, u64::saturating_add))
+        let all = models.values().map(|usage| usage.total()).fold(0, u64::saturating_add);
+        Ok(all.saturating_sub(self.inherited))
     }
 }

@@ -21,9 +21,9 @@ use crate::{
 /// Takes each line that the client would have printed.
 pub(crate) type ClientStdout = Box<dyn FnMut(&str) + Send>;
 
-/// Starts to play the client that the command would have started.
+/// Starts to play the client that the command would have started, for the agent of that name.
 pub(crate) type StandIn =
-    Arc<dyn Fn(&Command, Placeholder, ClientStdout) -> Result<()> + Send + Sync>;
+    Arc<dyn Fn(&str, &Command, Placeholder, ClientStdout) -> Result<()> + Send + Sync>;
 
 /// By their roots' real paths, so that every `Hive` of this process finds them.
 static STAND_INS: ForkSafeMutex<BTreeMap<PathBuf, StandIn>> = ForkSafeMutex::new(BTreeMap::new());
@@ -40,6 +40,7 @@ pub(crate) fn set_stand_in(root: &Path, stand_in: Option<StandIn>) -> Result<()>
 /// As [`ChildProcess::start`], but under a scratch root it never starts the command.
 pub(super) fn start_process(
     op: Operation<'_>,
+    name: &str,
     command: Command,
     marker: &str,
     mut on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
@@ -55,5 +56,5 @@ pub(super) fn start_process(
     let (process, placeholder) = ChildProcess::start_placeholder(marker)?;
     let tail = OutputTail::default();
     let stdout = Box::new(move |line: &str| on_line(OutputLine::Whole(line.as_bytes()), &tail));
-    stand_in(&command, placeholder, stdout).map(|()| process)
+    stand_in(name, &command, placeholder, stdout).map(|()| process)
 }

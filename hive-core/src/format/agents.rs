@@ -1,9 +1,10 @@
 //! `.agents.json`: what Hive knows of the agents that it has run in a team.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use super::encoding;
 use crate::{
@@ -65,6 +66,12 @@ pub(crate) struct AgentRecord {
     pub(crate) session: String,
     /// Whether the present session has a conversation. The client cannot resume one without.
     pub(crate) has_context: bool,
+    /// The session to copy, until the present one has a conversation.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) fork_of: Option<String>,
+    /// The tokens in the present session's transcripts from before it was this agent's.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) inherited_tokens: u64,
     pub(crate) settings: AgentSettings,
     pub(crate) state: AgentState,
     pub(crate) since: Timestamp,
@@ -100,6 +107,30 @@ pub(crate) struct AgentSettings {
     pub(crate) resume_on_mail: bool,
     #[serde(default)]
     pub(crate) trust_folder: bool,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) work: WorkSettings,
+}
+
+/// What it is told, and what it may do.
+#[derive(Clone, Debug, Default, Deserialize, PartialEq, Serialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(crate) struct WorkSettings {
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) append_system_prompt: Option<String>,
+    pub(crate) allow: Vec<String>,
+    pub(crate) deny: Vec<String>,
+    pub(crate) builtin_tools: Option<Vec<String>>,
+    pub(crate) max_turns: Option<u64>,
+    pub(crate) silence_timeout: Option<Duration>,
+    pub(crate) gate_timeout: Option<Duration>,
+    pub(crate) schema: Option<Value>,
+    /// The functions that a later run of the program must give again.
+    pub(crate) tool_names: Vec<String>,
+    pub(crate) has_gate: bool,
+}
+
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
 }
 
 impl AgentsFile {

@@ -8,7 +8,7 @@
 //! | prints that and exits 2 | goes idle | is blocked, but the oldest releases allow it |
 //! | prints that and `decision: "block"` | goes idle, but the oldest keep it working | is blocked |
 
-use std::{path::PathBuf, str::FromStr};
+use std::{collections::BTreeMap, path::PathBuf, str::FromStr};
 
 use serde_json::{Value, json};
 
@@ -27,15 +27,13 @@ impl Hook {
     ///
     /// `invalid_input` unless it is a JSON object with the keys of its event.
     pub fn parse(input: impl AsRef<[u8]>) -> Result<Self> {
-        let invalid = |fault: &str| {
-            Error::invalid(
-                format!("this is not a hook's input: {fault}"),
-                "Run it as a Claude Code hook, or pipe such JSON to it",
-            )
-        };
         let input = encoding::decode(input.as_ref())
             .and_then(|text| Ok(json::parse(&text, Limits::new().depth)?.to_object()))
             .map_err(|error| invalid(error.reason()))?;
+        Self::from_input(input)
+    }
+
+    pub(crate) fn from_input(input: Object) -> Result<Self> {
         let text = |key: &str| match input.get(key)? {
             Value::Number(number) => Some(number.to_string()),
             other => other.as_str().map(str::to_owned),
@@ -65,9 +63,20 @@ impl Hook {
     }
 }
 
+fn invalid(fault: &str) -> Error {
+    Error::invalid(
+        format!("this is not a hook's input: {fault}"),
+        "Run it as a Claude Code hook, or pipe such JSON to it",
+    )
+}
+
 impl HookResponse {
     fn exiting(exit_code: u8, feedback: &str) -> Self {
         Self { exit_code, stderr: format!("{feedback}\n"), ..Self::default() }
+    }
+
+    fn of_approval(event: &HookEvent, input: Option<Value>) -> Self {
+        approval(event, input).as_ref().map(Self::printing).unwrap_or_default()
     }
 
     fn printing(verdict: &Value) -> Self {
@@ -76,8 +85,13 @@ impl HookResponse {
 }
 
 const BLOCKING_EXIT: u8 = 2;
-const PERMISSION_REQUEST: &str = "PermissionRequest";
-const PRE_TOOL_USE: &str = "PreToolUse";
+pub(crate) const PERMISSION_REQUEST: &str = "PermissionRequest";
+pub(crate) const PRE_TOOL_USE: &str = "PreToolUse";
+pub(crate) const STOP: &str = "Stop";
+
+/// The events at which a client calls back the gate of its program. Its requests for permission come
+/// by another way.
+pub(crate) const GATED_EVENTS: [&str; 4] = [PRE_TOOL_USE, STOP, "TaskCreated", "TaskCompleted"];
 
 /// The client shows the user such a hook's error, and goes on as if there were no hook.
 const FAILING_EXIT: u8 = 1;
@@ -89,6 +103,32 @@ impl Hook {
     /// leaves the dialog to the user.
     pub fn response(&self, outcome: &HookOutcome) -> HookResponse {
         let HookOutcome::Approve(answers) = outcome else { return outcome.response(&self.event) };
+        match self.approved_input(answers) {
+            Ok(input) => HookResponse::of_approval(&self.event, input),
+            Err(fault) => HookResponse::exiting(FAILING_EXIT, &fault),
+        }
+    }
+
+    /// The same verdict as the answer to a callback, or what is wrong with it.
+    pub(crate) fn callback_answer(&self, outcome: &HookOutcome) -> Result<Value, String> {
+        Ok(match outcome {
+            HookOutcome::Allow => json!({}),
+            HookOutcome::Approve(answers) => {
+                approval(&self.event, self.approved_input(answers)?).unwrap_or(json!({}))
+            }
+            HookOutcome::Block(reason) if asks_permission(&self.event) => {
+                refusal(&self.event, reason, false)
+            }
+            HookOutcome::Block(reason) => json!({"decision": "block", "reason": reason}),
+            HookOutcome::Stop(reason) => halt(&self.event, reason),
+        })
+    }
+
+    /// A question and a plan stay up unless their input comes back.
+    pub(crate) fn approved_input(
+        &self,
+        answers: &BTreeMap<String, String>,
+    ) -> Result<Option<Value>, String> {
         let mut input = self.input.get("tool_input").filter(|it| it.is_object()).cloned();
         let is_question = self.input.get("tool_name").is_some_and(|name| name == tool::ASK_USER);
         if let Some(input) = input.as_mut().filter(|_| is_question && asks_permission(&self.event))
@@ -96,13 +136,11 @@ impl Hook {
             let questions = input["questions"].as_array().into_iter().flatten();
             let mut questions = questions.filter_map(|it| it["question"].as_str());
             if let Some(open) = questions.find(|it| !answers.contains_key(*it)) {
-                let fault = format!("The hook's approval has no answer to the question {open:?}");
-                return HookResponse::exiting(FAILING_EXIT, &fault);
+                return Err(format!("The hook's approval has no answer to the question {open:?}"));
             }
             input["answers"] = json!(answers);
         }
-        // A question and a plan stay up unless their input comes back.
-        approval(&self.event, input)
+        Ok(input)
     }
 }
 
@@ -112,7 +150,7 @@ impl HookOutcome {
     pub fn response(&self, event: &HookEvent) -> HookResponse {
         match self {
             Self::Allow => HookResponse::default(),
-            Self::Approve(answers) if answers.is_empty() => approval(event, None),
+            Self::Approve(answers) if answers.is_empty() => HookResponse::of_approval(event, None),
             Self::Approve(_) => {
                 HookResponse::exiting(FAILING_EXIT, "Answers need the hook's own `response`")
             }
@@ -122,23 +160,25 @@ impl HookOutcome {
                 HookResponse::printing(&refusal(event, feedback, false))
             }
             Self::Block(feedback) => HookResponse::exiting(BLOCKING_EXIT, feedback),
-            // Asking the client to stop does not refuse the task or the tool call, so refuse that
-            // too.
-            Self::Stop(reason) => {
-                let mut verdict = refusal(event, reason, true);
-                verdict["continue"] = false.into();
-                verdict["stopReason"] = reason.as_str().into();
-                HookResponse::printing(&verdict)
-            }
+            Self::Stop(reason) => HookResponse::printing(&halt(event, reason)),
         }
     }
+}
+
+/// Asking the client to stop does not refuse the task or the tool call, so this refuses that too.
+fn halt(event: &HookEvent, reason: &str) -> Value {
+    let mut verdict = refusal(event, reason, true);
+    verdict["continue"] = false.into();
+    verdict["stopReason"] = reason.into();
+    verdict
 }
 
 fn asks_permission(event: &HookEvent) -> bool {
     [PERMISSION_REQUEST, PRE_TOOL_USE].contains(&event.as_str())
 }
 
-fn approval(event: &HookEvent, input: Option<Value>) -> HookResponse {
+/// `None` at an event that asks for nothing.
+fn approval(event: &HookEvent, input: Option<Value>) -> Option<Value> {
     let mut given = Object::from_iter(input.map(|input| ("updatedInput".to_owned(), input)));
     let mut output = match event.as_str() {
         PERMISSION_REQUEST => {
@@ -149,10 +189,10 @@ fn approval(event: &HookEvent, input: Option<Value>) -> HookResponse {
             given.insert("permissionDecision".into(), "allow".into());
             given.into()
         }
-        _ => return HookResponse::default(),
+        _ => return None,
     };
     output["hookEventName"] = event.as_str().into();
-    HookResponse::printing(&json!({"hookSpecificOutput": output}))
+    Some(json!({"hookSpecificOutput": output}))
 }
 
 /// The keys that refuse the action which the event announces. None if it announces no action.

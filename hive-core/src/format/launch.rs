@@ -1,16 +1,20 @@
-//! The flags and variables that make a client a member of a team.
+//! The flags and variables that say who a client is, and what it may do.
 
 use serde_json::{Value, json};
 
-use super::member::agent_id;
+use super::{agents::WorkSettings, member::agent_id, stream::server::SERVER_RULE};
 use crate::{
     error::{Error, Result},
-    model::Member,
+    model::{Member, Variables},
 };
 
 pub(crate) const DEFAULT_PROGRAM: &str = "claude";
 /// Never set it to the default root: that would move where the client looks for the user's login.
 pub(crate) const ROOT_VARIABLE: &str = "CLAUDE_CONFIG_DIR";
+
+const TEAM_VARIABLE: &str = "CLAUDE_CODE_TEAM_NAME";
+const TASK_LIST_VARIABLE: &str = "CLAUDE_CODE_TASK_LIST_ID";
+const PLAN_VARIABLE: &str = "CLAUDE_CODE_PLAN_MODE_REQUIRED";
 
 pub(crate) const DEFAULT_MODE: &str = "default";
 pub(crate) const PLAN_MODE: &str = "plan";
@@ -39,14 +43,46 @@ pub(crate) fn member_flags(
         ("--model", member.model.as_deref()),
         ("--permission-mode", permission_mode.or(Some(usual_mode))),
     ];
+    let mut words = flag_words(flags)?;
+    if member.plan_mode_required {
+        words.push("--plan-mode-required".to_owned());
+    }
+    Ok(words)
+}
+
+/// The same for an agent without a team.
+pub(crate) fn solo_flags(
+    definition: Option<&str>,
+    model: Option<&str>,
+    permission_mode: Option<&str>,
+) -> Result<Vec<String>> {
+    let mode = permission_mode.or(Some(DEFAULT_MODE));
+    flag_words([("--agent", definition), ("--model", model), ("--permission-mode", mode)])
+}
+
+/// The flags for what it may do. Each has its value after `=`, since some would take further words.
+pub(crate) fn limit_flags(work: &WorkSettings) -> Result<Vec<String>> {
+    let mut words = Vec::new();
+    let own_tools = (!work.tool_names.is_empty()).then(|| SERVER_RULE.to_owned());
+    for rule in work.allow.iter().chain(&own_tools) {
+        words.push(format!("--allowedTools={}", word("the rule", rule)?));
+    }
+    for rule in &work.deny {
+        words.push(format!("--disallowedTools={}", word("the rule", rule)?));
+    }
+    if let Some(names) = &work.builtin_tools {
+        words.push(format!("--tools={}", word("the list of tools", &names.join(","))?));
+    }
+    words.extend(work.max_turns.map(|count| format!("--max-turns={count}")));
+    Ok(words)
+}
+
+fn flag_words<const N: usize>(flags: [(&str, Option<&str>); N]) -> Result<Vec<String>> {
     let mut words = Vec::new();
     for (flag, value) in flags {
         if let Some(value) = value {
             words.extend([flag.to_owned(), word(&format!("the value of {flag}"), value)?]);
         }
-    }
-    if member.plan_mode_required {
-        words.push("--plan-mode-required".to_owned());
     }
     Ok(words)
 }
@@ -60,12 +96,18 @@ pub(crate) fn member_variables(
     [
         ("CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS", Some("1".into())),
         ("CLAUDE_CODE_ENABLE_TODO_TOOLS", Some("1".into())),
-        ("CLAUDE_CODE_TEAM_NAME", Some(team.into())),
+        (TEAM_VARIABLE, Some(team.into())),
         // Always set, since a value inherited from the caller would give the teammate another
         // task list.
-        ("CLAUDE_CODE_TASK_LIST_ID", Some(task_list.into())),
-        ("CLAUDE_CODE_PLAN_MODE_REQUIRED", member.plan_mode_required.then(|| "true".into())),
+        (TASK_LIST_VARIABLE, Some(task_list.into())),
+        (PLAN_VARIABLE, member.plan_mode_required.then(|| "true".into())),
     ]
+}
+
+/// Those of a member's variables that an agent without a team must not inherit from a caller in one.
+pub(crate) fn solo_variables(given: &Variables) -> Vec<(&'static str, Option<String>)> {
+    let names = [TEAM_VARIABLE, TASK_LIST_VARIABLE, PLAN_VARIABLE].into_iter();
+    names.filter(|name| !given.0.contains_key(*name)).map(|name| (name, None)).collect()
 }
 
 /// One word of the command that is not a flag.

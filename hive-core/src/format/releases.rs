@@ -19,9 +19,10 @@
 //! | no version | before 2.1.119 | A headless one refuses to name its release before a turn, and ignores the tools of an agent definition. | `agent::limits` |
 //! | no ending | 2.1.47, 2.1.150 | A headless one calls a turn a success although a hook has ended it. | `session::conversation::turns` |
 //! | plugins of added folders | 2.1.47, 2.1.150 | It loads the plugins that an `--add-dir` folder's settings name, whatever its setting sources. | `agent::instructions` |
-//! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::start` |
+//! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::client::start` |
 //! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::client` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::client` |
+//! | open gate | before 2.1.358 | A headless one can run a tool although its program's hook has failed, and does not say `hook_on_failure_supported`. | `agent::client::start` |
 //! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::client` |
 //! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `timeline::background` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::item` |
@@ -61,6 +62,10 @@ pub(crate) const REPEAT_WINDOW: Duration = Duration::from_secs(30);
 /// How many messages wait for a busy session before it drops the next.
 #[cfg(feature = "testing")]
 pub(crate) const MOST_QUEUED: usize = 50;
+
+/// How often in a row a stop hook can have a turn go on. The client then calls it a success.
+#[cfg(feature = "testing")]
+pub(crate) const MOST_STOP_BLOCKS: u32 = 8;
 
 /// The release that a fake agent behaves as, and says that it is.
 #[cfg(feature = "testing")]
@@ -107,6 +112,25 @@ pub(crate) fn holds_results(version: &str) -> bool {
     is_before(version, [2, 1, 179])
 }
 
+/// What stands for the release of a client that refuses to name it (see "no version").
+pub(crate) const UNNAMED: &str = "0";
+
+/// Whether that release attaches files and runs commands for a prompt, even if it is told not to.
+pub(crate) fn expands_every_prompt(version: &str) -> bool {
+    is_before(version, [2, 1, 248])
+}
+
+/// Whether that release can drop a result's schema in silence, or ask for the value in a second turn.
+pub(crate) fn can_ignore_a_schema(version: &str) -> bool {
+    is_before(version, [2, 1, 206])
+}
+
+/// Whether a running client of that release would take that word for a permission mode, though it is none.
+pub(crate) fn takes_unknown_mode(version: &str, mode: &str) -> bool {
+    let known = ["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan"];
+    is_before(version, [2, 1, 358]) && !known.contains(&mode)
+}
+
 /// Whether that release records a call that was interrupted just as one that its user refused.
 pub(crate) fn hides_interrupted_calls(version: &str) -> bool {
     is_before(version, [2, 1, 339])
@@ -120,6 +144,11 @@ pub(crate) fn is_permission_dialog(waiting_for: &str) -> bool {
 /// Whether a record's `waitingFor` can mean a dialog that its user has opened, as for `/rewind`.
 pub(crate) fn is_own_dialog(waiting_for: &str) -> bool {
     waiting_for == "dialog open"
+}
+
+/// Whether a client's refusal of a control request says that it does not know the request.
+pub(crate) fn is_unknown_request(refusal: &str) -> bool {
+    refusal.starts_with("Unsupported control request")
 }
 
 /// How a client starts to say that it cannot resume a session.

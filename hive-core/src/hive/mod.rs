@@ -1,5 +1,7 @@
 //! The root folder, and the way to everything in it.
 
+#[cfg(feature = "processes")]
+mod agents;
 mod session;
 
 use std::{

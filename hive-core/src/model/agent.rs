@@ -1,10 +1,13 @@
 //! The values of agents that Hive runs.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{
+    functions::{AgentFunctions, GateResult, StartCall, Tool, function_options, on_threads},
+    hook::{Hook, HookOutcome},
     reflect::*,
     secret::{Secret, Variables},
     usage::Dollars,
@@ -17,7 +20,7 @@ words! {
     pub enum AgentState {
         /// Its process is not ready yet.
         Starting = "starting",
-        /// It waits for mail.
+        /// It waits for a job or for mail.
         Idle = "idle",
         /// It is in a turn, or one of its subagents is running.
         Working = "working",
@@ -78,7 +81,7 @@ record! {
     /// An agent that Hive runs or has run, as any process can read it.
     #[derive(Default, Eq, Hash)]
     pub struct AgentStatus {
-        /// The member's name.
+        /// Its name.
         pub name: String,
         /// What it is doing. While its subagent runs in the background it is `working`, even after
         /// its idle notice.
@@ -133,6 +136,9 @@ record! {
     }
 }
 
+/// A list that can be given and be empty.
+type Names = Vec<String>;
+
 builder! {
     /// How to start an agent.
     ///
@@ -140,25 +146,29 @@ builder! {
     /// tmux pane that started it, such as `CLAUDE_CODE_SESSION_ID`.
     #[derive(Default)]
     pub struct SpawnOptions {
-        /// Its first message, from the lead. Without one, it waits for mail.
+        /// What an agent without a team is called in errors, and the name of the fake agent that
+        /// plays it. The default is `agent`.
+        name: Option<String>,
+        /// A member's first message, from the lead. Without one, it waits for mail.
         prompt: Option<String>,
         /// The model that it runs on.
         model: Option<String>,
         /// The name of an agent definition for the client to load. An unknown one is refused.
         agent_type: Option<String>,
-        /// The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
+        /// The client's permission mode, such as `acceptEdits`. In `plan`, a member's lead approves its plan.
         /// The default is `default`, whatever the settings say.
         permission_mode: Option<String>,
-        /// Whether it starts in plan mode, and needs the lead to approve its plan.
+        /// Whether a member starts in plan mode, and needs the lead to approve its plan.
         plan_mode_required: bool,
-        /// Its working directory. The default is the lead's.
+        /// Its working directory. The default is that of the session to resume, else the lead's or this
+        /// program's.
         cwd: Option<PathBuf>,
         /// Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills apply
         /// even if the user has not trusted it in Claude Code. Its CLAUDE.md always does.
         trust_folder: bool,
         /// Variables to add to this process's environment. Their values are never stored.
         env: Option<Variables>,
-        /// Further arguments for the client, such as `--allowedTools` and its values. One that
+        /// Further arguments for the client, such as `--add-dir` and its value. One that
         /// would undo Hive's own is refused.
         args: Vec<Secret>,
         /// The client's program. The default is `claude`, on the `PATH` or where its installers put it.
@@ -167,15 +177,44 @@ builder! {
         token_budget: Option<u64>,
         /// How many dollars it may spend in all its runs, by the client's own estimate.
         dollar_budget: Option<f64>,
-        /// Whether mail resumes it after a stop or a crash, until the lead is closed. Each message
+        /// Whether mail resumes a member after a stop or a crash, until the lead is closed. Each message
         /// does so at most once, and mail from before a stop does not. After the lead is closed or
         /// the program has ended, the option rests until the next `resume`.
         resume_on_mail: bool,
+        /// A system prompt in place of the client's own.
+        system_prompt: Option<String>,
+        /// Text to add to the system prompt.
+        append_system_prompt: Option<String>,
+        /// The client's rules for the calls that need no permission, such as `Read` or `Bash(git log:*)`.
+        allow: Vec<String>,
+        /// Such rules for the calls that are refused, whatever `allow` or the gate says.
+        deny: Vec<String>,
+        /// The only tools of the client's own that it has. With an empty list it has none.
+        builtin_tools: Option<Names>,
+        /// How often its model may be asked in one job or turn.
+        max_turns: Option<u64>,
+        /// How long a turn may go without a word from the model or a tool's result, before it is
+        /// interrupted and fails. A wait for this program's answer does not count.
+        silence_timeout: Option<Duration>,
+        /// How long the gate may take for one verdict. The default is 10 minutes.
+        gate_timeout: Option<Duration>,
+        /// A JSON Schema that the value of each of its jobs must fit.
+        schema: Option<Value>,
+        /// The id of a past session to go on with. Its earlier spend counts against no budget.
+        resume: Option<String>,
+        /// Whether to go on in a copy of that session, and leave the original as it is.
+        fork: bool,
+    }
+    with {
+        functions: AgentFunctions,
     }
 }
 
+function_options!(SpawnOptions);
+
 builder! {
-    /// What to change as an agent is resumed.
+    /// What to change as an agent is resumed. A later run of the program must give it its tools and its
+    /// gate again.
     #[derive(Default)]
     pub struct ResumeOptions {
         /// Variables in place of those that it was spawned with. A later run of the program must give
@@ -188,7 +227,12 @@ builder! {
         /// A new budget in dollars, which includes what it has spent.
         dollar_budget: Option<f64>,
     }
+    with {
+        functions: AgentFunctions,
+    }
 }
+
+function_options!(ResumeOptions);
 
 builder! {
     /// How much a team's agents may spend together. What is left out has no limit.

@@ -164,7 +164,7 @@ impl From<()> for ConversationQuery {
 }
 
 record! {
-    /// How full a session's context is.
+    /// How full a session's or an agent's context is.
     #[derive(Default)]
     pub struct ContextUsage {
         /// The input and the output of its latest response, or what a compaction since then has left.
@@ -173,8 +173,15 @@ record! {
         /// The model of its latest response.
         pub model: Option<String>,
         /// The part of the window that this is, from 0 to 1. No transcript records the window's size,
-        /// so it is `None` unless you give that.
+        /// so for a session it is `None` unless you give that.
         pub fraction: Option<f64>,
+    }
+}
+
+impl ContextUsage {
+    pub(crate) fn new(tokens: Option<u64>, model: Option<String>, window: Option<u64>) -> Self {
+        let fraction = tokens.zip(window).map(|(used, all)| (used as f64 / all as f64).min(1.0));
+        Self { tokens, model, fraction }
     }
 }
 

@@ -375,6 +375,13 @@ macro_rules! builder {
             self
         }
     };
+    (@setter [$($doc:literal)*] $field:ident Option Names) => {
+        $(#[doc = $doc])*
+        pub fn $field(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+            self.$field.get_or_insert_default().extend(names.into_iter().map(Into::into));
+            self
+        }
+    };
     (@setter [$($doc:literal)*] $field:ident Option Secret) => {
         $(#[doc = $doc])*
         pub fn $field(mut self, $field: impl Into<String>) -> Self {

@@ -4,7 +4,7 @@ use std::{borrow::Cow, path::PathBuf, str::FromStr};
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
-use super::reflect::*;
+use super::{job::RunResult, reflect::*};
 use crate::error::{Error, ErrorKind, Result};
 
 reflect!(ErrorKind: Shape::Words(&WordsShape {
@@ -38,15 +38,24 @@ struct ErrorRecord<'a> {
     written: bool,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     candidates: Vec<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    result: Option<Cow<'a, RunResult>>,
 }
 
-/// As `code`, `message`, `path` and `written`, and `candidates` if it has any.
+impl Error {
+    /// What a job had given and spent when it failed, ran out of time or was cancelled.
+    pub fn result(&self) -> Option<&RunResult> {
+        self.carried()
+    }
+}
+
+/// As `code`, `message`, `path` and `written`, and `candidates` and `result` if it has them.
 impl Serialize for Error {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let (code, message, written) = (self.kind(), self.to_string(), self.written());
         let path = self.path().map(|path| path.to_string_lossy());
-        let candidates = self.candidates().to_vec();
-        ErrorRecord { code, message, path, written, candidates }.serialize(serializer)
+        let (candidates, result) = (self.candidates().to_vec(), self.result().map(Cow::Borrowed));
+        ErrorRecord { code, message, path, written, candidates, result }.serialize(serializer)
     }
 }
 
@@ -54,10 +63,11 @@ impl Serialize for Error {
 /// the remedy too.
 impl<'de> Deserialize<'de> for Error {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        let ErrorRecord { code, message, path, written, candidates } =
+        let ErrorRecord { code, message, path, written, candidates, result } =
             ErrorRecord::deserialize(deserializer)?;
         let path = path.as_deref().map(PathBuf::from);
-        Ok(Self::from_message(code, &message, path, written).with_candidates(candidates))
+        let error = Self::from_message(code, &message, path, written).with_candidates(candidates);
+        Ok(result.into_iter().fold(error, |error, result| error.carrying(result.into_owned())))
     }
 }
 

@@ -15,7 +15,9 @@ mod conversation;
 mod cost;
 mod doctor;
 mod errors;
+mod functions;
 mod hook;
+mod job;
 mod listing;
 mod live_session;
 mod mail;
@@ -47,8 +49,8 @@ pub(crate) use self::secret::Variables;
 #[cfg(feature = "testing")]
 pub use self::testing::*;
 pub use self::{
-    agent::*, background::*, conversation::*, cost::*, doctor::*, hook::*, listing::*,
-    live_session::*, mail::*, options::*, payload::*, peer::*, presence::*, report::*, roles::*,
-    search::*, sessions::*, task::*, team::*, timeline::*, transcripts::*, usage::*,
+    agent::*, background::*, conversation::*, cost::*, doctor::*, functions::*, hook::*, job::*,
+    listing::*, live_session::*, mail::*, options::*, payload::*, peer::*, presence::*, report::*,
+    roles::*, search::*, sessions::*, task::*, team::*, timeline::*, transcripts::*, usage::*,
     usage_groups::*, watch::*,
 };

@@ -66,6 +66,11 @@ record_with_kinds! {
         /// What it said.
         text: String,
     }
+    /// The next piece of what an agent is saying. Only a job's stream has these.
+    "text_delta" => TextDelta {
+        /// The piece.
+        text: String,
+    }
     /// An agent called a tool, which the client or the API then runs.
     "tool_started" => ToolStarted {
         /// The call's id.

@@ -6,6 +6,7 @@
 use std::{
     collections::BTreeMap,
     fmt,
+    path::PathBuf,
     sync::{Arc, MutexGuard, OnceLock},
     time::Instant,
 };
@@ -88,6 +89,14 @@ impl Index {
         let reason = format!("the session {id:?} has no transcript");
         let remedy = "Check the id and the root. The client writes it after the first prompt";
         Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&op.root().join(PROJECTS)))
+    }
+
+    /// The folder that the session started in, if its transcript says.
+    pub(crate) fn folder_of(&self, op: Operation<'_>, id: &str) -> Result<Option<PathBuf>> {
+        let discovery = &mut *self.discovery(op)?;
+        discovery.find(op, id)?;
+        discovery.sessions.examine_id(op, id)?;
+        Ok(discovery.sessions.with_id(id).find_map(|it| it.head()?.cwd.clone()))
     }
 
     /// If that session is a fork, those whose rows it has copied.

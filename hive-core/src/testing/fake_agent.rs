@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{
     script::{FakeAction, FakeScript},
@@ -68,6 +68,11 @@ impl FakeAgent {
         self.then(FakeAction::Say(text.to_owned()))
     }
 
+    /// Ends its turn with that value, for a job that has a schema. It does not check the value.
+    pub fn deliver(&self, value: impl Into<Value>) -> &Self {
+        self.then(FakeAction::Deliver(value.into()))
+    }
+
     /// Has it end each turn with that text, whenever its script has run out.
     pub fn keep_saying(&self, text: &str) -> &Self {
         let action = FakeAction::Say(text.to_owned());
@@ -106,8 +111,8 @@ impl FakeAgent {
         self.then(FakeAction::Reply(text.into()))
     }
 
-    /// Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give results of
-    /// their own. No other tool is run.
+    /// Calls a tool. `SendMessage`, `TaskCreate`, `TaskUpdate` and the program's own `mcp__hive__NAME`
+    /// take effect, and give results of their own. No other tool is run.
     pub fn call_tool(&self, tool: &str) -> &Self {
         self.call_tool_with(tool, FakeCallOptions::new())
     }
@@ -186,7 +191,7 @@ impl FakeAgent {
         self.script.stop(self.store.begin())
     }
 
-    /// The text of each message and prompt that it has been shown, oldest first.
+    /// The text of each message, prompt and objection of a gate that it has been shown, oldest first.
     pub fn heard(&self) -> Vec<String> {
         self.script.update(|state| state.heard.clone())
     }

@@ -4,6 +4,7 @@ use std::{path::PathBuf, time::Duration};
 
 use serde_json::Value;
 
+use super::headless::HeadlessHost;
 use crate::{
     error::Result,
     format::transcript::frame::Frame,
@@ -45,6 +46,10 @@ pub(super) struct FakePrompt {
 pub(super) struct FakeInput {
     pub(super) prompts: Vec<FakePrompt>,
     pub(super) permission: Option<PermissionResponse>,
+    /// The program's answer to any other request.
+    pub(super) answer: Option<Value>,
+    /// The model that it is to use from now on.
+    pub(super) model: Option<String>,
     pub(super) is_interrupted: bool,
     /// Its input has closed, or its process was killed.
     pub(super) has_ended: bool,
@@ -54,12 +59,17 @@ pub(super) enum FakeEnding {
     Completed(String),
     Failed(String),
     Halted,
+    OutOfTurns,
     Interrupted,
 }
 
 pub(super) trait FakeHost: Send {
     /// Adds what has arrived. It never waits.
     fn look(&mut self, arrivals: &mut FakeInput) -> Result<()>;
+
+    fn headless(&mut self) -> Option<&mut HeadlessHost> {
+        None
+    }
 
     fn start_turn(&mut self, prompts: &[FakePrompt]) -> Result<()>;
 

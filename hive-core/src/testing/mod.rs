@@ -2,10 +2,13 @@
 //!
 //! A `fake_agent` fills a `script`. A `run` plays that on a thread, uses the `tools` and writes the
 //! `transcript`. Its `host` is how it meets the world: `headless`, in a `terminal` or as a `session`.
+//! A headless one keeps to its `rules`, and asks its `program`.
 
 mod fake_agent;
 mod headless;
 mod host;
+mod program;
+mod rules;
 mod run;
 mod script;
 mod session;
@@ -40,8 +43,8 @@ use crate::{
 
 /// A temporary root for a test, in which fake agents stand in for the client.
 ///
-/// Under it, [`Lead::spawn`](crate::Lead::spawn) starts the fake agent of that name, whatever its
-/// `program` says. Dropping the last clone closes it.
+/// Under it, [`Hive::run`], [`Hive::spawn`] and [`Lead::spawn`](crate::Lead::spawn) start the fake agent
+/// of the agent's name, whatever its `program` says. Dropping the last clone closes it.
 ///
 /// ```
 /// use hive_core::{Hive, ScratchRoot, SpawnOptions};
@@ -92,8 +95,9 @@ impl ScratchRoot {
         let shared = Arc::new(shared);
         store.begin().replace_file(&store.root().join(SCRATCH_MARK), b"")?;
         let weak = Arc::downgrade(&shared);
-        let spawn =
-            move |command: &Command, process, stdout| spawn(&weak, command, process, stdout);
+        let spawn = move |name: &str, command: &Command, process, stdout| {
+            spawn(&weak, name, command, process, stdout)
+        };
         set_stand_in(store.root(), Some(Arc::new(spawn)))?;
         Ok(Self { store, shared })
     }
@@ -119,12 +123,13 @@ impl ScratchRoot {
 
 fn spawn(
     scratch: &Weak<SharedScratch>,
+    name: &str,
     command: &Command,
     process: Placeholder,
     stdout: ClientStdout,
 ) -> Result<()> {
     let scratch = scratch.upgrade().ok_or_else(closed)?;
-    let (host, identity) = HeadlessHost::new(&scratch.hive, command, process, stdout)?;
+    let (host, identity) = HeadlessHost::new(&scratch.hive, name, command, process, stdout)?;
     let team = identity.team.iter().map(|team| team.name().to_owned());
     scratch.fakes.lock()?.as_mut().ok_or_else(closed)?.teams.extend(team);
     scratch.script(&identity.name)?.start(scratch.store.begin(), || Ok((host, identity)))

@@ -11,13 +11,17 @@ use serde_json::{Value, json};
 
 use super::{
     host::{FakeEnding, FakeHost, FakeIdentity, FakeInput, FakePrompt, HostKind},
+    program::FakeClearance,
     script::{FakeAction, FakeScript},
     tools::{self, FakeResult},
     transcript::{self, FakeTranscript},
 };
 use crate::{
     error::{Error, ErrorKind},
-    format::transcript::send,
+    format::{
+        stream::schema::{DELIVERY_TOOL, delivery_of},
+        transcript::send,
+    },
     model::{FakeCallOptions, FakeSpend, LEAD, Payload, PermissionRequest, PermissionResponse},
 };
 
@@ -25,7 +29,7 @@ use crate::{
 const TICK: Duration = Duration::from_millis(10);
 
 /// Why a turn or a run does not go on.
-enum Stop {
+pub(super) enum Stop {
     Interrupt,
     Exit,
     Crash(String),
@@ -40,10 +44,10 @@ impl From<Error> for Stop {
 
 pub(super) struct FakeRun {
     script: Arc<FakeScript>,
-    host: Box<dyn FakeHost>,
-    identity: FakeIdentity,
-    transcript: FakeTranscript,
-    arrivals: FakeInput,
+    pub(super) host: Box<dyn FakeHost>,
+    pub(super) identity: FakeIdentity,
+    pub(super) transcript: FakeTranscript,
+    pub(super) arrivals: FakeInput,
     last_sender: Option<String>,
     shutdown_request: Option<String>,
 }
@@ -114,13 +118,31 @@ impl FakeRun {
 
     /// Plays responses until one ends the turn.
     fn respond(&mut self) -> Result<FakeEnding, Stop> {
+        let max_turns = self.host.headless().and_then(|host| host.rules.max_turns);
+        let (mut calls, mut blocks) = (0, 0);
         loop {
+            if Some(calls) == max_turns {
+                self.transcript.add(transcript::out_of_turns())?;
+                return Ok(FakeEnding::OutOfTurns);
+            }
             let (action, spend) = self.wait(|run| run.script.next_response())?;
             let (tool, options) = match action {
                 FakeAction::Say(text) => {
                     let row = self.transcript.respond(transcript::text(&text), spend)?;
                     self.host.note_row(&row, Some(spend));
-                    return Ok(FakeEnding::Completed(text));
+                    match self.try_to_stop(text, &mut blocks)? {
+                        Some(ending) => return Ok(ending),
+                        None => continue,
+                    }
+                }
+                FakeAction::Deliver(value) => {
+                    let schema = self.host.headless().and_then(|host| host.rules.schema.as_deref());
+                    let Some(input) = schema.map(|schema| delivery_of(value, schema)) else {
+                        let reason = "it cannot deliver a value, since it was given no schema";
+                        self.script.report(Error::invalid(reason, "Give the job a `schema`"));
+                        return Ok(FakeEnding::Failed(reason.into()));
+                    };
+                    (DELIVERY_TOOL.into(), FakeCallOptions { input, ..FakeCallOptions::new() })
                 }
                 FakeAction::Think(text) => {
                     let block = json!({ "type": "thinking", "thinking": text });
@@ -164,7 +186,10 @@ impl FakeRun {
                     sending(Some(LEAD), answer)
                 }
             };
-            self.call(&tool, options, spend)?;
+            if let Some(ending) = self.call(&tool, options, spend)? {
+                return Ok(ending);
+            }
+            (calls, blocks) = (calls + 1, 0);
             if !self.reads_mail_between_turns() {
                 self.host.look(&mut self.arrivals)?;
                 let prompts = mem::take(&mut self.arrivals.prompts);
@@ -174,28 +199,60 @@ impl FakeRun {
         }
     }
 
-    fn call(&mut self, tool: &str, call: FakeCallOptions, spend: FakeSpend) -> Result<(), Stop> {
+    /// Gives the turn's end if the call brings that.
+    fn call(
+        &mut self,
+        tool: &str,
+        mut call: FakeCallOptions,
+        spend: FakeSpend,
+    ) -> Result<Option<FakeEnding>, Stop> {
         let id = format!("toolu_{}", uuid::Uuid::new_v4().simple());
         let block = json!({ "type": "tool_use", "id": id, "name": tool, "input": call.input });
         self.host.note_row(&self.transcript.respond(block, spend)?, Some(spend));
-        let answer = self.permission(&id, tool, &call)?;
-        let run = |call| tools::run(&self.script, &self.identity, tool, call);
-        let (decision, source, result) = match answer {
-            None => ("accept", "config", run(call)),
-            Some(PermissionResponse { allowed: true, updated_input, .. }) => {
-                let input = updated_input.filter(|it| !it.is_empty()).unwrap_or(call.input);
-                ("accept", "user_temporary", run(FakeCallOptions { input, ..call }))
+        let (mut decision, mut is_halted) = (("accept", "config"), false);
+        let result = match self.clear(&id, tool, &mut call)? {
+            FakeClearance::Refused(words, ends_turn) => {
+                (decision.0, is_halted) = ("reject", ends_turn);
+                FakeResult::error(words)
             }
-            Some(it) => ("reject", "user_reject", FakeResult::error(it.error.unwrap_or_default())),
+            FakeClearance::Passed(is_allowed) => {
+                call.needs_permission &= !is_allowed;
+                match self.permission(&id, tool, &call)? {
+                    None => self.run_tool(tool, call)?,
+                    Some(PermissionResponse { allowed: true, updated_input, .. }) => {
+                        let input = updated_input.filter(|it| !it.is_empty()).unwrap_or(call.input);
+                        decision.1 = "user_temporary";
+                        self.run_tool(tool, FakeCallOptions { input, ..call })?
+                    }
+                    Some(refusal) => {
+                        decision = ("reject", "user_reject");
+                        FakeResult::error(refusal.error.unwrap_or_default())
+                    }
+                }
+            }
         };
         let mut row = transcript::tool_result(&id, &result);
-        row["permissionDecision"] = json!({ "decision": decision, "source": source });
+        row["permissionDecision"] = json!({ "decision": decision.0, "source": decision.1 });
         self.host.note_row(&self.transcript.add(row)?, None);
         // A teammate in a terminal has no record, so only this row shows that it has left.
         if result.ends_client && self.identity.kind == HostKind::Terminal {
             self.transcript.add(json!({ "type": "cost-state" }))?;
         }
-        if result.ends_client { Err(Stop::Exit) } else { Ok(()) }
+        let (row, ending) = match self.host.headless().and_then(|host| host.value.as_ref()) {
+            _ if result.ends_client => return Err(Stop::Exit),
+            _ if is_halted => (transcript::halt(), FakeEnding::Halted),
+            Some(value) => {
+                (transcript::delivery(value), FakeEnding::Completed(json!(value).to_string()))
+            }
+            None => return Ok(None),
+        };
+        self.transcript.add(row)?;
+        Ok(Some(ending))
+    }
+
+    fn run_tool(&mut self, tool: &str, call: FakeCallOptions) -> Result<FakeResult, Stop> {
+        let own = self.call_program(tool, &call.input)?;
+        Ok(own.unwrap_or_else(|| tools::run(&self.script, &self.identity, tool, call)))
     }
 
     /// Asks for permission and waits for the answer, if the call needs that.
@@ -219,6 +276,11 @@ impl FakeRun {
         answer.map(Some)
     }
 
+    pub(super) fn hear_feedback(&mut self, reason: &str) -> Result<(), Stop> {
+        self.script.update(|state| state.heard.push(reason.to_owned()));
+        Ok(self.transcript.add(transcript::feedback(reason)).map(drop)?)
+    }
+
     fn show(&mut self, prompts: Vec<FakePrompt>, is_mid_turn: bool) -> Result<(), Stop> {
         for prompt in prompts {
             self.transcript.add(transcript::prompt(&prompt, is_mid_turn))?;
@@ -238,10 +300,16 @@ impl FakeRun {
         Ok(())
     }
 
-    fn wait<T>(&mut self, mut find: impl FnMut(&mut Self) -> Option<T>) -> Result<T, Stop> {
+    pub(super) fn wait<T>(
+        &mut self,
+        mut find: impl FnMut(&mut Self) -> Option<T>,
+    ) -> Result<T, Stop> {
         loop {
             thread::sleep(TICK);
             self.host.look(&mut self.arrivals)?;
+            if let Some(model) = self.arrivals.model.take() {
+                self.transcript.model = model;
+            }
             if self.arrivals.has_ended || self.script.update(|state| state.is_asked_to_exit) {
                 return Err(Stop::Exit);
             }

@@ -28,6 +28,7 @@ const LONGEST_EXIT: Duration = Duration::from_secs(1);
 #[derive(Clone)]
 pub(super) enum FakeAction {
     Say(String),
+    Deliver(Value),
     Think(String),
     Compact(String),
     Rename(String),

@@ -91,7 +91,7 @@ impl FakeHost for TerminalHost {
         let notice = match ending {
             FakeEnding::Completed(text) => idle("available").result(text),
             FakeEnding::Failed(error) => idle("failed").failure_reason(error),
-            FakeEnding::Halted => idle("available"),
+            FakeEnding::Halted | FakeEnding::OutOfTurns => idle("available"),
             FakeEnding::Interrupted => idle("interrupted"),
         };
         self.set_active(false)?;

@@ -16,19 +16,19 @@ use crate::{
     clock,
     error::{Error, Result},
     format::{names, releases},
-    json::time,
+    json::{Object, time},
     layout::{PROJECTS, TRANSCRIPT_EXTENSION},
-    model::FakeSpend,
+    model::{FakeSpend, Transcript},
 };
 
 /// The model of an agent that was not given one.
-const MODEL: &str = "fake";
+pub(super) const MODEL: &str = "fake";
 
 pub(super) struct FakeTranscript {
-    path: PathBuf,
+    pub(super) path: PathBuf,
     /// The keys that every row has.
     common: Value,
-    model: String,
+    pub(super) model: String,
     /// The row that each turn of the live branch has followed.
     turn_parents: Vec<Value>,
 }
@@ -51,8 +51,7 @@ impl FakeTranscript {
             common["teamName"] = team.name().into();
             common["agentName"] = name.as_str().into();
         }
-        let project = root.join(PROJECTS).join(names::config_folder(&cwd));
-        let path = project.join(format!("{session}{TRANSCRIPT_EXTENSION}"));
+        let path = path_of(root, &identity.cwd, session);
         if let Some(keys) = common.as_object_mut().filter(|_| path.exists()) {
             // A row that names no parent follows the last one, as a resumed session's first does.
             keys.remove("parentUuid");
@@ -113,6 +112,37 @@ impl FakeTranscript {
             .and_then(|mut file| file.write_all(format!("{row}\n").as_bytes()))
             .map_err(|error| Error::io("write the transcript", &self.path, error))
     }
+}
+
+fn path_of(root: &Path, cwd: &Path, session: &str) -> PathBuf {
+    let project = root.join(PROJECTS).join(names::config_folder(&cwd.to_string_lossy()));
+    project.join(format!("{session}{TRANSCRIPT_EXTENSION}"))
+}
+
+/// Starts that session's transcript with the rows of another.
+pub(super) fn fork(root: &Path, original: &Transcript, identity: &FakeIdentity) -> Result<()> {
+    let path = path_of(root, &identity.cwd, &identity.session);
+    let key = |session: &str| format!(r#""sessionId":"{session}""#);
+    let rows = fs::read_to_string(&original.path);
+    let copies = rows.map(|it| it.replace(&key(&original.session_id), &key(&identity.session)));
+    (path.parent().map_or(Ok(()), fs::create_dir_all))
+        .and_then(|()| fs::write(&path, copies?))
+        .map_err(|error| Error::io("write the transcript", &path, error))
+}
+
+/// What a model is told when a hook has its turn go on.
+pub(super) fn feedback(reason: &str) -> Value {
+    let mut row = user(format!("Stop hook feedback:\n{reason}").into());
+    row["isMeta"] = true.into();
+    row
+}
+
+pub(super) fn delivery(value: &Object) -> Value {
+    attachment(json!({ "type": "structured_output", "data": value }))
+}
+
+pub(super) fn out_of_turns() -> Value {
+    attachment(json!({ "type": "max_turns_reached" }))
 }
 
 /// A prompt as a user's row or, if it joins a running turn, as an attachment.

@@ -3,7 +3,8 @@
 import { surplus } from "../arguments";
 import { ClosedAtExit } from "../exit";
 import { type CallOptions, EventSource, Handle, type WaitOptions, callFunction } from "../handle";
-import type { Json, JsonObject, Listing, Needing, PathLike } from "../values";
+import type { Schema } from "../schema";
+import type { Json, JsonObject, Listing, Needing, PathLike, TypedResult } from "../values";
 import type {
   AgentState,
   BackgroundKind,
@@ -60,6 +61,7 @@ import type {
 } from "./records";
 import type {
   Addressing,
+  AgentOptions,
   AskOptions,
   Budget,
   ConversationQuery,
@@ -100,6 +102,40 @@ export class Hive extends Handle {
 
   /** The root's absolute path. */
   readonly root: string = this.now("root");
+
+  /** Starts a real client, runs one job as `Agent.run` does, and leaves no process behind. */
+  run<T = Json>(
+    prompt: string,
+    options?: WaitOptions &
+      AgentOptions & {
+        /** PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes. */
+        images?: readonly (PathLike | Uint8Array)[];
+        /**
+         * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+         * value then has.
+         */
+        schema?: Schema<T>;
+      },
+  ): Promise<TypedResult<T>> {
+    return this.callAdapted("run", { prompt }, options);
+  }
+
+  /**
+   * Starts a real client in no team, for several jobs, and returns when it is ready. It fails
+   * as `unsupported` if the release could not keep to an option.
+   */
+  async spawn(
+    options?: CallOptions &
+      AgentOptions & {
+        /**
+         * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+         * value then has.
+         */
+        schema?: Schema;
+      },
+  ): Promise<Agent> {
+    return new Agent(await this.callAdapted("spawn", {}, options), this);
+  }
 
   /** The names of the teams, sorted. */
   teams(options?: CallOptions): Promise<string[]> {
@@ -903,7 +939,7 @@ export class Lead extends Participant {
    * shuts down stays in the roster until you remove it.
    */
   async spawn(name: string, options?: SpawnOptions): Promise<Agent> {
-    return new Agent(await this.call("spawn", { name }, options), this);
+    return new Agent(await this.callAdapted("spawn", { name }, options), this);
   }
 
   /** The handle of a member that was spawned, in this run of the program or an earlier one. */
@@ -1012,16 +1048,18 @@ export class Lead extends Participant {
 }
 
 /**
- * A real client that Hive runs as a member. Write to it as to any teammate, through the lead.
+ * A real client that Hive runs, alone or as a member of a team. Give it jobs with `run`.
+ * Write to a member as to any teammate, through the lead.
  *
- * It runs until it is stopped, its lead is closed or this program ends. Its properties follow
- * a process that this program runs. For any other, they are as of the last `Lead.agent`.
+ * It runs until it is stopped or this program ends. A member also stops when its lead is
+ * closed, and an agent without a team when its handle is freed. Its properties follow a
+ * process that this program runs. For any other, they are as of the last `Lead.agent`.
  *
  * Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
  * its problems. The messages that came with it are delivered.
  */
 export class Agent extends Handle {
-  /** The member's name. */
+  /** Its name. */
   readonly name: string = this.now("name");
 
   /** What it is doing. */
@@ -1053,8 +1091,71 @@ export class Agent extends Handle {
   }
 
   /**
+   * Gives it a job, and waits for the result of that job's own turn. The model gets the prompt
+   * as it is, so `@path` attaches no file.
+   *
+   * Jobs run one at a time, and a member's mail waits for them. A request for permission that
+   * neither a rule nor the gate answers is denied, and listed. A job with another schema than
+   * the last starts the client again, with its context.
+   *
+   * It fails as `job_failed` if its turn fails or is cut short, its value is missing or wrong,
+   * a budget is passed or the agent ends. A timeout or a cancellation interrupts the turn. Each
+   * of those errors has the job's `result`.
+   */
+  run<T = Json>(
+    prompt: string,
+    options?: WaitOptions & {
+      /** PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes. */
+      images?: readonly (PathLike | Uint8Array)[];
+      /**
+       * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+       * value then has.
+       */
+      schema?: Schema<T>;
+    },
+  ): Promise<TypedResult<T>> {
+    return this.callAdapted("run", { prompt }, options);
+  }
+
+  /**
+   * Starts a job as `run` does, and gives what happens in it as it happens. The `timeout` is
+   * for the whole job.
+   */
+  stream<T = Json>(
+    prompt: string,
+    options?: {
+      /** PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes. */
+      images?: readonly (PathLike | Uint8Array)[];
+      /**
+       * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+       * value then has.
+       */
+      schema?: Schema<T>;
+      /**  Give it in milliseconds. */
+      timeout?: number;
+    },
+  ): JobStream<T> {
+    return new JobStream(this.nowAdapted("stream", { prompt }, options), this);
+  }
+
+  /** Has it use that model from its next request on, and after a resume. */
+  async setModel(model: string, options?: CallOptions): Promise<void> {
+    await this.call("set_model", { model }, options);
+  }
+
+  /** Puts it in that permission mode, such as `acceptEdits`, at once and after a resume. */
+  async setPermissionMode(mode: string, options?: CallOptions): Promise<void> {
+    await this.call("set_permission_mode", { mode }, options);
+  }
+
+  /** How full its context is, by its client's count. */
+  context(options?: CallOptions): Promise<ContextUsage> {
+    return this.call("context", {}, options);
+  }
+
+  /**
    * Ends its running command, its turn and its subagents, and says whether it was at work. It
-   * keeps its context. Mail that was waiting for the command to end starts the next turn.
+   * keeps its context. A job or mail that was waiting starts the next turn.
    */
   interrupt(options?: CallOptions): Promise<boolean> {
     return this.call("interrupt", {}, options);
@@ -1069,8 +1170,8 @@ export class Agent extends Handle {
   }
 
   /**
-   * Ends its process and all that this has started. It frees its unfinished tasks, and gives
-   * them. It stays in the roster, and its mail waits. Stopping twice is no error.
+   * Ends its process and all that this has started. Stopping twice is no error. A member's
+   * unfinished tasks are freed, and given. It stays in the roster, and its mail waits.
    *
    * It interrupts the turn, closes the input and sends SIGTERM, and kills the process after 3
    * s. The descendants then get SIGTERM, and SIGKILL after 1 s, as they do after a crash.
@@ -1080,12 +1181,55 @@ export class Agent extends Handle {
   }
 
   /**
-   * Starts a stopped or crashed agent again, with its context, and returns when it is ready. It
-   * takes the mail that has waited, and is otherwise idle. A running one only gets the new
-   * budgets. It goes on in the permission mode that it was last in.
+   * Starts a stopped or crashed agent again, with its context and all that was set. It takes
+   * the mail that has waited, and is otherwise idle. A running one only gets the new budgets.
    */
   async resume(options?: ResumeOptions): Promise<void> {
-    await this.call("resume", {}, options);
+    await this.callAdapted("resume", {}, options);
+  }
+
+  async [Symbol.asyncDispose](): Promise<void> {
+    await this.stop();
+  }
+}
+
+/**
+ * What happens in one job: its prompt, each piece of text as it is written, the whole texts,
+ * the tool calls, the permissions, the spend and the end of its turn, as a timeline's
+ * entries.
+ *
+ * Iterate it, and then take its `result`. If the job fails, the iteration ends with that
+ * error. Leaving it early interrupts the job, and so does cancelling a wait on it.
+ */
+export class JobStream<T = Json> extends EventSource<TimelineEntry> {
+  /** Whether it has been closed. */
+  get isClosed(): boolean {
+    return this.now("is_closed");
+  }
+
+  /**
+   * The entries since the last poll, waiting for the first. Empty at the deadline, and at once
+   * after the last entry of a job that has succeeded.
+   */
+  poll(options?: WaitOptions): Promise<TimelineEntry[]> {
+    return this.call("poll", {}, options);
+  }
+
+  /**
+   * Waits for the job to end, and gives what `Agent.run` would. After this call's `timeout`,
+   * the job goes on.
+   */
+  result(options?: WaitOptions): Promise<TypedResult<T>> {
+    return this.callAdapted("result", {}, options);
+  }
+
+  /** Ends an iteration, and interrupts the job unless that has ended. It does not wait. */
+  close(): void {
+    this.now("close", {}, surplus(arguments[0]));
+  }
+
+  [Symbol.dispose](): void {
+    this.close();
   }
 }
 
@@ -1303,7 +1447,8 @@ export class BackgroundTracker extends Handle {
  * A temporary root for a test, in which fake agents stand in for the client. It closes at the
  * end of a block that manages it.
  *
- * Under it, `spawn` starts the fake agent of that name, whatever its `program` says.
+ * Under it, `run` and `spawn` start the fake agent of the agent's name, whatever its
+ * `program` says.
  */
 export class ScratchRoot extends Handle {
   /** Makes an empty root in the system's temporary folder. */
@@ -1343,7 +1488,10 @@ export class FakeAgent extends Handle {
   /** Its name, as a member or a session. */
   readonly name: string = this.now("name");
 
-  /** The text of each message and prompt that it has been shown, oldest first. */
+  /**
+   * The text of each message, prompt and objection of a gate that it has been shown, oldest
+   * first.
+   */
   get heard(): string[] {
     return this.now("heard");
   }
@@ -1356,6 +1504,11 @@ export class FakeAgent extends Handle {
   /** Ends its turn with that text. */
   say(text: string): void {
     this.now("say", { text }, surplus(arguments[1]));
+  }
+
+  /** Ends its turn with that value, for a job that has a schema. It does not check the value. */
+  deliver(value: Json): void {
+    this.now("deliver", { value }, surplus(arguments[1]));
   }
 
   /** Has it end each turn with that text, whenever its script has run out. */
@@ -1394,8 +1547,8 @@ export class FakeAgent extends Handle {
   }
 
   /**
-   * Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give results of
-   * their own. No other tool is run.
+   * Calls a tool. `SendMessage`, `TaskCreate`, `TaskUpdate` and the program's own
+   * `mcp__hive__NAME` take effect, and give results of their own. No other tool is run.
    */
   callTool(tool: string, options?: FakeCallOptions): void {
     this.now("call_tool", { tool }, options);

@@ -1,6 +1,8 @@
 // Generated from the Rust types by `scripts/generate`. Do not edit it.
 
-import { type CallOptions } from "../handle";
+import type { Gate, Tool } from "../functions";
+import type { CallOptions } from "../handle";
+import type { Schema } from "../schema";
 import type { JsonObject, PathLike, Timestamp } from "../values";
 import type {
   Durability,
@@ -25,6 +27,92 @@ export interface Addressing {
    * without a config.
    */
   allowUnknown?: boolean;
+}
+
+/**
+ * How to start an agent.
+ *
+ * The client gets none of the variables that tie a process to the session, the editor or the
+ * tmux pane that started it, such as `CLAUDE_CODE_SESSION_ID`.
+ */
+export interface AgentOptions {
+  /**
+   * What an agent without a team is called in errors, and the name of the fake agent that plays
+   * it. The default is `agent`.
+   */
+  name?: string;
+  /** The model that it runs on. */
+  model?: string;
+  /** The name of an agent definition for the client to load. An unknown one is refused. */
+  agentType?: string;
+  /**
+   * The client's permission mode, such as `acceptEdits`. In `plan`, a member's lead approves
+   * its plan. The default is `default`, whatever the settings say.
+   */
+  permissionMode?: string;
+  /**
+   * Its working directory. The default is that of the session to resume, else the lead's or
+   * this program's.
+   */
+  cwd?: PathLike;
+  /**
+   * Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills
+   * apply even if the user has not trusted it in Claude Code. Its CLAUDE.md always does.
+   */
+  trustFolder?: boolean;
+  /** Variables to add to this process's environment. Their values are never stored. */
+  env?: Record<string, string>;
+  /**
+   * Further arguments for the client, such as `--add-dir` and its value. One that would undo
+   * Hive's own is refused.
+   */
+  args?: readonly string[] | ReadonlySet<string>;
+  /**
+   * The client's program. The default is `claude`, on the `PATH` or where its installers put
+   * it.
+   */
+  program?: PathLike;
+  /** How many tokens it may spend in all its runs: input, cached or not, and output. */
+  tokenBudget?: number;
+  /** How many dollars it may spend in all its runs, by the client's own estimate. */
+  dollarBudget?: number;
+  /** A system prompt in place of the client's own. */
+  systemPrompt?: string;
+  /** Text to add to the system prompt. */
+  appendSystemPrompt?: string;
+  /**
+   * The client's rules for the calls that need no permission, such as `Read` or `Bash(git
+   * log:*)`.
+   */
+  allow?: readonly string[] | ReadonlySet<string>;
+  /** Such rules for the calls that are refused, whatever `allow` or the gate says. */
+  deny?: readonly string[] | ReadonlySet<string>;
+  /** The only tools of the client's own that it has. With an empty list it has none. */
+  builtinTools?: readonly string[] | ReadonlySet<string>;
+  /** How often its model may be asked in one job or turn. */
+  maxTurns?: number;
+  /**
+   * How long a turn may go without a word from the model or a tool's result, before it is
+   * interrupted and fails. A wait for this program's answer does not count. Give it in
+   * milliseconds.
+   */
+  silenceTimeout?: number;
+  /**
+   * How long the gate may take for one verdict. The default is 10 minutes. Give it in
+   * milliseconds.
+   */
+  gateTimeout?: number;
+  /** The id of a past session to go on with. Its earlier spend counts against no budget. */
+  resume?: string;
+  /** Whether to go on in a copy of that session, and leave the original as it is. */
+  fork?: boolean;
+  /** Functions for its model to call, as `mcp__hive__NAME`. They need no permission. */
+  tools?: readonly Tool[];
+  /**
+   * A function that judges each tool call, request for permission, task event and end of a
+   * turn, as for `run_hook`. An exception or a timeout refuses.
+   */
+  gate?: Gate;
 }
 
 /** What counts as the answer to a question. */
@@ -242,7 +330,10 @@ export interface RepairOptions extends CallOptions {
   dryRun?: boolean;
 }
 
-/** What to change as an agent is resumed. */
+/**
+ * What to change as an agent is resumed. A later run of the program must give it its tools
+ * and its gate again.
+ */
 export interface ResumeOptions extends CallOptions {
   /**
    * Variables in place of those that it was spawned with. A later run of the program must give
@@ -255,6 +346,13 @@ export interface ResumeOptions extends CallOptions {
   tokenBudget?: number;
   /** A new budget in dollars, which includes what it has spent. */
   dollarBudget?: number;
+  /** Functions for its model to call, as `mcp__hive__NAME`. They need no permission. */
+  tools?: readonly Tool[];
+  /**
+   * A function that judges each tool call, request for permission, task event and end of a
+   * turn, as for `run_hook`. An exception or a timeout refuses.
+   */
+  gate?: Gate;
 }
 
 /** What to search for, and where. A hit must meet every condition. */
@@ -288,20 +386,23 @@ export interface SessionQuery extends CallOptions {
  * tmux pane that started it, such as `CLAUDE_CODE_SESSION_ID`.
  */
 export interface SpawnOptions extends CallOptions {
-  /** Its first message, from the lead. Without one, it waits for mail. */
+  /** A member's first message, from the lead. Without one, it waits for mail. */
   prompt?: string;
   /** The model that it runs on. */
   model?: string;
   /** The name of an agent definition for the client to load. An unknown one is refused. */
   agentType?: string;
   /**
-   * The client's permission mode, such as `acceptEdits`. In `plan`, the lead approves its plan.
-   * The default is `default`, whatever the settings say.
+   * The client's permission mode, such as `acceptEdits`. In `plan`, a member's lead approves
+   * its plan. The default is `default`, whatever the settings say.
    */
   permissionMode?: string;
-  /** Whether it starts in plan mode, and needs the lead to approve its plan. */
+  /** Whether a member starts in plan mode, and needs the lead to approve its plan. */
   planModeRequired?: boolean;
-  /** Its working directory. The default is the lead's. */
+  /**
+   * Its working directory. The default is that of the session to resume, else the lead's or
+   * this program's.
+   */
   cwd?: PathLike;
   /**
    * Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills
@@ -311,8 +412,8 @@ export interface SpawnOptions extends CallOptions {
   /** Variables to add to this process's environment. Their values are never stored. */
   env?: Record<string, string>;
   /**
-   * Further arguments for the client, such as `--allowedTools` and its values. One that would
-   * undo Hive's own is refused.
+   * Further arguments for the client, such as `--add-dir` and its value. One that would undo
+   * Hive's own is refused.
    */
   args?: readonly string[] | ReadonlySet<string>;
   /**
@@ -325,11 +426,53 @@ export interface SpawnOptions extends CallOptions {
   /** How many dollars it may spend in all its runs, by the client's own estimate. */
   dollarBudget?: number;
   /**
-   * Whether mail resumes it after a stop or a crash, until the lead is closed. Each message
-   * does so at most once, and mail from before a stop does not. After the lead is closed or the
-   * program has ended, the option rests until the next `resume`.
+   * Whether mail resumes a member after a stop or a crash, until the lead is closed. Each
+   * message does so at most once, and mail from before a stop does not. After the lead is
+   * closed or the program has ended, the option rests until the next `resume`.
    */
   resumeOnMail?: boolean;
+  /** A system prompt in place of the client's own. */
+  systemPrompt?: string;
+  /** Text to add to the system prompt. */
+  appendSystemPrompt?: string;
+  /**
+   * The client's rules for the calls that need no permission, such as `Read` or `Bash(git
+   * log:*)`.
+   */
+  allow?: readonly string[] | ReadonlySet<string>;
+  /** Such rules for the calls that are refused, whatever `allow` or the gate says. */
+  deny?: readonly string[] | ReadonlySet<string>;
+  /** The only tools of the client's own that it has. With an empty list it has none. */
+  builtinTools?: readonly string[] | ReadonlySet<string>;
+  /** How often its model may be asked in one job or turn. */
+  maxTurns?: number;
+  /**
+   * How long a turn may go without a word from the model or a tool's result, before it is
+   * interrupted and fails. A wait for this program's answer does not count. Give it in
+   * milliseconds.
+   */
+  silenceTimeout?: number;
+  /**
+   * How long the gate may take for one verdict. The default is 10 minutes. Give it in
+   * milliseconds.
+   */
+  gateTimeout?: number;
+  /** The id of a past session to go on with. Its earlier spend counts against no budget. */
+  resume?: string;
+  /** Whether to go on in a copy of that session, and leave the original as it is. */
+  fork?: boolean;
+  /** Functions for its model to call, as `mcp__hive__NAME`. They need no permission. */
+  tools?: readonly Tool[];
+  /**
+   * A function that judges each tool call, request for permission, task event and end of a
+   * turn, as for `run_hook`. An exception or a timeout refuses.
+   */
+  gate?: Gate;
+  /**
+   * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+   * value then has.
+   */
+  schema?: Schema;
 }
 
 /** A choice among tasks. Its function may be async. */

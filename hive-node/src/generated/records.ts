@@ -1,6 +1,6 @@
 // Generated from the Rust types by `scripts/generate`. Do not edit it.
 
-import { type Failure } from "../errors";
+import type { Failure } from "../errors";
 import type { Json, JsonObject, Needing, OpenSet, Timestamp } from "../values";
 
 // Results are plain objects that survive `structuredClone`. What a file lacks is `null`.
@@ -49,6 +49,7 @@ export type ErrorCode =
   | "cancelled"
   | "io"
   | "unsupported"
+  | "job_failed"
   | "internal";
 
 /** The sign that a member's state rests on. */
@@ -162,7 +163,7 @@ export interface AgentRetry {
 
 /** An agent that Hive runs or has run, as any process can read it. */
 export interface AgentStatus {
-  /** The member's name. */
+  /** Its name. */
   name: string;
   /**
    * What it is doing. While its subagent runs in the background it is `working`, even after its
@@ -277,7 +278,7 @@ export interface Content {
   images: Image[];
 }
 
-/** How full a session's context is. */
+/** How full a session's or an agent's context is. */
 export interface ContextUsage {
   /**
    * The input and the output of its latest response, or what a compaction since then has left.
@@ -288,7 +289,7 @@ export interface ContextUsage {
   model: string | null;
   /**
    * The part of the window that this is, from 0 to 1. No transcript records the window's size,
-   * so it is `null` unless you give that.
+   * so for a session it is `null` unless you give that.
    */
   fraction: number | null;
 }
@@ -319,6 +320,18 @@ export type Delivery =
       /** Why it got no message. */
       error: Failure;
     };
+
+/** A tool call that a rule or the gate has refused, or that nobody was there to allow. */
+export interface Denial {
+  /** The tool's name. */
+  tool: string;
+  /** The call's id. */
+  toolUseId: string;
+  /** Its arguments. */
+  input: JsonObject;
+  /** What the model was told, if that is known. */
+  reason: string | null;
+}
 
 /** A file that a session's tools have written or edited. */
 export interface FileChange {
@@ -741,6 +754,26 @@ export interface RepairReport {
   repairs: Repair[];
   /** The findings that are left. */
   remaining: Finding[];
+}
+
+/** What a job has given and spent. The error of one that has failed carries this too. */
+export interface RunResult {
+  /** The model's last words. With a schema, they are the value's JSON. */
+  text: string;
+  /** The value that its schema asked for. It is null without a schema. */
+  value: Json;
+  /** How its turn ended. It is `completed` unless the job has failed. */
+  outcome: TurnOutcome;
+  /** The tokens that it has spent, with its subagents: input, cached or not, and output. */
+  tokens: number;
+  /** What it has spent, by the client's own estimate. */
+  dollars: number;
+  /** The tool calls that were not allowed to run. */
+  denials: Denial[];
+  /** The session, which can be read, resumed or forked. */
+  sessionId: string;
+  /** What the agent went without, and what went wrong beside the job, such as a gate's failure. */
+  problems: Problem[];
 }
 
 /** A prompt, a text, a thought, a call or a result that has the phrase in it, once or more. */
@@ -1753,6 +1786,26 @@ export interface AgentTextEntry {
   sessionId: string | null;
 }
 
+/** The next piece of what an agent is saying. Only a job's stream has these. */
+export interface TextDeltaEntry {
+  kind: "text_delta";
+  /** Its place. The first entry has 1, and each later one has one more. */
+  seq: number;
+  /** When it happened, or when Hive noticed it if nothing records that. */
+  timestamp: Timestamp;
+  /** Who did it, or whom it is about. */
+  member: string | null;
+  /** The id of the agent that did it, if that is not known to be a member. */
+  subagent: string | null;
+  /** The piece. */
+  text: string;
+  /**
+   * The session whose transcript tells of it. In the root's timeline, only a problem with a
+   * folder has none. In a team's, nor has what the team's own files tell of.
+   */
+  sessionId: string | null;
+}
+
 /** An agent called a tool, which the client or the API then runs. */
 export interface ToolStartedEntry {
   kind: "tool_started";
@@ -2233,6 +2286,7 @@ export type TimelineEntry =
   | MessageStateChangedEntry
   | UserPromptEntry
   | AgentTextEntry
+  | TextDeltaEntry
   | ToolStartedEntry
   | ToolEndedEntry
   | PermissionRequestedEntry
@@ -2264,6 +2318,7 @@ export type TimelineEntryInput =
     >
   | Needing<UserPromptEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "text">
   | Needing<AgentTextEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "text">
+  | Needing<TextDeltaEntry, "kind" | "seq" | "timestamp" | "member" | "subagent" | "text">
   | Needing<
       ToolStartedEntry,
       | "kind"

@@ -15,6 +15,7 @@ from ._errors import (
     FileSystemError,
     HiveError,
     InvalidInputError,
+    JobFailedError,
     LockTimeoutError,
     NotFoundError,
     TooLargeError,
@@ -28,6 +29,7 @@ from ._generated.handles import (
     FakeAgent,
     Hive,
     Inbox,
+    JobStream,
     Lead,
     Participant,
     Peer,
@@ -64,6 +66,7 @@ from ._generated.records import (
     ConversationItem,
     CostReport,
     Delivery,
+    Denial,
     Draft,
     Event,
     FileChange,
@@ -114,6 +117,7 @@ from ._generated.records import (
     Repair,
     RepairReport,
     RewoundEntry,
+    RunResult,
     SearchHit,
     SessionChanged,
     SessionEnded,
@@ -143,6 +147,7 @@ from ._generated.records import (
     TeamSnapshot,
     TeamSpend,
     TeamStartedEntry,
+    TextDeltaEntry,
     TextItem,
     ThinkingItem,
     TimelineEntry,
@@ -168,6 +173,7 @@ from ._generated.records import (
 from ._handle import module as _module
 from ._hooks import run_hook
 from ._record import Listing
+from ._tool import tool
 
 __version__: str = _module._get("version")
 
@@ -198,6 +204,7 @@ __all__ = [
     "CorruptError",
     "CostReport",
     "Delivery",
+    "Denial",
     "Draft",
     "Event",
     "FakeAgent",
@@ -215,6 +222,8 @@ __all__ = [
     "ImageItem",
     "Inbox",
     "InvalidInputError",
+    "JobFailedError",
+    "JobStream",
     "Launch",
     "Lead",
     "Listing",
@@ -262,6 +271,7 @@ __all__ = [
     "Repair",
     "RepairReport",
     "RewoundEntry",
+    "RunResult",
     "ScratchRoot",
     "SearchHit",
     "Session",
@@ -296,6 +306,7 @@ __all__ = [
     "TeamStartedEntry",
     "Teammate",
     "TeammateTerminated",
+    "TextDeltaEntry",
     "TextItem",
     "ThinkingItem",
     "Timeline",
@@ -326,5 +337,6 @@ __all__ = [
     "background_kind",
     "prices_from_litellm",
     "run_hook",
+    "tool",
     "user_line",
 ]

@@ -54,12 +54,13 @@ def error(
     path: pathlib.Path | None,
     written: bool,
     candidates: list[str],
+    result: records.RunResult | None,
     wrong_type: bool,
 ) -> HiveError:
     raised = (WrongTypeError if wrong_type else BY_CODE.get(code, HiveError))(
         message, path, written
     )
-    raised.candidates = candidates
+    raised.candidates, raised.result = candidates, result
     return raised
 
 

@@ -7,6 +7,8 @@ if TYPE_CHECKING:
     from pathlib import Path
     from typing import Any
 
+    from ._generated.records import RunResult
+
 
 class HiveError(Exception):
     """A failure. Its message gives the path, the cause and what to do."""
@@ -21,6 +23,8 @@ class HiveError(Exception):
     """Whether some or all of the change is in the files. If not, the call is safe to repeat."""
     candidates: list[str]
     """The names that fit, if the error is `ambiguous` because several teams or sessions do."""
+    result: RunResult | None = None
+    """What a job had given and spent when it failed or ran out of time."""
 
     def __init__(self, message: str, path: Path | None = None, written: bool = False) -> None:
         super().__init__(message)
@@ -35,7 +39,8 @@ class HiveError(Exception):
         """The error as plain data."""
         path = self.path and str(self.path)
         plain = {"code": self.code, "message": str(self), "path": path, "written": self.written}
-        return {**plain, "candidates": self.candidates} if self.candidates else plain
+        more = {"candidates": self.candidates, "result": self.result and self.result.to_dict()}
+        return {**plain, **{key: value for key, value in more.items() if value}}
 
 
 class NotFoundError(HiveError, LookupError):
@@ -112,6 +117,13 @@ class UnsupportedError(HiveError):
     """This system, or that release of the client, cannot do it."""
 
     code = "unsupported"
+
+
+class JobFailedError(HiveError):
+    """An agent's job has failed, was stopped or has passed a budget."""
+
+    code = "job_failed"
+    result: RunResult
 
 
 BY_CODE = {error.code: error for error in HiveError.__subclasses__()}

@@ -10,10 +10,14 @@ from ._loader import Handle as Native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from asyncio import AbstractEventLoop
     from collections.abc import Callable
     from typing import Any, Generic, NoReturn, TypeVar
 
+    from pydantic import TypeAdapter
     from typing_extensions import Self
+
+    from ._functions import Functions
 
     T = TypeVar("T")
 else:
@@ -25,14 +29,17 @@ else:
             return cls
 
 
-# The asyncio face sets this on the thread where it runs a call.
+# The asyncio face sets these on the thread where it runs a call.
 cancel_token: ContextVar[CancelToken | None] = ContextVar("cancel_token", default=None)
+event_loop: ContextVar[AbstractEventLoop | None] = ContextVar("event_loop", default=None)
 
 
 class Handle:
     """Holds an object of the core."""
 
     _native: Native
+    # For an agent or a stream, the type that its schema was made of.
+    _value_type: TypeAdapter[Any] | None = None
 
     def __init__(self) -> None:
         raise TypeError(f"a {type(self).__name__} comes from a Hive, and is not made directly")
@@ -56,18 +63,30 @@ class Handle:
         return result
 
     def _call(  # type: ignore[type-var]
-        self, call: str, function: Callable[[Any], object] | None = None, /, **args: object
+        self, call: str, function: Callable[[Any], object] | None = None, serve: Functions | None = None, /, **args: object
     ) -> T:
         given = cancel_token.get()
         token = given or CancelToken()
         try:
-            result: T = self._native.call(call, args, token, given is None, function)
+            result: T = self._native.call(call, args, token, given is None, function, serve)
         except HiveError:
             raise
         except BaseException:
             # Ctrl-C can come when the call has succeeded, and its result is on its way here.
             token.undo()
             raise
+        return result
+
+    def _get_adapted(self, call: str, /, **args: object) -> T:  # type: ignore[type-var]
+        from . import _jobs
+
+        result: T = _jobs.call(self, call, args, waits=False)
+        return result
+
+    def _call_adapted(self, call: str, /, **args: object) -> T:  # type: ignore[type-var]
+        from . import _jobs
+
+        result: T = _jobs.call(self, call, args, waits=True)
         return result
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, final
 
-__all__ = ["CancelToken", "Handle"]
+__all__ = ["CancelToken", "Handle", "OpenCall"]
 
 @final
 class CancelToken:
@@ -31,6 +31,21 @@ class Handle:
         token: CancelToken,
         handles_signals: bool,
         function: Callable[[Any], object] | None,
+        serve: Callable[[str | None, Any, OpenCall], None] | None,
     ) -> Any:
         """Run any call. `function` is run on this thread whenever the call needs it. If it
-        `handles_signals`, Ctrl-C cancels the token."""
+        `handles_signals`, Ctrl-C cancels the token. `serve` runs the functions of an agent that it
+        starts."""
+
+@final
+class OpenCall:
+    """One call of a function, through which that answers."""
+
+    def give(self, value: object) -> None:
+        """Answer with that value, unless it has been answered."""
+
+    def fail(self, words: str) -> None:
+        """Answer with a failure."""
+
+    def on_cancel(self, listener: Callable[[], object]) -> None:
+        """Have that function called once the answer is no longer wanted."""

@@ -67,6 +67,8 @@ class Agent:
         self.served: list[Response] = []
         # If it is set, each response has these counters.
         self.fixed_usage: Usage | None = None
+        # Set this if it is offered as few tools as the client's side requests are.
+        self.has_few_tools = False
         self._requests: queue.Queue[_Exchange] = queue.Queue()
         self._open: _Exchange | None = None
 
@@ -226,14 +228,14 @@ class Model(ThreadingHTTPServer):
     def _route(self, request: Json) -> Agent | None:
         messages = request["messages"]
         # The client's side requests repeat the conversation, mark included.
-        if len(request.get("tools", [])) <= 3:
-            return None
+        tools = len(request.get("tools", []))
         if "SUGGESTION MODE" in _text(messages[-1]["content"]):
             return None
         opening = "".join(_text(m["content"]) for m in messages[:2] if m["role"] != "assistant")
         # A workflow's agent is also told its lead's prompt, so the latest script comes first.
         agents = reversed(list(self._agents.values()))
-        return next((agent for agent in agents if agent.mark in opening), None)
+        fitting = (it for it in agents if tools > (0 if it.has_few_tools else 3))
+        return next((agent for agent in fitting if agent.mark in opening), None)
 
 
 class _Handler(BaseHTTPRequestHandler):

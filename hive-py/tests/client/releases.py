@@ -59,6 +59,11 @@ BACKGROUND_SESSIONS = "2.1.358"
 RETRY_ROWS = "2.1.100"
 SAFETY_REASONS = "2.1.150"
 
+# The first tested releases that fail closed for a gate, keep to a schema, and tell their context.
+CLOSED_GATE = "2.1.358"
+KEPT_SCHEMA = "2.1.240"
+CONTEXT_USAGE = "2.1.100"
+
 # The releases that have been seen to start a turn when their subagent is stopped.
 TURN_AFTER_STOPPED_SUBAGENT = ("2.1.120", "2.1.150")
 

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, LiveSession, ModelUsage,
-    OnCrash, Payload, Price, Prices, ScratchRoot, Task, TaskNotification, Team, TimelineReport,
-    Usage,
+    OnCrash, Payload, Price, Prices, RunResult, ScratchRoot, Task, TaskNotification, Team,
+    TimelineReport, Usage,
 };
 
 use crate::{
@@ -37,6 +37,9 @@ calls! {
         /// Makes an empty root in the system's temporary folder.
         Constructor make_scratch_root() -> ScratchRoot => ScratchRoot::new()?,
         Now version() -> String [is_private: true] => env!("CARGO_PKG_VERSION").into(),
+
+        Now refuse_value(result: RunResult, cause: String) -> () [is_private: true]
+            => Err(result.with_wrong_value(&cause))?,
 
         /// Reads a message's text. `None` unless it is a JSON object with a `type`.
         Now parse_payload(text: String) -> Option<Payload>

@@ -3,13 +3,17 @@
 use std::{collections::BTreeMap, path::PathBuf};
 
 use hive_core::{
-    BackgroundTracker, Finding, Hive, Listing, LiveSession, Peer, PeerOptions, Prices,
-    RepairOptions, RepairReport, SearchHit, SearchQuery, Session, SessionInfo, SessionQuery,
-    TaskList, Team, TeamOptions, Timeline, TimelineEntry, TimelineOptions, TimelineReport,
-    TranscriptRows, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
+    Agent, BackgroundTracker, Finding, Hive, Job, Listing, LiveSession, Peer, PeerOptions, Prices,
+    RepairOptions, RepairReport, RunResult, SearchHit, SearchQuery, Session, SessionInfo,
+    SessionQuery, TaskList, Team, TeamOptions, Timeline, TimelineEntry, TimelineOptions,
+    TimelineReport, TranscriptRows, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
 };
 
-use crate::args::Next;
+use super::TYPED_RESULT;
+use crate::{
+    args::{Deadline, Next},
+    jobs::Solo,
+};
 
 calls! {
     /// A Claude Code root folder. Opening and reading write nothing, except to restore a config
@@ -17,6 +21,12 @@ calls! {
     HIVE = Hive(hive: &Hive) [identity: Some("root"), python_repr: Some("Hive({str(self.root)!r})")] {
         /// The root's absolute path.
         Property root() -> PathBuf => hive.root().into(),
+        /// Starts a real client, runs one job as `Agent.run` does, and leaves no process behind.
+        Wait run(job: Job, options: Solo<false>, timeout: Deadline) -> RunResult
+            [is_adapted: true, generic: TYPED_RESULT] => hive.run(job.timeout(timeout.0), options.0)?,
+        /// Starts a real client in no team, for several jobs, and returns when it is ready. It fails as
+        /// `unsupported` if the release could not keep to an option.
+        Io spawn(options: Solo<true>) -> Agent [is_adapted: true] => hive.spawn(options.0)?,
         /// The names of the teams, sorted.
         Io teams() -> Vec<String> => hive.teams()?,
         /// Opens a team by its name, or by the name of one of its folders.

@@ -26,6 +26,9 @@ use crate::{
 /// The lane of a write to the handle's own file or folder.
 const OWN_PATH: Option<&str> = Some("this.path");
 
+/// What a job gives in TypeScript, where its value has the type of its schema.
+const TYPED_RESULT: Option<&str> = Some("TypedResult<T>");
+
 const PLACE_REPR: Option<&str> = Some("<{type(self).__name__} {self.name!r} at {self.path}>");
 
 /// Ties each handle of the core to its table.
@@ -59,6 +62,7 @@ targets! {
     Teammate => roles::TEAMMATE,
     Lead => roles::LEAD,
     Agent => agent::AGENT,
+    JobStream => agent::JOB_STREAM,
     Relay => roles::RELAY,
     Peer => peer::PEER,
     Session => transcripts::SESSION,

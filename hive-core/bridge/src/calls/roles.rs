@@ -86,7 +86,8 @@ calls! {
         /// A name that is taken is `already_exists`: resume an agent of an earlier run instead.
         /// Once a headless lead is stopped, the program gets all the mail again. A teammate that
         /// its model shuts down stays in the roster until you remove it.
-        Io spawn(name: String, options: SpawnOptions) -> Agent => lead.spawn(&name, options)?,
+        Io spawn(name: String, options: SpawnOptions) -> Agent [is_adapted: true]
+            => lead.spawn(&name, options)?,
         /// The handle of a member that was spawned, in this run of the program or an earlier one.
         Io agent(name: String) -> Agent => lead.agent(&name)?,
         /// Limits what the team's agents spend together, those who have left included. Once it is

@@ -2,7 +2,7 @@
 
 use std::{path::PathBuf, time::Duration};
 
-use hive_core::{FakeAgent, FakeCallOptions, FakeSpend, LiveSession, Problem, ScratchRoot};
+use hive_core::{FakeAgent, FakeCallOptions, FakeSpend, LiveSession, Problem, ScratchRoot, Value};
 
 use crate::args::{Deadline, Next};
 
@@ -10,7 +10,7 @@ calls! {
     /// A temporary root for a test, in which fake agents stand in for the client. It closes at the
     /// end of a block that manages it.
     ///
-    /// Under it, `spawn` starts the fake agent of that name, whatever its `program` says.
+    /// Under it, `run` and `spawn` start the fake agent of the agent's name, whatever its `program` says.
     SCRATCH_ROOT = ScratchRoot(scratch: &ScratchRoot) [python_repr: Some("<ScratchRoot at {self.path}>")] {
         /// The folder, which any `Hive` can open.
         Property path() -> PathBuf => scratch.path().into(),
@@ -32,12 +32,14 @@ calls! {
     FAKE_AGENT = FakeAgent(fake: &FakeAgent) [python_repr: Some("<FakeAgent {self.name!r}>")] {
         /// Its name, as a member or a session.
         Property name() -> String => fake.name().into(),
-        /// The text of each message and prompt that it has been shown, oldest first.
+        /// The text of each message, prompt and objection of a gate that it has been shown, oldest first.
         Getter heard() -> Vec<String> => fake.heard(),
         /// What it could not do as scripted, such as send to a name that nobody has.
         Getter problems() -> Vec<Problem> => fake.problems(),
         /// Ends its turn with that text.
         Now say(text: String) -> () => _ = fake.say(&text),
+        /// Ends its turn with that value, for a job that has a schema. It does not check the value.
+        Now deliver(value: Value) -> () => _ = fake.deliver(value),
         /// Has it end each turn with that text, whenever its script has run out.
         Now keep_saying(text: String) -> () => _ = fake.keep_saying(&text),
         /// Thinks that, and goes on with its turn.
@@ -52,8 +54,8 @@ calls! {
         Now send(to: String, text: String) -> () => _ = fake.send(&to, &text),
         /// Sends a message to whoever wrote to it last.
         Now reply(text: String) -> () => _ = fake.reply(&text),
-        /// Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give results
-        /// of their own. No other tool is run.
+        /// Calls a tool. `SendMessage`, `TaskCreate`, `TaskUpdate` and the program's own
+        /// `mcp__hive__NAME` take effect, and give results of their own. No other tool is run.
         Now call_tool(tool: String, options: FakeCallOptions) -> ()
             => _ = fake.call_tool_with(&tool, options),
         /// Agrees to the last shutdown request that it has heard, and exits.

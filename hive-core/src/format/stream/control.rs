@@ -1,7 +1,10 @@
 //! A headless client's requests to its program, and its answers to those of the program.
 
 use super::health::{MissingPart, failed_servers};
-use crate::{json::Raw, model::PermissionRequest};
+use crate::{
+    json::Raw,
+    model::{ContextUsage, Denial, PermissionRequest},
+};
 
 #[derive(Debug, Default, PartialEq)]
 pub(crate) struct ControlAnswer {
@@ -14,6 +17,9 @@ pub(crate) struct ControlAnswer {
     pub(crate) agent_types: Option<Vec<String>>,
     /// What the session has cost.
     pub(crate) dollars: Option<f64>,
+    /// It has taken the hooks, and blocks a tool call if one of them fails.
+    pub(crate) fails_closed: bool,
+    pub(crate) context: ContextUsage,
 }
 
 impl ControlAnswer {
@@ -29,13 +35,27 @@ impl ControlAnswer {
         let amount = amount.and_then(|(_, rest)| rest.split_whitespace().next()?.parse().ok());
         let names = |list: Raw<'_>| list.items().filter_map(|it| it.string_at("name")).collect();
         let version = answer.string_at("claude_code_version").or(answer.string_at("version"));
+        let (tokens, window) = (answer.number_at("totalTokens"), answer.number_at("maxTokens"));
         Self {
             version,
+            fails_closed: answer.is_true_at("hook_on_failure_supported")
+                && answer.bool_at("hooks_applied") != Some(false),
+            context: ContextUsage::new(tokens, answer.string_at("model"), window),
             missing: failed_servers(answer.items_at("mcpServers")),
             lacks_login,
             agent_types: answer.get("agents").map(names),
             dollars: amount.filter(|it: &f64| it.is_finite()),
         }
+    }
+}
+
+/// From an item of a result's `permission_denials`, or a `permission_denied` row.
+pub(super) fn denial(row: Raw<'_>) -> Denial {
+    Denial {
+        tool: row.string_at("tool_name").unwrap_or_default(),
+        tool_use_id: row.string_at("tool_use_id").unwrap_or_default(),
+        input: row.get("tool_input").map(Raw::to_object).unwrap_or_default(),
+        reason: row.text_at("message"),
     }
 }
 

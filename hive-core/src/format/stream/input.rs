@@ -1,11 +1,18 @@
 //! The input of a headless client.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
+use super::server::SERVER;
 use crate::{
+    format::hook::GATED_EVENTS,
     json::{Object, compact},
     model::PermissionResponse,
 };
+
+/// In seconds. A timer of JavaScript's that is set for longer fires at once.
+const LONGEST_TIMER: u64 = i32::MAX as u64 / 1000;
 
 /// One turn for a client that runs with `--input-format stream-json`, with its final newline.
 ///
@@ -37,11 +44,55 @@ pub(crate) fn turn_line(text: &str, author: Author, uuid: Option<&str>) -> Strin
     format!(r#"{{"type":"user","message":{message}{composed}{uuid}}}"#) + "\n"
 }
 
+/// A job's line. It waits for a turn of its own, and nothing in it is expanded.
+pub(crate) fn job_line(prompt: &str, mut blocks: Vec<Value>, uuid: &str) -> String {
+    blocks.push(json!({ "type": "text", "text": prompt }));
+    let mut line = json!({ "type": "user", "message": { "role": "user" }, "uuid": uuid });
+    line["message"]["content"] = blocks.into();
+    (line["client_composed"], line["priority"]) = (true.into(), "later".into());
+    spelled(&line) + "\n"
+}
+
+/// What a client is told as it starts, beside its command line.
+#[derive(Default)]
+pub(crate) struct Introduction {
+    pub(crate) system_prompt: Option<String>,
+    pub(crate) append_system_prompt: Option<String>,
+    pub(crate) has_tools: bool,
+    /// How long the client is to wait for the gate, if there is one.
+    pub(crate) gate_patience: Option<Duration>,
+}
+
+impl Introduction {
+    fn add_to(&self, request: &mut Value) {
+        let prompts = [
+            ("systemPrompt", &self.system_prompt),
+            ("appendSystemPrompt", &self.append_system_prompt),
+        ];
+        for (key, prompt) in prompts {
+            if let Some(prompt) = prompt {
+                request[key] = prompt.as_str().into();
+                // Otherwise a resumed session would keep the prompt that it started with.
+                request["systemPromptSnapshot"] = false.into();
+            }
+        }
+        if self.has_tools {
+            request["sdkMcpServers"] = json!([SERVER]);
+        }
+        if let Some(patience) = self.gate_patience {
+            let seconds = patience.as_secs().min(LONGEST_TIMER);
+            for event in GATED_EVENTS {
+                request["hooks"][event] = json!([{ "hookCallbackIds": ["gate"], "timeout": seconds, "onFailure": "block" }]);
+            }
+        }
+    }
+}
+
 /// What a program asks of the client.
 #[derive(Clone, Copy)]
 pub(crate) enum Control<'a> {
     /// It is answered once the client is ready.
-    Initialize,
+    Initialize(&'a Introduction),
     /// Ends the command and the turn, and on recent releases the background subagents. The client
     /// goes on with any line that waits.
     Interrupt,
@@ -51,6 +102,8 @@ pub(crate) enum Control<'a> {
     /// The cost so far, rounded, in a text.
     SessionCost,
     SetMode(&'a str),
+    SetModel(&'a str),
+    ContextUsage,
     /// Its release, for a client that has not named that already.
     Version,
     /// Adds to the settings of its `--settings`, and outranks those.
@@ -61,11 +114,13 @@ pub(crate) enum Control<'a> {
 impl Control<'_> {
     pub(crate) fn subtype(self) -> &'static str {
         match self {
-            Self::Initialize => "initialize",
+            Self::Initialize(_) => "initialize",
             Self::Interrupt | Self::InterruptAll => "interrupt",
             Self::StopTask(_) => "stop_task",
             Self::SessionCost => "get_session_cost",
             Self::SetMode(_) => "set_permission_mode",
+            Self::SetModel(_) => "set_model",
+            Self::ContextUsage => "get_context_usage",
             Self::Version => "get_binary_version",
             Self::AddSettings(_) => "apply_flag_settings",
             Self::McpStatus => "mcp_status",
@@ -76,6 +131,10 @@ impl Control<'_> {
     pub(crate) fn line(self, id: u64) -> String {
         let mut request = json!({ "subtype": self.subtype() });
         match self {
+            Self::Initialize(introduction) => introduction.add_to(&mut request),
+            Self::SetModel(model) => request["model"] = model.into(),
+            // In more detail, it would have the API count each part.
+            Self::ContextUsage => request["detail"] = "summary".into(),
             Self::InterruptAll => request["cancel_queued"] = true.into(),
             Self::StopTask(id) => request["task_id"] = id.into(),
             Self::SetMode(mode) => request["mode"] = mode.into(),
@@ -97,16 +156,25 @@ pub(crate) fn permission_line(id: &str, input: &Object, answer: &PermissionRespo
         let reason = answer.error.as_deref().filter(|reason| !reason.is_empty());
         json!({ "behavior": "deny", "message": reason.unwrap_or("The lead refused") })
     };
-    answer_line(&json!({ "subtype": "success", "request_id": id, "response": response }))
+    response_line(id, response)
+}
+
+/// The answer to the client's request of that id.
+pub(crate) fn response_line(id: &str, response: Value) -> String {
+    let mut answer = json!({ "subtype": "success", "request_id": id });
+    answer["response"] = response;
+    answer_line(answer)
 }
 
 /// The answer to a request that Hive cannot serve.
 pub(crate) fn refusal_line(id: &str, reason: &str) -> String {
-    answer_line(&json!({ "subtype": "error", "request_id": id, "error": reason }))
+    answer_line(json!({ "subtype": "error", "request_id": id, "error": reason }))
 }
 
-fn answer_line(response: &Value) -> String {
-    spelled(&json!({ "type": "control_response", "response": response })) + "\n"
+fn answer_line(answer: Value) -> String {
+    let mut line = json!({ "type": "control_response" });
+    line["response"] = answer;
+    spelled(&line) + "\n"
 }
 
 /// Some line readers also split at these two, which JSON leaves as they are.

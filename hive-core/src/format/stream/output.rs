@@ -3,19 +3,24 @@
 use jiff::Timestamp;
 
 use super::{
-    control::{ControlAnswer, permission_request},
+    control::{ControlAnswer, denial, permission_request},
     health::{MissingPart, RetryNotice, missing_parts},
     result::TurnResult,
+    server::{ServerMessage, ServerRequest},
 };
 use crate::{
     error::{Error, Result},
-    json::{self, Raw},
+    format::transcript::row::texts_of,
+    json::{self, Object, Raw},
     limits::Limits,
-    model::PermissionRequest,
+    model::{Denial, PermissionRequest},
 };
 
 /// Each try costs a pass over the line.
 const MOST_STRAY_BRACES: usize = 4;
+
+/// How the text starts that the client gives its model in place of an image that it cannot read.
+const LOST_IMAGE: &str = "[Image could not be processed";
 
 #[derive(Debug, PartialEq)]
 pub(crate) enum ClientOutput {
@@ -27,26 +32,49 @@ pub(crate) enum ClientOutput {
         names_lines: bool,
         /// What it has had to start without.
         missing: Vec<MissingPart>,
+        tools: Option<Vec<String>>,
     },
     ModeChanged(String),
     /// It has taken the line with that `uuid` for the running turn, or for the next. It echoes no
     /// framed mail that starts a turn, so only a `command_lifecycle` row tells of that.
     Taken(String),
+    /// The same, but its model has got those words in place of one of the line's images.
+    TakenWithoutImage(String, String),
+    /// The next piece of the model's text.
+    TextDelta(String),
+    /// The model is writing something else, such as its thinking.
+    Writing,
     /// A part of the conversation, which the decoder of transcripts reads too.
     Row(Vec<u8>),
     Retrying(RetryNotice),
     /// When the rate limit is reset, or `None` if the account is within it.
     RateLimit(Option<Timestamp>),
-    SubagentStarted(String),
+    /// A subagent, or else a command, has started with that id.
+    TaskStarted {
+        id: String,
+        is_agent: bool,
+    },
     /// A subagent or a background command has ended.
     TaskEnded(String),
-    /// The subagents that run in the background now. Only some releases tell that.
-    Subagents(Vec<String>),
+    /// What runs in the background now. Only some releases tell that.
+    Tasks {
+        subagents: Vec<String>,
+        all: Vec<String>,
+    },
     TurnEnded(TurnResult),
     Permission {
         id: String,
         request: Box<PermissionRequest>,
+        subagent: Option<String>,
     },
+    /// A rule has refused a call.
+    Denied(Denial),
+    /// It asks the gate, with a hook's input.
+    Hook {
+        id: String,
+        input: Object,
+    },
+    Server(ServerRequest, ServerMessage),
     /// It no longer wants the answer to its request of that id.
     Withdrawn(String),
     OtherRequest {
@@ -83,6 +111,7 @@ impl ClientOutput {
                 version: text("claude_code_version").unwrap_or_default(),
                 names_lines: capabilities().any(|name| name == "msg_lifecycle_v1"),
                 missing: missing_parts(row),
+                tools: row.get("tools").map(|it| it.items().filter_map(Raw::string).collect()),
             },
             ("system", "api_retry") => Self::Retrying(RetryNotice::read(row)),
             ("rate_limit_event", _) => {
@@ -92,17 +121,31 @@ impl ClientOutput {
                     limit.string_at("status")? == "rejected" && !limit.is_true_at("isUsingOverage");
                 Self::RateLimit(limit.seconds_at("resetsAt").filter(|_| is_held))
             }
-            // The events that carry text are many, and nothing needs them.
-            ("stream_event", _) if row.get("event")?.string_at("type")?.starts_with("message_") => {
-                Self::Row(row.bytes().to_vec())
+            ("stream_event", _) => {
+                let event = row.get("event")?;
+                match event.get("delta").filter(|delta| delta.has("type", "text_delta")) {
+                    Some(delta) => Self::TextDelta(delta.string_at("text")?),
+                    None if event.string_at("type")?.starts_with("message_") => {
+                        Self::Row(row.bytes().to_vec())
+                    }
+                    None => Self::Writing,
+                }
             }
+            ("system", "permission_denied") => Self::Denied(denial(row)),
             ("system", "status") => Self::ModeChanged(text("permissionMode")?),
-            ("system", "task_started") => Self::SubagentStarted(subagent_id(row)?),
+            ("system", "task_started") => {
+                Self::TaskStarted { id: text("task_id")?, is_agent: is_agent(&row) }
+            }
             ("system", "task_notification") => Self::TaskEnded(text("task_id")?),
             ("system", "background_tasks_changed") => {
-                Self::Subagents(row.get("tasks")?.items().filter_map(subagent_id).collect())
+                let (tasks, id) = (row.get("tasks")?, |task: Raw<'_>| task.string_at("task_id"));
+                let subagents = tasks.items().filter(is_agent).filter_map(id).collect();
+                Self::Tasks { subagents, all: tasks.items().filter_map(id).collect() }
             }
-            ("user", _) if row.is_true_at("isReplay") => Self::Taken(text("uuid")?),
+            ("user", _) if row.is_true_at("isReplay") => match lost_image(row) {
+                Some(words) => Self::TakenWithoutImage(text("uuid")?, words),
+                None => Self::Taken(text("uuid")?),
+            },
             ("command_lifecycle", _) if text("state")? == "started" => {
                 Self::Taken(text("command_uuid")?)
             }
@@ -110,9 +153,25 @@ impl ClientOutput {
             ("result", subtype) => Self::TurnEnded(TurnResult::read(subtype, row)),
             ("control_request", _) => {
                 let (id, request) = (text("request_id")?, row.get("request")?);
-                match request.string_at("subtype").unwrap_or_default() {
-                    kind if kind != "can_use_tool" => Self::OtherRequest { id, kind },
-                    _ => Self::Permission { id, request: permission_request(request).into() },
+                let kind = request.string_at("subtype").unwrap_or_default();
+                match &*kind {
+                    "can_use_tool" => {
+                        let subagent = request.string_at("agent_id");
+                        Self::Permission {
+                            id,
+                            request: permission_request(request).into(),
+                            subagent,
+                        }
+                    }
+                    "hook_callback" => {
+                        let input = request.get("input").map(Raw::to_object).unwrap_or_default();
+                        Self::Hook { id, input }
+                    }
+                    "mcp_message" => {
+                        let (request, message) = ServerMessage::read(id, request);
+                        Self::Server(request, message)
+                    }
+                    _ => Self::OtherRequest { id, kind },
                 }
             }
             ("control_cancel_request", _) => Self::Withdrawn(text("request_id")?),
@@ -127,7 +186,13 @@ impl ClientOutput {
     }
 }
 
-fn subagent_id(task: Raw<'_>) -> Option<String> {
-    let is_agent = matches!(&*task.string_at("task_type")?, "local_agent" | "local_workflow");
-    task.string_at("task_id").filter(|_| is_agent)
+fn is_agent(task: &Raw<'_>) -> bool {
+    task.has("task_type", "local_agent") || task.has("task_type", "local_workflow")
+}
+
+/// The last text of a prompt is its own, so only those before it can stand for an image.
+fn lost_image(echo: Raw<'_>) -> Option<String> {
+    let texts = Vec::from_iter(texts_of(echo.get("message")?.get("content")?));
+    let mut others = texts.split_last()?.1.iter().filter_map(|text| text.string());
+    others.find(|text| text.starts_with(LOST_IMAGE))
 }

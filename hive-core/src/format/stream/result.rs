@@ -1,11 +1,15 @@
 //! How a headless client's turn has ended, and what it has spent.
 
+use serde_json::Value;
+
+use super::control::denial;
 use crate::{
     format::transcript::{
         item::CUT_RESPONSES,
         spend::{Tokens, session_tokens},
     },
     json::{self, Raw},
+    model::Denial,
 };
 
 #[derive(Debug, PartialEq)]
@@ -13,6 +17,9 @@ pub(crate) struct TurnResult {
     pub(crate) ending: TurnEnding,
     /// The turn's last words, or the error.
     pub(crate) text: String,
+    /// What the model has delivered for the schema.
+    pub(crate) value: Option<Value>,
+    pub(crate) denials: Vec<Denial>,
     /// What the turn's own responses have spent.
     pub(crate) turn_tokens: u64,
     /// The session's totals, with its subagents and side requests. Some releases carry them across
@@ -33,6 +40,12 @@ pub(crate) enum TurnEnding {
 }
 
 impl TurnResult {
+    /// For a turn that has ended with those words, and has got no result.
+    pub(crate) fn of_words(text: String) -> Self {
+        let (value, denials, turn_tokens, tokens, dollars) = Default::default();
+        Self { ending: TurnEnding::Completed, text, value, denials, turn_tokens, tokens, dollars }
+    }
+
     pub(super) fn read(subtype: &str, row: Raw<'_>) -> Self {
         let ending = match subtype {
             "success" if !row.is_true_at("is_error") => {
@@ -47,9 +60,12 @@ impl TurnResult {
         };
         let dollars = row.number_at("total_cost_usd").filter(|it: &f64| it.is_finite());
         let unexplained = if subtype == "success" { "" } else { subtype };
+        let value = row.get("structured_output").filter(|it| !it.is_null()).map(Raw::to_value);
         Self {
             ending,
-            text: last_words(row).unwrap_or_else(|| unexplained.to_owned()),
+            text: last_words(row, value.as_ref()).unwrap_or_else(|| unexplained.to_owned()),
+            value,
+            denials: row.items_at("permission_denials").map(denial).collect(),
             turn_tokens: Tokens::in_usage_of(row).usage().total(),
             tokens: session_tokens(row),
             dollars: dollars.unwrap_or_default(),
@@ -58,9 +74,8 @@ impl TurnResult {
 }
 
 /// The model's text, or else its structured output, or else the errors.
-fn last_words(row: Raw<'_>) -> Option<String> {
-    let value = row.get("structured_output").filter(|value| !value.is_null());
+fn last_words(row: Raw<'_>, value: Option<&Value>) -> Option<String> {
     let errors = Vec::from_iter(row.items_at("errors").filter_map(Raw::string)).join("\n");
-    let words = row.text_at("result").or_else(|| Some(json::compact(&value?.to_value())));
+    let words = row.text_at("result").or_else(|| value.map(json::compact));
     words.or(Some(errors).filter(|errors| !errors.is_empty()))
 }

@@ -60,6 +60,11 @@ pub(super) fn escape_mentions(text: &str) -> String {
     escaped
 }
 
+/// Whether a client could take a part of that prompt for a mention, or the whole for a command.
+pub(crate) fn could_be_expanded(prompt: &str) -> bool {
+    prompt.trim_start().starts_with('/') || escape_mentions(prompt) != prompt
+}
+
 /// Releases differ in what may come before a mention, so only what is inert in all is let through.
 /// White space, a no-break space and a byte order mark start one in all, and `。` does in later ones.
 fn can_start_mention(before: &str) -> bool {

@@ -6,7 +6,7 @@ pub(crate) mod frame;
 pub(crate) mod glance;
 pub(crate) mod item;
 pub(crate) mod line;
-mod markup;
+pub(crate) mod markup;
 pub(crate) mod meta;
 pub(crate) mod notification;
 pub(crate) mod phrase;

@@ -6,15 +6,15 @@ use memchr::memmem::Finder;
 use serde_json::Value;
 
 use super::{
-    item::ResultBlock,
-    row::{Row, texts_of},
+    item::{ResultBlock, ToolCall},
+    row::{Row, subject, texts_of},
 };
 use crate::{
     format::releases,
     json,
     json::{Object, Raw},
     limits::Limits,
-    model::{Image, Task, TaskStatus},
+    model::{EntryKind, Image, Task, TaskStatus},
 };
 
 /// The most that is kept of one text in an input or a result, and of a whole input.
@@ -47,6 +47,19 @@ pub(crate) fn cut_input(mut input: Object) -> (Object, bool) {
     let mut cutter = Cutter { room: INPUT_BYTES, has_cut: false };
     cutter.object(&mut input, 1);
     (input, cutter.has_cut)
+}
+
+/// A call as an entry of a timeline.
+pub(crate) fn started_entry(call: &ToolCall<'_>) -> EntryKind {
+    let tool_use_id = call.id.string().unwrap_or_default();
+    let (tool, subject) = (call.tool.to_string(), subject(call.input));
+    let (input, is_cut) = read_input(call.input);
+    EntryKind::ToolStarted { tool_use_id, tool, subject, input, is_cut }
+}
+
+/// Whether the call of that result, which is in that row, has failed or was refused.
+pub(crate) fn is_error(result: ResultBlock<'_>, row: &Row<'_>) -> bool {
+    result.failed || !has_succeeded(row.tool_result)
 }
 
 /// The text that the model was told, and whether it was cut.

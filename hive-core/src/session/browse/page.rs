@@ -118,7 +118,7 @@ impl Browser {
         }
         let Some(files) = self.files(op, None)? else { return Ok(ContextUsage::default()) };
         let (source, is_running) = (self.source(op, &files, None)?, is_running(self.process(op)?));
-        let mut usage = self.with_outline(op, &source, |outline| {
+        let usage = self.with_outline(op, &source, |outline| {
             let mut lines = LinesByOffset::open(op, &source.path)?;
             let mut page = Page { last: Some(1), ..Page::default() };
             loop {
@@ -130,9 +130,7 @@ impl Browser {
                 page.last = Some(branch.turns.len() + 1);
             }
         })?;
-        usage.fraction =
-            usage.tokens.zip(window).map(|(used, all)| (used as f64 / all as f64).min(1.0));
-        Ok(usage)
+        Ok(ContextUsage::new(usage.tokens, usage.model, window))
     }
 
     /// `None` if no record tells of a process of the session's.

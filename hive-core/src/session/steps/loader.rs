@@ -17,7 +17,7 @@ use crate::{
         transcript::{
             item::{self, Compaction, Item, ToolCall, TurnItem},
             line,
-            row::{self, Row},
+            row::Row,
             spend::ResponseSpend,
             tool::{self, TaskCall},
         },
@@ -200,16 +200,8 @@ impl StepLoader {
                 }
             }
             Item::Call(number, call) if !(call.is_server && self.is_passed(row)) => {
-                let tool_use_id = call.id.string().unwrap_or_default();
-                let (tool, subject) = (call.tool.to_string(), row::subject(call.input));
-                let (input, is_cut) = tool::read_input(call.input);
-                let started = EntryKind::ToolStarted { tool_use_id, tool, subject, input, is_cut };
-                self.add(
-                    row,
-                    if call.is_server { "server call" } else { "call" },
-                    *number,
-                    started,
-                );
+                let part = if call.is_server { "server call" } else { "call" };
+                self.add(row, part, *number, tool::started_entry(call));
             }
             Item::Compaction(Compaction { is_automatic, tokens_before, .. })
                 if !self.is_passed_by(2, row) =>
@@ -284,7 +276,7 @@ impl StepLoader {
             self.permission(row, number, (&tool_use_id, call), allowed);
         }
         let (text, is_cut) = tool::read_result(result);
-        let is_error = result.failed || !tool::has_succeeded(row.row.tool_result);
+        let is_error = tool::is_error(result, &row.row);
         let tool = call.map(|call| call.tool.to_string()).unwrap_or_default();
         let mut changed_files = Vec::new();
         if let Some(call) = call.filter(|_| !is_error) {

@@ -1,16 +1,21 @@
 //! The lead's calls that run agents.
 
-use std::{path, sync::Arc};
+use std::sync::Arc;
 
 use super::{lead::Lead, participant::Participant};
 use crate::{
+    agent::Agent,
     clock,
     error::{Error, ErrorKind, Result},
-    format::{agents::AGENT_KEY, launch::PLAN_MODE, names},
+    format::{
+        agents::{AGENT_KEY, AgentRecord},
+        launch::PLAN_MODE,
+        names,
+    },
     model::{Budget, Member, MemberOptions, Problem, SpawnOptions, TeamConfig, TeamOptions},
     session::registry,
     store::Operation,
-    team::spawned::{Agent, TeamAgents},
+    team::spawned::{SpawnedMember, TeamAgents},
 };
 
 impl Participant {
@@ -72,14 +77,13 @@ impl Lead {
     ///
     /// # Errors
     ///
-    /// `not_found` if the program, the folder or the agent definition is missing, and `unsupported` if
-    /// the release would ignore that definition's tools. `conflict`, with the client's own words, if it
-    /// exits or is not logged in. `timeout` after the handle's timeout, or else after 60 s. Nobody is
-    /// added after any of those.
+    /// Those of [`Hive::spawn`](crate::Hive::spawn). Nobody is added after any of them.
     pub fn spawn(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
         let (team, op) = (&self.team, self.team.store.begin());
-        let (config, session) = (self.config(op)?, uuid::Uuid::new_v4().to_string());
-        let mut details = member_details(&mut options, &session)?;
+        let config = self.config(op)?;
+        settle_options(name, &mut options)?;
+        let record = AgentRecord::new(op, &team.transcripts.index, name, &mut options)?;
+        let (mut details, session) = (member_details(&options, &record.id), record.session.clone());
         let is_lead = name == self.name();
         let member = if is_lead {
             self.as_headless(op, &config, &details)?
@@ -101,7 +105,7 @@ impl Lead {
             prompt.map(|prompt| self.send(name, prompt)).transpose().map_err(Error::after_write)?;
             Ok(())
         };
-        self.agents(op)?.spawn(op, &config, &member, options, join)
+        self.agents(op)?.spawn(op, &config, &member, (record, options), join)
     }
 
     /// The handle of a member that was spawned, in this run of the program or an earlier one.
@@ -111,7 +115,8 @@ impl Lead {
     /// `not_found` if there is no such member, or Hive has not spawned it.
     pub fn agent(&self, name: &str) -> Result<Agent> {
         let (files, op) = (&self.team.files, self.team.store.begin());
-        self.agents(op)?.find(op, &files.find_member(&*self.config(op)?, name)?)
+        let member = files.find_member(&*self.config(op)?, name)?;
+        self.agents(op)?.find(op, &member).map(SpawnedMember::into_agent)
     }
 
     /// Limits what the team's agents spend together, those who have left included. Once it is
@@ -136,7 +141,7 @@ impl Lead {
     pub(super) fn release_agent(&self, name: &str) -> Result<()> {
         let op = self.team.store.begin();
         let agents = self.agents(op)?.all(op)?;
-        agents.iter().filter(|agent| agent.name() == name).try_for_each(Agent::release)
+        agents.iter().filter(|agent| agent.name() == name).try_for_each(SpawnedMember::release)
     }
 
     fn check_new_agent(
@@ -176,22 +181,29 @@ impl Lead {
     }
 }
 
-/// What goes in the roster. It also settles the permission mode in `options`.
-fn member_details(options: &mut SpawnOptions, session: &str) -> Result<MemberOptions> {
+fn settle_options(name: &str, options: &mut SpawnOptions) -> Result<()> {
+    if options.name.as_ref().is_some_and(|other| other != name) {
+        return Err(Error::invalid("the options give it another name", "Leave out their `name`"));
+    }
     // Either of the client's two flags alone would let the agent act without an approval.
     let plans = options.plan_mode_required || options.permission_mode.as_deref() == Some(PLAN_MODE);
     if plans && options.permission_mode.get_or_insert_with(|| PLAN_MODE.into()) != PLAN_MODE {
         let reason = "an agent that needs a plan approved starts in plan mode";
         return Err(Error::invalid(reason, "Give the mode to `approve_plan` instead"));
     }
-    let absolute = |cwd| path::absolute(cwd).map_err(|error| Error::io("find it", cwd, error));
+    options.plan_mode_required = plans;
+    Ok(())
+}
+
+/// What goes in the roster, for the agent whose record has that id.
+fn member_details(options: &SpawnOptions, id: &str) -> MemberOptions {
     let details = MemberOptions {
         agent_type: options.agent_type.clone(),
         model: options.model.clone(),
         prompt: options.prompt.clone(),
-        plan_mode_required: Some(plans),
-        cwd: options.cwd.as_deref().map(absolute).transpose()?,
+        plan_mode_required: Some(options.plan_mode_required),
+        cwd: options.cwd.clone(),
         ..MemberOptions::new()
     };
-    Ok(details.extra(AGENT_KEY, session))
+    details.extra(AGENT_KEY, id)
 }

@@ -2,42 +2,42 @@
 
 use std::path::PathBuf;
 
-use super::Agent;
+use super::SpawnedMember;
 use crate::{
-    agent::{Allowance, ClientSetup, INSTRUCTIONS_FILE, Invocation, RecordedTokens},
+    agent::{Allowance, ClientSetup, INSTRUCTIONS_FILE, Invocation},
     error::Result,
     format::{
         agents::AgentRecord,
         launch::{member_flags, member_variables},
     },
     layout::documents::Unparsed,
-    model::{Budget, LEAD, Member, TeamConfig, Variables},
+    model::{AgentFunctions, Budget, LEAD, Member, TeamConfig, Variables},
     store::{Operation, Write, writer_lock_for},
 };
 
-impl Agent {
+impl SpawnedMember {
     pub(super) fn invocation(
         &self,
         op: Operation<'_>,
         config: &TeamConfig,
         member: &Member,
         record: &AgentRecord,
-        env: &Variables,
+        (env, functions): &(Variables, AgentFunctions),
     ) -> Result<Invocation> {
         let (settings, team) = (&record.settings, &self.files.name);
         let is_lead = config.is_led_by(&member.name);
         let lead_session = config.lead_session_id.as_deref().filter(|_| !is_lead);
         let setup = ClientSetup {
-            settings,
-            session: &record.session,
-            is_resume: record.has_context,
+            record,
             cwd: member.cwd.as_deref(),
             env,
+            functions,
             flags: member_flags(team, member, lead_session, settings.permission_mode.as_deref())?,
             variables: member_variables(team, self.files.task_list_name(), member).into(),
             // The usual type of a team's lead names no definition.
             definition: member.agent_type.as_deref().filter(|name| !(is_lead && *name == LEAD)),
             must_plan: member.plan_mode_required,
+            is_member: true,
             store_instructions: &|text| self.store_instructions(op, text),
         };
         Invocation::new(op, &setup)
@@ -56,20 +56,6 @@ impl Agent {
         Ok(folder)
     }
 
-    /// Also brings the record of an earlier run up to date.
-    pub(super) fn recorded_tokens(
-        &self,
-        op: Operation<'_>,
-        record: &mut AgentRecord,
-    ) -> Result<RecordedTokens> {
-        let mut recorded = RecordedTokens::new(&self.transcripts, &record.session, record.tokens);
-        if record.has_context {
-            recorded.catch_up(op)?;
-            record.tokens = recorded.total;
-        }
-        Ok(recorded)
-    }
-
     /// It counts every agent that the team has had.
     pub(super) fn team_allowance(
         &self,
@@ -81,10 +67,4 @@ impl Agent {
         let (tokens, dollars) = (spend.tokens, spend.dollars.0);
         Ok(Allowance { whose: "the team's", budget, tokens, dollars })
     }
-}
-
-pub(super) fn own_allowance(record: &AgentRecord) -> Allowance {
-    let budget =
-        Budget { tokens: record.settings.token_budget, dollars: record.settings.dollar_budget };
-    Allowance { whose: "its", budget, tokens: record.tokens, dollars: record.dollars }
 }

@@ -1,22 +1,17 @@
 //! Taking charge of an agent, so that one thread of one program starts or stops it at a time.
 
-use std::{sync::MutexGuard, time::Duration};
+use std::time::Duration;
 
-use super::Agent;
+use super::SpawnedMember;
 use crate::{
     error::{Error, ErrorKind, Result},
-    format::{agents::AgentRecord, releases::LONGEST_START},
+    format::agents::AgentRecord,
     model::TeamConfig,
     store::Operation,
     team::take_lock_or,
 };
 
-impl Agent {
-    pub(super) fn begin_transition(&self, op: Operation<'_>) -> Result<MutexGuard<'_, ()>> {
-        let guard = patient(op).lock(&self.slot.transition)?;
-        guard.ok_or_else(|| self.too_slow("finish starting or stopping"))
-    }
-
+impl SpawnedMember {
     /// Does `work` while no other program can run this member. If `config` shows it as the lead,
     /// a relay is kept out too.
     pub(super) fn locked<T>(
@@ -26,7 +21,7 @@ impl Agent {
         patience: Duration,
         work: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        if !self.slot.is_locked_here()? {
+        if !self.is_locked_here()? {
             let (op, path) = (op.restarted(patience), self.files.agent_lock(self.name()));
             let mut locks = vec![take_lock_or(op, &path, self.run_elsewhere())?];
             if config.is_some_and(|config| config.is_led_by(self.name())) {
@@ -52,13 +47,8 @@ impl Agent {
             let remedy = "Remove the member, and spawn a new agent";
             Error::new(ErrorKind::NotFound, reason, remedy).at(&self.files.agents())
         })?;
-        self.recorded_tokens(op, &mut record)?;
+        record.recorded_tokens(op, &self.transcripts)?;
         self.slot.with(|state| state.record = record.clone())?;
         Ok(record)
     }
-}
-
-/// The clock of a call that starts a client, or waits for one to start.
-pub(super) fn patient(op: Operation<'_>) -> Operation<'_> {
-    if op.store().options.timeout.is_some() { op } else { op.store().begin_or(LONGEST_START) }
 }

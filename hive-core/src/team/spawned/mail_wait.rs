@@ -2,7 +2,7 @@
 
 use std::{collections::HashMap, thread, time::Duration};
 
-use super::{Agent, supervisor::Route};
+use super::{SpawnedMember, supervisor::Route};
 use crate::{
     clock,
     error::{ErrorKind, Result},
@@ -14,7 +14,7 @@ use crate::{
 
 const POLL_INTERVAL: Duration = Duration::from_millis(50);
 
-impl Agent {
+impl SpawnedMember {
     /// Keeps the thread that was its supervisor at work, for as long as that thread is to wait for
     /// mail, or the agent's record or a notice is still to be written.
     pub(super) fn wait_after_end(&self) {
@@ -52,7 +52,7 @@ impl Agent {
         if !self.has_new_mail(op)? {
             return Ok(());
         }
-        let Err(error) = self.resume_in(op, ResumeOptions::new()) else { return Ok(()) };
+        let Err(error) = self.resume_in(op, &ResumeOptions::new()) else { return Ok(()) };
         self.membership(op.renewed())?;
         self.report(&error);
         let words = format!("{} was not resumed: {error}", self.name());

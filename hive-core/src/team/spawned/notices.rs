@@ -5,7 +5,7 @@
 
 use std::{thread, time::Duration};
 
-use super::{Agent, TeamAgents};
+use super::{SpawnedMember, TeamAgents};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::{
@@ -45,7 +45,7 @@ impl AgentRecord {
     }
 }
 
-impl Agent {
+impl SpawnedMember {
     /// How many bytes the notice has. `too_large` if no inbox could take it.
     pub(super) fn size_of(&self, notice: &LeadNotice) -> Result<usize> {
         let Some(draft) = self.draft(notice) else { return Ok(0) };
@@ -73,7 +73,7 @@ impl Agent {
             return sent.map(drop);
         }
         // After a stop, a resumed agent still waits for the verdict on its plan.
-        let has_crashed = self.state() == AgentState::Crashed;
+        let has_crashed = self.slot.update(|state| state.record.state) == AgentState::Crashed;
         for message in inbox.messages_in(op)? {
             let is_void = match &message.payload {
                 Some(Payload::PermissionRequest(request)) => !is_open(&request.request_id),

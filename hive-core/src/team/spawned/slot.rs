@@ -1,33 +1,24 @@
 //! What this program knows of its agents. Every handle of a team shares it, so that dropping one
 //! leaves no process that nothing could stop.
 
-use std::{
-    collections::{HashMap, VecDeque},
-    sync::{
-        Arc,
-        atomic::{AtomicBool, Ordering},
-    },
-    thread::ThreadId,
+use std::sync::{
+    Arc,
+    atomic::{AtomicBool, Ordering},
 };
 
-use jiff::Timestamp;
-
-use super::{Agent, supervisor::Call};
+use super::SpawnedMember;
 use crate::{
-    agent::Caller,
+    agent::{AgentSlot, SlotState},
     error::{Error, ErrorKind, Result, list_or_none},
     format::{agents::AgentRecord, names},
-    logging,
-    model::{AgentState, Key, Member, Problem, TeamConfig, Variables},
+    model::{AgentState, Member, TeamConfig},
     session::Index,
     store::{
-        Operation, WriterLock,
+        Operation,
         fork::{ForkSafeMutex, Origin},
     },
     team::files::TeamFiles,
 };
-
-const MOST_PROBLEMS: usize = 100;
 
 static TEAMS: ForkSafeMutex<Vec<Arc<TeamAgents>>> = ForkSafeMutex::new(Vec::new());
 
@@ -39,38 +30,6 @@ pub(crate) struct TeamAgents {
     slots: ForkSafeMutex<Vec<Arc<AgentSlot>>>,
 }
 
-pub(super) struct AgentSlot {
-    pub(super) name: String,
-    /// The id of its record.
-    pub(super) id: String,
-    /// Held for the whole of a start or a stop. A supervisor never takes it.
-    pub(super) transition: ForkSafeMutex<()>,
-    state: ForkSafeMutex<SlotState>,
-    origin: Origin,
-}
-
-#[derive(Default)]
-pub(super) struct SlotState {
-    pub(super) record: AgentRecord,
-    /// `None` until this program has been given them.
-    pub(super) env: Option<Variables>,
-    /// The queue of its supervisor, while it has one.
-    pub(super) inputs: Option<Caller<Call>>,
-    /// That supervisor has started to end its process.
-    pub(super) is_ending: bool,
-    /// Its lead has been closed, so no mail is to resume it.
-    pub(super) is_released: bool,
-    /// The thread that waits for mail to resume it.
-    pub(super) mail_waiter: Option<ThreadId>,
-    /// Mail that is not to resume it, or not again.
-    pub(super) old_mail: HashMap<Key<String>, Option<Timestamp>>,
-    /// Its process has ended, and its record or a notice is still to be written.
-    pub(super) is_unsettled: bool,
-    /// Held while it has a supervisor, waits for mail or is unsettled, so that no other program runs it.
-    pub(super) locks: Vec<WriterLock>,
-    pub(super) problems: VecDeque<Problem>,
-}
-
 impl SlotState {
     /// Lets other processes know which mail is not to resume it.
     pub(super) fn note_old_mail(&mut self) {
@@ -80,38 +39,6 @@ impl SlotState {
     pub(super) fn unlock_if_unused(&mut self) {
         if self.inputs.is_none() && self.mail_waiter.is_none() && !self.is_unsettled {
             self.locks.clear();
-        }
-    }
-}
-
-impl AgentSlot {
-    pub(super) fn with<T>(&self, work: impl FnOnce(&mut SlotState) -> T) -> Result<T> {
-        self.origin.check("agent")?;
-        Ok(work(&mut *self.state.lock()?))
-    }
-
-    /// Whether this program holds the agent's lock, and so is in charge of it.
-    pub(super) fn is_locked_here(&self) -> Result<bool> {
-        self.with(|state| !state.locks.is_empty())
-    }
-
-    /// [`with`](Self::with), for Hive's own threads, which no fork copies, and for getters, which in a
-    /// forked child show the state at the fork.
-    pub(super) fn update<T: Default>(&self, work: impl FnOnce(&mut SlotState) -> T) -> T {
-        self.state.lock().map(|mut state| work(&mut state)).unwrap_or_default()
-    }
-
-    pub(super) fn add_problem(&self, problem: Problem) {
-        let is_new = self.update(|state| {
-            if state.problems.contains(&problem) {
-                return false;
-            }
-            state.problems.push_back(problem.clone());
-            state.problems.drain(..state.problems.len().saturating_sub(MOST_PROBLEMS));
-            true
-        });
-        if is_new {
-            logging::agent_problem(&self.name, &problem.reason);
         }
     }
 }
@@ -139,7 +66,7 @@ impl TeamAgents {
     }
 
     /// The handle of a member that Hive has spawned, in this program or another.
-    pub(crate) fn find(&self, op: Operation<'_>, member: &Member) -> Result<Agent> {
+    pub(crate) fn find(&self, op: Operation<'_>, member: &Member) -> Result<SpawnedMember> {
         let Some(known) = self.files.agent(op, member)? else {
             let members = &self.files.live_config(op)?.unwrap_or_default().members;
             let spawned = members.iter().filter(|it| it.agent_record_id().is_some());
@@ -153,7 +80,7 @@ impl TeamAgents {
         let agent = self.handle(op, known.record.clone())?;
         // While this program has it, or is about to, the record in memory is the newer.
         if let Some(_transition) = agent.slot.transition.try_lock()
-            && !agent.slot.is_locked_here()?
+            && !agent.is_locked_here()?
             && let Some(known) = self.files.agent(op, member)?
         {
             agent.slot.with(|state| state.record = known.record)?;
@@ -162,11 +89,11 @@ impl TeamAgents {
     }
 
     /// The handles of all the agents that this program has had to do with.
-    pub(crate) fn all(&self, op: Operation<'_>) -> Result<Vec<Agent>> {
+    pub(crate) fn all(&self, op: Operation<'_>) -> Result<Vec<SpawnedMember>> {
         Ok(self.slots.lock()?.iter().map(|slot| self.agent(op, slot)).collect())
     }
 
-    pub(super) fn handle(&self, op: Operation<'_>, record: AgentRecord) -> Result<Agent> {
+    pub(super) fn handle(&self, op: Operation<'_>, record: AgentRecord) -> Result<SpawnedMember> {
         let mut slots = self.slots.lock()?;
         if let Some(slot) = slots.iter().find(|slot| slot.id == record.id) {
             return Ok(self.agent(op, slot));
@@ -175,13 +102,7 @@ impl TeamAgents {
         if slots.iter().any(|slot| slot.name == record.name && slot.update(is_starting)) {
             return Err(names::collision("member", &record.name, &record.name));
         }
-        let slot = Arc::new(AgentSlot {
-            name: record.name.clone(),
-            id: record.id.clone(),
-            transition: ForkSafeMutex::default(),
-            state: ForkSafeMutex::new(SlotState { record, ..SlotState::default() }),
-            origin: Origin::here(),
-        });
+        let slot = Arc::new(AgentSlot::new(record));
         slots.push(Arc::clone(&slot));
         Ok(self.agent(op, &slot))
     }
@@ -213,14 +134,14 @@ impl TeamAgents {
         Ok(slots.iter().any(|slot| slot.id == id && slot.update(|state| !state.locks.is_empty())))
     }
 
-    pub(super) fn forget(&self, agent: &Agent) -> Result<()> {
+    pub(super) fn forget(&self, agent: &SpawnedMember) -> Result<()> {
         self.slots.lock()?.retain(|slot| slot.id != agent.slot.id);
         Ok(())
     }
 
-    fn agent(&self, op: Operation<'_>, slot: &Arc<AgentSlot>) -> Agent {
+    fn agent(&self, op: Operation<'_>, slot: &Arc<AgentSlot>) -> SpawnedMember {
         let (files, transcripts) = (Arc::clone(&self.files), self.transcripts.clone());
-        Agent { store: op.store().clone(), files, transcripts, slot: Arc::clone(slot) }
+        SpawnedMember { store: op.store().clone(), files, transcripts, slot: Arc::clone(slot) }
     }
 
     fn is_in_use(&self) -> bool {

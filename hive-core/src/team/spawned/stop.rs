@@ -2,8 +2,9 @@
 
 use std::{thread, time::Duration};
 
-use super::{Agent, TeamAgents, supervisor::Call};
+use super::{SpawnedMember, TeamAgents};
 use crate::{
+    agent::Call,
     clock,
     error::{Error, Result},
     model::{AgentState, Member, Task},
@@ -11,25 +12,11 @@ use crate::{
     team::tasks::TaskList,
 };
 
-impl Agent {
-    /// Ends its process and all that this has started, politely and then by force. It frees its
-    /// unfinished tasks, and gives them. Stopping twice, or after a crash, is no error.
-    ///
-    /// It stays in the roster, and its mail waits until it is [resumed](Self::resume).
-    ///
-    /// # Errors
-    ///
-    /// `conflict` if another program runs it. After `timeout` or `cancelled`, the stop goes on.
-    pub fn stop(&self) -> Result<Vec<Task>> {
-        let op = self.store.begin();
-        let _transition = self.begin_transition(op)?;
-        self.stop_in(op)
-    }
-
+impl SpawnedMember {
     /// Stops it, if this program has it, such that mail does not resume it.
     pub(crate) fn release(&self) -> Result<()> {
         let op = self.store.begin();
-        let _transition = self.begin_transition(op)?;
+        let _transition = self.slot.begin_transition(op)?;
         let is_here = self.slot.with(|state| {
             (state.mail_waiter, state.is_released) = (None, true);
             !state.locks.is_empty()
@@ -38,8 +25,9 @@ impl Agent {
         self.slot.with(|state| state.unlock_if_unused()).and(stopped)
     }
 
-    fn stop_in(&self, op: Operation<'_>) -> Result<Vec<Task>> {
-        if let Some(freed) = self.request(op, Call::Stop, "stop")? {
+    /// The caller holds the transition.
+    pub(super) fn stop_in(&self, op: Operation<'_>) -> Result<Vec<Task>> {
+        if let Some(freed) = self.slot.request(op, Call::Stop, "stop")? {
             return freed;
         }
         let Some((config, member)) = Error::unless_not_found(self.membership(op))? else {

@@ -13,7 +13,7 @@ from .._handle import EventSource, Handle, Polled, decoded, editor, module, pred
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import builtins
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Awaitable, Callable, Iterable, Mapping
     from datetime import datetime
     from os import PathLike
     from pathlib import Path
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
         FileChange,
         Finding,
         HistoryEntry,
+        Hook,
+        HookOutcome,
         Launch,
         LiveSession,
         Member,
@@ -50,6 +52,7 @@ if TYPE_CHECKING:
         Problem,
         Receipt,
         RepairReport,
+        RunResult,
         SearchHit,
         SessionInfo,
         ShutdownAnswer,
@@ -110,6 +113,231 @@ class Hive(Handle):
     def root(self) -> Path:
         """The root's absolute path."""
         return self._get("root")
+
+    def run(
+        self,
+        prompt: str,
+        *,
+        images: Iterable[str | PathLike[str] | bytes] | None = None,
+        schema: object | None = None,
+        name: str | None = None,
+        model: str | None = None,
+        agent_type: str | None = None,
+        permission_mode: str | None = None,
+        cwd: str | PathLike[str] | None = None,
+        trust_folder: bool | None = None,
+        env: Mapping[str, str] | None = None,
+        args: Iterable[str] | None = None,
+        program: str | PathLike[str] | None = None,
+        token_budget: int | None = None,
+        dollar_budget: float | None = None,
+        system_prompt: str | None = None,
+        append_system_prompt: str | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        builtin_tools: Iterable[str] | None = None,
+        max_turns: int | None = None,
+        silence_timeout: float | None = None,
+        gate_timeout: float | None = None,
+        resume: str | None = None,
+        fork: bool | None = None,
+        tools: Iterable[Callable[..., object]] | None = None,
+        gate: Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None] | None = None,
+        timeout: float | None = None,
+    ) -> RunResult:
+        """Starts a real client, runs one job as `Agent.run` does, and leaves no process behind.
+
+        Args:
+            images: PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its
+                bytes.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+            name: What an agent without a team is called in errors, and the name of the
+                fake agent that plays it. The default is `agent`.
+            model: The model that it runs on.
+            agent_type: The name of an agent definition for the client to load. An unknown
+                one is refused.
+            permission_mode: The client's permission mode, such as `acceptEdits`. In
+                `plan`, a member's lead approves its plan. The default is `default`, whatever
+                the settings say.
+            cwd: Its working directory. The default is that of the session to resume, else
+                the lead's or this program's.
+            trust_folder: Whether that folder's hooks, variables, MCP servers, permission
+                rules, agents and skills apply even if the user has not trusted it in Claude
+                Code. Its CLAUDE.md always does.
+            env: Variables to add to this process's environment. Their values are never
+                stored.
+            args: Further arguments for the client, such as `--add-dir` and its value. One
+                that would undo Hive's own is refused.
+            program: The client's program. The default is `claude`, on the `PATH` or where
+                its installers put it.
+            token_budget: How many tokens it may spend in all its runs: input, cached or
+                not, and output.
+            dollar_budget: How many dollars it may spend in all its runs, by the client's
+                own estimate.
+            system_prompt: A system prompt in place of the client's own.
+            append_system_prompt: Text to add to the system prompt.
+            allow: The client's rules for the calls that need no permission, such as
+                `Read` or `Bash(git log:*)`.
+            deny: Such rules for the calls that are refused, whatever `allow` or the gate
+                says.
+            builtin_tools: The only tools of the client's own that it has. With an empty
+                list it has none.
+            max_turns: How often its model may be asked in one job or turn.
+            silence_timeout: How long a turn may go without a word from the model or a
+                tool's result, before it is interrupted and fails. A wait for this program's
+                answer does not count. Give it in seconds.
+            gate_timeout: How long the gate may take for one verdict. The default is 10
+                minutes. Give it in seconds.
+            resume: The id of a past session to go on with. Its earlier spend counts
+                against no budget.
+            fork: Whether to go on in a copy of that session, and leave the original as it
+                is.
+            tools: Functions for its model to call, as `mcp__hive__NAME`. They need no
+                permission.
+            gate: A function that judges each tool call, request for permission, task
+                event and end of a turn, as for `run_hook`. An exception or a timeout refuses.
+        """
+        return self._call_adapted(
+            "run",
+            prompt=prompt,
+            images=images,
+            schema=schema,
+            name=name,
+            model=model,
+            agent_type=agent_type,
+            permission_mode=permission_mode,
+            cwd=cwd,
+            trust_folder=trust_folder,
+            env=env,
+            args=args,
+            program=program,
+            token_budget=token_budget,
+            dollar_budget=dollar_budget,
+            system_prompt=system_prompt,
+            append_system_prompt=append_system_prompt,
+            allow=allow,
+            deny=deny,
+            builtin_tools=builtin_tools,
+            max_turns=max_turns,
+            silence_timeout=silence_timeout,
+            gate_timeout=gate_timeout,
+            resume=resume,
+            fork=fork,
+            tools=tools,
+            gate=gate,
+            timeout=timeout,
+        )
+
+    def spawn(
+        self,
+        *,
+        name: str | None = None,
+        model: str | None = None,
+        agent_type: str | None = None,
+        permission_mode: str | None = None,
+        cwd: str | PathLike[str] | None = None,
+        trust_folder: bool | None = None,
+        env: Mapping[str, str] | None = None,
+        args: Iterable[str] | None = None,
+        program: str | PathLike[str] | None = None,
+        token_budget: int | None = None,
+        dollar_budget: float | None = None,
+        system_prompt: str | None = None,
+        append_system_prompt: str | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        builtin_tools: Iterable[str] | None = None,
+        max_turns: int | None = None,
+        silence_timeout: float | None = None,
+        gate_timeout: float | None = None,
+        resume: str | None = None,
+        fork: bool | None = None,
+        tools: Iterable[Callable[..., object]] | None = None,
+        gate: Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None] | None = None,
+        schema: object | None = None,
+        timeout: float | None = None,
+    ) -> Agent:
+        """Starts a real client in no team, for several jobs, and returns when it is ready. It
+        fails as `unsupported` if the release could not keep to an option.
+
+        Args:
+            name: What an agent without a team is called in errors, and the name of the
+                fake agent that plays it. The default is `agent`.
+            model: The model that it runs on.
+            agent_type: The name of an agent definition for the client to load. An unknown
+                one is refused.
+            permission_mode: The client's permission mode, such as `acceptEdits`. In
+                `plan`, a member's lead approves its plan. The default is `default`, whatever
+                the settings say.
+            cwd: Its working directory. The default is that of the session to resume, else
+                the lead's or this program's.
+            trust_folder: Whether that folder's hooks, variables, MCP servers, permission
+                rules, agents and skills apply even if the user has not trusted it in Claude
+                Code. Its CLAUDE.md always does.
+            env: Variables to add to this process's environment. Their values are never
+                stored.
+            args: Further arguments for the client, such as `--add-dir` and its value. One
+                that would undo Hive's own is refused.
+            program: The client's program. The default is `claude`, on the `PATH` or where
+                its installers put it.
+            token_budget: How many tokens it may spend in all its runs: input, cached or
+                not, and output.
+            dollar_budget: How many dollars it may spend in all its runs, by the client's
+                own estimate.
+            system_prompt: A system prompt in place of the client's own.
+            append_system_prompt: Text to add to the system prompt.
+            allow: The client's rules for the calls that need no permission, such as
+                `Read` or `Bash(git log:*)`.
+            deny: Such rules for the calls that are refused, whatever `allow` or the gate
+                says.
+            builtin_tools: The only tools of the client's own that it has. With an empty
+                list it has none.
+            max_turns: How often its model may be asked in one job or turn.
+            silence_timeout: How long a turn may go without a word from the model or a
+                tool's result, before it is interrupted and fails. A wait for this program's
+                answer does not count. Give it in seconds.
+            gate_timeout: How long the gate may take for one verdict. The default is 10
+                minutes. Give it in seconds.
+            resume: The id of a past session to go on with. Its earlier spend counts
+                against no budget.
+            fork: Whether to go on in a copy of that session, and leave the original as it
+                is.
+            tools: Functions for its model to call, as `mcp__hive__NAME`. They need no
+                permission.
+            gate: A function that judges each tool call, request for permission, task
+                event and end of a turn, as for `run_hook`. An exception or a timeout refuses.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+        """
+        return self._call_adapted(
+            "spawn",
+            name=name,
+            model=model,
+            agent_type=agent_type,
+            permission_mode=permission_mode,
+            cwd=cwd,
+            trust_folder=trust_folder,
+            env=env,
+            args=args,
+            program=program,
+            token_budget=token_budget,
+            dollar_budget=dollar_budget,
+            system_prompt=system_prompt,
+            append_system_prompt=append_system_prompt,
+            allow=allow,
+            deny=deny,
+            builtin_tools=builtin_tools,
+            max_turns=max_turns,
+            silence_timeout=silence_timeout,
+            gate_timeout=gate_timeout,
+            resume=resume,
+            fork=fork,
+            tools=tools,
+            gate=gate,
+            schema=schema,
+            timeout=timeout,
+        )
 
     def teams(self, *, timeout: float | None = None) -> list[str]:
         """The names of the teams, sorted."""
@@ -1543,6 +1771,19 @@ class Lead(Participant):
         token_budget: int | None = None,
         dollar_budget: float | None = None,
         resume_on_mail: bool | None = None,
+        system_prompt: str | None = None,
+        append_system_prompt: str | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        builtin_tools: Iterable[str] | None = None,
+        max_turns: int | None = None,
+        silence_timeout: float | None = None,
+        gate_timeout: float | None = None,
+        resume: str | None = None,
+        fork: bool | None = None,
+        tools: Iterable[Callable[..., object]] | None = None,
+        gate: Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None] | None = None,
+        schema: object | None = None,
         timeout: float | None = None,
     ) -> Agent:
         """Starts a real client with no terminal as a new member, and returns when it is ready.
@@ -1554,35 +1795,61 @@ class Lead(Participant):
         its model shuts down stays in the roster until you remove it.
 
         Args:
-            prompt: Its first message, from the lead. Without one, it waits for mail.
+            prompt: A member's first message, from the lead. Without one, it waits for
+                mail.
             model: The model that it runs on.
             agent_type: The name of an agent definition for the client to load. An unknown
                 one is refused.
             permission_mode: The client's permission mode, such as `acceptEdits`. In
-                `plan`, the lead approves its plan. The default is `default`, whatever the
-                settings say.
-            plan_mode_required: Whether it starts in plan mode, and needs the lead to
-                approve its plan.
-            cwd: Its working directory. The default is the lead's.
+                `plan`, a member's lead approves its plan. The default is `default`, whatever
+                the settings say.
+            plan_mode_required: Whether a member starts in plan mode, and needs the lead
+                to approve its plan.
+            cwd: Its working directory. The default is that of the session to resume, else
+                the lead's or this program's.
             trust_folder: Whether that folder's hooks, variables, MCP servers, permission
                 rules, agents and skills apply even if the user has not trusted it in Claude
                 Code. Its CLAUDE.md always does.
             env: Variables to add to this process's environment. Their values are never
                 stored.
-            args: Further arguments for the client, such as `--allowedTools` and its
-                values. One that would undo Hive's own is refused.
+            args: Further arguments for the client, such as `--add-dir` and its value. One
+                that would undo Hive's own is refused.
             program: The client's program. The default is `claude`, on the `PATH` or where
                 its installers put it.
             token_budget: How many tokens it may spend in all its runs: input, cached or
                 not, and output.
             dollar_budget: How many dollars it may spend in all its runs, by the client's
                 own estimate.
-            resume_on_mail: Whether mail resumes it after a stop or a crash, until the
-                lead is closed. Each message does so at most once, and mail from before a stop
-                does not. After the lead is closed or the program has ended, the option rests
-                until the next `resume`.
+            resume_on_mail: Whether mail resumes a member after a stop or a crash, until
+                the lead is closed. Each message does so at most once, and mail from before a
+                stop does not. After the lead is closed or the program has ended, the option
+                rests until the next `resume`.
+            system_prompt: A system prompt in place of the client's own.
+            append_system_prompt: Text to add to the system prompt.
+            allow: The client's rules for the calls that need no permission, such as
+                `Read` or `Bash(git log:*)`.
+            deny: Such rules for the calls that are refused, whatever `allow` or the gate
+                says.
+            builtin_tools: The only tools of the client's own that it has. With an empty
+                list it has none.
+            max_turns: How often its model may be asked in one job or turn.
+            silence_timeout: How long a turn may go without a word from the model or a
+                tool's result, before it is interrupted and fails. A wait for this program's
+                answer does not count. Give it in seconds.
+            gate_timeout: How long the gate may take for one verdict. The default is 10
+                minutes. Give it in seconds.
+            resume: The id of a past session to go on with. Its earlier spend counts
+                against no budget.
+            fork: Whether to go on in a copy of that session, and leave the original as it
+                is.
+            tools: Functions for its model to call, as `mcp__hive__NAME`. They need no
+                permission.
+            gate: A function that judges each tool call, request for permission, task
+                event and end of a turn, as for `run_hook`. An exception or a timeout refuses.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
         """
-        return self._call(
+        return self._call_adapted(
             "spawn",
             name=name,
             prompt=prompt,
@@ -1598,6 +1865,19 @@ class Lead(Participant):
             token_budget=token_budget,
             dollar_budget=dollar_budget,
             resume_on_mail=resume_on_mail,
+            system_prompt=system_prompt,
+            append_system_prompt=append_system_prompt,
+            allow=allow,
+            deny=deny,
+            builtin_tools=builtin_tools,
+            max_turns=max_turns,
+            silence_timeout=silence_timeout,
+            gate_timeout=gate_timeout,
+            resume=resume,
+            fork=fork,
+            tools=tools,
+            gate=gate,
+            schema=schema,
             timeout=timeout,
         )
 
@@ -1746,12 +2026,12 @@ class Lead(Participant):
 
 
 class Agent(Handle):
-    """A real client that Hive runs as a member. Write to it as to any teammate, through the
-    lead.
+    """A real client that Hive runs, alone or as a member of a team. Give it jobs with `run`.
+    Write to a member as to any teammate, through the lead.
 
-    It runs until it is stopped, its lead is closed or this program ends. Its properties
-    follow a process that this program runs. For any other, they are as of the last
-    `Lead.agent`.
+    It runs until it is stopped or this program ends. A member also stops when its lead is
+    closed, and an agent without a team when its handle is freed. Its properties follow a
+    process that this program runs. For any other, they are as of the last `Lead.agent`.
 
     Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
     its problems. The messages that came with it are delivered.
@@ -1759,7 +2039,7 @@ class Agent(Handle):
 
     @property
     def name(self) -> str:
-        """The member's name."""
+        """Its name."""
         return self._get("name")
 
     @property
@@ -1789,10 +2069,71 @@ class Agent(Handle):
         """
         return self._get("problems")
 
+    def run(
+        self,
+        prompt: str,
+        *,
+        images: Iterable[str | PathLike[str] | bytes] | None = None,
+        schema: object | None = None,
+        timeout: float | None = None,
+    ) -> RunResult:
+        """Gives it a job, and waits for the result of that job's own turn. The model gets the
+        prompt as it is, so `@path` attaches no file.
+
+        Jobs run one at a time, and a member's mail waits for them. A request for permission
+        that neither a rule nor the gate answers is denied, and listed. A job with another
+        schema than the last starts the client again, with its context.
+
+        It fails as `job_failed` if its turn fails or is cut short, its value is missing or
+        wrong, a budget is passed or the agent ends. A timeout or a cancellation interrupts
+        the turn. Each of those errors has the job's `result`.
+
+        Args:
+            images: PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its
+                bytes.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+        """
+        return self._call_adapted(
+            "run", prompt=prompt, images=images, schema=schema, timeout=timeout
+        )
+
+    def stream(
+        self,
+        prompt: str,
+        *,
+        images: Iterable[str | PathLike[str] | bytes] | None = None,
+        schema: object | None = None,
+        timeout: float | None = None,
+    ) -> JobStream:
+        """Starts a job as `run` does, and gives what happens in it as it happens. The `timeout`
+        is for the whole job.
+
+        Args:
+            images: PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its
+                bytes.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+        """
+        return self._get_adapted(
+            "stream", prompt=prompt, images=images, schema=schema, timeout=timeout
+        )
+
+    def set_model(self, model: str, *, timeout: float | None = None) -> None:
+        """Has it use that model from its next request on, and after a resume."""
+        self._call("set_model", model=model, timeout=timeout)
+
+    def set_permission_mode(self, mode: str, *, timeout: float | None = None) -> None:
+        """Puts it in that permission mode, such as `acceptEdits`, at once and after a resume."""
+        self._call("set_permission_mode", mode=mode, timeout=timeout)
+
+    def context(self, *, timeout: float | None = None) -> ContextUsage:
+        """How full its context is, by its client's count."""
+        return self._call("context", timeout=timeout)
+
     def interrupt(self, *, timeout: float | None = None) -> bool:
         """Ends its running command, its turn and its subagents, and says whether it was at work.
-        It keeps its context. Mail that was waiting for the command to end starts the next
-        turn.
+        It keeps its context. A job or mail that was waiting starts the next turn.
         """
         return self._call("interrupt", timeout=timeout)
 
@@ -1803,8 +2144,8 @@ class Agent(Handle):
         self._call("say", text=text, timeout=timeout)
 
     def stop(self, *, timeout: float | None = None) -> list[Task]:
-        """Ends its process and all that this has started. It frees its unfinished tasks, and
-        gives them. It stays in the roster, and its mail waits. Stopping twice is no error.
+        """Ends its process and all that this has started. Stopping twice is no error. A member's
+        unfinished tasks are freed, and given. It stays in the roster, and its mail waits.
 
         It interrupts the turn, closes the input and sends SIGTERM, and kills the process
         after 3 s. The descendants then get SIGTERM, and SIGKILL after 1 s, as they do after a
@@ -1819,11 +2160,13 @@ class Agent(Handle):
         trust_folder: bool | None = None,
         token_budget: int | None = None,
         dollar_budget: float | None = None,
+        tools: Iterable[Callable[..., object]] | None = None,
+        gate: Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None] | None = None,
         timeout: float | None = None,
     ) -> None:
-        """Starts a stopped or crashed agent again, with its context, and returns when it is
-        ready. It takes the mail that has waited, and is otherwise idle. A running one only
-        gets the new budgets. It goes on in the permission mode that it was last in.
+        """Starts a stopped or crashed agent again, with its context and all that was set. It
+        takes the mail that has waited, and is otherwise idle. A running one only gets the new
+        budgets.
 
         Args:
             env: Variables in place of those that it was spawned with. A later run of the
@@ -1832,18 +2175,68 @@ class Agent(Handle):
                 spawned with.
             token_budget: A new budget in tokens, which includes what it has spent.
             dollar_budget: A new budget in dollars, which includes what it has spent.
+            tools: Functions for its model to call, as `mcp__hive__NAME`. They need no
+                permission.
+            gate: A function that judges each tool call, request for permission, task
+                event and end of a turn, as for `run_hook`. An exception or a timeout refuses.
         """
-        self._call(
+        self._call_adapted(
             "resume",
             env=env,
             trust_folder=trust_folder,
             token_budget=token_budget,
             dollar_budget=dollar_budget,
+            tools=tools,
+            gate=gate,
             timeout=timeout,
         )
 
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
     def __repr__(self) -> str:
         return f"<Agent {self.name!r}, {self.state}>"
+
+
+class JobStream(EventSource["TimelineEntry"]):
+    """What happens in one job: its prompt, each piece of text as it is written, the whole texts,
+    the tool calls, the permissions, the spend and the end of its turn, as a timeline's
+    entries.
+
+    Iterate it, and then take its `result`. If the job fails, the iteration ends with that
+    error. Leaving it early interrupts the job, and so does cancelling a wait on it.
+    """
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self._get("is_closed")
+
+    def poll(self, timeout: float | None = None) -> list[TimelineEntry]:
+        """The entries since the last poll, waiting for the first. Empty at the deadline, and at
+        once after the last entry of a job that has succeeded.
+        """
+        self._fill(timeout)
+        return self._drain()
+
+    def result(self, *, timeout: float | None = None) -> RunResult:
+        """Waits for the job to end, and gives what `Agent.run` would. After this call's
+        `timeout`, the job goes on.
+        """
+        return self._call_adapted("result", timeout=timeout)
+
+    def close(self) -> None:
+        """Ends an iteration, and interrupts the job unless that has ended. It does not wait."""
+        self._get("close")
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
 
 
 class Relay(Handle):
@@ -2113,7 +2506,8 @@ class ScratchRoot(Handle):
     """A temporary root for a test, in which fake agents stand in for the client. It closes at
     the end of a block that manages it.
 
-    Under it, `spawn` starts the fake agent of that name, whatever its `program` says.
+    Under it, `run` and `spawn` start the fake agent of the agent's name, whatever its
+    `program` says.
     """
 
     def __init__(self) -> None:
@@ -2164,7 +2558,9 @@ class FakeAgent(Handle):
 
     @property
     def heard(self) -> list[str]:
-        """The text of each message and prompt that it has been shown, oldest first."""
+        """The text of each message, prompt and objection of a gate that it has been shown,
+        oldest first.
+        """
         return self._get("heard")
 
     @property
@@ -2175,6 +2571,12 @@ class FakeAgent(Handle):
     def say(self, text: str) -> None:
         """Ends its turn with that text."""
         self._get("say", text=text)
+
+    def deliver(self, value: Any) -> None:
+        """Ends its turn with that value, for a job that has a schema. It does not check the
+        value.
+        """
+        self._get("deliver", value=value)
 
     def keep_saying(self, text: str) -> None:
         """Has it end each turn with that text, whenever its script has run out."""
@@ -2216,8 +2618,8 @@ class FakeAgent(Handle):
         needs_permission: bool | None = None,
         safety_warning: str | None = None,
     ) -> None:
-        """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
-        results of their own. No other tool is run.
+        """Calls a tool. `SendMessage`, `TaskCreate`, `TaskUpdate` and the program's own
+        `mcp__hive__NAME` take effect, and give results of their own. No other tool is run.
 
         Args:
             input: The tool's input.

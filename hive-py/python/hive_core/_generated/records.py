@@ -66,7 +66,7 @@ class AgentStatus(Record):
     """An agent that Hive runs or has run, as any process can read it."""
 
     name: str
-    """The member's name."""
+    """Its name."""
     state: Literal["starting", "idle", "working", "waiting", "stopped", "crashed"]
     """What it is doing. While its subagent runs in the background it is `working`, even after
     its idle notice.
@@ -188,7 +188,7 @@ class Content(Record):
 
 
 class ContextUsage(Record):
-    """How full a session's context is."""
+    """How full a session's or an agent's context is."""
 
     tokens: int | None
     """The input and the output of its latest response, or what a compaction since then has left.
@@ -198,7 +198,7 @@ class ContextUsage(Record):
     """The model of its latest response."""
     fraction: float | None
     """The part of the window that this is, from 0 to 1. No transcript records the window's size,
-    so it is `None` unless you give that.
+    so for a session it is `None` unless you give that.
     """
 
 
@@ -222,6 +222,19 @@ class Delivery(Record):
     """Its receipt."""
     error: HiveError | None
     """Why it got no message."""
+
+
+class Denial(Record):
+    """A tool call that a rule or the gate has refused, or that nobody was there to allow."""
+
+    tool: str
+    """The tool's name."""
+    tool_use_id: str
+    """The call's id."""
+    input: dict[str, Any]
+    """Its arguments."""
+    reason: str | None
+    """What the model was told, if that is known."""
 
 
 class FileChange(Record):
@@ -710,6 +723,7 @@ class Problem(Record):
         "cancelled",
         "io",
         "unsupported",
+        "job_failed",
     ]
     """The kind of error that reading it gave."""
     path: Path
@@ -759,6 +773,27 @@ class RepairReport(Record):
     """The repairs, in the order that they were made."""
     remaining: list[Finding]
     """The findings that are left."""
+
+
+class RunResult(Record):
+    """What a job has given and spent. The error of one that has failed carries this too."""
+
+    text: str
+    """The model's last words. With a schema, they are the value's JSON."""
+    value: Any
+    """The value that its schema asked for. It is null without a schema."""
+    outcome: Literal["completed", "failed", "interrupted", "halted", "cut_off"]
+    """How its turn ended. It is `completed` unless the job has failed."""
+    tokens: int
+    """The tokens that it has spent, with its subagents: input, cached or not, and output."""
+    dollars: float
+    """What it has spent, by the client's own estimate."""
+    denials: list[Denial]
+    """The tool calls that were not allowed to run."""
+    session_id: str
+    """The session, which can be read, resumed or forked."""
+    problems: list[Problem]
+    """What the agent went without, and what went wrong beside the job, such as a gate's failure."""
 
 
 class SearchHit(Record):
@@ -1828,6 +1863,26 @@ class AgentTextEntry(Record):
     """
 
 
+class TextDeltaEntry(Record):
+    """The next piece of what an agent is saying. Only a job's stream has these."""
+
+    kind: ClassVar[Literal["text_delta"]] = "text_delta"
+    seq: int
+    """Its place. The first entry has 1, and each later one has one more."""
+    timestamp: datetime
+    """When it happened, or when Hive noticed it if nothing records that."""
+    member: str | None
+    """Who did it, or whom it is about."""
+    subagent: str | None
+    """The id of the agent that did it, if that is not known to be a member."""
+    text: str
+    """The piece."""
+    session_id: str | None = None
+    """The session whose transcript tells of it. In the root's timeline, only a problem with a
+    folder has none. In a team's, nor has what the team's own files tell of.
+    """
+
+
 class ToolStartedEntry(Record):
     """An agent called a tool, which the client or the API then runs."""
 
@@ -2305,6 +2360,7 @@ TimelineEntry = (
     | MessageStateChangedEntry
     | UserPromptEntry
     | AgentTextEntry
+    | TextDeltaEntry
     | ToolStartedEntry
     | ToolEndedEntry
     | PermissionRequestedEntry

@@ -2,7 +2,8 @@
 
 """The same calls for asyncio. Cancelling one ends its wait.
 
-A function that a call takes is a plain one, and runs off the loop.
+A function that a call takes is a plain one, and runs off the loop. An agent's tool or gate can also
+be async, and then runs on the loop that has started the agent.
 """
 
 from ._generated import (
@@ -11,6 +12,7 @@ from ._generated import (
     AsyncFakeAgent,
     AsyncHive,
     AsyncInbox,
+    AsyncJobStream,
     AsyncLead,
     AsyncParticipant,
     AsyncPeer,
@@ -37,6 +39,7 @@ __all__ = [
     "AsyncTeammate",
     "AsyncLead",
     "AsyncAgent",
+    "AsyncJobStream",
     "AsyncRelay",
     "AsyncPeer",
     "AsyncSession",

@@ -10,6 +10,7 @@ from .._generated.handles import (
     FakeAgent,
     Hive,
     Inbox,
+    JobStream,
     Lead,
     Participant,
     Peer,
@@ -27,10 +28,10 @@ from ._threads import AsyncEventSource, Face, awaitable, entering, fill, opening
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Mapping
+    from collections.abc import Iterable, Mapping
     from os import PathLike
     from pathlib import Path
-    from typing import Literal
+    from typing import Any, Literal
 
     from typing_extensions import Self
 
@@ -162,7 +163,7 @@ class AsyncAgent(Face):
 
     @property
     def name(self) -> str:
-        """The member's name."""
+        """Its name."""
         return self.sync.name
 
     @property
@@ -192,10 +193,72 @@ class AsyncAgent(Face):
         """
         return self.sync.problems
 
+    run = awaitable(Agent.run)
+
+    def stream(
+        self,
+        prompt: str,
+        *,
+        images: Iterable[str | PathLike[str] | bytes] | None = None,
+        schema: object | None = None,
+        timeout: float | None = None,
+    ) -> AsyncJobStream:
+        """Starts a job as `run` does, and gives what happens in it as it happens. The `timeout`
+        is for the whole job.
+
+        Args:
+            images: PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its
+                bytes.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+        """
+        return AsyncJobStream(
+            self.sync.stream(prompt=prompt, images=images, schema=schema, timeout=timeout)
+        )
+
+    set_model = awaitable(Agent.set_model)
+    set_permission_mode = awaitable(Agent.set_permission_mode)
+    context = awaitable(Agent.context)
     interrupt = awaitable(Agent.interrupt)
     say = awaitable(Agent.say)
     stop = awaitable(Agent.stop)
     resume = awaitable(Agent.resume)
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        await self.stop()
+
+
+class AsyncJobStream(AsyncEventSource["TimelineEntry"]):
+    """`JobStream`, for asyncio."""
+
+    sync: JobStream
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether it has been closed."""
+        return self.sync.is_closed
+
+    async def poll(self, timeout: float | None = None) -> list[TimelineEntry]:
+        """The entries since the last poll, waiting for the first. Empty at the deadline, and at
+        once after the last entry of a job that has succeeded.
+        """
+        await fill(lambda: self.sync._fill(timeout))
+        return self.sync._drain()
+
+    result = awaitable(JobStream.result)
+
+    def close(self) -> None:
+        """Ends an iteration, and interrupts the job unless that has ended. It does not wait."""
+        self.sync.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *_: object) -> None:
+        self.close()
 
 
 class AsyncRelay(Face):
@@ -319,7 +382,9 @@ class AsyncFakeAgent(Face):
 
     @property
     def heard(self) -> list[str]:
-        """The text of each message and prompt that it has been shown, oldest first."""
+        """The text of each message, prompt and objection of a gate that it has been shown,
+        oldest first.
+        """
         return self.sync.heard
 
     @property
@@ -330,6 +395,12 @@ class AsyncFakeAgent(Face):
     def say(self, text: str) -> None:
         """Ends its turn with that text."""
         self.sync.say(text=text)
+
+    def deliver(self, value: Any) -> None:
+        """Ends its turn with that value, for a job that has a schema. It does not check the
+        value.
+        """
+        self.sync.deliver(value=value)
 
     def keep_saying(self, text: str) -> None:
         """Has it end each turn with that text, whenever its script has run out."""
@@ -371,8 +442,8 @@ class AsyncFakeAgent(Face):
         needs_permission: bool | None = None,
         safety_warning: str | None = None,
     ) -> None:
-        """Calls a tool. `SendMessage`, `TaskCreate` and `TaskUpdate` take effect, and give
-        results of their own. No other tool is run.
+        """Calls a tool. `SendMessage`, `TaskCreate`, `TaskUpdate` and the program's own
+        `mcp__hive__NAME` take effect, and give results of their own. No other tool is run.
 
         Args:
             input: The tool's input.
@@ -510,8 +581,8 @@ class AsyncLead(AsyncParticipant):
     """`Lead`, for asyncio."""
 
     sync: Lead
-    spawn = opening(Lead.spawn, AsyncAgent)
-    agent = opening(Lead.agent, AsyncAgent)
+    spawn = entering(Lead.spawn, AsyncAgent)
+    agent = entering(Lead.agent, AsyncAgent)
     set_budget = awaitable(Lead.set_budget)
     close = awaitable(Lead.close)
     register = awaitable(Lead.register)
@@ -641,6 +712,8 @@ class AsyncHive(Face):
         """The root's absolute path."""
         return self.sync.root
 
+    run = awaitable(Hive.run)
+    spawn = entering(Hive.spawn, AsyncAgent)
     teams = awaitable(Hive.teams)
     team = opening(Hive.team, AsyncTeam)
     create_team = opening(Hive.create_team, AsyncTeam)

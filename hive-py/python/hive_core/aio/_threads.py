@@ -11,7 +11,7 @@ import threading
 from collections.abc import Callable, Coroutine, Generator
 from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar, cast
 
-from .._handle import EventSource, Handle, cancel_token
+from .._handle import EventSource, Handle, cancel_token, event_loop
 from .._native import CancelToken
 
 if TYPE_CHECKING:
@@ -29,10 +29,11 @@ async def run(work: Callable[[], R], undo: Callable[[CancelToken], None] = Cance
 
     If the caller is cancelled, `undo` gives back what the call has taken.
     """
-    token, ended = CancelToken(), threading.Event()
+    token, ended, loop = CancelToken(), threading.Event(), asyncio.get_running_loop()
 
     def call() -> R:
         cancel_token.set(token)
+        event_loop.set(loop)
         try:
             return work()
         finally:

@@ -5,8 +5,9 @@ use std::{
     time::{Duration, Instant},
 };
 
-use super::{Supervisor, ending::Ending};
+use super::Supervisor;
 use crate::{
+    agent::Ending,
     error::{Error, Result},
     format::{
         agents::AgentRecord,
@@ -35,8 +36,8 @@ const HIDDEN_TYPES: [&str; 7] = [
     "team_permission_update",
 ];
 
-/// When the config and the inbox were last read, and their versions then.
-pub(super) struct InboxLook(Instant, [Option<Version>; 2]);
+/// When the config and the inbox were last read, their versions then, and whether it had jobs.
+pub(super) struct InboxLook(Instant, [Option<Version>; 2], bool);
 
 /// Where a message in an agent's inbox goes.
 pub(crate) enum Route<'a> {
@@ -71,23 +72,25 @@ impl Supervisor {
     pub(super) fn look_at_inbox(&mut self, op: Operation<'_>) -> Result<()> {
         let inbox = self.agent.inbox_of(self.agent.name());
         let versions = [op.version(&self.agent.files.config)?, op.version(inbox.path())?];
-        if let Some(InboxLook(time, seen)) = &self.last_look
+        // Mail that has waited for a job is looked for again once that is over.
+        if let Some(InboxLook(time, seen, had_jobs)) = &self.last_look
+            && *had_jobs == self.runner.is_busy_with_jobs()
             && *seen == versions
             && time.elapsed() < LOOK_INTERVAL
         {
             return Ok(());
         }
-        self.last_look = Some(InboxLook(Instant::now(), versions));
+        self.last_look = Some(InboxLook(Instant::now(), versions, self.runner.is_busy_with_jobs()));
         match Error::unless_not_found(self.agent.membership(op)) {
-            Ok(None) => self.end_as(Ending::Removed),
+            Ok(None) => self.runner.end_as(Ending::Removed),
             // Its mail need not wait for a damaged config.
             Err(error) if error.is_damage() => self.agent.report(&error),
             other => drop(other?),
         }
         if self.is_asked_to_shut_down && self.has_approved_shutdown(op)? {
-            self.end_as(Ending::Exited);
+            self.runner.end_as(Ending::Exited);
         }
-        if self.ending.is_some() {
+        if self.runner.ending.is_some() {
             return Ok(());
         }
 
@@ -115,7 +118,9 @@ impl Supervisor {
         let mut for_model = Vec::new();
         // Two questions never share a turn, or the answer to one would pass for the other's.
         let mut has_question = self.lines.has_queued_question() || self.turn.question.is_some();
-        let mut is_waiting = self.is_behind();
+        let mut is_waiting = self.runner.client.is_behind()
+            || self.lines.is_full()
+            || self.runner.is_busy_with_jobs();
         for message in mail {
             match Route::of(&message, self.agent.name(), &self.lead) {
                 // What follows waits too, to keep the order.
@@ -124,8 +129,9 @@ impl Supervisor {
                 }
                 Route::Model { mode } => {
                     has_question |= message.is_question();
+                    self.runner.restore_schema();
                     if let Some(mode) = mode {
-                        self.client.connection.request(Control::SetMode(mode));
+                        self.runner.client.connection.request(Control::SetMode(mode));
                     }
                     self.is_asked_to_shut_down |=
                         matches!(message.payload, Some(Payload::ShutdownRequest(_)));
@@ -147,20 +153,17 @@ impl Supervisor {
     fn write_mail(&mut self, mut mail: &[Message]) {
         let is_alone = self.lines.to_send_singly > 0;
         if is_alone {
-            let is_free = !self.client.is_in_turn() && !self.client.has_queued_lines();
+            let is_free =
+                !self.runner.client.is_in_turn() && !self.runner.client.has_queued_lines();
             mail = &mail[..mail.len().min(is_free.into())];
             self.lines.to_send_singly -= mail.len();
         }
         for mail in mail.chunks(frame::MOST_IN_A_TURN) {
             let text = frame::render_all(mail, |message| self.repeats.contains(&message.id));
-            self.write_turn(&text, Author::Program, mail.to_vec());
+            let uuid = self.runner.client.write_turn(&text, Author::Program);
+            self.lines.add(uuid, &text, mail.to_vec());
             self.lines.is_last_alone = is_alone;
         }
-    }
-
-    pub(super) fn write_turn(&mut self, text: &str, author: Author, mail: Vec<Message>) {
-        let uuid = self.client.write_turn(text, author);
-        self.lines.add(uuid, text, mail);
     }
 
     /// Tells whoever has asked which of the agent's messages can be the answer.
@@ -179,9 +182,10 @@ impl Supervisor {
             return Ok(());
         }
         // A resume must know of the session before the only other copy of its mail is given up.
-        if self.lines.has_made_context && !self.saved.has_context {
+        let record = self.update_record();
+        if record.has_context && !self.saved.has_context {
             let (state, notices) = (self.saved.state, self.lasting_notices());
-            let record = AgentRecord { state, notices, ..self.update_record() };
+            let record = AgentRecord { state, notices, ..record };
             self.agent.files.save_agent(op, &record)?;
             self.saved = record;
         }
@@ -218,7 +222,7 @@ impl Supervisor {
         // Marked first, since the lead can take an allowance back for as long as it is unread.
         if self.agent.inbox_of(self.agent.name()).mark_delivered(op, &[row])? > 0 {
             let open = self.permissions.remove(at);
-            self.client.connection.process.write(permission_line(
+            self.runner.client.connection.process.write(permission_line(
                 &open.client_id,
                 &open.input,
                 answer,

@@ -17,8 +17,6 @@ pub(super) struct SentLines {
     pub(super) done: Vec<Message>,
     /// The questions that the client has taken, each with the time from which an answer can come.
     pub(super) shown_questions: Vec<(Message, Timestamp)>,
-    /// Whether a line has reached the session's transcript.
-    pub(super) has_made_context: bool,
     /// A hook has blocked several messages at once. So many now get a turn each, to find the one.
     pub(super) to_send_singly: usize,
     /// Whether the latest line was one of those.
@@ -107,7 +105,6 @@ impl SentLines {
 
     fn settle(&mut self, is_safe: impl Fn(LineStage) -> bool) {
         for line in self.lines.extract_if(.., |line| is_safe(line.stage)) {
-            self.has_made_context = true;
             self.done.extend(line.mail);
         }
     }

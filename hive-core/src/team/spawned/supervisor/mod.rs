@@ -11,7 +11,6 @@ mod turns;
 
 use std::{
     collections::{HashSet, VecDeque},
-    sync::mpsc::Sender,
     thread,
     time::{Duration, Instant},
 };
@@ -19,46 +18,26 @@ use std::{
 use jiff::Timestamp;
 
 pub(crate) use self::inbox::Route;
-use self::{
-    ending::Ending, inbox::InboxLook, lines::SentLines, notices::OpenPermission, turns::TurnMail,
-};
-use super::{Agent, launch::own_allowance, notices::RETRY_INTERVAL};
+use self::{inbox::InboxLook, lines::SentLines, notices::OpenPermission, turns::TurnMail};
+use super::{SpawnedMember, notices::RETRY_INTERVAL};
 use crate::{
-    agent::{Client, ClientEvent, TICK},
-    clock,
+    agent::{AgentDriver, Call, ClientEvent, Ending, Runner, TICK},
     error::{Error, Result},
-    format::{
-        agents::{AgentRecord, LeadNotice},
-        stream::{health::RetryNotice, input::Author},
-    },
-    model::{AgentRetry, AgentState, LEAD, Task, TeamConfig},
+    format::agents::{AgentRecord, LeadNotice},
+    model::{AgentState, LEAD, TeamConfig},
     store::{Operation, child::BacklogShare},
 };
 
 /// How long one step waits for a lock. It is tried again, after any interrupt has been passed on.
 const STEP_TIMEOUT: Duration = Duration::from_millis(250);
 
-/// How often a busy client's descendants are noted, on a system where they carry no stamp.
-const DESCENDANTS_INTERVAL: Duration = Duration::from_secs(2);
-
-/// A client that floods its output must not keep its mail and its budget from being looked at.
-const INPUTS_PER_TICK: usize = 10_000;
-
-/// What a handle asks of the supervisor, with the way to answer it.
-pub(super) enum Call {
-    Interrupt(Sender<bool>),
-    Say(String, Sender<Result<()>>),
-    Stop(Sender<Result<Vec<Task>>>),
-}
-
 pub(super) struct Supervisor {
-    agent: Agent,
+    agent: SpawnedMember,
     lead: String,
-    client: Client<Call>,
+    runner: Runner,
     /// Its record as the file has it. The slot has the present one.
     saved: AgentRecord,
     started: Timestamp,
-    descendants_noted_at: Instant,
     turn: TurnMail,
     lines: SentLines,
     /// The ids of unread mail that an earlier run has shown it already.
@@ -67,44 +46,55 @@ pub(super) struct Supervisor {
     permissions: Vec<OpenPermission>,
     /// They count against the client's backlog, so a client is not read while too many wait.
     notices: VecDeque<(LeadNotice, BacklogShare)>,
-    /// Those who wait for the turn to end, and those whose answer waits for the next writes.
-    interrupters: Vec<Sender<bool>>,
-    answered_interrupters: Vec<Sender<bool>>,
     is_asked_to_shut_down: bool,
     failed_at: Option<Instant>,
-    ending: Option<Ending>,
+}
+
+impl AgentDriver for Supervisor {
+    fn runner(&mut self) -> &mut Runner {
+        &mut self.runner
+    }
+
+    fn take_event(&mut self, event: ClientEvent) {
+        match event {
+            ClientEvent::Call(Call::Interrupt(reply)) => self.interrupt(reply),
+            ClientEvent::Call(Call::Say(text, reply)) => drop(reply.send(self.say(&text))),
+            ClientEvent::Taken { uuid, is_mid_turn } => self.take_line(&uuid, is_mid_turn),
+            ClientEvent::Permission(id, request) => self.ask_permission(id, *request),
+            ClientEvent::PermissionWithdrawn(id) => self.withdraw_permissions(Some(&id)),
+            ClientEvent::TurnEnded(turn) => self.end_turn(*turn),
+            _ => {}
+        }
+    }
 }
 
 impl Supervisor {
     pub(super) fn start(
-        agent: &Agent,
+        agent: SpawnedMember,
         config: &TeamConfig,
-        client: Client<Call>,
+        runner: Runner,
         mut record: AgentRecord,
     ) -> Result<()> {
-        let (slot, inputs) = (&agent.slot, client.connection.caller.clone());
+        let (slot, inputs) = (&agent.slot, runner.caller());
         let saved = record.clone();
         // An earlier run can have left notices, and requests that nobody waits for.
         let notices = record.notices.drain(..).chain([LeadNotice::Withdrawal]);
-        let notices = notices.map(|notice| (notice, client.connection.backlog.add(0))).collect();
+        let notices =
+            notices.map(|notice| (notice, runner.client.connection.backlog.add(0))).collect();
         let mut supervisor = Self {
-            agent: Agent { store: agent.store.detached(), ..agent.clone() },
+            agent: agent.clone(),
             lead: config.lead().map_or(LEAD, |lead| &lead.name).to_owned(),
-            client,
+            runner,
             saved,
             started: record.since,
-            descendants_noted_at: Instant::now(),
             turn: TurnMail::default(),
             lines: SentLines::default(),
             repeats: HashSet::new(),
             last_look: None,
             permissions: Vec::new(),
             notices,
-            interrupters: Vec::new(),
-            answered_interrupters: Vec::new(),
             is_asked_to_shut_down: false,
             failed_at: None,
-            ending: None,
         };
         supervisor.patient_step(Self::find_repeats);
         slot.with(|state| {
@@ -121,114 +111,45 @@ impl Supervisor {
     }
 
     fn run(mut self) {
-        while self.ending.is_none() {
+        while self.runner.ending.is_none() {
             self.take_inputs(TICK);
             self.attend();
-            if self.client.connection.process.has_exited() {
-                self.end_as(Ending::Exited);
-            }
         }
         let agent = self.agent.clone();
         self.finish();
         agent.wait_after_end();
     }
 
-    fn take_inputs(&mut self, mut patience: Duration) {
-        for _ in 0..INPUTS_PER_TICK {
-            let Some(events) = self.client.next_events(std::mem::take(&mut patience)) else {
-                break;
-            };
-            for event in events {
-                self.take_event(event);
-            }
-        }
-    }
-
-    fn take_event(&mut self, event: ClientEvent<Call>) {
-        let slot = &self.agent.slot;
-        match event {
-            ClientEvent::Call(Call::Stop(reply)) => {
-                (self.ending, self.client.is_stopping) = (Some(Ending::Asked(reply)), true);
-            }
-            // Their callers learn from the dropped sender that it is not running.
-            ClientEvent::Call(_) if self.ending.is_some() => {}
-            ClientEvent::Call(Call::Interrupt(reply)) => self.interrupt(reply),
-            ClientEvent::Call(Call::Say(text, reply)) => drop(reply.send(self.say(&text))),
-            ClientEvent::Problem(error) => self.agent.report(&error),
-            ClientEvent::TurnStarted { new_session } => self.start_turn(new_session),
-            ClientEvent::ModeChanged(mode) => {
-                slot.update(|it| it.record.settings.permission_mode = Some(mode))
-            }
-            ClientEvent::Taken { uuid, is_mid_turn } => self.take_line(&uuid, is_mid_turn),
-            ClientEvent::Responded => {
-                slot.update(|it| (it.record.retry, it.record.rate_limited_until) = (None, None))
-            }
-            ClientEvent::Retrying(notice, at) => self.note_retry(notice, at),
-            ClientEvent::RateLimit(until) => slot.update(|it| it.record.rate_limited_until = until),
-            ClientEvent::Permission(id, request) => self.ask_permission(id, *request),
-            ClientEvent::PermissionWithdrawn(id) => self.withdraw_permissions(Some(&id)),
-            ClientEvent::TurnEnded(turn) => self.end_turn(turn),
-        }
-    }
-
-    fn note_retry(&self, notice: RetryNotice, now: Timestamp) {
-        let next_at = clock::after(now, notice.delay);
-        let until = notice.resets_at.or(notice.is_for_rate_limit().then_some(next_at));
-        let RetryNotice { attempt, max_retries, error, status, .. } = notice;
-        self.agent.slot.update(|slot| {
-            slot.record.retry = Some(AgentRetry { attempt, max_retries, error, status, next_at });
-            slot.record.rate_limited_until = slot.record.rate_limited_until.max(until);
-        });
-    }
-
     fn check_budgets(&mut self, op: Operation<'_>) -> Result<()> {
-        if self.client.is_finishing(clock::now()) {
-            return Ok(());
-        }
         let record = self.update_record();
         // Its own comes first, so that it holds even while the team's file is damaged.
-        let overrun = match own_allowance(&record).overrun() {
-            None => self.agent.team_allowance(op, &record)?.overrun(),
-            own => own,
-        };
-        if let Some(overrun) = overrun {
-            self.end_as(Ending::Budget(overrun));
+        if self.runner.check_budget()
+            && let Some(overrun) = self.agent.team_allowance(op, &record)?.overrun()
+        {
+            self.runner.end_as(Ending::Budget(overrun));
         }
         Ok(())
     }
 
     fn say(&mut self, text: &str) -> Result<()> {
-        if self.is_behind() {
-            let reason =
-                format!("{} has too much input that it has yet to take", self.agent.name());
-            return Err(Error::conflict(reason, "Wait for its turn to end, and say it again"));
+        if self.lines.is_full() {
+            return Err(self.runner.behind());
         }
-        self.write_turn(text, Author::User, Vec::new());
-        self.update_record();
+        self.lines.add(self.runner.say(text)?, text, Vec::new());
         Ok(())
     }
 
-    /// Whether it must get no further turns for now, since it or its lead is not keeping up.
-    fn is_behind(&self) -> bool {
-        let connection = &self.client.connection;
-        connection.process.is_behind() || connection.backlog.is_full() || self.lines.is_full()
-    }
-
-    fn note_descendants(&mut self, _: Operation<'_>) -> Result<()> {
-        let is_due = self.descendants_noted_at.elapsed() > DESCENDANTS_INTERVAL;
-        if cfg!(target_os = "linux") || !is_due || self.state() == AgentState::Idle {
-            return Ok(());
-        }
-        self.descendants_noted_at = Instant::now();
-        self.client.connection.process.note_descendants()
+    /// Whether a request waits for the lead's answer.
+    fn is_waiting(&self) -> bool {
+        !self.permissions.is_empty()
     }
 
     /// Everything that is due beside the client's output.
     fn attend(&mut self) {
-        self.step(|it, op| it.client.refresh_spend(op, clock::now()));
+        self.step(|it, op| it.runner.refresh_spend(op, true));
         self.step(Self::check_budgets);
-        self.step(Self::note_descendants);
-        if self.ending.is_none() {
+        self.step(|it, _| it.runner.note_descendants());
+        if self.runner.ending.is_none() {
             self.step(Self::look_at_inbox);
         }
         if self.failed_at.is_none_or(|time| time.elapsed() > RETRY_INTERVAL) {
@@ -242,12 +163,7 @@ impl Supervisor {
             let has_failed = steps.map(|step| self.step(step)).contains(&false);
             self.failed_at = has_failed.then(Instant::now);
         }
-        if self.state() == AgentState::Idle {
-            self.answered_interrupters.append(&mut self.interrupters);
-        }
-        for reply in self.answered_interrupters.drain(..) {
-            let _ = reply.send(true);
-        }
+        self.runner.attend(self.is_waiting());
     }
 
     /// Runs a step that is tried again until it works. False if it failed, other than on a lock.
@@ -267,14 +183,9 @@ impl Supervisor {
     }
 
     /// Brings the record in the slot up to date, and gives it.
-    fn update_record(&self) -> AgentRecord {
-        self.agent.slot.update(|slot| {
-            slot.record.set_state(self.state(), clock::now());
-            (slot.record.tokens, slot.record.dollars) =
-                (self.client.spend.tokens(), self.client.spend.dollars);
-            slot.record.has_context |= self.lines.has_made_context;
-            slot.record.clone()
-        })
+    fn update_record(&mut self) -> AgentRecord {
+        self.runner.update_record(self.is_waiting());
+        self.agent.slot.update(|slot| slot.record.clone())
     }
 
     fn save_record(&mut self, op: Operation<'_>) -> Result<()> {

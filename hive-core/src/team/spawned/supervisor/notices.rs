@@ -30,7 +30,7 @@ impl Supervisor {
     /// Fails for one that no inbox could take, since it would hold up all that comes after it.
     fn tell(&mut self, notice: LeadNotice) -> Result<()> {
         let size = self.agent.size_of(&notice).inspect_err(|error| self.agent.report(error))?;
-        self.notices.push_back((notice, self.client.connection.backlog.add(size)));
+        self.notices.push_back((notice, self.runner.client.connection.backlog.add(size)));
         Ok(())
     }
 
@@ -38,8 +38,10 @@ impl Supervisor {
         if let Err(error) = self.tell(LeadNotice::new(notice, extra.clone())) {
             let reason = format!("Its result is only in its transcript: {}", error.reason());
             let notice = IdleNotification::new().idle_reason("failed").failure_reason(reason);
-            self.notices
-                .push_back((LeadNotice::new(notice, extra), self.client.connection.backlog.add(0)));
+            self.notices.push_back((
+                LeadNotice::new(notice, extra),
+                self.runner.client.connection.backlog.add(0),
+            ));
         }
     }
 
@@ -59,7 +61,7 @@ impl Supervisor {
             Err(cause) => {
                 let answer = PermissionResponse::new(request_id, false);
                 let answer = answer.error(format!("The lead was not asked: {cause}"));
-                self.client.connection.refuse(permission_line(&client_id, &input, &answer));
+                self.runner.client.connection.refuse(permission_line(&client_id, &input, &answer));
             }
         }
     }
@@ -67,7 +69,8 @@ impl Supervisor {
     /// The one that has that id at the client, or all.
     pub(super) fn withdraw_permissions(&mut self, client_id: Option<&str>) {
         self.permissions.retain(|open| client_id.is_some_and(|id| id != open.client_id));
-        self.notices.push_back((LeadNotice::Withdrawal, self.client.connection.backlog.add(0)));
+        self.notices
+            .push_back((LeadNotice::Withdrawal, self.runner.client.connection.backlog.add(0)));
     }
 
     pub(super) fn send_notices(&mut self, op: Operation<'_>) -> Result<()> {

@@ -2,16 +2,15 @@
 
 use std::sync::mpsc::Sender;
 
-use super::{Supervisor, ending::Ending};
+use super::Supervisor;
 use crate::{
-    agent::EndedTurn,
-    clock,
+    agent::{EndedTurn, Ending},
     format::{
         inbox::{REPLY_TO, TURN_MAIL},
         releases,
     },
     json::Object,
-    model::{AgentState, IdleNotification, Message, TurnOutcome},
+    model::{IdleNotification, Message, TurnOutcome},
 };
 
 #[derive(Default)]
@@ -45,42 +44,17 @@ impl TurnMail {
 impl Supervisor {
     pub(super) fn interrupt(&mut self, reply: Sender<bool>) {
         // The turn that the caller means can be one that its last message has yet to start.
-        if !self.client.is_in_turn() {
+        if !self.runner.client.is_in_turn() {
             self.last_look = None;
             self.step(Self::look_at_inbox);
         }
-        if self.state() == AgentState::Idle {
-            let _ = reply.send(false);
-            return;
-        }
-        self.interrupters.push(reply);
-        self.client.interrupt();
-    }
-
-    pub(super) fn state(&self) -> AgentState {
-        match (self.permissions.is_empty(), self.client.is_at_work()) {
-            (false, _) => AgentState::Waiting,
-            (true, true) => AgentState::Working,
-            (true, false) => AgentState::Idle,
-        }
-    }
-
-    pub(super) fn start_turn(&mut self, new_session: Option<String>) {
-        self.lines.has_made_context &= new_session.is_none();
-        self.agent.slot.update(|slot| {
-            slot.record.since = clock::now();
-            if let Some(session) = new_session {
-                (slot.record.session, slot.record.has_context) = (session, false);
-            }
-        });
-        if !self.interrupters.is_empty() {
-            self.client.interrupt();
-        }
+        self.runner.interrupt(reply);
     }
 
     pub(super) fn take_line(&mut self, uuid: &str, is_mid_turn: bool) {
-        let is_recorded = !(is_mid_turn && releases::forgets_mid_turn_lines(&self.client.version));
-        let mail = self.lines.take(uuid, is_recorded, self.client.tools_ended_at);
+        let is_recorded =
+            !(is_mid_turn && releases::forgets_mid_turn_lines(&self.runner.client.version));
+        let mail = self.lines.take(uuid, is_recorded, self.runner.client.tools_ended_at);
         self.turn.has_other_work |= is_mid_turn || mail.is_empty();
         for message in mail {
             self.turn.add(message);
@@ -91,17 +65,18 @@ impl Supervisor {
         self.lines.settle_taken();
         // An approval of a shutdown, and mail that has been held back, are looked for now.
         self.last_look = None;
-        self.agent.slot.update(|slot| slot.record.retry = None);
         let mut mail = std::mem::take(&mut self.turn);
         let (text, error) = (&turn.text, turn.error.unwrap_or_default());
         let idle = |reason| IdleNotification::new().idle_reason(reason);
         let notice = match turn.outcome {
             _ if turn.is_over_budget => {
                 self.step(Self::check_budgets);
-                self.end_as(Ending::Budget("the budget that it started with is spent".into()));
+                self.runner
+                    .end_as(Ending::Budget("the budget that it started with is spent".into()));
                 None
             }
-            TurnOutcome::Interrupted if self.client.is_stopping => None,
+            _ if turn.is_job => None,
+            TurnOutcome::Interrupted if self.runner.client.is_stopping => None,
             TurnOutcome::Interrupted => Some(idle("interrupted")),
             TurnOutcome::Halted => {
                 let notice = self.failure_notice(&format!("Its turn was cut short: {error}"));
@@ -128,7 +103,6 @@ impl Supervisor {
         if let Some(notice) = notice {
             self.tell_idle(notice, mail.into_keys());
         }
-        self.answered_interrupters.append(&mut self.interrupters);
     }
 
     /// For a turn whose lines were commands, or were blocked by a hook. `None` if they get another try.
@@ -145,7 +119,7 @@ impl Supervisor {
             }
             [] => Some(IdleNotification::new().idle_reason("available").result(text)),
             // An older client has not said that it was this line, so that gets a second try.
-            [message] if self.lines.is_last_alone || !self.client.is_old_stream => {
+            [message] if self.lines.is_last_alone || !self.runner.client.is_old_stream => {
                 mail.add(message);
                 self.withhold(message.clone(), "a hook has blocked it");
                 Some(self.failure_notice(&format!("A hook has blocked its mail. {text}")))
@@ -158,7 +132,7 @@ impl Supervisor {
     }
 
     fn failure_notice(&self, words: &str) -> IdleNotification {
-        let reason = self.client.connection.with_stderr(words.trim());
+        let reason = self.runner.client.connection.with_stderr(words.trim());
         IdleNotification::new().idle_reason("failed").failure_reason(reason)
     }
 }

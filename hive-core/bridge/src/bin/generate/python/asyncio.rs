@@ -14,7 +14,8 @@ pub(super) fn package(model: &Model) -> String {
     format!(
         r#""""The same calls for asyncio. Cancelling one ends its wait.
 
-A function that a call takes is a plain one, and runs off the loop.
+A function that a call takes is a plain one, and runs off the loop. An agent's tool or gate can also
+be async, and then runs on the loop that has started the agent.
 """
 
 from ._generated import {faces}

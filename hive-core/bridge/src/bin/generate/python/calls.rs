@@ -172,7 +172,12 @@ fn arguments(params: &[Param]) -> String {
 
 fn invocation(target: &str, call: &Call, arguments: &str) -> String {
     let gives = if matches!(call.returns, Type::Value(Shape::Nothing)) { "" } else { "return " };
-    let how = if matches!(call.kind, Kind::Io | Kind::Wait) { "_call" } else { "_get" };
+    let how = match (matches!(call.kind, Kind::Io | Kind::Wait), call.is_adapted) {
+        (true, true) => "_call_adapted",
+        (true, false) => "_call",
+        (false, true) => "_get_adapted",
+        (false, false) => "_get",
+    };
     let arguments = format!("{:?}, {arguments}", call.name);
     format!("{gives}{target}.{how}({})", arguments.trim_end_matches(", "))
 }

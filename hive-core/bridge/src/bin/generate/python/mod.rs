@@ -14,7 +14,7 @@ const TYPE_IMPORTS: &str = "
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     import builtins
-    from collections.abc import Callable, Iterable, Mapping
+    from collections.abc import Awaitable, Callable, Iterable, Mapping
     from datetime import datetime
     from os import PathLike
     from pathlib import Path
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 /// The classes of `_errors.py`, without their `Error`.
 const ERRORS: &str = "AlreadyExists Ambiguous CallCancelled Conflict Corrupt FileSystem Hive \
-    InvalidInput LockTimeout NotFound TooLarge Unsupported WaitTimeout WrongType";
+    InvalidInput JobFailed LockTimeout NotFound TooLarge Unsupported WaitTimeout WrongType";
 
 pub(crate) fn files(model: &Model) -> Vec<(&'static str, String)> {
     vec![
@@ -48,6 +48,7 @@ fn package(model: &Model) -> String {
         ("_generated.records", records::names(model)),
         ("_hooks", vec!["run_hook"]),
         ("_record", vec!["Listing"]),
+        ("_tool", vec!["tool"]),
     ];
     let imports = join(&exports, "\n", |(module, names)| {
         format!("from .{module} import {}", names.join(", "))

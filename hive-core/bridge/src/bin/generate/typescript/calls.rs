@@ -12,6 +12,8 @@ use crate::{
     model::{Model, closer_of, constructor_of, item_of, made_by},
 };
 
+const GENERICS: &str = "<T = Json>";
+
 pub(super) fn file(model: &Model) -> String {
     let functions =
         FUNCTIONS.calls.iter().filter(|call| call.kind == Kind::Now && !call.is_private);
@@ -28,7 +30,8 @@ fn class(model: &Model, class: &Class) -> String {
     let source = item_of(class).map(|item| format!("EventSource<{}>", types::result(item)));
     let plain = if class.closes_at_exit { "ClosedAtExit" } else { "Handle" };
     let base = class.base.map(|base| base.name).or(source.as_deref()).unwrap_or(plain);
-    let mut members: Vec<String> = class.public_calls().map(|call| member(model, call)).collect();
+    let mut members: Vec<String> =
+        class.public_calls().map(|call| member(model, class, call)).collect();
     if let Some(call) = constructor_of(class) {
         let body = format!("super(callFunction({}));", immediate_arguments(model, call));
         let (docs, signature) = (docs(model, call.docs), signature(model, call));
@@ -42,17 +45,20 @@ fn class(model: &Model, class: &Class) -> String {
     }));
     let keyword = if class.is_abstract { "abstract class" } else { "class" };
     let (docs, name) = (docs(model, class.docs), class.name);
-    format!("{docs}export {keyword} {name} extends {base} {{\n{}}}\n", members.join("\n"))
+    let generics = if class.is_generic { GENERICS } else { "" };
+    format!("{docs}export {keyword} {name}{generics} extends {base} {{\n{}}}\n", members.join("\n"))
 }
 
-fn member(model: &Model, call: &Call) -> String {
+fn member(model: &Model, class: &Class, call: &Call) -> String {
     let (name, signature) = (Language::Node.spell(call.name), signature(model, call));
     let result = call.generic.map_or(types::result(call.returns), Into::into);
     let is_void = matches!(call.returns, Type::Value(Shape::Nothing));
     let wrapped = |value: String| {
         made_by(call).map_or(value.clone(), |class| format!("new {class}({value}, this)"))
     };
-    let now = wrapped(format!("this.now({})", immediate_arguments(model, call)));
+    let how = if call.is_adapted { "nowAdapted" } else { "now" };
+    let now = wrapped(format!("this.{how}({})", immediate_arguments(model, call)));
+    let generics = if call.generic.is_some() && !class.is_generic { GENERICS } else { "" };
     let code = match call.kind {
         Kind::Property => format!("readonly {name}: {result} = {now};"),
         Kind::Parent => format!("readonly {name}: {result} = this.parent();"),
@@ -62,7 +68,7 @@ fn member(model: &Model, call: &Call) -> String {
         Kind::Getter => format!("get {name}(): {result} {{\nreturn {now};\n}}"),
         Kind::Now | Kind::Constructor => {
             format!(
-                "{name}({signature}): {result} {{\n{}{now};\n}}",
+                "{name}{generics}({signature}): {result} {{\n{}{now};\n}}",
                 if is_void { "" } else { "return " }
             )
         }
@@ -74,7 +80,6 @@ fn member(model: &Model, call: &Call) -> String {
                 }
                 _ => ("", format!("return {}", promise(call))),
             };
-            let generics = if call.generic.is_some() { "<T = Json>" } else { "" };
             format!("{keyword}{name}{generics}({signature}): Promise<{result}> {{\n{body};\n}}")
         }
     };
@@ -102,6 +107,7 @@ fn promise(call: &Call) -> String {
             format!("this.filtered({}, {arguments})", lane.unwrap_or("undefined".into()))
         }
         (Some(Adapter::Edit), _) => format!("this.editing({arguments})"),
+        _ if call.is_adapted => format!("this.callAdapted({arguments})"),
         (_, Some(lane)) => format!("this.queue({lane}, {arguments})"),
         _ => format!("this.call({arguments})"),
     }

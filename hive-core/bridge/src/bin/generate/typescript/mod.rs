@@ -29,12 +29,26 @@ pub(crate) fn files(model: &Model) -> Vec<(&'static str, String)> {
 }
 
 /// What the hand-written modules offer to the generated ones.
-const WRITTEN: [(&str, &[&str]); 5] = [
+const WRITTEN: [(&str, &[&str]); 7] = [
     ("arguments", &["surplus"]),
     ("errors", &["type Failure"]),
     ("exit", &["ClosedAtExit"]),
+    ("functions", &["type Gate", "type Tool"]),
     ("handle", &["type CallOptions", "EventSource", "Handle", "type WaitOptions", "callFunction"]),
-    ("values", &["Json", "JsonObject", "Listing", "Needing", "OpenSet", "PathLike", "Timestamp"]),
+    ("schema", &["type Schema"]),
+    (
+        "values",
+        &[
+            "Json",
+            "JsonObject",
+            "Listing",
+            "Needing",
+            "OpenSet",
+            "PathLike",
+            "Timestamp",
+            "TypedResult",
+        ],
+    ),
 ];
 
 fn exports(text: &str) -> Vec<&str> {
@@ -47,8 +61,11 @@ fn import(module: &str, mut names: Vec<&str>, text: &str) -> String {
     let words: Vec<&str> =
         code.flat_map(|line| line.split(|c: char| !c.is_alphanumeric())).collect();
     names.retain(|name| words.contains(&name.trim_start_matches("type ")));
-    let only_types = module.starts_with("./") || module == "../values";
-    match (names.join(", "), only_types) {
+    let only_types = module.starts_with("./")
+        || module == "../values"
+        || names.iter().all(|name| name.starts_with("type "));
+    let names = names.join(", ");
+    match (if only_types { names.replace("type ", "") } else { names }, only_types) {
         (names, _) if names.is_empty() => names,
         (names, true) => format!("import type {{ {names} }} from {module:?};\n"),
         (names, false) => format!("import {{ {names} }} from {module:?};\n"),

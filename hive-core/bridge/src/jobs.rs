@@ -1,0 +1,185 @@
+//! The arguments of jobs and agents that are no plain options: schemas, images and the host's functions.
+
+use std::sync::Arc;
+
+use base64::{Engine, prelude::BASE64_STANDARD};
+use hive_core::{
+    CancelCall, Hook, HookOutcome, Job, Object, PromptImage, Respond, ResumeOptions, SpawnOptions,
+    StartCall, Tool, Value, reflect::Builder,
+};
+
+use crate::{
+    args::{Args, Argument},
+    failure::Failure,
+    options::{fill, fill_except, options_of},
+    reply::Viewable,
+    table::{Param, Passed, Type},
+};
+
+/// Starts one of the host's tools or its gate, and does not wait for it.
+pub type Host = Arc<dyn Fn(HostCall) -> CancelCall + Send + Sync>;
+
+pub struct HostCall {
+    /// `None` for the gate.
+    pub tool: Option<String>,
+    pub input: Box<dyn Viewable>,
+    pub respond: Respond<Value>,
+}
+
+/// The option that a member is given apart from the rest, and those that only a member has.
+const NOT_A_MEMBERS: &[&str] = &["name"];
+const ONLY_A_MEMBERS: &[&str] = &["prompt", "plan_mode_required", "resume_on_mail"];
+
+const SCHEMA_DOCS: &[&str] = &[
+    " What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the value",
+    " then has.",
+];
+
+fn written(name: &'static str, docs: &'static [&'static str], types: [&'static str; 2]) -> Param {
+    let [python, typescript] = types;
+    Param { docs, ..Param::new(name, Type::Written { python, typescript }, Passed::Named) }
+}
+
+fn schema(typescript: &'static str) -> Param {
+    written("schema", SCHEMA_DOCS, ["object", typescript])
+}
+
+/// A builder's options, but for those, with `tools` and `gate`, as the interface of that name. The
+/// schema is left out too, since its type depends on the call.
+fn with_functions<B: Builder>(name: &'static str, left_out: &[&str]) -> Vec<Param> {
+    let mut params = options_of::<B>(name);
+    params.retain(|param| !left_out.contains(&param.name) && param.name != "schema");
+    let group = params.first().and_then(|param| param.group);
+    let tools = written(
+        "tools",
+        &[" Functions for its model to call, as `mcp__hive__NAME`. They need no permission."],
+        ["Iterable[Callable[..., object]]", "readonly Tool[]"],
+    );
+    let gate = written(
+        "gate",
+        &[
+            " A function that judges each tool call, request for permission, task event and end of a",
+            " turn, as for `run_hook`. An exception or a timeout refuses.",
+        ],
+        ["Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None]", "Gate"],
+    );
+    params.extend([tools, gate].map(|param| Param { group, ..param }));
+    params
+}
+
+impl Args {
+    /// The packages pass each tool's description here, and keep the function itself.
+    fn tools(&mut self) -> Result<Vec<Tool>, Failure> {
+        let (described, mut tools) = (self.take::<Option<Vec<Object>>>("tools")?, Vec::new());
+        for fields in described.unwrap_or_default() {
+            let host = self.host()?;
+            tools.push(self.within(fields, |args| {
+                let name: String = args.take("name")?;
+                let tool = Some(name.clone());
+                let start = Arc::new(move |input: Object, respond| {
+                    host(HostCall { tool: tool.clone(), input: Box::new(input), respond })
+                });
+                let tool = Tool::started_by(name, args.value("schema")?, start);
+                Ok(tool
+                    .description(args.take::<String>("description")?)
+                    .read_only(args.take("read_only")?))
+            })?);
+        }
+        Ok(tools)
+    }
+
+    fn gate(&mut self) -> Result<Option<StartCall<Hook, HookOutcome>>, Failure> {
+        if self.take::<Option<bool>>("gate")?.is_none() {
+            return Ok(None);
+        }
+        let host = self.host()?;
+        Ok(Some(Arc::new(move |hook, respond| {
+            let respond =
+                Box::new(|answer: Result<Value, String>| respond(answer.and_then(verdict)));
+            host(HostCall { tool: None, input: Box::new(hook), respond })
+        })))
+    }
+
+    fn host(&self) -> Result<Host, Failure> {
+        self.host.clone().ok_or_else(|| Failure::internal("a function has no host"))
+    }
+
+    fn spawn_options(&mut self, left_out: &[&str]) -> Result<SpawnOptions, Failure> {
+        let options = fill_except(SpawnOptions::new(), self, left_out)?.tools(self.tools()?);
+        Ok(self.gate()?.into_iter().fold(options, SpawnOptions::gate_started_by))
+    }
+
+    /// An image is a path, or an object with its bytes in Base64.
+    fn images(&mut self) -> Result<Vec<PromptImage>, Failure> {
+        let given = self.value::<Option<Vec<Value>>>("images")?.unwrap_or_default();
+        let read = |image: Value| match image {
+            Value::String(path) => Some(PromptImage::File(path.into())),
+            other => Some(BASE64_STANDARD.decode(other.get("base64")?.as_str()?).ok()?.into()),
+        };
+        let wrong = || Failure { wrong_type: true, ..self.invalid("images", "paths or bytes") };
+        given.into_iter().map(|image| read(image).ok_or_else(wrong)).collect()
+    }
+}
+
+fn verdict(answer: Value) -> Result<HookOutcome, String> {
+    let outcome = serde_json::from_value::<Option<HookOutcome>>(answer);
+    Ok(outcome
+        .map_err(|error| format!("it gave no HookOutcome: {error}"))?
+        .unwrap_or(HookOutcome::Allow))
+}
+
+impl Argument for SpawnOptions {
+    fn params(_: &'static str) -> Vec<Param> {
+        let mut params = with_functions::<Self>(Self::NAME, NOT_A_MEMBERS);
+        params.push(Param { group: params[0].group, ..schema("Schema") });
+        params
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        args.spawn_options(NOT_A_MEMBERS)
+    }
+}
+
+/// The options of an agent without a team. With `HAS_SCHEMA` false, its job has that.
+pub(crate) struct Solo<const HAS_SCHEMA: bool>(pub(crate) SpawnOptions);
+
+impl<const HAS_SCHEMA: bool> Argument for Solo<HAS_SCHEMA> {
+    fn params(_: &'static str) -> Vec<Param> {
+        let mut params = with_functions::<SpawnOptions>("AgentOptions", ONLY_A_MEMBERS);
+        for group in params.iter_mut().filter_map(|param| param.group.as_mut()) {
+            group.has_call_options = false;
+        }
+        params.extend(HAS_SCHEMA.then(|| schema("Schema")));
+        params
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        args.spawn_options(ONLY_A_MEMBERS).map(Self)
+    }
+}
+
+impl Argument for ResumeOptions {
+    fn params(_: &'static str) -> Vec<Param> {
+        with_functions::<Self>(Self::NAME, &[])
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        let options = fill(Self::new(), args)?.tools(args.tools()?);
+        Ok(args.gate()?.into_iter().fold(options, Self::gate_started_by))
+    }
+}
+
+impl Argument for Job {
+    fn params(_: &'static str) -> Vec<Param> {
+        let images = written(
+            "images",
+            &[" PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes."],
+            ["Iterable[str | PathLike[str] | bytes]", "readonly (PathLike | Uint8Array)[]"],
+        );
+        [String::params("prompt"), vec![images, schema("Schema<T>")]].concat()
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        fill(Self::new(args.take::<String>("prompt")?).images(args.images()?), args)
+    }
+}

@@ -1,0 +1,104 @@
+//! Giving a client its jobs, one at a time and each with its schema.
+
+use super::{Runner, running::RunningJob};
+use crate::{
+    agent::{job::QueuedJob, slot::patient},
+    error::{Error, ErrorKind, Result},
+    format::{releases, stream::schema::ResultSchema, transcript::markup::could_be_expanded},
+    model::AgentExit,
+};
+
+impl Runner {
+    /// Whether mail must wait, so that it is no part of a job's turn. If both wait, they take turns.
+    pub(crate) fn is_busy_with_jobs(&self) -> bool {
+        self.job.is_some() || !(self.waiting_jobs.is_empty() || self.was_last_turn_a_job)
+    }
+
+    /// Puts the agent's own schema back after a job's, before a turn that is no job.
+    pub(crate) fn restore_schema(&mut self) {
+        if self.job.is_none() && self.client.schema != self.schema && self.client.can_restart() {
+            let restarted = self.restart(self.schema.clone());
+            restarted.err().inspect(|error| self.report(error));
+        }
+    }
+
+    pub(super) fn attend_to_jobs(&mut self) {
+        if let Some(job) = &mut self.job {
+            job.publish();
+            if job.has_ended() {
+                // The next one starts only after its owner has had a look at the mail.
+                return self.finish_job(None);
+            } else if let Some(error) = job.queued.abandonment().filter(|_| job.abort.is_none()) {
+                let cause = job.abort.insert(error).reason().to_owned();
+                self.force_end(&cause);
+            }
+        }
+        self.waiting_jobs
+            .retain(|job| job.abandonment().map(|error| job.progress.finish(Err(error))).is_none());
+        self.start_next_job();
+    }
+
+    pub(super) fn start_next_job(&mut self) {
+        while self.job.is_none()
+            && self.client.is_free()
+            && let Some(mut job) = self.waiting_jobs.pop_front()
+        {
+            match job.abandonment().map_or_else(|| self.prepare_for(&job), Err) {
+                Ok(()) => {
+                    let images = std::mem::take(&mut job.images);
+                    let line = self.client.write_job(&job.prompt, images, job.is_streamed);
+                    self.job = Some(RunningJob::new(job, line, &self.slot.name, &self.client));
+                    self.update_record(false);
+                }
+                Err(error) => job.progress.finish(Err(error)),
+            }
+        }
+    }
+
+    /// Gives the running job its result. `exit` is how the agent has ended, if it has.
+    pub(super) fn finish_job(&mut self, exit: Option<&AgentExit>) {
+        if let Some(job) = self.job.take() {
+            job.finish(&self.client, exit);
+            self.client.forget_job();
+        }
+    }
+
+    fn prepare_for(&mut self, job: &QueuedJob) -> Result<()> {
+        let store = self.store.clone();
+        if could_be_expanded(&job.prompt)
+            && releases::expands_every_prompt(self.client.release(store.begin())?)
+        {
+            let reason = "this release would attach a file for `@`, or run a command for `/`";
+            let remedy = "Update the client, or put a backslash before that sign in the prompt";
+            return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
+        }
+        let (wanted, before) = (job.schema.as_ref().or(self.schema.as_ref()), &self.client.schema);
+        if wanted == before.as_ref() {
+            return Ok(());
+        }
+        let (wanted, before) = (wanted.cloned(), before.clone());
+        self.client.check_takes_schemas(store.begin())?;
+        if !self.client.can_restart() {
+            let reason = "another schema needs a new process, which would end its background work";
+            return Err(Error::conflict(reason, "Wait for that work, or `stop` and `resume` it"));
+        }
+        // A schema that the client refuses must not cost the agent its process.
+        self.restart(wanted).inspect_err(|_| {
+            self.restart(before).err().inspect(|error| self.report(error));
+        })
+    }
+
+    /// A client's schema is fixed when it starts.
+    fn restart(&mut self, schema: Option<ResultSchema>) -> Result<()> {
+        let store = self.store.clone();
+        self.update_record(false);
+        let mut record = self.slot.with(|state| state.record.clone())?;
+        record.renew_empty_session();
+        let mut invocation = (self.launcher)(store.begin(), &record)?;
+        invocation.schema = schema;
+        let marker = record.marker.as_deref().unwrap_or_default();
+        self.client.restart(patient(store.begin()), &invocation, marker, &record.session)?;
+        let pid = Some(self.client.connection.process.pid().into());
+        self.slot.with(|state| (state.record.pid, state.record.session) = (pid, record.session))
+    }
+}

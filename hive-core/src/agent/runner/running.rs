@@ -1,0 +1,218 @@
+//! One job, from its line to its result. Nothing of another turn becomes a part of it.
+
+use serde_json::Value;
+
+use crate::{
+    agent::{
+        client::{Client, EndedTurn, StreamEntry},
+        job::QueuedJob,
+        slot::MOST_PROBLEMS,
+    },
+    clock,
+    error::{Error, ErrorKind, Result},
+    json,
+    model::{
+        AgentExit, Denial, Dollars, EntryKind, ExitReason, Problem, RunResult, TimelineEntry,
+        TurnOutcome,
+    },
+};
+
+pub(super) struct RunningJob {
+    pub(super) queued: QueuedJob,
+    /// Why Hive is ending it early.
+    pub(super) abort: Option<Error>,
+    agent: String,
+    /// The `uuid` of its line.
+    line: String,
+    /// Whether the running turn is known to be its own.
+    is_taken: bool,
+    turn: Option<EndedTurn>,
+    session: String,
+    /// The agent's tokens and dollars before its turn.
+    spent_before: (u64, f64),
+    /// Those that its caller has not been given, and how many it has.
+    entries: Vec<StreamEntry>,
+    published: u64,
+    denials: Vec<Denial>,
+    problems: Vec<Problem>,
+}
+
+impl RunningJob {
+    pub(super) fn new(queued: QueuedJob, line: String, agent: &str, client: &Client) -> Self {
+        let mut job = Self {
+            queued,
+            abort: None,
+            agent: agent.to_owned(),
+            line,
+            is_taken: false,
+            turn: None,
+            session: String::new(),
+            spent_before: (0, 0.0),
+            entries: Vec::new(),
+            published: 0,
+            denials: Vec::new(),
+            problems: Vec::new(),
+        };
+        job.await_turn(client);
+        job
+    }
+
+    pub(super) fn is_in_turn(&self) -> bool {
+        self.is_taken && !self.has_ended()
+    }
+
+    pub(super) fn has_ended(&self) -> bool {
+        self.turn.is_some()
+    }
+
+    /// Says whether the line that the client has taken is its own.
+    pub(super) fn take_line(&mut self, uuid: &str) -> bool {
+        self.is_taken |= uuid == self.line;
+        uuid == self.line
+    }
+
+    pub(super) fn add_entry(&mut self, entry: StreamEntry) {
+        if self.queued.is_streamed && !self.has_ended() {
+            self.entries.push(entry);
+        }
+    }
+
+    /// The gate, a row and the turn's result can each tell a part of one denial.
+    pub(super) fn add_denial(&mut self, denial: Denial) {
+        let is_same = |it: &&mut Denial| it.tool_use_id == denial.tool_use_id;
+        match self.denials.iter_mut().rev().find(is_same) {
+            Some(known) if known.input.is_empty() => known.input = denial.input,
+            None if self.turn.is_none() => self.denials.push(denial),
+            _ => {}
+        }
+    }
+
+    pub(super) fn add_problem(&mut self, problem: &Problem) {
+        if self.problems.len() < MOST_PROBLEMS && !self.problems.contains(problem) {
+            self.problems.push(problem.clone());
+            self.add_entry(StreamEntry::now(EntryKind::Problem { problem: problem.clone() }));
+        }
+    }
+
+    /// Says whether the turn that has ended was its own.
+    pub(super) fn end_turn(&mut self, turn: &EndedTurn, client: &Client) -> bool {
+        if self.has_ended() {
+            return false;
+        }
+        self.is_taken |= turn.unanswered_lines.contains(&self.line);
+        if !self.is_taken {
+            self.await_turn(client);
+            return false;
+        }
+        for denial in &turn.denials {
+            self.add_denial(denial.clone());
+        }
+        self.turn = Some(turn.clone());
+        true
+    }
+
+    /// Gives its caller the entries so far.
+    pub(super) fn publish(&mut self) {
+        if !self.is_taken || self.entries.is_empty() {
+            return;
+        }
+        let entries = self.entries.drain(..).map(|StreamEntry { time, subagent, kind }| {
+            self.published += 1;
+            TimelineEntry {
+                seq: self.published,
+                timestamp: clock::to_millisecond(time),
+                member: subagent.is_none().then(|| self.agent.clone()),
+                subagent,
+                session_id: Some(self.session.clone()),
+                kind,
+            }
+        });
+        self.queued.progress.add(&mut entries.collect());
+    }
+
+    /// `exit` is how the agent has ended, if it has.
+    pub(super) fn finish(mut self, client: &Client, exit: Option<&AgentExit>) {
+        let schema = client.schema.as_ref();
+        let delivered = self.turn.as_mut().and_then(|turn| turn.value.take());
+        let value = schema.zip(delivered).and_then(|(schema, value)| schema.value_in(value));
+        let failure = self.failure(schema.is_some() && value.is_none(), exit);
+        let text = match (&value, &self.turn) {
+            (Some(value), _) => json::compact(value),
+            (_, Some(turn)) if turn.outcome == TurnOutcome::Completed && turn.is_answered => {
+                turn.text.clone()
+            }
+            (_, Some(turn)) => turn.last_words.clone(),
+            (_, None) if self.is_taken => client.last_words().to_owned(),
+            (_, None) => String::new(),
+        };
+        let outcome = failure.as_ref().map_or(TurnOutcome::Completed, |(outcome, _)| *outcome);
+        if self.queued.is_streamed {
+            let error = failure.as_ref().map(|(_, error)| error.reason().to_owned());
+            let text = if error.is_none() { text.clone() } else { String::new() };
+            self.entries.push(StreamEntry::now(EntryKind::TurnEnded { outcome, text, error }));
+            self.publish();
+        }
+        let (tokens, dollars) = self.turn.as_ref().map_or(client.spend.so_far(), |turn| turn.spent);
+        let result = RunResult {
+            text,
+            value: value.unwrap_or(Value::Null),
+            outcome,
+            tokens: tokens.saturating_sub(self.spent_before.0),
+            dollars: Dollars((dollars - self.spent_before.1).max(0.0)),
+            denials: self.denials,
+            session_id: self.session,
+            problems: self.problems,
+        };
+        let end: Result<RunResult> = match failure {
+            Some((_, error)) => Err(error.after_start().carrying(result)),
+            None => Ok(result),
+        };
+        self.queued.progress.finish(end);
+    }
+
+    /// Forgets what has come so far, which was another turn's.
+    fn await_turn(&mut self, client: &Client) {
+        (self.session, self.spent_before) =
+            (client.spend.session().to_owned(), client.spend.so_far());
+        self.entries.clear();
+        self.denials.clear();
+        if self.queued.is_streamed {
+            let text = self.queued.prompt.clone();
+            self.entries.push(StreamEntry::now(EntryKind::UserPrompt { text }));
+        }
+    }
+
+    fn failure(&self, lacks_value: bool, exit: Option<&AgentExit>) -> Option<(TurnOutcome, Error)> {
+        use TurnOutcome::{Completed, CutOff, Failed, Halted, Interrupted};
+
+        let failed = |outcome, cause: &str, remedy: &'static str| {
+            let reason = format!("the job has failed: {}", cause.trim().trim_end_matches('.'));
+            Some((outcome, Error::new(ErrorKind::JobFailed, reason, remedy)))
+        };
+        let outcome = self.turn.as_ref().map_or(CutOff, |turn| turn.outcome);
+        match (exit, &self.abort, &self.turn) {
+            (Some(exit), ..) if exit.reason == ExitReason::Budget => {
+                failed(Halted, &exit.message, "Raise that budget")
+            }
+            (_, Some(abort), _) if outcome != Completed => {
+                Some((if outcome == CutOff { CutOff } else { Interrupted }, abort.clone()))
+            }
+            (Some(exit), ..) if matches!(outcome, CutOff | Interrupted) => {
+                let outcome = if exit.reason == ExitReason::Crashed { CutOff } else { Interrupted };
+                let cause = [&*exit.message, &*exit.stderr].join("\n");
+                failed(outcome, &cause, "Resume its session, and ask again")
+            }
+            (_, _, Some(turn)) if outcome == Completed && !turn.is_answered => {
+                failed(Halted, &format!("no model has seen it. {}", turn.text), "Check the hooks")
+            }
+            _ if outcome == Completed && lacks_value => {
+                failed(Failed, "the model has given no value", "Ask for it more plainly")
+            }
+            _ if outcome == Completed => None,
+            (.., turn) => {
+                let cause = turn.as_ref().and_then(|turn| turn.error.as_deref());
+                failed(outcome, cause.unwrap_or("it was interrupted"), "See the error's `result`")
+            }
+        }
+    }
+}

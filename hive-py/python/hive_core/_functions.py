@@ -1,0 +1,138 @@
+"""An agent's tools and its gate. The native module starts each call on a thread of its own."""
+
+from __future__ import annotations
+
+import contextvars
+import functools
+import inspect
+import threading
+from collections.abc import Awaitable, Callable
+from typing import TYPE_CHECKING, Any
+
+from ._errors import InvalidInputError, WrongTypeError
+from ._generated.records import Hook, HookOutcome
+from ._handle import cancel_token, event_loop
+from ._jobs import described, explain, words_for
+from ._tool import tool
+
+if TYPE_CHECKING:
+    from ._native import OpenCall
+
+
+class Functions:
+    """Serves the calls of one agent, in the context and on the event loop that it was given in."""
+
+    def __init__(self, tools: list[Any], gate: Callable[[Hook], object] | None) -> None:
+        if gate is not None and not callable(gate):
+            raise WrongTypeError(f"`gate` must be a function, not {gate!r}")
+        self._tools = [_Tool(function) for function in tools]
+        self._by_name = {it.name: it for it in self._tools}
+        self._gate, self._loop = gate, event_loop.get()
+        # A call that a function makes is no part of the one that has started the agent.
+        self._context = contextvars.copy_context()
+        self._context.run(cancel_token.set, None)
+        self._context.run(event_loop.set, None)
+
+    def descriptions(self) -> list[dict[str, object]]:
+        return [it.description for it in self._tools]
+
+    def __call__(self, name: str | None, given: Any, call: OpenCall) -> None:
+        self._context.copy().run(self._serve, name, given, call)
+
+    def _serve(self, name: str | None, given: Any, call: OpenCall) -> None:
+        convert = _verdict if name is None else _plain
+        try:
+            if name is not None:
+                result = self._by_name[name].start(given, call)
+            elif self._gate:
+                result = self._gate(given)
+            if inspect.isawaitable(result):
+                self._await(_answer(result, convert, call), call)
+            else:
+                call.give(convert(result))
+        except BaseException as error:
+            call.fail(words_for(error))
+
+    def _await(self, work: Any, call: OpenCall) -> None:
+        import asyncio
+
+        async def cancellable() -> None:
+            task = asyncio.ensure_future(work)
+            call.on_cancel(lambda: task.done() or task.get_loop().call_soon_threadsafe(task.cancel))
+            await asyncio.wait([task])
+
+        if self._loop and not self._loop.is_closed():
+            asyncio.run_coroutine_threadsafe(cancellable(), self._loop)
+        else:
+            asyncio.run(cancellable())
+
+
+async def _answer(result: Awaitable[Any], convert: Callable[[Any], object], call: OpenCall) -> None:
+    try:
+        call.give(convert(await result))
+    except BaseException as error:
+        call.fail(words_for(error))
+
+
+def _verdict(outcome: object) -> HookOutcome | None:
+    if not isinstance(outcome, HookOutcome | None):
+        raise TypeError(f"the gate gave {outcome!r}, not a HookOutcome or None")
+    return outcome
+
+
+def _plain(result: object) -> object:
+    import pydantic_core
+
+    return pydantic_core.to_jsonable_python(result)
+
+
+class _Tool:
+    """A function, with what its signature says of its arguments."""
+
+    def __init__(self, function: Any) -> None:
+        if not callable(function):
+            raise WrongTypeError(f"a tool must be a function, not {function!r}")
+        if not hasattr(function, "__name__"):
+            function = tool(function)
+        self.name: str = function.__name__
+        self._function = function
+        try:
+            parameters = inspect.signature(function, eval_str=True).parameters.values()
+        except Exception as error:
+            raise InvalidInputError(f"the tool {self.name!r} has no signature: {error}") from error
+        self._events = [it.name for it in parameters if it.annotation is threading.Event]
+        self._positional = [it.name for it in parameters if it.kind is it.POSITIONAL_ONLY]
+        # The model must not replace what the program has bound.
+        self._bound = set(function.keywords if isinstance(function, functools.partial) else ())
+        offered = [
+            it if it.kind is it.VAR_KEYWORD else it.replace(kind=it.KEYWORD_ONLY)
+            for it in parameters
+            if it.kind is not it.VAR_POSITIONAL and it.name not in {*self._events, *self._bound}
+        ]
+
+        def collect(**arguments: object) -> dict[str, object]:
+            return arguments
+
+        vars(collect)["__signature__"] = inspect.Signature(offered)
+        collect.__annotations__ = {
+            it.name: it.annotation for it in offered if it.annotation is not it.empty
+        }
+        self._checker, schema = described(f"the tool {self.name!r}", collect)
+        self.description: dict[str, object] = {
+            "name": self.name,
+            "description": inspect.cleandoc(function.__doc__ or ""),
+            "schema": schema,
+            "read_only": bool(getattr(function, "read_only", False)),
+        }
+
+    def start(self, given: dict[str, Any], call: OpenCall) -> object:
+        try:
+            arguments = self._checker.validate_python(given)
+        except Exception as error:
+            raise TypeError(f"the arguments are wrong: {explain(error)}") from None
+        if self._bound.intersection(arguments):
+            raise TypeError("the arguments are wrong: some of them cannot be given")
+        for name in self._events:
+            arguments[name] = cancelled = threading.Event()
+            call.on_cancel(cancelled.set)
+        return self._function(*[arguments.pop(name) for name in self._positional], **arguments)
