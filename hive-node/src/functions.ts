@@ -101,7 +101,7 @@ function examine(it: Tool): [{ name: string } & Args, Check] {
   if (typeof it !== "function") throw wrongType("a tool must be a function");
   const { name = "", description = "", schema: given, readOnly = false } = it;
   const what = `the schema of the tool ${JSON.stringify(name)}`;
-  if (given === undefined && it.length === 1) {
+  if (given === undefined && it.length > 0) {
     throw refusal("invalid_input", `${what} is missing. Give it with \`tool(function, { schema })\`.`);
   }
   const [schema, check] = given ? describe(what, given) : [NO_ARGUMENTS, async () => ({})];

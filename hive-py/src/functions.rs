@@ -1,18 +1,27 @@
 //! Running an agent's tools and its gate. Each call has a thread, so that none holds up another.
 
 use std::{
-    sync::{Arc, Mutex, MutexGuard, PoisonError},
+    sync::{
+        Arc, Mutex, MutexGuard, PoisonError,
+        atomic::{AtomicBool, AtomicUsize, Ordering},
+    },
     thread,
+    time::{Duration, Instant},
 };
 
 use hive_bridge::{Host, HostCall, Respond};
-use pyo3::prelude::*;
+use pyo3::{prelude::*, types::PyTuple};
 use serde_json::Value;
 
 use crate::convert::Converter;
 
-/// As much as Python's own threads have, since any code can run there.
-const STACK_BYTES: usize = 8 << 20;
+/// How many native threads are in the interpreter or on their way there, and whether it is exiting.
+/// It would end such a thread in the middle of Rust's frames, which crashes the process.
+static VISITORS: AtomicUsize = AtomicUsize::new(0);
+static IS_EXITING: AtomicBool = AtomicBool::new(false);
+
+/// A visit only starts a thread. A forked child can inherit the count of one that it does not have.
+const LONGEST_VISIT: Duration = Duration::from_secs(1);
 
 /// One call of a function, through which that answers.
 #[pyclass(frozen, module = "hive_core._native")]
@@ -69,22 +78,43 @@ pub(crate) fn host(serve: Py<PyAny>) -> Host {
             OpenCall { respond: Some(respond).into(), cancellation: Arc::clone(&cancellation) };
         on_thread(move |py| {
             let input = Converter::new(py)?.to_python(&input.as_view())?;
-            serve.call1(py, (tool, input, call)).map(drop)
+            (&*serve, (tool, input, call)).into_pyobject(py)
         });
         Box::new(move || {
             let came = Cancellation { has_come: true, listeners: Vec::new() };
             for listener in std::mem::replace(&mut *lock(&cancellation), came).listeners {
-                on_thread(move |py| listener.call0(py).map(drop));
+                on_thread(move |py| (listener, PyTuple::empty(py)).into_pyobject(py));
             }
         })
     })
 }
 
-/// Without a thread or an interpreter, the work is dropped, and so a call counts as failed.
-fn on_thread(work: impl FnOnce(Python<'_>) -> PyResult<()> + Send + 'static) {
-    let run =
-        || Python::try_attach(|py| work(py).map_err(|error| error.write_unraisable(py, None)));
-    drop(thread::Builder::new().name("hive-function".into()).stack_size(STACK_BYTES).spawn(run));
+/// Runs a function on a daemon thread of Python's own. `prepare` gives it, and its arguments. Without a
+/// thread or an interpreter, `prepare` is dropped, and so a call counts as failed.
+fn on_thread(prepare: impl FnOnce(Python<'_>) -> PyResult<Bound<'_, PyTuple>> + Send + 'static) {
+    let start = |py: Python<'_>| {
+        let started =
+            prepare(py).and_then(|it| py.import("_thread")?.call_method1("start_new_thread", it));
+        started.map(drop).map_err(|error| error.write_unraisable(py, None))
+    };
+    let visit = || {
+        VISITORS.fetch_add(1, Ordering::SeqCst);
+        if !IS_EXITING.load(Ordering::SeqCst) {
+            Python::try_attach(start);
+        }
+        VISITORS.fetch_sub(1, Ordering::SeqCst);
+    };
+    drop(thread::Builder::new().name("hive-function".into()).spawn(visit));
+}
+
+/// Have no further function started, since the interpreter is exiting.
+#[pyfunction]
+pub(crate) fn stop_serving(py: Python<'_>) {
+    IS_EXITING.store(true, Ordering::SeqCst);
+    let started = Instant::now();
+    while VISITORS.load(Ordering::SeqCst) > 0 && started.elapsed() < LONGEST_VISIT {
+        py.detach(|| thread::sleep(Duration::from_millis(1)));
+    }
 }
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -82,7 +82,10 @@ fn request(
 #[pymodule]
 mod _native {
     #[pymodule_export]
-    use super::{CancelToken, Handle, functions::OpenCall};
+    use super::{
+        CancelToken, Handle,
+        functions::{OpenCall, stop_serving},
+    };
 
     #[pymodule_init]
     #[cfg_attr(not(unix), allow(unused_variables))]

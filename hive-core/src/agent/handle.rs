@@ -165,7 +165,8 @@ impl Agent {
     ///
     /// # Errors
     ///
-    /// `conflict` unless this program is running it, or while it has much input unread.
+    /// `conflict` unless this program is running it, or while it is in a job or has much input
+    /// unread.
     pub fn say(&self, text: &str) -> Result<()> {
         let op = self.store.begin();
         check_words(text, op.limits())?;

@@ -30,6 +30,8 @@ pub(crate) struct QueuedJob {
     pub(super) schema: Option<ResultSchema>,
     pub(super) deadline: Option<Instant>,
     pub(super) is_streamed: bool,
+    /// The agent ends with it, so it lasts until its subagents have ended and been heard.
+    pub(super) is_only: bool,
     pub(super) progress: Arc<JobProgress>,
 }
 
@@ -59,6 +61,7 @@ impl QueuedJob {
             schema: schema.transpose()?,
             prompt: job.prompt,
             is_streamed,
+            is_only: false,
             progress: Arc::default(),
         })
     }

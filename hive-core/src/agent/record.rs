@@ -207,6 +207,11 @@ impl AgentSettings {
 }
 
 impl WorkSettings {
+    pub(super) fn lacks(&self, functions: &AgentFunctions) -> bool {
+        (functions.gate.is_some() && !self.has_gate)
+            || functions.tools.iter().any(|tool| !self.tool_names.contains(&tool.name))
+    }
+
     fn note(&mut self, functions: &AgentFunctions) {
         self.tool_names = functions.tools.iter().map(|tool| tool.name.clone()).collect();
         self.has_gate = functions.gate.is_some();

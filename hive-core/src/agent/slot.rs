@@ -116,16 +116,21 @@ impl AgentSlot {
         let look = |_| {
             self.with(|state| match &state.inputs {
                 Some(_) if state.is_ending => None,
+                Some(_) if state.record.settings.work.lacks(&options.functions) => {
+                    let reason =
+                        format!("{} is running without that gate or those tools", self.name);
+                    Some(Err(Error::conflict(reason, "`stop` it first")))
+                }
                 Some(_) => {
                     state.record.settings.apply(options);
                     state.env = options.env.clone().or(state.env.take());
                     state.functions = state.functions.updated(&options.functions);
-                    Some(true)
+                    Some(Ok(true))
                 }
-                None => Some(false),
+                None => Some(Ok(false)),
             })
         };
-        op.wait_for(look)?.ok_or_else(|| self.too_slow("finish stopping"))
+        op.wait_for(look)?.ok_or_else(|| self.too_slow("finish stopping"))?
     }
 
     /// False if it has no runner.

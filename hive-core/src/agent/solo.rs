@@ -18,6 +18,8 @@ use super::{
     runner::{AgentDriver, Call, Runner},
     slot::AgentSlot,
 };
+#[cfg(unix)]
+use crate::store::child::watchdog::Watchdog;
 use crate::{
     clock,
     error::{Error, Result},
@@ -50,6 +52,8 @@ struct SoloDetails {
     model: Mutex<Option<String>>,
     /// Where the instructions of a folder that is not trusted are kept while it runs.
     instructions: PathBuf,
+    #[cfg(unix)]
+    remover: Mutex<Option<Watchdog>>,
 }
 
 struct SoloDriver {
@@ -74,7 +78,9 @@ pub(crate) fn spawn(
         cwd: options.cwd.map_or_else(|| absolute(".".as_ref()), Ok)?,
         definition: options.agent_type,
         model: Mutex::new(options.model),
-        instructions: env::temp_dir().join(format!("hive-instructions-{}", record.id)),
+        instructions: absolute(&env::temp_dir())?.join(format!("hive-instructions-{}", record.id)),
+        #[cfg(unix)]
+        remover: Mutex::default(),
     };
     let slot = Arc::new(AgentSlot::new(record.clone()));
     let owner = SoloOwner {
@@ -100,7 +106,8 @@ pub(crate) fn run(
         store.options.timeout = Some(super::patient(store.begin()).timeout().min(timeout));
     }
     let name = options.name.as_deref().unwrap_or(DEFAULT_NAME);
-    let job = QueuedJob::new(store.begin(), name, job, false)?;
+    let mut job = QueuedJob::new(store.begin(), name, job, false)?;
+    job.is_only = true;
     let agent = spawn(&store, transcripts, options)?;
     let end = agent.submit(job).and_then(|job| job.result());
 
@@ -204,15 +211,24 @@ impl SoloDetails {
             definition,
             must_plan: false,
             is_member: false,
-            store_instructions: &|text| {
-                op.replace_file(&self.instructions.join(INSTRUCTIONS_FILE), text.as_bytes())?;
-                Ok(self.instructions.clone())
-            },
+            store_instructions: &|text| self.store_instructions(op, text),
         };
         Invocation::new(op, &setup)
     }
 
+    fn store_instructions(&self, op: Operation<'_>, text: &str) -> Result<PathBuf> {
+        let file = self.instructions.join(INSTRUCTIONS_FILE);
+        #[cfg(unix)]
+        self.remover
+            .lock()
+            .unwrap_or_else(PoisonError::into_inner)
+            .replace(Watchdog::removing(&file)?);
+        op.replace_file(&file, text.as_bytes()).map(|()| self.instructions.clone())
+    }
+
     fn remove_instructions(&self, op: Operation<'_>) -> Result<()> {
+        #[cfg(unix)]
+        self.remover.lock().unwrap_or_else(PoisonError::into_inner).take();
         op.remove_file(&self.instructions.join(INSTRUCTIONS_FILE))?;
         op.remove_empty_folder(&self.instructions)
     }

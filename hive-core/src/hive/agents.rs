@@ -8,7 +8,8 @@ use crate::{
 };
 
 impl Hive {
-    /// Starts a real client, runs one job as [`Agent::run`] does, and leaves no process behind.
+    /// Starts a real client, runs one job as [`Agent::run`] does, and leaves no process behind. The
+    /// job lasts until its subagents have ended, and its result is that of the last turn.
     ///
     /// ```no_run
     /// use hive_core::SpawnOptions;

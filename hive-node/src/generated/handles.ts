@@ -103,7 +103,10 @@ export class Hive extends Handle {
   /** The root's absolute path. */
   readonly root: string = this.now("root");
 
-  /** Starts a real client, runs one job as `Agent.run` does, and leaves no process behind. */
+  /**
+   * Starts a real client, runs one job as `Agent.run` does, and leaves no process behind. The
+   * job lasts until its subagents have ended, and its result is that of the last turn.
+   */
   run<T = Json>(
     prompt: string,
     options?: WaitOptions &
@@ -1163,7 +1166,7 @@ export class Agent extends Handle {
 
   /**
    * Gives it its user's own words, as if typed: `@path` attaches that file. They pass through
-   * no inbox, so they are lost if it ends before it takes them.
+   * no inbox, so they are lost if it ends before it takes them. During a job, they are refused.
    */
   async say(text: string, options?: CallOptions): Promise<void> {
     await this.queue(() => `say ${this.name}`, "say", { text }, options);

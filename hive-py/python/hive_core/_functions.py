@@ -2,21 +2,23 @@
 
 from __future__ import annotations
 
+import atexit
 import contextvars
 import functools
 import inspect
+import json
 import threading
 from collections.abc import Awaitable, Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from ._errors import InvalidInputError, WrongTypeError
 from ._generated.records import Hook, HookOutcome
 from ._handle import cancel_token, event_loop
 from ._jobs import described, explain, words_for
+from ._native import OpenCall, stop_serving
 from ._tool import tool
 
-if TYPE_CHECKING:
-    from ._native import OpenCall
+atexit.register(stop_serving)
 
 
 class Functions:
@@ -74,10 +76,10 @@ async def _answer(result: Awaitable[Any], convert: Callable[[Any], object], call
         call.fail(words_for(error))
 
 
-def _verdict(outcome: object) -> HookOutcome | None:
+def _verdict(outcome: object) -> object:
     if not isinstance(outcome, HookOutcome | None):
         raise TypeError(f"the gate gave {outcome!r}, not a HookOutcome or None")
-    return outcome
+    return outcome and outcome.to_dict()
 
 
 def _plain(result: object) -> object:
@@ -103,7 +105,10 @@ class _Tool:
         self._events = [it.name for it in parameters if it.annotation is threading.Event]
         self._positional = [it.name for it in parameters if it.kind is it.POSITIONAL_ONLY]
         # The model must not replace what the program has bound.
-        self._bound = set(function.keywords if isinstance(function, functools.partial) else ())
+        self._bound: set[str] = set()
+        inner = function
+        while isinstance(inner, functools.partial):
+            self._bound, inner = {*self._bound, *inner.keywords}, inner.func
         offered = [
             it if it.kind is it.VAR_KEYWORD else it.replace(kind=it.KEYWORD_ONLY)
             for it in parameters
@@ -127,7 +132,7 @@ class _Tool:
 
     def start(self, given: dict[str, Any], call: OpenCall) -> object:
         try:
-            arguments = self._checker.validate_python(given)
+            arguments = self._checker.validate_json(json.dumps(given))
         except Exception as error:
             raise TypeError(f"the arguments are wrong: {explain(error)}") from None
         if self._bound.intersection(arguments):

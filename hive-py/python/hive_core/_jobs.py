@@ -33,7 +33,8 @@ def call(handle: Handle, name: str, args: dict[str, Any], *, waits: bool) -> Any
         answer._value_type = value_type
     elif isinstance(answer, RunResult) and value_type:
         try:
-            vars(answer)["value"] = value_type.validate_python(answer.value)
+            # Its text is the value's JSON, which a strict type takes where it would refuse a dict.
+            vars(answer)["value"] = value_type.validate_json(answer.text)
         except Exception as error:
             try:
                 module._get("refuse_value", result=answer, cause=explain(error))

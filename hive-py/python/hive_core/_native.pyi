@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, final
 
-__all__ = ["CancelToken", "Handle", "OpenCall"]
+__all__ = ["CancelToken", "Handle", "OpenCall", "stop_serving"]
 
 @final
 class CancelToken:
@@ -49,3 +49,6 @@ class OpenCall:
 
     def on_cancel(self, listener: Callable[[], object]) -> None:
         """Have that function called once the answer is no longer wanted."""
+
+def stop_serving() -> None:
+    """Have no further function started, since the interpreter is exiting."""

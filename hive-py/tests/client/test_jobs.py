@@ -161,13 +161,25 @@ def test_a_stream_gives_its_own_job_and_never_a_background_commands_turn(world, 
     assert texts == ["The second job", *["About the job"] * 3]
 
 
+def test_one_job_lasts_until_its_subagent_has_been_heard(world, program, model, go):
+    program.start("hive.run", go)
+    start_subagent(model, helper := world.agent("helper"))
+    helper.request()
+    model.say("The helper is at work")
+    helper.say("Helped")
+    finish(program, model, "The helper has helped")
+    result = program.value()
+    assert (result["text"], result["problems"]) == ("The helper has helped", [])
+    assert result["tokens"] >= tokens(model) + tokens(helper)
+
+
 def test_what_was_set_outlasts_a_resume(world, program, model, go):
     model.has_few_tools = True
     program.call("hive.spawn", system_prompt="You count.", builtin_tools=["Write"], tools=True)
     program.call("agent.set_model", "haiku")
     program.call("agent.set_permission_mode", "acceptEdits")
     program.start("agent.set_permission_mode", "nonsense")
-    program.error("invalid_input", "nonsense")
+    program.error("invalid_input", "permission mode")
     for name in "ab":
         program.start("agent.run", go)
         request = model.request()
@@ -269,20 +281,23 @@ def test_a_gate_sees_every_call_and_answers_requests_and_questions(world, progra
     assert "not like that" in helper.call("Bash", command="echo BLOCK PreToolUse >d")
     model.say("BLOCK Stop")
     assert "not like that" in model.heard()
+    model.say("The helper is at work")
+    helper.say("Helped")
+    assert "task-notification" in model.heard()
     model.say("Now it is right")
 
     result = program.value()
-    assert (result["text"], len(result["denials"])) == ("Now it is right", 6)
+    assert (result["text"], len(result["denials"])) == ("Now it is right", 7)
     assert os.listdir(world.cwd) == ["WELCOME"]
     assert {"PreToolUse Read by a subagent", "TaskCreated"} <= set(program.notes)
     assert sum("gate has failed" in it["reason"] for it in result["problems"]) == 3
 
 
 @needs_gate
-@pytest.mark.parametrize("flags", [[], ["--bare"]], ids=["whole", "reduced"])
-def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go, flags):
-    model.has_few_tools = True
-    program.call("hive.spawn", gate=True, gate_timeout=2, allow=["Bash"], args=flags)
+def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go):
+    program.start("hive.spawn", gate=True, args=["--bare"])
+    program.error("unsupported", "bare")
+    program.call("hive.spawn", gate=True, gate_timeout=2, allow=["Bash"])
     cases = {"BLOCK": "not like that", "CRASH": "has failed", "HANG": "no verdict", "HALT": "enough"}
     for word, cause in cases.items():
         program.start("agent.run", go)
@@ -290,6 +305,11 @@ def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go, flags
         assert program.error("job_failed", cause)["text"] == f"{word} Stop"
     program.start("agent.run", go)
     model.start_call("Bash", command="echo HALT PreToolUse >a")
+    assert program.error("job_failed", "enough")["outcome"] == "halted"
+    program.start("agent.run", go)
+    start_subagent(model, helper := world.agent("helper"))
+    model.abandon()
+    helper.start_call("Bash", command="echo HALT PreToolUse >a")
     assert program.error("job_failed", "enough")["outcome"] == "halted"
     assert os.listdir(world.cwd) == []
 

@@ -63,7 +63,7 @@ calls! {
         /// context. A job or mail that was waiting starts the next turn.
         Io interrupt() -> bool => agent.interrupt()?,
         /// Gives it its user's own words, as if typed: `@path` attaches that file. They pass through
-        /// no inbox, so they are lost if it ends before it takes them.
+        /// no inbox, so they are lost if it ends before it takes them. During a job, they are refused.
         Io say(text: String) -> () [lane: Some("`say ${this.name}`")] => agent.say(&text)?,
         /// Ends its process and all that this has started. Stopping twice is no error. A member's
         /// unfinished tasks are freed, and given. It stays in the roster, and its mail waits.

@@ -21,7 +21,8 @@ calls! {
     HIVE = Hive(hive: &Hive) [identity: Some("root"), python_repr: Some("Hive({str(self.root)!r})")] {
         /// The root's absolute path.
         Property root() -> PathBuf => hive.root().into(),
-        /// Starts a real client, runs one job as `Agent.run` does, and leaves no process behind.
+        /// Starts a real client, runs one job as `Agent.run` does, and leaves no process behind. The job
+        /// lasts until its subagents have ended, and its result is that of the last turn.
         Wait run(job: Job, options: Solo<false>, timeout: Deadline) -> RunResult
             [is_adapted: true, generic: TYPED_RESULT] => hive.run(job.timeout(timeout.0), options.0)?,
         /// Starts a real client in no team, for several jobs, and returns when it is ready. It fails as

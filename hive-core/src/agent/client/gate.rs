@@ -17,7 +17,10 @@ use crate::{
             input::{permission_line, refusal_line, response_line},
             schema::DELIVERY_TOOL,
         },
-        transcript::tool::cut_input,
+        transcript::{
+            row::{Block, Row},
+            tool::cut_input,
+        },
     },
     json::{self, Object},
     model::{
@@ -35,6 +38,7 @@ pub(super) struct Gate {
     calls: OpenCalls<GateQuestion>,
     /// Those keys as the client last gave them, for the inputs that Hive makes.
     common: Object,
+    was_asked: bool,
 }
 
 struct GateQuestion {
@@ -64,7 +68,7 @@ pub(super) enum Clearance {
 
 impl Gate {
     pub(super) fn new(function: StartCall<Hook, HookOutcome>, timeout: Duration) -> Self {
-        Self { function, timeout, calls: OpenCalls::new(), common: Object::new() }
+        Self { function, timeout, calls: OpenCalls::new(), common: Object::new(), was_asked: false }
     }
 
     pub(super) fn is_judging(&self) -> bool {
@@ -102,6 +106,7 @@ impl Client {
         let Some(gate) = &mut self.gate else {
             return self.connection.refuse(refusal_line(&id, "There is no such hook"));
         };
+        gate.was_asked = true;
         let common = input.iter().filter(|(key, _)| COMMON_KEYS.contains(&key.as_str()));
         gate.common = common.map(|(key, value)| (key.clone(), value.clone())).collect();
         let event = input.get("hook_event_name").and_then(Value::as_str);
@@ -146,6 +151,18 @@ impl Client {
         );
     }
 
+    /// A setting that Hive does not know of could keep the client from calling its hooks.
+    pub(super) fn check_gate_was_asked(&mut self, row: &Row<'_>) {
+        let has_run =
+            |block: &Block<'_>| matches!(block, Block::Result(it) if !it.failed && !it.is_server);
+        if self.gate.as_ref().is_some_and(|gate| !gate.was_asked) && row.blocks.iter().any(has_run)
+        {
+            let reason = "the client has run a tool without asking the gate".to_owned();
+            self.turn.verdict = Some((TurnOutcome::Failed, reason));
+            self.interrupt();
+        }
+    }
+
     /// Refuses a request that nobody is there to answer.
     pub(crate) fn deny_unasked(&mut self, id: &str, request: PermissionRequest) {
         self.answer_permission(id, request, Err("Nobody is there to give permission".into()));
@@ -185,11 +202,9 @@ impl Client {
         let GateQuestion { id, hook, subject, .. } = question;
         let outcome = match verdict.and_then(|it| hook.callback_answer(&it).map(|_| it)) {
             Ok(outcome) => outcome,
-            Err(cause) => self.note_gate_failure(&hook, &cause),
+            Err(cause) => self.note_gate_failure(&hook, &subject, &cause),
         };
-        if is_own(&hook.input) {
-            self.note_outcome(&hook, &outcome);
-        }
+        self.note_outcome(&hook, &outcome);
         let is_pass = matches!(outcome, HookOutcome::Allow | HookOutcome::Approve(_));
         let answer = match subject {
             GateSubject::Permission(request) => {
@@ -209,10 +224,16 @@ impl Client {
     }
 
     /// Gives the verdict that stands for the failure.
-    fn note_gate_failure(&mut self, hook: &Hook, cause: &str) -> HookOutcome {
+    fn note_gate_failure(
+        &mut self,
+        hook: &Hook,
+        subject: &GateSubject,
+        cause: &str,
+    ) -> HookOutcome {
         let reason = format!("the gate has failed at {}: {cause}", hook.event);
         self.report(Error::conflict(&reason, "Mend the gate, or raise `gate_timeout`"));
-        if hook.event.as_str() != STOP {
+        // The client has not checked a delivered value yet, so the model's next one may do.
+        if hook.event.as_str() != STOP || matches!(subject, GateSubject::Delivery(..)) {
             return HookOutcome::Block(reason);
         }
         // Going on could not mend the gate, and would only cost more.
@@ -224,9 +245,16 @@ impl Client {
         let is_about_call = [PRE_TOOL_USE, PERMISSION_REQUEST].contains(&hook.event.as_str());
         match outcome {
             HookOutcome::Stop(reason) => {
-                let reason = format!("the gate has stopped it: {reason}");
-                self.turn.verdict.get_or_insert((TurnOutcome::Halted, reason));
+                if self.is_in_turn() || self.job_line.is_some() {
+                    let reason = format!("the gate has stopped it: {reason}");
+                    self.turn.verdict.get_or_insert((TurnOutcome::Halted, reason));
+                }
+                // The answer alone would end only a subagent, and after a request not even that.
+                if !is_own(&hook.input) || hook.event.as_str() == PERMISSION_REQUEST {
+                    self.interrupt();
+                }
             }
+            _ if !is_own(&hook.input) => {}
             HookOutcome::Block(reason) if !is_about_call => {
                 self.turn.clearance = Clearance::Withheld(reason.clone());
             }
@@ -278,10 +306,7 @@ impl Client {
                 let input = hook.approved_input(&answers).map(|it| it?.as_object().cloned());
                 self.answer_permission(&id, request, input);
             }
-            HookOutcome::Block(reason) => self.answer_permission(&id, request, Err(reason)),
-            HookOutcome::Stop(reason) => {
-                // The interrupt comes first, or the model would go on from the refusal.
-                self.fail_turn(format!("the gate has stopped it: {reason}"));
+            HookOutcome::Block(reason) | HookOutcome::Stop(reason) => {
                 self.answer_permission(&id, request, Err(reason));
             }
         }

@@ -59,6 +59,9 @@ const RESULT_DELAY: Duration = Duration::from_secs(1);
 const SPEND_INTERVAL: Duration = Duration::from_millis(500);
 const SHORTEST_SPEND_INTERVAL: Duration = Duration::from_millis(100);
 
+/// How long a client takes at most to start a turn for a subagent that has ended.
+const FOLLOW_UP_DELAY: Duration = Duration::from_secs(2);
+
 /// The client tries a refused key for minutes. It renews a login or asks its key helper between the
 /// tries, so the first refusals can still mend themselves.
 const MOST_REFUSALS: u64 = 3;
@@ -134,9 +137,11 @@ pub(crate) struct Client {
     job_line: Option<String>,
     /// `None` unless that job is streamed.
     streamed_calls: Option<StartedCalls>,
-    subagents: Vec<String>,
+    pub(super) subagents: Vec<String>,
+    /// When a subagent last ended, until its model has been told of that.
+    untold_since: Option<Instant>,
     /// Its subagents and commands that have not ended.
-    tasks: Vec<String>,
+    pub(super) tasks: Vec<String>,
     turn: TurnNotes,
     gate: Option<Gate>,
     tool_calls: OpenCalls<ServerRequest>,
@@ -179,6 +184,7 @@ impl Client {
             job_line: None,
             streamed_calls: None,
             subagents: Vec::new(),
+            untold_since: None,
             tasks: Vec::new(),
             turn: TurnNotes::default(),
             gate: gate.map(|gate| Gate::new(gate, invocation.gate_timeout)),
@@ -209,6 +215,17 @@ impl Client {
         !self.is_in_turn() && !self.has_queued_lines() && !holds_results
     }
 
+    /// Whether a subagent runs, or has ended and will start a turn.
+    pub(super) fn awaits_subagents(&self) -> bool {
+        !self.subagents.is_empty()
+            || self.untold_since.is_some_and(|it| it.elapsed() < FOLLOW_UP_DELAY)
+    }
+
+    /// What the gate has decided while no turn ran.
+    pub(super) fn late_verdict(&self) -> Option<(TurnOutcome, String)> {
+        self.turn.verdict.clone()
+    }
+
     /// Whether nothing would be lost with its process.
     pub(super) fn can_restart(&self) -> bool {
         !self.is_at_work() && self.tasks.is_empty()
@@ -223,7 +240,10 @@ impl Client {
     pub(super) fn silence(&mut self, is_waiting: bool) -> Duration {
         let is_served =
             !self.tool_calls.is_empty() || self.gate.as_ref().is_some_and(Gate::is_judging);
-        if is_waiting || is_served || !(self.is_in_turn() || self.has_queued_lines()) {
+        if is_waiting
+            || is_served
+            || !(self.is_in_turn() || self.has_queued_lines() || self.job_line.is_some())
+        {
             self.heard_at = Instant::now();
         }
         self.heard_at.elapsed()
@@ -411,6 +431,9 @@ impl Client {
                 self.tasks.push(id);
             }
             ClientOutput::TaskEnded(id) => {
+                if self.subagents.contains(&id) {
+                    self.untold_since = Some(Instant::now());
+                }
                 self.tasks.retain(|it| *it != id);
                 // See "held result" in `releases`: there a subagent counts until the result comes.
                 if !releases::holds_results(&self.version) {
@@ -418,7 +441,10 @@ impl Client {
                 }
             }
             ClientOutput::Tasks { subagents, all } => {
-                (self.subagents, self.tasks) = (subagents, all)
+                if self.subagents.iter().any(|id| !subagents.contains(id)) {
+                    self.untold_since = Some(Instant::now());
+                }
+                (self.subagents, self.tasks) = (subagents, all);
             }
             ClientOutput::TurnEnded(result) => {
                 self.count_last_response();
@@ -475,10 +501,12 @@ impl Client {
     fn take_row(&mut self, row: &Row<'_>, now: Timestamp) {
         self.conversation.take(row, 0, now);
         self.add_entries_of(row, now);
+        self.check_gate_was_asked(row);
         self.count_responses();
         (self.has_new_rows, self.heard_at) = (true, Instant::now());
         if row.kind == Kind::User {
             self.tools_ended_at = row.time().or(Some(now));
+            self.untold_since.take_if(|_| row.subagent_call.is_none());
         } else if row.subagent_call.is_some() {
             self.turn.has_delegated = true;
         } else if row.kind == Kind::StreamEvent || row.is_from_model() {
@@ -525,7 +553,7 @@ impl Client {
             self.openers.extend(next);
         }
         self.conversation.take_turn_item(TurnItem::Started, now);
-        self.heard_at = Instant::now();
+        (self.heard_at, self.untold_since) = (Instant::now(), None);
         let new_session = session.filter(|session| self.spend.note_session(session));
         self.events.push(ClientEvent::TurnStarted { new_session });
         if self.is_stopping {
@@ -569,6 +597,7 @@ impl Client {
             self.queued.extract_if(.., |uuid| !is_stopped && openers.contains(uuid)).collect();
         let is_over_budget = ending == TurnEnding::OverBudget;
         let notes = std::mem::take(&mut self.turn);
+        self.untold_since = self.untold_since.map(|_| Instant::now());
         let verdict = TurnItem::Verdict(ending, text.clone());
         let Some(end) = self.conversation.take_turn_item(verdict, now) else { return };
         let is_gated = self.gate.is_some() && end.is_answered;

@@ -48,6 +48,7 @@ impl Client {
     ) -> Result<()> {
         self.connection.start_again(op, invocation.command(), marker)?;
         self.spend.note_session(session);
+        self.awaited.clear();
         let greeting = self.greet(op, invocation)?;
         self.make_ready(op, &ControlAnswer { lacks_login: false, ..greeting })
     }
@@ -81,11 +82,8 @@ impl Client {
         })?;
         self.version = greeting.version.clone().unwrap_or_default();
         self.connection.check_definitions(op, &greeting, &invocation.limits)?;
-        // See "open gate" in `releases`.
-        if self.gate.is_some() && !greeting.fails_closed {
-            let reason = "this release would run a tool although the gate has failed";
-            let remedy = "Update the client, or use `allow` and `deny` in place of the `gate`";
-            return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
+        if self.gate.is_some() {
+            self.check_calls_the_gate(op, &greeting)?;
         }
         if invocation.schema.is_some() {
             self.check_takes_schemas(op)?;
@@ -93,6 +91,21 @@ impl Client {
         self.schema.clone_from(&invocation.schema);
         self.spend.note_start(self.connection.cost(op)?);
         Ok(greeting)
+    }
+
+    fn check_calls_the_gate(&mut self, op: Operation<'_>, greeting: &ControlAnswer) -> Result<()> {
+        // See "open gate" in `releases`.
+        let (reason, remedy) = if !greeting.fails_closed {
+            (
+                "this release would run a tool although the gate has failed",
+                "Update the client, or use `allow` and `deny` in place of the `gate`",
+            )
+        } else if self.connection.ask(op, Control::Hooks)?.is_ok_and(|hooks| !hooks.is_bare) {
+            return Ok(());
+        } else {
+            ("a bare client would never call the gate", "Leave out --bare and CLAUDE_CODE_SIMPLE")
+        };
+        Err(Error::new(ErrorKind::Unsupported, reason, remedy))
     }
 
     fn make_ready(&mut self, op: Operation<'_>, greeting: &ControlAnswer) -> Result<()> {

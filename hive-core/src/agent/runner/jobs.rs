@@ -1,5 +1,7 @@
 //! Giving a client its jobs, one at a time and each with its schema.
 
+use std::time::{Duration, Instant};
+
 use super::{Runner, running::RunningJob};
 use crate::{
     agent::{job::QueuedJob, slot::patient},
@@ -8,24 +10,25 @@ use crate::{
     model::AgentExit,
 };
 
+/// How long a job waits behind a request to the lead, who may be the very caller that waits for the job.
+const LONGEST_BLOCKAGE: Duration = Duration::from_secs(5);
+
 impl Runner {
     /// Whether mail must wait, so that it is no part of a job's turn. If both wait, they take turns.
     pub(crate) fn is_busy_with_jobs(&self) -> bool {
         self.job.is_some() || !(self.waiting_jobs.is_empty() || self.was_last_turn_a_job)
     }
 
-    /// Puts the agent's own schema back after a job's, before a turn that is no job.
-    pub(crate) fn restore_schema(&mut self) {
-        if self.job.is_none() && self.client.schema != self.schema && self.client.can_restart() {
-            let restarted = self.restart(self.schema.clone());
-            restarted.err().inspect(|error| self.report(error));
-        }
+    /// Puts the agent's own schema back after a job's. No other turn may start before that has worked.
+    pub(crate) fn restore_schema(&mut self) -> Result<()> {
+        self.change_schema(self.schema.clone())
     }
 
-    pub(super) fn attend_to_jobs(&mut self) {
+    pub(super) fn attend_to_jobs(&mut self, is_waiting: bool) {
         if let Some(job) = &mut self.job {
-            job.publish();
+            job.attend(&self.client);
             if job.has_ended() {
+                job.unfinished_work(&self.client).inspect(|error| self.report(error));
                 // The next one starts only after its owner has had a look at the mail.
                 return self.finish_job(None);
             } else if let Some(error) = job.queued.abandonment().filter(|_| job.abort.is_none()) {
@@ -33,8 +36,16 @@ impl Runner {
                 self.force_end(&cause);
             }
         }
-        self.waiting_jobs
-            .retain(|job| job.abandonment().map(|error| job.progress.finish(Err(error))).is_none());
+        self.blocked_since = (is_waiting && !self.waiting_jobs.is_empty())
+            .then(|| self.blocked_since.unwrap_or_else(Instant::now));
+        let blockage = self.blocked_since.filter(|it| it.elapsed() > LONGEST_BLOCKAGE).map(|_| {
+            let reason = format!("{} waits for its lead to answer a request", self.slot.name);
+            Error::conflict(reason, "Answer that or `interrupt` it, and give it the job again")
+        });
+        self.waiting_jobs.retain(|job| {
+            let error = job.abandonment().or(blockage.clone());
+            error.map(|error| job.progress.finish(Err(error))).is_none()
+        });
         self.start_next_job();
     }
 
@@ -72,20 +83,28 @@ impl Runner {
             let remedy = "Update the client, or put a backslash before that sign in the prompt";
             return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
         }
-        let (wanted, before) = (job.schema.as_ref().or(self.schema.as_ref()), &self.client.schema);
-        if wanted == before.as_ref() {
+        self.change_schema(job.schema.clone().or(self.schema.clone()))
+    }
+
+    fn change_schema(&mut self, wanted: Option<ResultSchema>) -> Result<()> {
+        if wanted == self.client.schema {
             return Ok(());
         }
-        let (wanted, before) = (wanted.cloned(), before.clone());
+        let (store, before) = (self.store.clone(), self.client.schema.clone());
         self.client.check_takes_schemas(store.begin())?;
         if !self.client.can_restart() {
-            let reason = "another schema needs a new process, which would end its background work";
+            let reason =
+                "a change of its schema needs a new process, which would end its background work";
             return Err(Error::conflict(reason, "Wait for that work, or `stop` and `resume` it"));
         }
         // A schema that the client refuses must not cost the agent its process.
-        self.restart(wanted).inspect_err(|_| {
+        let restarted = self.restart(wanted).inspect_err(|_| {
             self.restart(before).err().inspect(|error| self.report(error));
-        })
+        });
+        for (query, reply) in std::mem::take(&mut self.queries).into_values() {
+            self.ask(query, reply);
+        }
+        restarted
     }
 
     /// A client's schema is fixed when it starts.

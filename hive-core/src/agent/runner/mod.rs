@@ -117,6 +117,8 @@ pub(crate) struct Runner {
     job: Option<RunningJob>,
     waiting_jobs: VecDeque<QueuedJob>,
     was_last_turn_a_job: bool,
+    /// Since when those have waited behind a request to its owner.
+    blocked_since: Option<Instant>,
     /// By the ids of their control requests.
     queries: HashMap<u64, (Query, Sender<Result<ControlAnswer>>)>,
     /// Those who wait for the turn to end, and those whose answer waits for the owner's next writes.
@@ -152,6 +154,7 @@ impl Runner {
             job: None,
             waiting_jobs: VecDeque::new(),
             was_last_turn_a_job: false,
+            blocked_since: None,
             queries: HashMap::new(),
             interrupters: Vec::new(),
             answered_interrupters: Vec::new(),
@@ -223,7 +226,7 @@ impl Runner {
         self.client.check_gate_timeouts();
         self.check_silence(is_waiting);
         if self.ending.is_none() {
-            self.attend_to_jobs();
+            self.attend_to_jobs(is_waiting);
         }
         if !is_waiting && !self.is_at_work() {
             self.forced_end = None;
@@ -258,7 +261,12 @@ impl Runner {
             return Err(self.behind());
         }
         self.start_next_job();
-        self.restore_schema();
+        if self.job.is_some() {
+            let reason =
+                format!("{} is in a job, whose result would be about these words", self.slot.name);
+            return Err(Error::conflict(reason, "Wait for the job, or `interrupt` it"));
+        }
+        self.restore_schema()?;
         let uuid = self.client.write_turn(text, Author::User);
         self.slot.update(|slot| {
             if slot.record.state == AgentState::Idle {

@@ -27,6 +27,10 @@ pub(super) struct RunningJob {
     /// Whether the running turn is known to be its own.
     is_taken: bool,
     turn: Option<EndedTurn>,
+    /// The last turn of an agent's only job, while a subagent's end can bring another.
+    latest_turn: Option<EndedTurn>,
+    /// The subagents that earlier turns have left running.
+    others: Vec<String>,
     session: String,
     /// The agent's tokens and dollars before its turn.
     spent_before: (u64, f64),
@@ -46,6 +50,8 @@ impl RunningJob {
             line,
             is_taken: false,
             turn: None,
+            latest_turn: None,
+            others: Vec::new(),
             session: String::new(),
             spent_before: (0, 0.0),
             entries: Vec::new(),
@@ -54,6 +60,9 @@ impl RunningJob {
             problems: Vec::new(),
         };
         job.await_turn(client);
+        let text = job.queued.prompt.clone();
+        job.add_entry(StreamEntry::now(EntryKind::UserPrompt { text }));
+        job.send_entries();
         job
     }
 
@@ -72,7 +81,8 @@ impl RunningJob {
     }
 
     pub(super) fn add_entry(&mut self, entry: StreamEntry) {
-        if self.queued.is_streamed && !self.has_ended() {
+        let is_own = entry.subagent.as_ref().is_none_or(|id| !self.others.contains(id));
+        if self.queued.is_streamed && is_own && !self.has_ended() {
             self.entries.push(entry);
         }
     }
@@ -107,15 +117,34 @@ impl RunningJob {
         for denial in &turn.denials {
             self.add_denial(denial.clone());
         }
-        self.turn = Some(turn.clone());
+        let earlier = self.latest_turn.take().and_then(|earlier| earlier.value);
+        let turn = EndedTurn { value: turn.value.clone().or(earlier), ..turn.clone() };
+        let is_good = turn.outcome == TurnOutcome::Completed && self.abort.is_none();
+        match self.queued.is_only && is_good && client.awaits_subagents() {
+            true => self.latest_turn = Some(turn),
+            false => self.turn = Some(turn),
+        }
         true
     }
 
-    /// Gives its caller the entries so far.
-    pub(super) fn publish(&mut self) {
-        if !self.is_taken || self.entries.is_empty() {
-            return;
+    /// Gives its caller the entries so far, and ends a job whose subagents have brought no further turn.
+    pub(super) fn attend(&mut self, client: &Client) {
+        if self.is_taken && !self.entries.is_empty() {
+            self.send_entries();
         }
+        let is_over = !client.is_in_turn() && !client.awaits_subagents();
+        if let Some(mut turn) = self.latest_turn.take_if(|_| is_over) {
+            turn.spent = client.spend.so_far();
+            if let Some((outcome, reason)) = client.late_verdict() {
+                (turn.outcome, turn.error) = (outcome, Some(reason));
+            } else if self.abort.is_some() {
+                turn.outcome = TurnOutcome::Interrupted;
+            }
+            self.turn = Some(turn);
+        }
+    }
+
+    fn send_entries(&mut self) {
         let entries = self.entries.drain(..).map(|StreamEntry { time, subagent, kind }| {
             self.published += 1;
             TimelineEntry {
@@ -128,6 +157,21 @@ impl RunningJob {
             }
         });
         self.queued.progress.add(&mut entries.collect());
+    }
+
+    /// Why the result may not be the model's last word on the job.
+    pub(super) fn unfinished_work(&self, client: &Client) -> Option<Error> {
+        let (reason, remedy) = if self.queued.is_only && !client.tasks.is_empty() {
+            ("work in the background was ended with the job", "Use `spawn` to keep it running")
+        } else if client.subagents.iter().any(|id| !self.others.contains(id)) {
+            (
+                "a subagent of the job still runs in the background",
+                "Ask for its result in a later job",
+            )
+        } else {
+            return None;
+        };
+        Some(Error::conflict(reason, remedy))
     }
 
     /// `exit` is how the agent has ended, if it has.
@@ -147,10 +191,11 @@ impl RunningJob {
         };
         let outcome = failure.as_ref().map_or(TurnOutcome::Completed, |(outcome, _)| *outcome);
         if self.queued.is_streamed {
+            self.entries.retain(|_| self.is_taken);
             let error = failure.as_ref().map(|(_, error)| error.reason().to_owned());
             let text = if error.is_none() { text.clone() } else { String::new() };
             self.entries.push(StreamEntry::now(EntryKind::TurnEnded { outcome, text, error }));
-            self.publish();
+            self.send_entries();
         }
         let (tokens, dollars) = self.turn.as_ref().map_or(client.spend.so_far(), |turn| turn.spent);
         let result = RunResult {
@@ -176,10 +221,7 @@ impl RunningJob {
             (client.spend.session().to_owned(), client.spend.so_far());
         self.entries.clear();
         self.denials.clear();
-        if self.queued.is_streamed {
-            let text = self.queued.prompt.clone();
-            self.entries.push(StreamEntry::now(EntryKind::UserPrompt { text }));
-        }
+        self.others.clone_from(&client.subagents);
     }
 
     fn failure(&self, lacks_value: bool, exit: Option<&AgentExit>) -> Option<(TurnOutcome, Error)> {

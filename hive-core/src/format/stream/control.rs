@@ -19,6 +19,8 @@ pub(crate) struct ControlAnswer {
     pub(crate) dollars: Option<f64>,
     /// It has taken the hooks, and blocks a tool call if one of them fails.
     pub(crate) fails_closed: bool,
+    /// It calls no hook, although it says that it has taken them.
+    pub(crate) is_bare: bool,
     pub(crate) context: ContextUsage,
 }
 
@@ -40,6 +42,7 @@ impl ControlAnswer {
             version,
             fails_closed: answer.is_true_at("hook_on_failure_supported")
                 && answer.bool_at("hooks_applied") != Some(false),
+            is_bare: answer.get("bareMode").is_some_and(|it| !it.is_null()),
             context: ContextUsage::new(tokens, answer.string_at("model"), window),
             missing: failed_servers(answer.items_at("mcpServers")),
             lacks_login,

@@ -104,6 +104,8 @@ pub(crate) enum Control<'a> {
     SetMode(&'a str),
     SetModel(&'a str),
     ContextUsage,
+    /// Its answer says whether the client runs any hooks at all.
+    Hooks,
     /// Its release, for a client that has not named that already.
     Version,
     /// Adds to the settings of its `--settings`, and outranks those.
@@ -121,6 +123,7 @@ impl Control<'_> {
             Self::SetMode(_) => "set_permission_mode",
             Self::SetModel(_) => "set_model",
             Self::ContextUsage => "get_context_usage",
+            Self::Hooks => "get_hooks_listing",
             Self::Version => "get_binary_version",
             Self::AddSettings(_) => "apply_flag_settings",
             Self::McpStatus => "mcp_status",

@@ -52,6 +52,10 @@ impl ResultSchema {
         let Value::Object(mut schema) = schema.clone() else {
             return Err(Error::invalid("the schema is not an object", "Give a JSON Schema"));
         };
+        // Without that, any value that is no object would fit.
+        if schema.contains_key("properties") {
+            schema.entry("type").or_insert("object".into());
+        }
         // The API takes no choice among schemas at the top of a tool's input.
         let is_wrapped = schema.get("type").is_none_or(|kind| kind != "object")
             || ["allOf", "anyOf", "oneOf"].iter().any(|key| schema.contains_key(*key));

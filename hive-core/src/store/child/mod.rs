@@ -6,7 +6,7 @@ mod pipes;
 #[cfg(feature = "testing")]
 mod placeholder;
 #[cfg(unix)]
-mod watchdog;
+pub(crate) mod watchdog;
 
 use std::{
     io,

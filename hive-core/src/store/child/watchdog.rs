@@ -1,12 +1,14 @@
-//! A shell that ends a marked process if this program dies.
+//! A shell that cleans up if this program dies: it ends a marked process, or removes a file.
 //!
 //! A client whose input closes goes on with its turn, with nobody to check its budget, and then
 //! stays for as long as a background command runs.
 
 use std::{
+    ffi::OsStr,
     fs::File,
     io,
     os::fd::OwnedFd,
+    path::Path,
     process::{Child, Command, Stdio},
     sync::Arc,
 };
@@ -21,25 +23,32 @@ const SHELL: &str = "/bin/sh";
 const SCRIPT: &str = include_str!("watchdog.sh");
 
 /// Dropping it dismisses the shell.
-pub(super) struct Watchdog {
+pub(crate) struct Watchdog {
     shell: Child,
     _pipe: Arc<File>,
 }
 
 impl Watchdog {
     pub(super) fn start(marker: &str) -> Result<Self> {
+        Self::run(SCRIPT, [marker.as_ref(), stamp_of(marker).to_string().as_ref()])
+    }
+
+    /// It removes the file, and then its folder.
+    pub(crate) fn removing(file: &Path) -> Result<Self> {
+        let folder = file.parent().unwrap_or(file);
+        Self::run(
+            r#"read -r _; /bin/rm -f "$1"; /bin/rmdir "$2""#,
+            [file.as_ref(), folder.as_ref()],
+        )
+    }
+
+    fn run(script: &str, args: [&OsStr; 2]) -> Result<Self> {
         let start = || -> io::Result<_> {
             let (reader, writer) = io::pipe()?;
             let mut command = Command::new(SHELL);
             // As an argument, the script would fill every listing of processes.
-            command.env("SCRIPT", SCRIPT).current_dir("/");
-            command.args([
-                "-c",
-                r#"eval "$SCRIPT""#,
-                "hive-watchdog",
-                marker,
-                &stamp_of(marker).to_string(),
-            ]);
+            command.env("SCRIPT", script).current_dir("/");
+            command.args(["-c", r#"eval "$SCRIPT""#, "hive-watchdog"]).args(args);
             command.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null());
             Ok((File::from(OwnedFd::from(writer)), spawn_detached(&mut command)?))
         };

@@ -146,6 +146,7 @@ class Hive(Handle):
         timeout: float | None = None,
     ) -> RunResult:
         """Starts a real client, runs one job as `Agent.run` does, and leaves no process behind.
+        The job lasts until its subagents have ended, and its result is that of the last turn.
 
         Args:
             images: PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its
@@ -2139,7 +2140,8 @@ class Agent(Handle):
 
     def say(self, text: str, *, timeout: float | None = None) -> None:
         """Gives it its user's own words, as if typed: `@path` attaches that file. They pass
-        through no inbox, so they are lost if it ends before it takes them.
+        through no inbox, so they are lost if it ends before it takes them. During a job, they
+        are refused.
         """
         self._call("say", text=text, timeout=timeout)
 

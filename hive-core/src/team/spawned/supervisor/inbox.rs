@@ -128,8 +128,17 @@ impl Supervisor {
                     is_waiting = true
                 }
                 Route::Model { mode } => {
+                    if let Err(error) = self.runner.restore_schema() {
+                        let reason = format!("its mail waits, since {}", error.reason());
+                        self.agent.report(&Error::new(
+                            error.kind(),
+                            reason,
+                            error.remedy().to_owned(),
+                        ));
+                        is_waiting = true;
+                        continue;
+                    }
                     has_question |= message.is_question();
-                    self.runner.restore_schema();
                     if let Some(mode) = mode {
                         self.runner.client.connection.request(Control::SetMode(mode));
                     }
