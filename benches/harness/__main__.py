@@ -16,6 +16,7 @@ from . import (
     growth,
     history,
     interactive,
+    jobs,
     mail,
     reaching,
     report,
@@ -42,6 +43,7 @@ GROUPS = (
     history,
     timeline,
     reaching,
+    jobs,
     interactive,
 )
 DOCS = BENCHES.parent / "docs"

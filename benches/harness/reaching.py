@@ -6,6 +6,7 @@ import statistics
 import subprocess
 import sys
 from collections.abc import Iterator
+from typing import Any
 
 from .bench import Bench, Scenario
 from .contenders import PYTHON
@@ -13,9 +14,9 @@ from .results import Row, ms, under, within
 from .worker import BENCHES
 
 
-def run_with_client(bench: Bench, worker: str) -> tuple[str, dict[str, list[float]]]:
-    """The client's release, and the worker's times without their warm-ups."""
-    script = [str(BENCHES / "workers" / worker), str(bench.rounds(21))]
+def run_with_client(rounds: int, worker: str, *more: str) -> tuple[str, dict[str, list[Any]]]:
+    """The client's release, and the worker's measurements without their warm-ups."""
+    script = [str(BENCHES / "workers" / worker), str(rounds), *more]
     command = [str(BENCHES.parent / "scripts" / "test-client"), "--run", *script]
     found = json.loads(
         subprocess.check_output(command, env={**os.environ, "HIVE_PYTHON": sys.executable})
@@ -24,7 +25,7 @@ def run_with_client(bench: Bench, worker: str) -> tuple[str, dict[str, list[floa
 
 
 def reaching(bench: Bench, _title: str) -> list[Row]:
-    release, times = run_with_client(bench, "reach.py")
+    release, times = run_with_client(bench.rounds(21), "reach.py")
     socket, inbox, call = (statistics.median(times[key]) for key in ("socket", "inbox", "call"))
     return [
         within(f"{PYTHON.name}: socket", socket, f"inbox of {release}", inbox, 0.1, "ms"),
@@ -33,7 +34,7 @@ def reaching(bench: Bench, _title: str) -> list[Row]:
 
 
 def spawned_agent(bench: Bench, _title: str) -> list[Row]:
-    release, times = run_with_client(bench, "agents.py")
+    release, times = run_with_client(bench.rounds(21), "agents.py")
     spawned, terminal = (statistics.median(times[key]) for key in ("spawned", "terminal"))
     return [
         within(f"{PYTHON.name}: mail", spawned, f"{release} in a terminal", terminal, 0.2, "ms"),

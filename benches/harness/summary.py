@@ -34,6 +34,11 @@ CHOSEN = (
     ("500 idle asyncio receives", ""),
     ("send until the model's request", ""),
     ("a spawned agent", ""),
+    *(
+        (f"jobs: {work}", f"Agent SDK, {language}")
+        for work in ("a whole process with one question", "1,000 tool calls", "100,000 text deltas")
+        for language in ("Python", "Node")
+    ),
 )
 
 

@@ -37,7 +37,14 @@ export class HiveError extends Error implements Failure {
   /** The error as a plain object. Cloning an `Error`, as Electron's IPC does, drops its code. */
   toJSON(): Failure {
     const { code, message, path, written, candidates, result } = this;
-    return { code, message, path, written, ...(candidates.length > 0 && { candidates }), ...(result && { result }) };
+    return {
+      code,
+      message,
+      path,
+      written,
+      ...(candidates.length > 0 && { candidates }),
+      ...(result && { result }),
+    };
   }
 }
 

@@ -61,7 +61,8 @@ class CallContext implements ToolContext {
 /** @internal What the core is told of the tools, and the function that serves all the calls. */
 export function serve(tools: unknown, gate: unknown): [object[], NativeServer] {
   if (!Array.isArray(tools)) throw wrongType("`tools` must be an array of functions");
-  if (gate !== undefined && typeof gate !== "function") throw wrongType("`gate` must be a function");
+  if (gate !== undefined && typeof gate !== "function")
+    throw wrongType("`gate` must be a function");
   const byName = new Map<string, [Tool, Check]>();
   const descriptions = tools.map((it: Tool) => {
     const [description, check] = examine(it);
@@ -71,7 +72,8 @@ export function serve(tools: unknown, gate: unknown): [object[], NativeServer] {
 
   const run = async (name: string | null, input: unknown, context: ToolContext) => {
     // Imported late, since that module needs the classes that need this one.
-    if (name === null) return (gate as Gate)((require("./hooks") as Hooks).withMethods(input as Hook));
+    if (name === null)
+      return (gate as Gate)((require("./hooks") as Hooks).withMethods(input as Hook));
     const [it, check] = byName.get(name)!;
     const checked = await check(input).catch((error: unknown) => {
       throw new Error(`The arguments are wrong: ${wordsFor(error)}`);
@@ -102,7 +104,10 @@ function examine(it: Tool): [{ name: string } & Args, Check] {
   const { name = "", description = "", schema: given, readOnly = false } = it;
   const what = `the schema of the tool ${JSON.stringify(name)}`;
   if (given === undefined && it.length > 0) {
-    throw refusal("invalid_input", `${what} is missing. Give it with \`tool(function, { schema })\`.`);
+    throw refusal(
+      "invalid_input",
+      `${what} is missing. Give it with \`tool(function, { schema })\`.`,
+    );
   }
   const [schema, check] = given ? describe(what, given) : [NO_ARGUMENTS, async () => ({})];
   return [{ name, description, schema, readOnly }, check ?? checkFor(what, schema)];

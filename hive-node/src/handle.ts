@@ -125,10 +125,19 @@ export abstract class Handle {
 /** A handle that can be iterated until it is closed. */
 export abstract class EventSource<T> extends Handle {
   #heldItems = 0;
+  // Asking the core after each item would cost more than the item.
+  #wasClosed = false;
 
   abstract get isClosed(): boolean;
   abstract poll(options?: WaitOptions): Promise<T[]>;
   abstract close(): void;
+
+  /** @internal */
+  protected override now<R>(name: string, positional?: Args, options?: unknown): R {
+    const result = super.now<R>(name, positional, options);
+    this.#wasClosed ||= name === "close";
+    return result;
+  }
 
   /** @internal Whether an iteration has polled items that it has yet to give. */
   protected get holdsItems(): boolean {
@@ -146,7 +155,7 @@ export abstract class EventSource<T> extends Handle {
         hasEnded = isEndless && events.length === 0;
         this.#heldItems += events.length;
         for (const event of events) {
-          if (this.isClosed) return;
+          if (this.#wasClosed) return;
           this.#heldItems -= 1;
           yield event;
         }

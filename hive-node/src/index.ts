@@ -8,4 +8,12 @@ export type * from "./generated/records";
 export type { CallOptions, WaitOptions } from "./handle";
 export { type Hook, HookOutcome, parseHook, runHook } from "./hooks";
 export type { Schema, StandardSchema } from "./schema";
-export type { TypedResult, Json, JsonObject, Listing, OpenSet, PathLike, Timestamp } from "./values";
+export type {
+  TypedResult,
+  Json,
+  JsonObject,
+  Listing,
+  OpenSet,
+  PathLike,
+  Timestamp,
+} from "./values";

@@ -53,5 +53,7 @@ function adapt(handle: NativeHandle, args: Args): [Check | undefined, NativeServ
 
 function plainImage(image: unknown): unknown {
   if (!ArrayBuffer.isView(image)) return image;
-  return { base64: Buffer.from(image.buffer, image.byteOffset, image.byteLength).toString("base64") };
+  return {
+    base64: Buffer.from(image.buffer, image.byteOffset, image.byteLength).toString("base64"),
+  };
 }

@@ -11,8 +11,7 @@ export interface StandardSchema<T = unknown> {
 }
 
 type Checked<T> =
-  | { readonly value: T; readonly issues?: undefined }
-  | { readonly issues: readonly Issue[] };
+  { readonly value: T; readonly issues?: undefined } | { readonly issues: readonly Issue[] };
 
 interface Issue {
   readonly message: string;
@@ -21,8 +20,7 @@ interface Issue {
 
 /** A zod schema, or a JSON Schema. */
 export type Schema<T = unknown> =
-  | StandardSchema<T>
-  | { readonly [keyword: string]: unknown; readonly "~standard"?: undefined };
+  StandardSchema<T> | { readonly [keyword: string]: unknown; readonly "~standard"?: undefined };
 
 /** @internal Gives the value as its schema has it, or throws the words for what is wrong. */
 export type Check = (value: unknown) => Promise<unknown>;

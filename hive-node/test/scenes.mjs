@@ -455,6 +455,27 @@ async function faking() {
   ok(!existsSync(root.path));
 }
 
+async function asking() {
+  const root = new ScratchRoot();
+  const [hive, fake, program] = [new Hive(root.path), root.fakeAgent("agent"), "never-run"];
+  fake.callTool("Bash", { needsPermission: true });
+  fake.deliver({ a_b: 1 });
+  const result = await hive.run("Count", { program, schema: { type: "object" } });
+  deepEqual([result.value, result.denials[0].tool], [{ a_b: 1 }, "Bash"]);
+  const agent = await hive.spawn({ program });
+  fake.keepSaying("Two words");
+  await agent.setModel("haiku");
+  await agent.setPermissionMode("plan");
+  deepEqual([(await agent.run("Go")).text, (await agent.context()).model], ["Two words", "haiku"]);
+  const [stream, pieces] = [agent.stream("Again"), []];
+  for await (const entry of stream) if (entry.kind === "text_delta") pieces.push(entry.text);
+  deepEqual([pieces, (await stream.result()).tokens], [["Two ", "words"], 110]);
+  stream[Symbol.dispose]();
+  await agent[Symbol.asyncDispose]();
+  deepEqual([stream.isClosed, agent.state], [true, "stopped"]);
+  await root.close();
+}
+
 export const SCENES = [
   teams,
   mail,
@@ -472,4 +493,5 @@ export const SCENES = [
   messaging,
   doctoring,
   faking,
+  asking,
 ];

@@ -1,6 +1,7 @@
 // Checked by tsc against the built declarations, and never run.
-import { Hive, HiveError, runHook } from "hive-node";
-import type { ErrorCode, Listing, Message, Receipt, Task, Usage } from "hive-node";
+import { Hive, HiveError, runHook, tool } from "hive-node";
+import type { ErrorCode, Json, Listing, Message, Receipt, Task, Usage } from "hive-node";
+import { z } from "zod";
 
 type Same<A, B> =
   (<T>() => T extends A ? 1 : 2) extends <T>() => T extends B ? 1 : 2 ? true : false;
@@ -46,6 +47,13 @@ if (wake?.kind === "task") exactly<Task>()(wake.task);
 await me.ask("bob", "Safe?").catch((error: unknown) => {
   if (error instanceof HiveError) exactly<ErrorCode>()(error.code);
 });
+
+const schema = z.object({ count: z.int() });
+const double = tool(({ count }) => exactly<number>()(count), { name: "double", schema });
+exactly<{ count: number }>()((await new Hive().run("Count", { schema, tools: [double] })).value);
+await using agent = await new Hive().spawn({ gate: (hook) => void hook.event });
+exactly<{ count: number }>()((await agent.stream("Count", { schema }).result()).value);
+exactly<Json>()((await agent.run("Count", { schema: { type: "object" } })).value);
 
 // @ts-expect-error There is no such option.
 await team.send("bob", "hi", { form: "user" });

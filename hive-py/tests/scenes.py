@@ -437,6 +437,25 @@ def faking(hive):
     assert (scratch.path.exists(), scratch.close()) == (False, None)
 
 
+def asking(hive):
+    with hive.scratch_root() as scratch:
+        hive, fake = hive.opening(scratch.path), scratch.fake_agent("agent")
+        fake.call_tool("Bash", needs_permission=True)
+        fake.deliver({"a_b": 1})
+        result = hive.run("Count", program="never-run", schema={"type": "object"})
+        assert (result.value, result.denials[0].tool) == ({"a_b": 1}, "Bash")
+        with hive.spawn(program="never-run") as agent:
+            fake.keep_saying("Two words")
+            assert (agent.set_model("haiku"), agent.set_permission_mode("plan")) == (None, None)
+            assert agent.run("Go").text == "Two words"
+            assert (agent.context().model, agent.context().tokens) == ("haiku", 110)
+            with agent.stream("Again") as stream:
+                assert [it.text for it in stream if it.kind == "text_delta"] == ["Two ", "words"]
+                assert (stream.poll(), stream.result().tokens) == ([], 110)
+            assert (stream.close(), stream.is_closed) == (None, True)
+        assert agent.state == "stopped"
+
+
 SCENES = [
     teams,
     mail,
@@ -454,4 +473,5 @@ SCENES = [
     messaging,
     doctoring,
     faking,
+    asking,
 ]

@@ -89,6 +89,9 @@ class Actor:
             self.stage, aio.AsyncScratchRoot() if self.is_async else hive_core.ScratchRoot()
         )
 
+    def opening(self, root):
+        return Actor(self.stage, (aio.AsyncHive if self.is_async else Hive)(root))
+
     def special(self, name, *args):
         method = getattr(self.handle, f"__a{name}__" if self.is_async else f"__{name}__")
         return self.stage.finish(method(*args))

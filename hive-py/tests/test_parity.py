@@ -84,7 +84,8 @@ def test_node_has_each_call_with_the_same_arguments(tmp_path):
             in_node = f"hive.{name}['{camel(call)}']"
             claims += [(f"Required<Parameters<{in_node}>>['length']", count)]
             if options:
-                signal = ["signal"] if "timeout" in options else []
+                # A stream's timeout is its job's. The call itself does not wait.
+                signal = ["signal"] if "timeout" in options and call != "stream" else []
                 claims += [(f"keyof Last<{in_node}>", words(options + signal))]
     _, *options = inspect.signature(hive_core.Hive).parameters
     assert_in_node([*claims, ("keyof hive.HiveOptions", words(map(camel, options)))], tmp_path)

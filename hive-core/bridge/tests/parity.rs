@@ -10,7 +10,7 @@ use std::{
 
 use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
-    AskOptions, Budget, ConversationQuery, Draft, FakeCallOptions, FakeSpend, HistoryQuery,
+    AskOptions, Budget, ConversationQuery, Draft, FakeCallOptions, FakeSpend, HistoryQuery, Job,
     LaunchOptions, MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions,
     RepairOptions, ResumeOptions, SearchQuery, SessionQuery, SpawnOptions, TaskUpdate, TeamOptions,
     TimelineOptions, UsageQuery, WatchOptions, reflect::Builder,
@@ -18,10 +18,12 @@ use hive_core::{
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
 /// Calls for which each package has means of its own, such as a constructor or iteration.
-const NOT_IN_THE_TABLE: [&str; 7] = [
+const NOT_IN_THE_TABLE: [&str; 9] = [
     "ScratchRoot.new",
     "Hive.open",
     "Hive.discover",
+    "Hive.run_as",
+    "Agent.run_as",
     "Watcher.events",
     "Timeline.entries",
     "Launch.to_command",
@@ -102,6 +104,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<FakeCallOptions>(&[]),
         of::<FakeSpend>(&[]),
         of::<HistoryQuery>(&[]),
+        of::<Job>(&["prompt", "images"]),
         of::<LaunchOptions>(&of::<MemberOptions>(&[]).1),
         of::<MemberOptions>(&[]),
         of::<NewTask>(&["subject"]),
@@ -109,10 +112,10 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<PeerSendOptions>(&[]),
         of::<PresenceOptions>(&[]),
         of::<RepairOptions>(&[]),
-        of::<ResumeOptions>(&[]),
+        of::<ResumeOptions>(&["tools", "gate"]),
         of::<SearchQuery>(&["phrase"]),
         of::<SessionQuery>(&[]),
-        of::<SpawnOptions>(&[]),
+        of::<SpawnOptions>(&["tools", "gate"]),
         of::<TaskUpdate>(&[]),
         of::<TeamOptions>(&[]),
         of::<TimelineOptions>(&[]),
@@ -155,6 +158,15 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
     wanted.get_mut("Lead.allow").unwrap().insert("always".into());
     wanted.get_mut("Team.delete").unwrap().insert("force".into());
     wanted.get_mut("Team.send_many").unwrap().extend(["sender".into(), "allow_unknown".into()]);
+    // Rust puts that in the job, and refuses a member's options only as the call runs.
+    wanted.get_mut("Agent.stream").unwrap().insert("timeout".into());
+    wanted.get_mut("Hive.spawn").unwrap().remove("prompt");
+    for call in ["Hive.run", "Hive.spawn"] {
+        wanted
+            .get_mut(call)
+            .unwrap()
+            .retain(|it| it != "plan_mode_required" && it != "resume_on_mail");
+    }
 
     let mut found = BTreeMap::new();
     for class in classes().into_iter().filter(|class| class.name != "Recorded") {

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{BTreeMap, VecDeque},
+    mem,
     path::PathBuf,
     process::Command,
     sync::mpsc::{self, Receiver, Sender},
@@ -17,13 +18,17 @@ use super::{command::Invocation, runner::Call};
 use crate::{
     clock,
     error::{Error, ErrorKind, Result},
-    format::stream::{
-        control::ControlAnswer,
-        input::{Author, Control, Introduction, turn_line},
-        output::ClientOutput,
-        result::{TurnEnding, TurnResult},
-        server::ServerMessage,
+    format::{
+        hook::STOP,
+        stream::{
+            control::ControlAnswer,
+            input::{Author, Control, Introduction, refusal_line, response_line, turn_line},
+            output::ClientOutput,
+            result::{TurnEnding, TurnResult},
+            server::ServerMessage,
+        },
     },
+    json::Object,
     limits::Limits,
     model::{HookOutcome, Tool},
     store::{
@@ -80,10 +85,24 @@ impl Caller {
         backlog: &Backlog,
     ) -> Result<ChildProcess> {
         let (outputs, waiting, limits) = (self.0.clone(), backlog.clone(), *op.limits());
+        // Sending fails only once the connection has been dropped.
+        let send =
+            move |input, bytes| drop(outputs.send((input, Some(waiting.wait_to_add(bytes)))));
+        // Pieces of text are many and small, so those that were read together are sent together.
+        let (mut pieces, mut piece_bytes) = (Vec::new(), 0);
         let process = start_process(op, name, command, marker, move |line, tail| {
-            if let Some((input, bytes)) = read_line(line, tail, &limits) {
-                // Sending fails only once the connection has been dropped.
-                drop(outputs.send((input, Some(waiting.wait_to_add(bytes)))));
+            match read_line(line, tail, &limits) {
+                Some((Input::Output(ClientOutput::TextDeltas(more), _), bytes)) => {
+                    pieces.extend(more);
+                    piece_bytes += bytes;
+                }
+                other => {
+                    if !pieces.is_empty() {
+                        let text = ClientOutput::TextDeltas(mem::take(&mut pieces));
+                        send(Input::Output(text, clock::now()), mem::take(&mut piece_bytes));
+                    }
+                    other.into_iter().for_each(|(input, bytes)| send(input, bytes));
+                }
             }
         });
         process.map_err(|error| {
@@ -264,6 +283,13 @@ impl ClientConnection {
                 {
                     self.refuse(request.answer_line(&message, &self.tools));
                 }
+                // Only the turn that checks its login can bring these. It may end, and do nothing else.
+                Ok((Input::Output(ClientOutput::Hook { id, input }, _), _)) => {
+                    self.refuse(match input.get("hook_event_name").is_some_and(|it| it == STOP) {
+                        true => response_line(&id, Object::new().into()),
+                        false => refusal_line(&id, "The agent is not ready"),
+                    });
+                }
                 Ok((Input::Output(output, time), share)) => match pick(output) {
                     Ok(found) => return Ok(found),
                     Err(other) => self.early.push_back((Input::Output(*other, time), share)),
@@ -317,9 +343,13 @@ fn read_line(line: OutputLine<'_>, tail: &OutputTail, limits: &Limits) -> Option
         let reason = format!("a line of the client's output {cause}, and was passed over");
         Some((Input::Unreadable(Error::new(kind, reason, remedy)), 0))
     };
-    let OutputLine::Whole(line) = line else {
-        let remedy = "Raise `max_file_bytes`, and interrupt the agent if it waits";
-        return passed_over(ErrorKind::TooLarge, "was over the file limit", remedy);
+    let line = match line {
+        OutputLine::Whole(line) => line,
+        OutputLine::Pause => return None,
+        OutputLine::TooLong => {
+            let remedy = "Raise `max_file_bytes`, and interrupt the agent if it waits";
+            return passed_over(ErrorKind::TooLarge, "was over the file limit", remedy);
+        }
     };
     match ClientOutput::parse(line, limits) {
         Ok(output) => Some((Input::Output(output?, clock::now()), line.len())),

@@ -23,7 +23,7 @@ use crate::{
 
 /// A poll that follows another closely lets entries gather for this long, since waking costs more
 /// than they do.
-const GATHERING: Duration = Duration::from_millis(8);
+const GATHERING: Duration = Duration::from_millis(15);
 
 /// What happens in one job: its prompt, each piece of text as it is written, the whole texts, the tool
 /// calls, the permissions, the spend and the end of its turn, as a timeline's entries.

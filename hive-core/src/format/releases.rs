@@ -22,7 +22,7 @@
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::client::start` |
 //! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::client` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::client` |
-//! | open gate | before 2.1.358 | A headless one can run a tool although its program's hook has failed, and does not say `hook_on_failure_supported`. | `agent::client::start` |
+//! | open gate | 2.1.150, 2.1.280 | A headless one can run a tool although its program's hook has failed, and does not say `hook_on_failure_supported`. | `agent::client::start` |
 //! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::client` |
 //! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `timeline::background` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::item` |
@@ -120,9 +120,9 @@ pub(crate) fn expands_every_prompt(version: &str) -> bool {
     is_before(version, [2, 1, 248])
 }
 
-/// Whether that release can drop a result's schema in silence, or ask for the value in a second turn.
+/// Whether that release may drop a result's schema in silence, as 2.1.150 does.
 pub(crate) fn can_ignore_a_schema(version: &str) -> bool {
-    is_before(version, [2, 1, 206])
+    is_before(version, [2, 1, 240])
 }
 
 /// Whether a running client of that release would take that word for a permission mode, though it is none.

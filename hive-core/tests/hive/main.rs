@@ -17,6 +17,8 @@ mod fakes;
 mod future;
 mod hooks;
 mod inboxes;
+#[cfg(feature = "testing")]
+mod jobs;
 mod layout;
 mod limits;
 mod locks;

@@ -63,7 +63,12 @@ class Handle:
         return result
 
     def _call(  # type: ignore[type-var]
-        self, call: str, function: Callable[[Any], object] | None = None, serve: Functions | None = None, /, **args: object
+        self,
+        call: str,
+        function: Callable[[Any], object] | None = None,
+        serve: Functions | None = None,
+        /,
+        **args: object,
     ) -> T:
         given = cancel_token.get()
         token = given or CancelToken()

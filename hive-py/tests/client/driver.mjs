@@ -26,7 +26,10 @@ async function slow(_, { signal }) {
 }
 
 const schema = z.object({ part: z.string(), boxes: z.int() });
-const tools = [tool(stock, { description: "Counts a part.", schema }), tool(slow, { schema: z.object({}) })];
+const tools = [
+  tool(stock, { description: "Counts a part.", schema }),
+  tool(slow, { schema: z.object({}) }),
+];
 
 async function gate({ event, input }) {
   const name = input.tool_name ?? "";

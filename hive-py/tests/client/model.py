@@ -280,7 +280,9 @@ def _block_events(index: int, block: Json, response_id: str) -> list[Json]:
         start = {**block, "id": f"toolu_{response_id}" + "_" * index, "input": {}}
         deltas = [{"type": "input_json_delta", "partial_json": json.dumps(block["input"])}]
     else:
-        start, deltas = {**block, kind: ""}, [{"type": f"{kind}_delta", kind: block[kind]}]
+        # A block can come with the pieces in which its text is to be sent.
+        pieces, start = block.get("pieces", [block[kind]]), {"type": kind, kind: ""}
+        deltas = [{"type": f"{kind}_delta", kind: piece} for piece in pieces]
     if kind == "thinking":
         deltas.append({"type": "signature_delta", "signature": "c2lnbmVk"})
     return [

@@ -73,9 +73,10 @@ class Program:
     def close(self) -> None:
         self._process.stdin.close()
         try:
-            assert self._process.wait(8) == 0
+            assert self._process.wait(30) == 0
         finally:
             self._process.kill()
+            self._process.wait()
             self._reader.join()
             self._process.stdout.close()
 

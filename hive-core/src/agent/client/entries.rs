@@ -33,8 +33,8 @@ pub(super) type StartedCalls = HashMap<String, (String, Option<PathBuf>)>;
 impl Client {
     pub(super) fn add_entry(&mut self, subagent: Option<String>, kind: impl FnOnce() -> EntryKind) {
         if self.streamed_calls.is_some() {
-            self.events
-                .push(ClientEvent::Entry(StreamEntry { subagent, ..StreamEntry::now(kind()) }));
+            let entry = StreamEntry { subagent, ..StreamEntry::now(kind()) };
+            self.events.push(ClientEvent::Entry(entry.into()));
         }
     }
 
@@ -72,11 +72,8 @@ impl Client {
                     }
                 }
             };
-            self.events.push(ClientEvent::Entry(StreamEntry {
-                time,
-                subagent: subagent.clone(),
-                kind,
-            }));
+            let entry = StreamEntry { time, subagent: subagent.clone(), kind };
+            self.events.push(ClientEvent::Entry(entry.into()));
         }
     }
 }

@@ -71,7 +71,9 @@ pub(crate) enum ClientEvent {
     Call(Call),
     /// The answer to the request with that id, which was made for a caller.
     Answer(u64, Result<ControlAnswer>),
-    Entry(StreamEntry),
+    Entry(Box<StreamEntry>),
+    /// The next pieces of its text, while a job is streamed.
+    Text(Vec<String>, Timestamp),
     Denied(Denial),
     Problem(Error),
     /// With the id of its session if that has changed, as with a clear.
@@ -398,11 +400,10 @@ impl Client {
                 self.turn.verdict = Some((TurnOutcome::Failed, reason));
                 self.interrupt();
             }
-            ClientOutput::TextDelta(text) => {
+            ClientOutput::TextDeltas(pieces) => {
                 self.heard_at = Instant::now();
                 if self.streamed_calls.is_some() {
-                    let (subagent, kind) = (None, EntryKind::TextDelta { text });
-                    self.events.push(ClientEvent::Entry(StreamEntry { time: now, subagent, kind }));
+                    self.events.push(ClientEvent::Text(pieces, now));
                 }
             }
             ClientOutput::Writing => self.heard_at = Instant::now(),
@@ -449,7 +450,12 @@ impl Client {
             ClientOutput::TurnEnded(result) => {
                 self.count_last_response();
                 self.spend.end_turn(&result);
-                self.subagents.retain(|_| !releases::holds_results(&self.version));
+                // The oldest releases tell of a subagent's end only after the result that it has held.
+                if releases::holds_results(&self.version)
+                    && self.subagents.drain(..).any(|id| self.tasks.contains(&id))
+                {
+                    self.untold_since = Some(Instant::now());
+                }
                 self.end_turn(result, now);
             }
             ClientOutput::Permission { id, request, subagent } => {

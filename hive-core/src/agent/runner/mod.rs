@@ -311,7 +311,8 @@ impl Runner {
             ClientEvent::RateLimit(until) => {
                 self.slot.update(|it| it.record.rate_limited_until = until)
             }
-            ClientEvent::Entry(entry) => self.job.as_mut()?.add_entry(entry),
+            ClientEvent::Entry(entry) => self.job.as_mut()?.add_entry(*entry),
+            ClientEvent::Text(pieces, time) => self.job.as_mut()?.add_text(pieces, time),
             ClientEvent::Denied(denial) => self.job.as_mut()?.add_denial(denial),
             // A job's caller is blocked in its call, so it could not answer.
             ClientEvent::Permission(id, request)

@@ -1,5 +1,8 @@
 //! One job, from its line to its result. Nothing of another turn becomes a part of it.
 
+use std::collections::HashMap;
+
+use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::{
@@ -87,6 +90,16 @@ impl RunningJob {
         }
     }
 
+    pub(super) fn add_text(&mut self, pieces: Vec<String>, time: Timestamp) {
+        for text in pieces {
+            self.add_entry(StreamEntry {
+                time,
+                subagent: None,
+                kind: EntryKind::TextDelta { text },
+            });
+        }
+    }
+
     /// The gate, a row and the turn's result can each tell a part of one denial.
     pub(super) fn add_denial(&mut self, denial: Denial) {
         let is_same = |it: &&mut Denial| it.tool_use_id == denial.tool_use_id;
@@ -117,6 +130,10 @@ impl RunningJob {
         for denial in &turn.denials {
             self.add_denial(denial.clone());
         }
+        // Older releases tell of a rule's denial only now, and the result has the true order.
+        let places =
+            HashMap::<_, _>::from_iter(turn.denials.iter().map(|it| &it.tool_use_id).zip(0..));
+        self.denials.sort_by_key(|it| places.get(&it.tool_use_id).copied());
         let earlier = self.latest_turn.take().and_then(|earlier| earlier.value);
         let turn = EndedTurn { value: turn.value.clone().or(earlier), ..turn.clone() };
         let is_good = turn.outcome == TurnOutcome::Completed && self.abort.is_none();

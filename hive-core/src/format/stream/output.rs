@@ -40,8 +40,8 @@ pub(crate) enum ClientOutput {
     Taken(String),
     /// The same, but its model has got those words in place of one of the line's images.
     TakenWithoutImage(String, String),
-    /// The next piece of the model's text.
-    TextDelta(String),
+    /// The next pieces of the model's text.
+    TextDeltas(Vec<String>),
     /// The model is writing something else, such as its thinking.
     Writing,
     /// A part of the conversation, which the decoder of transcripts reads too.
@@ -91,6 +91,9 @@ pub(crate) enum ClientOutput {
 impl ClientOutput {
     /// `None` for a row that Hive has no use for, and an error for a line that is no row.
     pub(crate) fn parse(line: &[u8], limits: &Limits) -> Result<Option<Self>> {
+        if let Some(text) = usual_text_delta(line) {
+            return Ok(Some(Self::TextDeltas(vec![text])));
+        }
         // A tool's input can nest as deeply as a model likes, and its request needs an answer.
         let parse = |text| json::parse(text, limits.depth.max(Limits::DEEPEST));
         // Stray output without a newline, such as a wrapper's, ends up before the next row.
@@ -124,7 +127,7 @@ impl ClientOutput {
             ("stream_event", _) => {
                 let event = row.get("event")?;
                 match event.get("delta").filter(|delta| delta.has("type", "text_delta")) {
-                    Some(delta) => Self::TextDelta(delta.string_at("text")?),
+                    Some(delta) => Self::TextDeltas(vec![delta.string_at("text")?]),
                     None if event.string_at("type")?.starts_with("message_") => {
                         Self::Row(row.bytes().to_vec())
                     }
@@ -184,6 +187,14 @@ impl ClientOutput {
             _ => return None,
         })
     }
+}
+
+/// Most lines of a long answer are these, so the client's usual spelling is read without a search.
+fn usual_text_delta(line: &[u8]) -> Option<String> {
+    let start = br#"{"type":"stream_event","event":{"type":"content_block_delta","index":"#;
+    let rest = line.strip_prefix(start)?;
+    let rest = &rest[rest.iter().position(|byte| !byte.is_ascii_digit())?..];
+    Raw::leading(rest.strip_prefix(br#","delta":{"type":"text_delta","text":"#)?)?.string()
 }
 
 fn is_agent(task: &Raw<'_>) -> bool {

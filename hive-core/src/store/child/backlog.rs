@@ -57,7 +57,11 @@ impl BacklogState {
 impl Drop for BacklogShare {
     fn drop(&mut self) {
         let Self(backlog, bytes) = self;
-        backlog.state().bytes -= *bytes;
-        backlog.0.1.notify_all();
+        let mut state = backlog.state();
+        let was_full = state.is_full();
+        state.bytes -= *bytes;
+        if was_full {
+            backlog.0.1.notify_all();
+        }
     }
 }

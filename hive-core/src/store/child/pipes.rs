@@ -8,7 +8,8 @@ use std::{
         Arc, Mutex, PoisonError,
         mpsc::{self, Sender},
     },
-    time::Duration,
+    thread,
+    time::{Duration, Instant},
 };
 
 use super::{InputLine, on_thread, wait_until};
@@ -21,6 +22,43 @@ const DRAINING: Duration = Duration::from_millis(500);
 pub(crate) enum OutputLine<'a> {
     Whole(&'a [u8]),
     TooLong,
+    /// No further line has been read yet, so whatever has been gathered should be passed on.
+    Pause,
+}
+
+/// Output that comes in this many reads within that time is a flood of small lines.
+const FLOOD_READS: u32 = 16;
+const FLOOD_WINDOW: Duration = Duration::from_millis(4);
+
+/// A flood is over once that time has brought fewer bytes.
+const FLOOD_BYTES: usize = 4 << 10;
+const PIPE_BYTES: usize = 60 << 10;
+
+/// Lets a flood gather in the pipe between reads, since waking for each line costs more than the line.
+struct PacedReader<R> {
+    source: R,
+    window_start: Instant,
+    reads: u32,
+    is_flooded: bool,
+}
+
+impl<R: Read> Read for PacedReader<R> {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.is_flooded {
+            thread::sleep(FLOOD_WINDOW);
+        }
+        let length = self.source.read(buffer)?;
+        if self.window_start.elapsed() > FLOOD_WINDOW {
+            (self.window_start, self.reads) = (Instant::now(), 0);
+        }
+        self.reads += 1;
+        // A full pipe holds up its writer, so it is read again at once.
+        self.is_flooded = match self.is_flooded {
+            true => (FLOOD_BYTES..PIPE_BYTES).contains(&length),
+            false => self.reads >= FLOOD_READS && length < FLOOD_BYTES,
+        };
+        Ok(length)
+    }
 }
 
 /// The last bytes of a process's standard error. Each thread that reads its output has a clone.
@@ -83,16 +121,21 @@ fn read_lines(
     longest: usize,
     mut on_line: impl FnMut(OutputLine<'_>),
 ) -> io::Result<()> {
-    let mut source = BufReader::new(source);
+    let source = PacedReader { source, window_start: Instant::now(), reads: 0, is_flooded: false };
+    let (mut source, mut line) = (BufReader::with_capacity(PIPE_BYTES, source), Vec::new());
     loop {
-        let mut line = Vec::new();
+        if memchr::memchr(b'\n', source.buffer()).is_none() {
+            on_line(OutputLine::Pause);
+        }
+        line.clear();
+        line.shrink_to(PIPE_BYTES);
         match source.by_ref().take(longest as u64).read_until(b'\n', &mut line)? {
             0 => return Ok(()),
             length if length < longest || line.ends_with(b"\n") => {
                 on_line(OutputLine::Whole(&line))
             }
             _ => {
-                drop(line);
+                line = Vec::new();
                 on_line(OutputLine::TooLong);
                 source.skip_until(b'\n')?;
             }
