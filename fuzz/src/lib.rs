@@ -7,6 +7,8 @@
 #[path = "../../hive-core/src/macros.rs"]
 mod macros;
 
+#[path = "../../hive-core/src/cancel.rs"]
+mod cancel;
 pub mod checks;
 #[path = "../../hive-core/src/error.rs"]
 mod error;

@@ -34,7 +34,7 @@ pub(crate) fn parts(view: &mut View<'_>) -> serde_json::Result<VecDeque<String>>
 
 pub(crate) fn failure(failure: Failure) -> Value {
     let Failure { code, message, remedy, path, written, candidates, result, .. } = failure;
-    let message = match message.rsplit_once(&remedy) {
+    let message = match message.rsplit_once(&*remedy) {
         Some((before, after)) => [before, &spell_names(Language::Node, &remedy), after].concat(),
         None => message,
     };

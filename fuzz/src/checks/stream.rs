@@ -14,12 +14,16 @@ use crate::{
 pub fn check(bytes: &[u8]) {
     let limits = Limits::new();
     match ClientOutput::parse(bytes, &limits) {
-        Ok(Some(ClientOutput::Permission { id, request })) => {
+        Ok(Some(ClientOutput::Permission { id, request, .. })) => {
             let line = permission_line(&id, &request.input, &PermissionResponse::new("", false));
             assert_eq!(line.find(['\n', '\u{2028}']), Some(line.len() - 1));
             let answer: serde_json::Value = serde_json::from_str(&line).unwrap();
             assert_eq!(answer["response"]["request_id"], id);
             assert_eq!(answer["response"]["response"]["behavior"], "deny");
+        }
+        Ok(Some(ClientOutput::Server(request, message))) => {
+            let line = request.answer_line(&message, &[]);
+            assert_eq!(line.find(['\n', '\u{2028}']), Some(line.len() - 1));
         }
         Ok(Some(ClientOutput::Row(line))) => {
             check_row(&Row::parse(&line).unwrap(), &mut OpenCalls::new());

@@ -10,7 +10,7 @@ pub struct Failure {
     pub code: &'static str,
     pub message: String,
     /// The part of the message that may name calls and options, in `snake_case`.
-    pub remedy: String,
+    pub remedy: Box<str>,
     pub path: Option<PathBuf>,
     pub written: bool,
     pub candidates: Vec<String>,

@@ -1,6 +1,7 @@
 //! A job on its way to a runner, and what comes back from there to its caller.
 
 use std::{
+    path::Path,
     sync::{
         Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
@@ -113,11 +114,18 @@ impl JobProgress {
     }
 }
 
+fn read_image(op: Operation<'_>, path: &Path) -> Result<Vec<u8>> {
+    read_whole(op, path).map_err(|error| match error.kind() {
+        ErrorKind::NotFound => error.with_remedy("Check `images`"),
+        _ => error,
+    })
+}
+
 fn image_blocks(op: Operation<'_>, images: &[PromptImage]) -> Result<Vec<Value>> {
     let (mut blocks, mut total) = (Vec::new(), 0);
     for image in images {
         let (bytes, path) = match image {
-            PromptImage::File(path) => (&read_whole(op, path)?[..], Some(path)),
+            PromptImage::File(path) => (&read_image(op, path)?[..], Some(path)),
             PromptImage::Bytes(bytes) => (&bytes[..], None),
         };
         total += bytes.len();

@@ -226,6 +226,9 @@ impl FakeRun {
                     }
                     Some(refusal) => {
                         decision = ("reject", "user_reject");
+                        if let Some(host) = self.host.headless() {
+                            host.note_denial(&id, tool, &call.input);
+                        }
                         FakeResult::error(refusal.error.unwrap_or_default())
                     }
                 }

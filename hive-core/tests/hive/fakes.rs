@@ -14,7 +14,7 @@ use hive_core::{
 use crate::support::refused;
 
 /// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(60);
 
 fn crew() -> (ScratchRoot, Lead, FakeAgent) {
     let scratch = ScratchRoot::new().unwrap();
@@ -39,7 +39,7 @@ fn next_result(lead: &Lead) -> Option<String> {
     idle.result
 }
 
-fn until(is_so: impl Fn() -> bool) {
+pub(crate) fn until(is_so: impl Fn() -> bool) {
     let started = Instant::now();
     while !is_so() {
         assert!(started.elapsed() < PATIENCE);

@@ -1,11 +1,6 @@
 //! Jobs, with fake agents. `test_jobs.py`, in the real-client suite, has them with the client.
 
-use std::{
-    fs,
-    sync::mpsc,
-    thread,
-    time::{Duration, Instant},
-};
+use std::{fs, sync::mpsc, thread, time::Duration};
 
 use hive_core::{
     AgentState, CancelToken, EntryKind, Error, ErrorKind::*, FakeAgent, FakeCallOptions, FakeSpend,
@@ -14,10 +9,10 @@ use hive_core::{
 };
 use serde_json::json;
 
-use crate::support::refused;
-
-/// Only a test that fails waits this long.
-const PATIENCE: Duration = Duration::from_secs(60);
+use crate::{
+    fakes::{PATIENCE, until},
+    support::refused,
+};
 
 fn alone() -> (ScratchRoot, Hive, FakeAgent) {
     let scratch = ScratchRoot::new().unwrap();
@@ -31,14 +26,6 @@ fn options() -> SpawnOptions {
 
 fn command(words: &str) -> FakeCallOptions {
     FakeCallOptions::new().input("command", words).needs_permission(true)
-}
-
-fn until(is_so: impl Fn() -> bool) {
-    let started = Instant::now();
-    while !is_so() {
-        assert!(started.elapsed() < PATIENCE);
-        thread::sleep(Duration::from_millis(5));
-    }
 }
 
 #[test]
@@ -59,7 +46,8 @@ fn rules_allow_and_deny_and_what_nobody_answers_is_listed() {
 fn every_way_to_fail_is_an_error_that_carries_the_result() {
     use TurnOutcome::{CutOff, Failed, Halted};
 
-    let cases: [(fn(&FakeAgent) -> &FakeAgent, _, _, _); 6] = [
+    type Script = fn(&FakeAgent) -> &FakeAgent;
+    let cases: [(Script, _, _, _); 6] = [
         (|it| it.fail("Overloaded"), options(), "Overloaded", Failed),
         (|it| it.halt(), options(), "hook_stopped", Halted),
         (|it| it.crash("No memory"), options(), "No memory", CutOff),
@@ -152,7 +140,8 @@ fn a_gate_that_never_agrees_fails_the_job_with_or_without_a_schema() {
     fake.deliver(1).deliver(2).keep_saying("Finished");
     let result = agent.run(Job::new("Count").schema(json!({"type": "integer"}))).unwrap();
     assert_eq!((result.value, result.denials.len()), (json!(2), 1));
-    refused(agent.run("Go"), JobFailed, "has not let it finish: Not yet");
+    let error = agent.run("Go").unwrap_err();
+    assert_eq!(error.reason(), "the job has failed: the gate has not let it finish: Not yet");
     assert_eq!(fake.heard().iter().filter(|it| *it == "Not yet").count(), 8);
 }
 
@@ -239,6 +228,6 @@ fn bad_input_is_refused_before_any_model_is_asked() {
     refused(hive.run(" ", options()), InvalidInput, "empty");
     refused(hive.run(Job::new("Look").images([b"text".to_vec()]), options()), InvalidInput, "PNG");
     let missing = scratch.path().join("missing.png");
-    refused(hive.run(Job::new("Look").images([missing]), options()), NotFound, "missing.png");
+    refused(hive.run(Job::new("Look").images([missing]), options()), NotFound, "cannot open");
     assert!(fake.heard().is_empty());
 }

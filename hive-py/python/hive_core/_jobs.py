@@ -43,7 +43,7 @@ def call(handle: Handle, name: str, args: dict[str, Any], *, waits: bool) -> Any
     return answer
 
 
-def described(what: str, kind: object) -> tuple[TypeAdapter[Any], dict[str, Any]]:
+def described(what: str, kind: Any) -> tuple[TypeAdapter[Any], dict[str, Any]]:
     """What checks values of that type, and its JSON Schema."""
     try:
         import pydantic

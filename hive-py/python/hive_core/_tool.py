@@ -18,9 +18,10 @@ def tool(
     description: str | None = None,
     read_only: bool = False,
 ) -> Callable[P, R]:
-    """The same function, with another name or description as a tool. Any function is one without this.
+    """The same function, with another name or description as a tool.
 
-    If it is `read_only`, the client may run several of its calls at once.
+    Any function is a tool without this. If it is `read_only`, the client may run several of its
+    calls at once.
     """
     import functools
 

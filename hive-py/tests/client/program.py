@@ -19,7 +19,7 @@ LANGUAGES = ["python", "asyncio", "node", "rust"]
 
 
 class Program:
-    """`start` makes a call, and `value` or `error` waits for its end. All keys are in snake_case."""
+    """`start` makes a call, and `value` or `error` waits for its end. Keys are in snake_case."""
 
     def __init__(self, world: World, language: str) -> None:
         command = {

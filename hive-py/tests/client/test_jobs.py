@@ -1,4 +1,4 @@
-"""Jobs, typed values, a program's tools and its gate. The latest release is run from every language."""
+"""Jobs, typed values, tools and gates. The latest release is run from every language."""
 
 from __future__ import annotations
 
@@ -107,7 +107,8 @@ def test_a_prompt_attaches_no_file_and_runs_no_command(world, program, model, go
     (world.cwd / "secret.txt").write_text("the-secret")
     program.start("hive.run", f"/clear {go} @secret.txt")
     if not world.at_least(releases.COMPOSED_LINES):
-        return program.error("unsupported", "attach a file")
+        program.error("unsupported", "attach a file")
+        return
     assert f"/clear {go} @secret.txt" in model.heard()
     assert "the-secret" not in json.dumps(model.request())
     model.say()
@@ -179,6 +180,29 @@ def test_one_job_lasts_until_its_subagent_has_been_heard(world, program, model, 
     assert result["tokens"] >= tokens(model) + tokens(helper)
 
 
+def test_a_frozen_client_is_killed_and_a_running_session_is_only_forked(world, program, model, go):
+    session = program.call("hive.spawn")["session_id"]
+    program.start("agent.run", go)
+    model.say()
+    program.value()
+    if world.at_least(releases.REGISTRY):
+        wait_until(lambda: list(world.root.glob("projects/*/*l")))
+        program.start("hive.run", "Again", resume=session)
+        program.error("conflict", "is running")
+    os.kill(client_pid(world), signal.SIGSTOP)
+    program.start("agent.run", "Again", timeout=0.5)
+    assert program.error("timeout")["outcome"] == "cut_off"
+    assert processes_in(world.cwd) == []
+
+
+@pytest.mark.since(releases.LOST_IMAGES, reason="older releases pass any image on")
+def test_an_image_that_the_client_cannot_read_fails_the_job(world, program, model, go):
+    (world.cwd / "torn.png").write_bytes(PNG[:8] + bytes(100))
+    program.start("hive.run", go, images=[str(world.cwd / "torn.png")])
+    finish(program, model)
+    program.error("job_failed", "could not read an image")
+
+
 def test_what_was_set_outlasts_a_resume(world, program, model, go):
     model.has_few_tools = True
     program.call("hive.spawn", system_prompt="You count.", builtin_tools=["Write"], tools=True)
@@ -199,7 +223,8 @@ def test_what_was_set_outlasts_a_resume(world, program, model, go):
         program.call("agent.resume")
     program.start("agent.context")
     if not world.at_least(releases.CONTEXT_USAGE):
-        return program.error("unsupported")
+        program.error("unsupported")
+        return
     context = program.value()
     assert context["tokens"] > 0 and 0 < context["fraction"] < 1
 

@@ -1,11 +1,14 @@
 //! Following a running client: which lines it has taken, its turns, its subagents and its spend.
 //!
-//! It also serves its `calls` of this program's tools, asks the `gate`, and makes a job's `entries`.
+//! It reads its `output` into `turns`, serves its `calls` of this program's tools, asks the `gate`, and
+//! makes a job's `entries`.
 
 mod calls;
 mod entries;
 mod gate;
+mod output;
 mod start;
+mod turns;
 
 use std::{
     collections::HashSet,
@@ -16,11 +19,8 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 pub(super) use self::entries::StreamEntry;
-use self::{
-    calls::OpenCalls,
-    entries::StartedCalls,
-    gate::{Clearance, Gate},
-};
+pub(crate) use self::turns::EndedTurn;
+use self::{calls::OpenCalls, entries::StartedCalls, gate::Gate, turns::TurnNotes};
 use super::{
     command::Invocation,
     connection::{ClientConnection, FunctionAnswer, Input},
@@ -29,21 +29,15 @@ use super::{
 };
 use crate::{
     clock,
-    error::{Error, ErrorKind, Result},
+    error::{Error, Result},
     format::{
         releases,
         stream::{
             control::ControlAnswer,
-            health::{MissingPart, RetryNotice},
-            input::{Author, Control, job_line, refusal_line, turn_line},
-            output::ClientOutput,
-            result::{TurnEnding, TurnResult},
+            health::RetryNotice,
+            input::{Author, Control, job_line, turn_line},
             schema::ResultSchema,
             server::ServerRequest,
-        },
-        transcript::{
-            item::TurnItem,
-            row::{Kind, Row},
         },
     },
     model::{Denial, EntryKind, ModelUsage, PermissionRequest, TurnOutcome},
@@ -61,10 +55,6 @@ const SHORTEST_SPEND_INTERVAL: Duration = Duration::from_millis(100);
 
 /// How long a client takes at most to start a turn for a subagent that has ended.
 const FOLLOW_UP_DELAY: Duration = Duration::from_secs(2);
-
-/// The client tries a refused key for minutes. It renews a login or asks its key helper between the
-/// tries, so the first refusals can still mend themselves.
-const MOST_REFUSALS: u64 = 3;
 
 /// What a client's owner has to know or to do.
 pub(crate) enum ClientEvent {
@@ -94,27 +84,6 @@ pub(crate) enum ClientEvent {
     Permission(String, Box<PermissionRequest>),
     PermissionWithdrawn(String),
     TurnEnded(Box<EndedTurn>),
-}
-
-#[derive(Clone)]
-pub(crate) struct EndedTurn {
-    pub(crate) outcome: TurnOutcome,
-    pub(crate) error: Option<String>,
-    /// The client's result: its last words, or an error.
-    pub(crate) text: String,
-    /// The model's latest text, however the turn has ended.
-    pub(super) last_words: String,
-    pub(super) value: Option<Value>,
-    pub(super) denials: Vec<Denial>,
-    /// The agent's tokens and dollars at its end.
-    pub(super) spent: (u64, f64),
-    /// Its caller gets its result, so nobody else needs to hear of it.
-    pub(crate) is_job: bool,
-    pub(crate) is_answered: bool,
-    /// The client has held itself to the budget that it was started with.
-    pub(crate) is_over_budget: bool,
-    /// The lines that started it and reached no model: they were commands, or a hook has blocked them.
-    pub(crate) unanswered_lines: Vec<String>,
 }
 
 pub(crate) struct Client {
@@ -154,18 +123,6 @@ pub(crate) struct Client {
     spend_checked_at: Instant,
     has_new_rows: bool,
     needs_mail_tool: bool,
-}
-
-#[derive(Default)]
-struct TurnNotes {
-    /// Its model's latest text, which a result may never bring.
-    last_words: String,
-    has_delegated: bool,
-    /// Why Hive has interrupted it, if nobody asked for that.
-    failure: Option<String>,
-    /// How it counts as ending and why, even if the client calls it a success.
-    verdict: Option<(TurnOutcome, String)>,
-    clearance: Clearance,
 }
 
 impl Client {
@@ -379,158 +336,6 @@ impl Client {
         &self.conversation.facts.turns
     }
 
-    fn take_output(&mut self, output: ClientOutput, now: Timestamp) {
-        match output {
-            ClientOutput::TurnStarted { session, mode, version, names_lines, missing, tools } => {
-                self.report_missing(missing);
-                tools.inspect(|offered| self.report_missing_tools(offered));
-                (self.version, self.is_old_stream) = (version, !names_lines);
-                self.events.extend(mode.map(ClientEvent::ModeChanged));
-                self.start_turn(session, now);
-            }
-            ClientOutput::ModeChanged(mode) => self.events.push(ClientEvent::ModeChanged(mode)),
-            ClientOutput::Taken(uuid) if !self.is_in_turn() => {
-                self.openers.extend(self.queued.iter().find(|it| **it == uuid).cloned());
-            }
-            ClientOutput::Taken(_) if self.is_stopping => {}
-            ClientOutput::Taken(uuid) => self.take_line(uuid, self.turns().is_answered()),
-            ClientOutput::TakenWithoutImage(uuid, words) => {
-                self.take_output(ClientOutput::Taken(uuid), now);
-                let reason = format!("the client could not read an image: {words}");
-                self.turn.verdict = Some((TurnOutcome::Failed, reason));
-                self.interrupt();
-            }
-            ClientOutput::TextDeltas(pieces) => {
-                self.heard_at = Instant::now();
-                if self.streamed_calls.is_some() {
-                    self.events.push(ClientEvent::Text(pieces, now));
-                }
-            }
-            ClientOutput::Writing => self.heard_at = Instant::now(),
-            ClientOutput::Row(line) => {
-                if let Some(row) = Row::parse(&line) {
-                    self.take_row(&row, now);
-                }
-            }
-            ClientOutput::Retrying(notice) => {
-                if notice.is_for_credentials() && notice.attempt >= MOST_REFUSALS {
-                    let reason =
-                        "The API has refused its key or its login (401). Check them, and its `env`";
-                    self.fail_turn(reason.into());
-                }
-                self.events.push(ClientEvent::Retrying(notice, now));
-            }
-            ClientOutput::RateLimit(until) => self.events.push(ClientEvent::RateLimit(until)),
-            ClientOutput::TaskStarted { id, is_agent } => {
-                if is_agent && self.is_old_stream {
-                    // See "late subagent" in `releases`.
-                    if self.turns().is_interrupted() {
-                        self.connection.request(Control::StopTask(&id));
-                    }
-                    self.subagents.push(id.clone());
-                }
-                self.tasks.push(id);
-            }
-            ClientOutput::TaskEnded(id) => {
-                if self.subagents.contains(&id) {
-                    self.untold_since = Some(Instant::now());
-                }
-                self.tasks.retain(|it| *it != id);
-                // See "held result" in `releases`: there a subagent counts until the result comes.
-                if !releases::holds_results(&self.version) {
-                    self.subagents.retain(|it| *it != id);
-                }
-            }
-            ClientOutput::Tasks { subagents, all } => {
-                if self.subagents.iter().any(|id| !subagents.contains(id)) {
-                    self.untold_since = Some(Instant::now());
-                }
-                (self.subagents, self.tasks) = (subagents, all);
-            }
-            ClientOutput::TurnEnded(result) => {
-                self.count_last_response();
-                self.spend.end_turn(&result);
-                // The oldest releases tell of a subagent's end only after the result that it has held.
-                if releases::holds_results(&self.version)
-                    && self.subagents.drain(..).any(|id| self.tasks.contains(&id))
-                {
-                    self.untold_since = Some(Instant::now());
-                }
-                self.end_turn(result, now);
-            }
-            ClientOutput::Permission { id, request, subagent } => {
-                self.take_permission(id, request, subagent)
-            }
-            ClientOutput::Denied(denial) => self.events.push(ClientEvent::Denied(denial)),
-            ClientOutput::Hook { id, input } => self.take_callback(id, input),
-            ClientOutput::Server(request, message) => self.take_server_message(request, message),
-            ClientOutput::Withdrawn(id) => {
-                if !self.gate.as_mut().is_some_and(|gate| gate.withdraw(Some(&id))) {
-                    self.events.push(ClientEvent::PermissionWithdrawn(id));
-                }
-            }
-            ClientOutput::OtherRequest { id, kind } => {
-                self.connection.refuse(refusal_line(&id, "Nobody is there to answer"));
-                let reason =
-                    format!("the client's {kind:?} request was refused, since it needs a person");
-                self.report(Error::conflict(reason, "Run that work in a terminal"));
-            }
-            ClientOutput::Answer { id, answer } => self.take_answer(&id, answer),
-        }
-    }
-
-    fn take_answer(&mut self, id: &str, answer: Result<ControlAnswer, String>) {
-        let asked = self.connection.close_request(id).unwrap_or(id);
-        let refusal = |words: &str| format!("the client refused {asked}: {words}");
-        if let Some(id) = id.parse().ok().filter(|id| self.awaited.remove(id)) {
-            let answer = answer.map_err(|words| match releases::is_unknown_request(&words) {
-                true => Error::new(ErrorKind::Unsupported, refusal(&words), "Update the client"),
-                false => Error::invalid(refusal(&words), "Check what was asked of it"),
-            });
-            return self.events.push(ClientEvent::Answer(id, answer));
-        }
-        match answer {
-            Ok(answer) => {
-                answer.dollars.inspect(|total| self.spend.note_cost(*total));
-                self.report_missing(answer.missing);
-            }
-            // The subagent has ended already.
-            Err(_) if asked == Control::StopTask("").subtype() => {}
-            // The start of the next turn tells the same.
-            Err(_) if asked == Control::McpStatus.subtype() => {}
-            Err(words) => {
-                self.report(Error::conflict(refusal(&words), "Check what was asked of it"))
-            }
-        }
-    }
-
-    fn take_row(&mut self, row: &Row<'_>, now: Timestamp) {
-        self.conversation.take(row, 0, now);
-        self.add_entries_of(row, now);
-        self.check_gate_was_asked(row);
-        self.count_responses();
-        (self.has_new_rows, self.heard_at) = (true, Instant::now());
-        if row.kind == Kind::User {
-            self.tools_ended_at = row.time().or(Some(now));
-            self.untold_since.take_if(|_| row.subagent_call.is_none());
-        } else if row.subagent_call.is_some() {
-            self.turn.has_delegated = true;
-        } else if row.kind == Kind::StreamEvent || row.is_from_model() {
-            if let Some(words) = row.text().and_then(|text| text.string()) {
-                self.turn.last_words = words;
-            }
-            if self.is_in_turn() && !self.is_stopping {
-                // See "unnamed opener" in `releases`. A job must not rest on a guess, so only its echo
-                // counts, which comes before the first whole response.
-                let job = self.job_line.as_ref().filter(|_| self.is_old_stream);
-                let guess = self.openers.extract_if(.., |uuid| job == Some(uuid)).next();
-                self.take_openers();
-                self.openers.extend(guess.filter(|_| row.kind == Kind::StreamEvent));
-            }
-            self.events.push(ClientEvent::Responded);
-        }
-    }
-
     fn count_responses(&mut self) {
         for response in std::mem::take(&mut self.conversation.records).responses {
             let (usage, total) = self.spend.add(&response);
@@ -545,112 +350,6 @@ impl Client {
                     input_above,
                 });
             }
-        }
-    }
-
-    fn start_turn(&mut self, session: Option<String>, now: Timestamp) {
-        // See "held result" in `releases`.
-        if self.is_old_stream && !self.subagents.is_empty() && self.turns().is_answered() {
-            self.end_turn(TurnResult::of_words(self.turn.last_words.clone()), now);
-        }
-        // See "unnamed opener" in `releases`.
-        if self.is_old_stream && !self.is_in_turn() {
-            let next = self.queued.iter().find(|uuid| !self.openers.contains(uuid)).cloned();
-            self.openers.extend(next);
-        }
-        self.conversation.take_turn_item(TurnItem::Started, now);
-        (self.heard_at, self.untold_since) = (Instant::now(), None);
-        let new_session = session.filter(|session| self.spend.note_session(session));
-        self.events.push(ClientEvent::TurnStarted { new_session });
-        if self.is_stopping {
-            self.interrupt();
-        }
-    }
-
-    fn take_line(&mut self, uuid: String, is_mid_turn: bool) {
-        if let Some(at) = self.queued.iter().position(|it| *it == uuid) {
-            self.queued.remove(at);
-            self.events.push(ClientEvent::Taken { uuid, is_mid_turn });
-        }
-    }
-
-    fn take_openers(&mut self) {
-        for uuid in std::mem::take(&mut self.openers) {
-            self.take_line(uuid, false);
-        }
-    }
-
-    /// Interrupts the turn, which then counts as failed.
-    pub(super) fn fail_turn(&mut self, reason: String) {
-        if self.is_in_turn() && !self.turns().is_interrupted() {
-            self.turn.failure = Some(reason);
-        }
-        self.interrupt();
-    }
-
-    fn end_turn(&mut self, result: TurnResult, now: Timestamp) {
-        let TurnResult { ending, text, value, denials, .. } = result;
-        let is_stopped = ending == TurnEnding::CutShort && self.is_stopping;
-        if (self.turns().is_answered() || ending != TurnEnding::Completed) && !is_stopped {
-            self.take_openers();
-        }
-        if self.is_stopping {
-            self.conversation.facts.turns.note_interrupt();
-        }
-        // A line that a stop has cut off stays queued, so that its owner keeps it for the next run.
-        let openers = std::mem::take(&mut self.openers);
-        let unanswered_lines =
-            self.queued.extract_if(.., |uuid| !is_stopped && openers.contains(uuid)).collect();
-        let is_over_budget = ending == TurnEnding::OverBudget;
-        let notes = std::mem::take(&mut self.turn);
-        self.untold_since = self.untold_since.map(|_| Instant::now());
-        let verdict = TurnItem::Verdict(ending, text.clone());
-        let Some(end) = self.conversation.take_turn_item(verdict, now) else { return };
-        let is_gated = self.gate.is_some() && end.is_answered;
-        let objection = notes.clearance.objection().filter(|_| is_gated);
-        let is_withheld = matches!(notes.clearance, Clearance::Withheld(_));
-        let (outcome, error) = match (end.position.outcome, notes.verdict, notes.failure) {
-            (_, Some((outcome, reason)), _) => (outcome, Some(reason)),
-            (TurnOutcome::Interrupted, _, Some(reason)) if !self.is_stopping => {
-                (TurnOutcome::Failed, Some(reason))
-            }
-            (TurnOutcome::Completed, ..) if objection.is_some() => (TurnOutcome::Halted, objection),
-            (TurnOutcome::Halted, ..) if is_withheld => (TurnOutcome::Halted, objection),
-            (outcome, ..) => (outcome, end.error),
-        };
-        self.events.push(ClientEvent::TurnEnded(Box::new(EndedTurn {
-            outcome,
-            error,
-            text,
-            last_words: notes.last_words,
-            value,
-            denials,
-            spent: self.spend.so_far(),
-            is_job: false,
-            is_answered: end.is_answered,
-            is_over_budget,
-            unanswered_lines,
-        })));
-    }
-
-    fn report_missing(&mut self, parts: Vec<MissingPart>) {
-        for part in parts {
-            let (reason, remedy) = match part {
-                MissingPart::Server { name, status } => (
-                    format!("it goes without the MCP server {name:?}, whose status is {status}"),
-                    "Check the server's command, address and login",
-                ),
-                MissingPart::Plugin { name, cause } => (
-                    format!("the plugin {name:?} did not load in full: {cause:.300}"),
-                    "Check the plugin",
-                ),
-                MissingPart::MailTool if self.needs_mail_tool => (
-                    "the client has started reduced, without SendMessage".to_owned(),
-                    "Check its variables and the user's settings",
-                ),
-                MissingPart::MailTool => continue,
-            };
-            self.report(Error::conflict(reason, remedy));
         }
     }
 

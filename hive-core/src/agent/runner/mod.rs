@@ -1,8 +1,9 @@
 //! What the thread of every agent does, with or without a team: it keeps the record up to date, runs
-//! the `jobs`, holds the client to its limits, and sees to its `ending`.
+//! the `jobs`, passes on callers' `queries`, holds the client to its limits, and sees to its `ending`.
 
 mod ending;
 mod jobs;
+mod queries;
 mod running;
 
 use std::{
@@ -14,8 +15,8 @@ use std::{
 
 use jiff::Timestamp;
 
-pub(crate) use self::ending::Ending;
 use self::running::RunningJob;
+pub(crate) use self::{ending::Ending, queries::Query};
 use super::{
     client::{Client, ClientEvent},
     command::Invocation,
@@ -28,12 +29,9 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{
         agents::AgentRecord,
-        releases::{self, TRANSCRIPT_DELAY},
+        releases::TRANSCRIPT_DELAY,
         stream::{
-            control::ControlAnswer,
-            health::RetryNotice,
-            input::{Author, Control},
-            schema::ResultSchema,
+            control::ControlAnswer, health::RetryNotice, input::Author, schema::ResultSchema,
         },
     },
     model::{AgentRetry, AgentState, Problem, Task, TurnOutcome},
@@ -56,13 +54,6 @@ pub(crate) enum Call {
     Interrupt(Sender<bool>),
     Say(String, Sender<Result<()>>),
     Stop(Sender<Result<Vec<Task>>>),
-}
-
-/// A control request whose answer a caller waits for.
-pub(crate) enum Query {
-    SetModel(String),
-    SetMode(String),
-    Context,
 }
 
 /// Gives the command for a further start of the agent with that record.
@@ -387,30 +378,6 @@ impl Runner {
                 job.abort.get_or_insert(Error::new(ErrorKind::Timeout, reason, remedy));
             }
         }
-    }
-
-    fn ask(&mut self, query: Query, reply: Sender<Result<ControlAnswer>>) {
-        let control = match &query {
-            Query::SetModel(model) => Control::SetModel(model),
-            Query::SetMode(mode) => match self.client.release(self.store.begin()) {
-                Ok(version) if releases::takes_unknown_mode(version, mode) => {
-                    let reason = format!("{mode:?} is no permission mode");
-                    return drop(reply.send(Err(Error::invalid(reason, "Check its spelling"))));
-                }
-                Ok(_) => Control::SetMode(mode),
-                Err(error) => return drop(reply.send(Err(error))),
-            },
-            Query::Context => Control::ContextUsage,
-        };
-        self.queries.insert(self.client.ask_for_caller(control), (query, reply));
-    }
-
-    fn take_answer(&mut self, id: u64, answer: Result<ControlAnswer>) {
-        let Some((query, reply)) = self.queries.remove(&id) else { return };
-        if let (Query::SetMode(mode), Ok(_)) = (query, &answer) {
-            self.note_mode(mode);
-        }
-        let _ = reply.send(answer);
     }
 
     fn note_mode(&self, mode: String) {

@@ -133,7 +133,7 @@ impl RunningJob {
         // Older releases tell of a rule's denial only now, and the result has the true order.
         let places =
             HashMap::<_, _>::from_iter(turn.denials.iter().map(|it| &it.tool_use_id).zip(0..));
-        self.denials.sort_by_key(|it| places.get(&it.tool_use_id).copied());
+        self.denials.sort_by_key(|it| places.get(&it.tool_use_id).map_or(usize::MAX, |at| *at));
         let earlier = self.latest_turn.take().and_then(|earlier| earlier.value);
         let turn = EndedTurn { value: turn.value.clone().or(earlier), ..turn.clone() };
         let is_good = turn.outcome == TurnOutcome::Completed && self.abort.is_none();
