@@ -1202,7 +1202,8 @@ export class Agent extends Handle {
  * entries.
  *
  * Iterate it, and then take its `result`. If the job fails, the iteration ends with that
- * error. Leaving it early interrupts the job, and so does cancelling a wait on it.
+ * error. Closing or dropping it early interrupts the job, and so does cancelling a wait on
+ * it.
  */
 export class JobStream<T = Json> extends EventSource<TimelineEntry> {
   /** Whether it has been closed. */

@@ -115,9 +115,10 @@ def blocking():
             if call == "spawn":
                 handles["agent"], value = value, value.status
             if call == "stream":
-                for entry in value:
-                    tell(entry=entry)
-                value = value.result()
+                with value as stream:
+                    for entry in stream:
+                        tell(entry=entry)
+                    value = stream.result()
             tell(value=value)
         except HiveError as error:
             tell(error=error)
@@ -132,9 +133,10 @@ async def concurrent():
     async def make(on, call, first, options):
         value = getattr(handles[on], call)(*first, **options)
         if call == "stream":
-            async for entry in value:
-                tell(entry=entry)
-            return await value.result()
+            async with value as stream:
+                async for entry in stream:
+                    tell(entry=entry)
+                return await stream.result()
         value = await value
         if call == "spawn":
             handles["agent"], value = value, value.status

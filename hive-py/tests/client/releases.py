@@ -65,7 +65,7 @@ KEPT_SCHEMA = "2.1.240"
 CONTEXT_USAGE = "2.1.100"
 
 # The first tested release that puts a note in place of an image that it cannot read.
-LOST_IMAGES = "2.1.47"
+LOST_IMAGES = "2.1.358"
 
 # The releases that have been seen to start a turn when their subagent is stopped.
 TURN_AFTER_STOPPED_SUBAGENT = ("2.1.120", "2.1.150")

@@ -83,7 +83,7 @@ calls! {
     /// tool calls, the permissions, the spend and the end of its turn, as a timeline's entries.
     ///
     /// Iterate it, and then take its `result`. If the job fails, the iteration ends with that error.
-    /// Leaving it early interrupts the job, and so does cancelling a wait on it.
+    /// Closing or dropping it early interrupts the job, and so does cancelling a wait on it.
     JOB_STREAM = JobStream(stream: &JobStream) [is_event_source: true, is_generic: true] {
         /// Whether it has been closed.
         Getter is_closed() -> bool => stream.is_closed(),

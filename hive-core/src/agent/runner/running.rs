@@ -222,7 +222,7 @@ impl RunningJob {
             tokens: tokens.saturating_sub(self.spent_before.0),
             dollars: Dollars((dollars - self.spent_before.1).max(0.0)),
             denials: self.denials,
-            session_id: self.session,
+            session_id: client.spend.session().to_owned(),
             problems: self.problems,
         };
         let end: Result<RunResult> = match failure {

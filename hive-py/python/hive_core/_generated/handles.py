@@ -2209,7 +2209,8 @@ class JobStream(EventSource["TimelineEntry"]):
     entries.
 
     Iterate it, and then take its `result`. If the job fails, the iteration ends with that
-    error. Leaving it early interrupts the job, and so does cancelling a wait on it.
+    error. Closing or dropping it early interrupts the job, and so does cancelling a wait on
+    it.
     """
 
     @property
