@@ -154,7 +154,10 @@ fn a_member_is_not_resumed_without_its_gate_and_keeps_what_was_set() {
     bob.set_model("haiku").and_then(|()| bob.stop()).unwrap();
 
     // Under another path, the team is as a later run of the program finds it.
-    let later = Hive::open(scratch.path().join("teams/..")).unwrap();
+    let later = match cfg!(windows) {
+        true => Hive::open(scratch.path().as_os_str().to_ascii_uppercase()).unwrap(),
+        false => Hive::open(scratch.path().join("teams/..")).unwrap(),
+    };
     let lead = later.team("ops").unwrap().as_lead().unwrap();
     let bob = lead.agent("bob").unwrap();
     refused(bob.resume(), InvalidInput, "bob's gate");

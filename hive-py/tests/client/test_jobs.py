@@ -422,7 +422,10 @@ def test_one_job_that_is_cut_off_at_any_step_leaves_nothing(world, program, mode
             os.kill(client_pid(world), signal.SIGKILL)
             result = program.error("conflict" if step == "start" else "job_failed", "signal 9")
             assert step == "start" or result["outcome"] == "cut_off"
-            assert step in ("start", "request") or result["tokens"] >= tokens(model, -1)
+            if step not in ("start", "request"):
+                # A tool can start before the client has told its response's count of output.
+                untold = model.served[-1].usage.output_tokens
+                assert result["tokens"] >= tokens(model, -1) - untold
         if step == "tool":
             program.await_note("slow cancelled")
         assert processes_in(world.cwd) == [], step
