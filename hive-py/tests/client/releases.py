@@ -68,7 +68,7 @@ CONTEXT_USAGE = "2.1.100"
 LOST_IMAGES = "2.1.358"
 
 # The releases that have been seen to start a turn when their subagent is stopped.
-TURN_AFTER_STOPPED_SUBAGENT = ("2.1.120", "2.1.150")
+TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.120", "2.1.150")
 
 PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"
