@@ -25,7 +25,7 @@ const MOST_IMAGE_BYTES: usize = 24 << 20;
 
 /// A job that has been checked. If it is dropped unfinished, its caller hears that nothing runs it.
 pub(crate) struct QueuedJob {
-    agent: String,
+    pub(super) agent: String,
     pub(super) prompt: String,
     pub(super) images: Vec<Value>,
     pub(super) schema: Option<ResultSchema>,

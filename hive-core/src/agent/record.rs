@@ -1,6 +1,6 @@
 //! From a caller's options to an agent's record, and from that record to a client that is ready.
 
-use std::path::{self, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use super::{
     client::Client,
@@ -20,7 +20,7 @@ use crate::{
     layout::PROJECTS,
     model::{AgentFunctions, AgentState, Budget, ResumeOptions, SpawnOptions, Variables},
     session::{Index, registry},
-    store::{Operation, child::ChildProcess},
+    store::{Operation, child::ChildProcess, real_path::absolute},
 };
 
 impl AgentRecord {
@@ -47,7 +47,9 @@ impl AgentRecord {
         };
         names::check("session id", &past)?;
         transcripts.check_has_session(op, &past)?;
-        options.cwd = options.cwd.take().or(transcripts.folder_of(op, &past)?);
+        if options.cwd.is_none() {
+            options.cwd = transcripts.folder_of(op, &past)?;
+        }
         if options.fork {
             record.fork_of = Some(past);
         } else if registry::live_records(op)?.iter().any(|it| it.session_id == past) {
@@ -218,16 +220,11 @@ impl WorkSettings {
     }
 }
 
-/// A bare name is looked up on the `PATH`.
+/// A bare name is looked up on the `PATH`. A path must not depend on the folder of a later start.
 fn locate(program: &Path) -> Result<PathBuf> {
     match program.components().count() {
         0 => Err(Error::invalid("the program's name is empty", "Name it, or leave it out")),
         1 => Ok(program.to_owned()),
         _ => absolute(program),
     }
-}
-
-/// A path must not depend on the folder of a later start.
-pub(super) fn absolute(path: &Path) -> Result<PathBuf> {
-    path::absolute(path).map_err(|error| Error::io("find it", path, error))
 }

@@ -14,7 +14,6 @@ use super::{
     handle::{Agent, AgentOwner},
     instructions::INSTRUCTIONS_FILE,
     job::QueuedJob,
-    record::absolute,
     runner::{AgentDriver, Call, Runner},
     slot::AgentSlot,
 };
@@ -33,7 +32,7 @@ use crate::{
         TurnOutcome, Variables,
     },
     session::Index,
-    store::{Operation, Store},
+    store::{Operation, Store, real_path::absolute},
 };
 
 const DEFAULT_NAME: &str = "agent";

@@ -3,12 +3,11 @@
 use std::{
     fmt, mem,
     sync::{
-        Arc, Mutex, PoisonError,
+        Arc, Mutex, MutexGuard, PoisonError,
         atomic::{AtomicBool, Ordering},
     },
     thread,
     time::{Duration, Instant},
-    vec,
 };
 
 use super::{
@@ -18,7 +17,7 @@ use super::{
 use crate::{
     error::Result,
     model::{RunResult, TimelineEntry},
-    store::{Operation, Store, timed_out},
+    store::{Operation, ReturnedItems, Store, timed_out},
 };
 
 /// A poll that follows another closely lets entries gather for this long, since waking costs more
@@ -58,7 +57,7 @@ struct SharedStream {
     /// Whether an iteration has given the job's end.
     is_over: AtomicBool,
     /// What an iteration has polled, and has yet to give.
-    polled: Mutex<vec::IntoIter<TimelineEntry>>,
+    polled: ReturnedItems<TimelineEntry>,
     polled_at: Mutex<Option<Instant>>,
 }
 
@@ -81,19 +80,18 @@ impl JobStream {
     /// After the last entry of a job that has failed, the error that [`Agent::run`] would give.
     pub fn poll(&self, timeout: Duration) -> Result<Vec<TimelineEntry>> {
         self.shared.agent.slot.origin.check("job")?;
-        let left = Vec::from_iter(mem::take(&mut *unpoisoned(&self.shared.polled)));
-        if !left.is_empty() {
+        if let Some(left) = self.shared.polled.take()? {
             return Ok(left);
         }
         let op = self.store.begin_for(timeout);
-        let since = unpoisoned(&self.shared.polled_at).map_or(GATHERING, |time| time.elapsed());
+        let since = self.polled_at().map_or(GATHERING, |time| time.elapsed());
         let gathering = op.restarted(GATHERING.saturating_sub(since).min(timeout));
         self.wait(gathering, false, |state| state.end.as_ref().map(drop))?;
         let found = self.wait(op, true, |state| match state.entries.is_empty() {
             true => state.end.clone().map(|end| end.map(|_| Vec::new())),
             false => Some(Ok(mem::take(&mut state.entries))),
         })?;
-        *unpoisoned(&self.shared.polled_at) = Some(Instant::now());
+        *self.polled_at() = Some(Instant::now());
         found.unwrap_or(Ok(Vec::new()))
     }
 
@@ -115,6 +113,10 @@ impl JobStream {
     pub fn close(&self) {
         self.shared.is_closed.store(true, Ordering::Relaxed);
         self.shared.progress.cancel();
+    }
+
+    fn polled_at(&self) -> MutexGuard<'_, Option<Instant>> {
+        self.shared.polled_at.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
     /// `None` at the deadline. If it is cancelled, it waits for the job to end, and fails with what that
@@ -148,21 +150,12 @@ impl Iterator for JobStream {
     type Item = Result<TimelineEntry>;
 
     fn next(&mut self) -> Option<Self::Item> {
-        while !self.is_closed() && !self.shared.is_over.load(Ordering::Relaxed) {
-            if let Some(entry) = unpoisoned(&self.shared.polled).next() {
-                return Some(Ok(entry));
-            }
-            match self.poll(Duration::MAX) {
-                Ok(entries) if !entries.is_empty() => {
-                    *unpoisoned(&self.shared.polled) = entries.into_iter();
-                }
-                end => {
-                    self.shared.is_over.store(true, Ordering::Relaxed);
-                    return end.err().map(Err);
-                }
-            }
+        if self.is_closed() || self.shared.is_over.load(Ordering::Relaxed) {
+            return None;
         }
-        None
+        let next = self.shared.polled.next(|| self.poll(Duration::MAX)).transpose();
+        self.shared.is_over.fetch_or(!matches!(next, Some(Ok(_))), Ordering::Relaxed);
+        next
     }
 }
 
@@ -176,8 +169,4 @@ impl fmt::Debug for JobStream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_tuple("JobStream").field(&self.shared.agent.name()).finish()
     }
-}
-
-fn unpoisoned<T>(mutex: &Mutex<T>) -> std::sync::MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

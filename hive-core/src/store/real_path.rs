@@ -8,6 +8,11 @@ use std::{
 use super::sys::is_symlink_loop;
 use crate::error::{Error, Result};
 
+/// That path from the root of the filesystem, with its symlinks left as they are.
+pub(crate) fn absolute(path: &Path) -> Result<PathBuf> {
+    path::absolute(path).map_err(|error| Error::io("find it", path, error))
+}
+
 /// The real path of a folder that a caller has named.
 pub(crate) fn of_directory(directory: &Path) -> Result<PathBuf> {
     resolve(directory)?.ok_or_else(|| {

@@ -1,11 +1,6 @@
 //! The handle through which a test scripts one agent.
 
-use std::{
-    fmt,
-    path::{self, Path},
-    sync::Arc,
-    time::Duration,
-};
+use std::{fmt, path::Path, sync::Arc, time::Duration};
 
 use serde_json::{Value, json};
 
@@ -15,11 +10,11 @@ use super::{
     terminal::TerminalHost,
 };
 use crate::{
-    error::{Error, Result},
+    error::Result,
     format::transcript::send,
     hive::Hive,
     model::{Budget, FakeCallOptions, FakeSpend, LiveSession, Problem},
-    store::{Store, timed_out},
+    store::{Store, real_path, timed_out},
 };
 
 /// An agent that takes mail as the current client does, and follows a script in place of a model.
@@ -179,8 +174,7 @@ impl FakeAgent {
 
     /// [`start_session`](Self::start_session), in that folder.
     pub fn start_session_with(&self, cwd: impl AsRef<Path>) -> Result<LiveSession> {
-        let (cwd, id) = (cwd.as_ref(), uuid::Uuid::new_v4().to_string());
-        let cwd = path::absolute(cwd).map_err(|error| Error::io("find it", cwd, error))?;
+        let (cwd, id) = (real_path::absolute(cwd.as_ref())?, uuid::Uuid::new_v4().to_string());
         let open = || SessionHost::open(&self.script.store, self.name(), &id, cwd);
         self.script.start(self.store.begin(), open)?;
         self.hive.live_session(&id)

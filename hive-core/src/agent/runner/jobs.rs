@@ -58,7 +58,7 @@ impl Runner {
                 Ok(()) => {
                     let images = std::mem::take(&mut job.images);
                     let line = self.client.write_job(&job.prompt, images, job.is_streamed);
-                    self.job = Some(RunningJob::new(job, line, &self.slot.name, &self.client));
+                    self.job = Some(RunningJob::new(job, line, &self.client));
                     self.update_record(false);
                 }
                 Err(error) => job.progress.finish(Err(error)),

@@ -24,7 +24,6 @@ pub(super) struct RunningJob {
     pub(super) queued: QueuedJob,
     /// Why Hive is ending it early.
     pub(super) abort: Option<Error>,
-    agent: String,
     /// The `uuid` of its line.
     line: String,
     /// Whether the running turn is known to be its own.
@@ -34,7 +33,6 @@ pub(super) struct RunningJob {
     latest_turn: Option<EndedTurn>,
     /// The subagents that earlier turns have left running.
     others: Vec<String>,
-    session: String,
     /// The agent's tokens and dollars before its turn.
     spent_before: (u64, f64),
     /// Those that its caller has not been given, and how many it has.
@@ -45,17 +43,15 @@ pub(super) struct RunningJob {
 }
 
 impl RunningJob {
-    pub(super) fn new(queued: QueuedJob, line: String, agent: &str, client: &Client) -> Self {
+    pub(super) fn new(queued: QueuedJob, line: String, client: &Client) -> Self {
         let mut job = Self {
             queued,
             abort: None,
-            agent: agent.to_owned(),
             line,
             is_taken: false,
             turn: None,
             latest_turn: None,
             others: Vec::new(),
-            session: String::new(),
             spent_before: (0, 0.0),
             entries: Vec::new(),
             published: 0,
@@ -65,7 +61,7 @@ impl RunningJob {
         job.await_turn(client);
         let text = job.queued.prompt.clone();
         job.add_entry(StreamEntry::now(EntryKind::UserPrompt { text }));
-        job.send_entries();
+        job.send_entries(client);
         job
     }
 
@@ -147,7 +143,7 @@ impl RunningJob {
     /// Gives its caller the entries so far, and ends a job whose subagents have brought no further turn.
     pub(super) fn attend(&mut self, client: &Client) {
         if self.is_taken && !self.entries.is_empty() {
-            self.send_entries();
+            self.send_entries(client);
         }
         let is_over = !client.is_in_turn() && !client.awaits_subagents();
         if let Some(mut turn) = self.latest_turn.take_if(|_| is_over) {
@@ -161,15 +157,15 @@ impl RunningJob {
         }
     }
 
-    fn send_entries(&mut self) {
+    fn send_entries(&mut self, client: &Client) {
         let entries = self.entries.drain(..).map(|StreamEntry { time, subagent, kind }| {
             self.published += 1;
             TimelineEntry {
                 seq: self.published,
                 timestamp: clock::to_millisecond(time),
-                member: subagent.is_none().then(|| self.agent.clone()),
+                member: subagent.is_none().then(|| self.queued.agent.clone()),
                 subagent,
-                session_id: Some(self.session.clone()),
+                session_id: Some(client.spend.session().to_owned()),
                 kind,
             }
         });
@@ -212,7 +208,7 @@ impl RunningJob {
             let error = failure.as_ref().map(|(_, error)| error.reason().to_owned());
             let text = if error.is_none() { text.clone() } else { String::new() };
             self.entries.push(StreamEntry::now(EntryKind::TurnEnded { outcome, text, error }));
-            self.send_entries();
+            self.send_entries(client);
         }
         let (tokens, dollars) = self.turn.as_ref().map_or(client.spend.so_far(), |turn| turn.spent);
         let result = RunResult {
@@ -234,8 +230,7 @@ impl RunningJob {
 
     /// Forgets what has come so far, which was another turn's.
     fn await_turn(&mut self, client: &Client) {
-        (self.session, self.spent_before) =
-            (client.spend.session().to_owned(), client.spend.so_far());
+        self.spent_before = client.spend.so_far();
         self.entries.clear();
         self.denials.clear();
         self.others.clone_from(&client.subagents);

@@ -146,7 +146,7 @@ impl<'a> TurnLoader<'a> {
                 let read = Some(ToolResult {
                     is_cut: is_cut || tool::side_file(&text).is_some(),
                     text,
-                    is_error: found.failed || !tool::has_succeeded(row.tool_result),
+                    is_error: tool::is_error(*found, row),
                     image_count: found.content.map_or(0, |content| row::images_of(content).count()),
                     cursor: cursor(),
                 });
