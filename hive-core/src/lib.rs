@@ -37,8 +37,8 @@
 #![deny(missing_docs)]
 #![cfg_attr(not(test), warn(clippy::unwrap_used, clippy::expect_used, clippy::panic))]
 #![cfg_attr(
-    not(all(feature = "processes", feature = "sockets")),
-    allow(dead_code, unused_imports, reason = "only an agent or a peer uses it")
+    not(all(feature = "run-tasks", feature = "sockets")),
+    allow(dead_code, unused_imports, reason = "only an agent, a run or a peer uses it")
 )]
 
 #[macro_use]
@@ -71,6 +71,8 @@ mod peer;
 mod team;
 
 mod doctor;
+#[cfg(feature = "run-tasks")]
+mod task_run;
 mod watch;
 
 mod timeline;

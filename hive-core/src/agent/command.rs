@@ -20,7 +20,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{
         agents::AgentRecord,
-        launch::{ROOT_VARIABLE, limit_flags, word},
+        launch::{REPOSITORY_VARIABLES, ROOT_VARIABLE, limit_flags, word},
         releases::{HEADLESS_TASK_TOOLS, LONGEST_HOOK},
         stream::{
             input::Introduction,
@@ -177,6 +177,11 @@ impl Invocation {
                 None => env.remove(name),
             }
         }
+        if settings.is_for_task {
+            for name in REPOSITORY_VARIABLES {
+                env.remove(name);
+            }
+        }
         match env.has_as_default(op.root()) {
             true => env.remove(ROOT_VARIABLE),
             false => env.set(ROOT_VARIABLE, op.root()),
@@ -204,6 +209,7 @@ impl Invocation {
                     .gate
                     .as_ref()
                     .map(|_| gate_timeout.saturating_add(LONGEST_HOOK)),
+                guarded_tools: functions.guard.as_ref().map(|guard| guard.tools()),
             },
             functions: functions.clone(),
             needs_mail_tool: setup.is_member && limits.is_empty(),

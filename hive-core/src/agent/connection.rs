@@ -211,15 +211,6 @@ impl ClientConnection {
         ended
     }
 
-    /// Such as "exited with code 1".
-    pub(crate) fn how_it_ended(&self) -> String {
-        match self.process.outcome() {
-            (Some(code), _) => format!("exited with code {code}"),
-            (_, Some(signal)) => format!("was killed by signal {signal}"),
-            _ => "exited".to_owned(),
-        }
-    }
-
     /// Writes the request, and gives its id.
     pub(crate) fn request(&mut self, request: Control<'_>) -> u64 {
         if self.open_requests.len() == MOST_OPEN_REQUESTS {
@@ -284,7 +275,7 @@ impl ClientConnection {
                     self.refuse(request.answer_line(&message, &self.tools));
                 }
                 // Only the turn that checks its login can bring these. It may end, and do nothing else.
-                Ok((Input::Output(ClientOutput::Hook { id, input }, _), _)) => {
+                Ok((Input::Output(ClientOutput::Hook { id, input, .. }, _), _)) => {
                     self.refuse(match input.get("hook_event_name").is_some_and(|it| it == STOP) {
                         true => response_line(&id, Object::new().into()),
                         false => refusal_line(&id, "The agent is not ready"),
@@ -317,7 +308,7 @@ impl ClientConnection {
             Input::Output(ClientOutput::TurnEnded(TurnResult { text, .. }), _) => Some(&**text),
             _ => None,
         });
-        let what = format!("{} before it was ready", self.how_it_ended());
+        let what = format!("{} before it was ready", self.process.how_it_ended());
         self.refusal(&what, words.unwrap_or_default())
     }
 

@@ -211,6 +211,14 @@ impl Agent {
         self.owner.resume(op, &options)
     }
 
+    /// Starts a job that lasts until its subagents have ended. Its prompt must not start with `/`.
+    pub(crate) fn start_task(&self, prompt: String, is_streamed: bool) -> Result<JobStream> {
+        let store = self.store.without_message_limit();
+        let mut job = QueuedJob::new(store.begin(), self.name(), prompt.into(), is_streamed)?;
+        (job.is_only, job.may_be_escaped) = (true, true);
+        self.submit(job)
+    }
+
     fn prepare(&self, job: Job, is_streamed: bool) -> Result<QueuedJob> {
         QueuedJob::new(self.store.begin(), self.name(), job, is_streamed)
     }

@@ -33,6 +33,8 @@ pub(crate) struct QueuedJob {
     pub(super) is_streamed: bool,
     /// The agent ends with it, so it lasts until its subagents have ended and been heard.
     pub(super) is_only: bool,
+    /// A release that would expand its mentions gets them escaped, and the job is not refused.
+    pub(super) may_be_escaped: bool,
     pub(super) progress: Arc<JobProgress>,
 }
 
@@ -63,6 +65,7 @@ impl QueuedJob {
             prompt: job.prompt,
             is_streamed,
             is_only: false,
+            may_be_escaped: false,
             progress: Arc::default(),
         })
     }

@@ -94,7 +94,7 @@ impl AgentRecord {
     }
 
     /// The client can neither resume a session without a conversation, nor start it again.
-    pub(super) fn renew_empty_session(&mut self) {
+    pub(crate) fn renew_empty_session(&mut self) {
         if !self.has_context {
             self.session = uuid::Uuid::new_v4().to_string();
         }
@@ -166,7 +166,7 @@ impl AgentRecord {
 }
 
 impl AgentSettings {
-    fn new(options: &SpawnOptions) -> Result<Self> {
+    pub(crate) fn new(options: &SpawnOptions) -> Result<Self> {
         let it = options.clone();
         Budget::check_dollars(it.dollar_budget)?;
         if it.max_turns == Some(0) {
@@ -195,6 +195,7 @@ impl AgentSettings {
             resume_on_mail: it.resume_on_mail,
             trust_folder: it.trust_folder,
             work,
+            is_for_task: it.functions.guard.is_some(),
         })
     }
 

@@ -115,6 +115,12 @@ impl JobStream {
         self.shared.progress.cancel();
     }
 
+    /// Whether the job has ended, and no entry is left to poll.
+    pub(crate) fn is_drained(&self) -> bool {
+        let state = self.shared.progress.state();
+        state.end.is_some() && state.entries.is_empty()
+    }
+
     fn polled_at(&self) -> MutexGuard<'_, Option<Instant>> {
         self.shared.polled_at.lock().unwrap_or_else(PoisonError::into_inner)
     }

@@ -34,8 +34,7 @@ impl Examination<'_> {
             for edge in edges_of(task).filter(|edge| seen.insert(*edge)) {
                 self.edge(list, &board, &all_edges, edge);
             }
-            let owner = task.owner.as_ref().filter(|_| task.is_open_work());
-            if let (Some(owner), Some(team)) = (owner, team)
+            if let (Some(owner), Some(team)) = (task.holder(), team)
                 && is_unknown_owner(everyone.as_deref(), owner)
             {
                 let reason = format!("its owner, {owner}, is not in the team");

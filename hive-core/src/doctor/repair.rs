@@ -193,7 +193,7 @@ impl FileRepair<'_> {
                     team.assume_alive(plan)?;
                     let everyone = team.everyone(plan.op())?;
                     let is_unknown = |owner| is_unknown_owner(everyone.as_deref(), owner);
-                    Ok(task.is_unfinished() && task.owner.as_deref().is_some_and(is_unknown))
+                    Ok(task.holder().is_some_and(is_unknown))
                 })
             }
         }

@@ -109,6 +109,9 @@ pub(crate) struct AgentSettings {
     pub(crate) trust_folder: bool,
     #[serde(default, skip_serializing_if = "is_default")]
     pub(crate) work: WorkSettings,
+    /// A run has started it for one task, which stays the agent's while that is stopped.
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(crate) is_for_task: bool,
 }
 
 /// What it is told, and what it may do.

@@ -16,6 +16,16 @@ const TEAM_VARIABLE: &str = "CLAUDE_CODE_TEAM_NAME";
 const TASK_LIST_VARIABLE: &str = "CLAUDE_CODE_TASK_LIST_ID";
 const PLAN_VARIABLE: &str = "CLAUDE_CODE_PLAN_MODE_REQUIRED";
 
+/// What git sets for its hooks. With these, a command in a worktree would act on the user's checkout.
+pub(crate) const REPOSITORY_VARIABLES: [&str; 6] = [
+    "GIT_COMMON_DIR",
+    "GIT_DIR",
+    "GIT_INDEX_FILE",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_WORK_TREE",
+];
+
 pub(crate) const DEFAULT_MODE: &str = "default";
 pub(crate) const PLAN_MODE: &str = "plan";
 

@@ -1,8 +1,9 @@
-//! A timeline's report as Markdown.
+//! Reports as Markdown.
 
 use std::fmt;
 
-use crate::model::{TaskReport, TaskStatus, TimelineReport, WorkReport};
+use super::{high_water_mark::id_order, mermaid};
+use crate::model::{RunReport, Task, TaskReport, TaskStatus, TimelineReport, WorkReport};
 
 impl TimelineReport {
     /// The report as Markdown. No name, subject or path in it can become markup, a link or HTML.
@@ -14,11 +15,7 @@ impl TimelineReport {
             Some(end) => format!("It ran from {start:.0} to {end:.0}."),
             None => format!("It started at {start:.0}."),
         }));
-        let mut add = |heading: &str, body: Vec<String>| {
-            if !body.is_empty() {
-                sections.push(format!("## {heading}\n\n{}", body.join("\n")));
-            }
-        };
+        let mut add = |heading, body| sections.extend(section(heading, body));
         let members = self.members.iter().map(|(name, work)| (text(name), work));
         let has_worked = |work: &WorkReport| work.usage.requests + work.usage.tool_uses > 0;
         let subagents = Some(("*Subagents*".to_owned(), &self.subagents));
@@ -46,6 +43,84 @@ impl fmt::Display for TimelineReport {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str(&self.to_markdown())
     }
+}
+
+impl RunReport {
+    /// The report as Markdown, with a Mermaid graph. No subject, result or reason in it can become
+    /// markup, a link or HTML.
+    pub fn to_markdown(&self) -> String {
+        let lists = [
+            ("completed", &self.completed),
+            ("failed", &self.failed),
+            ("blocked", &self.blocked),
+            ("remaining", &self.remaining),
+        ];
+        let rows = lists.iter().flat_map(|(word, list)| list.iter().map(|task| (task, *word)));
+        let mut rows = Vec::from_iter(rows);
+        rows.sort_by_key(|(task, _)| id_order(&task.id));
+        let tasks = Vec::from_iter(rows.iter().map(|(task, _)| *task));
+
+        let counts = lists.iter().filter(|(word, list)| *word == "completed" || !list.is_empty());
+        let counts = Vec::from_iter(counts.map(|(word, list)| format!("{} {word}", list.len())));
+        let (counts, tokens, dollars) = (counts.join(", "), self.tokens, self.dollars.0);
+        let mut summary = format!("Tasks: {counts}. Spent: {tokens} tokens, \\${dollars:.4}.");
+        summary.extend(self.branch.as_ref().map(|branch| format!(" Branch: {}", text(branch))));
+        let mut sections = vec![format!("# Team {}", text(&self.team)), summary];
+        let mut add = |heading, body| sections.extend(section(heading, body));
+
+        let heads = ["Task", "Subject", "Outcome", "Attempts", "Commit", "Time", "Cost"];
+        add("Tasks", table(heads, rows.iter().map(run_row)));
+        let exists = |id: &str| tasks.binary_search_by_key(&id_order(id), |it| id_order(&it.id));
+        let graph = format!("```mermaid\n{}```", mermaid::flowchart(&tasks, |id| exists(id).is_ok()));
+        add("Graph", Vec::from_iter((!tasks.is_empty()).then_some(graph)));
+        add("Results", tasks.iter().filter_map(|task| outcome(task)).collect());
+        let problems = self.problems.iter().map(|it| format!("- In {}", text(&it.to_string())));
+        add("Problems", problems.collect());
+        Vec::from_iter(sections.iter().map(|it| it.trim_end())).join("\n\n") + "\n"
+    }
+}
+
+/// As [`to_markdown`](RunReport::to_markdown).
+impl fmt::Display for RunReport {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.to_markdown())
+    }
+}
+
+fn run_row((task, outcome): &(&Task, &str)) -> [String; 7] {
+    let figures = task.run.as_ref().map(|run| {
+        let commit = text(&format!("{:.8}", run.commit.as_deref().unwrap_or_default()));
+        [run.attempts.to_string(), commit, duration(run.duration_ms), format!("{:.4}", run.dollars.0)]
+    });
+    let [attempts, commit, time, cost] = figures.unwrap_or_default();
+    [text(&task.id), text(&task.subject), (*outcome).to_owned(), attempts, commit, time, cost]
+}
+
+/// What a task's agent has said and was refused, and why the task has failed.
+fn outcome(task: &Task) -> Option<String> {
+    let run = task.run.as_ref()?;
+    let mut parts = vec![format!("### Task {}: {}", text(&task.id), text(&task.subject))];
+    parts.extend(run.result.as_deref().filter(|words| !words.is_empty()).map(block));
+    if !run.denied_tools.is_empty() {
+        parts.push(format!("Its agent was refused: {}.", text(&run.denied_tools.join(", "))));
+    }
+    if let Some(reason) = &task.failure {
+        parts.extend(["It has failed:".to_owned(), block(reason)]);
+        parts.extend(run.branch.as_ref().map(|it| format!("Its work is on {}", text(it))));
+    }
+    Some(parts.join("\n\n") + "\n")
+}
+
+/// A text of many lines, between fences that it cannot close. No terminal acts on what is left of it.
+fn block(plain: &str) -> String {
+    let longest = plain.split(|c| c != '`').map(str::len).max().unwrap_or_default();
+    let fence = "`".repeat(longest.max(2) + 1);
+    let is_shown = |c: &char| !c.is_control() || matches!(c, '\n' | '\t');
+    format!("{fence}text\n{}\n{fence}", String::from_iter(plain.chars().filter(is_shown)))
+}
+
+fn section(heading: &str, body: Vec<String>) -> Option<String> {
+    (!body.is_empty()).then(|| format!("## {heading}\n\n{}", body.join("\n")))
 }
 
 fn task_row(task: &TaskReport) -> [String; 5] {

@@ -16,6 +16,7 @@ mod litellm;
 mod lookup;
 mod markdown;
 pub(crate) mod member;
+pub(crate) mod mermaid;
 pub(crate) mod message;
 pub(crate) mod names;
 pub(crate) mod payload;
@@ -27,6 +28,7 @@ pub(crate) mod socket;
 pub(crate) mod stream;
 pub(crate) mod task;
 pub(crate) mod task_edit;
+pub(crate) mod task_run;
 pub(crate) mod transcript;
 pub(crate) mod trust;
 

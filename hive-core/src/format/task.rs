@@ -59,8 +59,9 @@ impl TaskFile {
             metadata: object(metadata)?.unwrap_or_default(),
             extra,
             revision: short_digest(&[&text]),
+            ..Task::default()
         };
-        Ok(Self { task, text: Editor::new(&text, 0) })
+        Ok(Self { task: task.with_run(), text: Editor::new(&text, 0) })
     }
 }
 

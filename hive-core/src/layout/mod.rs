@@ -29,6 +29,8 @@ pub(crate) const RECEIVING: &str = "hive-receivers";
 /// An empty file that marks a root of the test kit, under which no real client is started.
 #[cfg(feature = "testing")]
 pub(crate) const SCRATCH_MARK: &str = ".hive-scratch";
+/// The folders of runs. This is the only place under a root where the client lets an agent write.
+pub(crate) const WORKTREES: &str = "worktrees";
 /// Where repair keeps what it changes.
 pub(crate) const BACKUPS: &str = "hive-backups";
 
@@ -149,6 +151,16 @@ impl TeamPaths {
     /// Says which process receives that member's mail.
     pub(crate) fn receiver(&self, member: &str) -> PathBuf {
         self.folder.join(".receivers").join(names::path_name(member))
+    }
+
+    /// Where the team's run of its tasks works.
+    pub(crate) fn run(&self) -> PathBuf {
+        self.folder.join(".run.json")
+    }
+
+    /// Locked for as long as a program runs the team's tasks.
+    pub(crate) fn run_lock(&self) -> PathBuf {
+        self.folder.join(".running.lock")
     }
 
     /// Locked for as long as the team has a relay.

@@ -121,13 +121,25 @@ impl fmt::Debug for Tool {
 pub(crate) struct AgentFunctions {
     pub(crate) tools: Vec<Tool>,
     pub(crate) gate: Option<StartCall<Hook, HookOutcome>>,
+    pub(crate) guard: Option<Arc<dyn ToolGuard>>,
+}
+
+/// Hive's own judge of an agent's calls of some tools. Unlike a gate, it answers at once, and so works
+/// with every release.
+pub(crate) trait ToolGuard: Send + Sync {
+    /// The names of those tools, between `|`.
+    fn tools(&self) -> &'static str;
+
+    /// Lets the call run, with another input if it gives one, or refuses it for that reason.
+    fn judge(&self, tool: &str, input: Object) -> Result<Option<Object>, String>;
 }
 
 impl AgentFunctions {
     /// These, but with the tools or the gate that `newer` has.
     pub(crate) fn updated(&self, newer: &Self) -> Self {
         let tools = if newer.tools.is_empty() { &self.tools } else { &newer.tools };
-        Self { tools: tools.clone(), gate: newer.gate.clone().or(self.gate.clone()) }
+        let gate = newer.gate.clone().or(self.gate.clone());
+        Self { tools: tools.clone(), gate, guard: self.guard.clone() }
     }
 }
 

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 use super::{listing::Problem, reflect::*, timeline::TurnOutcome, usage::Dollars};
 use crate::{
-    error::{Error, ErrorKind},
+    error::{Error, ErrorKind, Result},
     json::Object,
 };
 
@@ -122,7 +122,25 @@ record! {
         pub session_id: String,
         /// What the agent went without, and what went wrong beside the job, such as a gate's failure.
         pub problems: Vec<Problem>,
+        /// How the API has failed, if that is what ended it.
+        pub api_failure: Option<ApiFailure> = default,
     }
+}
+
+words! {
+    /// Why the API has given no answer, although the client has tried again.
+    pub enum ApiFailure {
+        /// The account is past a rate limit, or past its plan's use.
+        RateLimit = "rate_limit",
+        /// The key or the login is refused, or the account has no credit.
+        Account = "account",
+        /// It is overloaded, is failing, or cannot be reached.
+        Unavailable = "unavailable",
+        /// It has refused this request, and would do so again.
+        Refused = "refused",
+    }
+    /// The word for it, in `snake_case`.
+    pub fn as_str(self: Self);
 }
 
 impl RunResult {

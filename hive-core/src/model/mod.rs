@@ -36,6 +36,7 @@ mod search;
 mod secret;
 mod sessions;
 mod task;
+mod task_run;
 mod team;
 #[cfg(feature = "testing")]
 mod testing;
@@ -51,6 +52,6 @@ pub use self::testing::*;
 pub use self::{
     agent::*, background::*, conversation::*, cost::*, doctor::*, functions::*, hook::*, job::*,
     listing::*, live_session::*, mail::*, options::*, payload::*, peer::*, presence::*, report::*,
-    roles::*, search::*, sessions::*, task::*, team::*, timeline::*, transcripts::*, usage::*,
+    roles::*, search::*, sessions::*, task::*, task_run::*, team::*, timeline::*, transcripts::*, usage::*,
     usage_groups::*, watch::*,
 };

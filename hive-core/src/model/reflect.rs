@@ -198,6 +198,14 @@ impl<T: Reflect> Reflect for Option<T> {
     }
 }
 
+impl<T: Reflect> Reflect for Box<T> {
+    const SHAPE: Shape = T::SHAPE;
+
+    fn view(&self) -> View<'_> {
+        T::view(self)
+    }
+}
+
 impl<T: Reflect> Reflect for Vec<T> {
     const SHAPE: Shape = Shape::List(&T::SHAPE);
 

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::reflect::*;
+use super::{reflect::*, task_run::TaskRun};
 use crate::{error::Result, json::Object};
 
 record! {
@@ -31,6 +31,10 @@ record! {
         pub extra: Object,
         /// Changes whenever the file's content does.
         pub revision: String,
+        /// Why it has failed for good in `run_tasks`. Nobody claims it until it is retried.
+        pub failure: Option<String> = default,
+        /// What `run_tasks` has done with it.
+        pub run: Option<Box<TaskRun>> = default,
     }
     computed {
         /// Whether it is the client's own bookkeeping, which is not work for anyone.
@@ -62,6 +66,11 @@ impl Task {
     /// Whether it is unfinished, and not the client's bookkeeping.
     pub(crate) fn is_open_work(&self) -> bool {
         self.is_unfinished() && !self.is_internal()
+    }
+
+    /// Who is to do it. The owner of a failed task is only a mark.
+    pub(crate) fn holder(&self) -> Option<&str> {
+        self.owner.as_deref().filter(|_| self.is_open_work() && self.failure.is_none())
     }
 }
 

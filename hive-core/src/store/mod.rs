@@ -13,7 +13,7 @@ mod load;
 mod load_each;
 mod lock_report;
 mod operation;
-mod own_files;
+pub(crate) mod own_files;
 mod owner;
 pub(crate) mod parallel;
 mod plan;

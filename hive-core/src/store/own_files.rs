@@ -37,6 +37,16 @@ impl Operation<'_> {
     }
 }
 
+/// It is no error if it is gone already.
+pub(crate) fn remove_tree(folder: &Path) -> Result<()> {
+    unless_absent(fs::remove_dir_all(folder), folder)
+}
+
+/// It is no error if there is nothing to move.
+pub(crate) fn move_aside(path: &Path, to: &Path) -> Result<()> {
+    unless_absent(fs::rename(path, to), path)
+}
+
 fn stage(path: &Path, bytes: &[u8]) -> io::Result<Staged> {
     let staged = Staged::beside(path);
     staged::write_file(staged.path(), &[bytes], None, false).map(|()| staged)

@@ -121,7 +121,7 @@ impl Team {
 }
 
 /// Takes a writer lock, or fails with `taken` if someone else still has it at the deadline.
-fn take_lock_or(op: Operation<'_>, path: &Path, taken: Error) -> Result<WriterLock> {
+pub(crate) fn take_lock_or(op: Operation<'_>, path: &Path, taken: Error) -> Result<WriterLock> {
     match op.take_writer_lock(path) {
         Err(error) if error.kind() == ErrorKind::LockTimeout => Err(taken),
         lock => lock,

@@ -147,6 +147,16 @@ impl Team {
         let op = self.store.begin();
         // Read the tasks first, so that an unreadable one fails the call before the roster changes.
         self.tasks().board(op)?.check_readable()?;
+        let gone = self.remove_from_roster(op, name)?;
+        let freed = self.tasks().release_owned(op, &|_, owner| Ok(gone.answers_to(owner)));
+        let remedy = "The member is removed. Free its tasks with `release_all`";
+        // A team that has ended meanwhile has no tasks left to free.
+        let freed = Error::unless_not_found(freed).map(Option::unwrap_or_default);
+        freed.map_err(|error| error.after_write().with_remedy(remedy))
+    }
+
+    /// Leaves its tasks as they are, and gives its entry.
+    pub(crate) fn remove_from_roster(&self, op: Operation<'_>, name: &str) -> Result<Member> {
         let mut gone = Member::default();
         self.files.edit_config(op, |file| {
             gone = self.files.find_member(&file.config, name)?;
@@ -158,10 +168,6 @@ impl Team {
         })?;
         // Its process may be idle, and must not keep the name from the next.
         op.remove_file(&self.files.receiver(name)).map_err(Error::after_write)?;
-        let freed = self.tasks().release_owned(op, &|_, owner| Ok(gone.answers_to(owner)));
-        let remedy = "The member is removed. Free its tasks with `release_all`";
-        // A team that has ended meanwhile has no tasks left to free.
-        let freed = Error::unless_not_found(freed).map(Option::unwrap_or_default);
-        freed.map_err(|error| error.after_write().with_remedy(remedy))
+        Ok(gone)
     }
 }

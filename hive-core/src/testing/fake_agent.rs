@@ -117,6 +117,12 @@ impl FakeAgent {
         self.then(FakeAction::Call(tool.to_owned(), options))
     }
 
+    /// Calls `Write`, and really writes that file, with its folders. The path is relative to its own
+    /// folder.
+    pub fn write_file(&self, path: impl AsRef<Path>, text: &str) -> &Self {
+        self.then(FakeAction::Write(path.as_ref().to_owned(), text.to_owned()))
+    }
+
     /// Agrees to the last shutdown request that it has heard, and exits.
     pub fn approve_shutdown(&self) -> &Self {
         self.then(FakeAction::AnswerShutdown(json!({ "approve": true })))
@@ -129,7 +135,13 @@ impl FakeAgent {
 
     /// Ends its turn as the API's refusal of a request does.
     pub fn fail(&self, error: &str) -> &Self {
-        self.then(FakeAction::Fail(error.to_owned()))
+        self.fail_with(error, 400)
+    }
+
+    /// [`fail`](Self::fail), with that HTTP status: 401 for a wrong key, or 429 for a rate limit that
+    /// has outlasted the client's own tries.
+    pub fn fail_with(&self, error: &str, status: u64) -> &Self {
+        self.then(FakeAction::Fail(error.to_owned(), status))
     }
 
     /// Ends its turn as a hook does that says not to continue.

@@ -12,7 +12,7 @@ use super::{
 use crate::{
     agent::ClientStdout,
     error::{Error, Result},
-    format::{releases, transcript::frame},
+    format::{hook::{PRE_TOOL_USE, STOP}, releases, transcript::frame},
     hive::Hive,
     json::Object,
     model::{FakeSpend, PermissionRequest, PermissionResponse},
@@ -25,6 +25,8 @@ const WINDOW: u64 = 200_000;
 pub(super) struct HeadlessHost {
     pub(super) rules: FakeRules,
     pub(super) has_gate: bool,
+    /// The tools whose calls its guard judges, between `|`.
+    pub(super) guarded_tools: String,
     /// What the running turn has delivered.
     pub(super) value: Option<Object>,
     denials: Vec<Value>,
@@ -75,6 +77,7 @@ impl HeadlessHost {
         let host = Self {
             rules: FakeRules::of(command),
             has_gate: false,
+            guarded_tools: String::new(),
             value: None,
             denials: Vec::new(),
             process,
@@ -148,7 +151,9 @@ impl HeadlessHost {
         let text = |key: &str| request[key].as_str().unwrap_or_default().to_owned();
         match &*text("subtype") {
             "initialize" => {
-                self.has_gate = request["hooks"].is_object();
+                self.has_gate = request["hooks"][STOP].is_array();
+                let hooks = request["hooks"][PRE_TOOL_USE].as_array().into_iter().flatten();
+                self.guarded_tools = hooks.filter_map(|hook| hook["matcher"].as_str()).collect();
                 let version = releases::IMITATED;
                 return json!({ "claude_code_version": version, "hook_on_failure_supported": true });
             }

@@ -3,6 +3,7 @@
 use serde_json::{Value, json};
 
 use super::{
+    headless::HeadlessHost,
     host::FakeEnding,
     run::{FakeRun, Stop},
     tools::FakeResult,
@@ -12,6 +13,7 @@ use crate::{
         hook::{PRE_TOOL_USE, STOP},
         releases::MOST_STOP_BLOCKS,
         stream::{
+            guard::GUARD_CALLBACK,
             schema::DELIVERY_TOOL,
             server::{SERVER, full_name},
         },
@@ -40,7 +42,13 @@ impl FakeRun {
             return Ok(FakeClearance::Refused(format!("No such tool available: {tool}"), false));
         }
         let about = json!({ "tool_name": tool, "tool_input": call.input, "tool_use_id": id });
-        let answer = self.ask_gate(PRE_TOOL_USE, about)?;
+        let mut answer = self.ask_gate(PRE_TOOL_USE, about.clone())?;
+        let is_guarded = |host: &mut HeadlessHost| host.guarded_tools.split('|').any(|it| it == tool);
+        let is_refused = answer["hookSpecificOutput"]["permissionDecision"] == "deny";
+        if !is_refused && self.host.headless().is_some_and(is_guarded) {
+            let request = json!({ "subtype": "hook_callback", "callback_id": GUARD_CALLBACK, "input": about });
+            answer = self.ask_program(request)?;
+        }
         let Some(host) = self.host.headless() else { return Ok(FakeClearance::Passed(false)) };
         let verdict = &answer["hookSpecificOutput"];
         let reason = match verdict["permissionDecisionReason"].as_str() {

@@ -2,6 +2,7 @@
 
 use std::{
     mem,
+    path::PathBuf,
     sync::Arc,
     thread,
     time::{Duration, Instant},
@@ -50,6 +51,8 @@ pub(super) struct FakeRun {
     pub(super) arrivals: FakeInput,
     last_sender: Option<String>,
     shutdown_request: Option<String>,
+    /// What the present call writes if it is allowed to run.
+    file_to_write: Option<(PathBuf, String)>,
 }
 
 impl FakeRun {
@@ -59,8 +62,8 @@ impl FakeRun {
         identity: FakeIdentity,
     ) -> Self {
         let transcript = FakeTranscript::new(script.store.root(), &identity);
-        let (arrivals, last_sender, shutdown_request) = Default::default();
-        Self { script, host, identity, transcript, arrivals, last_sender, shutdown_request }
+        let (arrivals, last_sender, shutdown_request, file_to_write) = Default::default();
+        Self { script, host, identity, transcript, arrivals, last_sender, shutdown_request, file_to_write }
     }
 
     pub(super) fn play(mut self) {
@@ -162,8 +165,8 @@ impl FakeRun {
                     self.script.report(Error::invalid("it cannot rewind in mid-turn", remedy));
                     continue;
                 }
-                FakeAction::Fail(error) => {
-                    let error = format!("API Error: 400 {error}");
+                FakeAction::Fail(error, status) => {
+                    let error = format!("API Error: {status} {error}");
                     self.host.note_row(&self.transcript.add(transcript::api_error(&error))?, None);
                     return Ok(FakeEnding::Failed(error));
                 }
@@ -179,6 +182,13 @@ impl FakeRun {
                 }
                 FakeAction::Crash(words) => return Err(Stop::Crash(words)),
                 FakeAction::Call(tool, options) => (tool, options),
+                FakeAction::Write(path, text) => {
+                    let path = self.identity.cwd.join(path);
+                    let call = FakeCallOptions::new().input("file_path", path.to_string_lossy());
+                    let call = call.input("content", text.as_str());
+                    self.file_to_write = Some((path, text));
+                    ("Write".into(), call)
+                }
                 FakeAction::Reply(text) => sending(self.last_sender.as_deref(), text.into()),
                 FakeAction::AnswerShutdown(mut answer) => {
                     answer["type"] = "shutdown_response".into();
@@ -186,7 +196,9 @@ impl FakeRun {
                     sending(Some(LEAD), answer)
                 }
             };
-            if let Some(ending) = self.call(&tool, options, spend)? {
+            let ending = self.call(&tool, options, spend);
+            self.file_to_write = None;
+            if let Some(ending) = ending? {
                 return Ok(ending);
             }
             (calls, blocks) = (calls + 1, 0);
@@ -254,6 +266,9 @@ impl FakeRun {
     }
 
     fn run_tool(&mut self, tool: &str, call: FakeCallOptions) -> Result<FakeResult, Stop> {
+        if let Some((path, text)) = self.file_to_write.take() {
+            tools::write_file(&path, &text)?;
+        }
         let own = self.call_program(tool, &call.input)?;
         Ok(own.unwrap_or_else(|| tools::run(&self.script, &self.identity, tool, call)))
     }

@@ -2,6 +2,7 @@
 
 use std::{
     collections::{HashSet, VecDeque},
+    path::PathBuf,
     sync::{Arc, Mutex, PoisonError},
     thread,
     time::Duration,
@@ -38,7 +39,9 @@ pub(super) enum FakeAction {
     /// These two become calls once the sender, or the request, is known.
     Reply(String),
     AnswerShutdown(Value),
-    Fail(String),
+    /// With the HTTP status.
+    Fail(String, u64),
+    Write(PathBuf, String),
     Halt,
     RateLimit(Duration),
     Crash(String),

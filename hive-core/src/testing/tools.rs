@@ -1,4 +1,6 @@
-//! The tools that take effect when a fake agent calls them: those for mail and for tasks.
+//! The tools that take effect when a fake agent calls them: those for mail, tasks and files.
+
+use std::{fs, path::Path};
 
 use serde_json::{Value, json};
 
@@ -59,6 +61,11 @@ pub(super) fn run(
         script.report(Error::new(error.kind(), reason, error.remedy().to_owned()));
         result
     })
+}
+
+pub(super) fn write_file(path: &Path, text: &str) -> Result<()> {
+    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
+    folder.and_then(|()| fs::write(path, text)).map_err(|error| Error::io("write it", path, error))
 }
 
 fn send(op: Operation<'_>, me: &FakeIdentity, input: Object) -> Result<FakeResult> {

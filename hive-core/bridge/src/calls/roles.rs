@@ -130,7 +130,7 @@ calls! {
         /// Waits until every teammate has shut down, or gone idle since it was last written to.
         Wait wait_until_idle(timeout: Deadline) -> () => lead.wait_until_idle(timeout.0)?,
         /// Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as `conflict`
-        /// as soon as only a crashed agent could finish one.
+        /// as soon as one has failed, or only a crashed agent could finish it.
         Wait wait_until_done(ids: Next<Vec<String>>, timeout: Deadline) -> () => match ids.0 {
             Some(ids) => lead.wait_until_done_with(ids, timeout.0)?,
             None => lead.wait_until_done(timeout.0)?,

@@ -22,7 +22,7 @@ calls! {
         Io list() -> Listing<Task> => tasks.list()?,
         /// The tasks in numeric order, with the client's bookkeeping.
         Io list_all() -> Listing<Task> => tasks.list_all()?,
-        /// The pending tasks whose blockers are all finished, owned or not.
+        /// The pending tasks whose blockers are all finished, owned or not, unless they have failed.
         Io ready() -> Listing<Task> => tasks.ready()?,
         /// The unfinished tasks that still wait for another.
         Io blocked() -> Listing<Task> => tasks.blocked()?,
@@ -44,6 +44,9 @@ calls! {
             => filter.either(|| tasks.claim_next(&owner), |it| tasks.claim_next_where(&owner, it))?,
         /// Makes a task pending and unowned again.
         Io release(id: String) -> Task [lane: OWN_PATH] => tasks.release(&id)?,
+        /// Makes a task that has failed in `run_tasks` pending and unowned again. The next run starts
+        /// from its branch. It fails as `conflict` if the task has not failed.
+        Io retry(id: String) -> Task [lane: OWN_PATH] => tasks.retry(&id)?,
         /// Releases every unfinished task of one owner, and gives them.
         Io release_all(owner: String) -> Vec<Task> [lane: OWN_PATH] => tasks.release_all(&owner)?,
         /// Marks a task completed.

@@ -58,12 +58,19 @@ calls! {
         /// `mcp__hive__NAME` take effect, and give results of their own. No other tool is run.
         Now call_tool(tool: String, options: FakeCallOptions) -> ()
             => _ = fake.call_tool_with(&tool, options),
+        /// Calls `Write`, and really writes that file, with its folders. The path is relative to its own
+        /// folder.
+        Now write_file(path: PathBuf, text: String) -> () => _ = fake.write_file(path, &text),
         /// Agrees to the last shutdown request that it has heard, and exits.
         Now approve_shutdown() -> () => _ = fake.approve_shutdown(),
         /// Refuses the last shutdown request that it has heard. Its turn goes on.
         Now reject_shutdown(reason: String) -> () => _ = fake.reject_shutdown(&reason),
-        /// Ends its turn as the API's refusal of a request does.
-        Now fail(error: String) -> () => _ = fake.fail(&error),
+        /// Ends its turn as the API's refusal of a request does. The HTTP `status` is 400 by default,
+        /// 401 for a wrong key, or 429 for a rate limit that has outlasted the client's own tries.
+        Now fail(error: String, status: Option<u64>) -> () => _ = match status {
+            Some(status) => fake.fail_with(&error, status),
+            None => fake.fail(&error),
+        },
         /// Ends its turn as a hook does that says not to continue.
         Now halt() -> () => _ = fake.halt(),
         /// Has the API turn it away for that long. A spawned agent's status shows the wait.

@@ -14,6 +14,7 @@ use crate::{
     format::{
         hook::{PERMISSION_REQUEST, PRE_TOOL_USE, STOP},
         stream::{
+            guard::guard_answer,
             input::{permission_line, refusal_line, response_line},
             schema::DELIVERY_TOOL,
         },
@@ -119,6 +120,13 @@ impl Client {
             self.turn.clearance = Clearance::Unasked;
         }
         self.ask_gate(id, input, GateSubject::Callback);
+    }
+
+    pub(super) fn ask_guard(&mut self, id: &str, hook: &Object) {
+        let tool = hook.get("tool_name").and_then(Value::as_str).unwrap_or_default();
+        let input = hook.get("tool_input").and_then(Value::as_object).cloned().unwrap_or_default();
+        let verdict = self.guard.as_ref().map_or(Ok(None), |guard| guard.judge(tool, input));
+        self.connection.refuse(response_line(id, guard_answer(verdict)));
     }
 
     pub(super) fn take_permission(

@@ -12,6 +12,7 @@ mod turns;
 
 use std::{
     collections::HashSet,
+    sync::Arc,
     time::{Duration, Instant},
 };
 
@@ -40,7 +41,7 @@ use crate::{
             server::ServerRequest,
         },
     },
-    model::{Denial, EntryKind, ModelUsage, PermissionRequest, TurnOutcome},
+    model::{Denial, EntryKind, ModelUsage, PermissionRequest, ToolGuard, TurnOutcome},
     session::conversation::{Conversation, Detail, turns::Turns},
     store::Operation,
 };
@@ -115,6 +116,7 @@ pub(crate) struct Client {
     pub(super) tasks: Vec<String>,
     turn: TurnNotes,
     gate: Option<Gate>,
+    guard: Option<Arc<dyn ToolGuard>>,
     tool_calls: OpenCalls<ServerRequest>,
     /// The ids of the requests that were made for a caller.
     awaited: HashSet<u64>,
@@ -147,6 +149,7 @@ impl Client {
             tasks: Vec::new(),
             turn: TurnNotes::default(),
             gate: gate.map(|gate| Gate::new(gate, invocation.gate_timeout)),
+            guard: invocation.functions.guard.clone(),
             tool_calls: OpenCalls::new(),
             awaited: HashSet::new(),
             heard_at: Instant::now(),

@@ -11,13 +11,13 @@ use crate::{
         releases,
         stream::{
             control::ControlAnswer,
-            health::MissingPart,
+            health::{MissingPart, api_failure},
             input::{Control, refusal_line},
             output::ClientOutput,
         },
         transcript::row::{Kind, Row},
     },
-    model::TurnOutcome,
+    model::{ApiFailure, TurnOutcome},
 };
 
 /// The client tries a refused key for minutes. It renews a login or asks its key helper between the
@@ -62,6 +62,7 @@ impl Client {
                 if notice.is_for_credentials() && notice.attempt >= MOST_REFUSALS {
                     let reason =
                         "The API has refused its key or its login (401). Check them, and its `env`";
+                    self.turn.api_failure = Some(ApiFailure::Account);
                     self.fail_turn(reason.into());
                 }
                 self.events.push(ClientEvent::Retrying(notice, now));
@@ -108,7 +109,8 @@ impl Client {
                 self.take_permission(id, request, subagent)
             }
             ClientOutput::Denied(denial) => self.events.push(ClientEvent::Denied(denial)),
-            ClientOutput::Hook { id, input } => self.take_callback(id, input),
+            ClientOutput::Hook { id, input, is_for_guard: true } => self.ask_guard(&id, &input),
+            ClientOutput::Hook { id, input, .. } => self.take_callback(id, input),
             ClientOutput::Server(request, message) => self.take_server_message(request, message),
             ClientOutput::Withdrawn(id) => {
                 if !self.gate.as_mut().is_some_and(|gate| gate.withdraw(Some(&id))) {
@@ -173,7 +175,10 @@ impl Client {
                 self.take_openers();
                 self.openers.extend(guess.filter(|_| row.kind == Kind::StreamEvent));
             }
+            self.turn.api_failure = None;
             self.events.push(ClientEvent::Responded);
+        } else if let Some(failure) = api_failure(row) {
+            self.turn.api_failure = Some(failure);
         }
     }
 

@@ -11,7 +11,7 @@ use crate::{
         stream::result::{TurnEnding, TurnResult},
         transcript::item::TurnItem,
     },
-    model::{Denial, TurnOutcome},
+    model::{ApiFailure, Denial, TurnOutcome},
 };
 
 #[derive(Clone)]
@@ -24,6 +24,7 @@ pub(crate) struct EndedTurn {
     pub(in crate::agent) last_words: String,
     pub(in crate::agent) value: Option<Value>,
     pub(in crate::agent) denials: Vec<Denial>,
+    pub(in crate::agent) api_failure: Option<ApiFailure>,
     /// The agent's tokens and dollars at its end.
     pub(in crate::agent) spent: (u64, f64),
     /// Its caller gets its result, so nobody else needs to hear of it.
@@ -45,6 +46,7 @@ pub(super) struct TurnNotes {
     /// How it counts as ending and why, even if the client calls it a success.
     pub(super) verdict: Option<(TurnOutcome, String)>,
     pub(super) clearance: Clearance,
+    pub(super) api_failure: Option<ApiFailure>,
 }
 
 impl Client {
@@ -125,6 +127,7 @@ impl Client {
             last_words: notes.last_words,
             value,
             denials,
+            api_failure: notes.api_failure.filter(|_| outcome == TurnOutcome::Failed),
             spent: self.spend.so_far(),
             is_job: false,
             is_answered: end.is_answered,

@@ -68,7 +68,7 @@ impl Runner {
                 (ExitReason::Crashed, format!("was killed, since it ignored an interrupt: {cause}"))
             }
             Some(Ending::Exited) | None => {
-                (ExitReason::Crashed, self.client.connection.how_it_ended())
+                (ExitReason::Crashed, self.client.connection.process.how_it_ended())
             }
         };
         let (process, message) =

@@ -6,7 +6,7 @@ use super::{Runner, running::RunningJob};
 use crate::{
     agent::{job::QueuedJob, slot::patient},
     error::{Error, ErrorKind, Result},
-    format::{releases, stream::schema::ResultSchema, transcript::markup::could_be_expanded},
+    format::{releases, stream::schema::ResultSchema, transcript::markup::{could_be_expanded, escape_mentions}},
     model::AgentExit,
 };
 
@@ -54,7 +54,7 @@ impl Runner {
             && self.client.is_free()
             && let Some(mut job) = self.waiting_jobs.pop_front()
         {
-            match job.abandonment().map_or_else(|| self.prepare_for(&job), Err) {
+            match job.abandonment().map_or_else(|| self.prepare_for(&mut job), Err) {
                 Ok(()) => {
                     let images = std::mem::take(&mut job.images);
                     let line = self.client.write_job(&job.prompt, images, job.is_streamed);
@@ -74,14 +74,17 @@ impl Runner {
         }
     }
 
-    fn prepare_for(&mut self, job: &QueuedJob) -> Result<()> {
+    fn prepare_for(&mut self, job: &mut QueuedJob) -> Result<()> {
         let store = self.store.clone();
         if could_be_expanded(&job.prompt)
             && releases::expands_every_prompt(self.client.release(store.begin())?)
         {
-            let reason = "this release would attach a file for `@`, or run a command for `/`";
-            let remedy = "Update the client, or put a backslash before that sign in the prompt";
-            return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
+            if !job.may_be_escaped {
+                let reason = "this release would attach a file for `@`, or run a command for `/`";
+                let remedy = "Update the client, or put a backslash before that sign in the prompt";
+                return Err(Error::new(ErrorKind::Unsupported, reason, remedy));
+            }
+            job.prompt = escape_mentions(&job.prompt);
         }
         self.change_schema(job.schema.clone().or(self.schema.clone()))
     }

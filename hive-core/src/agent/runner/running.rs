@@ -220,6 +220,7 @@ impl RunningJob {
             denials: self.denials,
             session_id: client.spend.session().to_owned(),
             problems: self.problems,
+            api_failure: self.turn.and_then(|turn| turn.api_failure),
         };
         let end: Result<RunResult> = match failure {
             Some((_, error)) => Err(error.after_start().carrying(result)),

@@ -4,7 +4,11 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{format::transcript::send, json::Raw};
+use crate::{
+    format::transcript::{row::Row, send},
+    json::Raw,
+    model::ApiFailure,
+};
 
 #[derive(Debug, PartialEq)]
 pub(crate) struct RetryNotice {
@@ -51,6 +55,23 @@ impl RetryNotice {
     pub(crate) fn is_for_rate_limit(&self) -> bool {
         self.status == Some(429) || self.error == "rate_limit"
     }
+}
+
+/// What a response says that the client has written in its model's place. Older releases have the word
+/// `unknown` for most causes, and the status only in the text.
+pub(crate) fn api_failure(row: &Row<'_>) -> Option<ApiFailure> {
+    let word = row.object().string_at("error").or(row.is_api_error.then(String::new))?;
+    let text = row.text().and_then(Raw::string).unwrap_or_default();
+    let status = text.split_once("API Error: ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
+    Some(match (&*word, status) {
+        ("rate_limit", _) | (_, Some(429)) => ApiFailure::RateLimit,
+        ("authentication_failed" | "billing_error", _) | (_, Some(401..=403)) => ApiFailure::Account,
+        ("server_error" | "overloaded", _) | (_, Some(408 | 500..=599_u16)) => {
+            ApiFailure::Unavailable
+        }
+        ("unknown", None) => ApiFailure::Unavailable,
+        _ => ApiFailure::Refused,
+    })
 }
 
 pub(super) fn missing_parts(init: Raw<'_>) -> Vec<MissingPart> {

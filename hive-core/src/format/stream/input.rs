@@ -4,9 +4,9 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::server::SERVER;
+use super::{guard::GUARD_CALLBACK, server::SERVER};
 use crate::{
-    format::hook::GATED_EVENTS,
+    format::hook::{GATED_EVENTS, PRE_TOOL_USE},
     json::{Object, compact},
     model::PermissionResponse,
 };
@@ -61,6 +61,7 @@ pub(crate) struct Introduction {
     pub(crate) has_tools: bool,
     /// How long the client is to wait for the gate, if there is one.
     pub(crate) gate_patience: Option<Duration>,
+    pub(crate) guarded_tools: Option<&'static str>,
 }
 
 impl Introduction {
@@ -84,6 +85,12 @@ impl Introduction {
             for event in GATED_EVENTS {
                 request["hooks"][event] = json!([{ "hookCallbackIds": ["gate"], "timeout": seconds, "onFailure": "block" }]);
             }
+        }
+        if let Some(tools) = self.guarded_tools {
+            let guard =
+                json!({ "matcher": tools, "hookCallbackIds": [GUARD_CALLBACK], "onFailure": "block" });
+            let hooks = &mut request["hooks"][PRE_TOOL_USE];
+            *hooks = hooks.as_array().into_iter().flatten().cloned().chain([guard]).collect();
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The lines that a headless client reads and writes.
 
 pub(crate) mod control;
+pub(crate) mod guard;
 pub(crate) mod health;
 #[cfg(feature = "processes")]
 pub(crate) mod image;

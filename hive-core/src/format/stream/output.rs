@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::{
     control::{ControlAnswer, denial, permission_request},
+    guard::GUARD_CALLBACK,
     health::{MissingPart, RetryNotice, missing_parts},
     result::TurnResult,
     server::{ServerMessage, ServerRequest},
@@ -69,10 +70,11 @@ pub(crate) enum ClientOutput {
     },
     /// A rule has refused a call.
     Denied(Denial),
-    /// It asks the gate, with a hook's input.
+    /// It asks the gate or the guard, with a hook's input.
     Hook {
         id: String,
         input: Object,
+        is_for_guard: bool,
     },
     Server(ServerRequest, ServerMessage),
     /// It no longer wants the answer to its request of that id.
@@ -168,7 +170,7 @@ impl ClientOutput {
                     }
                     "hook_callback" => {
                         let input = request.get("input").map(Raw::to_object).unwrap_or_default();
-                        Self::Hook { id, input }
+                        Self::Hook { id, input, is_for_guard: request.has("callback_id", GUARD_CALLBACK) }
                     }
                     "mcp_message" => {
                         let (request, message) = ServerMessage::read(id, request);

@@ -50,7 +50,7 @@ pub(super) fn unescape(mut rest: &str) -> String {
 }
 
 /// Puts a backslash before each `@` that could start a mention. Doing so twice changes nothing.
-pub(super) fn escape_mentions(text: &str) -> String {
+pub(crate) fn escape_mentions(text: &str) -> String {
     let mut pieces = text.split('@');
     let mut escaped = String::from_iter(pieces.next());
     for piece in pieces {

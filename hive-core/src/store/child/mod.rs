@@ -1,6 +1,7 @@
 //! A process that Hive has started, with all that it starts in turn.
 
 mod backlog;
+pub(crate) mod command;
 mod descendants;
 mod pipes;
 #[cfg(feature = "testing")]
@@ -29,6 +30,10 @@ use crate::error::{Error, Result};
 /// How long a process gets to exit after it has been asked to.
 const GRACE: Duration = Duration::from_secs(3);
 const POLL_INTERVAL: Duration = Duration::from_millis(5);
+
+/// The flags for a process group of its own, and for no window.
+#[cfg(windows)]
+pub(crate) const DETACHED: u32 = 0x200 | 0x800_0000;
 
 /// A line for a process, which counts against its backlog until the process has read it.
 pub(crate) type InputLine = (String, BacklogShare);
@@ -66,15 +71,22 @@ impl ChildProcess {
         longest_line: usize,
         on_line: impl FnMut(OutputLine<'_>, &OutputTail) + Send + 'static,
     ) -> Result<Self> {
+        let program = command.get_program().to_owned();
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        let mut process = Self::spawn(command, marker)?;
+        let stdin = pipes::connect(&mut process.child, &process.stderr, longest_line, on_line);
+        process.stdin =
+            Some(stdin.map_err(|error| Error::io("start the program", program.as_ref(), error))?);
+        Ok(process)
+    }
+
+    fn spawn(mut command: Command, marker: &str) -> Result<Self> {
         #[cfg(unix)]
         let watchdog = Some(watchdog::Watchdog::start(marker)?);
-        command
-            .env(marker, "1")
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped());
+        command.env(marker, "1");
         let program = command.get_program().to_owned();
         let failed = |error| Error::io("start the program", program.as_ref(), error);
+        #[cfg_attr(not(windows), allow(unused_mut))]
         let mut process = Self {
             child: spawn_detached(&mut command).map_err(failed)?,
             exit: None,
@@ -91,8 +103,6 @@ impl ChildProcess {
         descendants::stamp(process.pid(), marker);
         #[cfg(windows)]
         process.put_in_job().map_err(failed)?;
-        let stdin = pipes::connect(&mut process.child, &process.stderr, longest_line, on_line);
-        process.stdin = Some(stdin.map_err(failed)?);
         Ok(process)
     }
 
@@ -144,6 +154,15 @@ impl ChildProcess {
         let signal: Option<i32> = None;
         let number = |it: i32| u64::from(it.cast_unsigned());
         (status.and_then(|it| it.code()).map(number), signal.map(number))
+    }
+
+    /// Such as "exited with code 1".
+    pub(crate) fn how_it_ended(&self) -> String {
+        match self.outcome() {
+            (Some(code), _) => format!("exited with code {code}"),
+            (_, Some(signal)) => format!("was killed by signal {signal}"),
+            _ => "exited".to_owned(),
+        }
     }
 
     /// For one that has done no work yet, and whose caller is out of time.
@@ -210,9 +229,7 @@ fn spawn_detached(command: &mut Command) -> io::Result<Child> {
 #[cfg(windows)]
 fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     use std::os::windows::process::CommandExt;
-    const NEW_PROCESS_GROUP: u32 = 0x200;
-    const NO_WINDOW: u32 = 0x800_0000;
-    command.creation_flags(NEW_PROCESS_GROUP | NO_WINDOW).spawn()
+    command.creation_flags(DETACHED).spawn()
 }
 
 /// Says whether it came true in time.

@@ -17,7 +17,7 @@ use super::{InputLine, on_thread, wait_until};
 const TAIL_BYTES: usize = 4096;
 
 /// A pipe is drained well within this, unless a process that was not found still has it open.
-const DRAINING: Duration = Duration::from_millis(500);
+pub(super) const DRAINING: Duration = Duration::from_millis(500);
 
 pub(crate) enum OutputLine<'a> {
     Whole(&'a [u8]),

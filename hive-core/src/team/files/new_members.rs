@@ -38,8 +38,8 @@ impl TeamFiles {
         let board = TaskBoard::read(op, &self.tasks)?;
         let is_recent =
             |task: &&Task| board.loaded(&task.id).and_then(|it| it.file.modified()) > Some(since);
-        let open = board.check_readable()?.tasks().filter(|task| task.is_open_work());
-        Ok(open.filter(is_recent).filter_map(|task| task.owner.clone()).collect())
+        let recent = board.check_readable()?.tasks().filter(is_recent);
+        Ok(recent.filter_map(Task::holder).map(str::to_owned).collect())
     }
 
     /// Only the client's mail counts, since Hive can also write to a former member. The two differ

@@ -160,7 +160,7 @@ impl Participant {
         Ok(receipt)
     }
 
-    pub(super) fn config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
+    pub(crate) fn config(&self, op: Operation<'_>) -> Result<Arc<TeamConfig>> {
         Ok(self.team.files.live_config(op)?.unwrap_or_default())
     }
 

@@ -21,7 +21,7 @@ use crate::{
 impl Participant {
     /// Delivers to a lead the notices that an earlier run of the program has left, such as that an
     /// agent died with that run. A failure is given as a problem, for `receive` to list.
-    pub(super) fn announce_ended_agents(
+    pub(crate) fn announce_ended_agents(
         &self,
         op: Operation<'_>,
         config: &TeamConfig,
@@ -106,6 +106,26 @@ impl Lead {
             Ok(())
         };
         self.agents(op)?.spawn(op, &config, &member, (record, options), join)
+    }
+
+    /// Starts a task's agent: the one that a run has spawned under that name, or else a new one.
+    pub(crate) fn spawn_for_task(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
+        let (team, op) = (&self.team, self.team.store.begin());
+        let Some(member) = self.task_agents(op)?.into_iter().find(|it| it.name == name) else {
+            return self.spawn(name, options);
+        };
+        settle_options(name, &mut options)?;
+        let id = member.agent_record_id().unwrap_or_default();
+        team.update_member(name, member_details(&options, id))?;
+        let agent = self.agents(op)?.find(op, &member)?;
+        agent.restart(op, &options).map(|()| agent.into_agent())
+    }
+
+    /// The members that a run has spawned for its tasks.
+    pub(crate) fn task_agents(&self, op: Operation<'_>) -> Result<Vec<Member>> {
+        let (config, file) = (self.config(op)?, self.team.files.load_agents(op)?);
+        let is_for_task = |it: &&Member| file.record_of(it).is_some_and(|it| it.settings.is_for_task);
+        Ok(config.members.iter().filter(is_for_task).cloned().collect())
     }
 
     /// The handle of a member that was spawned, in this run of the program or an earlier one.

@@ -94,10 +94,11 @@ impl Lead {
         })
     }
 
-    /// Fails if only a crashed agent could finish one of those tasks, or one that they wait for.
+    /// Fails if one of those tasks, or one that they wait for, has failed or has a crashed owner.
     fn check_owners(&self, op: Operation<'_>, board: &TaskBoard, ids: &[String]) -> Result<()> {
         let config = self.config(op)?;
-        if config.members.iter().all(|member| member.agent_record_id().is_none()) {
+        let has_agents = config.members.iter().any(|member| member.agent_record_id().is_some());
+        if !has_agents && board.tasks().all(|task| task.failure.is_none()) {
             return Ok(());
         }
         let (mut left, mut seen) = (Vec::from_iter(ids), HashSet::new());
@@ -105,6 +106,9 @@ impl Lead {
         while let Some(id) = left.pop() {
             let task = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id));
             let Some(task) = task else { continue };
+            if task.failure.is_some() {
+                return Err(Error::conflict(format!("task {id} has failed"), "`retry` it first"));
+            }
             left.extend(&task.blocked_by);
             let new_owner = task.owner.as_ref().filter(|it| checked_owners.insert(*it));
             let Some(owner) = new_owner else { continue };

@@ -5,8 +5,8 @@ use std::{mem, time::Duration};
 use super::{SpawnedMember, TeamAgents, supervisor::Supervisor};
 use crate::{
     agent::{Agent, Runner},
-    error::Result,
-    format::agents::AgentRecord,
+    error::{Error, Result},
+    format::agents::{AgentRecord, AgentSettings},
     model::{
         AgentFunctions, AgentState, Member, ResumeOptions, SpawnOptions, TeamConfig, Variables,
     },
@@ -55,14 +55,43 @@ impl TeamAgents {
 impl SpawnedMember {
     /// The caller holds the transition.
     pub(super) fn resume_in(&self, op: Operation<'_>, options: &ResumeOptions) -> Result<()> {
+        let known = self.slot.with(|state| (state.env.clone(), state.functions.clone()))?;
+        self.start_again(op, options, |record| record.prepare_resume(options, known))
+    }
+
+    /// Resumes it with those options in place of all that it was spawned with. If its transcript is
+    /// gone, it starts without its context.
+    pub(crate) fn restart(&self, op: Operation<'_>, options: &SpawnOptions) -> Result<()> {
+        let _transition = self.slot.begin_transition(op)?;
+        let start = |has_transcript: bool| {
+            self.start_again(op, &ResumeOptions::new(), |record| {
+                let earlier = mem::replace(&mut record.settings, AgentSettings::new(options)?);
+                // Its plan may have been approved.
+                if options.plan_mode_required {
+                    record.settings.permission_mode = earlier.permission_mode;
+                }
+                record.has_context &= has_transcript;
+                record.renew_empty_session();
+                Ok((options.env.clone().unwrap_or_default(), options.functions.clone()))
+            })
+        };
+        Error::unless_not_found(start(true))?.map_or_else(|| start(false), Ok)
+    }
+
+    /// A running one only gets the options.
+    fn start_again(
+        &self,
+        op: Operation<'_>,
+        options: &ResumeOptions,
+        prepare: impl FnOnce(&mut AgentRecord) -> Result<(Variables, AgentFunctions)>,
+    ) -> Result<()> {
         let (config, member) = self.membership(op)?;
         if self.slot.resume_running(op, options)? {
             return Ok(());
         }
-        let known = self.slot.with(|state| (state.env.clone(), state.functions.clone()))?;
         self.locked(op, Some(&config), LOCK_PROBE, || {
             let mut record = self.adopt(op)?;
-            let given = record.prepare_resume(options, known)?;
+            let given = prepare(&mut record)?;
             record.marker.as_deref().map_or(Ok(()), end_marked)?;
             self.start(op, &config, &member, record, given, || Ok(()))
         })

@@ -48,6 +48,9 @@ impl SpawnedMember {
     }
 
     pub(super) fn free_tasks(&self, op: Operation<'_>, member: &Member) -> Result<Vec<Task>> {
+        if self.slot.with(|state| state.record.settings.is_for_task)? {
+            return Ok(Vec::new());
+        }
         let tasks = TaskList::of_team(self.store.clone(), &self.files);
         tasks.release_owned(op, &|_, owner| Ok(member.answers_to(owner)))
     }

@@ -107,7 +107,8 @@ impl TaskBoard {
     }
 
     pub(crate) fn is_ready(&self, task: &Task) -> bool {
-        task.status == TaskStatus::Pending && !task.is_internal() && !self.is_blocked(task)
+        let is_open = task.status == TaskStatus::Pending && task.failure.is_none();
+        is_open && !task.is_internal() && !self.is_blocked(task)
     }
 
     /// What `owner` could claim now, lowest id first.

@@ -25,7 +25,7 @@ impl TaskList {
     ///
     /// # Errors
     ///
-    /// `conflict` if it is another's, finished, blocked, or the client's bookkeeping.
+    /// `conflict` if it is another's, finished, failed, blocked, or the client's bookkeeping.
     pub fn claim(&self, id: &str, owner: &str) -> Result<Task> {
         let op = self.store.begin();
         let (mut was_pending, mut earlier_owner) = (false, None);
@@ -34,19 +34,24 @@ impl TaskList {
             earlier_owner = task.owner.clone();
             check_open(task)?;
             check_owner(task, owner)?;
-            let board = self.blockers_of(plan.op(), task)?;
-            if board.check_readable()?.is_blocked(task) {
-                let blockers = list_or_none(board.open_blockers(task));
-                let reason = format!("task {id} still waits for {blockers}");
-                return Err(Error::conflict(reason, "Finish those first, or claim another task"));
-            }
-            assume_blockers(plan, &board, task);
-            Ok(())
+            self.check_unblocked(plan, task)
         })?;
         if was_pending {
             self.release_if_abandoned(op, &claimed, earlier_owner.as_deref());
         }
         Ok(claimed)
+    }
+
+    /// Fails as `conflict` if it is blocked, and otherwise makes the commit depend on its blockers.
+    pub(crate) fn check_unblocked(&self, plan: &mut Plan<'_>, task: &Task) -> Result<()> {
+        let board = self.blockers_of(plan.op(), task)?;
+        if board.check_readable()?.is_blocked(task) {
+            let blockers = list_or_none(board.open_blockers(task));
+            let reason = format!("task {} still waits for {blockers}", task.id);
+            return Err(Error::conflict(reason, "Finish those first, or claim another task"));
+        }
+        assume_blockers(plan, &board, task);
+        Ok(())
     }
 
     /// Claims the lowest task that is pending, unblocked, and unowned or already `owner`'s.
@@ -146,6 +151,19 @@ impl TaskList {
         self.update_if(self.store.begin(), id, &release(), |_, task| check_open(task))
     }
 
+    /// Makes a task that has [failed](Task::failure) pending and unowned again. The next run starts
+    /// from its branch.
+    ///
+    /// # Errors
+    ///
+    /// `conflict` if it has not failed.
+    pub fn retry(&self, id: &str) -> Result<Task> {
+        self.update_if(self.store.begin(), id, &release(), |_, task| match task.failure {
+            Some(_) => Ok(()),
+            None => Err(Error::conflict(format!("task {id} has not failed"), "Check the id")),
+        })
+    }
+
     /// Releases every unfinished task of one owner, and gives them.
     pub fn release_all(&self, owner: &str) -> Result<Vec<Task>> {
         self.release_owned(self.store.begin(), &|_, other| Ok(other == owner))
@@ -156,9 +174,8 @@ impl TaskList {
         mut op: Operation<'_>,
         is_owner: &dyn Fn(Operation<'_>, &str) -> Result<bool>,
     ) -> Result<Vec<Task>> {
-        let is_held = |op: Operation<'_>, task: &Task| match &task.owner {
-            Some(owner) if task.is_open_work() => is_owner(op, owner),
-            _ => Ok(false),
+        let is_held = |op: Operation<'_>, task: &Task| {
+            task.holder().map_or(Ok(false), |owner| is_owner(op, owner))
         };
         let no_longer = || Error::conflict("the task has changed hands", "Leave it");
         let board = self.board(op)?;
@@ -192,7 +209,7 @@ impl TaskList {
             return Ok(false);
         }
         let board = self.board_of(op, &[id])?;
-        let is_held = |task: &Task| task.is_open_work() && task.owner.as_deref() == Some(owner);
+        let is_held = |task: &Task| task.holder() == Some(owner);
         Ok(board.check_readable()?.task(id).is_some_and(is_held))
     }
 
@@ -345,6 +362,9 @@ pub(crate) fn check_completable(task: &Task, owner: &str) -> Result<()> {
 }
 
 fn check_owner(task: &Task, owner: &str) -> Result<()> {
+    if task.failure.is_some() {
+        return Err(Error::conflict(format!("task {} has failed", task.id), "`retry` it first"));
+    }
     let Some(other) = task.owner.as_ref().filter(|other| *other != owner) else { return Ok(()) };
     Err(Error::conflict(format!("task {} belongs to {other}", task.id), "Choose another task"))
 }

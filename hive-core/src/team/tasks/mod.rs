@@ -6,7 +6,6 @@ mod create;
 mod delete;
 mod edges;
 mod graph;
-mod mermaid;
 mod update;
 
 use std::{
@@ -20,7 +19,7 @@ pub(crate) use self::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
-    format::{names, task::TaskFile},
+    format::{mermaid, names, task::TaskFile},
     layout::{HIGH_WATER_MARK, LIST_LOCK, TASK_EXTENSION, TASKS},
     model::{Listing, Task},
     store::{Loaded, Operation, Plan, Store, Write},
@@ -116,7 +115,7 @@ impl TaskList {
         self.select(|_, _| true)
     }
 
-    /// The pending tasks whose blockers are all finished, owned or not.
+    /// The pending tasks whose blockers are all finished, owned or not, unless they have failed.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -138,7 +137,9 @@ impl TaskList {
 
     /// The dependency graph as a Mermaid flowchart.
     pub fn to_mermaid(&self) -> Result<String> {
-        Ok(mermaid::flowchart(self.board(self.store.begin())?.check_readable()?))
+        let board = self.board(self.store.begin())?;
+        let tasks = board.check_readable()?.tasks().filter(|task| !task.is_internal());
+        Ok(mermaid::flowchart(&Vec::from_iter(tasks), |id| board.has(id)))
     }
 
     fn select(&self, wanted: impl Fn(&TaskBoard, &Task) -> bool) -> Result<Listing<Task>> {
@@ -168,7 +169,7 @@ impl TaskList {
     }
 
     /// Reads those tasks.
-    fn board_of(&self, op: Operation<'_>, ids: &[&str]) -> Result<TaskBoard> {
+    pub(crate) fn board_of(&self, op: Operation<'_>, ids: &[&str]) -> Result<TaskBoard> {
         let mut board = TaskBoard::default();
         for id in ids {
             board.add(id.to_string(), op.load(&self.file_of(id)))?;

@@ -2,23 +2,28 @@
 
 use std::fmt::Write;
 
-use crate::{model::TaskStatus, team::tasks::board::TaskBoard};
+use crate::model::{Task, TaskStatus};
 
-/// Arrows run from a blocker to the task that waits for it.
-pub(super) fn flowchart(board: &TaskBoard) -> String {
-    let tasks: Vec<_> = board.tasks().filter(|task| !task.is_internal()).collect();
+/// Arrows run from a blocker that `exists` to the task that waits for it.
+pub(crate) fn flowchart(tasks: &[&Task], exists: impl Fn(&str) -> bool) -> String {
     let mut chart = String::from("flowchart TD\n");
-    for task in &tasks {
-        let owner = task.owner.as_ref().map(|owner| format!(" ({owner})")).unwrap_or_default();
+    for task in tasks {
+        let (owner, class) = match &task.status {
+            _ if task.failure.is_some() => (Some("failed"), "failed"),
+            TaskStatus::Other(_) => (task.owner.as_deref(), "other"),
+            status => (task.owner.as_deref(), status.as_str()),
+        };
+        let owner = owner.map(|owner| format!(" ({owner})")).unwrap_or_default();
         let (id, title) = (escape(&task.id), escape(&format!("{}{owner}", task.subject)));
-        let class =
-            if let TaskStatus::Other(_) = task.status { "other" } else { task.status.as_str() };
         let _ = writeln!(chart, "    {}[\"{id}: {title}\"]:::{class}", node(&task.id));
     }
-    for task in &tasks {
-        for blocker in task.blocked_by.iter().filter(|id| board.has(id)) {
+    for task in tasks {
+        for blocker in task.awaited_ids().filter(|id| exists(id)) {
             let _ = writeln!(chart, "    {} --> {}", node(blocker), node(&task.id));
         }
+    }
+    if tasks.iter().any(|task| task.failure.is_some()) {
+        chart += "    classDef failed stroke:red\n";
     }
     chart + "    classDef in_progress stroke-width:3px\n    classDef completed stroke-dasharray:4\n"
 }

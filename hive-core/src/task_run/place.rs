@@ -1,0 +1,173 @@
+//! Where a run works: its folder under the root, its branch, and the worktrees there.
+
+use std::{
+    path::{Path, PathBuf},
+    sync::Mutex,
+};
+
+use serde_json::Value;
+
+use super::{
+    git::{Repository, RunBranch, Worktree},
+    schedule::Standing,
+};
+use crate::{
+    error::{Error, ErrorKind, Result},
+    format::{
+        names,
+        task_run::{self, RunFile},
+    },
+    json,
+    layout::WORKTREES,
+    model::{Durability, RunTasksOptions},
+    store::{
+        Operation, Write,
+        child::{ChildProcess, end_marked},
+        real_path, writer_lock_for,
+    },
+    team::Team,
+};
+
+/// The worktree in which changes are merged and checked. It never holds anyone's work.
+pub(super) const CHECK_WORKTREE: &str = "check";
+
+const SCRATCHPAD: &str = "scratchpad";
+const IGNORE_FILE: &str = ".gitignore";
+
+pub(super) struct RunPlace {
+    /// The caller's folder, as a real path.
+    pub(super) cwd: PathBuf,
+    /// `None` outside a repository.
+    pub(super) branch: Option<RunBranch>,
+    pub(super) scratchpad: PathBuf,
+    pub(super) marker: String,
+    /// Held from reading the branch's tip to moving it, so that a check sees all earlier changes.
+    pub(super) merging: Mutex<()>,
+    folder: PathBuf,
+    /// How the name of each of its worktrees starts.
+    prefix: String,
+}
+
+impl RunPlace {
+    /// Goes on where the team's last run was, unless that was another repository.
+    pub(super) fn open(op: Operation<'_>, team: &Team, options: &RunTasksOptions) -> Result<Self> {
+        let cwd = match options.cwd.as_ref().or(options.parts.agents.cwd.as_ref()) {
+            Some(given) => real_path::of_directory(given)?,
+            None => real_path::of_directory((*team.config()?.unwrap_or_default().cwd()).as_ref())?,
+        };
+        if !cwd.is_dir() {
+            let (reason, remedy) = ("there is no such folder to work in", "Check `cwd`");
+            return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&cwd));
+        }
+        let repository = Repository::around(op, &cwd)?;
+        let file = run_file(op, team, &cwd, repository.as_ref(), options.branch.as_deref())?;
+        let folder_name = format!("hive-{}-{}", names::path_name(team.name()), file.id);
+        let folder = op.root().join(WORKTREES).join(folder_name);
+        // The root can lie in a repository, even in this one.
+        op.replace_file(&folder.join(IGNORE_FILE), b"*\n")?;
+        let scratchpad = folder.join(SCRATCHPAD);
+        op.make_folder(&scratchpad)?;
+
+        let is_synced = op.store().options.durability != Durability::Off;
+        let RunFile { id, branch, marker, .. } = file;
+        let branch = repository.zip(branch).map(|(it, name)| RunBranch::new(it, name, &marker, is_synced));
+        let (merging, prefix) = (Mutex::default(), format!("{id}-"));
+        let place = Self { cwd, branch, scratchpad, marker, merging, folder, prefix };
+        if let Some(branch) = &place.branch {
+            branch.remove_stale_locks(op)?;
+            place.worktrees(op)?;
+            branch.create(&place.cwd)?;
+        }
+        Ok(place)
+    }
+
+    /// The one for that agent, or for the check.
+    pub(super) fn worktree(&self, name: &str) -> Option<Worktree<'_>> {
+        Some(self.branch.as_ref()?.worktree(self.folder.join(format!("{}{name}", self.prefix))))
+    }
+
+    /// The names of those that there are.
+    pub(super) fn worktrees(&self, op: Operation<'_>) -> Result<Vec<String>> {
+        let Some(branch) = &self.branch else { return Ok(Vec::new()) };
+        let name = |it: &Worktree<'_>| {
+            Some(it.path.file_name()?.to_str()?.strip_prefix(&self.prefix)?.to_owned())
+        };
+        Ok(branch.worktrees(op, &self.folder, &self.prefix)?.iter().filter_map(name).collect())
+    }
+
+    /// What stands for that folder of the user's in the worktree of that name.
+    pub(super) fn folder_in(&self, name: &str, folder: &Path) -> Result<PathBuf> {
+        let folder = real_path::of_directory(&self.cwd.join(folder))?;
+        let Some((branch, worktree)) = self.branch.as_ref().zip(self.worktree(name)) else {
+            return Ok(folder);
+        };
+        match folder.strip_prefix(&branch.repository().top) {
+            Ok(inner) => Ok(worktree.path.join(inner).components().collect()),
+            Err(_) => {
+                let reason = "an agent's folder is outside the run's repository";
+                Err(Error::invalid(reason, "Check its `cwd`").at(&folder))
+            }
+        }
+    }
+
+    /// Leaves only what holds something.
+    pub(super) fn close(&self, op: Operation<'_>) -> Result<()> {
+        self.worktree(CHECK_WORKTREE).map_or(Ok(()), |worktree| worktree.remove(op))?;
+        if op.names_in(&self.scratchpad)?.is_empty() {
+            op.remove_empty_folder(&self.scratchpad)?;
+        }
+        if op.names_in(&self.folder)? == [IGNORE_FILE] {
+            op.remove_file(&self.folder.join(IGNORE_FILE))?;
+            op.remove_empty_folder(&self.folder)?;
+        }
+        Ok(())
+    }
+}
+
+/// The stored file if it fits, and otherwise a new one, which is stored before its branch is made.
+fn run_file(
+    op: Operation<'_>,
+    team: &Team,
+    cwd: &Path,
+    repository: Option<&Repository>,
+    branch: Option<&str>,
+) -> Result<RunFile> {
+    let (path, wanted) = (team.files.run(), repository.map_or(cwd, |it| &it.common));
+    if repository.is_none() && branch.is_some() {
+        return Err(Error::invalid("the folder is in no repository", "Leave out `branch`").at(cwd));
+    }
+    if let Some(stored) = &op.load::<Value>(&path)?.content {
+        let file: RunFile = task_run::read(stored).map_err(|error| error.at(&path))?;
+        names::check_new_member(&file.id).map_err(|it| Error::corrupt(it.reason()).at(&path))?;
+        // A killed run's git or check can still be at work.
+        end_marked(&file.marker)?;
+        if file.repository == wanted && branch.is_none_or(|it| file.branch.as_deref() == Some(it)) {
+            return Ok(file);
+        }
+        check_nothing_is_begun(op, team, &file).map_err(|error| error.at(&path))?;
+    }
+    let name = names::path_name(team.name());
+    let file = RunFile {
+        id: format!("{:.8}", uuid::Uuid::new_v4().simple().to_string()),
+        repository: wanted.to_owned(),
+        branch: repository.map(|it| it.new_branch_name(&name, branch)).transpose()?,
+        marker: ChildProcess::new_marker(),
+    };
+    let text = json::pretty(&task_run::stored(&file)?, 0);
+    team.files.write(op, Write::synced(&writer_lock_for(&path)), |plan| {
+        team.files.assume_alive(plan)?;
+        let loaded = plan.load::<Value>(&path)?;
+        plan.put(&loaded.file, &[&text])
+    })?;
+    Ok(file)
+}
+
+fn check_nothing_is_begun(op: Operation<'_>, team: &Team, earlier: &RunFile) -> Result<()> {
+    let board = team.tasks().board(op)?;
+    let Some(task) = board.tasks().find(|task| Standing::of(task) == Standing::Begun) else {
+        return Ok(());
+    };
+    let branch = earlier.branch.as_ref().map(|it| format!(", for {it}")).unwrap_or_default();
+    let reason = format!("task {} was begun in {}{branch}", task.id, earlier.repository.display());
+    Err(Error::conflict(reason, "Give the same `cwd` and `branch` as then, or delete that task"))
+}
