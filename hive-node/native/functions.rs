@@ -1,4 +1,4 @@
-//! Having JavaScript run an agent's tools and its gate, on its event loop.
+//! Having JavaScript run the functions of an agent or of a run, on its event loop.
 
 use std::sync::{
     Arc,
@@ -15,9 +15,9 @@ use serde_json::Value;
 
 use crate::encode;
 
-/// A call's number, its tool or none for the gate, its input as JSON text, and the way to answer.
+/// A call's number, its function's number, its input as JSON text, and the way to answer.
 /// The number alone cancels that call.
-pub(crate) type Order = FnArgs<(u32, Option<String>, Option<String>, Option<OpenCall>)>;
+pub(crate) type Order = FnArgs<(u32, Option<u32>, Option<String>, Option<OpenCall>)>;
 
 /// One call of a function, through which that answers.
 #[napi]
@@ -50,12 +50,12 @@ pub(crate) fn host(serve: &Function<'_, Order, ()>) -> napi::Result<Host> {
     // An idle agent must not keep the process from exiting.
     let serve = Arc::new(serve.build_threadsafe_function::<Order>().weak::<true>().build()?);
     let last = AtomicU32::new(0);
-    Ok(Arc::new(move |HostCall { tool, input, respond }| {
+    Ok(Arc::new(move |HostCall { function, input, respond }| {
         let (serve, number) = (Arc::clone(&serve), last.fetch_add(1, Ordering::Relaxed));
         // A call that is dropped here counts as failed.
         if let Ok(input) = encode::value(&input.as_view()) {
             let call = OpenCall { respond: Some(respond) };
-            serve.call((number, tool, Some(input), Some(call)).into(), NonBlocking);
+            serve.call((number, Some(function), Some(input), Some(call)).into(), NonBlocking);
         }
         Box::new(move || {
             serve.call((number, None, None, None).into(), NonBlocking);

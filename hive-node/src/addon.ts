@@ -25,10 +25,10 @@ export interface NativeHandle {
   ): NativeCall;
 }
 
-/** Runs that tool, or the gate if it is null. Without a call, it cancels the one of that number. */
+/** Runs the function at that place. Without a call, it cancels the one of that number. */
 export type NativeServer = (
   number: number,
-  tool: string | null,
+  place: number | null,
   json: string | null,
   call: OpenCall | null,
 ) => void;

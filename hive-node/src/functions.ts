@@ -1,10 +1,13 @@
-// An agent's tools and its gate, which run on this thread's event loop.
+// The functions of an agent or of a run, which run on this thread's event loop.
 
 import type { NativeServer, OpenCall } from "./addon";
-import { type Args, encode } from "./arguments";
+import { type Args, encode, gather } from "./arguments";
 import { refusal, wrongType } from "./errors";
+import type { TaskAgentOptions } from "./generated/options";
+import type { Task } from "./generated/records";
 import type { Hook, HookOutcome } from "./hooks";
 import { type Check, type Schema, checkFor, describe, wordsFor } from "./schema";
+import type { PathLike } from "./values";
 
 /** What a tool's function gets beside its arguments. */
 export interface ToolContext {
@@ -28,6 +31,16 @@ export type Tool = ((input: never, context: ToolContext) => unknown) & ToolDetai
 
 /** Judges a hook's input. To give nothing is to allow. */
 export type Gate = (hook: Hook) => HookOutcome | void | Promise<HookOutcome | void>;
+
+type Verdict = boolean | string | void;
+
+/** Checks a task's change in that folder. To throw, or to give false or a string, is to refuse it. */
+export type TaskCheck = (folder: string, task: Task, context: ToolContext) => Verdict | Promise<Verdict>;
+
+type Chosen = (TaskAgentOptions & { readonly cwd?: PathLike }) | undefined;
+
+/** Chooses how one task's agent is started. */
+export type OptionsForTask = (task: Task) => Chosen | Promise<Chosen>;
 
 /** Makes a tool of a function, whose argument has the schema's type. */
 export function tool<T = Record<string, never>>(
@@ -58,43 +71,76 @@ class CallContext implements ToolContext {
   }
 }
 
-/** @internal What the core is told of the tools, and the function that serves all the calls. */
-export function serve(tools: unknown, gate: unknown): [object[], NativeServer] {
-  if (!Array.isArray(tools)) throw wrongType("`tools` must be an array of functions");
-  if (gate !== undefined && typeof gate !== "function")
-    throw wrongType("`gate` must be a function");
-  const byName = new Map<string, [Tool, Check]>();
-  const descriptions = tools.map((it: Tool) => {
-    const [description, check] = examine(it);
-    byName.set(description.name, [it, check]);
-    return description;
-  });
+type Start = (input: never, context: ToolContext) => unknown;
 
-  const run = async (name: string | null, input: unknown, context: ToolContext) => {
+/** @internal The functions of an agent or of a run. The core knows each by its place. */
+export class Functions {
+  readonly #starts: Start[] = [];
+  readonly #open = new Map<number, CallContext>();
+
+  /** Puts a number in the place of each function among those options. */
+  takeFrom(args: Args): void {
+    const { tools, check } = args;
+    if (tools != null) {
+      if (!Array.isArray(tools)) throw wrongType("`tools` must be an array of functions");
+      args["tools"] = tools.map((it: Tool) => this.#addTool(it));
+    }
+    if (typeof check === "function") {
+      const start = (given: [string, Task], context: ToolContext) => check(...given, context);
+      args["check"] = { function: this.#add(start) };
+    }
+    const replace = (option: string, wrap: (given: (input: unknown) => unknown) => Start) => {
+      const given = args[option];
+      if (given == null) return;
+      if (typeof given !== "function") throw wrongType(`\`${option}\` must be a function`);
+      args[option] = this.#add(wrap(given as (input: unknown) => unknown));
+    };
     // Imported late, since that module needs the classes that need this one.
-    if (name === null)
-      return (gate as Gate)((require("./hooks") as Hooks).withMethods(input as Hook));
-    const [it, check] = byName.get(name)!;
-    const checked = await check(input).catch((error: unknown) => {
-      throw new Error(`The arguments are wrong: ${wordsFor(error)}`);
-    });
-    return it(checked as never, context);
-  };
-  const open = new Map<number, CallContext>();
-  const server: NativeServer = (number, name, json, call) => {
+    replace("gate", (gate) => (hook) => gate((require("./hooks") as Hooks).withMethods(hook)));
+    replace("onEntry", (show) => async (entry) => void (await show(entry)));
+    replace("optionsFor", (choose) => async (task) => this.#options(await choose(task)));
+  }
+
+  /** It is undefined while there is no function to serve. */
+  get server(): NativeServer | undefined {
+    return this.#starts.length === 0 ? undefined : this.#serve;
+  }
+
+  readonly #serve: NativeServer = (number, place, json, call) => {
     if (!call) {
-      open.get(number)?.cancel();
-      open.delete(number);
+      this.#open.get(number)?.cancel();
+      this.#open.delete(number);
       return;
     }
     const context = new CallContext(call);
-    open.set(number, context);
-    void run(name, JSON.parse(json!), context)
+    this.#open.set(number, context);
+    void (async () => this.#starts[place!]!(JSON.parse(json!) as never, context))()
       .then((result) => call.give(encode(result)))
       .catch((error: unknown) => call.fail(wordsFor(error)))
-      .finally(() => open.delete(number));
+      .finally(() => this.#open.delete(number));
   };
-  return [descriptions, server];
+
+  #add(start: Start): number {
+    return this.#starts.push(start) - 1;
+  }
+
+  #addTool(it: Tool): object {
+    const [description, check] = examine(it);
+    const start = async (input: unknown, context: ToolContext) => {
+      const checked = await check(input).catch((error: unknown) => {
+        throw new Error(`The arguments are wrong: ${wordsFor(error)}`);
+      });
+      return it(checked as never, context);
+    };
+    return { ...description, function: this.#add(start) };
+  }
+
+  #options(chosen: unknown): Args {
+    const [options] = gather({}, chosen ?? {});
+    if (options["schema"] != null) [options["schema"]] = describe("`schema`", options["schema"]);
+    this.takeFrom(options);
+    return options;
+  }
 }
 
 type Hooks = typeof import("./hooks");

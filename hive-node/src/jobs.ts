@@ -3,7 +3,7 @@
 import { type NativeHandle, type NativeServer, nativeModule } from "./addon";
 import { type Args, encode } from "./arguments";
 import { callAsync, callNow } from "./call";
-import { serve } from "./functions";
+import { Functions } from "./functions";
 import type { RunResult } from "./generated/records";
 import { type Check, describe, wordsFor } from "./schema";
 
@@ -19,7 +19,7 @@ export async function callAdapted<T>(
 ): Promise<T> {
   const [check, server] = adapt(handle, args);
   const answer = await callAsync<unknown>(handle, name, encode(args), signal, undefined, server);
-  if (!check || answer === null) return answer as T;
+  if (!check || answer === null || name === "run_tasks") return answer as T;
   if (answer instanceof nativeModule.constructor) {
     checks.set(answer as NativeHandle, check);
     return answer as T;
@@ -40,15 +40,13 @@ export function callAdaptedNow(handle: NativeHandle, name: string, args: Args): 
 
 /** Changes the arguments in place. */
 function adapt(handle: NativeHandle, args: Args): [Check | undefined, NativeServer | undefined] {
-  const { schema, images, tools, gate } = args;
-  let [check, server] = [checks.get(handle), undefined as NativeServer | undefined];
+  const { schema, images } = args;
+  let check = checks.get(handle);
   if (schema != null) [args["schema"], check] = describe("`schema`", schema);
   if (Array.isArray(images)) args["images"] = images.map(plainImage);
-  if (tools != null || gate != null) {
-    [args["tools"], server] = serve(tools ?? [], gate ?? undefined);
-    args["gate"] = gate == null ? undefined : true;
-  }
-  return [check, server];
+  const functions = new Functions();
+  functions.takeFrom(args);
+  return [check, functions.server];
 }
 
 function plainImage(image: unknown): unknown {

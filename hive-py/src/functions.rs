@@ -1,4 +1,4 @@
-//! Running an agent's tools and its gate. Each call has a thread, so that none holds up another.
+//! Running the functions of an agent or of a run. Each call has a thread, so that none holds up another.
 
 use std::{
     sync::{
@@ -69,16 +69,16 @@ impl OpenCall {
     }
 }
 
-/// `serve` takes a tool's name or `None`, its input, and the [`OpenCall`].
+/// `serve` takes a function's number, its input, and the [`OpenCall`].
 pub(crate) fn host(serve: Py<PyAny>) -> Host {
     let serve = Arc::new(serve);
-    Arc::new(move |HostCall { tool, input, respond }| {
+    Arc::new(move |HostCall { function, input, respond }| {
         let (serve, cancellation) = (Arc::clone(&serve), Arc::<Mutex<Cancellation>>::default());
         let call =
             OpenCall { respond: Some(respond).into(), cancellation: Arc::clone(&cancellation) };
         on_thread(move |py| {
             let input = Converter::new(py)?.to_python(&input.as_view())?;
-            (&*serve, (tool, input, call)).into_pyobject(py)
+            (&*serve, (function, input, call)).into_pyobject(py)
         });
         Box::new(move || {
             let came = Cancellation { has_come: true, listeners: Vec::new() };

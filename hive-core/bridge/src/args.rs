@@ -3,7 +3,7 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, RunResult,
+    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, RunReport, RunResult,
     TaskNotification, TimelineReport, UsageTier, Value,
     reflect::{Reflect, Shape},
 };
@@ -81,18 +81,14 @@ impl Args {
         given: Object,
         read: impl FnOnce(&mut Self) -> Result<T, Failure>,
     ) -> Result<T, Failure> {
-        let (language, cancel) = (self.language, self.cancel.clone());
-        let mut inner = Self {
-            language,
-            given,
-            known: Vec::new(),
-            hidden: &[],
-            cancel,
-            callback: None,
-            host: None,
-        };
+        let mut inner = self.nested(given);
         let value = read(&mut inner)?;
         inner.finish().map(|()| value)
+    }
+
+    pub(crate) fn nested(&self, given: Object) -> Self {
+        let (language, cancel, host) = (self.language, self.cancel.clone(), self.host.clone());
+        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback: None, host }
     }
 
     /// Reads what is needed from a result that the host has passed back whole.
@@ -146,6 +142,7 @@ impl Plain for Payload {}
 impl Plain for PeerMessage {}
 impl Plain for PeerReceipt {}
 impl Plain for Price {}
+impl Plain for RunReport {}
 impl Plain for RunResult {}
 impl Plain for Prices {}
 impl Plain for UsageTier {}

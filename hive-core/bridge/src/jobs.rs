@@ -16,14 +16,29 @@ use crate::{
     table::{Param, Passed, Type},
 };
 
-/// Starts one of the host's tools or its gate, and does not wait for it.
+/// Starts one of the host's functions, and does not wait for it.
 pub type Host = Arc<dyn Fn(HostCall) -> CancelCall + Send + Sync>;
 
 pub struct HostCall {
-    /// `None` for the gate.
-    pub tool: Option<String>,
+    /// The number that the host has passed in the function's place.
+    pub function: u32,
     pub input: Box<dyn Viewable>,
     pub respond: Respond<Value>,
+}
+
+pub(crate) struct HostFunction(Host, u32);
+
+impl HostFunction {
+    /// `read` makes the core's value of its answer.
+    pub(crate) fn start<T: 'static>(
+        &self,
+        input: impl Viewable + 'static,
+        respond: Respond<T>,
+        read: impl FnOnce(Value) -> Result<T, String> + Send + 'static,
+    ) -> CancelCall {
+        let respond = Box::new(|answer: Result<Value, String>| respond(answer.and_then(read)));
+        (self.0)(HostCall { function: self.1, input: Box::new(input), respond })
+    }
 }
 
 /// The option that a member is given apart from the rest, and those that only a member has.
@@ -35,18 +50,18 @@ const SCHEMA_DOCS: &[&str] = &[
     " then has.",
 ];
 
-fn written(name: &'static str, docs: &'static [&'static str], types: [&'static str; 2]) -> Param {
+pub(crate) fn written(name: &'static str, docs: &'static [&'static str], types: [&'static str; 2]) -> Param {
     let [python, typescript] = types;
     Param { docs, ..Param::new(name, Type::Written { python, typescript }, Passed::Named) }
 }
 
-fn schema(typescript: &'static str) -> Param {
+pub(crate) fn schema(typescript: &'static str) -> Param {
     written("schema", SCHEMA_DOCS, ["object", typescript])
 }
 
 /// A builder's options, but for those, with `tools` and `gate`, as the interface of that name. The
 /// schema is left out too, since its type depends on the call.
-fn with_functions<B: Builder>(name: &'static str, left_out: &[&str]) -> Vec<Param> {
+pub(crate) fn with_functions<B: Builder>(name: &'static str, left_out: &[&str]) -> Vec<Param> {
     let mut params = options_of::<B>(name);
     params.retain(|param| !left_out.contains(&param.name) && param.name != "schema");
     let group = params.first().and_then(|param| param.group);
@@ -68,44 +83,38 @@ fn with_functions<B: Builder>(name: &'static str, left_out: &[&str]) -> Vec<Para
 }
 
 impl Args {
-    /// The packages pass each tool's description here, and keep the function itself.
+    /// The packages keep each function, and pass its number.
+    pub(crate) fn function(&mut self, name: &'static str) -> Result<Option<HostFunction>, Failure> {
+        let Some(number) = self.take::<Option<u64>>(name)? else { return Ok(None) };
+        let function = self.host.clone().zip(number.try_into().ok());
+        let (host, number) = function.ok_or_else(|| Failure::internal("a function has no host"))?;
+        Ok(Some(HostFunction(host, number)))
+    }
+
     fn tools(&mut self) -> Result<Vec<Tool>, Failure> {
-        let (described, mut tools) = (self.take::<Option<Vec<Object>>>("tools")?, Vec::new());
-        for fields in described.unwrap_or_default() {
-            let host = self.host()?;
-            tools.push(self.within(fields, |args| {
-                let name: String = args.take("name")?;
-                let tool = Some(name.clone());
-                let start = Arc::new(move |input: Object, respond| {
-                    host(HostCall { tool: tool.clone(), input: Box::new(input), respond })
-                });
-                let tool = Tool::started_by(name, args.value("schema")?, start);
-                Ok(tool
-                    .description(args.take::<String>("description")?)
-                    .read_only(args.take("read_only")?))
-            })?);
-        }
-        Ok(tools)
+        let read = |args: &mut Self| {
+            let function = args.function("function")?;
+            let function = function.ok_or_else(|| Failure::internal("a tool has no function"))?;
+            let start = Arc::new(move |input: Object, respond| function.start(input, respond, Ok));
+            let tool = Tool::started_by(args.take("name")?, args.value("schema")?, start);
+            Ok(tool.description(args.take::<String>("description")?).read_only(args.take("read_only")?))
+        };
+        let described = self.take::<Option<Vec<Object>>>("tools")?.unwrap_or_default();
+        described.into_iter().map(|fields| self.within(fields, read)).collect()
     }
 
     fn gate(&mut self) -> Result<Option<StartCall<Hook, HookOutcome>>, Failure> {
-        if self.take::<Option<bool>>("gate")?.is_none() {
-            return Ok(None);
-        }
-        let host = self.host()?;
-        Ok(Some(Arc::new(move |hook, respond| {
-            let respond =
-                Box::new(|answer: Result<Value, String>| respond(answer.and_then(verdict)));
-            host(HostCall { tool: None, input: Box::new(hook), respond })
-        })))
+        let Some(gate) = self.function("gate")? else { return Ok(None) };
+        Ok(Some(Arc::new(move |hook, respond| gate.start(hook, respond, verdict))))
     }
 
-    fn host(&self) -> Result<Host, Failure> {
-        self.host.clone().ok_or_else(|| Failure::internal("a function has no host"))
-    }
-
-    fn spawn_options(&mut self, left_out: &[&str]) -> Result<SpawnOptions, Failure> {
-        let options = fill_except(SpawnOptions::new(), self, left_out)?.tools(self.tools()?);
+    /// Those options, with the ones that were given.
+    pub(crate) fn spawn_options(
+        &mut self,
+        options: SpawnOptions,
+        left_out: &[&str],
+    ) -> Result<SpawnOptions, Failure> {
+        let options = fill_except(options, self, left_out)?.tools(self.tools()?);
         Ok(self.gate()?.into_iter().fold(options, SpawnOptions::gate_started_by))
     }
 
@@ -136,7 +145,7 @@ impl Argument for SpawnOptions {
     }
 
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        args.spawn_options(NOT_A_MEMBERS)
+        args.spawn_options(Self::new(), NOT_A_MEMBERS)
     }
 }
 
@@ -154,7 +163,7 @@ impl<const HAS_SCHEMA: bool> Argument for Solo<HAS_SCHEMA> {
     }
 
     fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
-        args.spawn_options(ONLY_A_MEMBERS).map(Self)
+        args.spawn_options(SpawnOptions::new(), ONLY_A_MEMBERS).map(Self)
     }
 }
 

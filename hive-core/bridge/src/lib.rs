@@ -24,6 +24,7 @@ mod reply;
 mod returned;
 mod shapes;
 pub mod table;
+mod task_run;
 
 /// The Rust snippets of the README and the guides. `test_snippets.py` gathers them, and runs each
 /// with a scratch home. Without it this does not compile, so none can reach the real home.

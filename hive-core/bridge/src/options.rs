@@ -23,7 +23,7 @@ pub(crate) fn options_of<B: Builder>(name: &'static str) -> Vec<Param> {
 }
 
 /// The same without `CallOptions`, since the timeout of a wait is another.
-fn options_of_wait<B: Builder>(name: &'static str) -> Vec<Param> {
+pub(crate) fn options_of_wait<B: Builder>(name: &'static str) -> Vec<Param> {
     let group = Some(Group { name, docs: B::DOCS, has_call_options: false });
     options_of::<B>(name).into_iter().map(|param| Param { group, ..param }).collect()
 }

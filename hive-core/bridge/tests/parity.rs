@@ -12,7 +12,7 @@ use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
     AskOptions, Budget, ConversationQuery, Draft, FakeCallOptions, FakeSpend, HistoryQuery, Job,
     LaunchOptions, MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions,
-    RepairOptions, ResumeOptions, SearchQuery, SessionQuery, SpawnOptions, TaskUpdate, TeamOptions,
+    RepairOptions, ResumeOptions, RunTasksOptions, SearchQuery, SessionQuery, SpawnOptions, TaskUpdate, TeamOptions,
     TimelineOptions, UsageQuery, WatchOptions, reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
@@ -113,6 +113,7 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<PresenceOptions>(&[]),
         of::<RepairOptions>(&[]),
         of::<ResumeOptions>(&["tools", "gate"]),
+        of::<RunTasksOptions>(&of::<SpawnOptions>(&["tools", "gate", "check", "options_for", "on_entry"]).1),
         of::<SearchQuery>(&["phrase"]),
         of::<SessionQuery>(&[]),
         of::<SpawnOptions>(&["tools", "gate"]),
@@ -161,6 +162,7 @@ fn every_call_of_a_handle_is_in_the_table_with_the_same_arguments() {
     // Rust puts that in the job, and refuses a member's options only as the call runs.
     wanted.get_mut("Agent.stream").unwrap().insert("timeout".into());
     wanted.get_mut("Hive.spawn").unwrap().remove("prompt");
+    wanted.get_mut("Lead.run_tasks").unwrap().retain(|it| it != "name" && it != "resume_on_mail");
     for call in ["Hive.run", "Hive.spawn"] {
         wanted
             .get_mut(call)

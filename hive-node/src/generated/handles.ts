@@ -37,6 +37,7 @@ import type {
   Problem,
   Receipt,
   RepairReport,
+  RunReport,
   SearchHit,
   SessionInfo,
   ShutdownAnswer,
@@ -78,9 +79,11 @@ import type {
   PresenceOptions,
   RepairOptions,
   ResumeOptions,
+  RunTasksOptions,
   SearchOptions,
   SessionQuery,
   SpawnOptions,
+  TaskAgentOptions,
   TaskFilter,
   TaskUpdate,
   TeamOptions,
@@ -632,7 +635,7 @@ export class TaskList extends Handle {
     return this.call("list_all", {}, options);
   }
 
-  /** The pending tasks whose blockers are all finished, owned or not. */
+  /** The pending tasks whose blockers are all finished, owned or not, unless they have failed. */
   ready(options?: CallOptions): Promise<Listing<Task>> {
     return this.call("ready", {}, options);
   }
@@ -679,6 +682,14 @@ export class TaskList extends Handle {
   /** Makes a task pending and unowned again. */
   release(id: string, options?: CallOptions): Promise<Task> {
     return this.queue(() => this.path, "release", { id }, options);
+  }
+
+  /**
+   * Makes a task that has failed in `runTasks` pending and unowned again. The next run starts
+   * from its branch. It fails as `conflict` if the task has not failed.
+   */
+  retry(id: string, options?: CallOptions): Promise<Task> {
+    return this.queue(() => this.path, "retry", { id }, options);
   }
 
   /** Releases every unfinished task of one owner, and gives them. */
@@ -945,6 +956,21 @@ export class Lead extends Participant {
     return new Agent(await this.callAdapted("spawn", { name }, options), this);
   }
 
+  /**
+   * Runs the team's task list to its end, with a fresh agent for each task.
+   *
+   * In a git repository each task has a worktree, and its change lands on the run's own branch
+   * once it passes the check together with that. The user's checkout is never touched. However
+   * a call ends, the same call goes on from there.
+   *
+   * A task that fails is in the report, and is no error. The call fails as `conflict` if the
+   * team's tasks are being run already, and as `job_failed` if the key is refused or a budget
+   * is passed.
+   */
+  runTasks(options?: WaitOptions & RunTasksOptions & TaskAgentOptions): Promise<RunReport> {
+    return this.callAdapted("run_tasks", {}, options);
+  }
+
   /** The handle of a member that was spawned, in this run of the program or an earlier one. */
   async agent(name: string, options?: CallOptions): Promise<Agent> {
     return new Agent(await this.call("agent", { name }, options), this);
@@ -1029,7 +1055,7 @@ export class Lead extends Participant {
 
   /**
    * Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as
-   * `conflict` as soon as only a crashed agent could finish one.
+   * `conflict` as soon as one has failed, or only a crashed agent could finish it.
    */
   async waitUntilDone(
     options?: WaitOptions & { ids?: readonly string[] | ReadonlySet<string> },
@@ -1558,6 +1584,14 @@ export class FakeAgent extends Handle {
     this.now("call_tool", { tool }, options);
   }
 
+  /**
+   * Calls `Write`, and really writes that file, with its folders. The path is relative to its
+   * own folder.
+   */
+  writeFile(path: PathLike, text: string): void {
+    this.now("write_file", { path, text }, surplus(arguments[2]));
+  }
+
   /** Agrees to the last shutdown request that it has heard, and exits. */
   approveShutdown(): void {
     this.now("approve_shutdown", {}, surplus(arguments[0]));
@@ -1568,9 +1602,12 @@ export class FakeAgent extends Handle {
     this.now("reject_shutdown", { reason }, surplus(arguments[1]));
   }
 
-  /** Ends its turn as the API's refusal of a request does. */
-  fail(error: string): void {
-    this.now("fail", { error }, surplus(arguments[1]));
+  /**
+   * Ends its turn as the API's refusal of a request does. The HTTP `status` is 400 by default,
+   * 401 for a wrong key, or 429 for a rate limit that has outlasted the client's own tries.
+   */
+  fail(error: string, options?: { status?: number }): void {
+    this.now("fail", { error }, options);
   }
 
   /** Ends its turn as a hook does that says not to continue. */
@@ -1708,6 +1745,14 @@ export function modelCost(
 /** A timeline's report as Markdown, in which no name, subject or path can become markup. */
 export function reportToMarkdown(report: TimelineReport): string {
   return callFunction("report_to_markdown", { report }, surplus(arguments[1]));
+}
+
+/**
+ * A run's report as Markdown with a Mermaid graph, in which no subject, result or reason can
+ * become markup.
+ */
+export function runReportToMarkdown(report: RunReport): string {
+  return callFunction("run_report_to_markdown", { report }, surplus(arguments[1]));
 }
 
 /** The notifications in a text, in any release's spelling. */

@@ -1,6 +1,6 @@
 // Generated from the Rust types by `scripts/generate`. Do not edit it.
 
-import type { Gate, Tool } from "../functions";
+import type { Gate, OptionsForTask, TaskCheck, Tool } from "../functions";
 import type { CallOptions } from "../handle";
 import type { Schema } from "../schema";
 import type { JsonObject, PathLike, Timestamp } from "../values";
@@ -12,6 +12,7 @@ import type {
   Price,
   Task,
   PayloadInput,
+  TimelineEntry,
 } from "./records";
 
 /** Who sends, and to whom it may. */
@@ -355,6 +356,57 @@ export interface ResumeOptions extends CallOptions {
   gate?: Gate;
 }
 
+/** How to run a task list. */
+export interface RunTasksOptions {
+  /** The folder to work on, usually in a git repository. The default is the lead's. */
+  cwd?: PathLike;
+  /**
+   * The name of the branch to make for the run. The default is `hive/TEAM`, with a number if
+   * that is taken.
+   */
+  branch?: string;
+  /** How many tasks run at once, up to 256. The default is 3 in a repository, and 1 outside. */
+  parallel?: number;
+  /**
+   * A program and its arguments, which make a worktree ready for an agent or for the check.
+   * What it writes there is not committed.
+   */
+  setup?: readonly string[] | ReadonlySet<string>;
+  /**
+   * How long the check may take, and how long `setup` may. The default is 30 minutes. Give it
+   * in milliseconds.
+   */
+  checkTimeout?: number;
+  /** How often a failed check or a conflict goes back to a task's agent. The default is 2. */
+  retries?: number;
+  /**
+   * How often a task's agent is resumed after a crash, a silence or a failure of the API. The
+   * default is 3.
+   */
+  restarts?: number;
+  /**
+   * How long the run waits, with nothing to do, for a blocker that another worker has. The
+   * default is an hour. Give it in milliseconds.
+   */
+  blockerTimeout?: number;
+  /**
+   * What a task's change must pass before it is merged: a program and its arguments, or a
+   * function that is given the folder to check, and the task. That passes by giving true or
+   * nothing. It fails by giving false, or by raising or giving the words for the agent.
+   */
+  check?: readonly string[] | TaskCheck;
+  /**
+   * A function that gives the options of `spawn` for one task. Each replaces the one for all
+   * tasks, but `tools` are added. A `cwd` is a folder within the run's.
+   */
+  optionsFor?: OptionsForTask;
+  /**
+   * A function that is given the run's progress, one entry at a time: each change of a task,
+   * what the agents do, and each problem.
+   */
+  onEntry?: (entry: TimelineEntry) => unknown;
+}
+
 /** What to search for, and where. A hit must meet every condition. */
 export interface SearchOptions extends CallOptions {
   /** At most this many hits, from the newest. */
@@ -449,6 +501,85 @@ export interface SpawnOptions extends CallOptions {
   /**
    * How long a turn may go without a word from the model or a tool's result, before it is
    * interrupted and fails. A wait for this program's answer does not count. Give it in
+   * milliseconds.
+   */
+  silenceTimeout?: number;
+  /**
+   * How long the gate may take for one verdict. The default is 10 minutes. Give it in
+   * milliseconds.
+   */
+  gateTimeout?: number;
+  /** The id of a past session to go on with. Its earlier spend counts against no budget. */
+  resume?: string;
+  /** Whether to go on in a copy of that session, and leave the original as it is. */
+  fork?: boolean;
+  /** Functions for its model to call, as `mcp__hive__NAME`. They need no permission. */
+  tools?: readonly Tool[];
+  /**
+   * A function that judges each tool call, request for permission, task event and end of a
+   * turn, as for `run_hook`. An exception or a timeout refuses.
+   */
+  gate?: Gate;
+  /**
+   * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+   * value then has.
+   */
+  schema?: Schema;
+}
+
+/** How a task's agent is started. A budget is each agent's own. */
+export interface TaskAgentOptions {
+  /** Text that each agent is told after its task. */
+  prompt?: string;
+  /** The model that it runs on. */
+  model?: string;
+  /** The name of an agent definition for the client to load. An unknown one is refused. */
+  agentType?: string;
+  /**
+   * The client's permission mode, such as `acceptEdits`. In `plan`, a member's lead approves
+   * its plan. The default is `default`, whatever the settings say.
+   */
+  permissionMode?: string;
+  /** Whether a member starts in plan mode, and needs the lead to approve its plan. */
+  planModeRequired?: boolean;
+  /**
+   * Whether that folder's hooks, variables, MCP servers, permission rules, agents and skills
+   * apply even if the user has not trusted it in Claude Code. Its CLAUDE.md always does.
+   */
+  trustFolder?: boolean;
+  /** Variables to add to this process's environment. Their values are never stored. */
+  env?: Record<string, string>;
+  /**
+   * Further arguments for the client, such as `--add-dir` and its value. One that would undo
+   * Hive's own is refused.
+   */
+  args?: readonly string[] | ReadonlySet<string>;
+  /**
+   * The client's program. The default is `claude`, on the `PATH` or where its installers put
+   * it.
+   */
+  program?: PathLike;
+  /** How many tokens it may spend in all its runs: input, cached or not, and output. */
+  tokenBudget?: number;
+  /** How many dollars it may spend in all its runs, by the client's own estimate. */
+  dollarBudget?: number;
+  /** A system prompt in place of the client's own. */
+  systemPrompt?: string;
+  /** Text to add to the system prompt. */
+  appendSystemPrompt?: string;
+  /**
+   * The client's rules for the calls that need no permission, such as `Read` or `Bash(git
+   * log:*)`.
+   */
+  allow?: readonly string[] | ReadonlySet<string>;
+  /** Such rules for the calls that are refused, whatever `allow` or the gate says. */
+  deny?: readonly string[] | ReadonlySet<string>;
+  /** The only tools of the client's own that it has. With an empty list it has none. */
+  builtinTools?: readonly string[] | ReadonlySet<string>;
+  /** How often its model may be asked in one job or turn. */
+  maxTurns?: number;
+  /**
+   * How long an agent may be silent before it is resumed. The default is 20 minutes. Give it in
    * milliseconds.
    */
   silenceTimeout?: number;

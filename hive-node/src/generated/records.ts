@@ -8,6 +8,9 @@ import type { Json, JsonObject, Needing, OpenSet, Timestamp } from "../values";
 /** What an agent that Hive runs is doing. */
 export type AgentState = "starting" | "idle" | "working" | "waiting" | "stopped" | "crashed";
 
+/** Why the API has given no answer, although the client has tried again. */
+export type ApiFailure = "rate_limit" | "account" | "unavailable" | "refused";
+
 /** What keeps a running session from going on. */
 export type AttentionKind = "permission" | "question" | "failed" | "rate_limited";
 
@@ -110,6 +113,12 @@ export type SearchKind = "prompt" | "text" | "thinking" | "tool_input" | "tool_r
 
 /** What a session's process is doing, for all the agents that run in it. */
 export type SessionStatus = OpenSet<"idle" | "busy" | "waiting">;
+
+/**
+ * How far a run has brought a task. If the run has ended early, the next one goes on from
+ * there.
+ */
+export type TaskStage = "preparing" | "working" | "waiting" | "checking" | "completed" | "failed";
 
 /** How far a task has come. */
 export type TaskStatus = "pending" | "in_progress" | "completed";
@@ -756,6 +765,33 @@ export interface RepairReport {
   remaining: Finding[];
 }
 
+/**
+ * A task list after `runTasks`. Each task's `run` has its result, attempts, commit, time and
+ * cost.
+ */
+export interface RunReport {
+  /** The team's name. */
+  team: string;
+  /** The branch that has the completed tasks' changes, unless the folder is in no repository. */
+  branch: string | null;
+  /** The tasks that are done, by this call, an earlier one or another worker. */
+  completed: Task[];
+  /** The tasks that have failed for good. Each one's `failure` says why. */
+  failed: Task[];
+  /** The tasks that still wait for another. */
+  blocked: Task[];
+  /** The other unfinished tasks, such as those that another worker has. */
+  remaining: Task[];
+  /** The folder that the agents have shared for their notes. It is kept unless it is empty. */
+  scratchpad: string;
+  /** The tokens that all those tasks' agents have spent. */
+  tokens: number;
+  /** What they have spent, by the client's own estimate. */
+  dollars: number;
+  /** What went wrong beside the tasks in this call, such as a worktree that had to be kept. */
+  problems: Problem[];
+}
+
 /** What a job has given and spent. The error of one that has failed carries this too. */
 export interface RunResult {
   /** The model's last words. With a schema, they are the value's JSON. */
@@ -774,6 +810,8 @@ export interface RunResult {
   sessionId: string;
   /** What the agent went without, and what went wrong beside the job, such as a gate's failure. */
   problems: Problem[];
+  /** How the API has failed, if that is what ended it. */
+  apiFailure: ApiFailure | null;
 }
 
 /** A prompt, a text, a thought, a call or a result that has the phrase in it, once or more. */
@@ -877,6 +915,10 @@ export interface Task {
   extra: JsonObject;
   /** Changes whenever the file's content does. */
   revision: string;
+  /** Why it has failed for good in `runTasks`. Nobody claims it until it is retried. */
+  failure: string | null;
+  /** What `runTasks` has done with it. */
+  run: TaskRun | null;
   /** Whether it is the client's own bookkeeping, which is not work for anyone. */
   isInternal: boolean;
 }
@@ -926,6 +968,43 @@ export interface TaskReport {
   durationMs: number | null;
   /** The part of that time for which each owner had it. */
   durationMsByOwner: Record<string, number>;
+}
+
+/** What `runTasks` has done with a task, since that was first run or last retried. */
+export interface TaskRun {
+  /** How far it has come. */
+  stage: TaskStage;
+  /** How often its agent was given it: once, and again after each failed check or conflict. */
+  attempts: number;
+  /** How often its agent was resumed after a crash, a silence or a failure of the API. */
+  restarts: number;
+  /** Its agent's last words. */
+  result: string | null;
+  /** The value that its agent's schema asked for. It is null without a schema. */
+  value: Json;
+  /** What last went wrong, such as the check's output. It is cleared once the task is completed. */
+  reason: string | null;
+  /** When the wait ends, while it is `waiting`. */
+  waitingUntil: Timestamp | null;
+  /**
+   * The commit that has its change, if it has made one. Once it is completed, that is on the
+   * run's branch.
+   */
+  commit: string | null;
+  /** The branch that keeps its work, if it has failed. */
+  branch: string | null;
+  /** The files in which its agent has been given conflicts to resolve. */
+  conflicts: string[];
+  /** The tools that its agent was refused. */
+  deniedTools: string[];
+  /** Its agent's session. */
+  sessionId: string | null;
+  /** How long it was worked on, in milliseconds, with its checks and its waits. */
+  durationMs: number;
+  /** The tokens that its agent has spent: input, cached or not, and output. */
+  tokens: number;
+  /** What its agent has spent, by the client's own estimate. */
+  dollars: number;
 }
 
 /** A team's config. Old and foreign configs may lack anything but the members. */

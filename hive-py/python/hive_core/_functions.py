@@ -1,4 +1,4 @@
-"""An agent's tools and its gate. The native module starts each call on a thread of its own."""
+"""The functions of an agent or of a run. The native module starts each call on a thread of its own."""
 
 from __future__ import annotations
 
@@ -6,48 +6,70 @@ import atexit
 import contextvars
 import functools
 import inspect
+import itertools
 import json
 import threading
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ._errors import InvalidInputError, WrongTypeError
 from ._generated.records import Hook, HookOutcome
 from ._handle import cancel_token, event_loop
-from ._jobs import described, explain, words_for
+from ._jobs import describe_schema, described, explain, listed, words_for
 from ._native import OpenCall, stop_serving
 from ._tool import tool
 
 atexit.register(stop_serving)
 
+_Start = Callable[[Any, OpenCall], object]
+
 
 class Functions:
-    """Serves the calls of one agent, in the context and on the event loop that it was given in."""
+    """Serves the calls of an agent or a run, in the context and on the loop that it was given in."""
 
-    def __init__(self, tools: list[Any], gate: Callable[[Hook], object] | None) -> None:
-        if gate is not None and not callable(gate):
-            raise WrongTypeError(f"`gate` must be a function, not {gate!r}")
-        self._tools = [_Tool(function) for function in tools]
-        self._by_name = {it.name: it for it in self._tools}
-        self._gate, self._loop = gate, event_loop.get()
+    def __init__(self) -> None:
+        # What starts each function, and what makes JSON of its result.
+        self._functions: dict[int, tuple[_Start, Callable[[Any], object]]] = {}
+        self._numbers, self._loop = itertools.count(), event_loop.get()
         # A call that a function makes is no part of the one that has started the agent.
         self._context = contextvars.copy_context()
         self._context.run(cancel_token.set, None)
         self._context.run(event_loop.set, None)
 
-    def descriptions(self) -> list[dict[str, object]]:
-        return [it.description for it in self._tools]
+    def take_from(self, args: dict[str, Any]) -> None:
+        """Put a number in the place of each function among those options."""
+        if args.get("tools") is not None:
+            tools = [_Tool(function) for function in listed("tools", args["tools"])]
+            args["tools"] = [
+                {**it.description, "function": self._add(it.start, _plain)} for it in tools
+            ]
+        if callable(args.get("check")):
+            args["check"] = {"function": self._add(_check(args["check"]), lambda verdict: verdict)}
+        converters = {"gate": _verdict, "options_for": self._options, "on_entry": lambda _: None}
+        for option, convert in converters.items():
+            if args.get(option) is not None:
+                args[option] = self._add(_with_one_argument(option, args[option]), convert)
 
-    def __call__(self, name: str | None, given: Any, call: OpenCall) -> None:
-        self._context.copy().run(self._serve, name, given, call)
+    def __call__(self, number: int, given: Any, call: OpenCall) -> None:
+        self._context.copy().run(self._serve, number, given, call)
 
-    def _serve(self, name: str | None, given: Any, call: OpenCall) -> None:
-        convert = _verdict if name is None else _plain
+    def _add(self, start: _Start, convert: Callable[[Any], object]) -> int:
+        self._functions[number := next(self._numbers)] = (start, convert)
+        return number
+
+    def _options(self, chosen: object) -> object:
+        if not isinstance(chosen, Mapping | None):
+            raise TypeError(f"it gave {chosen!r}, not a dict or None")
+        options = dict(chosen or {})
+        if options.get("schema") is not None:
+            describe_schema(options)
+        self.take_from(options)
+        return options
+
+    def _serve(self, number: int, given: Any, call: OpenCall) -> None:
+        start, convert = self._functions[number]
         try:
-            if name is not None:
-                result = self._by_name[name].start(given, call)
-            elif self._gate:
-                result = self._gate(given)
+            result = start(given, call)
             if inspect.isawaitable(result):
                 self._await(_answer(result, convert, call), call)
             else:
@@ -74,6 +96,19 @@ async def _answer(result: Awaitable[Any], convert: Callable[[Any], object], call
         call.give(convert(await result))
     except BaseException as error:
         call.fail(words_for(error))
+
+
+def _with_one_argument(option: str, function: Any) -> _Start:
+    if not callable(function):
+        raise WrongTypeError(f"`{option}` must be a function, not {function!r}")
+    return lambda given, _: function(given)
+
+
+def _check(function: Callable[..., object]) -> _Start:
+    """It is given the folder, and the task too if it needs a second argument."""
+    parameters = inspect.signature(function).parameters.values()
+    needed = sum(it.default is it.empty and it.kind < it.VAR_POSITIONAL for it in parameters)
+    return lambda given, _: function(*given[: 2 if needed > 1 else 1])
 
 
 def _verdict(outcome: object) -> object:

@@ -12,22 +12,21 @@ if TYPE_CHECKING:
 
     from pydantic import TypeAdapter
 
+_FUNCTION_OPTIONS = ("tools", "gate", "check", "options_for", "on_entry")
+
 
 def call(handle: Handle, name: str, args: dict[str, Any], *, waits: bool) -> Any:
     """Make that call. A handle that it gives keeps the type that its schema was made of."""
     value_type, serve = handle._value_type, None
-    schema = args.get("schema")
-    if schema is not None:
-        value_type = None
-        if not hasattr(type(schema), "keys"):
-            value_type, args["schema"] = described("`schema`", schema)
+    if args.get("schema") is not None:
+        value_type = describe_schema(args)
     if args.get("images") is not None:
         args["images"] = [_image(image) for image in listed("images", args["images"])]
-    if args.get("tools") is not None or args.get("gate") is not None:
+    if any(args.get(option) is not None for option in _FUNCTION_OPTIONS):
         from ._functions import Functions
 
-        serve = Functions(listed("tools", args["tools"] or ()), args["gate"])
-        args["tools"], args["gate"] = serve.descriptions(), args["gate"] is not None or None
+        serve = Functions()
+        serve.take_from(args)
     answer: Any = handle._call(name, None, serve, **args) if waits else handle._get(name, **args)
     if isinstance(answer, Handle):
         answer._value_type = value_type
@@ -41,6 +40,14 @@ def call(handle: Handle, name: str, args: dict[str, Any], *, waits: bool) -> Any
             except Exception as refusal:
                 raise refusal from error
     return answer
+
+
+def describe_schema(args: dict[str, Any]) -> TypeAdapter[Any] | None:
+    """If the schema is a type, put its JSON Schema in its place, and give what checks its values."""
+    if hasattr(type(args["schema"]), "keys"):
+        return None
+    value_type, args["schema"] = described("`schema`", args["schema"])
+    return value_type
 
 
 def described(what: str, kind: Any) -> tuple[TypeAdapter[Any], dict[str, Any]]:

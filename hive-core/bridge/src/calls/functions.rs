@@ -4,7 +4,7 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, LiveSession, ModelUsage,
-    OnCrash, Payload, Price, Prices, RunResult, ScratchRoot, Task, TaskNotification, Team,
+    OnCrash, Payload, Price, Prices, RunReport, RunResult, ScratchRoot, Task, TaskNotification, Team,
     TimelineReport, Usage,
 };
 
@@ -110,6 +110,10 @@ calls! {
         /// A timeline's report as Markdown, in which no name, subject or path can become markup.
         Now report_to_markdown(report: TimelineReport) -> String
             [method: Some(("TimelineReport", "to_markdown"))] => report.to_markdown(),
+        /// A run's report as Markdown with a Mermaid graph, in which no subject, result or reason can
+        /// become markup.
+        Now run_report_to_markdown(report: RunReport) -> String
+            [method: Some(("RunReport", "to_markdown"))] => report.to_markdown(),
         /// The notifications in a text, in any release's spelling.
         Now parse_notifications(text: String) -> Vec<TaskNotification>
             [method: Some(("TaskNotification", "parse"))] => TaskNotification::parse(&text),

@@ -2,7 +2,7 @@
 
 use hive_core::{
     Agent, AskOptions, Batch, Budget, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object,
-    Participant, PlanApprovalResponse, Receipt, Relay, ShutdownAnswer, SpawnOptions, Task, Team,
+    Participant, PlanApprovalResponse, Receipt, Relay, RunReport, RunTasksOptions, ShutdownAnswer, SpawnOptions, Task, Team,
     Teammate, Wake,
 };
 
@@ -88,6 +88,17 @@ calls! {
         /// its model shuts down stays in the roster until you remove it.
         Io spawn(name: String, options: SpawnOptions) -> Agent [is_adapted: true]
             => lead.spawn(&name, options)?,
+        /// Runs the team's task list to its end, with a fresh agent for each task.
+        ///
+        /// In a git repository each task has a worktree, and its change lands on the run's own branch
+        /// once it passes the check together with that. The user's checkout is never touched. However a
+        /// call ends, the same call goes on from there.
+        ///
+        /// A task that fails is in the report, and is no error. The call fails as `conflict` if the
+        /// team's tasks are being run already, and as `job_failed` if the key is refused or a budget
+        /// is passed.
+        Wait run_tasks(options: RunTasksOptions, timeout: Deadline) -> RunReport [is_adapted: true]
+            => lead.run_tasks(options.timeout(timeout.0))?,
         /// The handle of a member that was spawned, in this run of the program or an earlier one.
         Io agent(name: String) -> Agent => lead.agent(&name)?,
         /// Limits what the team's agents spend together, those who have left included. Once it is

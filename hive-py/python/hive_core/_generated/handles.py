@@ -52,6 +52,7 @@ if TYPE_CHECKING:
         Problem,
         Receipt,
         RepairReport,
+        RunReport,
         RunResult,
         SearchHit,
         SessionInfo,
@@ -1306,7 +1307,9 @@ class TaskList(Handle):
         return self._call("list_all", timeout=timeout)
 
     def ready(self, *, timeout: float | None = None) -> Listing[Task]:
-        """The pending tasks whose blockers are all finished, owned or not."""
+        """The pending tasks whose blockers are all finished, owned or not, unless they have
+        failed.
+        """
         return self._call("ready", timeout=timeout)
 
     def blocked(self, *, timeout: float | None = None) -> Listing[Task]:
@@ -1399,6 +1402,12 @@ class TaskList(Handle):
     def release(self, id: str, *, timeout: float | None = None) -> Task:
         """Makes a task pending and unowned again."""
         return self._call("release", id=id, timeout=timeout)
+
+    def retry(self, id: str, *, timeout: float | None = None) -> Task:
+        """Makes a task that has failed in `run_tasks` pending and unowned again. The next run
+        starts from its branch. It fails as `conflict` if the task has not failed.
+        """
+        return self._call("retry", id=id, timeout=timeout)
 
     def release_all(self, owner: str, *, timeout: float | None = None) -> builtins.list[Task]:
         """Releases every unfinished task of one owner, and gives them."""
@@ -1882,6 +1891,174 @@ class Lead(Participant):
             timeout=timeout,
         )
 
+    def run_tasks(
+        self,
+        *,
+        cwd: str | PathLike[str] | None = None,
+        branch: str | None = None,
+        parallel: int | None = None,
+        setup: Iterable[str] | None = None,
+        check_timeout: float | None = None,
+        retries: int | None = None,
+        restarts: int | None = None,
+        blocker_timeout: float | None = None,
+        check: Iterable[str | PathLike[str]]
+        | Callable[[Path], object]
+        | Callable[[Path, Task], object]
+        | None = None,
+        options_for: Callable[
+            [Task], Mapping[str, object] | Awaitable[Mapping[str, object] | None] | None
+        ]
+        | None = None,
+        on_entry: Callable[[TimelineEntry], object] | None = None,
+        prompt: str | None = None,
+        model: str | None = None,
+        agent_type: str | None = None,
+        permission_mode: str | None = None,
+        plan_mode_required: bool | None = None,
+        trust_folder: bool | None = None,
+        env: Mapping[str, str] | None = None,
+        args: Iterable[str] | None = None,
+        program: str | PathLike[str] | None = None,
+        token_budget: int | None = None,
+        dollar_budget: float | None = None,
+        system_prompt: str | None = None,
+        append_system_prompt: str | None = None,
+        allow: Iterable[str] | None = None,
+        deny: Iterable[str] | None = None,
+        builtin_tools: Iterable[str] | None = None,
+        max_turns: int | None = None,
+        silence_timeout: float | None = None,
+        gate_timeout: float | None = None,
+        resume: str | None = None,
+        fork: bool | None = None,
+        tools: Iterable[Callable[..., object]] | None = None,
+        gate: Callable[[Hook], HookOutcome | Awaitable[HookOutcome | None] | None] | None = None,
+        schema: object | None = None,
+        timeout: float | None = None,
+    ) -> RunReport:
+        """Runs the team's task list to its end, with a fresh agent for each task.
+
+        In a git repository each task has a worktree, and its change lands on the run's own
+        branch once it passes the check together with that. The user's checkout is never
+        touched. However a call ends, the same call goes on from there.
+
+        A task that fails is in the report, and is no error. The call fails as `conflict` if
+        the team's tasks are being run already, and as `job_failed` if the key is refused or a
+        budget is passed.
+
+        Args:
+            cwd: The folder to work on, usually in a git repository. The default is the
+                lead's.
+            branch: The name of the branch to make for the run. The default is
+                `hive/TEAM`, with a number if that is taken.
+            parallel: How many tasks run at once, up to 256. The default is 3 in a
+                repository, and 1 outside.
+            setup: A program and its arguments, which make a worktree ready for an agent
+                or for the check. What it writes there is not committed.
+            check_timeout: How long the check may take, and how long `setup` may. The
+                default is 30 minutes. Give it in seconds.
+            retries: How often a failed check or a conflict goes back to a task's agent.
+                The default is 2.
+            restarts: How often a task's agent is resumed after a crash, a silence or a
+                failure of the API. The default is 3.
+            blocker_timeout: How long the run waits, with nothing to do, for a blocker
+                that another worker has. The default is an hour. Give it in seconds.
+            check: What a task's change must pass before it is merged: a program and its
+                arguments, or a function that is given the folder to check, and the task. That
+                passes by giving true or nothing. It fails by giving false, or by raising or
+                giving the words for the agent.
+            options_for: A function that gives the options of `spawn` for one task. Each
+                replaces the one for all tasks, but `tools` are added. A `cwd` is a folder
+                within the run's.
+            on_entry: A function that is given the run's progress, one entry at a time:
+                each change of a task, what the agents do, and each problem.
+            prompt: Text that each agent is told after its task.
+            model: The model that it runs on.
+            agent_type: The name of an agent definition for the client to load. An unknown
+                one is refused.
+            permission_mode: The client's permission mode, such as `acceptEdits`. In
+                `plan`, a member's lead approves its plan. The default is `default`, whatever
+                the settings say.
+            plan_mode_required: Whether a member starts in plan mode, and needs the lead
+                to approve its plan.
+            trust_folder: Whether that folder's hooks, variables, MCP servers, permission
+                rules, agents and skills apply even if the user has not trusted it in Claude
+                Code. Its CLAUDE.md always does.
+            env: Variables to add to this process's environment. Their values are never
+                stored.
+            args: Further arguments for the client, such as `--add-dir` and its value. One
+                that would undo Hive's own is refused.
+            program: The client's program. The default is `claude`, on the `PATH` or where
+                its installers put it.
+            token_budget: How many tokens it may spend in all its runs: input, cached or
+                not, and output.
+            dollar_budget: How many dollars it may spend in all its runs, by the client's
+                own estimate.
+            system_prompt: A system prompt in place of the client's own.
+            append_system_prompt: Text to add to the system prompt.
+            allow: The client's rules for the calls that need no permission, such as
+                `Read` or `Bash(git log:*)`.
+            deny: Such rules for the calls that are refused, whatever `allow` or the gate
+                says.
+            builtin_tools: The only tools of the client's own that it has. With an empty
+                list it has none.
+            max_turns: How often its model may be asked in one job or turn.
+            silence_timeout: How long an agent may be silent before it is resumed. The
+                default is 20 minutes. Give it in seconds.
+            gate_timeout: How long the gate may take for one verdict. The default is 10
+                minutes. Give it in seconds.
+            resume: The id of a past session to go on with. Its earlier spend counts
+                against no budget.
+            fork: Whether to go on in a copy of that session, and leave the original as it
+                is.
+            tools: Functions for its model to call, as `mcp__hive__NAME`. They need no
+                permission.
+            gate: A function that judges each tool call, request for permission, task
+                event and end of a turn, as for `run_hook`. An exception or a timeout refuses.
+            schema: What a job's `value` must fit: a JSON Schema, or one of the language's
+                own, whose type the value then has.
+        """
+        return self._call_adapted(
+            "run_tasks",
+            cwd=cwd,
+            branch=branch,
+            parallel=parallel,
+            setup=setup,
+            check_timeout=check_timeout,
+            retries=retries,
+            restarts=restarts,
+            blocker_timeout=blocker_timeout,
+            check=check,
+            options_for=options_for,
+            on_entry=on_entry,
+            prompt=prompt,
+            model=model,
+            agent_type=agent_type,
+            permission_mode=permission_mode,
+            plan_mode_required=plan_mode_required,
+            trust_folder=trust_folder,
+            env=env,
+            args=args,
+            program=program,
+            token_budget=token_budget,
+            dollar_budget=dollar_budget,
+            system_prompt=system_prompt,
+            append_system_prompt=append_system_prompt,
+            allow=allow,
+            deny=deny,
+            builtin_tools=builtin_tools,
+            max_turns=max_turns,
+            silence_timeout=silence_timeout,
+            gate_timeout=gate_timeout,
+            resume=resume,
+            fork=fork,
+            tools=tools,
+            gate=gate,
+            schema=schema,
+            timeout=timeout,
+        )
+
     def agent(self, name: str, *, timeout: float | None = None) -> Agent:
         """The handle of a member that was spawned, in this run of the program or an earlier one."""
         return self._call("agent", name=name, timeout=timeout)
@@ -2009,7 +2186,7 @@ class Lead(Participant):
         self, ids: Iterable[str] | None = None, *, timeout: float | None = None
     ) -> None:
         """Waits until the tasks with those `ids`, or all, are completed or deleted. It fails as
-        `conflict` as soon as only a crashed agent could finish one.
+        `conflict` as soon as one has failed, or only a crashed agent could finish it.
         """
         self._call("wait_until_done", ids=ids, timeout=timeout)
 
@@ -2642,6 +2819,12 @@ class FakeAgent(Handle):
             safety_warning=safety_warning,
         )
 
+    def write_file(self, path: str | PathLike[str], text: str) -> None:
+        """Calls `Write`, and really writes that file, with its folders. The path is relative to
+        its own folder.
+        """
+        self._get("write_file", path=path, text=text)
+
     def approve_shutdown(self) -> None:
         """Agrees to the last shutdown request that it has heard, and exits."""
         self._get("approve_shutdown")
@@ -2650,9 +2833,12 @@ class FakeAgent(Handle):
         """Refuses the last shutdown request that it has heard. Its turn goes on."""
         self._get("reject_shutdown", reason=reason)
 
-    def fail(self, error: str) -> None:
-        """Ends its turn as the API's refusal of a request does."""
-        self._get("fail", error=error)
+    def fail(self, error: str, *, status: int | None = None) -> None:
+        """Ends its turn as the API's refusal of a request does. The HTTP `status` is 400 by
+        default, 401 for a wrong key, or 429 for a rate limit that has outlasted the client's
+        own tries.
+        """
+        self._get("fail", error=error, status=status)
 
     def halt(self) -> None:
         """Ends its turn as a hook does that says not to continue."""

@@ -775,6 +775,41 @@ class RepairReport(Record):
     """The findings that are left."""
 
 
+class RunReport(Record):
+    """A task list after `run_tasks`. Each task's `run` has its result, attempts, commit, time
+    and cost.
+    """
+
+    team: str
+    """The team's name."""
+    branch: str | None
+    """The branch that has the completed tasks' changes, unless the folder is in no repository."""
+    completed: list[Task]
+    """The tasks that are done, by this call, an earlier one or another worker."""
+    failed: list[Task]
+    """The tasks that have failed for good. Each one's `failure` says why."""
+    blocked: list[Task]
+    """The tasks that still wait for another."""
+    remaining: list[Task]
+    """The other unfinished tasks, such as those that another worker has."""
+    scratchpad: Path
+    """The folder that the agents have shared for their notes. It is kept unless it is empty."""
+    tokens: int
+    """The tokens that all those tasks' agents have spent."""
+    dollars: float
+    """What they have spent, by the client's own estimate."""
+    problems: list[Problem]
+    """What went wrong beside the tasks in this call, such as a worktree that had to be kept."""
+
+    def to_markdown(
+        self,
+    ) -> str:
+        """A run's report as Markdown with a Mermaid graph, in which no subject, result or reason
+        can become markup.
+        """
+        return module._get("run_report_to_markdown", report=self)
+
+
 class RunResult(Record):
     """What a job has given and spent. The error of one that has failed carries this too."""
 
@@ -794,6 +829,8 @@ class RunResult(Record):
     """The session, which can be read, resumed or forked."""
     problems: list[Problem]
     """What the agent went without, and what went wrong beside the job, such as a gate's failure."""
+    api_failure: Literal["rate_limit", "account", "unavailable", "refused"] | None = None
+    """How the API has failed, if that is what ended it."""
 
 
 class SearchHit(Record):
@@ -876,7 +913,7 @@ class Snapshot(Record):
     """The running sessions, if it was asked to follow them."""
 
 
-class Task(Record):
+class Task(Record, kw_only=True):
     """A task on a task list."""
 
     id: str
@@ -903,6 +940,10 @@ class Task(Record):
     """Other top-level keys. Hive keeps them, but the client drops them on its next update."""
     revision: str
     """Changes whenever the file's content does."""
+    failure: str | None = None
+    """Why it has failed for good in `run_tasks`. Nobody claims it until it is retried."""
+    run: TaskRun | None = None
+    """What `run_tasks` has done with it."""
     is_internal: bool
     """Whether it is the client's own bookkeeping, which is not work for anyone."""
 
@@ -968,6 +1009,45 @@ class TaskReport(Record):
     """
     duration_ms_by_owner: dict[str, int]
     """The part of that time for which each owner had it."""
+
+
+class TaskRun(Record):
+    """What `run_tasks` has done with a task, since that was first run or last retried."""
+
+    stage: Literal["preparing", "working", "waiting", "checking", "completed", "failed"]
+    """How far it has come."""
+    attempts: int
+    """How often its agent was given it: once, and again after each failed check or conflict."""
+    restarts: int
+    """How often its agent was resumed after a crash, a silence or a failure of the API."""
+    result: str | None
+    """Its agent's last words."""
+    value: Any
+    """The value that its agent's schema asked for. It is null without a schema."""
+    reason: str | None
+    """What last went wrong, such as the check's output. It is cleared once the task is
+    completed.
+    """
+    waiting_until: datetime | None
+    """When the wait ends, while it is `waiting`."""
+    commit: str | None
+    """The commit that has its change, if it has made one. Once it is completed, that is on the
+    run's branch.
+    """
+    branch: str | None
+    """The branch that keeps its work, if it has failed."""
+    conflicts: list[str]
+    """The files in which its agent has been given conflicts to resolve."""
+    denied_tools: list[str]
+    """The tools that its agent was refused."""
+    session_id: str | None
+    """Its agent's session."""
+    duration_ms: int
+    """How long it was worked on, in milliseconds, with its checks and its waits."""
+    tokens: int
+    """The tokens that its agent has spent: input, cached or not, and output."""
+    dollars: float
+    """What its agent has spent, by the client's own estimate."""
 
 
 class TeamConfig(Record):

@@ -462,6 +462,12 @@ class AsyncFakeAgent(Face):
             safety_warning=safety_warning,
         )
 
+    def write_file(self, path: str | PathLike[str], text: str) -> None:
+        """Calls `Write`, and really writes that file, with its folders. The path is relative to
+        its own folder.
+        """
+        self.sync.write_file(path=path, text=text)
+
     def approve_shutdown(self) -> None:
         """Agrees to the last shutdown request that it has heard, and exits."""
         self.sync.approve_shutdown()
@@ -470,9 +476,12 @@ class AsyncFakeAgent(Face):
         """Refuses the last shutdown request that it has heard. Its turn goes on."""
         self.sync.reject_shutdown(reason=reason)
 
-    def fail(self, error: str) -> None:
-        """Ends its turn as the API's refusal of a request does."""
-        self.sync.fail(error=error)
+    def fail(self, error: str, *, status: int | None = None) -> None:
+        """Ends its turn as the API's refusal of a request does. The HTTP `status` is 400 by
+        default, 401 for a wrong key, or 429 for a rate limit that has outlasted the client's
+        own tries.
+        """
+        self.sync.fail(error=error, status=status)
 
     def halt(self) -> None:
         """Ends its turn as a hook does that says not to continue."""
@@ -550,6 +559,7 @@ class AsyncTaskList(Face):
     claim = awaitable(TaskList.claim)
     claim_next = awaitable(TaskList.claim_next)
     release = awaitable(TaskList.release)
+    retry = awaitable(TaskList.retry)
     release_all = awaitable(TaskList.release_all)
     complete = awaitable(TaskList.complete)
     delete = awaitable(TaskList.delete)
@@ -582,6 +592,7 @@ class AsyncLead(AsyncParticipant):
 
     sync: Lead
     spawn = entering(Lead.spawn, AsyncAgent)
+    run_tasks = awaitable(Lead.run_tasks)
     agent = entering(Lead.agent, AsyncAgent)
     set_budget = awaitable(Lead.set_budget)
     close = awaitable(Lead.close)

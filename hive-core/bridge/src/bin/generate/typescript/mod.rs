@@ -33,7 +33,7 @@ const WRITTEN: [(&str, &[&str]); 7] = [
     ("arguments", &["surplus"]),
     ("errors", &["type Failure"]),
     ("exit", &["ClosedAtExit"]),
-    ("functions", &["type Gate", "type Tool"]),
+    ("functions", &["type Gate", "type OptionsForTask", "type TaskCheck", "type Tool"]),
     ("handle", &["type CallOptions", "EventSource", "Handle", "type WaitOptions", "callFunction"]),
     ("schema", &["type Schema"]),
     (
