@@ -107,6 +107,7 @@ impl fmt::Display for Details {
 const WRITTEN: &str = " The change was written, in whole or in part.";
 const SENT: &str = " The message was sent.";
 const RAN: &str = " The agent may have done some or all of the job.";
+const KEPT: &str = " The tasks are kept as far as they have come.";
 
 /// Two errors are equal if their kinds, paths and messages are.
 impl PartialEq for Error {
@@ -183,6 +184,7 @@ impl Error {
         let done = match written {
             true if reason.ends_with(SENT) => SENT,
             true if reason.ends_with(RAN) => RAN,
+            true if reason.ends_with(KEPT) => KEPT,
             true => WRITTEN,
             false => "",
         };
@@ -257,6 +259,12 @@ impl Error {
     /// For a job whose prompt has been given to the client.
     pub(crate) fn after_start(mut self) -> Self {
         self.0.done = RAN;
+        self
+    }
+
+    /// For a run of a task list that has ended early.
+    pub(crate) fn after_run(mut self) -> Self {
+        self.0.done = KEPT;
         self
     }
 

@@ -3,8 +3,8 @@
 use std::{collections::BTreeMap, path::PathBuf, sync::Arc, time::Duration};
 
 use hive_core::{
-    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, RunReport, RunResult,
-    TaskNotification, TimelineReport, UsageTier, Value,
+    CancelToken, HookOutcome, Object, Payload, PeerMessage, PeerReceipt, Price, Prices, RunReport,
+    RunResult, TaskNotification, TimelineReport, UsageTier, Value,
     reflect::{Reflect, Shape},
 };
 use serde::de::DeserializeOwned;

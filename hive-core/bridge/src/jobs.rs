@@ -50,7 +50,11 @@ const SCHEMA_DOCS: &[&str] = &[
     " then has.",
 ];
 
-pub(crate) fn written(name: &'static str, docs: &'static [&'static str], types: [&'static str; 2]) -> Param {
+pub(crate) fn written(
+    name: &'static str,
+    docs: &'static [&'static str],
+    types: [&'static str; 2],
+) -> Param {
     let [python, typescript] = types;
     Param { docs, ..Param::new(name, Type::Written { python, typescript }, Passed::Named) }
 }
@@ -97,7 +101,9 @@ impl Args {
             let function = function.ok_or_else(|| Failure::internal("a tool has no function"))?;
             let start = Arc::new(move |input: Object, respond| function.start(input, respond, Ok));
             let tool = Tool::started_by(args.take("name")?, args.value("schema")?, start);
-            Ok(tool.description(args.take::<String>("description")?).read_only(args.take("read_only")?))
+            Ok(tool
+                .description(args.take::<String>("description")?)
+                .read_only(args.take("read_only")?))
         };
         let described = self.take::<Option<Vec<Object>>>("tools")?.unwrap_or_default();
         described.into_iter().map(|fields| self.within(fields, read)).collect()

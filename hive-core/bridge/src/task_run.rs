@@ -48,7 +48,9 @@ impl Argument for RunTasksOptions {
             match param.name {
                 "prompt" => param.docs = &[" Text that each agent is told after its task."],
                 "silence_timeout" => {
-                    param.docs = &[" How long an agent may be silent before it is resumed. The default is 20 minutes."]
+                    param.docs = &[
+                        " How long an agent may be silent before it is resumed. The default is 20 minutes.",
+                    ]
                 }
                 _ => {}
             }

@@ -12,8 +12,8 @@ use hive_bridge::{FUNCTIONS, classes, table::Call};
 use hive_core::{
     AskOptions, Budget, ConversationQuery, Draft, FakeCallOptions, FakeSpend, HistoryQuery, Job,
     LaunchOptions, MemberOptions, NewTask, PeerOptions, PeerSendOptions, PresenceOptions,
-    RepairOptions, ResumeOptions, RunTasksOptions, SearchQuery, SessionQuery, SpawnOptions, TaskUpdate, TeamOptions,
-    TimelineOptions, UsageQuery, WatchOptions, reflect::Builder,
+    RepairOptions, ResumeOptions, RunTasksOptions, SearchQuery, SessionQuery, SpawnOptions,
+    TaskUpdate, TeamOptions, TimelineOptions, UsageQuery, WatchOptions, reflect::Builder,
 };
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
@@ -113,7 +113,9 @@ fn builders() -> BTreeMap<&'static str, Vec<&'static str>> {
         of::<PresenceOptions>(&[]),
         of::<RepairOptions>(&[]),
         of::<ResumeOptions>(&["tools", "gate"]),
-        of::<RunTasksOptions>(&of::<SpawnOptions>(&["tools", "gate", "check", "options_for", "on_entry"]).1),
+        of::<RunTasksOptions>(
+            &of::<SpawnOptions>(&["tools", "gate", "check", "options_for", "on_entry"]).1,
+        ),
         of::<SearchQuery>(&["phrase"]),
         of::<SessionQuery>(&[]),
         of::<SpawnOptions>(&["tools", "gate"]),

@@ -71,7 +71,8 @@ impl RunReport {
         let heads = ["Task", "Subject", "Outcome", "Attempts", "Commit", "Time", "Cost"];
         add("Tasks", table(heads, rows.iter().map(run_row)));
         let exists = |id: &str| tasks.binary_search_by_key(&id_order(id), |it| id_order(&it.id));
-        let graph = format!("```mermaid\n{}```", mermaid::flowchart(&tasks, |id| exists(id).is_ok()));
+        let graph =
+            format!("```mermaid\n{}```", mermaid::flowchart(&tasks, |id| exists(id).is_ok()));
         add("Graph", Vec::from_iter((!tasks.is_empty()).then_some(graph)));
         add("Results", tasks.iter().filter_map(|task| outcome(task)).collect());
         let problems = self.problems.iter().map(|it| format!("- In {}", text(&it.to_string())));
@@ -90,7 +91,12 @@ impl fmt::Display for RunReport {
 fn run_row((task, outcome): &(&Task, &str)) -> [String; 7] {
     let figures = task.run.as_ref().map(|run| {
         let commit = text(&format!("{:.8}", run.commit.as_deref().unwrap_or_default()));
-        [run.attempts.to_string(), commit, duration(run.duration_ms), format!("{:.4}", run.dollars.0)]
+        [
+            run.attempts.to_string(),
+            commit,
+            duration(run.duration_ms),
+            format!("{:.4}", run.dollars.0),
+        ]
     });
     let [attempts, commit, time, cost] = figures.unwrap_or_default();
     [text(&task.id), text(&task.subject), (*outcome).to_owned(), attempts, commit, time, cost]

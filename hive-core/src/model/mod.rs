@@ -52,6 +52,6 @@ pub use self::testing::*;
 pub use self::{
     agent::*, background::*, conversation::*, cost::*, doctor::*, functions::*, hook::*, job::*,
     listing::*, live_session::*, mail::*, options::*, payload::*, peer::*, presence::*, report::*,
-    roles::*, search::*, sessions::*, task::*, task_run::*, team::*, timeline::*, transcripts::*, usage::*,
-    usage_groups::*, watch::*,
+    roles::*, search::*, sessions::*, task::*, task_run::*, team::*, timeline::*, transcripts::*,
+    usage::*, usage_groups::*, watch::*,
 };

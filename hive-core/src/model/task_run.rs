@@ -192,7 +192,8 @@ impl RunTasksOptions {
         self,
         check: impl Fn(&Path, &Task, &CancelToken) -> RunFunctionResult<()> + Send + Sync + 'static,
     ) -> Self {
-        let check = move |(folder, task): (PathBuf, Task), cancel: &_| check(&folder, &task, cancel);
+        let check =
+            move |(folder, task): (PathBuf, Task), cancel: &_| check(&folder, &task, cancel);
         self.check_started_by(on_threads(check))
     }
 

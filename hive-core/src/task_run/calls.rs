@@ -38,7 +38,9 @@ impl TaskRunner {
             Some(Check::Function(check)) => {
                 let wait = self.store.begin_for(self.check_timeout());
                 let verdict = call(wait, check, (folder.to_owned(), task.clone()))?;
-                Ok(verdict.err().map(|words| format!("The check has failed:\n{words:.LONGEST_ERROR$}")))
+                Ok(verdict
+                    .err()
+                    .map(|words| format!("The check has failed:\n{words:.LONGEST_ERROR$}")))
             }
         }
     }

@@ -21,7 +21,8 @@ impl ToolGuard for TaskGuard {
     }
 
     fn judge(&self, tool: &str, mut input: Object) -> Result<Option<Object>, String> {
-        let mut metadata = input.get("metadata").and_then(Value::as_object).cloned().unwrap_or_default();
+        let mut metadata =
+            input.get("metadata").and_then(Value::as_object).cloned().unwrap_or_default();
         if [RUN_KEY, CREATOR_KEY].iter().any(|key| metadata.contains_key(*key)) {
             return Err(format!("Only the run may set `{RUN_KEY}` and `{CREATOR_KEY}`"));
         }
@@ -40,7 +41,8 @@ impl TaskGuard {
         let id = input.get("taskId").and_then(Value::as_str).unwrap_or_default();
         let ids = |key| input.get(key).and_then(Value::as_array).into_iter().flatten();
         let is_own = id == self.id;
-        if (is_own && ids("addBlockedBy").count() > 0) || ids("addBlocks").any(|it| *it == self.id) {
+        if (is_own && ids("addBlockedBy").count() > 0) || ids("addBlocks").any(|it| *it == self.id)
+        {
             return Err("Your own task is running, and cannot wait for another".into());
         }
         let status = input.get("status").filter(|it| !(is_own && *it == "in_progress"));
@@ -49,8 +51,13 @@ impl TaskGuard {
         }
         match self.tasks.get(id).map_err(|error| error.reason().to_owned())? {
             task if task.creator() == Some(&self.id) && task.run.is_none() => Ok(()),
-            _ if is_own => Err("The run completes your task once it has passed. End your turn".into()),
-            _ => Err("You may set the status and the owner only of tasks that you have created".into()),
+            _ if is_own => {
+                Err("The run completes your task once it has passed. End your turn".into())
+            }
+            _ => {
+                Err("You may set the status and the owner only of tasks that you have created"
+                    .into())
+            }
         }
     }
 }

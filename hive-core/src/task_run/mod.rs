@@ -79,10 +79,14 @@ impl Lead {
     pub fn run_tasks(&self, options: impl Into<RunTasksOptions>) -> Result<RunReport> {
         let (options, team) = (options.into(), self.team());
         check_options(&options)?;
-        let (op, call) = (team.store.begin(), team.store.begin_for(options.parts.timeout.unwrap_or(Duration::MAX)));
+        let (op, call) = (
+            team.store.begin(),
+            team.store.begin_for(options.parts.timeout.unwrap_or(Duration::MAX)),
+        );
         let config = self.config(op)?;
         let busy = Error::conflict("the team's tasks are being run already", "Wait for that run");
-        let _lock = take_lock_or(op.restarted(DYING_RUN), &team.files.run_lock(), busy.at(team.path()))?;
+        let _lock =
+            take_lock_or(op.restarted(DYING_RUN), &team.files.run_lock(), busy.at(team.path()))?;
         // What a killed run's agents have spent must count before another starts.
         let unannounced = self.announce_ended_agents(op, &config)?;
 
@@ -101,7 +105,7 @@ impl Lead {
             }
             Scheduler::new(&runner, scope, progress).run(call)
         });
-        report.map_err(Error::after_start)
+        report.map_err(Error::after_run)
     }
 }
 
@@ -113,7 +117,10 @@ impl TaskRunner {
 
 fn check_options(options: &RunTasksOptions) -> Result<()> {
     if options.parallel.is_some_and(|count| !(1..=MOST_PARALLEL).contains(&count)) {
-        return Err(Error::invalid("`parallel` is out of range", format!("Give 1 to {MOST_PARALLEL}")));
+        return Err(Error::invalid(
+            "`parallel` is out of range",
+            format!("Give 1 to {MOST_PARALLEL}"),
+        ));
     }
     if matches!(&options.parts.check, Some(Check::Command(words)) if words.is_empty()) {
         return Err(Error::invalid("the `check` is empty", "Give a program, or leave it out"));

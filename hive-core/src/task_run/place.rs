@@ -70,7 +70,8 @@ impl RunPlace {
 
         let is_synced = op.store().options.durability != Durability::Off;
         let RunFile { id, branch, marker, .. } = file;
-        let branch = repository.zip(branch).map(|(it, name)| RunBranch::new(it, name, &marker, is_synced));
+        let branch =
+            repository.zip(branch).map(|(it, name)| RunBranch::new(it, name, &marker, is_synced));
         let (merging, prefix) = (Mutex::default(), format!("{id}-"));
         let place = Self { cwd, branch, scratchpad, marker, merging, folder, prefix };
         if let Some(branch) = &place.branch {

@@ -43,10 +43,12 @@ impl<'scope> RunProgress<'scope> {
                 let reason = format!("`on_entry` has failed: {}", first_failure?);
                 Some(Error::invalid(reason, "Mend the function").at(store.root()))
             };
-            let thread = thread::Builder::new().name("hive-entries".into()).spawn_scoped(scope, show_all);
+            let thread =
+                thread::Builder::new().name("hive-entries".into()).spawn_scoped(scope, show_all);
             Ok((queue, thread.map_err(|error| Error::io("start a thread", store.root(), error))?))
         };
-        let (listener, problems, told) = (on_entry.map(start).transpose()?, Vec::new(), HashSet::new());
+        let (listener, problems, told) =
+            (on_entry.map(start).transpose()?, Vec::new(), HashSet::new());
         Ok(Self { listener, last_seq: 0, problems, told })
     }
 
@@ -59,7 +61,8 @@ impl<'scope> RunProgress<'scope> {
     }
 
     pub(super) fn add_change(&mut self, before: Option<&Task>, now: Option<&Task>) {
-        let Some(task) = now.or(before).filter(|it| self.listener.is_some() && !it.is_internal()) else {
+        let Some(task) = now.or(before).filter(|it| self.listener.is_some() && !it.is_internal())
+        else {
             return;
         };
         let (member, task) = (task.owner.clone(), task.clone());
@@ -89,6 +92,13 @@ impl<'scope> RunProgress<'scope> {
 
     fn add_own(&mut self, member: Option<String>, kind: EntryKind) {
         let timestamp = clock::now();
-        self.add(TimelineEntry { seq: 0, timestamp, member, subagent: None, session_id: None, kind });
+        self.add(TimelineEntry {
+            seq: 0,
+            timestamp,
+            member,
+            subagent: None,
+            session_id: None,
+            kind,
+        });
     }
 }

@@ -46,8 +46,10 @@ impl Briefing<'_> {
             parts.push("The work was interrupted. See how far it has come, and go on.".into());
         }
         let place = match self.has_worktree {
-            true => "Your folder is a git worktree of your own. When you end your turn, what you have \
-                     changed there is committed and merged for you. Do not push, or switch branches.",
+            true => {
+                "Your folder is a git worktree of your own. When you end your turn, what you have \
+                     changed there is committed and merged for you. Do not push, or switch branches."
+            }
             false => "Other tasks are done in your folder too.",
         };
         parts.push(format!(
@@ -64,10 +66,12 @@ impl Briefing<'_> {
     fn result_of(&self, blocker: &Task) -> String {
         let mut part = format!("It follows task {}, {:?}.", blocker.id, blocker.subject);
         if let Some(result) = blocker.run.as_ref().and_then(|run| run.result.as_ref()) {
-            let shown = format!("{result:.*}", RESULTS_LENGTH / self.blockers.len());
+            let shown =
+                String::from_iter(result.chars().take(RESULTS_LENGTH / self.blockers.len()));
             let _ = write!(part, " Its agent has reported:\n{}", quoted(&shown));
             if shown.len() < result.len() {
-                let _ = write!(part, "\nThe rest is in that task's file in {}.", self.list.display());
+                let _ =
+                    write!(part, "\nThe rest is in that task's file in {}.", self.list.display());
             }
         }
         part
@@ -83,6 +87,7 @@ fn quoted(text: &str) -> String {
 
 /// The subject is kept to one line, so that it cannot add a trailer.
 pub(super) fn commit_message(team: &str, task: &Task) -> String {
-    let line = |text: &str| format!("{:.LONGEST_SUBJECT$}", text.replace(char::is_control, " ").trim());
+    let line =
+        |text: &str| format!("{:.LONGEST_SUBJECT$}", text.replace(char::is_control, " ").trim());
     format!("{}\n\nTask {} of the team {}.\n", line(&task.subject), line(&task.id), line(team))
 }

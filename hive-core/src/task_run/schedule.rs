@@ -78,7 +78,8 @@ impl Schedule {
         if holds_back != held_back {
             for waiter in self.waiters.get(id).cloned().unwrap_or_default() {
                 if let Some(ScheduledTask { open_blockers, .. }) = self.tasks.get_mut(&waiter) {
-                    *open_blockers = if holds_back { *open_blockers + 1 } else { *open_blockers - 1 };
+                    *open_blockers =
+                        if holds_back { *open_blockers + 1 } else { *open_blockers - 1 };
                 }
                 self.mark_ready(&waiter, true);
             }
@@ -120,7 +121,8 @@ impl Schedule {
     /// Whether a task would become ready if the other workers finished all that they can.
     pub(super) fn waits_for_others(&self) -> bool {
         let is_elsewhere = |task: &ScheduledTask| task.standing == Standing::Elsewhere;
-        let unblocked = self.tasks.iter().filter(|(_, it)| is_elsewhere(it) && it.open_blockers == 0);
+        let unblocked =
+            self.tasks.iter().filter(|(_, it)| is_elsewhere(it) && it.open_blockers == 0);
         let (mut finished, mut met) = (Vec::from_iter(unblocked.map(|(id, _)| id)), HashMap::new());
         while let Some(id) = finished.pop() {
             for waiter in self.waiters.get(id).into_iter().flatten() {

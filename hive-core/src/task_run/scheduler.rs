@@ -3,6 +3,7 @@
 
 use std::{
     collections::{HashMap, HashSet},
+    panic::{AssertUnwindSafe, catch_unwind},
     sync::mpsc::{self, Sender},
     thread::{self, Scope},
     time::{Duration, Instant},
@@ -120,7 +121,8 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
         }
         let limit = self.runner.options.blocker_timeout.unwrap_or(BLOCKER_TIMEOUT);
         if is_fresh && self.quiet_since.elapsed() >= limit && self.schedule.waits_for_others() {
-            let reason = format!("the blockers that other workers have were not finished in {limit:?}");
+            let reason =
+                format!("the blockers that other workers have were not finished in {limit:?}");
             let error = Error::new(ErrorKind::Timeout, reason, "Repeat the call once they are");
             self.progress.add_problem(Problem::new(&error.at(self.runner.tasks.path()), None));
             return Ok(true);
@@ -132,7 +134,15 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
         while let Some(id) = self.schedule.start_next() {
             let (runner, events) = (self.runner, events.clone());
             let thread = thread::Builder::new().name("hive-task".into());
-            let started = thread.spawn_scoped(self.scope, move || TaskWorker::run(runner, id, &events));
+            let started = thread.spawn_scoped(self.scope, move || {
+                // Otherwise the run would wait for it for ever.
+                if catch_unwind(AssertUnwindSafe(|| TaskWorker::run(runner, &id, &events))).is_err()
+                {
+                    let error =
+                        Error::new(ErrorKind::Io, "a task's thread has panicked", "Report it");
+                    drop(events.send(WorkerEvent::Ended(id, Err(error))));
+                }
+            });
             started.map_err(|error| Error::io("start a thread", runner.tasks.path(), error))?;
         }
         Ok(())
@@ -174,14 +184,16 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             }
         }
         board.problems().for_each(|problem| self.progress.add_problem(problem));
-        self.next_reading = Instant::now() + (started.elapsed() * READING_SHARE).min(RAREST_READING);
+        self.next_reading =
+            Instant::now() + (started.elapsed() * READING_SHARE).min(RAREST_READING);
         Ok(())
     }
 
     fn see(&mut self, id: &str, board: &TaskBoard) {
         let task = board.task(id);
         if let Some(Err(error)) = task.filter(|it| it.is_unfinished()).map(Task::stored_run) {
-            self.progress.add_problem(Problem::new(&error.at(&self.runner.tasks.file_of(id)), None));
+            self.progress
+                .add_problem(Problem::new(&error.at(&self.runner.tasks.file_of(id)), None));
         }
         self.note(id, board.has(id).then_some(task));
         let blockers: HashSet<String> =
@@ -209,7 +221,8 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
     }
 
     fn report(self) -> RunReport {
-        let mut tasks = Vec::from_iter(self.tasks.into_values().flatten().chain(self.completed_and_gone));
+        let mut tasks =
+            Vec::from_iter(self.tasks.into_values().flatten().chain(self.completed_and_gone));
         tasks.retain(|task| !task.is_internal() && !task.is_deleted());
         tasks.sort_by(|a, b| id_order(&a.id).cmp(&id_order(&b.id)));
         let mut report = RunReport {

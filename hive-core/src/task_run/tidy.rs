@@ -18,7 +18,9 @@ impl TaskRunner {
     pub(super) fn tidy_after_earlier_calls(&self, op: Operation<'_>) -> Result<Vec<Error>> {
         let board = self.lead.team().tasks().board(op)?;
         let goes_on = |id: &&str| {
-            board.task(id).is_none_or(|it| it.stored_run().is_err() || Standing::of(it) == Standing::Begun)
+            board
+                .task(id)
+                .is_none_or(|it| it.stored_run().is_err() || Standing::of(it) == Standing::Begun)
         };
         let needed: HashSet<String> = board.ids().filter(goes_on).map(agent_name).collect();
         let agents = self.lead.task_agents(op)?.into_iter().map(|member| member.name);
@@ -30,7 +32,10 @@ impl TaskRunner {
     /// `kept` is the branch that is known to have its work. Gives the problems.
     pub(super) fn tidy(&self, name: &str, kept: Option<&str>) -> Vec<Error> {
         let store = self.store.detached();
-        let steps = [self.remove_agent(store.begin(), name), self.remove_worktree(store.begin(), name, kept)];
+        let steps = [
+            self.remove_agent(store.begin(), name),
+            self.remove_worktree(store.begin(), name, kept),
+        ];
         steps.into_iter().filter_map(Result::err).collect()
     }
 
@@ -55,7 +60,8 @@ impl TaskRunner {
     }
 
     fn remove_worktree(&self, op: Operation<'_>, name: &str, kept: Option<&str>) -> Result<()> {
-        let Some((branch, worktree)) = self.place.branch.as_ref().zip(self.place.worktree(name)) else {
+        let Some((branch, worktree)) = self.place.branch.as_ref().zip(self.place.worktree(name))
+        else {
             return Ok(());
         };
         if !op.exists(&worktree.path)? {

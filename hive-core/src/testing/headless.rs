@@ -12,7 +12,11 @@ use super::{
 use crate::{
     agent::ClientStdout,
     error::{Error, Result},
-    format::{hook::{PRE_TOOL_USE, STOP}, releases, transcript::frame},
+    format::{
+        hook::{PRE_TOOL_USE, STOP},
+        releases,
+        transcript::frame,
+    },
     hive::Hive,
     json::Object,
     model::{FakeSpend, PermissionRequest, PermissionResponse},

@@ -43,7 +43,8 @@ impl FakeRun {
         }
         let about = json!({ "tool_name": tool, "tool_input": call.input, "tool_use_id": id });
         let mut answer = self.ask_gate(PRE_TOOL_USE, about.clone())?;
-        let is_guarded = |host: &mut HeadlessHost| host.guarded_tools.split('|').any(|it| it == tool);
+        let is_guarded =
+            |host: &mut HeadlessHost| host.guarded_tools.split('|').any(|it| it == tool);
         let is_refused = answer["hookSpecificOutput"]["permissionDecision"] == "deny";
         if !is_refused && self.host.headless().is_some_and(is_guarded) {
             let request = json!({ "subtype": "hook_callback", "callback_id": GUARD_CALLBACK, "input": about });

@@ -63,7 +63,16 @@ impl FakeRun {
     ) -> Self {
         let transcript = FakeTranscript::new(script.store.root(), &identity);
         let (arrivals, last_sender, shutdown_request, file_to_write) = Default::default();
-        Self { script, host, identity, transcript, arrivals, last_sender, shutdown_request, file_to_write }
+        Self {
+            script,
+            host,
+            identity,
+            transcript,
+            arrivals,
+            last_sender,
+            shutdown_request,
+            file_to_write,
+        }
     }
 
     pub(super) fn play(mut self) {

@@ -42,6 +42,8 @@ mod soak;
 mod special_files;
 mod support;
 mod task_model;
+#[cfg(all(feature = "run-tasks", feature = "testing"))]
+mod task_runs;
 mod tasks;
 mod teams;
 mod text;

@@ -4,8 +4,8 @@ use std::{collections::BTreeMap, path::PathBuf, time::Duration};
 
 use hive_core::{
     BackgroundKind, CostReport, Hive, Hook, HookOutcome, HookResponse, LiveSession, ModelUsage,
-    OnCrash, Payload, Price, Prices, RunReport, RunResult, ScratchRoot, Task, TaskNotification, Team,
-    TimelineReport, Usage,
+    OnCrash, Payload, Price, Prices, RunReport, RunResult, ScratchRoot, Task, TaskNotification,
+    Team, TimelineReport, Usage,
 };
 
 use crate::{

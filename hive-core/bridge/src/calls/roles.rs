@@ -2,8 +2,8 @@
 
 use hive_core::{
     Agent, AskOptions, Batch, Budget, Draft, Launch, LaunchOptions, Lead, Listing, Message, Object,
-    Participant, PlanApprovalResponse, Receipt, Relay, RunReport, RunTasksOptions, ShutdownAnswer, SpawnOptions, Task, Team,
-    Teammate, Wake,
+    Participant, PlanApprovalResponse, Receipt, Relay, RunReport, RunTasksOptions, ShutdownAnswer,
+    SpawnOptions, Task, Team, Teammate, Wake,
 };
 
 use crate::{

@@ -6,7 +6,11 @@ use super::{Runner, running::RunningJob};
 use crate::{
     agent::{job::QueuedJob, slot::patient},
     error::{Error, ErrorKind, Result},
-    format::{releases, stream::schema::ResultSchema, transcript::markup::{could_be_expanded, escape_mentions}},
+    format::{
+        releases,
+        stream::schema::ResultSchema,
+        transcript::markup::{could_be_expanded, escape_mentions},
+    },
     model::AgentExit,
 };
 

@@ -65,7 +65,9 @@ pub(crate) fn api_failure(row: &Row<'_>) -> Option<ApiFailure> {
     let status = text.split_once("API Error: ").and_then(|(_, rest)| rest.get(..3)?.parse().ok());
     Some(match (&*word, status) {
         ("rate_limit", _) | (_, Some(429)) => ApiFailure::RateLimit,
-        ("authentication_failed" | "billing_error", _) | (_, Some(401..=403)) => ApiFailure::Account,
+        ("authentication_failed" | "billing_error", _) | (_, Some(401..=403)) => {
+            ApiFailure::Account
+        }
         ("server_error" | "overloaded", _) | (_, Some(408 | 500..=599_u16)) => {
             ApiFailure::Unavailable
         }

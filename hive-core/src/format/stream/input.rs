@@ -87,8 +87,7 @@ impl Introduction {
             }
         }
         if let Some(tools) = self.guarded_tools {
-            let guard =
-                json!({ "matcher": tools, "hookCallbackIds": [GUARD_CALLBACK], "onFailure": "block" });
+            let guard = json!({ "matcher": tools, "hookCallbackIds": [GUARD_CALLBACK], "onFailure": "block" });
             let hooks = &mut request["hooks"][PRE_TOOL_USE];
             *hooks = hooks.as_array().into_iter().flatten().cloned().chain([guard]).collect();
         }

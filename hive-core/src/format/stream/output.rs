@@ -170,7 +170,11 @@ impl ClientOutput {
                     }
                     "hook_callback" => {
                         let input = request.get("input").map(Raw::to_object).unwrap_or_default();
-                        Self::Hook { id, input, is_for_guard: request.has("callback_id", GUARD_CALLBACK) }
+                        Self::Hook {
+                            id,
+                            input,
+                            is_for_guard: request.has("callback_id", GUARD_CALLBACK),
+                        }
                     }
                     "mcp_message" => {
                         let (request, message) = ServerMessage::read(id, request);

@@ -33,7 +33,8 @@ impl Repository {
         for top in folder.ancestors() {
             if op.exists(&top.join(".git"))? {
                 let git = Git::new(top);
-                let common = git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
+                let common =
+                    git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
                 return Ok(Some(Self { git, top: top.to_owned(), common: common.into() }));
             }
         }
@@ -46,17 +47,21 @@ impl Repository {
         team: &str,
         wanted: Option<&str>,
     ) -> Result<String> {
-        let listed = self.git.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
+        let listed =
+            self.git.run(&["for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads"])?;
         let is_free = |name: &str| {
             !listed.lines().any(|other| {
                 let rest = other.strip_prefix(name);
-                rest.is_some_and(|it| it.is_empty() || it.starts_with('/') || it.starts_with("-task-"))
-                    || name.strip_prefix(other).is_some_and(|rest| rest.starts_with('/'))
+                rest.is_some_and(|it| {
+                    it.is_empty() || it.starts_with('/') || it.starts_with("-task-")
+                }) || name.strip_prefix(other).is_some_and(|rest| rest.starts_with('/'))
             })
         };
         let Some(wanted) = wanted else {
             let stem = if listed.lines().any(|it| it == "hive") { "hive-" } else { "hive/" };
-            return Ok(numbered(&format!("{stem}{team}")).find(|it| is_free(it)).unwrap_or_default());
+            return Ok(numbered(&format!("{stem}{team}"))
+                .find(|it| is_free(it))
+                .unwrap_or_default());
         };
         let is_word = !wanted.starts_with('-') && !wanted.contains('\0') && wanted != "HEAD";
         if !is_word || !self.git.holds(&["check-ref-format", &reference(wanted)])? {
@@ -75,7 +80,12 @@ impl Repository {
     pub(in crate::task_run) fn check_has(&self, commit: &str, folder: &Path) -> Result<()> {
         let inner = folder.strip_prefix(&self.top).unwrap_or(folder);
         let parts = Vec::from_iter(inner.iter().map(|part| part.to_string_lossy()));
-        if self.git.holds(&["rev-parse", "-q", "--verify", &format!("{commit}:{}", parts.join("/"))])? {
+        if self.git.holds(&[
+            "rev-parse",
+            "-q",
+            "--verify",
+            &format!("{commit}:{}", parts.join("/")),
+        ])? {
             return Ok(());
         }
         let reason = "nothing in this folder is committed, so a worktree would not have it";
@@ -162,7 +172,11 @@ impl RunBranch {
     }
 
     /// Those of the files that have a conflict's markers in that commit.
-    pub(in crate::task_run) fn unresolved(&self, commit: &str, files: &[String]) -> Result<Vec<String>> {
+    pub(in crate::task_run) fn unresolved(
+        &self,
+        commit: &str,
+        files: &[String],
+    ) -> Result<Vec<String>> {
         let mut marked = Vec::new();
         for file in files {
             if self.git().holds(&["grep", "-qE", "^(<{7}|>{7}) ", commit, "--", file])? {
@@ -193,7 +207,8 @@ impl RunBranch {
         let format = "--format=%(refname) %(objectname) %(worktreepath)";
         let found = self.git().run(&["for-each-ref", format, &wanted])?;
         let fields = found.strip_prefix(&format!("{wanted} ")).and_then(|it| it.split_once(' '));
-        Ok(fields.map(|(commit, folder)| (commit.into(), (!folder.is_empty()).then(|| folder.into()))))
+        Ok(fields
+            .map(|(commit, folder)| (commit.into(), (!folder.is_empty()).then(|| folder.into()))))
     }
 
     pub(super) fn git(&self) -> &Git {

@@ -52,7 +52,9 @@ impl RunBranch {
         paths.dedup();
         let mut whole = Vec::new();
         for worktree in paths.into_iter().map(|path| self.worktree(path)) {
-            match op.names_in(&worktree.path)?.iter().any(|name| name != ".git") || worktree.exists(op)? {
+            match op.names_in(&worktree.path)?.iter().any(|name| name != ".git")
+                || worktree.exists(op)?
+            {
                 true => whole.push(worktree),
                 false => worktree.remove(op)?,
             }
@@ -76,7 +78,14 @@ impl Worktree<'_> {
         if !self.exists(op)? {
             self.remove(op)?;
             let (_adding, path) = (self.branch.lock_worktrees(), self.path.to_string_lossy());
-            self.branch.git().run(&["worktree", "add", "--detach", "--no-checkout", &path, commit])?;
+            self.branch.git().run(&[
+                "worktree",
+                "add",
+                "--detach",
+                "--no-checkout",
+                &path,
+                commit,
+            ])?;
         }
         self.remove_stale_locks(op)?;
         self.git.run(&["checkout", "-q", "--force", "--detach", commit, "--"]).map(drop)
@@ -159,7 +168,8 @@ impl Worktree<'_> {
 
     /// No process works in it while the run does, so a lock there is a killed one's.
     fn remove_stale_locks(&self, op: Operation<'_>) -> Result<()> {
-        let mut locks = op.names_in(&self.git_folder)?.into_iter().filter(|it| it.ends_with(".lock"));
+        let mut locks =
+            op.names_in(&self.git_folder)?.into_iter().filter(|it| it.ends_with(".lock"));
         locks.try_for_each(|lock| op.remove_file(&self.git_folder.join(lock)))
     }
 }

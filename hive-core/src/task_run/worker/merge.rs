@@ -34,7 +34,11 @@ impl TaskWorker<'_> {
     }
 
     /// Gives the reason if its change is not accepted.
-    fn land(&mut self, branch: &RunBranch, worktree: &Worktree<'_>) -> Result<Option<String>, Halt> {
+    fn land(
+        &mut self,
+        branch: &RunBranch,
+        worktree: &Worktree<'_>,
+    ) -> Result<Option<String>, Halt> {
         if let Some(commit) = &self.run.commit {
             if self.is_resumed && branch.has(commit)? {
                 return Ok(None);
@@ -52,11 +56,14 @@ impl TaskWorker<'_> {
                 Some(commit) if branch.is_first_parent(&tip, commit)? => commit.clone(),
                 Some(commit) => {
                     self.check_out_cleanly(worktree, &tip)?;
-                    let cannot = |error| Halt::Failed(format!("Its change cannot be merged: {error}"));
+                    let cannot =
+                        |error| Halt::Failed(format!("Its change cannot be merged: {error}"));
                     let conflicts = worktree.merge(commit).map_err(cannot)?;
                     if !conflicts.is_empty() {
                         let files = list_or_none(conflicts);
-                        return Ok(Some(format!("The change conflicts with the branch in: {files}")));
+                        return Ok(Some(format!(
+                            "The change conflicts with the branch in: {files}"
+                        )));
                     }
                     worktree.commit(self.runner.store.begin(), &self.commit_message())?.0
                 }

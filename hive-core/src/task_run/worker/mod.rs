@@ -55,20 +55,23 @@ pub(super) struct TaskWorker<'a> {
 }
 
 impl<'a> TaskWorker<'a> {
-    pub(super) fn run(runner: &'a TaskRunner, id: String, events: &'a Sender<WorkerEvent>) {
-        let mut worker = match Self::claim(runner, &id, events) {
+    pub(super) fn run(runner: &'a TaskRunner, id: &str, events: &'a Sender<WorkerEvent>) {
+        let mut worker = match Self::claim(runner, id, events) {
             Ok(worker) => worker,
             Err(error) => {
                 let is_taken = matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound);
                 // The schedule may offer it again before it has learned why.
                 thread::sleep(TICK);
-                drop(events.send(WorkerEvent::Ended(id, if is_taken { Ok(()) } else { Err(error) })));
+                drop(events.send(WorkerEvent::Ended(
+                    id.into(),
+                    if is_taken { Ok(()) } else { Err(error) },
+                )));
                 return;
             }
         };
         let end = worker.advance().or_else(|halt| worker.halt(halt));
         let is_over = end.is_ok();
-        worker.tell(WorkerEvent::Ended(id, end));
+        worker.tell(WorkerEvent::Ended(id.into(), end));
         if is_over {
             let problems = runner.tidy(&worker.name, worker.run.branch.as_deref());
             problems.iter().for_each(|error| worker.report(error));
@@ -83,11 +86,24 @@ impl<'a> TaskWorker<'a> {
         }
         let run = match task.run.as_deref().cloned().unwrap_or_default() {
             // It has been retried, or opened again.
-            TaskRun { stage: TaskStage::Failed | TaskStage::Completed, branch, reason, conflicts, .. } => {
+            TaskRun {
+                stage: TaskStage::Failed | TaskStage::Completed,
+                branch,
+                reason,
+                conflicts,
+                ..
+            } => {
                 // Its worktree is left only if that has work which could not be committed.
                 let has_work = worktree.as_ref().map_or(Ok(false), |it| it.exists(op))?;
                 let stage = if has_work { TaskStage::Working } else { TaskStage::Preparing };
-                TaskRun { stage, attempts: has_work.into(), branch, reason, conflicts, ..TaskRun::default() }
+                TaskRun {
+                    stage,
+                    attempts: has_work.into(),
+                    branch,
+                    reason,
+                    conflicts,
+                    ..TaskRun::default()
+                }
             }
             // A later call does not wait for a limit's reset, since it may have another key.
             run @ TaskRun { stage: TaskStage::Waiting, .. } => {
@@ -99,7 +115,8 @@ impl<'a> TaskWorker<'a> {
         let mut worker = Self { runner, events, task, run, name, worktree, is_resumed, saved_at };
         let claim = worker.with_record(worker.hold())?.if_revision(&worker.task.revision);
         let tasks = &runner.tasks;
-        let claimed = tasks.update_if(op, id, &claim, |plan, task| tasks.check_unblocked(plan, task))?;
+        let claimed =
+            tasks.update_if(op, id, &claim, |plan, task| tasks.check_unblocked(plan, task))?;
         worker.note_forged_completion(&worker.task);
         worker.note(claimed);
         Ok(worker)
@@ -168,7 +185,9 @@ impl<'a> TaskWorker<'a> {
 
     /// Notes its agent's change as a commit, if there is one.
     fn commit(&mut self) -> Result<()> {
-        let Some((branch, worktree)) = self.runner.place.branch.as_ref().zip(self.worktree.as_ref()) else {
+        let Some((branch, worktree)) =
+            self.runner.place.branch.as_ref().zip(self.worktree.as_ref())
+        else {
             return Ok(());
         };
         let (head, is_new) = worktree.commit(self.runner.store.begin(), &self.commit_message())?;

@@ -16,7 +16,8 @@ impl TaskWorker<'_> {
                 self.check_out(branch, &worktree)?;
                 match runner.options.setup.is_empty() {
                     true => None,
-                    false => worktree.set_up(runner.store.begin(), || runner.run_setup(&folder, &self.task))?,
+                    false => worktree
+                        .set_up(runner.store.begin(), || runner.run_setup(&folder, &self.task))?,
                 }
             }
             None => runner.run_setup(&folder, &self.task)?,
@@ -27,7 +28,9 @@ impl TaskWorker<'_> {
             }
             // The agent's own change can be the cause, so it gets the chance to mend that.
             Some(failure) if self.run.reason.as_ref() != Some(&failure) => {
-                self.run.reason = Some(self.run.reason.take().map_or_else(String::new, |it| it + "\n") + &failure);
+                self.run.reason = Some(
+                    self.run.reason.take().map_or_else(String::new, |it| it + "\n") + &failure,
+                );
             }
             _ => {}
         }

@@ -57,7 +57,9 @@ impl TaskWorker<'_> {
                 clock::after(clock::now(), wait)
             };
             let (until, cause) = match setback {
-                Setback::RateLimit(reset) => (Some(reset.filter(|it| *it > clock::now()).unwrap_or_else(later)), None),
+                Setback::RateLimit(reset) => {
+                    (Some(reset.filter(|it| *it > clock::now()).unwrap_or_else(later)), None)
+                }
                 Setback::Unavailable(cause) => (Some(later()), Some(cause)),
                 Setback::Crash(cause) => (None, Some(cause)),
             };
@@ -66,12 +68,16 @@ impl TaskWorker<'_> {
                     return Err(Halt::Failed(cause));
                 }
                 self.run.restarts += 1;
-                self.report(&Error::conflict(format!("{} is resumed, since {cause}", self.name), ""));
+                self.report(&Error::conflict(
+                    format!("{} is resumed, since {cause}", self.name),
+                    "",
+                ));
             }
             self.is_resumed = true;
             self.note_wait(until)?;
         }
-        self.commit().map_err(|error| Halt::Failed(format!("Its work cannot be committed: {error}")))?;
+        self.commit()
+            .map_err(|error| Halt::Failed(format!("Its work cannot be committed: {error}")))?;
         Ok(TaskStage::Checking)
     }
 
@@ -79,10 +85,15 @@ impl TaskWorker<'_> {
     fn without_worktree(&mut self) -> Result<TaskStage, Halt> {
         let path = self.worktree.as_ref().map(|it| it.path.clone()).unwrap_or_default();
         if self.runner.store.begin().exists(&path)? {
-            return Err(Halt::Failed(format!("Git no longer knows its worktree, {}", path.display())));
+            return Err(Halt::Failed(format!(
+                "Git no longer knows its worktree, {}",
+                path.display()
+            )));
         }
         let reason = format!("the worktree of {} is gone, with what was not committed", self.name);
-        self.report(&Error::new(ErrorKind::NotFound, reason, "Its agent does that again").at(&path));
+        self.report(
+            &Error::new(ErrorKind::NotFound, reason, "Its agent does that again").at(&path),
+        );
         self.run.attempts = self.run.attempts.saturating_sub(1);
         Ok(TaskStage::Preparing)
     }
@@ -93,7 +104,8 @@ impl TaskWorker<'_> {
         // It is the run's own folder unless that is given too.
         options.cwd.take_if(|_| runner.options.cwd.is_none());
         if let Some(choose) = &parts.options_for {
-            let chosen = call(runner.store.begin_for(Duration::MAX), choose, (self.task.clone(), options))?;
+            let chosen =
+                call(runner.store.begin_for(Duration::MAX), choose, (self.task.clone(), options))?;
             options = chosen.map_err(|words| {
                 let reason = format!("`options_for` has failed for task {}: {words}", self.task.id);
                 Error::invalid(reason, "Mend the function, and repeat the call")
@@ -111,7 +123,9 @@ impl TaskWorker<'_> {
     /// afterwards.
     fn run_agent(&mut self, options: &SpawnOptions) -> Result<Option<Setback>, Halt> {
         let (lead, started) = (&self.runner.lead, clock::now());
-        let agent = match lead.spawn_for_task(&self.name, SpawnOptions { prompt: None, ..options.clone() }) {
+        let agent = match lead
+            .spawn_for_task(&self.name, SpawnOptions { prompt: None, ..options.clone() })
+        {
             Err(error) if error.kind() == ErrorKind::Timeout => {
                 return Ok(Some(Setback::Crash(error.reason().to_owned())));
             }
@@ -135,14 +149,20 @@ impl TaskWorker<'_> {
         let ends_run = |error: Error, remedy| Err(Halt::Paused(error.with_remedy(remedy)));
         match (exit.map(|exit| exit.reason), error.result().and_then(|it| it.api_failure)) {
             _ if error.kind() == ErrorKind::Cancelled => Err(error.into()),
-            (Some(ExitReason::Budget), _) => ends_run(error, "Raise that budget, and repeat the call"),
-            (_, Some(ApiFailure::Account)) => ends_run(error, "Mend the account, and repeat the call"),
+            (Some(ExitReason::Budget), _) => {
+                ends_run(error, "Raise that budget, and repeat the call")
+            }
+            (_, Some(ApiFailure::Account)) => {
+                ends_run(error, "Mend the account, and repeat the call")
+            }
             (Some(ExitReason::Stopped), _) => ends_run(error, "Repeat the call to go on"),
             (Some(_), _) => Ok(Some(Setback::Crash(cause))),
             (_, Some(ApiFailure::RateLimit)) => Ok(Some(Setback::RateLimit(reset))),
             (_, Some(ApiFailure::Unavailable)) => Ok(Some(Setback::Unavailable(cause))),
             // A client that waits for a limit's reset is silent.
-            _ if error.kind() == ErrorKind::Timeout && reset.is_some() => Ok(Some(Setback::RateLimit(reset))),
+            _ if error.kind() == ErrorKind::Timeout && reset.is_some() => {
+                Ok(Some(Setback::RateLimit(reset)))
+            }
             _ if error.kind() == ErrorKind::Timeout => Ok(Some(Setback::Crash(cause))),
             _ if error.kind() == ErrorKind::JobFailed => Err(Halt::Failed(cause)),
             _ => Err(error.into()),
@@ -196,10 +216,12 @@ impl TaskWorker<'_> {
                 && !message.extra.contains_key(ANSWERED)
         };
         let may_plan = options.plan_mode_required || options.permission_mode.is_some();
-        let (wait, mut had_mail) = (store.begin_for(options.silence_timeout.unwrap_or_default()), false);
+        let (wait, mut had_mail) =
+            (store.begin_for(options.silence_timeout.unwrap_or_default()), false);
         loop {
             // Read in this order, since each of them leads to the next.
-            let has_plan = may_plan && leads_inbox.messages_in(store.begin())?.iter().any(is_open_plan);
+            let has_plan =
+                may_plan && leads_inbox.messages_in(store.begin())?.iter().any(is_open_plan);
             let has_mail = has_plan || !inbox.unread_in(store.begin())?.is_empty();
             let state = agent.state();
             had_mail |= has_mail;
@@ -207,7 +229,11 @@ impl TaskWorker<'_> {
                 return Ok(had_mail);
             }
             if !wait.pause(TICK)? {
-                let what = if has_plan { "its lead did not answer its plan" } else { "it did not finish with its mail" };
+                let what = if has_plan {
+                    "its lead did not answer its plan"
+                } else {
+                    "it did not finish with its mail"
+                };
                 let kind = if has_plan { ErrorKind::JobFailed } else { ErrorKind::Timeout };
                 return Err(Error::new(kind, format!("{what} in {:?}", wait.timeout()), ""));
             }

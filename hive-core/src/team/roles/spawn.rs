@@ -124,7 +124,8 @@ impl Lead {
     /// The members that a run has spawned for its tasks.
     pub(crate) fn task_agents(&self, op: Operation<'_>) -> Result<Vec<Member>> {
         let (config, file) = (self.config(op)?, self.team.files.load_agents(op)?);
-        let is_for_task = |it: &&Member| file.record_of(it).is_some_and(|it| it.settings.is_for_task);
+        let is_for_task =
+            |it: &&Member| file.record_of(it).is_some_and(|it| it.settings.is_for_task);
         Ok(config.members.iter().filter(is_for_task).cloned().collect())
     }
 
