@@ -1,9 +1,9 @@
-//! Makes the calls that `hive-py/tests/client/test_jobs.py` writes to it. See `driver.py` there.
+//! Makes the calls that a test in `hive-py/tests/client` writes to it. See `driver.py` there.
 
 use std::{env, error::Error, io, sync::mpsc, thread, time::Duration};
 
 use hive_core::{
-    Agent, CancelToken, GateResult, Hive, Hook, HookOutcome, Job, Object, ResumeOptions,
+    Agent, CancelToken, GateResult, Hive, Hook, HookOutcome, Job, Object, ResumeOptions, RunTasksOptions,
     SpawnOptions, Tool, TypedResult, reflect::Builder,
 };
 use schemars::JsonSchema;
@@ -90,6 +90,19 @@ fn spawn_options(given: Object) -> SpawnOptions {
     options
 }
 
+fn run_options(mut given: Object) -> RunTasksOptions {
+    let mut options =
+        RunTasksOptions::new().on_entry(|entry| println!("{}", json!({ "entry": entry })));
+    if given.remove("check").is_some() {
+        options = options.check_by(|folder, _, _| match folder.join("bad").exists() {
+            true => Err("bad is there".into()),
+            false => Ok(()),
+        });
+    }
+    options.set("retries", given.remove("retries").into()).unwrap();
+    options.agents(spawn_options(given))
+}
+
 fn seconds(value: &Value) -> Duration {
     Duration::from_secs_f64(value.as_f64().unwrap())
 }
@@ -119,6 +132,7 @@ fn make(
             let lead = hive.team("ops")?.as_lead()?;
             json!(agent.insert(lead.spawn(first, spawn_options(given))?).status())
         }
+        "lead.run_tasks" => json!(hive.team("ops")?.as_lead()?.run_tasks(run_options(given))?),
         "agent.run" if is_typed => shown(own().run_as(job(first, &mut given))?),
         "agent.run" => json!(own().run(job(first, &mut given))?),
         "agent.stream" => {

@@ -44,6 +44,7 @@ def lead(world: World, hive: Hive) -> Iterator[Lead]:
 
 def pytest_configure(config: pytest.Config) -> None:
     config.addinivalue_line("markers", "since(version, reason): only that release and later ones")
+    config.addinivalue_line("markers", "python_only: not from the other languages too")
 
 
 def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:

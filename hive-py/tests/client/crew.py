@@ -55,11 +55,11 @@ def is_sleeping(world: World) -> bool:
 
 
 def processes_in(folder: Path) -> list[str]:
-    """The command lines of the processes that work in that folder, and of Hive's watchdogs."""
+    """The command lines of the processes that work within that folder, and of Hive's watchdogs."""
     found = []
     for process in Path("/proc").glob("[0-9]*"):
         with contextlib.suppress(OSError):
             command = (process / "cmdline").read_text().replace("\0", " ").strip()
-            if "hive-watchdog" in command or (process / "cwd").readlink() == folder:
+            if "hive-watchdog" in command or (process / "cwd").readlink().is_relative_to(folder):
                 found.append(command)
     return found

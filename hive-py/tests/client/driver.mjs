@@ -1,5 +1,6 @@
-// Makes the calls that `test_jobs.py` writes to it. See `driver.py`.
+// Makes the calls that a test writes to it. See `driver.py`.
 import { once } from "node:events";
+import { existsSync } from "node:fs";
 import { createInterface } from "node:readline";
 import { setTimeout } from "node:timers/promises";
 
@@ -53,6 +54,8 @@ async function make({ call: path, first = [], typed, ...given }, signal) {
     options[camel(name)] = name.endsWith("timeout") ? value * 1000 : value;
   if (options.tools) options.tools = tools;
   if (options.gate) options.gate = gate;
+  if (call === "run_tasks") options.onEntry = (entry) => tell({ entry });
+  if (options.check) options.check = (folder) => (existsSync(`${folder}/bad`) ? "bad is there" : true);
   if (typed) options.schema = Report;
   if (call === "stream") {
     const stream = handles.agent.stream(...first, options);

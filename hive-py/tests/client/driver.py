@@ -1,4 +1,4 @@
-"""Makes the calls that `test_jobs.py` writes to it, blocking or with asyncio. `driver.mjs` and
+"""Makes the calls that a test writes to it, blocking or with asyncio. `driver.mjs` and
 `hive-core/tests/job-driver` are the same program in the other languages."""
 
 import asyncio
@@ -83,6 +83,14 @@ async def gate_async(hook):
     return await asyncio.sleep(600) if (outcome := judge(hook)) is ... else outcome
 
 
+def check(folder):
+    assert not (folder / "bad").exists(), "bad is there"
+
+
+async def check_async(folder, task):
+    return check(folder)
+
+
 def parse(line):
     options = json.loads(line)
     is_async = face == "asyncio"
@@ -93,6 +101,10 @@ def parse(line):
     if options.pop("typed", None):
         options["schema"] = Report
     on, call = options.pop("call").split(".")
+    if call == "run_tasks":
+        options["on_entry"] = lambda entry: tell(entry=entry)
+    if options.get("check"):
+        options["check"] = check_async if is_async else check
     return on, call, options.pop("first", []), options
 
 

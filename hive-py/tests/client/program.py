@@ -10,12 +10,26 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from . import releases
 from .model import Json
 from .waiting import wait_until
 from .world import World
 
 HERE = Path(__file__).parent
 LANGUAGES = ["python", "asyncio", "node", "rust"]
+
+
+def in_every_language(metafunc: Any) -> None:
+    """Run a test on each release from Python, and on the latest from every language."""
+    others = [] if metafunc.definition.get_closest_marker("python_only") else LANGUAGES
+    latest = releases.parse(releases.DEFAULT[-1])
+    cases = [
+        (release, language)
+        for release in releases.selected()
+        for language in LANGUAGES
+        if language == "python" or (language in others and releases.parse(release) >= latest)
+    ]
+    metafunc.parametrize(("release", "language"), cases)
 
 
 class Program:
@@ -31,7 +45,7 @@ class Program:
         self._ends: list[Json] = []
         self._process = subprocess.Popen(
             [*command, world.root, language],
-            env={"HOME": world.env["HOME"], "TMPDIR": world.env["TMPDIR"]},
+            env={name: world.env[name] for name in ("HOME", "PATH", "TMPDIR")},
             cwd=world.dir,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -41,7 +55,7 @@ class Program:
         self._reader.start()
 
     def start(self, call: str, *first: str, **options: Any) -> None:
-        if call in ("hive.run", "hive.spawn", "lead.spawn"):
+        if call in ("hive.run", "hive.spawn", "lead.spawn", "lead.run_tasks"):
             options = {**self._usual, **options}
         self._write(json.dumps({"call": call, "first": first, **options}))
 

@@ -14,7 +14,7 @@ import pytest
 from . import releases
 from .crew import is_sleeping, processes_in, start_sleep, start_subagent
 from .model import QUESTION
-from .program import LANGUAGES, Program
+from .program import Program, in_every_language
 from .waiting import settles, wait_until
 
 PNG = base64.b64decode(
@@ -26,14 +26,7 @@ needs_gate = pytest.mark.since(releases.CLOSED_GATE, reason="a gate is refused")
 needs_schema = pytest.mark.since(releases.KEPT_SCHEMA, reason="a schema is refused")
 
 
-def pytest_generate_tests(metafunc):
-    cases = [
-        (release, language)
-        for release in releases.selected()
-        for language in LANGUAGES
-        if language == "python" or releases.parse(release) >= releases.parse(releases.DEFAULT[-1])
-    ]
-    metafunc.parametrize(("release", "language"), cases)
+pytest_generate_tests = in_every_language
 
 
 @pytest.fixture
