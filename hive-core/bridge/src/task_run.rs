@@ -98,10 +98,7 @@ fn function_params() -> [Param; 3] {
             " function that is given the folder to check, and the task. That passes by giving true or",
             " nothing. It fails by giving false, or by raising or giving the words for the agent.",
         ],
-        [
-            "Iterable[str | PathLike[str]] | Callable[[Path], object] | Callable[[Path, Task], object]",
-            "readonly string[] | TaskCheck",
-        ],
+        ["Iterable[str | PathLike[str]] | Callable[..., object]", "readonly string[] | TaskCheck"],
     );
     let options_for = written(
         "options_for",

@@ -7,7 +7,7 @@ use std::{
     time::Duration,
 };
 
-use super::TaskRunner;
+use super::{TaskRunner, place::MergeState};
 use crate::{
     agent::TICK,
     error::{ErrorKind, Result},
@@ -31,13 +31,20 @@ impl TaskRunner {
     }
 
     /// Why the check has failed in that folder, if it has.
-    pub(super) fn run_check(&self, folder: &Path, task: &Task) -> Result<Option<String>> {
+    pub(super) fn run_check(
+        &self,
+        folder: &Path,
+        task: &Task,
+        state: &mut MergeState,
+    ) -> Result<Option<String>> {
         match &self.options.parts.check {
             None => Ok(None),
             Some(Check::Command(words)) => self.run_command("The check", words, folder, task),
             Some(Check::Function(check)) => {
                 let wait = self.store.begin_for(self.check_timeout());
                 let verdict = call(wait, check, (folder.to_owned(), task.clone()))?;
+                // Nothing can end a function, so it keeps the worktree that it may still write to.
+                state.abandoned_checks += u64::from(wait.remaining().is_zero());
                 Ok(verdict
                     .err()
                     .map(|words| format!("The check has failed:\n{words:.LONGEST_ERROR$}")))

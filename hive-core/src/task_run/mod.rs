@@ -16,7 +16,12 @@ mod scheduler;
 mod tidy;
 mod worker;
 
-use std::{thread, time::Duration};
+use std::{
+    collections::HashSet,
+    sync::{Mutex, PoisonError},
+    thread,
+    time::Duration,
+};
 
 use self::{place::RunPlace, progress::RunProgress, scheduler::Scheduler};
 use crate::{
@@ -51,6 +56,8 @@ struct TaskRunner {
     tasks: TaskList,
     /// For what must be done even then.
     patient_lead: Lead,
+    /// The ids of the tasks that have a worker.
+    reserved: Mutex<HashSet<String>>,
 }
 
 impl Lead {
@@ -90,16 +97,19 @@ impl Lead {
         // What a killed run's agents have spent must count before another starts.
         let unannounced = self.announce_ended_agents(op, &config)?;
 
-        let (stop, place) = (CancelToken::new(), RunPlace::open(op, team, &options)?);
+        let stop = CancelToken::new();
+        let (place, mut problems) = RunPlace::open(op, team, &options, &stop)?;
         let patient_lead = self.with_timeout(None).with_cancel(&CancelToken::new());
         let lead = patient_lead.with_cancel(&stop);
         let (store, tasks) = (lead.team().store.clone(), lead.team().tasks());
-        let runner = TaskRunner { options, place, stop, store, lead, tasks, patient_lead };
-        let problems = runner.tidy_after_earlier_calls(team.store.begin())?;
+        let reserved = Mutex::default();
+        let runner =
+            TaskRunner { options, place, stop, store, lead, tasks, patient_lead, reserved };
+        problems.extend(runner.tidy_after_earlier_calls(team.store.begin())?);
 
         let report = thread::scope(|scope| {
             let on_entry = runner.options.parts.on_entry.as_ref();
-            let mut progress = RunProgress::start(scope, &team.store, on_entry)?;
+            let mut progress = RunProgress::start(scope, call, on_entry)?;
             for problem in problems.iter().map(|it| Problem::new(it, None)).chain(unannounced) {
                 progress.add_problem(problem);
             }
@@ -109,7 +119,22 @@ impl Lead {
     }
 }
 
+/// A task's only worker has this.
+struct Reservation<'a>(&'a TaskRunner, &'a str);
+
+impl Drop for Reservation<'_> {
+    fn drop(&mut self) {
+        self.0.reserved.lock().unwrap_or_else(PoisonError::into_inner).remove(self.1);
+    }
+}
+
 impl TaskRunner {
+    fn reserve<'a>(&'a self, id: &'a str) -> Option<Reservation<'a>> {
+        let is_free =
+            self.reserved.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
+        is_free.then(|| Reservation(self, id))
+    }
+
     fn parallel(&self) -> usize {
         self.options.parallel.unwrap_or(if self.place.branch.is_some() { PARALLEL } else { 1 })
     }

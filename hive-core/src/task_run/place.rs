@@ -1,6 +1,7 @@
 //! Where a run works: its folder under the root, its branch, and the worktrees there.
 
 use std::{
+    collections::BTreeSet,
     path::{Path, PathBuf},
     sync::Mutex,
 };
@@ -12,14 +13,15 @@ use super::{
     schedule::Standing,
 };
 use crate::{
-    error::{Error, ErrorKind, Result},
+    cancel::CancelToken,
+    error::{Error, ErrorKind, Result, list_or_none},
     format::{
         names,
         task_run::{self, RunFile},
     },
     json,
     layout::WORKTREES,
-    model::{Durability, RunTasksOptions},
+    model::{Durability, RunTasksOptions, Task},
     store::{
         Operation, Write,
         child::{ChildProcess, end_marked},
@@ -28,8 +30,8 @@ use crate::{
     team::Team,
 };
 
-/// The worktree in which changes are merged and checked. It never holds anyone's work.
-pub(super) const CHECK_WORKTREE: &str = "check";
+/// How the name of a worktree starts in which changes are merged and checked. It holds nobody's work.
+const CHECK_WORKTREE: &str = "check-";
 
 const SCRATCHPAD: &str = "scratchpad";
 const IGNORE_FILE: &str = ".gitignore";
@@ -42,15 +44,34 @@ pub(super) struct RunPlace {
     pub(super) scratchpad: PathBuf,
     pub(super) marker: String,
     /// Held from reading the branch's tip to moving it, so that a check sees all earlier changes.
-    pub(super) merging: Mutex<()>,
+    pub(super) merging: Mutex<MergeState>,
     folder: PathBuf,
     /// How the name of each of its worktrees starts.
     prefix: String,
 }
 
+#[derive(Default)]
+pub(super) struct MergeState {
+    /// Where the run has last seen its branch.
+    pub(super) tip: String,
+    pub(super) abandoned_checks: u64,
+}
+
+impl MergeState {
+    pub(super) fn worktree_name(&self) -> String {
+        format!("{CHECK_WORKTREE}{}", self.abandoned_checks + 1)
+    }
+}
+
 impl RunPlace {
-    /// Goes on where the team's last run was, unless that was another repository.
-    pub(super) fn open(op: Operation<'_>, team: &Team, options: &RunTasksOptions) -> Result<Self> {
+    /// Goes on where the team's last run was, unless that was another repository. Also gives the
+    /// problems.
+    pub(super) fn open(
+        op: Operation<'_>,
+        team: &Team,
+        options: &RunTasksOptions,
+        stop: &CancelToken,
+    ) -> Result<(Self, Vec<Error>)> {
         let cwd = match options.cwd.as_ref().or(options.parts.agents.cwd.as_ref()) {
             Some(given) => real_path::of_directory(given)?,
             None => real_path::of_directory((*team.config()?.unwrap_or_default().cwd()).as_ref())?,
@@ -59,7 +80,7 @@ impl RunPlace {
             let (reason, remedy) = ("there is no such folder to work in", "Check `cwd`");
             return Err(Error::new(ErrorKind::NotFound, reason, remedy).at(&cwd));
         }
-        let repository = Repository::around(op, &cwd)?;
+        let repository = Repository::around(op, &cwd, stop)?;
         let file = run_file(op, team, &cwd, repository.as_ref(), options.branch.as_deref())?;
         let folder_name = format!("hive-{}-{}", names::path_name(team.name()), file.id);
         let folder = op.root().join(WORKTREES).join(folder_name);
@@ -73,27 +94,52 @@ impl RunPlace {
         let branch =
             repository.zip(branch).map(|(it, name)| RunBranch::new(it, name, &marker, is_synced));
         let (merging, prefix) = (Mutex::default(), format!("{id}-"));
-        let place = Self { cwd, branch, scratchpad, marker, merging, folder, prefix };
-        if let Some(branch) = &place.branch {
-            branch.remove_stale_locks(op)?;
-            place.worktrees(op)?;
-            branch.create(&place.cwd)?;
-        }
-        Ok(place)
+        let mut place = Self { cwd, branch, scratchpad, marker, merging, folder, prefix };
+        let Some(branch) = &place.branch else { return Ok((place, Vec::new())) };
+        branch.remove_stale_locks(op)?;
+        place.remove_spare_worktrees(op)?;
+        let is_new = branch.create(&place.cwd)?;
+        let problems = if is_new { missing_changes(op, team, branch)? } else { Vec::new() };
+        place.merging = Mutex::new(MergeState { tip: branch.tip()?, abandoned_checks: 0 });
+        Ok((place, problems))
     }
 
-    /// The one for that agent, or for the check.
+    /// The one for that agent.
     pub(super) fn worktree(&self, name: &str) -> Option<Worktree<'_>> {
-        Some(self.branch.as_ref()?.worktree(self.folder.join(format!("{}{name}", self.prefix))))
+        Some(self.branch.as_ref()?.worktree(self.path_of(name)))
     }
 
-    /// The names of those that there are.
-    pub(super) fn worktrees(&self, op: Operation<'_>) -> Result<Vec<String>> {
-        let Some(branch) = &self.branch else { return Ok(Vec::new()) };
-        let name = |it: &Worktree<'_>| {
-            Some(it.path.file_name()?.to_str()?.strip_prefix(&self.prefix)?.to_owned())
-        };
-        Ok(branch.worktrees(op, &self.folder, &self.prefix)?.iter().filter_map(name).collect())
+    pub(super) fn check_worktree<'a>(
+        &self,
+        branch: &'a RunBranch,
+        state: &MergeState,
+    ) -> Worktree<'a> {
+        branch.worktree(self.path_of(&state.worktree_name()))
+    }
+
+    /// The name of each, even if only git's folder for it is left.
+    pub(super) fn worktree_names(&self, op: Operation<'_>) -> Result<BTreeSet<String>> {
+        let Some(branch) = &self.branch else { return Ok(BTreeSet::new()) };
+        let files = [op.names_in(&self.folder)?, op.names_in(&branch.git_folders())?].concat();
+        let names =
+            files.iter().filter_map(|file| file.strip_prefix(&self.prefix)?.split('.').next());
+        Ok(names.map(str::to_owned).collect())
+    }
+
+    /// Removes the check's, and what a kill has left half made or half removed, which can make git fail.
+    fn remove_spare_worktrees(&self, op: Operation<'_>) -> Result<()> {
+        for name in self.worktree_names(op)? {
+            let Some(worktree) = self.worktree(&name) else { continue };
+            let has_files = op.names_in(&worktree.path)?.iter().any(|file| file != ".git");
+            if name.starts_with(CHECK_WORKTREE) || !(has_files || worktree.exists(op)?) {
+                worktree.remove(op)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn path_of(&self, worktree: &str) -> PathBuf {
+        self.folder.join(format!("{}{worktree}", self.prefix))
     }
 
     /// What stands for that folder of the user's in the worktree of that name.
@@ -113,7 +159,7 @@ impl RunPlace {
 
     /// Leaves only what holds something.
     pub(super) fn close(&self, op: Operation<'_>) -> Result<()> {
-        self.worktree(CHECK_WORKTREE).map_or(Ok(()), |worktree| worktree.remove(op))?;
+        self.remove_spare_worktrees(op)?;
         if op.names_in(&self.scratchpad)?.is_empty() {
             op.remove_empty_folder(&self.scratchpad)?;
         }
@@ -147,6 +193,7 @@ fn run_file(
         }
         check_nothing_is_begun(op, team, &file).map_err(|error| error.at(&path))?;
     }
+    repository.map_or(Ok(()), |it| it.check_start(cwd))?;
     let name = names::path_name(team.name());
     let file = RunFile {
         id: format!("{:.8}", uuid::Uuid::new_v4().simple().to_string()),
@@ -161,6 +208,24 @@ fn run_file(
         plan.put(&loaded.file, &[&text])
     })?;
     Ok(file)
+}
+
+/// For a branch that has been deleted and made again.
+fn missing_changes(op: Operation<'_>, team: &Team, branch: &RunBranch) -> Result<Vec<Error>> {
+    let board = team.tasks().board(op)?;
+    // Git fails for a commit that it has thrown away.
+    let is_missing = |task: &&Task| {
+        let commit = task.run.as_ref().and_then(|run| run.commit.as_ref());
+        Standing::of(task) == Standing::Done && commit.is_some_and(|it| branch.has(it) != Ok(true))
+    };
+    let ids = Vec::from_iter(board.tasks().filter(is_missing).map(|task| &task.id));
+    let reason = format!(
+        "the new branch {} lacks the commits of these completed tasks: {}",
+        branch.name,
+        list_or_none(&ids)
+    );
+    let error = Error::conflict(reason, "Merge them, unless they were squashed or are unwanted");
+    Ok(Vec::from_iter((!ids.is_empty()).then(|| error.at(&branch.repository().top))))
 }
 
 fn check_nothing_is_begun(op: Operation<'_>, team: &Team, earlier: &RunFile) -> Result<()> {

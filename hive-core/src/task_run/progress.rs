@@ -4,7 +4,6 @@ use std::{
     collections::HashSet,
     sync::mpsc::{self, SyncSender},
     thread::{self, Scope, ScopedJoinHandle},
-    time::Duration,
 };
 
 use super::calls::call;
@@ -12,7 +11,7 @@ use crate::{
     clock,
     error::{Error, Result},
     model::{EntryKind, Problem, StartCall, Task, TimelineEntry},
-    store::Store,
+    store::Operation,
 };
 
 /// Past this many, the run waits for its caller's function.
@@ -27,9 +26,10 @@ pub(super) struct RunProgress<'scope> {
 }
 
 impl<'scope> RunProgress<'scope> {
+    /// `wait` has the run's deadline and its caller's token.
     pub(super) fn start(
         scope: &'scope Scope<'scope, '_>,
-        store: &'scope Store,
+        wait: Operation<'scope>,
         on_entry: Option<&'scope StartCall<TimelineEntry, ()>>,
     ) -> Result<Self> {
         let start = |on_entry| {
@@ -37,15 +37,17 @@ impl<'scope> RunProgress<'scope> {
             let show_all = move || {
                 let mut first_failure = None;
                 for entry in entries {
-                    let failure = call(store.begin_for(Duration::MAX), on_entry, entry).ok()?.err();
-                    first_failure = first_failure.or(failure);
+                    first_failure = first_failure.or(call(wait, on_entry, entry).ok()?.err());
+                    if wait.remaining().is_zero() {
+                        break;
+                    }
                 }
                 let reason = format!("`on_entry` has failed: {}", first_failure?);
-                Some(Error::invalid(reason, "Mend the function").at(store.root()))
+                Some(Error::invalid(reason, "Mend the function").at(wait.root()))
             };
             let thread =
                 thread::Builder::new().name("hive-entries".into()).spawn_scoped(scope, show_all);
-            Ok((queue, thread.map_err(|error| Error::io("start a thread", store.root(), error))?))
+            Ok((queue, thread.map_err(|error| Error::io("start a thread", wait.root(), error))?))
         };
         let (listener, problems, told) =
             (on_entry.map(start).transpose()?, Vec::new(), HashSet::new());
@@ -55,7 +57,7 @@ impl<'scope> RunProgress<'scope> {
     pub(super) fn add(&mut self, entry: TimelineEntry) {
         self.last_seq += 1;
         if let Some((queue, _)) = &self.listener {
-            // It fails only once the call has been cancelled.
+            // It fails only once the call is cancelled or out of time.
             drop(queue.send(TimelineEntry { seq: self.last_seq, ..entry }));
         }
     }

@@ -48,7 +48,7 @@ impl Briefing<'_> {
         let place = match self.has_worktree {
             true => {
                 "Your folder is a git worktree of your own. When you end your turn, what you have \
-                     changed there is committed and merged for you. Do not push, or switch branches."
+                     changed there is committed and merged for you. Do not push, stash or switch branches."
             }
             false => "Other tasks are done in your folder too.",
         };

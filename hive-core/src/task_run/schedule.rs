@@ -26,6 +26,7 @@ impl Standing {
         let is_owner = |id: &str| task.owner.as_ref().is_some_and(|it| *it == agent_name(id));
         let is_unchecked = task.run.as_ref().is_some_and(|run| run.stage != TaskStage::Completed);
         match task.status {
+            _ if task.is_internal() && task.holds_back() => Self::Elsewhere,
             _ if task.is_internal() || task.is_deleted() => Self::Done,
             // Its agent has found a way to complete it, which does not count.
             TaskStatus::Completed if is_unchecked && is_owner(&task.id) => Self::Begun,

@@ -4,7 +4,7 @@
 use std::{
     collections::{HashMap, HashSet},
     panic::{AssertUnwindSafe, catch_unwind},
-    sync::mpsc::{self, Sender},
+    sync::mpsc::{self, Receiver, Sender},
     thread::{self, Scope},
     time::{Duration, Instant},
 };
@@ -44,8 +44,10 @@ pub(super) struct Scheduler<'scope, 'env> {
     scope: &'scope Scope<'scope, 'env>,
     schedule: Schedule,
     progress: RunProgress<'scope>,
-    /// Each task as it was last seen. `None` if it cannot be read.
-    tasks: HashMap<String, Option<Task>>,
+    /// Each task as it was last read.
+    tasks: HashMap<String, Task>,
+    /// The ids of the files that cannot be read now.
+    unreadable: HashSet<String>,
     /// A client deletes the tasks once all are completed, and the report must still have them.
     completed_and_gone: Vec<Task>,
     next_reading: Instant,
@@ -65,6 +67,7 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             schedule: Schedule::new(runner.parallel()),
             progress,
             tasks: HashMap::new(),
+            unreadable: HashSet::new(),
             completed_and_gone: Vec::new(),
             next_reading: Instant::now(),
             quiet_since: Instant::now(),
@@ -74,60 +77,62 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
     /// `call` has the caller's deadline and token. No worker is left when it returns.
     pub(super) fn run(mut self, call: Operation<'_>) -> Result<RunReport> {
         let (sender, events) = mpsc::channel();
-        let mut end = Ok(false);
-        while end == Ok(false) {
-            end = self.step(call, &sender);
-            let first = (end == Ok(false)).then(|| events.recv_timeout(TICK).ok()).flatten();
-            for event in first.into_iter().chain(events.try_iter()) {
-                let taken = self.take_event(event);
-                end = end.and_then(|is_over| taken.map(|()| is_over));
-            }
+        let end = self.run_until_over(call, &sender, &events);
+        if end.is_err() {
+            self.runner.stop.cancel();
         }
-        self.runner.stop.cancel();
         drop(sender);
-        for event in events {
-            match self.take_event(event) {
-                Err(error) if end.is_ok() => end = Err(error),
-                _ => {}
-            }
-        }
-        let store = self.runner.store.detached();
-        if let Err(error) = self.runner.place.close(store.begin()) {
+        // The first error is the cause of the others.
+        let end = events.into_iter().map(|event| self.take_event(event)).fold(end, Result::and);
+        if let Err(error) = self.runner.place.close(self.runner.store.detached().begin()) {
             self.progress.add_problem(Problem::new(&error, None));
         }
         let report = self.report();
-        end.map(|_| report)
+        end.map(|()| report)
     }
 
-    /// Starts what is ready, and says whether the run is over.
-    fn step(&mut self, call: Operation<'_>, events: &Sender<WorkerEvent>) -> Result<bool> {
-        call.check_cancelled()?;
-        if call.remaining().is_zero() {
-            let reason = "the tasks were not finished in time";
-            return Err(Error::new(ErrorKind::Timeout, reason, "Repeat the call to go on"));
+    fn run_until_over(
+        &mut self,
+        call: Operation<'_>,
+        sender: &Sender<WorkerEvent>,
+        events: &Receiver<WorkerEvent>,
+    ) -> Result<()> {
+        loop {
+            call.check_cancelled()?;
+            if call.remaining().is_zero() {
+                let reason = "the tasks were not finished in time";
+                return Err(Error::new(ErrorKind::Timeout, reason, "Repeat the call to go on"));
+            }
+            let is_fresh = Instant::now() >= self.next_reading;
+            if is_fresh {
+                self.read_list()?;
+            }
+            self.start_ready_tasks(sender)?;
+            if !self.schedule.has_workers() && !self.waits_for_others() {
+                if is_fresh {
+                    return Ok(());
+                }
+                // The run ends only on the list as it is now.
+                self.next_reading = Instant::now();
+                continue;
+            }
+            for event in events.recv_timeout(TICK).into_iter().chain(events.try_iter()) {
+                self.take_event(event)?;
+            }
         }
-        let is_fresh = Instant::now() >= self.next_reading;
-        if is_fresh {
-            self.read_list()?;
-        }
-        self.start_ready_tasks(events)?;
-        if self.schedule.has_workers() {
-            return Ok(false);
-        }
-        // The run ends only on the list as it is now.
-        if !is_fresh && !self.schedule.waits_for_others() {
-            self.next_reading = Instant::now();
-            return self.step(call, events);
-        }
+    }
+
+    fn waits_for_others(&mut self) -> bool {
         let limit = self.runner.options.blocker_timeout.unwrap_or(BLOCKER_TIMEOUT);
-        if is_fresh && self.quiet_since.elapsed() >= limit && self.schedule.waits_for_others() {
+        let (waits, is_late) =
+            (self.schedule.waits_for_others(), self.quiet_since.elapsed() >= limit);
+        if waits && is_late {
             let reason =
                 format!("the blockers that other workers have were not finished in {limit:?}");
             let error = Error::new(ErrorKind::Timeout, reason, "Repeat the call once they are");
             self.progress.add_problem(Problem::new(&error.at(self.runner.tasks.path()), None));
-            return Ok(true);
         }
-        Ok(is_fresh && !self.schedule.waits_for_others())
+        waits && !is_late
     }
 
     fn start_ready_tasks(&mut self, events: &Sender<WorkerEvent>) -> Result<()> {
@@ -150,18 +155,16 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
 
     fn take_event(&mut self, event: WorkerEvent) -> Result<()> {
         match event {
-            WorkerEvent::Changed(task) => self.note(&task.id, Some(Some(&task))),
+            WorkerEvent::Changed(task) => self.note(*task),
             WorkerEvent::Entry(entry) => self.progress.add(*entry),
             WorkerEvent::Problem(problem) => self.progress.add_problem(problem),
             WorkerEvent::Ended(id, end) => {
                 self.schedule.end(&id);
                 let store = self.runner.store.detached();
                 let board = self.runner.tasks.board_of(store.begin(), &[&id]);
-                if let Ok(board) = &board {
-                    self.see(&id, board);
-                }
-                // The list is not as the schedule has it.
-                if end.is_ok() && self.standing_of(&id).is_some_and(|it| it <= Standing::Free) {
+                let board = board.inspect(|board| self.see(&id, board));
+                // Its worker has passed it over, so the list is not as the schedule has it.
+                if self.tasks.get(&id).is_some_and(|task| Standing::of(task) <= Standing::Free) {
                     self.next_reading = Instant::now();
                 }
                 return end.and(board.map(drop));
@@ -175,11 +178,17 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
         let board = self.runner.tasks.board(op)?;
         // Checked afterwards, so that a deleted team is an error and not a finished list.
         self.runner.lead.config(op)?;
-        let gone = Vec::from_iter(self.tasks.keys().filter(|id| !board.has(id)).cloned());
+        let known = self.tasks.keys().chain(&self.unreadable);
+        let gone = Vec::from_iter(known.filter(|id| !board.has(id)).cloned());
         for id in board.ids().chain(gone.iter().map(String::as_str)) {
-            let known = self.tasks.get(id).map(|task| task.as_ref().map(|task| &task.revision));
-            let now = board.has(id).then(|| board.task(id).map(|task| &task.revision));
-            if known != now && !self.schedule.is_running(id) {
+            let is_as_seen = match (board.task(id), self.unreadable.contains(id)) {
+                (Some(task), false) => {
+                    self.tasks.get(id).is_some_and(|it| it.revision == task.revision)
+                }
+                (None, true) => board.has(id),
+                _ => false,
+            };
+            if !is_as_seen && !self.schedule.is_running(id) {
                 self.see(id, &board);
             }
         }
@@ -195,34 +204,35 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             self.progress
                 .add_problem(Problem::new(&error.at(&self.runner.tasks.file_of(id)), None));
         }
-        self.note(id, board.has(id).then_some(task));
-        let blockers: HashSet<String> =
-            task.into_iter().flat_map(Task::awaited_ids).map(str::to_owned).collect();
-        self.schedule.see(id, self.standing_of(id).map(|standing| (standing, blockers)));
-    }
-
-    /// `now` is `None` if the file is gone, and holds `None` if it cannot be read.
-    fn note(&mut self, id: &str, now: Option<Option<&Task>>) {
-        let before = match now {
-            Some(task) => self.tasks.insert(id.to_owned(), task.cloned()),
-            None => self.tasks.remove(id),
-        };
-        let before = before.flatten();
-        if now != Some(None) && before.as_ref() != now.flatten() {
-            self.progress.add_change(before.as_ref(), now.flatten());
+        match task {
+            Some(task) => self.note(task.clone()),
+            None if board.has(id) => drop(self.unreadable.insert(id.to_owned())),
+            None => self.note_removal(id),
         }
-        let is_done = |task: &Task| task.status == TaskStatus::Completed && now.is_none();
-        self.completed_and_gone.extend(before.filter(is_done));
+        let standing = task.map(Standing::of).or(board.has(id).then_some(Standing::Stuck));
+        let blockers = task.into_iter().flat_map(Task::awaited_ids).map(str::to_owned).collect();
+        self.schedule.see(id, standing.map(|standing| (standing, blockers)));
         self.quiet_since = Instant::now();
     }
 
-    fn standing_of(&self, id: &str) -> Option<Standing> {
-        Some(self.tasks.get(id)?.as_ref().map_or(Standing::Stuck, Standing::of))
+    fn note(&mut self, task: Task) {
+        self.unreadable.remove(&task.id);
+        let before = self.tasks.get(&task.id);
+        if before != Some(&task) {
+            self.progress.add_change(before, Some(&task));
+        }
+        self.tasks.insert(task.id.clone(), task);
+    }
+
+    fn note_removal(&mut self, id: &str) {
+        self.unreadable.remove(id);
+        let before = self.tasks.remove(id);
+        self.progress.add_change(before.as_ref(), None);
+        self.completed_and_gone.extend(before.filter(|task| task.status == TaskStatus::Completed));
     }
 
     fn report(self) -> RunReport {
-        let mut tasks =
-            Vec::from_iter(self.tasks.into_values().flatten().chain(self.completed_and_gone));
+        let mut tasks = Vec::from_iter(self.tasks.into_values().chain(self.completed_and_gone));
         tasks.retain(|task| !task.is_internal() && !task.is_deleted());
         tasks.sort_by(|a, b| id_order(&a.id).cmp(&id_order(&b.id)));
         let mut report = RunReport {

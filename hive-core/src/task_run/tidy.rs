@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::{TaskRunner, place::CHECK_WORKTREE, schedule::Standing};
+use super::{TaskRunner, git::Worktree, schedule::Standing};
 use crate::{
-    error::{Error, Result},
+    error::{Error, Result, list_or_none},
     format::task_run::agent_name,
     model::AgentState,
-    store::Operation,
+    store::{Operation, own_files::move_aside},
 };
 
 const LEFTOVERS: &str = "Keep what was left in a task's worktree\n";
@@ -24,19 +24,20 @@ impl TaskRunner {
         };
         let needed: HashSet<String> = board.ids().filter(goes_on).map(agent_name).collect();
         let agents = self.lead.task_agents(op)?.into_iter().map(|member| member.name);
-        let mut names: HashSet<String> = agents.chain(self.place.worktrees(op)?).collect();
-        names.retain(|name| !needed.contains(name) && name != CHECK_WORKTREE);
-        Ok(names.iter().flat_map(|name| self.tidy(name, None)).collect())
+        let mut names: HashSet<String> = agents.chain(self.place.worktree_names(op)?).collect();
+        names.retain(|name| !needed.contains(name));
+        Ok(names.iter().flat_map(|name| self.tidy(name, true)).collect())
     }
 
-    /// `kept` is the branch that is known to have its work. Gives the problems.
-    pub(super) fn tidy(&self, name: &str, kept: Option<&str>) -> Vec<Error> {
-        let store = self.store.detached();
+    /// Gives the problems.
+    pub(super) fn tidy(&self, name: &str, has_change: bool) -> Vec<Error> {
+        let (store, mut problems) = (self.store.detached(), Vec::new());
         let steps = [
             self.remove_agent(store.begin(), name),
-            self.remove_worktree(store.begin(), name, kept),
+            self.remove_worktree(store.begin(), name, has_change, &mut problems),
         ];
-        steps.into_iter().filter_map(Result::err).collect()
+        problems.extend(steps.into_iter().filter_map(Result::err));
+        problems
     }
 
     fn remove_agent(&self, op: Operation<'_>, name: &str) -> Result<()> {
@@ -59,31 +60,62 @@ impl TaskRunner {
         }
     }
 
-    fn remove_worktree(&self, op: Operation<'_>, name: &str, kept: Option<&str>) -> Result<()> {
+    fn remove_worktree(
+        &self,
+        op: Operation<'_>,
+        name: &str,
+        has_change: bool,
+        problems: &mut Vec<Error>,
+    ) -> Result<()> {
         let Some((branch, worktree)) = self.place.branch.as_ref().zip(self.place.worktree(name))
         else {
             return Ok(());
         };
-        if !op.exists(&worktree.path)? {
-            return worktree.remove(op);
-        }
-        let stays = |error: Error| {
-            let reason = format!("the worktree of {name} is kept, since {}", error.reason());
-            Error::new(error.kind(), reason, "Save what you need, and remove it").at(&worktree.path)
-        };
-        let (head, _) = worktree.commit(op, LEFTOVERS).map_err(stays)?;
-        let other = (!branch.has(&head)?).then(|| branch.keep(name, &head)).transpose()?;
-        if let Some(nested) = worktree.nested_work(op).map_err(stays)? {
-            let reason = format!("no commit can hold the repository {}", nested.display());
-            return Err(stays(Error::conflict(reason, "")));
-        }
-        worktree.remove(op)?;
-        match other.filter(|other| Some(&**other) != kept) {
-            Some(other) => {
-                let reason = format!("work of {name} that was not merged is on the branch {other}");
-                Err(Error::conflict(reason, "Merge or delete it").at(&branch.repository().top))
+        let mut save = || {
+            worktree.commit(op, LEFTOVERS)?;
+            while let Some(commit) = worktree.commit_on_no_branch()? {
+                let kept = branch.keep(name, &commit)?;
+                let reason = format!("work of {name} that was not merged is on the branch {kept}");
+                problems.push(
+                    Error::conflict(reason, "Merge or delete it").at(&branch.repository().top),
+                );
             }
-            None => Ok(()),
+            if let Some(folder) = worktree.nested_work(op)? {
+                return Err(Error::conflict(
+                    format!("no commit can hold the work in {folder}"),
+                    "Save it",
+                ));
+            }
+            if !has_change {
+                problems.extend(self.move_ignored_files(op, name, &worktree)?);
+            }
+            Ok(())
+        };
+        if op.exists(&worktree.path)? {
+            save().map_err(|error| {
+                let reason = format!("the worktree of {name} is kept, since {}", error.reason());
+                Error::new(error.kind(), reason, "Save what you need, and remove it")
+                    .at(&worktree.path)
+            })?;
         }
+        worktree.remove(op)
+    }
+
+    /// For a task that has no other change, and so may have been meant to make these.
+    fn move_ignored_files(
+        &self,
+        op: Operation<'_>,
+        name: &str,
+        worktree: &Worktree<'_>,
+    ) -> Result<Option<Error>> {
+        let (files, folder) = (worktree.new_ignored_files(op)?, self.place.scratchpad.join(name));
+        for file in &files {
+            op.make_private_folders(&folder.join(file))?;
+            move_aside(&worktree.path.join(file), &folder.join(file))?;
+        }
+        let reason =
+            format!("{name} has made only files that git ignores: {:.500}", list_or_none(&files));
+        Ok((!files.is_empty())
+            .then(|| Error::conflict(reason, "They have been moved here").at(&folder)))
     }
 }

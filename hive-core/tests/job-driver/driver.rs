@@ -3,8 +3,8 @@
 use std::{env, error::Error, io, sync::mpsc, thread, time::Duration};
 
 use hive_core::{
-    Agent, CancelToken, GateResult, Hive, Hook, HookOutcome, Job, Object, ResumeOptions, RunTasksOptions,
-    SpawnOptions, Tool, TypedResult, reflect::Builder,
+    Agent, CancelToken, GateResult, Hive, Hook, HookOutcome, Job, Object, ResumeOptions,
+    RunTasksOptions, SpawnOptions, Tool, TypedResult, reflect::Builder,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, de};

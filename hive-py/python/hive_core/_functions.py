@@ -105,10 +105,19 @@ def _with_one_argument(option: str, function: Any) -> _Start:
 
 
 def _check(function: Callable[..., object]) -> _Start:
-    """It is given the folder, and the task too if it needs a second argument."""
+    """It is given the folder, the task if it needs a second argument, and any event as a tool is."""
     parameters = inspect.signature(function).parameters.values()
-    needed = sum(it.default is it.empty and it.kind < it.VAR_POSITIONAL for it in parameters)
-    return lambda given, _: function(*given[: 2 if needed > 1 else 1])
+    events = [it.name for it in parameters if it.annotation in (threading.Event, "threading.Event")]
+    needed = [it for it in parameters if it.default is it.empty and it.kind < it.VAR_POSITIONAL]
+    count = 2 if sum(it.name not in events for it in needed) > 1 else 1
+    return lambda given, call: function(*given[:count], **_cancel_events(events, call))
+
+
+def _cancel_events(names: list[str], call: OpenCall) -> dict[str, threading.Event]:
+    events = {name: threading.Event() for name in names}
+    for event in events.values():
+        call.on_cancel(event.set)
+    return events
 
 
 def _verdict(outcome: object) -> object:
@@ -172,7 +181,5 @@ class _Tool:
             raise TypeError(f"the arguments are wrong: {explain(error)}") from None
         if self._bound.intersection(arguments):
             raise TypeError("the arguments are wrong: some of them cannot be given")
-        for name in self._events:
-            arguments[name] = cancelled = threading.Event()
-            call.on_cancel(cancelled.set)
+        arguments |= _cancel_events(self._events, call)
         return self._function(*[arguments.pop(name) for name in self._positional], **arguments)

@@ -121,9 +121,7 @@ def test_with_a_stub_for_the_client(tmp_path):
     require_isolation()
 
     def options(folder):
-        uuid = """id=${line##*'"uuid":"'}"""
-        echo = """echo '{"type":"user","isReplay":true,"uuid":"'${id%%'"'*}'"}'"""
-        turn = f"{uuid}; {echo}; sh {WORK} {folder}; respond; end_turn success Done"
+        turn = f"sh {WORK} {folder}; respond; end_turn success Done"
         return {"program": str(STUB), "env": {"STUB_TURN": turn}}
 
     survives_kills(tmp_path, options, int(os.environ.get("HIVE_KILLS", 200)))

@@ -45,7 +45,7 @@ def outcome(report):
     return [" ".join(it["id"] for it in report[key]) for key in ("completed", "failed", "blocked")]
 
 
-def test_a_conflict_a_failing_check_and_a_rate_limit(world, repository, tasks, program):
+def test_a_conflict_a_failing_check_and_a_rate_limit(world, hive, repository, tasks, program):
     subjects = ["One", "Two", "Hopeless", "After both", "Never"]
     for subject, blockers in zip(subjects, [[], [], [], ["1", "2"], ["3"]], strict=True):
         tasks.create(subject, description="Ask @nobody", blocked_by=blockers)
@@ -84,7 +84,8 @@ def test_a_conflict_a_failing_check_and_a_rate_limit(world, repository, tasks, p
     runs = [it["run"] for it in report["completed"]]
     assert [(it["attempts"], it["restarts"]) for it in runs] == [(1, 0), (2, 0), (1, 0)]
     served = sum(sum(vars(it.usage()).values()) for it in (one, two, hopeless, last))
-    assert report["tokens"] == served and report["dollars"] > 0
+    # The oldest release also asks a model about each command.
+    assert served <= report["tokens"] == hive.team("ops").spend().tokens and report["dollars"] > 0
     changes = [it["task"] for it in program.entries if it["kind"] == "task_changed"]
     stages = [it["run"]["stage"] for it in changes if it["id"] == "1"]
     assert stages == ["preparing", "working", "waiting", "working", "checking", "completed"]

@@ -3,15 +3,24 @@
 use std::{
     collections::VecDeque,
     io::{self, Write},
-    process::{Command, Stdio},
-    sync::{Arc, Mutex, PoisonError},
-    time::Duration,
+    process::{Command, Output, Stdio},
+    sync::{Arc, Mutex, PoisonError, mpsc},
+    time::{Duration, Instant},
 };
 
-use super::{ChildProcess, on_thread, pipes::DRAINING, wait_until};
+use super::{
+    ChildProcess,
+    descendants::{Force, signal_group},
+    on_thread,
+    pipes::DRAINING,
+    wait_until,
+};
 use crate::{
     error::{Error, Result},
-    store::{Operation, operation::Backoff},
+    store::{
+        Operation,
+        operation::{Backoff, SLICE},
+    },
 };
 
 /// A compiler's first errors say the most, and so do a test runner's last lines.
@@ -27,7 +36,14 @@ pub(crate) struct CommandFailure {
 }
 
 #[derive(Clone, Default)]
-struct OutputEnds(Arc<Mutex<(Vec<u8>, usize, VecDeque<u8>)>>);
+struct SharedOutput(Arc<Mutex<OutputEnds>>);
+
+#[derive(Default)]
+struct OutputEnds {
+    first: Vec<u8>,
+    left_out: usize,
+    last: VecDeque<u8>,
+}
 
 /// It has no input, and nothing that it has started outlives it.
 pub(crate) fn run_to_end(
@@ -35,7 +51,7 @@ pub(crate) fn run_to_end(
     mut command: Command,
     limit: Duration,
 ) -> Result<Option<CommandFailure>> {
-    let (program, output) = (command.get_program().to_owned(), OutputEnds::default());
+    let (program, output) = (command.get_program().to_owned(), SharedOutput::default());
     let mut connect = || {
         let ((mut reader, writer), mut output) = (io::pipe()?, output.clone());
         command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer);
@@ -55,19 +71,56 @@ pub(crate) fn run_to_end(
     Ok(ending.map(|ending| CommandFailure { ending, output: output.text() }))
 }
 
-impl OutputEnds {
+/// All the output of a short command that starts nothing lasting. `None` if it was ended after `limit`.
+///
+/// It has a process group of its own, so that a Ctrl-C that is meant for this program does not stop it
+/// halfway. Unlike a session, that needs no fork of this program's memory.
+pub(crate) fn output_of(
+    mut command: Command,
+    input: &[u8],
+    limit: impl Fn() -> Duration,
+) -> io::Result<Option<Output>> {
+    command.stdin(if input.is_empty() { Stdio::null() } else { Stdio::piped() });
+    #[cfg(unix)]
+    std::os::unix::process::CommandExt::process_group(&mut command, 0);
+    #[cfg(windows)]
+    std::os::windows::process::CommandExt::creation_flags(&mut command, super::DETACHED);
+    let mut child = command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
+    let (pid, started, (sender, outputs)) = (child.id(), Instant::now(), mpsc::channel());
+    if let Some((mut stdin, input)) = child.stdin.take().map(|stdin| (stdin, input.to_vec())) {
+        // If it stops reading, its status says why.
+        on_thread("hive-stdin", move || drop(stdin.write_all(&input)))?;
+    }
+    on_thread("hive-output", move || drop(sender.send(child.wait_with_output())))?;
+    while started.elapsed() < limit() {
+        if let Ok(output) = outputs.recv_timeout(SLICE) {
+            return output.map(Some);
+        }
+    }
+    for force in [Force::Ask, Force::Kill] {
+        signal_group(pid, force);
+        if outputs.recv_timeout(DRAINING).is_ok() {
+            break;
+        }
+    }
+    Ok(None)
+}
+
+impl SharedOutput {
     fn text(&self) -> String {
         wait_until(DRAINING, || Arc::strong_count(&self.0) == 1);
-        let (first, left_out, last) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let OutputEnds { first, left_out, last } =
+            &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let gap = (*left_out > 0).then(|| format!("\n[{left_out} bytes are left out]\n"));
         let bytes = [first, gap.unwrap_or_default().as_bytes(), last.make_contiguous()].concat();
         String::from_utf8_lossy(&bytes).trim().to_owned()
     }
 }
 
-impl Write for OutputEnds {
+impl Write for SharedOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let (first, left_out, last) = &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        let OutputEnds { first, left_out, last } =
+            &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let (start, rest) = bytes.split_at(bytes.len().min(FIRST_BYTES - first.len()));
         first.extend(start);
         last.extend(rest);

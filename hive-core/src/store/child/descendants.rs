@@ -27,6 +27,17 @@ pub(super) enum Force {
     Kill,
 }
 
+#[cfg(unix)]
+impl Force {
+    fn signal(self) -> rustix::process::Signal {
+        if self == Self::Ask {
+            rustix::process::Signal::TERM
+        } else {
+            rustix::process::Signal::KILL
+        }
+    }
+}
+
 pub(super) struct Descendants {
     marker: String,
     /// The id and the start of each that has been seen. An id alone can be used again.
@@ -121,11 +132,20 @@ pub(super) fn stamp(pid: u32, marker: &str) {
 /// Whether it has worked shows in the next search.
 #[cfg(unix)]
 pub(super) fn signal(pid: u32, force: Force) {
-    use rustix::process::{Pid, Signal, kill_process};
-    let signal = if force == Force::Ask { Signal::TERM } else { Signal::KILL };
+    use rustix::process::{Pid, kill_process};
     if let Some(pid) = i32::try_from(pid).ok().and_then(Pid::from_raw) {
-        let _ = kill_process(pid, signal);
+        let _ = kill_process(pid, force.signal());
     }
+}
+
+/// For the leader of a group that has not been waited for, and the rest of that group.
+pub(super) fn signal_group(leader: u32, force: Force) {
+    #[cfg(unix)]
+    if let Some(leader) = i32::try_from(leader).ok().and_then(rustix::process::Pid::from_raw) {
+        let _ = rustix::process::kill_process_group(leader, force.signal());
+    }
+    #[cfg(windows)]
+    signal(leader, force);
 }
 
 /// Windows has no way to ask.

@@ -33,7 +33,7 @@ const POLL_INTERVAL: Duration = Duration::from_millis(5);
 
 /// The flags for a process group of its own, and for no window.
 #[cfg(windows)]
-pub(crate) const DETACHED: u32 = 0x200 | 0x800_0000;
+const DETACHED: u32 = 0x200 | 0x800_0000;
 
 /// A line for a process, which counts against its backlog until the process has read it.
 pub(crate) type InputLine = (String, BacklogShare);

@@ -7,6 +7,7 @@ use std::{
 
 use super::program::Git;
 use crate::{
+    cancel::CancelToken,
     error::{Error, ErrorKind, Result},
     store::Operation,
 };
@@ -29,10 +30,14 @@ pub(in crate::task_run) struct RunBranch {
 impl Repository {
     /// `None` if that real path is in no repository. One that git refuses is an error, since agents
     /// would otherwise work in the user's checkout.
-    pub(in crate::task_run) fn around(op: Operation<'_>, folder: &Path) -> Result<Option<Self>> {
+    pub(in crate::task_run) fn around(
+        op: Operation<'_>,
+        folder: &Path,
+        stop: &CancelToken,
+    ) -> Result<Option<Self>> {
         for top in folder.ancestors() {
             if op.exists(&top.join(".git"))? {
-                let git = Git::new(top);
+                let git = Git::new(top, stop);
                 let common =
                     git.run(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?;
                 return Ok(Some(Self { git, top: top.to_owned(), common: common.into() }));
@@ -76,8 +81,17 @@ impl Repository {
         Ok(wanted.to_owned())
     }
 
+    /// Fails unless a run in that folder can start from `HEAD`.
+    pub(in crate::task_run) fn check_start(&self, folder: &Path) -> Result<()> {
+        if !self.git.holds(&["rev-parse", "-q", "--verify", "HEAD"])? {
+            let reason = "the repository has no commit to start from";
+            return Err(Error::invalid(reason, "Make a first commit").at(&self.top));
+        }
+        self.check_has("HEAD", folder)
+    }
+
     /// Fails unless that commit has that folder, since a worktree would lack it.
-    pub(in crate::task_run) fn check_has(&self, commit: &str, folder: &Path) -> Result<()> {
+    fn check_has(&self, commit: &str, folder: &Path) -> Result<()> {
         let inner = folder.strip_prefix(&self.top).unwrap_or(folder);
         let parts = Vec::from_iter(inner.iter().map(|part| part.to_string_lossy()));
         if self.git.holds(&[
@@ -129,17 +143,14 @@ impl RunBranch {
         Ok(())
     }
 
-    /// Makes it at the user's `HEAD`, unless it exists. Its commit must have that folder.
-    pub(in crate::task_run) fn create(&self, folder: &Path) -> Result<()> {
-        if self.find(&self.name)?.is_some() {
-            return self.repository.check_has(&self.tip()?, folder);
+    /// Makes it at the user's `HEAD` unless it exists, and says whether it is new. It must have that
+    /// folder.
+    pub(in crate::task_run) fn create(&self, folder: &Path) -> Result<bool> {
+        if let Some((tip, _)) = self.find(&self.name)? {
+            return self.repository.check_has(&tip, folder).map(|()| false);
         }
-        if !self.git().holds(&["rev-parse", "-q", "--verify", "HEAD"])? {
-            let reason = "the repository has no commit to start from";
-            return Err(Error::invalid(reason, "Make a first commit").at(&self.repository.top));
-        }
-        self.repository.check_has("HEAD", folder)?;
-        self.git().run(&["update-ref", &reference(&self.name), "HEAD", ""]).map(drop)
+        self.repository.check_start(folder)?;
+        self.git().run(&["update-ref", &reference(&self.name), "HEAD", ""]).map(|_| true)
     }
 
     /// Fails if it is checked out, since moving it would then change that checkout.
@@ -157,6 +168,10 @@ impl RunBranch {
 
     /// Moves it to that commit. False if something else has moved it from that tip.
     pub(in crate::task_run) fn advance(&self, tip: &str, commit: &str) -> Result<bool> {
+        // The user can have checked it out since it was read.
+        if self.tip()? != tip {
+            return Ok(false);
+        }
         match self.git().run(&["update-ref", &reference(&self.name), commit, tip]) {
             Err(_) if self.tip()? != tip => Ok(false),
             moved => moved.map(|_| true),
@@ -172,18 +187,12 @@ impl RunBranch {
     }
 
     /// Those of the files that have a conflict's markers in that commit.
-    pub(in crate::task_run) fn unresolved(
+    pub(in crate::task_run) fn with_markers(
         &self,
         commit: &str,
         files: &[String],
     ) -> Result<Vec<String>> {
-        let mut marked = Vec::new();
-        for file in files {
-            if self.git().holds(&["grep", "-qE", "^(<{7}|>{7}) ", commit, "--", file])? {
-                marked.push(file.clone());
-            }
-        }
-        Ok(marked)
+        self.git().with_markers(Some(commit), files)
     }
 
     /// Puts that commit on a branch for that agent's work, and gives its name. It moves no branch that

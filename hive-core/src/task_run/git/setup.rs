@@ -8,7 +8,11 @@ use crate::{error::Result, layout::documents::Unparsed, store::Operation};
 
 /// In git's folder for the worktree: what the command has changed, as `git diff-tree -z` gives it.
 const CHANGES: &str = "hive-setup";
+/// Beside that: the files that git ignored after the command. An agent can change the rules.
+const IGNORED: &str = "hive-ignored";
 const SPARE_INDEX: &str = "hive-index";
+
+const LIST_IGNORED: [&str; 5] = ["ls-files", "-z", "--others", "--ignored", "--exclude-standard"];
 
 impl Worktree<'_> {
     /// Runs the set-up command, and notes what it changes even if it fails.
@@ -19,11 +23,40 @@ impl Worktree<'_> {
     ) -> Result<T> {
         let (before, outcome) = (self.snapshot()?, command());
         let changes = self.git.feed(&["diff-tree", "-r", "-z", &before, &self.snapshot()?], &[])?;
+        op.replace_file(&self.git_folder.join(IGNORED), &self.git.feed(&LIST_IGNORED, &[])?)?;
         op.replace_file(&self.git_folder.join(CHANGES), &changes).and(outcome)
     }
 
-    /// Gives each file in the index that is as the command left it the content that it had before.
+    /// The ignored files that the command has not made, but for whole folders such as a build's.
+    pub(in crate::task_run) fn new_ignored_files(&self, op: Operation<'_>) -> Result<Vec<String>> {
+        let noted = op.load::<Unparsed>(&self.git_folder.join(IGNORED))?;
+        let now = self.git.feed(&[&LIST_IGNORED[..], &["--directory"]].concat(), &[])?;
+        let noted: HashSet<&[u8]> = items(noted.file.bytes()).collect();
+        let new = items(&now).filter(|path| !path.ends_with(b"/") && !noted.contains(path));
+        Ok(new.map(|path| String::from_utf8_lossy(path).into()).collect())
+    }
+
+    /// Takes what the command has written out of the index.
     pub(super) fn unstage_setup(&self, op: Operation<'_>) -> Result<()> {
+        self.unstage_ignored(op).and_then(|()| self.undo_changes(op))
+    }
+
+    fn unstage_ignored(&self, op: Operation<'_>) -> Result<()> {
+        let noted = op.load::<Unparsed>(&self.git_folder.join(IGNORED))?;
+        let noted: HashSet<&[u8]> = items(noted.file.bytes()).collect();
+        if noted.is_empty() {
+            return Ok(());
+        }
+        let list = ["diff-index", "--cached", "--name-only", "--diff-filter=A", "-z", "HEAD"];
+        let added = self.git.feed(&list, &[])?;
+        let unwanted = Vec::from_iter(items(&added).filter(|path| noted.contains(path)));
+        self.git
+            .feed(&["update-index", "--force-remove", "-z", "--stdin"], &unwanted.join(&0))
+            .map(drop)
+    }
+
+    /// Gives each file in the index that is as the command left it the content that it had before.
+    fn undo_changes(&self, op: Operation<'_>) -> Result<()> {
         let changes = op.load::<Unparsed>(&self.git_folder.join(CHANGES))?;
         if changes.file.bytes().is_empty() {
             return Ok(());

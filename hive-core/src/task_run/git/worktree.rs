@@ -1,6 +1,6 @@
 //! One of a run's worktrees. It is on no branch, so nothing that is done in it moves one.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use super::{
     branch::RunBranch,
@@ -37,32 +37,7 @@ impl RunBranch {
         Worktree { branch: self, git: git.variable("GIT_WORK_TREE", &path), path, git_folder }
     }
 
-    /// The worktrees in that folder whose names start so. What a kill has left half made or half
-    /// removed is removed.
-    pub(in crate::task_run) fn worktrees(
-        &self,
-        op: Operation<'_>,
-        folder: &Path,
-        prefix: &str,
-    ) -> Result<Vec<Worktree<'_>>> {
-        let mut names = [op.names_in(folder)?, op.names_in(&self.git_folders())?].concat();
-        names.retain(|name| name.starts_with(prefix));
-        let mut paths = Vec::from_iter(names.iter().map(|it| folder.join(it).with_extension("")));
-        paths.sort();
-        paths.dedup();
-        let mut whole = Vec::new();
-        for worktree in paths.into_iter().map(|path| self.worktree(path)) {
-            match op.names_in(&worktree.path)?.iter().any(|name| name != ".git")
-                || worktree.exists(op)?
-            {
-                true => whole.push(worktree),
-                false => worktree.remove(op)?,
-            }
-        }
-        Ok(whole)
-    }
-
-    fn git_folders(&self) -> PathBuf {
+    pub(in crate::task_run) fn git_folders(&self) -> PathBuf {
         self.repository.common.join("worktrees")
     }
 }
@@ -109,6 +84,11 @@ impl Worktree<'_> {
         Ok(files)
     }
 
+    /// Those of the files that have a conflict's markers now.
+    pub(in crate::task_run) fn with_markers(&self, files: &[String]) -> Result<Vec<String>> {
+        self.git.with_markers(None, files)
+    }
+
     /// Commits all that has changed in it. Gives its last commit, and whether that is new.
     pub(in crate::task_run) fn commit(
         &self,
@@ -126,27 +106,54 @@ impl Worktree<'_> {
         if op.exists(&merge_head)? {
             args.extend(["-p", MERGE_HEAD]);
         } else if tree == old_tree {
-            return Ok((head.to_owned(), false));
+            return self.detach_at(head).map(|()| (head.to_owned(), false));
         }
         let commit = self.git.feed(&args, message.as_bytes())?;
         let commit = String::from_utf8_lossy(&commit).trim().to_owned();
-        // Its agent may have checked out one of the user's branches.
-        self.git.run(&["update-ref", "--no-deref", "HEAD", &commit])?;
+        self.detach_at(&commit)?;
         op.remove_file(&merge_head).map(|()| (commit, true))
     }
 
-    /// A repository inside it, such as a submodule, with changes or commits that exist nowhere else.
-    pub(in crate::task_run) fn nested_work(&self, op: Operation<'_>) -> Result<Option<PathBuf>> {
+    /// The newest commit that it has been at and that would be lost with it.
+    pub(in crate::task_run) fn commit_on_no_branch(&self) -> Result<Option<String>> {
+        let visited = self.git.run(&["rev-list", "--walk-reflogs", "HEAD"])?;
+        let args = [
+            "rev-list",
+            "-1",
+            "--topo-order",
+            "--stdin",
+            "HEAD",
+            "--not",
+            "--branches",
+            "--remotes",
+            "--tags",
+        ];
+        let found = self.git.feed(&args, visited.as_bytes())?;
+        Ok(Some(String::from_utf8_lossy(&found).trim().to_owned()).filter(|it| !it.is_empty()))
+    }
+
+    /// A repository inside it, such as a submodule, with files or commits that exist nowhere else.
+    pub(in crate::task_run) fn nested_work(&self, op: Operation<'_>) -> Result<Option<String>> {
         let index = self.git.feed(&["ls-files", "--stage", "-z"], &[])?;
         for entry in items(&index).filter(|entry| entry.starts_with(NESTED_REPOSITORY)) {
             let entry = String::from_utf8_lossy(entry);
-            let folder = self.path.join(entry.split_once('\t').unwrap_or_default().1);
-            let git = self.branch.git().inside(&folder);
-            let own_commit = ["rev-list", "-1", "HEAD", "--branches", "--not", "--remotes"];
-            if op.exists(&folder.join(".git"))?
-                && !(git.run(&["status", "--porcelain"])? + &git.run(&own_commit)?).is_empty()
-            {
-                return Ok(Some(folder));
+            let name = entry.split_once('\t').unwrap_or_default().1;
+            let (folder, pinned) =
+                (self.path.join(name), format!("refs/heads/{}:{name}", self.branch.name));
+            let has_work = if op.exists(&folder.join(".git"))? {
+                let pinned =
+                    self.git.answer(&["rev-parse", "-q", "--verify", &pinned])?.unwrap_or_default();
+                let (git, pinned) =
+                    (self.branch.git().inside(&folder), String::from_utf8_lossy(&pinned));
+                let mut own =
+                    vec!["rev-list", "-1", "--ignore-missing", "HEAD", "--not", "--remotes"];
+                own.extend(pinned.lines());
+                !(git.run(&["status", "--porcelain", "-unormal"])? + &git.run(&own)?).is_empty()
+            } else {
+                !op.names_in(&folder)?.is_empty()
+            };
+            if has_work {
+                return Ok(Some(name.to_owned()));
             }
         }
         Ok(None)
@@ -164,6 +171,11 @@ impl Worktree<'_> {
         remove_tree(&self.git_folder)?;
         drop(removing);
         remove_tree(&aside)
+    }
+
+    /// Its agent may have checked out a branch, which must not move.
+    fn detach_at(&self, commit: &str) -> Result<()> {
+        self.git.run(&["update-ref", "--no-deref", "HEAD", commit]).map(drop)
     }
 
     /// No process works in it while the run does, so a lock there is a killed one's.

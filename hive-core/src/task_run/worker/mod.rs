@@ -5,8 +5,10 @@
 //! kill the next call only has to read the task. Only while it is `working` does the worktree hold
 //! anything that is not committed, and nothing resets it then.
 
+mod jobs;
 mod merge;
 mod prepare;
+mod setback;
 mod work;
 
 use std::{
@@ -24,6 +26,9 @@ use crate::{
     team::tasks::release,
 };
 
+/// How often a task's file and its agent's status are looked at.
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+
 /// Why a task is not completed.
 enum Halt {
     /// It has failed for good, for that reason.
@@ -32,6 +37,16 @@ enum Halt {
     Lost(Error),
     /// The whole run ends, and the task can go on later.
     Paused(Error),
+}
+
+impl Halt {
+    /// For an error that is this task's own, and would end every later call too.
+    fn failed_by(what: &str, error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::Cancelled => Self::Paused(error),
+            _ => Self::Failed(format!("{what}: {}", error.reason())),
+        }
+    }
 }
 
 impl From<Error> for Halt {
@@ -56,61 +71,43 @@ pub(super) struct TaskWorker<'a> {
 
 impl<'a> TaskWorker<'a> {
     pub(super) fn run(runner: &'a TaskRunner, id: &str, events: &'a Sender<WorkerEvent>) {
+        let end_with = |end| drop(events.send(WorkerEvent::Ended(id.into(), end)));
+        // The last worker of a task that is retried at once can still be tidying.
+        let Some(_only_worker) = runner.reserve(id) else { return end_with(Self::pass()) };
         let mut worker = match Self::claim(runner, id, events) {
-            Ok(worker) => worker,
-            Err(error) => {
-                let is_taken = matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound);
-                // The schedule may offer it again before it has learned why.
-                thread::sleep(TICK);
-                drop(events.send(WorkerEvent::Ended(
-                    id.into(),
-                    if is_taken { Ok(()) } else { Err(error) },
-                )));
-                return;
-            }
+            Ok(Some(worker)) => worker,
+            Err(error) if !is_refusal(&error) => return end_with(Err(error)),
+            _ => return end_with(Self::pass()),
         };
         let end = worker.advance().or_else(|halt| worker.halt(halt));
         let is_over = end.is_ok();
-        worker.tell(WorkerEvent::Ended(id.into(), end));
+        end_with(end);
         if is_over {
-            let problems = runner.tidy(&worker.name, worker.run.branch.as_deref());
-            problems.iter().for_each(|error| worker.report(error));
+            runner
+                .tidy(&worker.name, worker.run.commit.is_some())
+                .iter()
+                .for_each(|it| worker.report(it));
         }
     }
 
-    fn claim(runner: &'a TaskRunner, id: &str, events: &'a Sender<WorkerEvent>) -> Result<Self> {
+    /// Leaves a task that is not as the schedule has it, which may offer it again at once.
+    fn pass() -> Result<()> {
+        thread::sleep(TICK);
+        Ok(())
+    }
+
+    fn claim(
+        runner: &'a TaskRunner,
+        id: &str,
+        events: &'a Sender<WorkerEvent>,
+    ) -> Result<Option<Self>> {
         let (op, name) = (runner.store.begin(), agent_name(id));
         let (task, worktree) = (runner.tasks.get(id)?, runner.place.worktree(&name));
         if Standing::of(&task) > Standing::Free {
-            return Err(Error::conflict("the task is not free", ""));
+            return Ok(None);
         }
-        let run = match task.run.as_deref().cloned().unwrap_or_default() {
-            // It has been retried, or opened again.
-            TaskRun {
-                stage: TaskStage::Failed | TaskStage::Completed,
-                branch,
-                reason,
-                conflicts,
-                ..
-            } => {
-                // Its worktree is left only if that has work which could not be committed.
-                let has_work = worktree.as_ref().map_or(Ok(false), |it| it.exists(op))?;
-                let stage = if has_work { TaskStage::Working } else { TaskStage::Preparing };
-                TaskRun {
-                    stage,
-                    attempts: has_work.into(),
-                    branch,
-                    reason,
-                    conflicts,
-                    ..TaskRun::default()
-                }
-            }
-            // A later call does not wait for a limit's reset, since it may have another key.
-            run @ TaskRun { stage: TaskStage::Waiting, .. } => {
-                TaskRun { stage: TaskStage::Working, waiting_until: None, ..run }
-            }
-            run => run,
-        };
+        let has_worktree = worktree.as_ref().map_or(Ok(false), |it| op.exists(&it.path))?;
+        let run = resumed(task.run.as_deref().cloned().unwrap_or_default(), has_worktree);
         let (is_resumed, saved_at) = (run.stage != TaskStage::Preparing, Instant::now());
         let mut worker = Self { runner, events, task, run, name, worktree, is_resumed, saved_at };
         let claim = worker.with_record(worker.hold())?.if_revision(&worker.task.revision);
@@ -119,7 +116,7 @@ impl<'a> TaskWorker<'a> {
             tasks.update_if(op, id, &claim, |plan, task| tasks.check_unblocked(plan, task))?;
         worker.note_forged_completion(&worker.task);
         worker.note(claimed);
-        Ok(worker)
+        Ok(Some(worker))
     }
 
     fn advance(&mut self) -> Result<(), Halt> {
@@ -217,11 +214,12 @@ impl<'a> TaskWorker<'a> {
         let (id, mut before) = (self.task.id.clone(), None);
         let written = self.runner.tasks.update_if(store.begin(), &id, &update, |_, task| {
             before = Some(task.clone());
-            match task.owner.as_ref().filter(|owner| **owner != self.name) {
-                _ if task.is_deleted() => Err(Error::conflict("it has been deleted", "")),
-                Some(other) => Err(Error::conflict(format!("it now belongs to {other}"), "")),
-                None => Ok(()),
-            }
+            let change = match task.owner.as_ref().filter(|owner| **owner != self.name) {
+                _ if task.is_deleted() => "it has been deleted".to_owned(),
+                Some(other) => format!("it now belongs to {other}"),
+                None => return Ok(()),
+            };
+            Err(Error::conflict(change, "Leave it"))
         });
         match written {
             Ok(task) => {
@@ -229,7 +227,7 @@ impl<'a> TaskWorker<'a> {
                 self.note(task);
                 Ok(())
             }
-            Err(error) if matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound) => {
+            Err(error) if is_refusal(&error) => {
                 let reason = format!("task {id} was given up, since {}", error.reason());
                 Err(Halt::Lost(Error::conflict(reason, "Nothing needs doing if that was meant")))
             }
@@ -265,4 +263,31 @@ impl<'a> TaskWorker<'a> {
     fn tell(&self, event: WorkerEvent) {
         drop(self.events.send(event));
     }
+}
+
+/// The record with which a stored one goes on.
+fn resumed(run: TaskRun, has_worktree: bool) -> TaskRun {
+    match run.stage {
+        // It has been retried or opened again. A worktree is left only if it has uncommitted work.
+        TaskStage::Failed | TaskStage::Completed => {
+            let stage = if has_worktree { TaskStage::Working } else { TaskStage::Preparing };
+            let TaskRun { branch, reason, conflicts, .. } = run;
+            TaskRun {
+                stage,
+                attempts: has_worktree.into(),
+                branch,
+                reason,
+                conflicts,
+                ..TaskRun::default()
+            }
+        }
+        // A later call does not wait for a limit's reset, since it may have another key.
+        TaskStage::Waiting => TaskRun { stage: TaskStage::Working, waiting_until: None, ..run },
+        _ => run,
+    }
+}
+
+/// Whether a task is no longer there for the run to change.
+fn is_refusal(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Conflict | ErrorKind::NotFound)
 }

@@ -2,7 +2,7 @@
 
 use super::{Halt, TaskWorker};
 use crate::{
-    error::Result,
+    error::{Error, Result},
     model::TaskStage,
     task_run::git::{RunBranch, Worktree},
 };
@@ -39,7 +39,7 @@ impl TaskWorker<'_> {
     }
 
     /// Gives it the branch's tip, merged into the work so far.
-    fn check_out(&mut self, branch: &RunBranch, worktree: &Worktree<'_>) -> Result<()> {
+    fn check_out(&mut self, branch: &RunBranch, worktree: &Worktree<'_>) -> Result<(), Halt> {
         let (op, tip) = (self.runner.store.begin(), branch.tip()?);
         // The user may have added to the branch of a failed task, or have deleted it.
         if let Some(kept) = self.run.branch.as_ref().filter(|_| self.run.commit.is_none()) {
@@ -52,8 +52,18 @@ impl TaskWorker<'_> {
             worktree.clean(false)?;
         }
         if let Some(commit) = &self.run.commit {
-            let mut conflicts = worktree.merge(&tip)?;
-            conflicts.extend(branch.unresolved(commit, &self.run.conflicts)?);
+            let merged = worktree.merge(&tip);
+            let mut conflicts =
+                merged.map_err(|error| Halt::failed_by("Its work cannot be merged", error))?;
+            let marked = worktree.with_markers(&conflicts)?;
+            for file in conflicts.iter().filter(|file| !marked.contains(file)) {
+                let reason = format!(
+                    "the conflict in {file} has no markers, so what {} leaves there lands",
+                    self.name
+                );
+                self.report(&Error::conflict(reason, "Look at that file on the branch"));
+            }
+            conflicts.extend(branch.with_markers(commit, &self.run.conflicts)?);
             conflicts.sort();
             conflicts.dedup();
             self.run.conflicts = conflicts;

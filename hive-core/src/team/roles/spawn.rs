@@ -112,7 +112,12 @@ impl Lead {
     pub(crate) fn spawn_for_task(&self, name: &str, mut options: SpawnOptions) -> Result<Agent> {
         let (team, op) = (&self.team, self.team.store.begin());
         let Some(member) = self.task_agents(op)?.into_iter().find(|it| it.name == name) else {
-            return self.spawn(name, options);
+            return self.spawn(name, options).map_err(|error| match error.kind() {
+                ErrorKind::AlreadyExists => {
+                    error.with_remedy("A task's agent needs that name. Remove the member")
+                }
+                _ => error,
+            });
         };
         settle_options(name, &mut options)?;
         let id = member.agent_record_id().unwrap_or_default();

@@ -101,7 +101,7 @@ impl Lead {
         if !has_agents && board.tasks().all(|task| task.failure.is_none()) {
             return Ok(());
         }
-        let (mut left, mut seen) = (Vec::from_iter(ids), HashSet::new());
+        let (mut left, mut seen) = (Vec::from_iter(ids.iter().map(String::as_str)), HashSet::new());
         let mut checked_owners = HashSet::new();
         while let Some(id) = left.pop() {
             let task = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id));
@@ -109,7 +109,7 @@ impl Lead {
             if task.failure.is_some() {
                 return Err(Error::conflict(format!("task {id} has failed"), "`retry` it first"));
             }
-            left.extend(&task.blocked_by);
+            left.extend(task.awaited_ids());
             let new_owner = task.owner.as_ref().filter(|it| checked_owners.insert(*it));
             let Some(owner) = new_owner else { continue };
             for member in config.members.iter().filter(|member| member.answers_to(owner)) {

@@ -97,9 +97,9 @@ impl TaskBoard {
     }
 
     /// A blocker that is gone or marked deleted does not block. One that cannot be read does.
-    pub(crate) fn open_blockers<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a String> {
+    pub(crate) fn open_blockers<'a>(&self, task: &'a Task) -> impl Iterator<Item = &'a str> {
         let is_open = |entry: &BoardEntry| entry.task().is_none_or(Task::holds_back);
-        task.blocked_by.iter().filter(move |id| self.entry(id).is_some_and(is_open))
+        task.awaited_ids().filter(move |id| self.entry(id).is_some_and(is_open))
     }
 
     pub(crate) fn is_blocked(&self, task: &Task) -> bool {

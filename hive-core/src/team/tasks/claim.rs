@@ -299,7 +299,7 @@ impl TaskList {
     }
 
     fn blockers_of(&self, op: Operation<'_>, task: &Task) -> Result<TaskBoard> {
-        let ids = distinct_blockers(task).map(String::as_str).filter(|id| names::is_literal(id));
+        let ids = distinct_blockers(task).filter(|id| names::is_literal(id));
         self.board_of(op, &Vec::from_iter(ids))
     }
 
@@ -328,8 +328,8 @@ pub(crate) fn release() -> TaskUpdate {
 }
 
 /// A file can repeat an id, and each mention must not cost another read.
-fn distinct_blockers(task: &Task) -> impl Iterator<Item = &String> {
-    BTreeSet::from_iter(&task.blocked_by).into_iter()
+fn distinct_blockers(task: &Task) -> impl Iterator<Item = &str> {
+    BTreeSet::from_iter(task.awaited_ids()).into_iter()
 }
 
 /// Makes the commit depend on the blockers. Past a limit, checking them all again would keep the

@@ -1,13 +1,8 @@
 //! What lands on the branch, and what becomes of a task that fails.
 
-use std::{
-    fs,
-    sync::{Arc, Barrier},
-    thread,
-    time::Duration,
-};
+use std::{fs, sync::Barrier, thread, time::Duration};
 
-use hive_core::{ErrorKind::*, TaskStatus};
+use hive_core::{EntryKind, ErrorKind::*, TaskStatus};
 
 use super::*;
 use crate::{fakes::until, support::refused};
@@ -128,19 +123,25 @@ fn the_check_sees_only_what_is_committed_and_runs_for_a_task_without_a_change() 
 }
 
 #[test]
-fn a_function_that_takes_too_long_fails_the_check_and_is_told() {
-    let (project, told) = (Project::new(), Arc::new(Barrier::new(2)));
-    project.task("Go", &[]).say("Done");
-    let (options, tell) = (project.options().retries(0), Arc::clone(&told));
-    let options = options.check_timeout(Duration::from_millis(50)).check_by(move |_, _, cancel| {
-        until(|| cancel.is_cancelled());
-        tell.wait();
-        Ok(())
-    });
-    assert!(
-        project.run(options).failed[0].failure.as_ref().unwrap().contains("not finish in 50ms")
+fn a_function_that_takes_too_long_fails_the_check_and_cannot_sway_the_next() {
+    let (project, turns) = (Project::new(), Barrier::new(2));
+    project.task("Slow", &[]).say("Done");
+    project.task("Next", &[]).say("Done");
+    let options = project.options().retries(0).parallel(1).check_timeout(Duration::from_secs(2));
+    let report = project.run(options.check_by(move |folder, task, cancel| {
+        until(|| task.id == "2" || cancel.is_cancelled());
+        turns.wait();
+        if task.id == "1" {
+            fs::write(folder.join("late"), "")?;
+        }
+        turns.wait();
+        Ok(fs::read(folder.join("late")).map(drop)?)
+    }));
+    assert!(report.failed[0].failure.as_ref().unwrap().contains("not finish in 2s"));
+    assert_eq!(
+        (outcome(&report), project.worktrees()),
+        (["", "1 2", ""].map(String::from), vec![])
     );
-    told.wait();
 }
 
 #[cfg(unix)]
@@ -185,4 +186,59 @@ fn what_the_setup_writes_is_there_for_agent_and_check_but_is_not_committed() {
     assert!(report.failed[0].failure.as_ref().unwrap().ends_with("code 1.\nNo network"));
     assert!(!project.git(&["log", "--all", "--name-only"]).contains(".env"));
     assert_eq!(project.worktrees(), [""; 0].map(PathBuf::from));
+}
+
+#[cfg(unix)]
+#[test]
+fn what_the_setup_has_written_stays_out_when_the_agent_stops_ignoring_it() {
+    let project = Project::new();
+    project.commit(".gitignore", ".env\ncache/\n");
+    project
+        .task("Go", &[])
+        .write_file(".gitignore", "other")
+        .write_file("cache/mine", "")
+        .say("Done");
+    project.run(project.options().setup([
+        "sh",
+        "-c",
+        "echo key >.env; mkdir cache; touch cache/a",
+    ]));
+    assert_eq!(project.files("hive/ops"), [".gitignore=other", "cache/mine=", "shared.txt=start"]);
+}
+
+#[test]
+fn a_conflict_without_markers_is_listed() {
+    let project = Project::new();
+    let report = run_side_by_side(
+        &project,
+        project.options(),
+        |one| _ = one.write_file("image", "\0one").say("Done"),
+        |two| _ = two.write_file("image", "\0two").say("Done").say("I keep mine"),
+    );
+    assert_eq!(
+        reasons(&report),
+        ["the conflict in image has no markers, so what task-2 leaves there lands"]
+    );
+}
+
+#[test]
+fn a_task_that_is_retried_as_soon_as_it_fails_keeps_its_work() {
+    let project = Project::new();
+    let agent = project.task("Go", &[]);
+    for round in 0..5 {
+        agent.write_file(round.to_string(), "").fail("No");
+    }
+    agent.say("Done");
+    let (tasks, other) = (project.tasks.clone(), project.task("Keeps the run going", &[]));
+    let report = project.run(project.options().on_entry(move |entry| match &entry.kind {
+        EntryKind::TaskChanged { task, .. } if task.failure.is_some() => {
+            drop(tasks.retry("1").unwrap())
+        }
+        EntryKind::TaskChanged { task, .. } if task.status == TaskStatus::Completed => {
+            _ = other.say("Done")
+        }
+        _ => {}
+    }));
+    assert_eq!((&*outcome(&report)[0], reasons(&report)), ("1 2", vec![]));
+    assert_eq!(project.files("hive/ops").len(), 6);
 }

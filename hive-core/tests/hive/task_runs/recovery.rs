@@ -59,27 +59,22 @@ fn a_rate_limit_is_waited_out_and_costs_nothing() {
     let waits = Arc::new(Mutex::new(Vec::new()));
     let (options, notes) = (project.options().retries(0).restarts(0), Arc::clone(&waits));
     let options = options.agents(SpawnOptions::new().silence_timeout(Duration::from_secs(2)));
-    let report =
-        project.run(options.on_entry(move |entry| {
-            let mut notes = notes.lock().unwrap();
-            match &entry.kind {
-                EntryKind::TaskChanged { task, .. } => {
-                    notes.extend(
-                        task.run
-                            .as_ref()
-                            .unwrap()
-                            .waiting_until
-                            .map(|it| (entry.member.clone(), it)),
-                    );
-                }
-                EntryKind::UserPrompt { .. } => {
-                    assert!(notes.iter().all(
+    let report = project.run(options.on_entry(move |entry| {
+        let mut notes = notes.lock().unwrap();
+        match &entry.kind {
+            EntryKind::TaskChanged { task, .. } => {
+                notes.extend(
+                    task.run.as_ref().unwrap().waiting_until.map(|it| (entry.member.clone(), it)),
+                );
+            }
+            EntryKind::UserPrompt { .. } => {
+                assert!(notes.iter().all(
                         |(member, until)| *member != entry.member || entry.timestamp >= *until
                     ));
-                }
-                _ => {}
             }
-        }));
+            _ => {}
+        }
+    }));
     assert_eq!((outcome(&report), reasons(&report)), (["1 2", "", ""].map(String::from), vec![]));
     assert!(
         ["task-1", "task-2"].iter().all(|name| waits
@@ -184,4 +179,41 @@ fn the_work_of_a_task_that_was_finished_by_hand_meanwhile_is_put_on_a_branch() {
     assert_eq!(project.files("hive/ops-task-1"), ["half=half", "shared.txt=start"]);
     assert_eq!((agent.heard().len(), project.worktrees()), (1, vec![]));
     assert_eq!(project.lead.team().members().unwrap().len(), 1);
+}
+
+#[test]
+fn a_worktree_that_git_has_forgotten_is_never_removed() {
+    let project = Project::new();
+    paused(&project);
+    let worktree = project.worktrees().remove(0);
+    fs::remove_dir_all(project.folder.path().join(".git/worktrees")).unwrap();
+    for _ in 0..2 {
+        assert_eq!(outcome(&project.run(project.options()))[1], "1");
+        assert!(worktree.join("half").exists());
+        project.tasks.retry("1").unwrap();
+    }
+}
+
+#[test]
+fn a_tasks_own_error_does_not_end_the_run() {
+    let project = Project::new();
+    project.task("Unrelated", &[]).write_file("a", "a").fail("No");
+    project.run(project.options());
+    project.git(&["commit", "-q", "--amend", "-m", "Another start"]);
+    project.git(&["branch", "-D", "hive/ops"]);
+    project.tasks.retry("1").unwrap();
+    project.task("Elsewhere", &[]);
+    project.task("Fine", &[]).say("Done");
+    let options = project.options().options_for(|task, options| {
+        Ok(if task.id == "2" { options.cwd("missing") } else { options })
+    });
+    assert_eq!(outcome(&project.run(options)), ["3", "1 2", ""]);
+}
+
+#[test]
+fn a_listener_that_hangs_does_not_outlast_the_call() {
+    let project = Project::new();
+    project.task("Go", &[]);
+    let options = project.options().timeout(Duration::from_millis(300));
+    ends(project.lead.run_tasks(options.on_entry(|_| std::thread::park())), Timeout, "go on");
 }

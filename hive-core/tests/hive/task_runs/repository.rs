@@ -11,7 +11,7 @@ use crate::fakes::until;
 fn run_with(project: &Project, act: impl FnOnce(&Path)) -> RunReport {
     let agent = project.task("Go", &[]);
     thread::scope(|scope| {
-        let run = scope.spawn(|| project.run(project.options()));
+        let run = scope.spawn(|| project.run(project.options().retries(0)));
         agent.wait_until_heard("Your task", PATIENCE).unwrap();
         act(&project.worktrees()[0]);
         agent.write_file("last", "last").say("Done");
@@ -77,20 +77,96 @@ fn an_agents_own_commits_land_and_the_branch_that_it_has_switched_to_stays() {
 }
 
 #[test]
-fn a_worktree_with_work_that_no_commit_can_hold_is_kept() {
-    for has_commit in [true, false] {
+fn a_commit_that_its_agent_has_left_behind_is_put_on_a_branch() {
+    let project = Project::new();
+    let report = run_with(&project, |worktree| {
+        git(worktree, &["commit", "-q", "--allow-empty", "-m", "Left behind"]);
+        git(worktree, &["checkout", "-q", "HEAD^"]);
+    });
+    assert_eq!(
+        reasons(&report),
+        ["work of task-1 that was not merged is on the branch hive/ops-task-1"]
+    );
+    assert_eq!(project.git(&["log", "-1", "--format=%s", "hive/ops-task-1"]), "Left behind");
+}
+
+#[test]
+fn an_agent_that_commits_to_the_runs_branch_is_found_out() {
+    let project = Project::new();
+    let report = run_with(&project, |worktree| {
+        git(worktree, &["switch", "-q", "hive/ops"]);
+        git(worktree, &["commit", "-q", "--allow-empty", "-m", "Unchecked"]);
+    });
+    assert!(reasons(&report)[0].contains("has moved hive/ops"), "{report:?}");
+}
+
+#[test]
+fn the_users_settings_hide_no_change() {
+    let project = Project::new();
+    project.commit("outside/file", "old");
+    project.git(&["sparse-checkout", "set", "inside"]);
+    project.git(&["config", "core.ignoreStat", "true"]);
+    project.write(".git/info/exclude", "*.md");
+    project
+        .task("Edit", &[])
+        .write_file("outside/file", "new")
+        .write_file("shared.txt", "new")
+        .say("Done");
+    project.task("Report", &[]).write_file("outside/REPORT.md", "found").say("Done");
+    let report = project.run(project.options());
+    assert_eq!(project.files("hive/ops"), ["outside/file=new", "shared.txt=new"]);
+    assert_eq!(
+        reasons(&report),
+        ["task-2 has made only files that git ignores: outside/REPORT.md"]
+    );
+    assert!(report.scratchpad.join("task-2/outside/REPORT.md").exists());
+    assert!(!project.folder.path().join("outside").exists());
+}
+
+#[test]
+fn work_that_no_commit_can_hold_fails_the_task_and_keeps_its_worktree() {
+    for case in ["submodule", "repository", "repository with a commit"] {
         let project = Project::new();
+        let entry = format!("160000,{},module", project.git(&["rev-parse", "HEAD"]));
+        project.git(&["update-index", "--add", "--cacheinfo", &entry]);
+        project.git(&["commit", "-qm", "Add a submodule"]);
+        let folder = if case == "submodule" { "module" } else { "inner" };
         let report = run_with(&project, |worktree| {
-            git(worktree, &["init", "-q", "inner"]);
-            fs::write(worktree.join("inner/work"), "work").unwrap();
-            if has_commit {
-                git(&worktree.join("inner"), &["commit", "-q", "--allow-empty", "-m", "Inner"]);
+            if case != "submodule" {
+                git(worktree, &["init", "-q", folder]);
+            }
+            fs::write(worktree.join(folder).join("work"), "work").unwrap();
+            if case.ends_with("commit") {
+                git(&worktree.join(folder), &["commit", "-q", "--allow-empty", "-m", "Inner"]);
             }
         });
-        assert_eq!(report.failed.is_empty(), has_commit);
+        assert_eq!(outcome(&report), ["", "1", ""], "{case}");
         assert!(reasons(&report)[0].contains("worktree of task-1 is kept"), "{report:?}");
-        assert!(report.problems[0].path.join("inner/work").exists());
+        assert!(report.problems[0].path.join(folder).join("work").exists());
     }
+}
+
+#[test]
+fn a_new_branch_in_place_of_a_deleted_one_says_what_it_lacks() {
+    let project = Project::new();
+    project.task("Go", &[]).write_file("a", "a").say("Done");
+    project.run(project.options());
+    project.git(&["branch", "-D", "hive/ops"]);
+    assert!(reasons(&project.run(project.options()))[0].ends_with("these completed tasks: 1"));
+}
+
+#[cfg(unix)]
+#[test]
+fn a_git_that_hangs_does_not_outlast_the_call() {
+    let project = Project::new();
+    project.commit(".gitattributes", "slow filter=slow\n");
+    project.git(&["config", "filter.slow.clean", "sleep 600"]);
+    project.task("Go", &[]).write_file("slow", "slow").keep_saying("Done");
+    let options = project.options().timeout(std::time::Duration::from_secs(2));
+    ends(project.lead.run_tasks(options), Timeout, "go on");
+    project.git(&["config", "filter.slow.clean", "cat"]);
+    project.run(project.options());
+    assert!(project.files("hive/ops").contains(&"slow=slow".into()));
 }
 
 #[test]
@@ -168,6 +244,7 @@ fn a_folder_that_cannot_be_worked_on_is_refused_with_the_remedy() {
     project.commit("src/lib", "");
     project.write("new/file", "");
     ends(run(project.options().cwd(project.folder.path().join("new"))), InvalidInput, "Commit its");
+    assert!(!project.lead.team().path().join(".run.json").exists());
     ends(run(project.options().branch("main")), AlreadyExists, "is taken");
     for name in ["-f", "a b", "a..b", "HEAD", ""] {
         ends(run(project.options().branch(name)), InvalidInput, "branch name");

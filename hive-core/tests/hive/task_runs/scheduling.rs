@@ -150,6 +150,15 @@ fn it_shares_the_list_with_other_workers() {
 }
 
 #[test]
+fn the_clients_bookkeeping_blocks_as_another_workers_task_does() {
+    let project = Project::new();
+    project.tasks.create(NewTask::new("bob").metadata("_internal", true)).unwrap();
+    project.task("After", &["1"]);
+    let report = project.run(project.options().blocker_timeout(Duration::ZERO));
+    assert_eq!(outcome(&report), ["", "", "2"]);
+}
+
+#[test]
 fn a_task_that_is_deleted_or_taken_away_is_given_up_and_its_work_is_kept() {
     for is_deleted in [true, false] {
         let project = Project::new();

@@ -1902,10 +1902,7 @@ class Lead(Participant):
         retries: int | None = None,
         restarts: int | None = None,
         blocker_timeout: float | None = None,
-        check: Iterable[str | PathLike[str]]
-        | Callable[[Path], object]
-        | Callable[[Path, Task], object]
-        | None = None,
+        check: Iterable[str | PathLike[str]] | Callable[..., object] | None = None,
         options_for: Callable[
             [Task], Mapping[str, object] | Awaitable[Mapping[str, object] | None] | None
         ]
