@@ -21,6 +21,7 @@ from . import (
     reaching,
     report,
     roots,
+    runs,
     saved,
     summary,
     tasks,
@@ -44,6 +45,7 @@ GROUPS = (
     timeline,
     reaching,
     jobs,
+    runs,
     interactive,
 )
 DOCS = BENCHES.parent / "docs"

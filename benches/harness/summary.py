@@ -39,6 +39,8 @@ CHOSEN = (
         for work in ("a whole process with one question", "1,000 tool calls", "100,000 text deltas")
         for language in ("Python", "Node")
     ),
+    ("run tasks: time added to each", ""),
+    ("run tasks: each of 1,000 in a repository", ""),
 )
 
 

@@ -65,20 +65,16 @@ test("the feed needs a team that exists, and creates nothing", () => {
   assert.deepEqual(readdirSync(env.HOME), []);
 });
 
-test("the coordinator goes on with larger budgets", NEEDS_STUB_CLIENT, async () => {
-  const env = scratchEnvironment();
+test("the coordinator shows its progress, and says if a step has failed", NEEDS_STUB_CLIENT, () => {
+  const env = { ...scratchEnvironment(), PROGRAM: STUB_CLIENT };
   const options = { env, cwd: env.HOME, encoding: "utf8", timeout: 60_000 };
-  const command = [COORDINATOR, "--program", STUB_CLIENT, "ops"];
-  const run = (...args) => spawnSync(process.execPath, [...command, ...args], options);
-  assert.match(run().stderr, /^usage/);
-
-  const spent = run("Goal", "--tokens-each", "100");
-  assert.deepEqual([spent.status, spent.stderr.match(/budget of 100 tokens/g).length], [1, 3]);
-  assert.match(run("Another goal").stderr, /has another goal/);
-  assert.match(run("Goal", "--dollars", "$5").stderr, /--dollars needs a number/);
-  const done = run("Goal", "--tokens-each", "1000");
-  assert.deepEqual([done.status, done.stdout.match(/completed/g).length], [0, 5]);
-  assert.deepEqual(await new Hive(env.CLAUDE_CONFIG_DIR).teams(), []);
+  const run = (...args) => spawnSync(process.execPath, [COORDINATOR, ...args], options);
+  assert.match(run("ops", "Goal").stderr, /^usage/);
+  const done = run("ops", "Goal", "true");
+  assert.deepEqual([done.status, done.stdout.includes("3 completed")], [0, true]);
+  assert.match(done.stderr, /^Study it, and edit nothing: checking, \$1\.00$/m);
+  assert.match(run("ops", "Another goal", "true").stderr, /has another goal/);
+  assert.equal(run("other", "Goal", "false").status, 1);
 });
 
 test("the Rust server's JSON is what this package gives", { timeout: 60_000 }, async (t) => {

@@ -14,6 +14,7 @@ import {
   parseHook,
   pricesFromLitellm,
   reportToMarkdown,
+  runReportToMarkdown,
   userLine,
 } from "hive-node";
 
@@ -476,6 +477,22 @@ async function asking() {
   await root.close();
 }
 
+async function finishing() {
+  const root = new ScratchRoot();
+  const [team, fake] = [await new Hive(root.path).createTeam("ops"), root.fakeAgent("task-1")];
+  await team.tasks.create("Build");
+  fake.fail("No", { status: 404 });
+  fake.writeFile("built", "yes");
+  fake.say("Built");
+  const [lead, options] = [await team.asLead(), { cwd: root.path, program: "never-run" }];
+  ok((await lead.runTasks(options)).failed[0].failure.includes("404 No"));
+  equal((await team.tasks.retry("1")).failure, null);
+  const report = await lead.runTasks(options);
+  deepEqual([report.completed[0].run.result, existsSync(`${root.path}/built`)], ["Built", true]);
+  ok(runReportToMarkdown(report).includes("1 completed"));
+  await root.close();
+}
+
 export const SCENES = [
   teams,
   mail,
@@ -494,4 +511,5 @@ export const SCENES = [
   doctoring,
   faking,
   asking,
+  finishing,
 ];

@@ -456,6 +456,21 @@ def asking(hive):
         assert agent.state == "stopped"
 
 
+def finishing(hive):
+    with hive.scratch_root() as scratch:
+        team, fake = hive.opening(scratch.path).create_team("ops"), scratch.fake_agent("task-1")
+        team.tasks.create("Build")
+        fake.fail("No", status=404)
+        fake.write_file("built", "yes")
+        fake.say("Built")
+        options = {"cwd": scratch.path, "program": "never-run"}
+        [failed] = team.as_lead().run_tasks(**options).failed
+        assert ("404 No" in failed.failure, team.tasks.retry("1").failure) == (True, None)
+        report = team.as_lead().run_tasks(**options)
+        assert (report.completed[0].run.result, (scratch.path / "built").exists()) == ("Built", True)
+        assert "1 completed" in report.to_markdown()
+
+
 SCENES = [
     teams,
     mail,
@@ -474,4 +489,5 @@ SCENES = [
     doctoring,
     faking,
     asking,
+    finishing,
 ]

@@ -27,6 +27,7 @@ def start(tmp_path: Path) -> Iterator[Start]:
         **{key: os.environ[key] for key in ("PATH", "SYSTEMROOT") if key in os.environ},
         **dict.fromkeys(("HOME", "USERPROFILE"), str(tmp_path)),
         "CLAUDE_CONFIG_DIR": str(tmp_path / "root"),
+        "PROGRAM": str(STUB_CLIENT),
     }
 
     def start(name: str, *arguments: str) -> subprocess.Popen[str]:
@@ -117,25 +118,18 @@ def test_without_a_team_an_example_only_gives_its_usage(
 
 def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: Path) -> None:
     team = Hive(tmp_path / "root").create_team("crew")
-    coordinator = start("coordinator.py", "crew", "A goal", "--program", "./no-such-program")
+    coordinator = start("coordinator.py", "crew", "A goal", "true")
     assert "crew" in coordinator.communicate(timeout=LONG)[1]
-    assert coordinator.returncode == 1
-    assert team.config() is not None
+    assert (coordinator.returncode, team.tasks.list()) == (1, [])
 
 
 @needs_stub_client
-def test_the_coordinator_goes_on_with_larger_budgets(start: Start, tmp_path: Path) -> None:
-    def run(*options: str) -> tuple[str, str, int]:
-        coordinator = start(
-            "coordinator.py", "ops", "Goal", "--program", str(STUB_CLIENT), *options
-        )
-        return *coordinator.communicate(timeout=LONG), coordinator.returncode
-
-    report, log, code = run("--tokens-each", "100")
-    assert (code, log.count("budget of 100 tokens")) == (1, 3)
-    assert "No worker is left" in log and "Verify" in report
-    report, _, code = run("--tokens-each", "1000")
-    assert (code, report.count("completed"), Hive(tmp_path / "root").teams()) == (0, 5, [])
+def test_the_coordinator_shows_its_progress_and_says_if_a_step_has_failed(start: Start) -> None:
+    for team, check, code, words in [("a", "true", 0, "3 completed"), ("b", "false", 1, "2 blocked")]:
+        coordinator = start("coordinator.py", team, "Goal", check)
+        report, progress = coordinator.communicate(timeout=LONG)
+        assert (coordinator.returncode, words in report) == (code, True)
+        assert "Study it, and edit nothing: checking, $1.00" in progress
 
 
 def test_the_notifier_exits_as_its_command_did_and_says_if_nobody_was_told(start: Start) -> None:

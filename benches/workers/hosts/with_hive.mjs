@@ -1,4 +1,4 @@
-// One work of `jobs.py`, with Hive.
+// One work of `jobs.py` or `runs.py`, with Hive.
 import { Hive, tool } from "../../target/hive-node/index.js";
 import { measure, megabytes } from "./measure.mjs";
 
@@ -23,6 +23,10 @@ const works = {
     for await (const entry of agent.stream("Go")) answer += entry.kind === "text_delta";
     await agent.stop();
     return { answer };
+  },
+
+  async tasks() {
+    await (await (await hive.team("bench")).asLead()).runTasks({ cwd: ".", program, allow: ["Bash"] });
   },
 
   async crowd() {

@@ -1,4 +1,4 @@
-"""One work of `jobs.py`, with Hive. Each imports only what a program of its kind would."""
+"""One work of `jobs.py` or `runs.py`, with Hive. Each imports only what its kind would."""
 
 import json
 import sys
@@ -48,6 +48,10 @@ elif work == "tools":
 elif work == "deltas":
     with Hive(root).spawn(program=program) as agent:
         found = {"answer": sum(it.kind == "text_delta" for it in agent.stream("Go"))}
+elif work == "tasks":
+    began = time.perf_counter()
+    Hive(root).team("bench").as_lead().run_tasks(cwd=".", program=program, allow=["Bash"])
+    found = {"wall": (time.perf_counter() - began) * 1e3}
 else:
     import asyncio
 

@@ -1,12 +1,13 @@
-//! One work of `jobs.py`, with Hive.
+//! One work of `jobs.py` or `runs.py`, with Hive.
 
 use std::{
     env, fs,
     sync::atomic::{AtomicU64, Ordering},
     thread,
+    time::Instant,
 };
 
-use hive_core::{EntryKind, Hive, SpawnOptions, Tool};
+use hive_core::{EntryKind, Hive, RunTasksOptions, SpawnOptions, Tool};
 use rustix::time::{ClockId, clock_gettime};
 use serde_json::{Value, json};
 
@@ -69,6 +70,12 @@ fn main() -> Result<()> {
             }
             agent.stop()?;
             json!({ "answer": deltas })
+        }
+        "tasks" => {
+            let (options, started) =
+                (RunTasksOptions::new().agents(options.allow(["Bash"])), Instant::now());
+            hive.team("bench")?.as_lead()?.run_tasks(options.cwd("."))?;
+            json!({ "wall": started.elapsed().as_secs_f64() * 1e3 })
         }
         _ => crowd(&hive, options)?,
     };

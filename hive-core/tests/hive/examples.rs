@@ -32,6 +32,19 @@ fn the_tour_finishes_its_board_shows_the_mail_and_cleans_up() {
     assert!(tree(home.path()).is_empty());
 }
 
+#[cfg(all(feature = "run-tasks", feature = "testing"))]
+#[test]
+fn the_backlog_gets_done_and_cleans_up() {
+    let home = tempfile::tempdir().unwrap();
+    let mut backlog = example("backlog", home.path());
+    let output = backlog.env("PATH", env::var_os("PATH").unwrap()).output().unwrap();
+    let shown = String::from_utf8(output.stdout).unwrap();
+    for words in ["waiting", "conflicts with the branch", "has a TODO", "Tasks: 4 completed"] {
+        assert!(shown.contains(words) && output.status.success(), "{shown}");
+    }
+    assert!(tree(home.path()).is_empty());
+}
+
 #[test]
 fn send_reaches_the_named_team_or_says_why_not() {
     let (world, home) = (World::new(), tempfile::tempdir().unwrap());

@@ -79,14 +79,14 @@ class Run:
         done = {it.id for it in self.team.tasks.list() if it.status == "completed" or it.failure}
         earlier = len(self.turns())
         outcome = self.start().communicate(timeout=TIMEOUT)[0]
-        assert json.loads(outcome) == [["1", "2", "3", "4", "5"], ["6"], ["7"]]
+        assert json.loads(outcome) == [["1", "2", "3", "4", "5"], ["6"], ["7"]], [it.failure for it in self.team.tasks.list()]
         assert not done & {task for task, _ in self.turns()[earlier:]}
         repository, files = self.repository, self.repository.files("hive/ops")
         kept = repository.files("hive/ops-task-6") | files
         assert all(kept[f"turns-{task}"].count(turn) == 1 for task, turn in self.turns())
         landed = [subject for subject in repository.landed("hive/ops") if subject != "Own"]
         assert sorted(set(landed) | {"Task 1"}) == ["Start", *(f"Task {n}" for n in range(1, 6))]
-        assert "bad" not in repository.git("log", "--first-parent", "--name-only", "hive/ops")
+        assert not repository.git("log", "--first-parent", "hive/ops", "--", "bad")
         assert len(landed) == len(set(landed))
         assert repository.git("branch", "--format=%(refname:short)").split() == [
             "hive/ops",

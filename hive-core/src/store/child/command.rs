@@ -16,7 +16,7 @@ use super::{
     wait_until,
 };
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     store::{
         Operation,
         operation::{Backoff, SLICE},
@@ -26,6 +26,8 @@ use crate::{
 /// A compiler's first errors say the most, and so do a test runner's last lines.
 const FIRST_BYTES: usize = 4 << 10;
 const LAST_BYTES: usize = 12 << 10;
+
+const INTERRUPT_SIGNAL: u64 = 2;
 
 /// How a command has failed.
 pub(crate) struct CommandFailure {
@@ -64,6 +66,11 @@ pub(crate) fn run_to_end(
     while !process.has_exited() && wait.pause(backoff.next())? {}
     let ending = match process.has_exited() {
         true if process.outcome().0 == Some(0) => None,
+        // Ctrl-C can reach it before it has its own session, and is then no verdict of its own.
+        true if process.outcome().1 == Some(INTERRUPT_SIGNAL) && output.text().is_empty() => {
+            let remedy = "Repeat the call to go on";
+            return Err(Error::new(ErrorKind::Cancelled, "a command was interrupted", remedy));
+        }
         true => Some(process.how_it_ended()),
         false => Some(format!("did not finish in {limit:?}")),
     };

@@ -138,7 +138,12 @@ impl Git {
         let words = String::from_utf8_lossy(&output.stderr);
         let (command, words) = (args.first().unwrap_or(&""), words.trim().trim_end_matches('.'));
         let reason = format!("git {command} has failed ({}): {words:.2000}", output.status);
-        Error::new(ErrorKind::Io, reason, "Mend what git objects to").at(&self.folder)
+        // A signal says nothing about the task. Ctrl-C can reach git before it has its own group.
+        let error = match output.status.code() {
+            Some(_) => Error::new(ErrorKind::Io, reason, "Mend what git objects to"),
+            None => Error::new(ErrorKind::Cancelled, reason, "Repeat the call to go on"),
+        };
+        error.at(&self.folder)
     }
 }
 
