@@ -99,6 +99,12 @@ impl Operation<'_> {
         }
     }
 
+    /// Whoever waits for it meanwhile finds that the file is gone, and makes another.
+    pub(crate) fn remove_writer_lock(&self, path: &Path) -> Result<()> {
+        let _held = self.take_writer_lock(path)?;
+        self.remove_file(path)
+    }
+
     /// Whether anyone holds it. Those who only ask do not get in each other's way.
     pub(crate) fn is_writer_lock_held(&self, path: &Path) -> Result<bool> {
         let opened = fork::open_lock_file(|| open_regular_with(File::options().read(true), path));

@@ -50,9 +50,11 @@ impl TaskRunner {
             agent.stop()?;
         }
         team.remove_from_roster(op, name)?;
+        // Each later member would cost more if every task left its files in the team's folder.
+        op.remove_writer_lock(&team.files.agent_lock(name))?;
         let inbox = team.inbox(name)?;
         match inbox.unread_in(op)?.len() {
-            0 => Ok(()),
+            0 => inbox.remove_if_unused(op),
             count => {
                 let reason = format!("{name} has left with unread messages: {count}");
                 Err(Error::conflict(reason, "Make a task of them if they matter").at(inbox.path()))

@@ -1,6 +1,10 @@
 //! A fake agent that Hive has spawned. It speaks the client's stream to its program.
 
-use std::{process::Command, sync::mpsc::TryRecvError, time::Duration};
+use std::{
+    process::Command,
+    sync::mpsc::TryRecvError,
+    time::{Duration, Instant},
+};
 
 use serde_json::{Value, json};
 
@@ -186,16 +190,24 @@ impl FakeHost for HeadlessHost {
     fn look(&mut self, arrivals: &mut FakeInput) -> Result<()> {
         loop {
             match self.process.input.try_recv() {
-                Ok((line, _)) => {
-                    let corrupt = |error: serde_json::Error| Error::corrupt(error.to_string());
-                    self.take_line(&serde_json::from_str(&line).map_err(corrupt)?, arrivals);
-                }
+                Ok((line, _)) => self.take_line(&parsed(&line)?, arrivals),
                 Err(reason) => {
                     arrivals.has_ended = reason == TryRecvError::Disconnected;
                     return Ok(());
                 }
             }
         }
+    }
+
+    /// As the client does, it answers requests meanwhile, and exits as soon as its input ends.
+    fn pause(&mut self, length: Duration, arrivals: &mut FakeInput) -> Result<()> {
+        let started = Instant::now();
+        while let Some(left) = length.checked_sub(started.elapsed())
+            && let Ok((line, _)) = self.process.input.recv_timeout(left)
+        {
+            self.take_line(&parsed(&line)?, arrivals);
+        }
+        Ok(())
     }
 
     fn headless(&mut self) -> Option<&mut HeadlessHost> {
@@ -291,4 +303,8 @@ impl FakeHost for HeadlessHost {
     fn crash(&mut self, words: &str) {
         self.process.crash(words);
     }
+}
+
+fn parsed(line: &str) -> Result<Value> {
+    serde_json::from_str(line).map_err(|error| Error::corrupt(error.to_string()))
 }

@@ -1,6 +1,6 @@
 //! What differs between the ways in which a client runs.
 
-use std::{path::PathBuf, time::Duration};
+use std::{path::PathBuf, thread, time::Duration};
 
 use serde_json::Value;
 
@@ -66,6 +66,12 @@ pub(super) enum FakeEnding {
 pub(super) trait FakeHost: Send {
     /// Adds what has arrived. It never waits.
     fn look(&mut self, arrivals: &mut FakeInput) -> Result<()>;
+
+    /// Lets that much time pass.
+    fn pause(&mut self, length: Duration, _arrivals: &mut FakeInput) -> Result<()> {
+        thread::sleep(length);
+        Ok(())
+    }
 
     fn headless(&mut self) -> Option<&mut HeadlessHost> {
         None

@@ -4,7 +4,6 @@ use std::{
     mem,
     path::PathBuf,
     sync::Arc,
-    thread,
     time::{Duration, Instant},
 };
 
@@ -332,7 +331,7 @@ impl FakeRun {
         mut find: impl FnMut(&mut Self) -> Option<T>,
     ) -> Result<T, Stop> {
         loop {
-            thread::sleep(TICK);
+            self.host.pause(TICK, &mut self.arrivals)?;
             self.host.look(&mut self.arrivals)?;
             if let Some(model) = self.arrivals.model.take() {
                 self.transcript.model = model;

@@ -1,11 +1,18 @@
 //! Processes as `/proc` shows them. A system without it can only say whether an id is in use.
 
-use std::{fs, io, path::Path};
+use std::{
+    fs,
+    io::{self, Read},
+    path::Path,
+};
 
 use super::{Described, RunningProcess, exists};
 use crate::error::{Error, Result};
 
 const MACHINE_ID: &str = "/etc/machine-id";
+
+/// Among a process's flags.
+const KERNEL_THREAD: u64 = 0x20_0000;
 
 pub(super) fn is_alive(pid: i32, process: Described<'_>) -> Result<Option<bool>> {
     if !process.space.map_or(Ok(true), is_own_space)? {
@@ -29,11 +36,14 @@ pub(in crate::store) fn running(variable: &str, stamp: u64) -> Result<Vec<Runnin
     let names: Vec<std::ffi::OsString> = ask_system("/proc", names)?.unwrap_or_default();
     let mut all = Vec::new();
     for pid in names.iter().filter_map(|name| name.to_str()?.parse::<u32>().ok()) {
-        let read = |file| ask_system(&format!("/proc/{pid}/{file}"), |path| fs::read(path));
+        let read = |file| ask_system(&format!("/proc/{pid}/{file}"), read_small);
         let stat = read("stat")?.unwrap_or_default();
         let stat = String::from_utf8_lossy(&stat);
         let fields = Vec::from_iter(fields_of(&stat));
-        if let ([_, parent, _, session, ..], Some(true)) = (&fields[..], is_running(&stat, None)) {
+        if let [_, parent, _, session, _, _, flags, ..] = &fields[..]
+            && flags.parse().is_ok_and(|flags: u64| flags & KERNEL_THREAD == 0)
+            && is_running(&stat, None) == Some(true)
+        {
             let environment = read("environ")?.unwrap_or_default();
             let limits = read("limits")?.unwrap_or_default();
             all.push(RunningProcess {
@@ -46,6 +56,12 @@ pub(in crate::store) fn running(variable: &str, stamp: u64) -> Result<Vec<Runnin
         }
     }
     Ok(all)
+}
+
+/// The system gives such a file no size, so `fs::read` would take it in many small pieces.
+fn read_small(path: &Path) -> io::Result<Vec<u8>> {
+    let mut bytes = Vec::with_capacity(4096);
+    fs::File::open(path)?.take(u64::MAX).read_to_end(&mut bytes).map(|_| bytes)
 }
 
 fn limit_on_locks(limits: &str) -> Option<u64> {

@@ -286,6 +286,19 @@ impl Inbox {
         })
     }
 
+    /// Removes the inbox of a former member if it never got mail.
+    pub(crate) fn remove_if_unused(&self, op: Operation<'_>) -> Result<()> {
+        let is_gone = self.edit(op, |plan, config, loaded| {
+            let is_unused = loaded.file.bytes() == b"[]"
+                && config.is_none_or(|it| it.member(&self.name).is_none());
+            if is_unused {
+                plan.remove(&self.path);
+            }
+            Ok(is_unused)
+        })?;
+        if is_gone { op.remove_writer_lock(&writer_lock_for(&self.path)) } else { Ok(()) }
+    }
+
     /// Runs one write of this inbox, for as long as its team lasts.
     pub(crate) fn edit<T>(
         &self,

@@ -43,6 +43,7 @@ fn a_task_starts_from_its_blockers_changes_and_hears_their_results() {
     assert_eq!(project.lead.team().spend().unwrap().tokens, 440);
     assert_eq!((project.worktrees(), project.lead.team().members().unwrap().len()), (vec![], 1));
     assert_eq!(fs::read_dir(project.scratch.path().join("worktrees")).unwrap().count(), 0);
+    assert_eq!(project.lead.team().inboxes().unwrap(), ["team-lead"]);
     assert_eq!(project.run(project.options()), report);
 }
 

@@ -104,10 +104,11 @@ impl Supervisor {
     /// Mail is marked read only after the transcript has it, so a crash between the two shows it again.
     pub(super) fn find_repeats(&mut self, op: Operation<'_>) -> Result<()> {
         let (files, name) = (&self.agent.files, self.agent.name());
+        if self.agent.inbox_of(name).unread_in(op)?.is_empty() {
+            return Ok(());
+        }
         let sessions = links::of_team(op, &files.name, files.created_at())?;
-        let has_run =
-            self.saved.has_context || sessions.values().filter(|it| *it == name).count() > 1;
-        if has_run && !self.agent.inbox_of(name).unread_in(op)?.is_empty() {
+        if self.saved.has_context || sessions.values().filter(|it| *it == name).count() > 1 {
             let history = History::new(&files.transcripts(&self.agent.transcripts), Some(files));
             self.repeats = history.shown_but_unread(op, name)?;
         }
