@@ -20,7 +20,9 @@ def added_time(bench: Bench, _title: str) -> list[Row]:
     _, times = run_with_client(bench.rounds(9), "runs.py")
     each = {name: statistics.median(samples) for name, samples in times.items()}
     bare, peer = each.pop("bare"), each.pop("Sandcastle")
-    rows = [within(name, it - bare, "Sandcastle", peer - bare, 0.5, "ms") for name, it in each.items()]
+    rows = [
+        within(name, it - bare, "Sandcastle", peer - bare, 0.5, "ms") for name, it in each.items()
+    ]
     return [*rows, Row("the bare client", ms(bare))]
 
 

@@ -1,7 +1,7 @@
 """Runs that many tasks with fake agents, and prints what each has cost. Its folder must be empty.
 
-`chain` has each task wait for the one before, outside a repository. `wide` runs independent ones in a
-repository, eight at once.
+`chain` has each task wait for the one before, outside a repository. `wide` runs independent ones in
+a repository, eight at once.
 """
 
 import json

@@ -38,7 +38,10 @@ def bare(world: World) -> float:
     started = time.perf_counter()
     for _ in range(TASKS):
         subprocess.check_output(
-            [*command, "--allowedTools", "Bash"], env=world.env, cwd=world.cwd, stdin=subprocess.DEVNULL
+            [*command, "--allowedTools", "Bash"],
+            env=world.env,
+            cwd=world.cwd,
+            stdin=subprocess.DEVNULL,
         )
     return (time.perf_counter() - started) * 1e3
 

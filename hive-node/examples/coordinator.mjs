@@ -3,12 +3,12 @@
 
 import { Hive, runReportToMarkdown } from "hive-node";
 
-const STEPS = ["Study it, and edit nothing", "Implement it, with tests", "Verify it, and mend any fault"];
+const STEPS = ["Study it, and edit nothing", "Implement it, with tests", "Verify it, and mend it"];
 
 /** @param {import("hive-node").TimelineEntry} entry */
 function onEntry(entry) {
-  if (entry.kind !== "task_changed" || !entry.task.run) return;
-  console.error(`${entry.task.subject}: ${entry.task.run.stage}, $${entry.task.run.dollars.toFixed(2)}`);
+  const { subject, run } = entry.kind === "task_changed" ? entry.task : {};
+  if (run) console.error(`${subject}: ${run.stage}, $${run.dollars.toFixed(2)}`);
 }
 
 /** @type {(reason: string) => never} */

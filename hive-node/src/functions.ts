@@ -35,7 +35,11 @@ export type Gate = (hook: Hook) => HookOutcome | void | Promise<HookOutcome | vo
 type Verdict = boolean | string | void;
 
 /** Checks a task's change in that folder. To throw, or to give false or a string, is to refuse it. */
-export type TaskCheck = (folder: string, task: Task, context: ToolContext) => Verdict | Promise<Verdict>;
+export type TaskCheck = (
+  folder: string,
+  task: Task,
+  context: ToolContext,
+) => Verdict | Promise<Verdict>;
 
 type Chosen = (TaskAgentOptions & { readonly cwd?: PathLike }) | undefined;
 

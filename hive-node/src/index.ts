@@ -1,7 +1,15 @@
 // Typed, race-safe access to the files through which Claude Code's Agent Teams coordinate.
 
 export { type Failure, HiveError } from "./errors";
-export { type Gate, type OptionsForTask, type TaskCheck, type Tool, type ToolContext, type ToolDetails, tool } from "./functions";
+export {
+  type Gate,
+  type OptionsForTask,
+  type TaskCheck,
+  type Tool,
+  type ToolContext,
+  type ToolDetails,
+  tool,
+} from "./functions";
 export * from "./generated/handles";
 export type * from "./generated/options";
 export type * from "./generated/records";

@@ -26,7 +26,11 @@ async function runner(t) {
 
 test("only true, nothing or success passes the check", async (t) => {
   const [run] = await runner(t);
-  for (const check of [() => {}, async (_, task) => task.subject === "Go", [process.execPath, "-v"]])
+  for (const check of [
+    () => {},
+    async (_, task) => task.subject === "Go",
+    [process.execPath, "-v"],
+  ])
     assert.equal((await run({ check })).status, "completed");
   const failures = [
     [() => false, /gave false/],
@@ -61,7 +65,10 @@ test("each task can have its own tools, gate and schema", async (t) => {
     }),
     onEntry: (entry) => entry.kind === "task_changed" && stages.push(entry.task.run.stage),
   });
-  assert.deepEqual([calls, record.value, record.deniedTools], [["stock", "clock"], { parts: 3 }, ["Bash"]]);
+  assert.deepEqual(
+    [calls, record.value, record.deniedTools],
+    [["stock", "clock"], { parts: 3 }, ["Bash"]],
+  );
   assert.deepEqual(stages, ["preparing", "working", "checking", "completed"]);
   scratch.fakeAgent("task-2").deliver({ parts: 4 });
   assert.deepEqual((await run({ schema: z.object({ parts: z.int() }) })).run.value, { parts: 4 });

@@ -8,7 +8,7 @@ import sys
 
 from hive_core import Hive, TimelineEntry
 
-STEPS = ["Study it, and edit nothing", "Implement it, with tests", "Verify it, and mend any fault"]
+STEPS = ["Study it, and edit nothing", "Implement it, with tests", "Verify it, and mend it"]
 
 
 def show(entry: TimelineEntry) -> None:

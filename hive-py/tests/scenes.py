@@ -467,7 +467,10 @@ def finishing(hive):
         [failed] = team.as_lead().run_tasks(**options).failed
         assert ("404 No" in failed.failure, team.tasks.retry("1").failure) == (True, None)
         report = team.as_lead().run_tasks(**options)
-        assert (report.completed[0].run.result, (scratch.path / "built").exists()) == ("Built", True)
+        assert (report.completed[0].run.result, (scratch.path / "built").exists()) == (
+            "Built",
+            True,
+        )
         assert "1 completed" in report.to_markdown()
 
 

@@ -125,7 +125,10 @@ def test_the_coordinator_leaves_an_existing_team_alone(start: Start, tmp_path: P
 
 @needs_stub_client
 def test_the_coordinator_shows_its_progress_and_says_if_a_step_has_failed(start: Start) -> None:
-    for team, check, code, words in [("a", "true", 0, "3 completed"), ("b", "false", 1, "2 blocked")]:
+    for team, check, code, words in [
+        ("a", "true", 0, "3 completed"),
+        ("b", "false", 1, "2 blocked"),
+    ]:
         coordinator = start("coordinator.py", team, "Goal", check)
         report, progress = coordinator.communicate(timeout=LONG)
         assert (coordinator.returncode, words in report) == (code, True)

@@ -84,7 +84,11 @@ def test_each_task_can_have_its_own_tools_gate_and_schema(scratch, run):
     agent.deliver({"parts": 3})
     chosen = {"tools": [stock], "gate": gate, "schema": Count}
     record = run(tools=[clock], options_for=lambda task: chosen).run
-    assert (calls, record.value, record.denied_tools) == (["stock", "clock"], {"parts": 3}, ["Bash"])
+    assert (calls, record.value, record.denied_tools) == (
+        ["stock", "clock"],
+        {"parts": 3},
+        ["Bash"],
+    )
     assert run(options_for=lambda task: None).status == "completed"
 
 

@@ -26,7 +26,9 @@ const works = {
   },
 
   async tasks() {
-    await (await (await hive.team("bench")).asLead()).runTasks({ cwd: ".", program, allow: ["Bash"] });
+    await (
+      await (await hive.team("bench")).asLead()
+    ).runTasks({ cwd: ".", program, allow: ["Bash"] });
   },
 
   async crowd() {

@@ -178,7 +178,8 @@ mod tests {
 
     #[test]
     fn it_waits_for_others_only_if_they_could_make_a_task_ready() {
-        let cases: [(&[(Standing, &[usize])], bool); 6] = [
+        type Tasks = &'static [(Standing, &'static [usize])];
+        let cases: [(Tasks, bool); 6] = [
             (&[(Elsewhere, &[])], false),
             (&[(Elsewhere, &[]), (Free, &[0])], true),
             (&[(Elsewhere, &[]), (Elsewhere, &[0]), (Begun, &[0, 1])], true),

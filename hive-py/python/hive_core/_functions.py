@@ -1,4 +1,4 @@
-"""The functions of an agent or of a run. The native module starts each call on a thread of its own."""
+"""The functions of an agent or a run. The native module gives each call a thread of its own."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from collections.abc import Awaitable, Callable, Mapping
 from typing import Any
 
 from ._errors import InvalidInputError, WrongTypeError
-from ._generated.records import Hook, HookOutcome
+from ._generated.records import HookOutcome
 from ._handle import cancel_token, event_loop
 from ._jobs import describe_schema, described, explain, listed, words_for
 from ._native import OpenCall, stop_serving
@@ -25,7 +25,7 @@ _Start = Callable[[Any, OpenCall], object]
 
 
 class Functions:
-    """Serves the calls of an agent or a run, in the context and on the loop that it was given in."""
+    """Serves calls in the context, and on the loop, that the functions were given in."""
 
     def __init__(self) -> None:
         # What starts each function, and what makes JSON of its result.
@@ -105,7 +105,7 @@ def _with_one_argument(option: str, function: Any) -> _Start:
 
 
 def _check(function: Callable[..., object]) -> _Start:
-    """It is given the folder, the task if it needs a second argument, and any event as a tool is."""
+    """It gets the folder, the task if it needs a second argument, and events as a tool does."""
     parameters = inspect.signature(function).parameters.values()
     events = [it.name for it in parameters if it.annotation in (threading.Event, "threading.Event")]
     needed = [it for it in parameters if it.default is it.empty and it.kind < it.VAR_POSITIONAL]

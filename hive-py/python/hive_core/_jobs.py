@@ -43,7 +43,7 @@ def call(handle: Handle, name: str, args: dict[str, Any], *, waits: bool) -> Any
 
 
 def describe_schema(args: dict[str, Any]) -> TypeAdapter[Any] | None:
-    """If the schema is a type, put its JSON Schema in its place, and give what checks its values."""
+    """Replace a schema that is a type with its JSON Schema, and give what checks its values."""
     if hasattr(type(args["schema"]), "keys"):
         return None
     value_type, args["schema"] = described("`schema`", args["schema"])

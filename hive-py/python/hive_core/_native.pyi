@@ -31,11 +31,11 @@ class Handle:
         token: CancelToken,
         handles_signals: bool,
         function: Callable[[Any], object] | None,
-        serve: Callable[[str | None, Any, OpenCall], None] | None,
+        serve: Callable[[int, Any, OpenCall], None] | None,
     ) -> Any:
         """Run any call. `function` is run on this thread whenever the call needs it. If it
-        `handles_signals`, Ctrl-C cancels the token. `serve` runs the functions of an agent that it
-        starts."""
+        `handles_signals`, Ctrl-C cancels the token. `serve` runs the functions among its options,
+        each by its number."""
 
 @final
 class OpenCall:

@@ -55,7 +55,8 @@ async function make({ call: path, first = [], typed, ...given }, signal) {
   if (options.tools) options.tools = tools;
   if (options.gate) options.gate = gate;
   if (call === "run_tasks") options.onEntry = (entry) => tell({ entry });
-  if (options.check) options.check = (folder) => (existsSync(`${folder}/bad`) ? "bad is there" : true);
+  if (options.check)
+    options.check = (folder) => (existsSync(`${folder}/bad`) ? "bad is there" : true);
   if (typed) options.schema = Report;
   if (call === "stream") {
     const stream = handles.agent.stream(...first, options);

@@ -13,7 +13,9 @@ class Repository:
         for name, text in files.items():
             (path / name).write_text(text)
         self.git("add", "--all")
-        self.git("-c", "user.name=Test", "-c", "user.email=test@localhost", "commit", "-qm", "Start")
+        self.git(
+            "-c", "user.name=Test", "-c", "user.email=test@localhost", "commit", "-qm", "Start"
+        )
 
     def git(self, *arguments: str) -> str:
         return subprocess.check_output(["git", *arguments], cwd=self.path, text=True).strip()

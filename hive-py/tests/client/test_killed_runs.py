@@ -32,12 +32,14 @@ print(flush=True)
 report = lead.run_tasks(
     setup=["touch", "made-by-setup"], check=["test", "!", "-e", "bad"], **json.loads(sys.argv[2])
 )
-print(json.dumps([[it.id for it in tasks] for tasks in (report.completed, report.failed, report.blocked)]))
+ends = report.completed, report.failed, report.blocked
+print(json.dumps([[it.id for it in tasks] for tasks in ends]))
 """
 # Each task's blockers. 2 and 3 conflict, 4 fails its first check, and 6 fails every one.
 GRAPH = [[], [], [], ["1"], ["1", "2", "3", "4"], [], ["6"]]
 # The first kills everything that the run has started too, as a power cut would.
 WAYS = ["everything", "kill -9", "Ctrl-C"]
+OWN_PIDS = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"]
 
 
 class Run:
@@ -47,11 +49,13 @@ class Run:
         self.repository = Repository(folder / "project", shared="start\n")
         self.team = Hive(self.root).create_team("ops")
         for number, blockers in enumerate(GRAPH, 1):
-            self.team.tasks.create(f"Task {number}", description=f"SCRIPT {folder} ", blocked_by=blockers)
+            self.team.tasks.create(
+                f"Task {number}", description=f"SCRIPT {folder} ", blocked_by=blockers
+            )
         self.options = json.dumps({"cwd": str(self.repository.path), **options(folder)})
 
     def start(self, way=None):
-        alone = ["unshare", "--pid", "--fork", "--mount-proc", "--kill-child"] * (way == "everything")
+        alone = OWN_PIDS if way == "everything" else []
         process = subprocess.Popen(
             [*alone, sys.executable, "-c", PROGRAM, self.root, self.options],
             env={"PATH": os.environ["PATH"], "HOME": str(self.folder), "TMPDIR": str(self.folder)},
@@ -79,7 +83,9 @@ class Run:
         done = {it.id for it in self.team.tasks.list() if it.status == "completed" or it.failure}
         earlier = len(self.turns())
         outcome = self.start().communicate(timeout=TIMEOUT)[0]
-        assert json.loads(outcome) == [["1", "2", "3", "4", "5"], ["6"], ["7"]], [it.failure for it in self.team.tasks.list()]
+        assert json.loads(outcome) == [["1", "2", "3", "4", "5"], ["6"], ["7"]], [
+            it.failure for it in self.team.tasks.list()
+        ]
         assert not done & {task for task, _ in self.turns()[earlier:]}
         repository, files = self.repository, self.repository.files("hive/ops")
         kept = repository.files("hive/ops-task-6") | files
@@ -137,7 +143,9 @@ def test_with_the_client(world):
         if "SCRIPT" not in new or len(request.get("tools", [])) <= 3:
             return exchange.answer([_OK])
         command = f"sh {WORK} {new.split('SCRIPT')[1].split()[0]}"
-        return exchange.answer([{"type": "tool_use", "name": "Bash", "input": {"command": command}}])
+        return exchange.answer(
+            [{"type": "tool_use", "name": "Bash", "input": {"command": command}}]
+        )
 
     world.model.respond = respond
     options = {"program": str(world.program), "env": world.env, "allow": ["Bash"]}

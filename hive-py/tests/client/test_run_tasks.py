@@ -80,7 +80,9 @@ def test_a_conflict_a_failing_check_and_a_rate_limit(world, hive, repository, ta
     assert repository.files(report["branch"]) == {"shared": "one two", "copy": "one two"}
     assert repository.landed(report["branch"]) == ["Start", "One", "Two", "After both"]
     [failed] = report["failed"]
-    assert "bad is there" in failed["failure"] and "bad" in repository.files(failed["run"]["branch"])
+    assert "bad is there" in failed["failure"] and "bad" in repository.files(
+        failed["run"]["branch"]
+    )
     runs = [it["run"] for it in report["completed"]]
     assert [(it["attempts"], it["restarts"]) for it in runs] == [(1, 0), (2, 0), (1, 0)]
     served = sum(sum(vars(it.usage()).values()) for it in (one, two, hopeless, last))
@@ -112,7 +114,9 @@ def test_a_cancelled_run_goes_on(world, repository, tasks, program):
 def test_an_agent_adds_tasks_but_finishes_none_and_sees_a_failed_one(world, tasks, program):
     for subject in ("Fail", "Plan"):
         tasks.create(subject)
-    failing, plan, first, second = (agent_of(world, it) for it in ("Fail", "Plan", "First", "Second"))
+    failing, plan, first, second = (
+        agent_of(world, it) for it in ("Fail", "Plan", "First", "Second")
+    )
     program.start("lead.run_tasks", permission_mode="acceptEdits")
     failing.fail_until("The prompt is too odd", lambda: tasks.get("1").failure)
     assert "hive:failed" in plan.call("TaskList")
