@@ -80,7 +80,9 @@ impl Args {
         for field in record.fields {
             let shape = if field.has_default { Shape::Optional(&field.shape) } else { field.shape };
             let value = self.checked(field.name, shape)?;
-            fields.extend((!value.is_null()).then(|| (field.key.to_owned(), value)));
+            if !value.is_null() || matches!(shape, Shape::Json) {
+                fields.insert(field.key.to_owned(), value);
+            }
         }
         Ok(fields)
     }

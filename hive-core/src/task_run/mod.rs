@@ -120,19 +120,19 @@ impl Lead {
 }
 
 /// A task's only worker has this.
-struct Reservation<'a>(&'a TaskRunner, &'a str);
+struct TaskReservation<'a>(&'a TaskRunner, &'a str);
 
-impl Drop for Reservation<'_> {
+impl Drop for TaskReservation<'_> {
     fn drop(&mut self) {
         self.0.reserved.lock().unwrap_or_else(PoisonError::into_inner).remove(self.1);
     }
 }
 
 impl TaskRunner {
-    fn reserve<'a>(&'a self, id: &'a str) -> Option<Reservation<'a>> {
+    fn reserve<'a>(&'a self, id: &'a str) -> Option<TaskReservation<'a>> {
         let is_free =
             self.reserved.lock().unwrap_or_else(PoisonError::into_inner).insert(id.into());
-        is_free.then(|| Reservation(self, id))
+        is_free.then(|| TaskReservation(self, id))
     }
 
     fn parallel(&self) -> usize {

@@ -27,6 +27,7 @@ fn a_task_has_the_shape_that_node_gives() {
         "id": "1", "subject": "Build", "description": "", "activeForm": "Building",
         "status": "pending", "owner": null, "blocks": [], "blockedBy": [],
         "metadata": {"snake_case": 1}, "extra": {}, "revision": task.revision, "isInternal": false,
+        "failure": null, "run": null,
     });
     assert_eq!(as_json(task), wanted);
     assert_eq!(as_json(world.tasks.list().unwrap()), json!([wanted]));

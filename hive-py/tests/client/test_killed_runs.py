@@ -130,7 +130,7 @@ def test_with_a_stub_for_the_client(tmp_path):
         turn = f"sh {WORK} {folder}; respond; end_turn success Done"
         return {"program": str(STUB), "env": {"STUB_TURN": turn}}
 
-    survives_kills(tmp_path, options, int(os.environ.get("HIVE_KILLS", 200)))
+    survives_kills(tmp_path, options, 200)
 
 
 @pytest.mark.since(releases.DEFAULT[-1], reason="the older releases add only time")
@@ -149,4 +149,4 @@ def test_with_the_client(world):
 
     world.model.respond = respond
     options = {"program": str(world.program), "env": world.env, "allow": ["Bash"]}
-    survives_kills(world.dir, lambda folder: options, int(os.environ.get("HIVE_KILLS", 3)))
+    survives_kills(world.dir, lambda folder: options, 3)

@@ -174,9 +174,10 @@ fn a_branch_that_is_checked_out_is_not_moved() {
     let project = Project::new();
     project.task("Go", &[]).write_file("a", "a").say("Done");
     let folder = project.folder.path().to_owned();
-    let looks = project
-        .options()
-        .check_by(move |_, _, _| Ok(drop(git(&folder, &["switch", "-q", "hive/ops"]))));
+    let looks = project.options().check_by(move |_, _, _| {
+        git(&folder, &["switch", "-q", "hive/ops"]);
+        Ok(())
+    });
     ends(project.lead.run_tasks(looks), Conflict, "hive/ops is checked out");
     assert_eq!(
         (project.git(&["status", "-s"]), project.files("hive/ops").len()),
