@@ -25,8 +25,8 @@ for (const [done, step] of [...STEPS.entries()].slice((await team.tasks.list()).
   await team.tasks.create(step, { description: `The goal: ${goal}`, blockedBy });
 }
 
-const [program, allow] = [process.env["PROGRAM"], ["Edit", `Bash(${check.join(" ")}:*)`]];
-const lead = await team.asLead();
-const report = await lead.runTasks({ cwd: ".", check, program, allow, dollarBudget: 5, onEntry });
+const agents = { program: process.env["PROGRAM"], permissionMode: "acceptEdits", dollarBudget: 5 };
+const [lead, allow] = [await team.asLead(), [`Bash(${check.join(" ")}:*)`]];
+const report = await lead.runTasks({ cwd: ".", check, allow, onEntry, ...agents });
 console.log(runReportToMarkdown(report));
 process.exitCode = report.failed.length > 0 ? 1 : 0;

@@ -25,9 +25,14 @@ if (config := team.config()) is None or config.description != goal:
 for done, step in list(enumerate(STEPS))[len(team.tasks.list()) :]:
     team.tasks.create(step, description=f"The goal: {goal}", blocked_by=[str(done)] if done else [])
 
-program, allow = os.environ.get("PROGRAM"), ["Edit", f"Bash({' '.join(check)}:*)"]
 report = team.as_lead().run_tasks(
-    cwd=".", check=check, program=program, allow=allow, dollar_budget=5, on_entry=show
+    cwd=".",
+    check=check,
+    program=os.environ.get("PROGRAM"),
+    permission_mode="acceptEdits",
+    allow=[f"Bash({' '.join(check)}:*)"],
+    dollar_budget=5,
+    on_entry=show,
 )
 print(report.to_markdown())
 sys.exit(1 if report.failed else 0)

@@ -72,7 +72,7 @@ impl Lead {
     ///
     /// # let root = tempfile::tempdir()?;
     /// # let lead = hive_core::Hive::open(&root)?.create_team("review")?.as_lead()?;
-    /// let agents = SpawnOptions::new().program("/opt/claude").allow(["Edit"]);
+    /// let agents = SpawnOptions::new().program("/opt/claude").permission_mode("acceptEdits");
     /// let options = RunTasksOptions::new().cwd("/src/parser").check(["cargo", "test"]);
     /// println!("{}", lead.run_tasks(options.agents(agents))?);
     /// # Ok::<(), Box<dyn std::error::Error>>(())

@@ -40,6 +40,7 @@ def test_the_goal_is_reached_although_it_is_killed(world, language):
         assert "> It needs a file" in implement.heard()
         folder = next(world.root.glob("worktrees/*/*-task-2"))
         implement.call("Write", file_path=str(folder / "made"), content="made")
+        assert "Nobody" in implement.call("Write", file_path=str(world.cwd / "mine"), content="no")
         implement.start_call("Bash", command="sh check 60")
         settles(lambda: any("sleep 60" in it for it in processes_in(folder)), True)
         first.kill()
