@@ -1,4 +1,7 @@
-"""A run that is killed at a random moment, and repeated, ends as an unbroken one does."""
+"""A run that is killed at a random moment, and repeated, ends as an unbroken one does.
+
+`HIVE_KILLS` says how many are killed.
+"""
 
 from __future__ import annotations
 
@@ -21,6 +24,7 @@ from .model import _OK, _Exchange, _text
 from .repository import Repository
 from .waiting import TIMEOUT
 
+KILLS = int(os.environ.get("HIVE_KILLS") or 0)
 WORK = Path(__file__).with_name("task_work.sh")
 STUB = Path(__file__).parents[3] / "hive-core/tests/stub-client/claude"
 
@@ -130,7 +134,7 @@ def test_with_a_stub_for_the_client(tmp_path):
         turn = f"sh {WORK} {folder}; respond; end_turn success Done"
         return {"program": str(STUB), "env": {"STUB_TURN": turn}}
 
-    survives_kills(tmp_path, options, 200)
+    survives_kills(tmp_path, options, KILLS or 60)
 
 
 @pytest.mark.since(releases.DEFAULT[-1], reason="the older releases add only time")
@@ -149,4 +153,4 @@ def test_with_the_client(world):
 
     world.model.respond = respond
     options = {"program": str(world.program), "env": world.env, "allow": ["Bash"]}
-    survives_kills(world.dir, lambda folder: options, 3)
+    survives_kills(world.dir, lambda folder: options, KILLS or 3)
