@@ -43,6 +43,9 @@ pub(crate) const TICK: Duration = Duration::from_millis(20);
 /// A client that never answers must not fill the table. The oldest request is forgotten first.
 const MOST_OPEN_REQUESTS: usize = 1000;
 
+/// Marks the error of a client that has crashed before it was ready, and so may start another time.
+pub(crate) struct KilledAtStart;
+
 /// What its owner's thread has to act on.
 pub(super) enum Input {
     /// With the time at which it was read.
@@ -309,7 +312,9 @@ impl ClientConnection {
             _ => None,
         });
         let what = format!("{} before it was ready", self.process.how_it_ended());
-        self.refusal(&what, words.unwrap_or_default())
+        let error = self.refusal(&what, words.unwrap_or_default());
+        let (_, signal) = self.process.outcome();
+        if signal.is_some() { error.carrying(KilledAtStart) } else { error }
     }
 
     pub(super) fn refusal(&self, what: &str, words: &str) -> Error {

@@ -26,6 +26,8 @@ mod trust;
 #[cfg(feature = "schemars")]
 pub(crate) mod typed;
 
+#[cfg(feature = "run-tasks")]
+pub(crate) use self::connection::KilledAtStart;
 #[cfg(feature = "testing")]
 pub(crate) use self::stand_in::{ClientStdout, set_stand_in};
 pub(crate) use self::{

@@ -18,13 +18,10 @@ impl TaskWorker<'_> {
     /// afterwards.
     pub(super) fn run_agent(&mut self, options: &SpawnOptions) -> Result<Option<Setback>, Halt> {
         let (lead, started) = (&self.runner.lead, clock::now());
-        let agent = match lead
-            .spawn_for_task(&self.name, SpawnOptions { prompt: None, ..options.clone() })
-        {
-            Err(error) if error.kind() == ErrorKind::Timeout => {
-                return Ok(Some(Setback::Crash(error)));
-            }
-            started => started?,
+        let unprompted = SpawnOptions { prompt: None, ..options.clone() };
+        let agent = match lead.spawn_for_task(&self.name, unprompted) {
+            Ok(agent) => agent,
+            Err(error) => return Setback::of_start(error).map(Some),
         };
         let end = self.run_jobs(&agent, options);
         let exit = agent.exit().filter(|_| agent.state().has_ended()).map(|exit| exit.reason);

@@ -4,6 +4,7 @@ use jiff::Timestamp;
 
 use super::Halt;
 use crate::{
+    agent::KilledAtStart,
     error::{Error, ErrorKind},
     model::{ApiFailure, ExitReason},
 };
@@ -15,9 +16,18 @@ pub(super) enum Setback {
     Unavailable(Error),
     /// Or a silence.
     Crash(Error),
+    /// A crash or a silence before it was ready. That is no fault of its task.
+    FailedStart(Error),
 }
 
 impl Setback {
+    /// A client that refuses to start would only refuse again.
+    pub(super) fn of_start(error: Error) -> Result<Self, Halt> {
+        let may_pass =
+            error.kind() == ErrorKind::Timeout || error.carried::<KilledAtStart>().is_some();
+        if may_pass { Ok(Self::FailedStart(error)) } else { Err(error.into()) }
+    }
+
     /// `exit` is how the agent has ended by itself, and `reset` is that of a limit that it has met.
     pub(super) fn of(
         error: Error,

@@ -34,6 +34,10 @@ impl TaskWorker<'_> {
                 Setback::RateLimit(reset) => Some(reset.filter(|it| *it > now).unwrap_or(later)),
                 Setback::Unavailable(cause) => self.count_restart(&cause).map(|()| Some(later))?,
                 Setback::Crash(cause) => self.count_restart(&cause).map(|()| None)?,
+                Setback::FailedStart(cause) => {
+                    self.count_restart(&cause).map_err(|_| cause)?;
+                    Some(later)
+                }
             };
             (self.is_resumed, backoff) = (true, (backoff * 2).min(LONGEST_WAIT));
             self.note_wait(until)?;

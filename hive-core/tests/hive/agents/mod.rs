@@ -19,7 +19,7 @@ use hive_core::{Agent, AgentState, IdleNotification, Lead, Message, Payload, Spa
 
 use crate::support::*;
 
-const STUB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stub-client/claude");
+pub(crate) const STUB: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/stub-client/claude");
 
 /// Only a test that fails waits this long.
 const PATIENCE: Duration = Duration::from_secs(60);

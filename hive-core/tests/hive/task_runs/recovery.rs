@@ -51,6 +51,34 @@ fn an_agent_that_crashes_or_is_silent_is_resumed_only_so_often() {
     assert_eq!(project.lead.team().usage().unwrap()["task-1"].requests, 2);
 }
 
+#[cfg(target_os = "linux")]
+#[test]
+fn a_client_that_is_killed_as_it_starts_is_tried_again_and_fails_no_task() {
+    // A scratch root would start a fake.
+    let root = tempfile::tempdir().unwrap();
+    let team = Hive::open(&root).unwrap().create_team("ops").unwrap();
+    let project = Project { lead: team.as_lead().unwrap(), tasks: team.tasks(), ..Project::new() };
+    let tries = root.path().join("tries");
+    let run = |start: &str| {
+        let env = [("STUB_START", format!("echo >> {}; {start}", tries.display()))];
+        let agents = SpawnOptions::new().program(crate::agents::STUB).env(env);
+        fs::write(&tries, "").unwrap();
+        project.lead.run_tasks(project.options().restarts(1).agents(agents))
+    };
+    let count = || fs::read(&tries).unwrap().len();
+
+    project.tasks.create("Once").unwrap();
+    let report = run(&format!("[ $(wc -l < {}) = 2 ] || kill -9 $$", tries.display())).unwrap();
+    assert_eq!((ids(&report.completed), project.record("1").restarts), (vec!["1"], 1));
+
+    project.tasks.create("Never").unwrap();
+    ends(run("exit 7"), Conflict, "exited with code 7");
+    assert_eq!(count(), 1);
+    ends(run("kill -9 $$"), Conflict, "killed by signal 9");
+    assert_eq!(count(), 2);
+    assert_eq!(outcome(&run("true").unwrap()), ["1 2", "", ""]);
+}
+
 #[test]
 fn a_rate_limit_is_waited_out_and_costs_nothing() {
     let project = Project::new();
