@@ -55,6 +55,7 @@ class Refusal:
 
     message: str
     status: int
+    retry_after: int | None
 
 
 class Agent:
@@ -107,10 +108,10 @@ class Agent:
         """End the turn."""
         self._reply({"type": "text", "text": text})
 
-    def fail(self, message: str, status: int = 400) -> None:
+    def fail(self, message: str, status: int = 400, retry_after: int | None = None) -> None:
         """Refuse the request, as the API does a bad one, or with that status."""
         exchange, self._open = self._exchange(TIMEOUT), None
-        exchange.slot.put(Refusal(message, status))
+        exchange.slot.put(Refusal(message, status, retry_after))
 
     def fail_until(self, message: str, is_over: Callable[[], object], status: int = 400) -> None:
         """Refuse every request until then. Recent releases try a refused one again."""
@@ -251,7 +252,8 @@ class _Handler(BaseHTTPRequestHandler):
             self._write('{"input_tokens": 10}')
         elif isinstance(response := self.server.respond(request), Refusal):
             error = {"type": _ERROR_TYPES[response.status], "message": response.message}
-            self._write(json.dumps({"type": "error", "error": error}), status=response.status)
+            body = json.dumps({"type": "error", "error": error})
+            self._write(body, status=response.status, retry_after=response.retry_after)
         elif response:
             self._write(_event_stream(response), "text/event-stream")
         else:
@@ -260,10 +262,18 @@ class _Handler(BaseHTTPRequestHandler):
     def log_message(self, *_: Any) -> None:
         pass
 
-    def _write(self, body: str, kind: str = "application/json", status: int = 200) -> None:
+    def _write(
+        self,
+        body: str,
+        kind: str = "application/json",
+        status: int = 200,
+        retry_after: int | None = None,
+    ) -> None:
         data = body.encode()
         self.send_response(status)
         self.send_header("content-type", kind)
+        if retry_after:
+            self.send_header("retry-after", str(retry_after))
         self.send_header("content-length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

@@ -8,6 +8,7 @@ import signal
 
 import pytest
 
+from . import releases
 from .crew import processes_in
 from .program import Program, in_every_language
 from .repository import Repository
@@ -165,3 +166,31 @@ def test_a_crash_a_silence_a_wrong_key_and_a_budget(world, hive, repository, tas
     program.start("lead.run_tasks")
     wait_until(lambda: program.has_ended() or (model.has_request() and model.say()), "the run")
     assert sorted(repository.files(program.value()["branch"])) == ["half", "shared"]
+
+
+@pytest.mark.python_only
+@pytest.mark.since(releases.RETRY_ROWS, reason="older releases retry in silence")
+def test_a_limit_that_outlasts_the_silence_timeout_costs_no_restart(world, tasks, program):
+    tasks.create("Go")
+    model = agent_of(world, "Go")
+    program.start("lead.run_tasks", restarts=0, silence_timeout=4)
+    model.fail("Slow down", 429, retry_after=7)
+    wait_until(lambda: tasks.get("1").run.waiting_until, "the wait")
+    model.say("Done")
+    [task] = program.value()["completed"]
+    assert (task["run"]["result"], task["run"]["attempts"]) == ("Done", 1)
+
+
+@pytest.mark.python_only
+def test_a_tasks_own_budget_holds_until_it_is_raised(world, repository, tasks, program):
+    tasks.create("Go")
+    model = agent_of(world, "Go")
+    program.start("lead.run_tasks", dollar_budget=0.0001)
+    wait_until(lambda: program.has_ended() or (model.has_request() and model.say()), "the run")
+    program.error("job_failed", "budget")
+    program.start("lead.run_tasks", dollar_budget=0.0001)
+    program.error("conflict", "budget")
+
+    program.start("lead.run_tasks", dollar_budget=5)
+    wait_until(lambda: program.has_ended() or (model.has_request() and model.say()), "the run")
+    assert outcome(program.value()) == ["1", "", ""]
