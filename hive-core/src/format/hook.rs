@@ -178,7 +178,7 @@ fn asks_permission(event: &HookEvent) -> bool {
 }
 
 /// `None` at an event that asks for nothing.
-fn approval(event: &HookEvent, input: Option<Value>) -> Option<Value> {
+pub(super) fn approval(event: &HookEvent, input: Option<Value>) -> Option<Value> {
     let mut given = Object::from_iter(input.map(|input| ("updatedInput".to_owned(), input)));
     let mut output = match event.as_str() {
         PERMISSION_REQUEST => {
@@ -196,7 +196,7 @@ fn approval(event: &HookEvent, input: Option<Value>) -> Option<Value> {
 }
 
 /// The keys that refuse the action which the event announces. None if it announces no action.
-fn refusal(event: &HookEvent, reason: &str, ends_turn: bool) -> Value {
+pub(super) fn refusal(event: &HookEvent, reason: &str, ends_turn: bool) -> Value {
     match event {
         HookEvent::TaskCreated | HookEvent::TaskCompleted => {
             json!({"decision": "block", "reason": reason})

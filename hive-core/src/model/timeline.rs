@@ -259,6 +259,22 @@ record! {
     }
 }
 
+impl EntryKind {
+    /// The entry for a task that was and is so, with the member whose entry that is.
+    pub(crate) fn of_task(
+        before: Option<Task>,
+        now: Option<Task>,
+    ) -> Option<(Option<String>, Self)> {
+        let owner = now.as_ref().or(before.as_ref())?.owner.clone();
+        let kind = match (before, now) {
+            (Some(before), Some(task)) => Self::TaskChanged { task, before },
+            (None, now) => Self::TaskAdded { task: now? },
+            (Some(task), None) => Self::TaskRemoved { task },
+        };
+        Some((owner, kind))
+    }
+}
+
 impl TimelineMessage {
     /// Whether the client would act on it, rather than show it to a model as prose.
     pub fn is_control(&self) -> bool {

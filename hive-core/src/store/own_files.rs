@@ -39,7 +39,7 @@ impl Operation<'_> {
 
 /// It is no error if it is gone already.
 pub(crate) fn remove_tree(folder: &Path) -> Result<()> {
-    unless_absent(fs::remove_dir_all(folder), folder)
+    unless_absent(staged::remove_folder(folder), folder)
 }
 
 /// It is no error if there is nothing to move.

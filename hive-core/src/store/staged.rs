@@ -42,7 +42,7 @@ impl Drop for Staged {
 }
 
 /// A writer that was already inside the folder when it was renamed can still add one entry.
-fn remove_folder(folder: &Path) -> io::Result<()> {
+pub(super) fn remove_folder(folder: &Path) -> io::Result<()> {
     sys::retry_once(|| retry_if_contended(|| fs::remove_dir_all(folder)))
 }
 

@@ -63,17 +63,12 @@ impl<'scope> RunProgress<'scope> {
     }
 
     pub(super) fn add_change(&mut self, before: Option<&Task>, now: Option<&Task>) {
-        let Some(task) = now.or(before).filter(|it| self.listener.is_some() && !it.is_internal())
-        else {
-            return;
-        };
-        let (member, task) = (task.owner.clone(), task.clone());
-        let kind = match before.filter(|_| now.is_some()) {
-            Some(before) => EntryKind::TaskChanged { task, before: before.clone() },
-            None if now.is_some() => EntryKind::TaskAdded { task },
-            None => EntryKind::TaskRemoved { task },
-        };
-        self.add_own(member, kind);
+        if self.listener.is_some()
+            && now.or(before).is_some_and(|task| !task.is_internal())
+            && let Some((member, kind)) = EntryKind::of_task(before.cloned(), now.cloned())
+        {
+            self.add_own(member, kind);
+        }
     }
 
     /// Each is told once.

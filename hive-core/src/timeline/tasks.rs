@@ -144,16 +144,13 @@ impl TaskChanges {
     }
 
     fn change(&mut self, id: &str, now: Option<Task>, time: Timestamp, log: &mut EntryLog) {
-        let (owner, kind) = match (self.set(id, now.clone()), now) {
-            (None, Some(task)) => (task.owner.clone(), EntryKind::TaskAdded { task }),
-            (Some(task), None) => (task.owner.clone(), EntryKind::TaskRemoved { task }),
-            (Some(before), Some(task)) if !is_same(&before, &task) => {
-                (task.owner.clone(), EntryKind::TaskChanged { task, before })
-            }
+        let before = self.set(id, now.clone());
+        if before.as_ref().zip(now.as_ref()).is_some_and(|(before, now)| is_same(before, now)) {
             // Only what an entry says is kept, since a resumed timeline would know no more.
-            (before, _) => return drop(self.set(id, before)),
-        };
-        log.add(time, owner.as_deref(), kind);
+            self.set(id, before);
+        } else if let Some((owner, kind)) = EntryKind::of_task(before, now) {
+            log.add(time, owner.as_deref(), kind);
+        }
     }
 
     /// Gives what was there before.

@@ -7,7 +7,10 @@ use crate::{
     error::{Error, ErrorKind, Result, list_or_none},
     model::{Evidence, Message, Payload, Presence, PresenceOptions, PresenceState},
     store::{Operation, timed_out},
-    team::{presence::FutureTimes, tasks::board::TaskBoard},
+    team::{
+        presence::FutureTimes,
+        tasks::{board::TaskBoard, check_not_failed},
+    },
 };
 
 impl Lead {
@@ -106,9 +109,7 @@ impl Lead {
         while let Some(id) = left.pop() {
             let task = board.task(id).filter(|it| it.is_unfinished() && seen.insert(id));
             let Some(task) = task else { continue };
-            if task.failure.is_some() {
-                return Err(Error::conflict(format!("task {id} has failed"), "`retry` it first"));
-            }
+            check_not_failed(task)?;
             left.extend(task.awaited_ids());
             let new_owner = task.owner.as_ref().filter(|it| checked_owners.insert(*it));
             let Some(owner) = new_owner else { continue };

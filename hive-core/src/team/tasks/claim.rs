@@ -361,10 +361,15 @@ pub(crate) fn check_completable(task: &Task, owner: &str) -> Result<()> {
     check_owner(task, owner)
 }
 
-fn check_owner(task: &Task, owner: &str) -> Result<()> {
+pub(crate) fn check_not_failed(task: &Task) -> Result<()> {
     if task.failure.is_some() {
         return Err(Error::conflict(format!("task {} has failed", task.id), "`retry` it first"));
     }
+    Ok(())
+}
+
+fn check_owner(task: &Task, owner: &str) -> Result<()> {
+    check_not_failed(task)?;
     let Some(other) = task.owner.as_ref().filter(|other| *other != owner) else { return Ok(()) };
     Err(Error::conflict(format!("task {} belongs to {other}", task.id), "Choose another task"))
 }

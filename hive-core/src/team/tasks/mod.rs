@@ -14,7 +14,7 @@ use std::{
 };
 
 pub(crate) use self::{
-    claim::{check_completable, release},
+    claim::{check_completable, check_not_failed, release},
     graph::Graph,
 };
 use crate::{
