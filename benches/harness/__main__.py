@@ -10,6 +10,7 @@ from pathlib import Path
 
 from . import (
     browsing,
+    calls,
     chart,
     concurrency,
     crowds,
@@ -30,6 +31,7 @@ from . import (
     watching,
 )
 from .bench import Bench, Scenario
+from .calls import ranking
 from .worker import BENCHES, WrongAnswer
 
 GROUPS = (
@@ -60,14 +62,15 @@ def arguments() -> argparse.Namespace:
     parser.add_argument("--write-docs", action="store_true", help="update the pages and the chart")
     parser.add_argument("--saved", action="store_true", help="use the last full run's results")
     parser.add_argument("--real-root", type=Path, metavar="PATH", help="also browse this root")
+    parser.add_argument("--calls", action="store_true", help="time every public call instead")
     args = parser.parse_args()
     if args.real_root and not (args.real_root / "projects").is_dir():
         parser.error(f"--real-root: {args.real_root.absolute()} has no folder named projects")
     if (args.write_docs or args.saved) and (args.quick or args.filter):
         parser.error("--write-docs and --saved need a full run")
-    if args.write_docs and not args.real_root:
+    if args.write_docs and not (args.real_root or args.calls):
         parser.error("--write-docs needs --real-root, or the pages would lose those results")
-    if args.saved and not LAST_FULL_RUN.exists():
+    if (args.saved or (args.calls and args.write_docs)) and not LAST_FULL_RUN.exists():
         parser.error("no full run has been saved")
     return args
 
@@ -87,8 +90,23 @@ def measure(scenarios: dict[str, Scenario], *, quick: bool) -> saved.Run:
     return saved.Run(hardware, results, bench.times)
 
 
+def time_calls(args: argparse.Namespace) -> None:
+    """The peers' figures are those of the last full run."""
+    try:
+        times = calls.measure(args.filter, quick=args.quick)
+    except WrongAnswer as wrong:
+        sys.exit(f"bench: {wrong}")
+    results = saved.load(LAST_FULL_RUN).results if LAST_FULL_RUN.exists() else {}
+    text = f"{report.hardware(Path(tempfile.gettempdir()))}\n\n{ranking.render(times, results)}"
+    print(text)
+    if args.write_docs:
+        report.fill(BENCHES / "calls.md", text)
+
+
 def main() -> None:
     args = arguments()
+    if args.calls:
+        return time_calls(args)
     everything = [each for group in GROUPS for each in group.scenarios()]
     if args.real_root:
         everything += browsing.scenarios(args.real_root)
