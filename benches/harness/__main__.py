@@ -103,10 +103,7 @@ def time_calls(args: argparse.Namespace) -> None:
         report.fill(BENCHES / "calls.md", text)
 
 
-def main() -> None:
-    args = arguments()
-    if args.calls:
-        return time_calls(args)
+def compare(args: argparse.Namespace) -> None:
     everything = [each for group in GROUPS for each in group.scenarios()]
     if args.real_root:
         everything += browsing.scenarios(args.real_root)
@@ -132,4 +129,5 @@ def main() -> None:
         report.fill(DOCS / "performance.md", f"{run.hardware}\n\n{summary.render(run.results)}")
 
 
-main()
+asked = arguments()
+(time_calls if asked.calls else compare)(asked)

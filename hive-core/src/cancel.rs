@@ -27,6 +27,7 @@ type Undo = Box<dyn FnOnce() -> Result<()> + Send>;
 #[derive(Default)]
 struct CancelState {
     is_cancelled: AtomicBool,
+    is_impatient: bool,
     /// Nobody ever blocks on this mutex, because a forked child can inherit it locked.
     parked: Mutex<Vec<Weak<Thread>>>,
     /// How to give back what its call has taken. `None` unless the token is `undoable`.
@@ -86,6 +87,22 @@ impl CancelToken {
         Self(Arc::new(CancelState { undos: Some(Mutex::default()), ..CancelState::default() }))
     }
 
+    /// A token that cancels itself as soon as its call would wait or take a lock. A caller that must
+    /// do neither on its own thread can try a read with it, and move to another only if need be.
+    #[cfg(feature = "bindings")]
+    #[doc(hidden)]
+    pub fn impatient() -> Self {
+        Self(Arc::new(CancelState { is_impatient: true, ..CancelState::default() }))
+    }
+
+    /// Says whether it is.
+    pub(crate) fn cancel_if_impatient(&self) -> bool {
+        if self.0.is_impatient {
+            self.cancel();
+        }
+        self.0.is_impatient
+    }
+
     /// Gives back what that call has taken, such as a poll's entries, so that the next call gets it.
     #[doc(hidden)]
     pub fn undo(&self) -> Result<()> {
@@ -107,6 +124,7 @@ impl CancelToken {
 
     /// [`thread::park_timeout`], which cancelling ends too. Like that, it can return early.
     pub(crate) fn park(&self, length: Duration) {
+        self.cancel_if_impatient();
         let me = Arc::new(thread::current());
         let listed = self.0.parked.try_lock().ok().map(|mut parked| {
             parked.retain(|thread| thread.strong_count() > 0);

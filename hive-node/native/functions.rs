@@ -17,7 +17,7 @@ use crate::encode;
 
 /// A call's number, its function's number, its input as JSON text, and the way to answer.
 /// The number alone cancels that call.
-pub(crate) type Order = FnArgs<(u32, Option<u32>, Option<String>, Option<OpenCall>)>;
+pub(crate) type Order = FnArgs<(u32, Option<u32>, Option<encode::Text>, Option<OpenCall>)>;
 
 /// One call of a function, through which that answers.
 #[napi]

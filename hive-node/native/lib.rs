@@ -7,14 +7,12 @@
 mod encode;
 pub mod functions;
 pub mod logging;
-mod pool;
 
-use std::{
-    collections::VecDeque,
-    sync::{Arc, Mutex, PoisonError, mpsc},
+use std::sync::{Arc, Mutex, mpsc};
+
+use hive_bridge::{
+    Callback, CancelToken, Failure, Host, Language, Options, Reply, Request, View, pool,
 };
-
-use hive_bridge::{Callback, CancelToken, Failure, Host, Language, Options, Reply, Request, View};
 use napi::{
     Status,
     bindgen_prelude::{FnArgs, Function},
@@ -23,8 +21,11 @@ use napi::{
 use napi_derive::napi;
 use serde_json::Value;
 
-/// What JavaScript hears of a call: a kind, JSON text, and the handle if one was made.
-type Report = (&'static str, String, Option<Handle>);
+use crate::encode::Text;
+
+/// What JavaScript hears of a call: a kind, JSON text, the last part of its main list if that has
+/// been taken out, and the handle if one was made.
+type Report = (&'static str, Option<Text>, Option<Text>, Option<Handle>);
 
 /// An object of the core. A new one stands for the module's own functions.
 #[napi]
@@ -53,12 +54,16 @@ impl Handle {
 
     /// Runs a call that never waits, on this thread.
     #[napi(catch_unwind)]
-    pub fn get(&self, name: String, args: String) -> (&'static str, String, Option<Handle>) {
-        report(run(&self.inner, name, &args, CancelToken::new(), None, None), None)
+    pub fn get(
+        &self,
+        name: String,
+        args: String,
+    ) -> (&'static str, Option<Text>, Option<Text>, Option<Handle>) {
+        report(&run(&self.inner, name, &args, CancelToken::new(), None, None), |_| Ok(None))
     }
 
     /// Starts any call. `listener` hears an `ask` whenever the caller's function is needed, if
-    /// there is one, and then the outcome. `serve` runs the functions of an agent that it starts.
+    /// there is one, the `part`s of a long list, and then the outcome. `serve` runs the functions of an agent that it starts.
     #[napi(catch_unwind)]
     pub fn start(
         &self,
@@ -71,21 +76,23 @@ impl Handle {
         let host = serve.as_ref().map(functions::host).transpose()?;
         let listener = Arc::new(listener.build_threadsafe_function::<FnArgs<Report>>().build()?);
         let (replies, answers) = mpsc::channel();
-        let call = Call { cancel: CancelToken::new(), replies, parts: Arc::default() };
+        let call = Call { cancel: CancelToken::new(), replies };
 
         let (asker, answers) = (Arc::clone(&listener), Mutex::new(answers));
         let callback: Callback = Arc::new(move |value| {
-            let question = ("ask", encode::value(&value.as_view()).ok()?, None);
+            let question = ("ask", Some(encode::value(&value.as_view()).ok()?), None, None);
             let is_heard = asker.call(question.into(), NonBlocking) == Status::Ok;
             is_heard.then(|| answers.lock().ok()?.recv().ok()?)?
         });
 
-        let (handle, cancel, parts) =
-            (self.inner.clone(), call.cancel.clone(), Arc::clone(&call.parts));
-        pool::run(move || {
+        let (handle, cancel, sender) = (self.inner.clone(), call.cancel.clone(), listener.clone());
+        let work = move || {
             let result = run(&handle, name, &args, cancel, has_function.then_some(callback), host);
-            listener.call(report(result, Some(&parts)).into(), NonBlocking);
-        })?;
+            let send = |part| _ = sender.call(("part", None, Some(part), None).into(), NonBlocking);
+            // A value is freed only after the report, which need not wait for that.
+            (report(&result, |view| encode::parts(view, send)), result)
+        };
+        pool::run(work, move |(report, _result)| _ = listener.call(report.into(), NonBlocking))?;
         Ok(call)
     }
 }
@@ -96,11 +103,7 @@ pub struct Call {
     cancel: CancelToken,
     /// `None` ends the wait for an answer.
     replies: mpsc::Sender<Option<Value>>,
-    parts: Arc<Parts>,
 }
-
-/// The entries of a call's listing that JavaScript has yet to take.
-type Parts = Mutex<VecDeque<String>>;
 
 #[napi]
 impl Call {
@@ -110,13 +113,6 @@ impl Call {
         self.cancel.cancel();
         // Sending fails only if the call has ended.
         let _ = self.replies.send(None);
-    }
-
-    /// The next entries of its listing, and whether there are more.
-    #[napi(catch_unwind)]
-    pub fn next_part(&self) -> (String, bool) {
-        let mut parts = self.parts.lock().unwrap_or_else(PoisonError::into_inner);
-        (parts.pop_front().unwrap_or("[]".into()), !parts.is_empty())
     }
 
     /// Answers an `ask`.
@@ -151,24 +147,25 @@ fn run(
     handle.call(Request { language: Language::Node, name, args, cancel, callback, host })
 }
 
-/// With `parts`, a listing's entries go there, and not in the report.
-fn report(result: Result<Reply, Failure>, parts: Option<&Parts>) -> Report {
+/// `split` may take the items out of a value's main list.
+fn report(
+    result: &Result<Reply, Failure>,
+    split: impl FnOnce(&mut View<'_>) -> serde_json::Result<Option<Text>>,
+) -> Report {
     let failure = match result {
-        Ok(Reply::Handle(inner)) => return ("handle", String::new(), Some(Handle { inner })),
+        Ok(Reply::Handle(made)) => {
+            return ("handle", None, None, Some(Handle { inner: made.clone() }));
+        }
         Ok(Reply::Value(value)) => {
             let mut view = value.as_view();
             let kind = if matches!(view, View::Listing { .. }) { "listing" } else { "value" };
-            let split = parts.map_or(Ok(()), |parts| {
-                *parts.lock().unwrap_or_else(PoisonError::into_inner) = encode::parts(&mut view)?;
-                Ok(())
-            });
-            match split.and_then(|()| encode::value(&view)) {
-                Ok(json) => return (kind, json, None),
+            match split(&mut view).and_then(|part| Ok((encode::value(&view)?, part))) {
+                Ok((json, part)) => return (kind, Some(json), part, None),
                 Err(error) => Failure::internal(&error.to_string()),
             }
         }
-        Err(failure) => failure,
+        Err(failure) => failure.clone(),
     };
     let kind = if failure.wrong_type { "wrongType" } else { "error" };
-    (kind, encode::failure(failure).to_string(), None)
+    (kind, encode::text(&encode::failure(failure)).ok(), None, None)
 }

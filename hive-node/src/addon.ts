@@ -5,10 +5,14 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { debuglog } from "node:util";
 
-/** What the addon tells of a call: a kind, JSON text, and the handle if one was made. */
+/**
+ * What the addon tells of a call: a kind, JSON text, some items of its main list, and the handle if
+ * one was made. That list is the result, or else the result's first field.
+ */
 export type Report = [
-  kind: "value" | "listing" | "handle" | "error" | "wrongType" | "ask",
-  json: string,
+  kind: "value" | "listing" | "handle" | "error" | "wrongType" | "ask" | "part",
+  json: string | null,
+  part: string | null,
   handle: NativeHandle | null,
 ];
 
@@ -41,7 +45,6 @@ export interface OpenCall {
 export interface NativeCall {
   cancel(): void;
   reply(json: string): void;
-  nextPart(): [json: string, hasMore: boolean];
 }
 
 const FROM_SOURCE =

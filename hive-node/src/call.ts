@@ -1,6 +1,6 @@
 import { setImmediate } from "node:timers/promises";
 
-import type { NativeCall, NativeHandle, NativeServer, Report } from "./addon";
+import type { NativeHandle, NativeServer, Report } from "./addon";
 import { type Args, encode } from "./arguments";
 import { type Failure, HiveError, aborted, wrongType } from "./errors";
 import type { Listing } from "./values";
@@ -25,37 +25,48 @@ export async function callAsync<T>(
   if (signal?.aborted) throw aborted(signal);
 
   let thrown: { error: unknown } | undefined;
-  const [report, call] = await new Promise<[Report, NativeCall]>((resolve) => {
+  const items: unknown[] = [];
+  let parsed: Promise<void> | undefined;
+  const report = await new Promise<Report>((resolve) => {
     const answer = async (json: string) =>
       call.reply(encode(await callback?.(JSON.parse(json) as never)));
     const listener = (...heard: Report) => {
       if (heard[0] === "ask") {
-        answer(heard[1]).catch((error: unknown) => {
+        answer(heard[1]!).catch((error: unknown) => {
           thrown = { error };
           call.cancel();
         });
+      } else if (heard[0] === "part") {
+        parsed = addLater(items, heard[2]!, parsed);
       } else {
         stopListening();
-        resolve([heard, call]);
+        resolve(heard);
       }
     };
     const call = handle.start(name, args, callback !== undefined, listener, server);
     const stopListening = onAbort(signal, () => call.cancel());
   });
   if (thrown) throw thrown.error;
+  if (parsed) await parsed;
   const result = settle<T>(report, signal);
-  if (report[0] === "listing") await addEntries(result as unknown[], call);
+  if (report[2] !== null) {
+    const list = Array.isArray(result) ? result : (Object.values(result!)[0] as unknown[]);
+    addTo(list, items);
+    addTo(list, JSON.parse(report[2]) as unknown[]);
+  }
   return result;
 }
 
-/** Parses a listing a part at a time, so that a long one does not hold up the event loop. */
-async function addEntries(entries: unknown[], call: NativeCall): Promise<void> {
-  for (;;) {
-    const [json, hasMore] = call.nextPart();
-    for (const entry of JSON.parse(json) as unknown[]) entries.push(entry);
-    if (!hasMore) return;
-    await setImmediate();
-  }
+/** Each part gets a turn of its own, so that a long list does not hold up the event loop. */
+async function addLater(items: unknown[], part: string, earlier?: Promise<void>): Promise<void> {
+  await earlier;
+  await setImmediate();
+  addTo(items, JSON.parse(part) as unknown[]);
+}
+
+/** Spreading a long list into `push` would overflow the stack. */
+function addTo(list: unknown[], items: unknown[]): void {
+  for (const item of items) list.push(item);
 }
 
 const abortHandlers = new WeakMap<AbortSignal, Set<() => void>>();
@@ -77,9 +88,9 @@ function withProblems(this: Listing<unknown>): unknown {
   return { entries: [...this], problems: this.problems };
 }
 
-function settle<T>([kind, json, handle]: Report, signal?: AbortSignal): T {
+function settle<T>([kind, json, , handle]: Report, signal?: AbortSignal): T {
   if (kind === "handle") return handle as T;
-  const value: unknown = JSON.parse(json);
+  const value: unknown = JSON.parse(json!);
   if (kind === "value") return value as T;
   if (kind === "listing") {
     const [entries, problems] = value as [unknown[], unknown[]];

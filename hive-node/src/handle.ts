@@ -78,10 +78,11 @@ export abstract class Handle {
     // The core words the error for a wrong timeout.
     if (timeout !== null && (typeof timeout !== "number" || !(timeout >= 0)))
       return this.call(name, positional, options);
-    // Copied now, since the caller may reuse its objects before the write starts.
-    const copy: Args = JSON.parse(encode(args));
+    // Encoded now, since the caller may reuse its objects before the write starts.
+    const json = encode({ ...args, timeout });
     return inLane(lane(), timeout, signal, (left) => {
-      return callAsync(this.#native, name, JSON.stringify({ ...copy, timeout: left }), signal);
+      const now = left === timeout ? json : JSON.stringify({ ...JSON.parse(json), timeout: left });
+      return callAsync(this.#native, name, now, signal);
     });
   }
 

@@ -59,9 +59,9 @@ export function parseHook(input: string): Hook {
 
 /** @internal */
 export function withMethods(hook: HookFields): Hook {
-  const args = encode({ hook });
+  const args = () => encode({ hook });
   const team = async () => {
-    const native = await callAsync<NativeHandle | null>(nativeModule, "hook_team", args);
+    const native = await callAsync<NativeHandle | null>(nativeModule, "hook_team", args());
     return native && new Team(native);
   };
   // Not enumerable, so that the input can still be cloned.
@@ -70,8 +70,8 @@ export function withMethods(hook: HookFields): Hook {
       value: () => new Hive(callNow<string>(callNow(nativeModule, "hook_hive", { hook }), "root")),
     },
     team: { value: team },
-    task: { value: () => callAsync(nativeModule, "hook_task", args) },
-    liveSession: { value: () => callAsync(nativeModule, "hook_live_session", args) },
+    task: { value: async () => callAsync(nativeModule, "hook_task", args()) },
+    liveSession: { value: async () => callAsync(nativeModule, "hook_live_session", args()) },
     response: {
       value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { hook, outcome }),
     },

@@ -1,21 +1,14 @@
-//! Python values to JSON, and the bridge's results to Python values.
+//! A call's arguments to JSON, and its outcome to a Python value or an exception.
 
-use std::{
-    cell::RefCell,
-    collections::{HashMap, hash_map::Entry},
-    path::Path,
-};
-
-use hive_bridge::{Failure, RecordShape, Reply, View, Viewable};
+use hive_bridge::{Failure, Reply, View, Viewable};
 use pyo3::{
-    IntoPyObjectExt, intern,
     prelude::*,
     sync::PyOnceLock,
     types::{PyBool, PyDict, PyFloat, PyInt, PyList, PyString},
 };
 use serde_json::{Map, Number, Value};
 
-use crate::Handle;
+use crate::{Handle, results::Results};
 
 /// Past the deepest that the core can be set to accept, so only a cycle or a refusal is cut short.
 const DEEPEST: usize = 520;
@@ -24,13 +17,6 @@ const DEEPEST: usize = 520;
 pub(crate) struct Converter<'py> {
     py: Python<'py>,
     pub(crate) helpers: &'py Bound<'py, PyModule>,
-    /// By the record's name. A long result has many records of a few classes.
-    classes: RefCell<HashMap<&'static str, RecordClass<'py>>>,
-}
-
-struct RecordClass<'py> {
-    class: Bound<'py, PyAny>,
-    fields: Vec<Bound<'py, PyString>>,
 }
 
 impl<'py> Converter<'py> {
@@ -38,7 +24,7 @@ impl<'py> Converter<'py> {
         static HELPERS: PyOnceLock<Py<PyModule>> = PyOnceLock::new();
         let helpers =
             HELPERS.get_or_try_init(py, || py.import("hive_core._convert").map(Bound::unbind))?;
-        Ok(Self { py, helpers: helpers.bind(py), classes: RefCell::default() })
+        Ok(Self { py, helpers: helpers.bind(py) })
     }
 
     pub(crate) fn arguments(&self, args: &Bound<'py, PyDict>) -> PyResult<Map<String, Value>> {
@@ -117,92 +103,12 @@ impl<'py> Converter<'py> {
     }
 
     pub(crate) fn to_python(&self, view: &View<'_>) -> PyResult<Bound<'py, PyAny>> {
-        let list = |items: &[View<'_>]| {
-            items.iter().map(|item| self.to_python(item)).collect::<PyResult<Vec<_>>>()
-        };
-        match view {
-            View::Null => Ok(self.py.None().into_bound(self.py)),
-            View::Bool(flag) => flag.into_bound_py_any(self.py),
-            View::Count(count) => count.into_bound_py_any(self.py),
-            View::Number(number) => number.into_bound_py_any(self.py),
-            View::Text(text) => text.into_bound_py_any(self.py),
-            View::Path(path) => self.path(path),
-            View::Time(time) => self.time(time.as_microsecond()),
-            View::Json(value) => self.json(value),
-            View::Object(entries) => self.dict(*entries, |value| self.json(value)),
-            View::Error(error) => self.error((*error).clone().into()),
-            View::List(items) => list(items)?.into_bound_py_any(self.py),
-            View::Listing { entries, problems } => {
-                self.helpers.call_method1("listing", (list(entries)?, list(problems)?))
-            }
-            View::Map(entries) => {
-                self.dict(entries.iter().map(|(key, value)| (key, value)), |it| self.to_python(it))
-            }
-            View::Record(shape, values) => self.record(shape, list(values)?),
-        }
+        Results::new(self).value(view)
     }
 
-    fn record(
-        &self,
-        shape: &RecordShape,
-        values: Vec<Bound<'py, PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let (py, mut classes) = (self.py, self.classes.borrow_mut());
-        let RecordClass { class, fields } = match classes.entry(shape.name) {
-            Entry::Occupied(known) => known.into_mut(),
-            Entry::Vacant(slot) => slot.insert(RecordClass {
-                class: self.helpers.getattr("records")?.getattr(shape.name)?,
-                fields: shape.fields.iter().map(|field| PyString::intern(py, field.name)).collect(),
-            }),
-        };
-        let record = class.call_method1(intern!(py, "__new__"), (&*class,))?;
-        let attributes = record.getattr(intern!(py, "__dict__"))?.cast_into::<PyDict>()?;
-        for (name, value) in fields.iter().zip(values) {
-            attributes.set_item(name, value)?;
-        }
-        Ok(record)
-    }
-
-    fn json(&self, value: &Value) -> PyResult<Bound<'py, PyAny>> {
-        match value {
-            Value::Null => self.to_python(&View::Null),
-            Value::Bool(flag) => flag.into_bound_py_any(self.py),
-            Value::Number(number) => match number.as_i128() {
-                Some(whole) => whole.into_bound_py_any(self.py),
-                None => number.as_f64().into_bound_py_any(self.py),
-            },
-            Value::String(text) => text.into_bound_py_any(self.py),
-            Value::Array(items) => {
-                self.to_python(&View::List(items.iter().map(View::Json).collect()))
-            }
-            Value::Object(entries) => self.to_python(&View::Object(entries)),
-        }
-    }
-
-    fn dict<V>(
-        &self,
-        entries: impl IntoIterator<Item = (impl IntoPyObject<'py>, V)>,
-        convert: impl Fn(V) -> PyResult<Bound<'py, PyAny>>,
-    ) -> PyResult<Bound<'py, PyAny>> {
-        let dict = PyDict::new(self.py);
-        entries.into_iter().try_for_each(|(key, value)| dict.set_item(key, convert(value)?))?;
-        Ok(dict.into_any())
-    }
-
-    fn time(&self, microseconds: i64) -> PyResult<Bound<'py, PyAny>> {
-        static EPOCH: PyOnceLock<(Py<PyAny>, Py<PyAny>)> = PyOnceLock::new();
-        let (start, unit) =
-            EPOCH.get_or_try_init(self.py, || self.helpers.call_method0("epoch")?.extract())?;
-        start.bind(self.py).add(unit.bind(self.py).mul(microseconds)?)
-    }
-
-    fn path(&self, path: &Path) -> PyResult<Bound<'py, PyAny>> {
-        self.helpers.call_method1("path", (path.as_os_str(),))
-    }
-
-    fn error(&self, failure: Failure) -> PyResult<Bound<'py, PyAny>> {
+    pub(crate) fn error(&self, failure: Failure) -> PyResult<Bound<'py, PyAny>> {
         let Failure { code, message, path, written, candidates, result, wrong_type, .. } = failure;
-        let path = path.map(|path| self.path(&path)).transpose()?;
+        let path = path.map(|path| self.to_python(&View::Path(&path))).transpose()?;
         let result = result.map(|result| self.to_python(&(*result).as_view())).transpose()?;
         let details = (code, message, path, written, candidates, result, wrong_type);
         self.helpers.call_method1("error", details)

@@ -2,7 +2,7 @@
 
 use std::{cell::RefCell, os::fd::RawFd};
 
-use hive_bridge::Fork;
+use hive_bridge::{Fork, pool};
 use pyo3::prelude::*;
 
 use crate::convert::Converter;
@@ -23,6 +23,8 @@ pub(crate) fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
 
 #[pyfunction]
 fn before(py: Python<'_>) -> PyResult<()> {
+    // Python warns of a fork in a process that has threads.
+    pool::dismiss();
     // An import that another thread is in the middle of would never end in the child.
     let converter = Converter::new(py)?;
     IMPORTED_ON_FIRST_USE.iter().try_for_each(|name| py.import(*name).map(drop))?;

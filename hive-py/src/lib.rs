@@ -5,6 +5,7 @@ mod convert;
 mod fork;
 mod functions;
 mod logging;
+mod results;
 mod run;
 
 use hive_bridge::{Language, Request};

@@ -7,11 +7,10 @@ use std::{
         Arc, Mutex, OnceLock,
         mpsc::{self, RecvTimeoutError},
     },
-    thread,
     time::Duration,
 };
 
-use hive_bridge::{Callback, Failure, Handle, Reply, Request, Viewable};
+use hive_bridge::{Callback, Failure, Handle, Reply, Request, Viewable, pool};
 use pyo3::prelude::*;
 use serde_json::Value;
 
@@ -64,12 +63,13 @@ pub(crate) fn interruptibly(
     function: Option<&Bound<'_, PyAny>>,
 ) -> PyResult<Py<PyAny>> {
     let converter = Converter::new(py)?;
+    if let Some(result) = py.detach(|| handle.try_briefly(&request)) {
+        return converter.outcome(result);
+    }
     let (handle, cancel) = (handle.clone(), request.cancel.clone());
     let (sender, reports) = mpsc::channel();
     request.callback = function.map(|_| asking(sender.clone()));
-    thread::Builder::new()
-        .name("hive-call".into())
-        .spawn(move || sender.send(Report::Done(handle.call(request))).is_ok())?;
+    pool::run(move || handle.call(request), move |result| drop(sender.send(Report::Done(result))))?;
 
     let reports = Mutex::new(reports);
     let (mut raised, started_in) = (None, process::id());

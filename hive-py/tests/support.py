@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import asyncio
 import contextlib
 import json
 import os
@@ -102,3 +103,8 @@ def until(condition) -> None:
 
 def texts(messages) -> list[str]:
     return [message.text for message in messages]
+
+
+def hold_loop_until_result():
+    """Block the running loop until a call has ended, so that its result is on its way."""
+    until(lambda: asyncio.get_running_loop()._ready)

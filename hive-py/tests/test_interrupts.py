@@ -7,7 +7,7 @@ import threading
 
 import pytest
 from hive_core import aio
-from support import PATIENCE, RECORDED, needs_peers, texts, until
+from support import PATIENCE, RECORDED, hold_loop_until_result, needs_peers, texts
 
 # Each case gives a handle, a call that consumes something, and a check that this is still there.
 
@@ -115,11 +115,9 @@ def test_a_cancellation_after_the_call_has_succeeded(case):
     handle, call, is_still_there = case
 
     async def main():
-        before = set(threading.enumerate())
         task = asyncio.ensure_future(call(getattr(aio, f"Async{type(handle).__name__}")(handle)))
         await asyncio.sleep(0)
-        # The loop is held up until the call has ended, so that its result is on its way.
-        until(lambda: set(threading.enumerate()) <= before)
+        hold_loop_until_result()
         task.cancel()
         await asyncio.wait([task])
         assert task.cancelled()

@@ -3,12 +3,11 @@
 import asyncio
 import signal
 import tempfile
-import threading
 from pathlib import Path
 
 import pytest
 from hive_core.aio import AsyncHive
-from support import PATIENCE, needs_peers, python, texts
+from support import PATIENCE, hold_loop_until_result, needs_peers, python, texts
 
 pytestmark = needs_peers
 
@@ -34,13 +33,11 @@ def test_cancelled_receives_lose_no_message(hive):
 
 
 async def cancel_when_done(call, finish):
-    """Cancel a call after `finish` has let its thread end, and before the loop has noticed."""
-    threads = set(threading.enumerate())
+    """Cancel a call after `finish` has let it end, and before the loop has noticed."""
     task = asyncio.create_task(call)
     await asyncio.sleep(0)
-    [thread] = set(threading.enumerate()) - threads
     receipt = finish()
-    thread.join(PATIENCE)
+    hold_loop_until_result()
     task.cancel()
     with pytest.raises(asyncio.CancelledError):
         await task

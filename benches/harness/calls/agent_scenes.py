@@ -25,7 +25,9 @@ def teammate(stage: Stage) -> None:
     me.complete(me.claim_next()["id"])
     me.notify_idle()
     for answer, reason in ((me.reject_shutdown, ["Busy"]), (me.approve_shutdown, [])):
-        lead.send("bob", stage.module.parse_payload('{"type":"shutdown_request"}'), sender="team-lead")
+        lead.send(
+            "bob", stage.module.parse_payload('{"type":"shutdown_request"}'), sender="team-lead"
+        )
         answer(lead.inbox("bob").unread()[0], *reason)
     timed(lead.join("dan")).leave()
     stage.restore()

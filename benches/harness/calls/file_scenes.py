@@ -1,4 +1,4 @@
-"""The calls that read and write a root's files. Each gets a new handle, unless it needs an old one."""
+"""The calls that read and write a root's files. Most get a new handle."""
 
 import json
 
@@ -44,7 +44,9 @@ def writing(stage: Stage) -> None:
     timed(team()).update_member("bob", model="m1")
     timed(team()).update_json("board.json", "count up")
     timed(team()).send("bob", text)
-    timed(team().inbox("bob")).mark_read([row["msg_id"] for row in stage.inputs.mail[::10]] + [stage.inputs.mail[-1]["msg_id"]])
+    timed(team().inbox("bob")).mark_read(
+        [row["msg_id"] for row in stage.inputs.mail if not row["read"]]
+    )
     timed(team()).send_many("bob", [row["text"] for row in stage.inputs.mail[::10]])
     timed(team().inbox("bob")).prune()
     timed(team().tasks()).create("Ship it")
@@ -167,7 +169,10 @@ def texts(stage: Stage) -> None:
     module.background_kind("b12345678")
 
     lead = stage.inputs.sessions[0]
-    where = {"session_id": lead, "transcript_path": f"{stage.root}/projects/-project-0/{lead}.jsonl"}
+    where = {
+        "session_id": lead,
+        "transcript_path": f"{stage.root}/projects/-project-0/{lead}.jsonl",
+    }
     task = {"team_name": TEAM, "task_id": "1", "task_subject": "Ship", "task_description": text}
     event = json.dumps({"hook_event_name": "TaskCompleted", **where, **task})
     module.parse_hook(event)
@@ -182,7 +187,10 @@ def texts(stage: Stage) -> None:
 
 
 def costs(stage: Stage) -> None:
-    module, price = timed(stage.module), {"input_cost_per_token": 1e-6, "output_cost_per_token": 5e-6}
+    module, price = (
+        timed(stage.module),
+        {"input_cost_per_token": 1e-6, "output_cost_per_token": 5e-6},
+    )
     prices = module.prices_from_litellm(json.dumps({f"m{it}": price for it in range(stage.count)}))
     usage = stage.team().usage_report()["total"]
     module.cost(usage, prices)

@@ -13,10 +13,11 @@ from ..files import Json
 from ..transcripts import line
 
 TEAM = "crew"
-WORDS = (
+TEXT = (
     "the parser fails when a token has expired so hold this merge until tests pass and review "
     'lock inbox schema race condition "auth" src/main.rs fn(x) {ok} a\\b \n \n\t'
-).split(" ")
+)
+WORDS = TEXT.split(" ")
 RARE_WORDS = ("größer", "→", "│", "テスト", "✓", "🙂")
 START = datetime(2026, 3, 1, tzinfo=UTC)
 
@@ -58,9 +59,12 @@ class Inputs:
 
     def restore(self, root: Path, *folders: str) -> None:
         for name in folders:
-            shutil.rmtree(root / name, ignore_errors=True)
+            # Hive's empty lock files stay, as they do in any root that is in use.
+            for path in list((root / name).rglob("*")):
+                if path.is_file() and (path.stat().st_size or not path.name.startswith(".")):
+                    path.unlink()
             copy = os.link if name == "projects" else shutil.copy2
-            shutil.copytree(self.folder / name, root / name, copy_function=copy)
+            shutil.copytree(self.folder / name, root / name, copy_function=copy, dirs_exist_ok=True)
 
     def _id(self) -> str:
         return str(uuid.UUID(int=self._random.getrandbits(128), version=4))
@@ -79,14 +83,26 @@ class Inputs:
         return {**row, "color": "blue", "msgV": 1, "msg_id": self._id(), "read": is_read}
 
     def _write_team(self, team: str, number: int) -> None:
-        born, cwd, session = int(START.timestamp() * 1e3), f"/project-{number}", self.sessions[number]
-        common = {"joinedAt": born, "tmuxPaneId": "", "cwd": cwd, "subscriptions": [], "model": "m0"}
+        born, cwd, session = (
+            int(START.timestamp() * 1e3),
+            f"/project-{number}",
+            self.sessions[number],
+        )
+        common = {
+            "joinedAt": born,
+            "tmuxPaneId": "",
+            "cwd": cwd,
+            "subscriptions": [],
+            "model": "m0",
+        }
         members = [
             {"agentId": f"{name}@{team}", "name": name, "prompt": self.text(40), **common}
             for name in self.names[: None if team == TEAM else 2]
         ]
         config = {"name": team, "createdAt": born, "leadAgentId": f"team-lead@{team}"}
-        self._write(f"teams/{team}/config.json", {**config, "leadSessionId": session, "members": members})
+        self._write(
+            f"teams/{team}/config.json", {**config, "leadSessionId": session, "members": members}
+        )
         (self.folder / "tasks" / team).mkdir(parents=True)
         (self.folder / "tasks" / team / ".lock").touch()
 
@@ -94,7 +110,9 @@ class Inputs:
         """They lead every team but the crew, whose mail a running lead would own."""
         for number, pid in enumerate(pids, start=1):
             record = {"pid": pid, "sessionId": self.sessions[number], "name": f"api-{number}"}
-            self._write(f"sessions/{pid}.json", {**record, "cwd": f"/project-{number}", "status": "idle"})
+            self._write(
+                f"sessions/{pid}.json", {**record, "cwd": f"/project-{number}", "status": "idle"}
+            )
 
     def _write_crew(self) -> None:
         count = self.size.count

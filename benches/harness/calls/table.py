@@ -31,7 +31,9 @@ def classes() -> dict[str, dict[str, Call]]:
         found[owner] = dict(found.get(row["base"], {}))
         for call in row["calls"]:
             first, method = tuple(call["first"]), call["method"] and tuple(call["method"])
-            found[owner][call["name"]] = Call(owner, call["name"], first, call["is_property"], method)
+            found[owner][call["name"]] = Call(
+                owner, call["name"], first, call["is_property"], method
+            )
     return found
 
 

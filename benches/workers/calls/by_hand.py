@@ -66,7 +66,9 @@ def calls(root: str) -> dict[str, Callable[..., object]]:
     def open_tasks(*, is_blocked: bool) -> list[Any]:
         unfinished = {it["id"]: it for it in read_all(tasks) if it["status"] != "completed"}
         waits = (any(id in unfinished for id in it["blockedBy"]) for it in unfinished.values())
-        return [it for it, does in zip(unfinished.values(), waits, strict=True) if does == is_blocked]
+        return [
+            it for it, does in zip(unfinished.values(), waits, strict=True) if does == is_blocked
+        ]
 
     def send_many(_to: str, texts: list[str]) -> object:
         sent = [message(text) for text in texts]
@@ -107,13 +109,17 @@ def calls(root: str) -> dict[str, Callable[..., object]]:
         ),
         "Team.config": lambda: read(config),
         "Team.members": lambda: read(config)["members"],
-        "Team.member": lambda name: next(it for it in read(config)["members"] if it["name"] == name),
+        "Team.member": lambda name: next(
+            it for it in read(config)["members"] if it["name"] == name
+        ),
         "Team.lead": lambda: read(config)["members"][0],
         "Team.inboxes": lambda: names(f"{team}/inboxes"),
         "Team.read_json": lambda name: read(f"{team}/{name}"),
         "Team.sent_messages": lambda: read(f"{team}/sentMessages.json"),
         "Team.update_config": lambda **new: change(config, lambda it: it.update(new)),
-        "Team.update_member": lambda _, **new: change(config, lambda it: it["members"][1].update(new)),
+        "Team.update_member": lambda _, **new: change(
+            config, lambda it: it["members"][1].update(new)
+        ),
         "Team.update_json": lambda name, edit: change(f"{team}/{name}", edit),
         "Team.send": lambda _to, text: change(inbox, lambda rows: rows.append(message(text))),
         "Team.send_many": send_many,

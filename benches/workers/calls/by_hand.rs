@@ -130,7 +130,9 @@ pub(crate) fn call(root: &Path, name: &str, args: &[Value], options: &Object) ->
             change_list(&inbox, |rows| rows.extend(sent.clone())).map(|_| sent)?.into()
         }
         "Inbox.messages" => read(&inbox)?,
-        "Inbox.unread" => items(read(&inbox)?).into_iter().filter(|it| it["read"] != true).collect(),
+        "Inbox.unread" => {
+            items(read(&inbox)?).into_iter().filter(|it| it["read"] != true).collect()
+        }
         "Inbox.mark_read" => change_list(&inbox, |rows| {
             let ids = std::collections::HashSet::<_>::from_iter(items(args[0].clone()));
             let chosen = rows.iter_mut().filter(|row| ids.contains(&row["msg_id"]));

@@ -1,4 +1,4 @@
-"""Makes any call from Python, blocking or with asyncio. harness/calls/remote.py describes the protocol."""
+"""Makes any call from Python or asyncio. harness/calls/remote.py describes the protocol."""
 
 import asyncio
 import inspect

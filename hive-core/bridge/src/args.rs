@@ -21,6 +21,7 @@ use crate::{
 pub type Callback = Arc<dyn Fn(Box<dyn Viewable>) -> Option<Value> + Send + Sync>;
 
 /// One call from the host.
+#[derive(Clone)]
 pub struct Request {
     pub language: Language,
     pub name: String,
@@ -184,6 +185,20 @@ impl Argument for ClientText {
     fn params(name: &'static str) -> Vec<Param> {
         let of = Type::Written { python: "str | bytes", typescript: "string" };
         vec![Param { adapter: Some(Adapter::Bytes), ..Param::new(name, of, Passed::First) }]
+    }
+
+    fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
+        args.value(name).map(Self)
+    }
+}
+
+/// The prices for the argument `usage`. A table can have thousands, so only those cross.
+pub(crate) struct UsedPrices(pub(crate) Prices);
+
+impl Argument for UsedPrices {
+    fn params(name: &'static str) -> Vec<Param> {
+        let param = Param::new(name, Type::Value(Prices::SHAPE), Passed::First);
+        vec![Param { adapter: Some(Adapter::UsedPrices), ..param }]
     }
 
     fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use hive_core::{Error, ErrorKind, RunResult};
 
 /// An error of the core, a wrong argument, or a panic.
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct Failure {
     pub code: &'static str,
     pub message: String,

@@ -6,6 +6,8 @@ use std::{
     time::Duration,
 };
 
+use hive_core::CancelToken;
+
 use crate::{
     args::{Args, Request},
     failure::Failure,
@@ -23,6 +25,10 @@ pub(crate) struct Table<T> {
 pub(crate) trait Target: Send + Sync + 'static {
     const CLASS: &str;
 
+    fn is_brief(_call: &str) -> bool {
+        false
+    }
+
     /// `timeout` is the handle's own limit on waiting for locks.
     fn call(
         &self,
@@ -38,6 +44,7 @@ type Calls = dyn Fn(&str, &mut Args, Option<Duration>) -> Result<Reply, Failure>
 #[derive(Clone)]
 pub struct Handle {
     class: &'static str,
+    is_brief: fn(&str) -> bool,
     calls: Arc<Calls>,
     /// The root's timeout. The core's handle may carry that of the call which made it.
     timeout: Option<Duration>,
@@ -46,7 +53,7 @@ pub struct Handle {
 impl Handle {
     pub(crate) fn new<T: Target>(target: T) -> Self {
         let calls = move |name: &str, args: &mut Args, timeout| target.call(name, args, timeout);
-        Self { class: T::CLASS, calls: Arc::new(calls), timeout: None }
+        Self { class: T::CLASS, is_brief: T::is_brief, calls: Arc::new(calls), timeout: None }
     }
 
     pub(crate) fn with_timeout(self, timeout: Option<Duration>) -> Self {
@@ -56,6 +63,17 @@ impl Handle {
     /// The name of its class in the packages.
     pub fn class(&self) -> &'static str {
         self.class
+    }
+
+    /// Runs a brief call on this thread. `None` for any other, and for one that would have had to
+    /// wait or lock, which has then changed nothing.
+    pub fn try_briefly(&self, request: &Request) -> Option<Result<Reply, Failure>> {
+        if !(self.is_brief)(&request.name) {
+            return None;
+        }
+        let cancel = CancelToken::impatient();
+        let result = self.call(Request { cancel: cancel.clone(), ..request.clone() });
+        (!cancel.is_cancelled()).then_some(result)
     }
 
     /// The timeout that its `Hive` was given.

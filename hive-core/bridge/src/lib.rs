@@ -20,6 +20,7 @@ mod jobs;
 mod language;
 mod logging;
 mod options;
+pub mod pool;
 mod reply;
 mod returned;
 mod shapes;

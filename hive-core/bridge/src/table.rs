@@ -35,6 +35,8 @@ pub struct Call {
     pub closes: bool,
     /// For a getter: it is false while the package still holds polled items for its caller.
     pub follows_items: bool,
+    /// Whether it reads only a few files. Blocking Python tries such a call on the caller's thread.
+    pub is_brief: bool,
     /// For a write in Node: the JavaScript for the path whose writes it queues behind.
     pub lane: Option<&'static str>,
     /// For a result whose type the caller chooses: its TypeScript, in terms of `T`.
@@ -121,6 +123,8 @@ pub enum Adapter {
     Edit,
     /// Text, which Python also takes as bytes.
     Bytes,
+    /// A table of prices, of which only those that the usage needs are passed.
+    UsedPrices,
 }
 
 impl Class {
@@ -158,6 +162,7 @@ impl Call {
         hides: &[],
         closes: false,
         follows_items: false,
+        is_brief: false,
         lane: None,
         generic: None,
         is_adapted: false,

@@ -33,6 +33,16 @@ pub(crate) fn parse(text: &[u8], max_depth: usize) -> Result<Raw<'_>> {
     value.map_err(|error| error.explain(text))
 }
 
+/// Checks and decodes a whole document.
+pub(crate) fn decode(text: &[u8], max_depth: usize) -> Result<Value> {
+    let mut scanner = Scanner::new(text, max_depth);
+    match raw::decode(&mut scanner, max_depth) {
+        Some(value) if scanner.end().is_ok() => Ok(value),
+        // Only the scanner can say what is wrong.
+        _ => parse(text, max_depth).map(Raw::to_value),
+    }
+}
+
 /// Checks a whole document that must be an object, and gives its keys and values in order.
 pub(crate) fn parse_entries<'a>(
     text: &'a [u8],
@@ -67,4 +77,22 @@ pub(crate) fn check_depth<'a>(
     }
     let reason = format!("the value would nest the file more than {} deep", limits.depth);
     Err(Error::new(ErrorKind::TooLarge, reason, "Flatten it, or raise `max_depth`"))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    proptest! {
+        #[test]
+        fn decoding_accepts_just_what_scanning_does(
+            text in r#"(\[|\]|\{"a":|\{|\}|,|,"a":|1|null|"b"| ){1,9}"#,
+            max_depth in 0..4_usize,
+        ) {
+            let scanned = parse(text.as_bytes(), max_depth).map(Raw::to_value);
+            prop_assert_eq!(decode(text.as_bytes(), max_depth).ok(), scanned.ok());
+        }
+    }
 }

@@ -117,7 +117,8 @@ impl<'a> Raw<'a> {
     pub(crate) fn to_value(self) -> Value {
         match self.bytes().first() {
             Some(b'{' | b'[') => {
-                decode(&mut Scanner::resume(self.text, self.start, usize::MAX)).unwrap_or_default()
+                let mut scanner = Scanner::resume(self.text, self.start, usize::MAX);
+                decode(&mut scanner, usize::MAX).unwrap_or_default()
             }
             Some(b'"') => self.string().into(),
             Some(b't' | b'f' | b'n') => self.as_bool().into(),
@@ -153,20 +154,24 @@ impl<'a> Raw<'a> {
     }
 }
 
-/// Decodes the next value in one pass. Going by spans would scan it again at every level.
-fn decode(scanner: &mut Scanner<'_>) -> Option<Value> {
+/// Checks and decodes the next value in one pass. Going by spans would scan it again at every level.
+pub(super) fn decode(scanner: &mut Scanner<'_>, max_depth: usize) -> Option<Value> {
     if scanner.eat(b'[') {
-        let mut items = Vec::new();
+        let (mut items, max_depth) = (Vec::new(), max_depth.checked_sub(1)?);
         while !scanner.eat(b']') {
-            items.push(decode(scanner)?);
-            scanner.eat(b',');
+            if !items.is_empty() && !scanner.eat(b',') {
+                return None;
+            }
+            items.push(decode(scanner, max_depth)?);
         }
         Some(items.into())
     } else if scanner.eat(b'{') {
-        let mut object = Object::new();
+        let (mut object, max_depth) = (Object::new(), max_depth.checked_sub(1)?);
         while !scanner.eat(b'}') {
-            object.insert(scanner.key().ok()?.string()?, decode(scanner)?);
-            scanner.eat(b',');
+            if !object.is_empty() && !scanner.eat(b',') {
+                return None;
+            }
+            object.insert(scanner.key().ok()?.string()?, decode(scanner, max_depth)?);
         }
         Some(object.into())
     } else {

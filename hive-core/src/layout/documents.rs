@@ -89,7 +89,7 @@ impl Document for HighWaterMark {
 impl Document for Value {
     fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
         let text = encoding::decode(file.bytes())?;
-        Ok(if text.is_empty() { Self::Null } else { json::parse(&text, limits.depth)?.to_value() })
+        Ok(if text.is_empty() { Self::Null } else { json::decode(&text, limits.depth)? })
     }
 }
 

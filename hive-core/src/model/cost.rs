@@ -162,11 +162,17 @@ impl Prices {
         self
     }
 
-    fn of(&self, model: &str) -> Result<Price> {
+    /// The names under which a model's price is looked up, in order.
+    #[doc(hidden)]
+    pub fn names_for(model: &str) -> impl Iterator<Item = &str> {
         let is_date =
             |text: &str| text.len() == 8 && text.bytes().all(|byte| byte.is_ascii_digit());
         let undated = model.rsplit_once('-').filter(|(_, date)| is_date(date));
-        let price = self.0.get(model).or_else(|| self.0.get(undated?.0)).ok_or_else(|| {
+        [model].into_iter().chain(undated.map(|(name, _)| name))
+    }
+
+    fn of(&self, model: &str) -> Result<Price> {
+        let price = Self::names_for(model).find_map(|name| self.0.get(name)).ok_or_else(|| {
             let reason = format!("there is no price for the model {model:?}");
             Error::new(ErrorKind::NotFound, reason, "Add one to the prices")
         })?;

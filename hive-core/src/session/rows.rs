@@ -3,16 +3,17 @@
 use std::{ops::ControlFlow, path::Path};
 
 use jiff::Timestamp;
+use serde_json::Value;
 
 use super::{attribution::Owner, source::TranscriptSource};
 use crate::{
     clock,
     error::Result,
-    format::transcript::{line, row::Row},
-    json,
+    format::transcript::line,
+    json::{self, Object, Raw},
     model::{FileProblems, Listing, Transcript, TranscriptRole, TranscriptRows},
     store::{
-        Operation,
+        Operation, parallel,
         tail::{Growth, Tail},
     },
 };
@@ -20,28 +21,60 @@ use crate::{
 /// About how much of a transcript one call decodes.
 const BATCH_BYTES: usize = 4 << 20;
 
+/// A thread takes this many lines at a time, and a batch needs that many bytes to be worth a second.
+const LINES_PER_SHARE: usize = 32;
+const BYTES_WORTH_THREADS: usize = 256 << 10;
+
+/// A line and its offset, or why it was skipped.
+type Line = (Result<Vec<u8>>, u64);
+
 pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<TranscriptRows> {
     let mut tail = Tail::resume(path.to_owned(), offset);
-    let (mut rows, mut bytes) = (Vec::new(), 0);
-    let mut problems = FileProblems::default();
-    let mut take = |line: Result<&[u8]>, offset| {
-        let add = |row: &Row<'_>, _| match json::parse(row.object().bytes(), op.limits().depth) {
-            Ok(row) => {
-                bytes += row.bytes().len();
-                rows.push(row.to_object());
-            }
-            Err(error) => problems.add(None, || error.at(path)),
-        };
-        if let Some(lost) = line.map_or_else(Some, |line| line::for_each_row(line, offset, add)) {
-            problems.add(None, || lost.at(path));
+    let (mut rows, mut problems, mut restarted) = (Vec::new(), FileProblems::default(), false);
+    loop {
+        let (mut lines, mut bytes) = (Vec::<Line>::new(), 0);
+        let growth = tail.read(op, |line, offset| {
+            bytes += size_of::<Line>() + line.as_ref().map_or(0, |line| line.len());
+            lines.push((line.map(<[u8]>::to_vec), offset));
+            if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        })?;
+        if growth == Growth::Rewritten && !restarted {
+            restarted = true;
+            continue;
         }
-        if bytes < BATCH_BYTES { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
-    };
-    let restarted = tail.read(op, &mut take)? == Growth::Rewritten;
-    if restarted {
-        tail.read(op, &mut take)?;
+        let (shares, depth) = (Vec::from_iter(lines.chunks(LINES_PER_SHARE)), op.limits().depth);
+        let decoded = parallel::try_map(&shares, bytes > BYTES_WORTH_THREADS, |share| {
+            Ok(decode(share, depth))
+        })?;
+        for row in decoded.into_iter().flatten() {
+            match row {
+                Ok(row) => rows.push(row),
+                Err(error) => problems.add(None, || error.at(path)),
+            }
+        }
+        // Giving no rows would tell the caller that there are no more.
+        if bytes < BATCH_BYTES || !rows.is_empty() {
+            let (next_offset, problems) = (tail.offset(), problems.to_vec());
+            return Ok(TranscriptRows { rows, next_offset, restarted, problems });
+        }
     }
-    Ok(TranscriptRows { rows, next_offset: tail.offset(), restarted, problems: problems.to_vec() })
+}
+
+fn decode(lines: &[Line], max_depth: usize) -> Vec<Result<Object>> {
+    let mut rows = Vec::with_capacity(lines.len());
+    for (line, offset) in lines {
+        match line.as_ref().map(|line| (line, json::decode(line, max_depth))) {
+            Ok((_, Ok(Value::Object(row)))) => rows.push(Ok(row)),
+            Ok((damaged, _)) => {
+                let lost = line::for_each_row(damaged, *offset, |row, _| {
+                    rows.push(json::parse(row.object().bytes(), max_depth).map(Raw::to_object));
+                });
+                rows.extend(lost.map(Err));
+            }
+            Err(error) => rows.push(Err(error.clone())),
+        }
+    }
+    rows
 }
 
 impl TranscriptSource {

@@ -113,14 +113,22 @@ impl Operation<'_> {
     /// The visible folders in a folder, sorted.
     pub(crate) fn folders_in(&self, folder: &Path) -> Result<Vec<String>> {
         let mut names = Vec::new();
-        for name in self.names_in(folder)?.into_iter().filter(|name| !name.starts_with('.')) {
-            // Whoever opens a folder that cannot be inspected is told why.
-            let is_folder = match sys::folder_at(&folder.join(&name)) {
-                Err(error) if error.is_about_one_file() => true,
-                found => found?.is_some(),
-            };
-            names.extend(is_folder.then_some(name));
-        }
+        self.for_each_entry(folder, |name, entry| {
+            if name.starts_with('.') {
+                return Ok(());
+            }
+            // The listing tells a plain folder, so only a symlink costs a call of its own.
+            let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir())
+                || match sys::folder_at(&entry.path()) {
+                    // Whoever opens a folder that cannot be inspected is told why.
+                    Err(error) if error.is_about_one_file() => true,
+                    found => found?.is_some(),
+                };
+            if is_folder {
+                names.push(name);
+            }
+            Ok(())
+        })?;
         names.sort_unstable();
         Ok(names)
     }

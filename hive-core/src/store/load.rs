@@ -95,6 +95,13 @@ impl Operation<'_> {
         }
     }
 
+    /// [`load`](Self::load), for content that costs nearly as much to copy as to parse again.
+    pub(crate) fn load_uncached<T: Document>(&self, path: &Path) -> Result<Option<T>> {
+        let loaded = self.load::<T>(path)?;
+        self.store.cache.forget(path);
+        Ok(Arc::unwrap_or_clone(loaded).content)
+    }
+
     pub(super) fn attempt<T: Document>(
         &self,
         path: &Path,

@@ -186,6 +186,14 @@ impl<'a> Operation<'a> {
         Ok(!length.is_zero())
     }
 
+    /// Fails as `cancelled` for a call that must neither wait nor lock.
+    pub(super) fn check_may_lock(&self) -> Result<()> {
+        match &self.store.cancel {
+            Some(token) if token.cancel_if_impatient() => self.check_cancelled(),
+            _ => Ok(()),
+        }
+    }
+
     /// Sleeps for up to `length`, or until another thread unparks this one.
     pub(crate) fn park(&self, length: Duration) -> Result<()> {
         match &self.store.cancel {

@@ -76,6 +76,7 @@ impl Operation<'_> {
 
     pub(crate) fn take_writer_lock(&self, path: &Path) -> Result<WriterLock> {
         let failed = |error| Error::io("lock the file", path, error);
+        self.check_may_lock()?;
         self.check_inside_root(path.parent().unwrap_or(path))?;
         loop {
             let (file, opened) = open_or_create(path)?;

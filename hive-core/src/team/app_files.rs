@@ -21,8 +21,7 @@ impl Team {
 
     /// Reads a JSON file of the app's own in the team's folder. A missing or empty one is `null`.
     pub fn read_json(&self, name: &str) -> Result<Value> {
-        let loaded = self.store.begin().load::<Value>(&self.files.app_file(name)?)?;
-        Ok(loaded.content.clone().unwrap_or_default())
+        Ok(self.store.begin().load_uncached(&self.files.app_file(name)?)?.unwrap_or_default())
     }
 
     /// Changes such a file, locked and atomically, and gives its new content.

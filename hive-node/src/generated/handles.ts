@@ -3,6 +3,7 @@
 import { surplus } from "../arguments";
 import { ClosedAtExit } from "../exit";
 import { type CallOptions, EventSource, Handle, type WaitOptions, callFunction } from "../handle";
+import { usedPrices } from "../prices";
 import type { Schema } from "../schema";
 import type { Json, JsonObject, Listing, Needing, PathLike, TypedResult } from "../values";
 import type {
@@ -1697,13 +1698,10 @@ export function cost(
   >,
   prices: Record<string, Price>,
 ): number {
-  return callFunction("cost", { usage, prices }, surplus(arguments[2]));
+  return callFunction("cost", { usage, prices: usedPrices(usage, prices) }, surplus(arguments[2]));
 }
 
-/**
- * What each model cost, and which of them could not be priced in full. The whole table of
- * prices is passed on each call, so in a loop keep only the models that you use.
- */
+/** What each model cost, and which of them could not be priced in full. */
 export function costReport(
   usage: Needing<
     Usage,
@@ -1719,7 +1717,11 @@ export function costReport(
   >,
   prices: Record<string, Price>,
 ): CostReport {
-  return callFunction("cost_report", { usage, prices }, surplus(arguments[2]));
+  return callFunction(
+    "cost_report",
+    { usage, prices: usedPrices(usage, prices) },
+    surplus(arguments[2]),
+  );
 }
 
 /** The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`. */

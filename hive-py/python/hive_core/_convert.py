@@ -11,7 +11,8 @@ import sys
 from ._errors import BY_CODE, HiveError, WrongTypeError
 from ._generated import handles
 from ._generated import records as records
-from ._record import Listing, Record
+from ._record import Listing as Listing
+from ._record import Record
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -28,24 +29,16 @@ def handle(name: str, native: Native) -> Handle:
     return cls._of(native)
 
 
-def listing(entries: list[object], problems: list[records.Problem]) -> Listing[object]:
-    result = Listing(entries)
-    result.problems = problems
-    return result
-
-
-def path(text: str) -> pathlib.Path:
+def path_class() -> type[pathlib.Path]:
     import pathlib
 
-    return pathlib.Path(text)
+    return pathlib.Path
 
 
-def epoch() -> tuple[datetime.datetime, datetime.timedelta]:
-    """The start of 1970, and the unit in which times are counted from there."""
+def time_class() -> tuple[type[datetime.datetime], datetime.timezone]:
     import datetime
 
-    start = datetime.datetime(1970, 1, 1, tzinfo=datetime.timezone.utc)
-    return start, datetime.timedelta(microseconds=1)
+    return datetime.datetime, datetime.timezone.utc
 
 
 def error(

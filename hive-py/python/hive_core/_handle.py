@@ -11,7 +11,7 @@ from ._loader import Handle as Native
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from asyncio import AbstractEventLoop
-    from collections.abc import Callable
+    from collections.abc import Callable, Iterable, Mapping
     from typing import Any, Generic, NoReturn, TypeVar
 
     from pydantic import TypeAdapter
@@ -199,6 +199,14 @@ def editor(edit: Callable[[T], object]) -> Callable[[T], object]:
 
 def decoded(output: str | bytes) -> str:
     return output.decode(errors="replace") if isinstance(output, bytes) else output
+
+
+def used_prices(models: Iterable[str], prices: Mapping[str, T]) -> Mapping[str, T]:
+    """Those that the models need. Anything but a dict is left for the call to take or refuse."""
+    if not isinstance(prices, dict):
+        return prices
+    names: list[str] = module._get("price_names", models=list(models))
+    return {name: prices[name] for name in names if name in prices}
 
 
 module = Handle._of(Native())

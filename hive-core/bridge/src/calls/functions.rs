@@ -9,7 +9,7 @@ use hive_core::{
 };
 
 use crate::{
-    args::{ClientText, Next},
+    args::{ClientText, Next, UsedPrices},
     handle::Handle,
     options::HiveOptions,
     reply::{Output, Reply},
@@ -96,12 +96,13 @@ calls! {
         },
 
         /// What the usage cost. A model's price also holds for its dated releases.
-        Now cost(usage: Usage, prices: Prices) -> f64
-            [method: Some(("Usage", "cost"))] => usage.cost(&prices)?,
-        /// What each model cost, and which of them could not be priced in full. The whole table of
-        /// prices is passed on each call, so in a loop keep only the models that you use.
-        Now cost_report(usage: Usage, prices: Prices) -> CostReport
-            [method: Some(("Usage", "cost_report"))] => usage.cost_report(&prices),
+        Now cost(usage: Usage, prices: UsedPrices) -> f64
+            [method: Some(("Usage", "cost"))] => usage.cost(&prices.0)?,
+        /// What each model cost, and which of them could not be priced in full.
+        Now cost_report(usage: Usage, prices: UsedPrices) -> CostReport
+            [method: Some(("Usage", "cost_report"))] => usage.cost_report(&prices.0),
+        Now price_names(models: Vec<String>) -> Vec<String> [is_private: true]
+            => models.iter().flat_map(|model| Prices::names_for(model)).map(String::from).collect(),
         /// The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`.
         Now prices_from_litellm(table: ClientText) -> Prices => Prices::from_litellm(table.0)?,
         /// What the use of one model cost at that price's standard rates.

@@ -29,9 +29,9 @@ calls! {
         /// `unsupported` if the release could not keep to an option.
         Io spawn(options: Solo<true>) -> Agent [is_adapted: true] => hive.spawn(options.0)?,
         /// The names of the teams, sorted.
-        Io teams() -> Vec<String> => hive.teams()?,
+        Io teams() -> Vec<String> [is_brief: true] => hive.teams()?,
         /// Opens a team by its name, or by the name of one of its folders.
-        Io team(name: String) -> Team => hive.team(&name)?,
+        Io team(name: String) -> Team [is_brief: true] => hive.team(&name)?,
         /// Creates a team whose only member is `team-lead`. Use lower-case letters, digits and `-`.
         Io create_team(name: String, options: TeamOptions) -> Team
             => hive.create_team_with(&name, options)?,
@@ -41,7 +41,7 @@ calls! {
         /// The team that this session leads or works in, under any id that a clear has given it.
         Io team_for_session(session_id: String) -> Team => hive.team_for_session(&session_id)?,
         /// The names of the task lists, sorted.
-        Io task_lists() -> Vec<String> => hive.task_lists()?,
+        Io task_lists() -> Vec<String> [is_brief: true] => hive.task_lists()?,
         /// A task list by name. If it does not exist, it is empty, and its first task creates it.
         Now task_list(name: String) -> TaskList => hive.task_list(&name)?,
         /// Watches every team and task list. The root need not exist yet.
@@ -75,7 +75,7 @@ calls! {
         /// up. A folder that cannot be listed is an entry too, with only its problem.
         Io usage_by_session() -> BTreeMap<String, Usage> => hive.usage_by_session()?,
         /// A few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
-        Io read_transcript(path: PathBuf, offset: Next<u64>) -> TranscriptRows
+        Io read_transcript(path: PathBuf, offset: Next<u64>) -> TranscriptRows [is_brief: true]
             => hive.read_transcript(path, offset.0.unwrap_or(0))?,
         /// A tracker that knows only what it is fed.
         Now background_tracker() -> BackgroundTracker => hive.background_tracker(),

@@ -39,6 +39,10 @@ macro_rules! targets {
         $(impl Target for hive_core::$type {
             const CLASS: &str = stringify!($type);
 
+            fn is_brief(call: &str) -> bool {
+                $table.class.find(call).is_some_and(|call| call.is_brief)
+            }
+
             fn call(&self, name: &str, args: &mut Args, usual: Option<Duration>) -> Result<Reply, Failure> {
                 let call = $table.class.find(name);
                 args.hidden = call.map_or(&[], |call| call.hides);

@@ -17,7 +17,7 @@ calls! {
         /// Creates a task under the next id that neither Hive nor the client has ever used.
         Io create(task: NewTask) -> Task [lane: OWN_PATH] => tasks.create(task)?,
         /// One task.
-        Io get(id: String) -> Task => tasks.get(&id)?,
+        Io get(id: String) -> Task [is_brief: true] => tasks.get(&id)?,
         /// The tasks in numeric order, without the client's bookkeeping.
         Io list() -> Listing<Task> => tasks.list()?,
         /// The tasks in numeric order, with the client's bookkeeping.

@@ -26,10 +26,10 @@ calls! {
         /// A member's inbox, whether or not it exists yet.
         Now inbox(member: String) -> Inbox => team.inbox(&member)?,
         /// The names of the inboxes that exist, those of members who have left included.
-        Io inboxes() -> Vec<String> => team.inboxes()?,
+        Io inboxes() -> Vec<String> [is_brief: true] => team.inboxes()?,
 
         /// Reads the config. `None` for a team that has none.
-        Io config() -> Option<TeamConfig> => team.config()?,
+        Io config() -> Option<TeamConfig> [is_brief: true] => team.config()?,
         /// Changes the config, and gives the result.
         Io update_config(changes: TeamOptions) -> TeamConfig [lane: OWN_PATH]
             => team.update_config(changes)?,
@@ -39,11 +39,11 @@ calls! {
             => if force == Some(true) { team.force_delete()? } else { team.delete()? },
 
         /// The roster, lead included.
-        Io members() -> Listing<Member> => team.members()?,
+        Io members() -> Listing<Member> [is_brief: true] => team.members()?,
         /// One member.
-        Io member(name: String) -> Member => team.member(&name)?,
+        Io member(name: String) -> Member [is_brief: true] => team.member(&name)?,
         /// The lead, if the config shows one.
-        Io lead() -> Option<Member> => team.lead()?,
+        Io lead() -> Option<Member> [is_brief: true] => team.lead()?,
         /// Adds a member with the next free colour, and creates its inbox. No process is started.
         Io add_member(name: String, options: MemberOptions) -> Member [lane: OWN_PATH]
             => team.add_member_with(&name, options)?,
@@ -94,9 +94,10 @@ calls! {
         Io relay() -> Relay => team.relay()?,
 
         /// The last 200 messages that a relay or a desktop app has sent to the lead.
-        Io sent_messages() -> Listing<Message> => team.sent_messages()?,
+        Io sent_messages() -> Listing<Message> [is_brief: true] => team.sent_messages()?,
         /// Reads a JSON file of the app's own in the team's folder. `None` if it is missing.
-        Io read_json(name: String) -> Value [generic: Some("T | null")] => team.read_json(&name)?,
+        Io read_json(name: String) -> Value [is_brief: true, generic: Some("T | null")]
+            => team.read_json(&name)?,
         /// Changes such a file, locked and atomically, and gives its new content.
         ///
         /// `edit` gets the content, or `None` if the file is missing. It returns the new content or
@@ -115,9 +116,9 @@ calls! {
         /// Its file.
         Property path() -> PathBuf => inbox.path().into(),
         /// Every message, oldest first. A bad row is only one of the listing's problems.
-        Io messages() -> Listing<Message> => inbox.messages()?,
+        Io messages() -> Listing<Message> [is_brief: true] => inbox.messages()?,
         /// The messages not yet taken, oldest first. Reading them does not mark them.
-        Io unread() -> Listing<Message> => inbox.unread()?,
+        Io unread() -> Listing<Message> [is_brief: true] => inbox.unread()?,
         /// Marks those messages read, and says how many that changed.
         Io mark_read(ids: Vec<String>) -> usize [lane: OWN_PATH] => inbox.mark_read(ids)?,
         /// Removes the read messages, but for the newest `keep`, and gives what it removed.

@@ -4,7 +4,7 @@
 
 from __future__ import annotations
 
-from .._handle import decoded, module
+from .._handle import decoded, module, used_prices
 from .._record import Record
 
 TYPE_CHECKING = False
@@ -1265,13 +1265,11 @@ class Usage(Record):
 
     def cost(self, prices: Mapping[str, Price]) -> float:
         """What the usage cost. A model's price also holds for its dated releases."""
-        return module._get("cost", usage=self, prices=prices)
+        return module._get("cost", usage=self, prices=used_prices(self.models, prices))
 
     def cost_report(self, prices: Mapping[str, Price]) -> CostReport:
-        """What each model cost, and which of them could not be priced in full. The whole table
-        of prices is passed on each call, so in a loop keep only the models that you use.
-        """
-        return module._get("cost_report", usage=self, prices=prices)
+        """What each model cost, and which of them could not be priced in full."""
+        return module._get("cost_report", usage=self, prices=used_prices(self.models, prices))
 
 
 class UsageGroup(Record):

@@ -3,9 +3,7 @@
 from __future__ import annotations
 
 import asyncio
-import concurrent.futures
 import contextlib
-import contextvars
 import functools
 import threading
 from collections.abc import Callable, Coroutine, Generator
@@ -13,6 +11,7 @@ from typing import TYPE_CHECKING, Any, Concatenate, Generic, ParamSpec, TypeVar,
 
 from .._handle import EventSource, Handle, cancel_token, event_loop
 from .._native import CancelToken
+from ._pool import on_thread
 
 if TYPE_CHECKING:
     from typing_extensions import Self
@@ -25,11 +24,9 @@ C = TypeVar("C", bound=contextlib.AbstractAsyncContextManager[Any])
 
 
 async def run(work: Callable[[], R], undo: Callable[[CancelToken], None] = CancelToken.undo) -> R:
-    """Run on a thread of its own: waits would soon fill the loop's shared executor.
-
-    If the caller is cancelled, `undo` gives back what the call has taken.
-    """
-    token, ended, loop = CancelToken(), threading.Event(), asyncio.get_running_loop()
+    """Run off the loop. If the caller is cancelled, `undo` gives back what the call has taken."""
+    token, running, loop = CancelToken(), threading.Lock(), asyncio.get_running_loop()
+    running.acquire()
 
     def call() -> R:
         cancel_token.set(token)
@@ -37,45 +34,27 @@ async def run(work: Callable[[], R], undo: Callable[[CancelToken], None] = Cance
         try:
             return work()
         finally:
-            ended.set()
+            running.release()
 
     def abandon() -> None:
-        ended.wait()
-        undo(token)
+        with running:
+            undo(token)
 
-    finished = _on_thread(call)
     try:
-        await asyncio.wait([finished])
+        return await on_thread(call)
     except asyncio.CancelledError:
         token.cancel()
         # The call is left to end first, so that nothing is written after the cancellation.
-        undone = _on_thread(abandon)
+        undone = on_thread(abandon)
         await asyncio.wait([undone])
         if failure := undone.exception():
             raise asyncio.CancelledError from failure
         raise
-    return finished.result()
 
 
 async def fill(work: Callable[[], bool]) -> bool:
     """`run`, for a poll that leaves its items with the handle, where a cancellation loses none."""
     return await run(work, undo=lambda _: None)
-
-
-def _on_thread(work: Callable[[], R]) -> asyncio.Future[R]:
-    outcome: concurrent.futures.Future[R] = concurrent.futures.Future()
-
-    def target() -> None:
-        try:
-            outcome.set_result(work())
-        except BaseException as error:
-            outcome.set_exception(error)
-
-    finished = asyncio.wrap_future(outcome)
-    # A cancelled call is never awaited, and asyncio would log its error.
-    finished.add_done_callback(lambda done: done.cancelled() or done.exception())
-    threading.Thread(target=contextvars.copy_context().run, args=(target,), daemon=True).start()
-    return finished
 
 
 class Face:

@@ -166,6 +166,7 @@ fn arguments(params: &[Param]) -> String {
         Some(Adapter::Filter) => format!("predicate({name})"),
         Some(Adapter::Edit) => format!("editor({name})"),
         Some(Adapter::Bytes) => format!("{name}=decoded({name})"),
+        Some(Adapter::UsedPrices) => format!("{name}=used_prices(self.models, {name})"),
         None => format!("{name}={name}"),
     })
 }

@@ -24,7 +24,7 @@ pub(super) fn file(model: &Model) -> String {
 
 from __future__ import annotations
 
-from .._handle import decoded, module
+from .._handle import decoded, module, used_prices
 from .._record import Record
 {TYPE_IMPORTS}    from .handles import {handles}
 

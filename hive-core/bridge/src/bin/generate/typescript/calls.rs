@@ -119,10 +119,11 @@ fn positional_params(call: &Call) -> impl Iterator<Item = Param> {
 
 /// The positional arguments, as an object.
 fn positional(call: &Call) -> String {
-    format!(
-        "{{ {} }}",
-        join(positional_params(call), ", ", |it| Language::Node.spell(it.name).into())
-    )
+    let entry = |param: Param| match param.adapter {
+        Some(Adapter::UsedPrices) => format!("{0}: usedPrices(usage, {0})", param.name),
+        _ => Language::Node.spell(param.name).into(),
+    };
+    format!("{{ {} }}", join(positional_params(call), ", ", entry))
 }
 
 fn signature(model: &Model, call: &Call) -> String {

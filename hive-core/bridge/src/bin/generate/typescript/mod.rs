@@ -29,12 +29,13 @@ pub(crate) fn files(model: &Model) -> Vec<(&'static str, String)> {
 }
 
 /// What the hand-written modules offer to the generated ones.
-const WRITTEN: [(&str, &[&str]); 7] = [
+const WRITTEN: [(&str, &[&str]); 8] = [
     ("arguments", &["surplus"]),
     ("errors", &["type Failure"]),
     ("exit", &["ClosedAtExit"]),
     ("functions", &["type Gate", "type OptionsForTask", "type TaskCheck", "type Tool"]),
     ("handle", &["type CallOptions", "EventSource", "Handle", "type WaitOptions", "callFunction"]),
+    ("prices", &["usedPrices"]),
     ("schema", &["type Schema"]),
     (
         "values",
