@@ -1,4 +1,7 @@
 //! Ending a wait from another thread.
+//!
+//! Ctrl-C or a cancellation can also come after a call has succeeded, while its result is on the
+//! way. So a call that takes something notes on its token how to give that back.
 
 use std::{
     fmt, mem,

@@ -3,6 +3,8 @@
 //! The client reads the CLAUDE.md of a folder that `--add-dir` names. That must not be the untrusted
 //! folder itself (see "plugins of added folders" in `releases`), so it is one of Hive's, whose file
 //! imports the others.
+//!
+//! A CLAUDE.md imports only from inside the client's own folder.
 
 use std::path::Path;
 

@@ -1,4 +1,6 @@
 //! An agent without a team.
+//!
+//! Nothing but its handles reaches it, so it stops with the last of those.
 
 use std::{
     env, mem,

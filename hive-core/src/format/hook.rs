@@ -1,5 +1,22 @@
 //! What a hook is given, and what it answers.
 //!
+//! It reads one JSON object, with `hook_event_name`, `session_id`, `transcript_path`, `cwd` and the
+//! event's own keys. `TeammateIdle` has `teammate_name`, and a task event has `task_id`,
+//! `task_subject` and perhaps `task_description` and `teammate_name`. Both can have `team_name`,
+//! which is reported to be deprecated, and which a recent lead's own events lack. No variable names
+//! the root, the team or the task list, but `transcript_path` lies under `<root>/projects/`, and a
+//! lead's `session_id` is its team's `leadSessionId` until a clear.
+//!
+//! Exit code 2 blocks, with stderr as the feedback, and so does
+//! `{"decision":"block","reason":"…"}`. Exit code 1 allows, so a hook that crashes lets the action
+//! through. Blocking `TeammateIdle` starts another turn, blocking `TaskCreated` deletes the task,
+//! and blocking `TaskCompleted` leaves its status. That event also fires when a teammate ends a
+//! turn while it owns a task in progress, and blocking it then starts another turn.
+//!
+//! `PermissionRequest` ignores exit code 2. Its dialog shows while the hook runs, the first answer
+//! wins, and the hook is not told of the user's. A question or a plan stays up unless the approval
+//! has `updatedInput`, with `answers` for a question. `{"continue":false}` refuses no tool call.
+//!
 //! No one answer stops every kind of event on every release:
 //!
 //! | The hook | `TeammateIdle` | A task event from a tool call |

@@ -1,4 +1,27 @@
 //! A timeline's journal: a header line, and then one line for each entry.
+//!
+//! The file has the mode 0600, and its writer holds `flock` on it. The header names a `team`, a
+//! `session` or `allSessions`, which has the length of each transcript that a timeline from now has
+//! left out:
+//!
+//! ```text
+//! {"format":"hive-timeline","version":3,"root":"…",
+//!  "team":{"name":…,"folder":…,"taskList":…,"config":…}}
+//! ```
+//!
+//! Each later line is one entry as Node has it, with ISO 8601 times, and `seq` counts from 1
+//! without a gap. Readers pass over a last line that a kill has torn, and the next writer drops it.
+//! Any other bad line is damage.
+//!
+//! A line's `source` says what has been read, by keys and not by offsets, since transcripts get
+//! rewritten and repeat each other's rows. A key shares a line with its entry, so no kill can
+//! separate them. The price is that a resumed timeline reads the journal and the transcripts from
+//! their starts.
+//!
+//! Version 2 adds the outcomes `halted` and `cut_off`, and its number as `rules` in each line.
+//! Version 3 adds `allSessions`, `sessionId` and the kinds `rewound` and `compacted`. An older
+//! journal is carried on with such lines. Its past stays as it was, so an end that it lacks is
+//! added only after that agent's last entry.
 
 use std::{collections::BTreeMap, fmt, path::PathBuf};
 

@@ -1,4 +1,21 @@
 //! The record of a running session or of a peer, and the lead's process in a team's config.
+//!
+//! A running session keeps `sessions/<pid>.json`, with `pid`, `sessionId`, `cwd`, `startedAt`,
+//! `procStart`, `version`, `status`, `updatedAt`, `statusUpdatedAt`, `name`, `messagingSocketPath`
+//! and `pidDomain`. A headless session has a record too, and a teammate in its own process has
+//! none. A killed session leaves its record and its socket. One from `claude --bg` has
+//! `"kind":"bg"`, and its daemon keeps sockets in `/tmp`, whatever `TMPDIR` says.
+//!
+//! The `pidDomain` is `linux:<machine id>:<pid namespace>`, and is reported to be `darwin` or
+//! `win32:<host>` elsewhere. The `*.key` files beside the records are secrets, which Hive never
+//! opens.
+//!
+//! | `status` | Means |
+//! |---|---|
+//! | `busy` | Some agent in the process is in a turn. |
+//! | `waiting` | A dialog is open. `waitingFor` is `permission prompt` or `input needed`. |
+//! | `idle` | No agent is in a turn. |
+//! | `shell` | The same, and a background command is running. |
 
 use std::path::{Path, PathBuf};
 

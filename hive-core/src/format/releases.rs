@@ -29,6 +29,26 @@
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
 //! | empty response | 2.1.358 | It asks a model that has said nothing to go on, once, within the same turn. | `session::conversation::turns` |
 //! | copied requests | 2.1.358 | It also logs bare copies of its requests' messages, at times before the real rows. | `format::transcript::row` |
+//!
+//! These differences need no rule of their own, or only a small one.
+//!
+//! - In transcripts, 2.1.358 gives a main agent's responses `session_id`, the id that its process
+//!   started with. It marks a fork's copies with `requestSessionId` or `forkedFrom`, and notes a
+//!   leaf of zeros after a rewind. On 2.1.47 and 2.1.150, a file after a clear has `teamName` from
+//!   its first row.
+//! - In public sessions of 2.1.59 to 2.1.70, `progress` rows copy each response of a subagent into
+//!   its parent's file. In those of 2.1.62 to 2.1.70, an automatic compaction can name a row that
+//!   was never written.
+//! - Headless 2.1.47 does not start one turn with all the lines that wait, ignores `"priority":
+//!   "later"`, and records a prompt only with its first response.
+//! - Headless 2.1.358 runs a subagent in the background unless its model says otherwise, and turns
+//!   an image that it cannot read into a note in the line's echo.
+//! - Of two `--settings`, 2.1.47 and 2.1.150 take the first and 2.1.358 the last. An
+//!   `apply_flag_settings` request outranks both.
+//! - On 2.1.150, a folder's trust also covers other repositories inside it, and a running client
+//!   takes any word as a permission mode.
+//! - A hook gets `CLAUDE_PROJECT_DIR`, `CLAUDE_CODE_SESSION_ID` except on 2.1.47, and `CLAUDE_PID`
+//!   on 2.1.358. 2.1.47 takes no answers to a question from `PreToolUse`.
 
 use std::time::Duration;
 

@@ -1,4 +1,40 @@
 //! The lines that sessions write to each other's sockets, and the addresses in them.
+//!
+//! A session listens on `cc-socks/<pid>.sock`, in `XDG_RUNTIME_DIR`, else `CLAUDE_CODE_TMPDIR`,
+//! else the temporary folder. If that path is too long, it uses `/tmp/cc-socks-<uid>`. The socket
+//! is its user's alone. On Windows it is reported to be a named pipe that needs a token. A sender
+//! connects, writes one line and closes:
+//!
+//! ```text
+//! {"msgV":1,"msg_id":"<uuid>","type":"user","priority":"next","from":"uds:<own socket>",
+//!  "message":{"role":"user","content":"<cross-session-message from=\"uds:<own socket>\"
+//!  from-name=\"ci\">\nhello\n</cross-session-message>"}}
+//! ```
+//!
+//! An address is percent-encoded, and `@path` and `/command` stay text. Real sessions add
+//! `from-mode`, their permission mode, which decides what the receiver holds. `SendMessage` writes
+//! such a line to any address. `ListAgents` shows each record that has a `name` and a socket and is
+//! named after a running process, and probes it with empty connections.
+//!
+//! Notices go to the `from` socket, but only if that is in the client's own socket folder. None
+//! comes for a line of over 1,048,576 characters, or one that a `UserPromptSubmit` hook blocks.
+//!
+//! ```text
+//! {"type":"control","action":"peer_message_status","status":…,"orig_msg_id":…}
+//! ```
+//!
+//! - `held`: `crossSessionInbound` is `hold`, or is unset and the session bypasses permissions.
+//! - `delivered`, `denied`: its user has approved or declined a held message.
+//! - `expired`: a held message's dialog ran out, or the session exited. With `status_detail:
+//!   "refused"`, the setting is `refuse`.
+//! - `dropped`: the session exited with the message queued, or there is a `drop_reason`.
+//!
+//! The reason is `duplicate` for an address's last text again within 30 s, and `queue-full` when
+//! fifty messages wait. It is `rate-limited` once an address has used its 30 messages, of which it
+//! regains one every 2 s. Further drops come up to 5 s later, together, in `dropped_msg_ids`.
+//!
+//! Hive's peers also send each other `seen` and `queued`, with `seen_msg_ids` and `queued_msg_ids`,
+//! and name what a reply answers in `in_reply_to`.
 
 use std::{
     fmt::Write,

@@ -1,4 +1,7 @@
 //! Which folders the user has trusted, as the client's `.claude.json` says.
+//!
+//! A terminal stores each answer as `projects.<path>.hasTrustDialogAccepted`. It covers the
+//! folder's subfolders and worktrees.
 
 use std::path::PathBuf;
 

@@ -514,6 +514,9 @@ impl Hive {
     /// Whatever it changes or moves is kept first, under `hive-backups` in the root. It never
     /// deletes a team or a live lock. One repair that fails does not stop the others.
     ///
+    /// Of a damaged file, it keeps every message, key or member that is still whole. A row without
+    /// a text or a sender survives only in the backup, which only the owner can read.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let hive = hive_core::Hive::open(&root)?;

@@ -19,6 +19,9 @@ use crate::{
 ///
 /// Its history, usage and timeline go on through each clear that followed it. Its conversation and
 /// changes end there. A fork is a session of its own.
+///
+/// A clear that follows a `/resume` or a `/branch` also counts for the session that its process
+/// started with.
 #[derive(Clone, Debug)]
 pub struct Session {
     store: Store,

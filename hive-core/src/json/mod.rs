@@ -2,6 +2,9 @@
 //!
 //! `serde_json` fails a whole document on one lone surrogate, respells numbers and sorts keys,
 //! and it cannot resume in the middle of an array. So values stay spans of the original text.
+//!
+//! The features of `serde_json` that would keep numbers and keys would change every crate in a
+//! user's build.
 
 mod deserialize;
 mod edit;

@@ -1,4 +1,8 @@
 //! The macros that declare the model's types, each with its serde and its [`Reflect`].
+//!
+//! Python needs times and paths as objects, and both packages need docs, defaults and field order.
+//! JSON loses the first, and a schema crate would be one more dependency for every user. So each
+//! type describes itself.
 
 /// A struct that is a class in Python and an interface in TypeScript.
 ///

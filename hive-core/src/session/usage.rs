@@ -1,4 +1,6 @@
 //! Token spend, summed by member or by session.
+//!
+//! A subagent whose own file is gone still counts, as far as its parent's file has copied it.
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

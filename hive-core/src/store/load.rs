@@ -1,4 +1,6 @@
 //! Settled reads: no lock is taken, and a file that looks half-written is given time to finish.
+//!
+//! Every lock that a reader held would be one more chance for the client to lose a message.
 
 use std::{
     fs::{self, Metadata},

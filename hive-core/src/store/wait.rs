@@ -1,4 +1,7 @@
 //! Waiting for a state of the files.
+//!
+//! A wait polls. It reads one or two cached files, which costs less than one of the few inotify
+//! instances that a user has.
 
 use std::{
     collections::HashMap,

@@ -1,4 +1,23 @@
 //! The write path. Every change to a file goes through [`Operation::write`].
+//!
+//! Syncing and freeing the old file happen outside the client's lock. A caller's function, or a
+//! plan that reads many tasks, never runs under it. The path and its callers guard against these
+//! hazards.
+//!
+//! - A write in place can leave a file's metadata unchanged. So the check compares bytes, unless
+//!   the file was already old when it was read. On Windows it always compares.
+//! - On Windows, a file that another program has open fails a rename. So the client's lock is
+//!   released before that is waited out, and polls do not reopen a file whose size and time are
+//!   unchanged.
+//! - The client deletes tasks without a lock, and a rename would bring one back. So the two files
+//!   are exchanged, which fails if the target is gone.
+//! - The client can create and delete the very id that Hive has staged. So a create checks that the
+//!   file is absent, and then that the high-water mark is unchanged.
+//! - A writer can be frozen until its lock is stale. So it checks the lock's age and identity
+//!   before it renames or unlocks.
+//! - Removing a folder races with its writers. So a team's folders are renamed aside first.
+//! - A late write would recreate a team. So every write depends on the config that its handle
+//!   opened.
 
 use std::{
     fs,

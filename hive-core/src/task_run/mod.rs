@@ -4,6 +4,10 @@
 //! agent do the task, with a `prompt` and a `guard`, in a worktree of the run's `place`. It then uses
 //! `git` and the caller's `calls` to merge and check the change, and `tidy` removes what is left. The
 //! caller hears of the `progress`.
+//!
+//! A run's state is in the tasks. A claim and its record are then one write, as are a completion
+//! and its result, and every timeline shows the progress. The schedule follows from the tasks, and
+//! stores nothing.
 
 mod calls;
 mod git;
@@ -66,6 +70,10 @@ impl Lead {
     /// In a git repository each task has a worktree, and its change lands on the run's own branch
     /// once it passes the check together with that. The user's checkout is never touched. However a
     /// call ends, the same call goes on from there.
+    ///
+    /// What `setup` writes is not committed, unless git tracks it or would, and the agent has
+    /// changed it. An agent may set the status or the owner only of the tasks that it has created.
+    /// The agents' options `name` and `resume_on_mail` are refused.
     ///
     /// ```no_run
     /// use hive_core::{RunTasksOptions, SpawnOptions};

@@ -129,6 +129,8 @@ impl Team {
 
     /// Removes a member and frees its unfinished tasks, which it gives. The inbox is kept.
     ///
+    /// An agent that Hive runs is stopped a moment after this returns.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;

@@ -16,6 +16,12 @@ impl Team {
     ///
     /// A later call on this handle or a clone reads only what is new.
     ///
+    /// Transcripts are written a moment late. So an entry can appear behind the newest cursor, and
+    /// its id and time can change when its sender's record is read after its recipient's. A message
+    /// that the client deleted unseen may be known only to a handle that sent or read it. Older
+    /// clients do not escape frames, so a text can forge an entry, and a message that they show
+    /// twice appears twice once its inbox is gone.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;
@@ -43,6 +49,9 @@ impl Team {
     }
 
     /// How far the message has come.
+    ///
+    /// Two messages with the same sender and text can be mistaken for each other, so make texts
+    /// distinct where that matters.
     ///
     /// # Errors
     ///

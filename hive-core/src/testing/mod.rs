@@ -46,6 +46,8 @@ use crate::{
 /// Under it, [`Hive::run`], [`Hive::spawn`] and [`Lead::spawn`](crate::Lead::spawn) start the fake agent
 /// of the agent's name, whatever its `program` says. Dropping the last clone closes it.
 ///
+/// Other processes can write to its fakes and follow them, but a spawn there is `conflict`.
+///
 /// ```
 /// use hive_core::{Hive, ScratchRoot, SpawnOptions};
 /// use std::time::Duration;

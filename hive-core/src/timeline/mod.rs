@@ -55,6 +55,11 @@ use crate::{
 ///
 /// It keeps every message's text in memory, and about a hundred bytes for each other entry.
 ///
+/// Without a journal, a second timeline may number its entries differently. A command that is run
+/// during a turn, such as `/context`, follows that turn, and a prompt lacks the context that an
+/// editor adds. Where the registry does not show that a session is busy, a `Stop` hook is known
+/// only once it has run, so the first turn's end can come too early.
+///
 /// ```
 /// use hive_core::{EntryKind, Hive};
 ///

@@ -2,6 +2,9 @@
 //!
 //! `notifications` and the `schedule` say where and when to `look`, and the views turn what differs
 //! from their last look into events. The timeline shares the first two, and the `poller`.
+//!
+//! Notifications get lost in fresh folders, on overflow, and when a folder is made again. A
+//! comparison of states cannot be misled by that, and needs no queue.
 
 mod dirty;
 mod list_view;

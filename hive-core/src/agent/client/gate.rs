@@ -2,6 +2,7 @@
 //!
 //! The client lets a turn end after some blocks in a row, after a timeout, and after a value has been
 //! delivered. So a turn counts as completed only if the gate's own last word on its end was a pass.
+//! It is also asked before a value may be delivered.
 
 use std::time::{Duration, Instant};
 

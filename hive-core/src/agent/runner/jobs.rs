@@ -1,4 +1,7 @@
 //! Giving a client its jobs, one at a time and each with its schema.
+//!
+//! A member's mail waits for a job, since mail that joined the turn could become what its last
+//! words are about. The lead gets no idle notice for a job.
 
 use std::time::{Duration, Instant};
 

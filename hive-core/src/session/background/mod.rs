@@ -29,6 +29,8 @@ const OUTPUT_BYTES: usize = 1 << 20;
 /// Follows background tasks through transcripts, through lines that it is fed, or both.
 ///
 /// Clones share what is known, so one thread can feed while another waits.
+///
+/// If a client is killed and the registry does not show it, its tasks never end.
 #[derive(Clone)]
 pub struct BackgroundTracker {
     store: Store,

@@ -1,4 +1,6 @@
 //! Searching every transcript, without an index.
+//!
+//! An index would be one more file that can be stale or damaged, and a copy of private text.
 
 use std::{
     cmp::Reverse,

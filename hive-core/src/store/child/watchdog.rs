@@ -2,6 +2,9 @@
 //!
 //! A client whose input closes goes on with its turn, with nobody to check its budget, and then
 //! stays for as long as a background command runs.
+//!
+//! The Unix kernels' ways of ending it with its parent need `unsafe`, or miss the commands that it
+//! has started. Windows has job objects, and needs no shell.
 
 use std::{
     ffi::OsStr,

@@ -1,4 +1,6 @@
 //! One of a run's worktrees. It is on no branch, so nothing that is done in it moves one.
+//!
+//! Deleting a branch would also take a lock on all of the user's, which a kill would leave behind.
 
 use std::path::PathBuf;
 

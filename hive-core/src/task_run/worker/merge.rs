@@ -2,6 +2,8 @@
 //!
 //! The check runs in a worktree of its own with only what is committed, so that it says the same as it
 //! would in a fresh clone.
+//!
+//! In the agent's worktree, the check's own output would also pass for the agent's work.
 
 use std::sync::PoisonError;
 

@@ -1,4 +1,9 @@
 //! Restoring a config that the client has left empty or torn (see "emptied config" in `releases`).
+//!
+//! Stray bytes at the end are cut off. An empty config is restored from what the handle last read
+//! or from Hive's copy, with anyone who has acted as a member since. With nothing to restore, or
+//! after other damage, the call is `corrupt`. The doctor, the watcher and a search for a team never
+//! write, and so never restore.
 
 use std::{sync::Arc, time::Duration};
 

@@ -1,4 +1,7 @@
 //! Moving read mail out of an inbox, so that an inbox which Hive serves never fills up.
+//!
+//! Each write copies the whole inbox, so that must stay small. The mail is kept and not pruned,
+//! since a program's is in no transcript, and the history has no other source for it.
 
 use std::collections::HashSet;
 

@@ -1,4 +1,7 @@
 //! Putting messages in an inbox.
+//!
+//! A send is not read back, since the rename is its confirmation. After the unlock, a missing
+//! message may have been delivered, and a retry would double it.
 
 use std::collections::{HashMap, HashSet};
 

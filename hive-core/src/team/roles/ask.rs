@@ -56,6 +56,9 @@ impl Participant {
     ///
     /// This member's asks to one member run one at a time. A late answer is left for `receive`.
     ///
+    /// If it gives a spawned agent's final text or failure, it also takes that turn's idle notice,
+    /// unless the turn had other work too.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;

@@ -1,4 +1,6 @@
 //! The one process that takes a member's mail.
+//!
+//! Another can take over once that one has left, been removed, closed its lead or died.
 
 use std::{
     collections::{BTreeMap, HashSet},

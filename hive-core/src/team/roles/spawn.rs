@@ -57,6 +57,11 @@ impl Lead {
     /// headless lead is stopped, the program gets all the mail again. A teammate that its model
     /// shuts down stays in the roster until you remove it.
     ///
+    /// A message that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed
+    /// in the agent's problems. The messages that came with it are delivered. An interrupt or an
+    /// exit withdraws a request for permission, and an answer is then `conflict`. A turn that fails
+    /// leaves the agent its tasks.
+    ///
     /// ```no_run
     /// use hive_core::{Payload, SpawnOptions};
     /// use std::time::Duration;

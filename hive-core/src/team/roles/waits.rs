@@ -36,6 +36,8 @@ impl Lead {
     /// Waits until no task is unfinished. One that the client has deleted counts as done, and one
     /// that cannot be read does not.
     ///
+    /// A wait for a task that has failed in a run is `conflict`.
+    ///
     /// ```
     /// # let root = tempfile::tempdir()?;
     /// # let team = hive_core::Hive::open(&root)?.create_team("review")?;

@@ -2,6 +2,12 @@
 //!
 //! `start` has `launch` make a client ready, and hands it to a `supervisor` on a thread of its own.
 //! The program keeps its `slot`. Its `notices` reach the lead even after its end.
+//!
+//! An agent reports only through files: the lead's inbox and its own record. So `receive`, presence
+//! and the timeline need no second path, in this process or another.
+//!
+//! Dropping a lead stops no agent, since in Python and Node the garbage collector would choose the
+//! moment. Agents belong to the process, and every handle of their team reaches them.
 
 mod launch;
 mod locks;
