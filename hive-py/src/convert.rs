@@ -1,6 +1,8 @@
 //! A call's arguments to JSON, and its outcome to a Python value or an exception.
 
-use hive_bridge::{Failure, Reply, View, Viewable};
+use std::time::{Duration, Instant};
+
+use hive_bridge::{Failure, Reply, View, Viewable, pool};
 use pyo3::{
     prelude::*,
     sync::PyOnceLock,
@@ -12,6 +14,9 @@ use crate::{Handle, results::Results};
 
 /// Past the deepest that the core can be set to accept, so only a cycle or a refusal is cut short.
 const DEEPEST: usize = 520;
+
+/// Freeing a value takes a third as long as converting it, and its caller need not wait for that.
+const WORTH_A_THREAD: Duration = Duration::from_micros(500);
 
 /// Converts with the help of `hive_core._convert`, which knows the package's classes.
 pub(crate) struct Converter<'py> {
@@ -42,7 +47,15 @@ impl<'py> Converter<'py> {
 
     pub(crate) fn outcome(&self, result: Result<Reply, Failure>) -> PyResult<Py<PyAny>> {
         let object = match result.map_err(|failure| self.raise(failure))? {
-            Reply::Value(value) => self.to_python(&value.as_view()),
+            Reply::Value(value) => {
+                let started = Instant::now();
+                let object = self.to_python(&value.as_view());
+                if started.elapsed() > WORTH_A_THREAD {
+                    // Without a thread, it is freed here.
+                    let _ = pool::run(move || drop(value), |()| ());
+                }
+                object
+            }
             Reply::Handle(made) => {
                 self.helpers.call_method1("handle", (made.class(), Handle(made)))
             }

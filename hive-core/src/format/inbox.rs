@@ -162,12 +162,22 @@ impl<'a> Rows<'a> {
     }
 
     pub(crate) fn list(&self, path: &Path, with_read: bool) -> Listing<Message> {
+        self.list_with(path, with_read, |_, _| ())
+    }
+
+    /// The same, with `adjust` shown each message and the fields of its row.
+    pub(crate) fn list_with(
+        &self,
+        path: &Path,
+        with_read: bool,
+        adjust: impl Fn(&mut Message, &Fields<'_>),
+    ) -> Listing<Message> {
         let (mut entries, mut problems) = (Vec::new(), FileProblems::default());
         let numbered =
             self.rows.iter().enumerate().skip(if with_read { 0 } else { self.read_prefix });
         let wanted = numbered.filter(|(_, row)| with_read || row.state != RowState::Read);
         for (number, row) in wanted {
-            let Some((message, fields)) = message::decode(self.raw(row)) else {
+            let Some((mut message, fields)) = message::decode(self.raw(row)) else {
                 problems.add(Some(number), || not_a_message(number, self.raw(row)).at(path));
                 continue;
             };
@@ -175,6 +185,7 @@ impl<'a> Rows<'a> {
             if let Some(time) = fields.timestamp.filter(is_unclear) {
                 problems.add(Some(number), || unclear_timestamp(number, time).at(path));
             }
+            adjust(&mut message, &fields);
             entries.push(message);
         }
         Listing { entries, problems: problems.to_vec() }

@@ -176,6 +176,11 @@ impl JournalLine {
         Self { entry, source, rules: Some(VERSION) }
     }
 
+    /// `None` unless it is a sound line. It needs no earlier one, so many can be decoded at once.
+    pub(crate) fn decode(line: &[u8]) -> Option<Box<Self>> {
+        json::parse(line, DEEPEST).ok()?.deserialize().ok()
+    }
+
     pub(crate) fn append_to(&self, bytes: &mut Vec<u8>) -> Result<()> {
         append(self, bytes)
     }
@@ -226,13 +231,7 @@ impl JournalReader {
             Err(_) => return Err(self.damaged("is not JSON")),
         };
         if self.has_header {
-            let line: Box<JournalLine> = self.usable(value.deserialize())?;
-            let (found, wanted) = (line.entry.seq, self.last_seq + 1);
-            if found != wanted {
-                return Err(self.damaged(&format!("has the entry {found} in place of {wanted}")));
-            }
-            self.last_seq = found;
-            return Ok(JournalPart::Entry(line));
+            return self.take_entry(self.usable(value.deserialize())?);
         }
         let Versioned::<json::Object> { format, version, rest } =
             self.usable(value.deserialize())?;
@@ -247,6 +246,26 @@ impl JournalReader {
         let header = self.usable(serde_json::from_value(rest.into()))?;
         self.has_header = true;
         Ok(JournalPart::Header(header))
+    }
+
+    /// [`take`](Self::take), for a line that [`JournalLine::decode`] has seen already.
+    pub(crate) fn take_decoded(
+        &mut self,
+        line: &[u8],
+        decoded: Option<Box<JournalLine>>,
+    ) -> Result<JournalPart> {
+        let Some(decoded) = decoded.filter(|_| self.has_header) else { return self.take(line) };
+        self.lines += 1;
+        self.take_entry(decoded)
+    }
+
+    fn take_entry(&mut self, line: Box<JournalLine>) -> Result<JournalPart> {
+        let (found, wanted) = (line.entry.seq, self.last_seq + 1);
+        if found != wanted {
+            return Err(self.damaged(&format!("has the entry {found} in place of {wanted}")));
+        }
+        self.last_seq = found;
+        Ok(JournalPart::Entry(line))
     }
 
     fn is_torn(&self, line: &[u8]) -> bool {

@@ -14,7 +14,7 @@ pub(crate) struct Fields<'a> {
     pub(crate) timestamp: Option<Raw<'a>>,
     summary: Option<Raw<'a>>,
     color: Option<Raw<'a>>,
-    read: Option<Raw<'a>>,
+    pub(crate) read: Option<Raw<'a>>,
     message_id: Option<Raw<'a>>,
     msg_id: Option<Raw<'a>>,
 }

@@ -12,12 +12,9 @@ const MOST_ROWS: usize = 200;
 
 /// Unlike in an inbox, a row without `read` is read.
 pub(crate) fn list(rows: Rows<'_>, path: &Path) -> Listing<Message> {
-    let mut listing = rows.list(path, true);
-    let readable = rows.all().filter(|row| Fields::of(*row).missing_key().is_none());
-    for (message, row) in listing.entries.iter_mut().zip(readable) {
-        message.read = row.bool_at("read") != Some(false);
-    }
-    listing
+    rows.list_with(path, true, |message, fields| {
+        message.read = fields.read.and_then(|read| read.as_bool()) != Some(false);
+    })
 }
 
 /// The file with those of the inbox rows that it lacks, cut to the caps. `None` if it lacks none.

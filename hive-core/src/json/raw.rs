@@ -130,9 +130,10 @@ impl<'a> Raw<'a> {
     }
 
     pub(crate) fn to_object(self) -> Object {
-        let mut object = Object::new();
-        self.entries().for_each(|(key, value)| value.add_to(&mut object, key));
-        object
+        match self.is_object().then(|| self.to_value()) {
+            Some(Value::Object(object)) => object,
+            _ => Object::new(),
+        }
     }
 
     /// Decodes the value into `object`, under `key`.

@@ -21,10 +21,6 @@ use crate::{
 /// About how much of a transcript one call decodes.
 const BATCH_BYTES: usize = 4 << 20;
 
-/// A thread takes this many lines at a time, and a batch needs that many bytes to be worth a second.
-const LINES_PER_SHARE: usize = 32;
-const BYTES_WORTH_THREADS: usize = 256 << 10;
-
 /// A line and its offset, or why it was skipped.
 type Line = (Result<Vec<u8>>, u64);
 
@@ -42,11 +38,8 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
             restarted = true;
             continue;
         }
-        let (shares, depth) = (Vec::from_iter(lines.chunks(LINES_PER_SHARE)), op.limits().depth);
-        let decoded = parallel::try_map(&shares, bytes > BYTES_WORTH_THREADS, |share| {
-            Ok(decode(share, depth))
-        })?;
-        for row in decoded.into_iter().flatten() {
+        let depth = op.limits().depth;
+        for row in parallel::map_lines(&lines, bytes, |line| decode(line, depth))?.flatten() {
             match row {
                 Ok(row) => rows.push(row),
                 Err(error) => problems.add(None, || error.at(path)),
@@ -60,20 +53,20 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
     }
 }
 
-fn decode(lines: &[Line], max_depth: usize) -> Vec<Result<Object>> {
-    let mut rows = Vec::with_capacity(lines.len());
-    for (line, offset) in lines {
-        match line.as_ref().map(|line| (line, json::decode(line, max_depth))) {
-            Ok((_, Ok(Value::Object(row)))) => rows.push(Ok(row)),
-            Ok((damaged, _)) => {
-                let lost = line::for_each_row(damaged, *offset, |row, _| {
-                    rows.push(json::parse(row.object().bytes(), max_depth).map(Raw::to_object));
-                });
-                rows.extend(lost.map(Err));
-            }
-            Err(error) => rows.push(Err(error.clone())),
-        }
+/// A line has one row, unless its writer was cut off.
+fn decode((line, offset): &Line, max_depth: usize) -> Vec<Result<Object>> {
+    let line = match line {
+        Ok(line) => line,
+        Err(error) => return vec![Err(error.clone())],
+    };
+    if let Ok(Value::Object(row)) = json::decode(line, max_depth) {
+        return vec![Ok(row)];
     }
+    let mut rows = Vec::new();
+    let lost = line::for_each_row(line, *offset, |row, _| {
+        rows.push(json::parse(row.object().bytes(), max_depth).map(Raw::to_object));
+    });
+    rows.extend(lost.map(Err));
     rows
 }
 

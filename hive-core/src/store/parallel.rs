@@ -1,17 +1,22 @@
-//! Reading many files on all cores.
+//! Reading many files, or decoding many lines, on all cores.
 
 use std::{
-    iter,
+    iter::{self, Flatten},
     num::NonZero,
     panic,
     sync::atomic::{AtomicUsize, Ordering},
     thread,
+    vec::IntoIter,
 };
 
 use crate::error::Result;
 
 /// One thread opens this many files or folders in less time than it takes to start others.
 pub(crate) const FILES_WORTH_THREADS: usize = 64;
+
+/// The same for decoding, of which a thread takes that many lines at a time.
+const BYTES_WORTH_THREADS: usize = 256 << 10;
+const LINES_PER_SHARE: usize = 32;
 
 /// The result of the work for each item, in order. It stops at the first failure.
 pub(crate) fn try_map<T: Sync, R: Send>(
@@ -42,6 +47,17 @@ pub(crate) fn try_map<T: Sync, R: Send>(
         shares.into_iter().collect::<Result<Vec<_>>>()?.into_iter().flatten().collect();
     results.sort_by_key(|(at, _)| *at);
     Ok(results.into_iter().map(|(_, result)| result).collect())
+}
+
+/// What each line decodes to, in order. `bytes` is their total length.
+pub(crate) fn map_lines<T: Sync, R: Send>(
+    lines: &[T],
+    bytes: usize,
+    decode: impl Fn(&T) -> R + Sync,
+) -> Result<Flatten<IntoIter<Vec<R>>>> {
+    let shares = Vec::from_iter(lines.chunks(LINES_PER_SHARE));
+    let decode_all = |share: &&[T]| Ok(Vec::from_iter(share.iter().map(&decode)));
+    Ok(try_map(&shares, bytes > BYTES_WORTH_THREADS, decode_all)?.into_iter().flatten())
 }
 
 /// Asking the system reads several files. It is no `OnceLock`, which a fork could leave locked.

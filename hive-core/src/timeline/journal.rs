@@ -1,18 +1,19 @@
 //! Reading a journal, and carrying it on.
 
-use std::{collections::VecDeque, ops::Range, path::Path};
+use std::{collections::VecDeque, mem, ops::Range, path::Path};
 
 use super::{follower::Follower, report::Totals, subject::TimelineSubject};
 use crate::{
     clock,
     error::{Error, Result},
-    format::journal::{JournalHeader, JournalPart, JournalReader, JournalSubject},
+    format::journal::{JournalHeader, JournalLine, JournalPart, JournalReader, JournalSubject},
     logging,
     model::{Prices, TimelineEntry, TimelineOptions, TimelineReport},
     session::Index,
     store::{
         Operation,
         append::{self, AppendFile},
+        parallel,
     },
 };
 
@@ -159,11 +160,21 @@ fn for_each_entry(
     mut show: impl FnMut(TimelineEntry),
 ) -> Result<()> {
     let (mut reader, mut has_header) = (JournalReader::default(), false);
+    let (mut lines, mut bytes) = (Vec::new(), 0);
     append::read_lines(op, path, |line| {
-        match reader.take(line)? {
-            JournalPart::Header(_) => has_header = true,
-            JournalPart::Entry(line) => show(line.entry),
-            JournalPart::Blank | JournalPart::Torn => {}
+        bytes += size_of::<Vec<u8>>() + line.len();
+        lines.push(line.to_vec());
+        if has_header && bytes < REPLAY_BYTES as usize && line.ends_with(b"\n") {
+            return Ok(());
+        }
+        let decoded =
+            parallel::map_lines(&lines, mem::take(&mut bytes), |it| JournalLine::decode(it));
+        for (line, decoded) in lines.drain(..).zip(decoded?) {
+            match reader.take_decoded(&line, decoded)? {
+                JournalPart::Header(_) => has_header = true,
+                JournalPart::Entry(line) => show(line.entry),
+                JournalPart::Blank | JournalPart::Torn => {}
+            }
         }
         Ok(())
     })?;
