@@ -1,32 +1,40 @@
 //! Results as JSON text: the core's own serde form, with the names in its advice in camelCase.
 
-use std::{io, mem};
+use std::mem;
 
 use hive_bridge::{Failure, Language, View, Viewable, spell_names};
-use napi::bindgen_prelude::Latin1String;
+use napi::bindgen_prelude::{Either, Latin1String, Utf16String};
 use serde::{Serialize, Serializer, ser::SerializeMap};
-use serde_json::{Value, json, ser::Formatter};
+use serde_json::{Result, Value, json};
 
 /// Parsing this much holds up the event loop for under a millisecond.
-const PART_BYTES: usize = 128 << 10;
+const PART_BYTES: usize = 64 << 10;
 
-/// JSON in ASCII, which JavaScript takes in and parses twice as fast as any with another letter.
-pub(crate) type Text = Latin1String;
+/// JSON in one of JavaScript's own encodings. Decoding UTF-8 would take it as long as parsing.
+pub(crate) type Text = Either<Latin1String, Utf16String>;
 
-/// A listing is the pair of its entries and its problems.
-pub(crate) fn value(view: &View<'_>) -> serde_json::Result<Text> {
-    text(&NodeView(view))
+pub(crate) fn text(json: String) -> Text {
+    if json.is_ascii() {
+        return Either::A(json.into());
+    }
+    let mut units = vec![0; json.len()];
+    let length = encoding_rs::mem::convert_str_to_utf16(&json, &mut units);
+    units.truncate(length);
+    Either::B(units.into())
 }
 
-pub(crate) fn text(value: &impl Serialize) -> serde_json::Result<Text> {
-    let mut bytes = Vec::with_capacity(256);
-    write(&mut bytes, value)?;
-    finish(bytes)
+/// A listing is the pair of its entries and its problems.
+pub(crate) fn value(view: &View<'_>) -> Result<Text> {
+    serde_json::to_string(&NodeView(view)).map(text)
 }
 
 /// Takes the items out of a result's main list, and gives them as arrays, so that JavaScript can
 /// parse one while the next is written. The last is returned, and the others go to `send`.
-pub(crate) fn parts(view: &mut View<'_>, send: impl Fn(Text)) -> serde_json::Result<Option<Text>> {
+pub(crate) fn parts(
+    view: &mut View<'_>,
+    encoded: &[String],
+    send: impl Fn(Text),
+) -> Result<Option<Text>> {
     let items = match view {
         View::List(items) | View::Listing { entries: items, .. } => items,
         View::Record(shape, values) if shape.tag.is_none() => match values.first_mut() {
@@ -35,50 +43,28 @@ pub(crate) fn parts(view: &mut View<'_>, send: impl Fn(Text)) -> serde_json::Res
         },
         _ => return Ok(None),
     };
-    let mut part = vec![b'['];
-    for item in mem::take(items) {
+    let mut part = Vec::new();
+    let begin_item = |part: &mut Vec<u8>| {
         if part.len() >= PART_BYTES {
-            part.push(b']');
-            send(finish(mem::replace(&mut part, Vec::with_capacity(2 * PART_BYTES)))?);
-            part.push(b'[');
-        } else if part.len() > 1 {
-            part.push(b',');
+            send(finish(mem::replace(part, Vec::with_capacity(2 * PART_BYTES)))?);
         }
-        write(&mut part, &NodeView(&item))?;
+        part.push(if part.is_empty() { b'[' } else { b',' });
+        Result::Ok(())
+    };
+    for item in encoded {
+        begin_item(&mut part)?;
+        part.extend_from_slice(item.as_bytes());
     }
+    for item in mem::take(items) {
+        begin_item(&mut part)?;
+        serde_json::to_writer(&mut part, &NodeView(&item))?;
+    }
+    (!part.is_empty()).then(|| finish(part)).transpose()
+}
+
+fn finish(mut part: Vec<u8>) -> Result<Text> {
     part.push(b']');
-    finish(part).map(Some)
-}
-
-fn write(bytes: &mut Vec<u8>, value: &impl Serialize) -> serde_json::Result<()> {
-    value.serialize(&mut serde_json::Serializer::with_formatter(bytes, AsciiOnly))
-}
-
-fn finish(bytes: Vec<u8>) -> serde_json::Result<Text> {
-    String::from_utf8(bytes).map(Text::from).map_err(serde::ser::Error::custom)
-}
-
-struct AsciiOnly;
-
-impl Formatter for AsciiOnly {
-    fn write_string_fragment<W>(&mut self, writer: &mut W, fragment: &str) -> io::Result<()>
-    where
-        W: ?Sized + io::Write,
-    {
-        if fragment.is_ascii() {
-            return writer.write_all(fragment.as_bytes());
-        }
-        let mut written = 0;
-        for (at, letter) in fragment.char_indices().filter(|(_, letter)| !letter.is_ascii()) {
-            writer.write_all(&fragment.as_bytes()[written..at])?;
-            for unit in letter.encode_utf16(&mut [0; 2]) {
-                let digit = |shift: u16| b"0123456789abcdef"[usize::from(*unit >> shift & 15)];
-                writer.write_all(&[b'\\', b'u', digit(12), digit(8), digit(4), digit(0)])?;
-            }
-            written = at + letter.len_utf8();
-        }
-        writer.write_all(&fragment.as_bytes()[written..])
-    }
+    String::from_utf8(part).map(text).map_err(serde::ser::Error::custom)
 }
 
 pub(crate) fn failure(failure: Failure) -> Value {
@@ -101,7 +87,7 @@ pub(crate) fn failure(failure: Failure) -> Value {
 struct NodeView<'a>(&'a View<'a>);
 
 impl Serialize for NodeView<'_> {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> std::result::Result<S::Ok, S::Error> {
         match self.0 {
             View::Error(error) => failure((*error).clone().into()).serialize(serializer),
             View::List(items) => serializer.collect_seq(items.iter().map(NodeView)),

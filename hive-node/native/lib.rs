@@ -59,7 +59,7 @@ impl Handle {
         name: String,
         args: String,
     ) -> (&'static str, Option<Text>, Option<Text>, Option<Handle>) {
-        report(&run(&self.inner, name, &args, CancelToken::new(), None, None), |_| Ok(None))
+        report(&run(&self.inner, name, &args, CancelToken::new(), None, None), |_, _| Ok(None))
     }
 
     /// Starts any call. `listener` hears an `ask` whenever the caller's function is needed, if
@@ -90,7 +90,7 @@ impl Handle {
             let result = run(&handle, name, &args, cancel, has_function.then_some(callback), host);
             let send = |part| _ = sender.call(("part", None, Some(part), None).into(), NonBlocking);
             // A value is freed only after the report, which need not wait for that.
-            (report(&result, |view| encode::parts(view, send)), result)
+            (report(&result, |view, encoded| encode::parts(view, encoded, send)), result)
         };
         pool::run(work, move |(report, _result)| _ = listener.call(report.into(), NonBlocking))?;
         Ok(call)
@@ -150,7 +150,7 @@ fn run(
 /// `split` may take the items out of a value's main list.
 fn report(
     result: &Result<Reply, Failure>,
-    split: impl FnOnce(&mut View<'_>) -> serde_json::Result<Option<Text>>,
+    split: impl FnOnce(&mut View<'_>, &[String]) -> serde_json::Result<Option<Text>>,
 ) -> Report {
     let failure = match result {
         Ok(Reply::Handle(made)) => {
@@ -159,7 +159,9 @@ fn report(
         Ok(Reply::Value(value)) => {
             let mut view = value.as_view();
             let kind = if matches!(view, View::Listing { .. }) { "listing" } else { "value" };
-            match split(&mut view).and_then(|part| Ok((encode::value(&view)?, part))) {
+            match split(&mut view, value.encoded_items())
+                .and_then(|part| Ok((encode::value(&view)?, part)))
+            {
                 Ok((json, part)) => return (kind, Some(json), part, None),
                 Err(error) => Failure::internal(&error.to_string()),
             }
@@ -167,5 +169,5 @@ fn report(
         Err(failure) => failure.clone(),
     };
     let kind = if failure.wrong_type { "wrongType" } else { "error" };
-    (kind, encode::text(&encode::failure(failure)).ok(), None, None)
+    (kind, Some(encode::text(encode::failure(failure).to_string())), None, None)
 }

@@ -206,6 +206,16 @@ impl Argument for UsedPrices {
     }
 }
 
+impl Argument for Language {
+    fn params(_: &'static str) -> Vec<Param> {
+        Vec::new()
+    }
+
+    fn take(args: &mut Args, _: &'static str) -> Result<Self, Failure> {
+        Ok(args.language)
+    }
+}
+
 /// How long a wait may last. Without a `timeout`, it lasts for ever.
 pub(crate) struct Deadline(pub(crate) Duration);
 

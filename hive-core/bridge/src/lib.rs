@@ -27,6 +27,7 @@ mod options;
 pub mod pool;
 mod reply;
 mod returned;
+mod rows;
 mod shapes;
 pub mod table;
 mod task_run;

@@ -16,6 +16,11 @@ pub enum Reply {
 /// A value of the model, of whatever type.
 pub trait Viewable: Send {
     fn as_view(&self) -> View<'_>;
+
+    /// The items of its main list that are JSON text already, and that the view leaves out.
+    fn encoded_items(&self) -> &[String] {
+        &[]
+    }
 }
 
 impl<T: Reflect + Send> Viewable for T {

@@ -18,11 +18,12 @@ use hive_core::{
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
 /// Calls for which each package has means of its own, such as a constructor or iteration.
-const NOT_IN_THE_TABLE: [&str; 9] = [
+const NOT_IN_THE_TABLE: [&str; 10] = [
     "ScratchRoot.new",
     "Hive.open",
     "Hive.discover",
     "Hive.run_as",
+    "Hive.read_transcript_as_text",
     "Agent.run_as",
     "Watcher.events",
     "Timeline.entries",

@@ -368,7 +368,19 @@ impl Hive {
     /// An unfinished last line is left for the next call, a torn line is among the problems, and
     /// a missing file is empty.
     pub fn read_transcript(&self, path: impl AsRef<Path>, offset: u64) -> Result<TranscriptRows> {
-        read_rows(self.store.begin(), path.as_ref(), offset)
+        let (rows, rest) = read_rows(self.store.begin(), path.as_ref(), offset)?;
+        Ok(TranscriptRows { rows, ..rest })
+    }
+
+    /// The same, with the rows apart and as JSON text, for a language that parses that itself.
+    #[cfg(feature = "bindings")]
+    #[doc(hidden)]
+    pub fn read_transcript_as_text(
+        &self,
+        path: &Path,
+        offset: u64,
+    ) -> Result<(Vec<String>, TranscriptRows)> {
+        read_rows(self.store.begin(), path, offset)
     }
 
     /// A tracker that knows only what it is [fed](BackgroundTracker::feed).

@@ -19,7 +19,7 @@ pub(crate) use self::{
     edit::{Editor, without},
     raw::Raw,
     scan::{ScanError, Scanner},
-    write::{compact, pretty, pretty_like},
+    write::{compact, pretty, pretty_like, well_formed},
 };
 use crate::{
     error::{Error, ErrorKind, Result},

@@ -28,6 +28,16 @@ pub(crate) fn compact(value: &Value) -> String {
     String::from_utf8_lossy(&out).into_owned()
 }
 
+/// The value's own text, unless another parser could read a lone surrogate or bad UTF-8 from that.
+pub(crate) fn well_formed(value: Raw<'_>) -> String {
+    let bytes = value.bytes();
+    let is_surrogate = |at: usize| matches!(bytes.get(at + 2), Some(b'd' | b'D'));
+    match str::from_utf8(bytes) {
+        Ok(text) if !memchr::memmem::find_iter(bytes, b"\\u").any(is_surrogate) => text.to_owned(),
+        _ => compact(&value.to_value()),
+    }
+}
+
 pub(super) fn new_line(out: &mut Vec<u8>, level: usize) {
     out.push(b'\n');
     out.resize(out.len() + 2 * level, b' ');

@@ -24,7 +24,31 @@ const BATCH_BYTES: usize = 4 << 20;
 /// A line and its offset, or why it was skipped.
 type Line = (Result<Vec<u8>>, u64);
 
-pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<TranscriptRows> {
+/// A form in which rows are given.
+pub(crate) trait RowForm: Send + Sized {
+    /// `None` for JSON that is no object.
+    fn of(text: &[u8], max_depth: usize) -> Result<Option<Self>>;
+}
+
+impl RowForm for Object {
+    fn of(text: &[u8], max_depth: usize) -> Result<Option<Self>> {
+        let Value::Object(row) = json::decode(text, max_depth)? else { return Ok(None) };
+        Ok(Some(row))
+    }
+}
+
+impl RowForm for String {
+    fn of(text: &[u8], max_depth: usize) -> Result<Option<Self>> {
+        Ok(Some(json::parse(text, max_depth)?).filter(Raw::is_object).map(json::well_formed))
+    }
+}
+
+/// The rows, and all else that the call gives.
+pub(crate) fn read_rows<R: RowForm>(
+    op: Operation<'_>,
+    path: &Path,
+    offset: u64,
+) -> Result<(Vec<R>, TranscriptRows)> {
     let mut tail = Tail::resume(path.to_owned(), offset);
     let (mut rows, mut problems, mut restarted) = (Vec::new(), FileProblems::default(), false);
     loop {
@@ -48,23 +72,26 @@ pub(crate) fn read_rows(op: Operation<'_>, path: &Path, offset: u64) -> Result<T
         // Giving no rows would tell the caller that there are no more.
         if bytes < BATCH_BYTES || !rows.is_empty() {
             let (next_offset, problems) = (tail.offset(), problems.to_vec());
-            return Ok(TranscriptRows { rows, next_offset, restarted, problems });
+            return Ok((
+                rows,
+                TranscriptRows { rows: Vec::new(), next_offset, restarted, problems },
+            ));
         }
     }
 }
 
 /// A line has one row, unless its writer was cut off.
-fn decode((line, offset): &Line, max_depth: usize) -> Vec<Result<Object>> {
+fn decode<R: RowForm>((line, offset): &Line, max_depth: usize) -> Vec<Result<R>> {
     let line = match line {
         Ok(line) => line,
         Err(error) => return vec![Err(error.clone())],
     };
-    if let Ok(Value::Object(row)) = json::decode(line, max_depth) {
+    if let Ok(Some(row)) = R::of(line, max_depth) {
         return vec![Ok(row)];
     }
     let mut rows = Vec::new();
     let lost = line::for_each_row(line, *offset, |row, _| {
-        rows.push(json::parse(row.object().bytes(), max_depth).map(Raw::to_object));
+        rows.extend(R::of(row.object().bytes(), max_depth).transpose());
     });
     rows.extend(lost.map(Err));
     rows

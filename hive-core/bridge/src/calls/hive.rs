@@ -6,13 +6,15 @@ use hive_core::{
     Agent, BackgroundTracker, Finding, Hive, Job, Listing, LiveSession, Peer, PeerOptions, Prices,
     RepairOptions, RepairReport, RunResult, SearchHit, SearchQuery, Session, SessionInfo,
     SessionQuery, TaskList, Team, TeamOptions, Timeline, TimelineEntry, TimelineOptions,
-    TimelineReport, TranscriptRows, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
+    TimelineReport, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
 };
 
 use super::TYPED_RESULT;
 use crate::{
     args::{Deadline, Next},
     jobs::Solo,
+    language::Language,
+    rows::Rows,
 };
 
 calls! {
@@ -75,8 +77,8 @@ calls! {
         /// up. A folder that cannot be listed is an entry too, with only its problem.
         Io usage_by_session() -> BTreeMap<String, Usage> => hive.usage_by_session()?,
         /// A few megabytes of a transcript's rows, from 0 or from an earlier `next_offset`.
-        Io read_transcript(path: PathBuf, offset: Next<u64>) -> TranscriptRows [is_brief: true]
-            => hive.read_transcript(path, offset.0.unwrap_or(0))?,
+        Io read_transcript(path: PathBuf, offset: Next<u64>, language: Language) -> Rows
+            [is_brief: true] => Rows::read(hive, &path, offset.0.unwrap_or(0), language)?,
         /// A tracker that knows only what it is fed.
         Now background_tracker() -> BackgroundTracker => hive.background_tracker(),
         /// The timeline of a journal, from the entry that follows `after`. It then catches up and
