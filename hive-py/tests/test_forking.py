@@ -184,3 +184,14 @@ def test_a_pool_shares_the_tasks_through_an_inherited_handle():
             claimed = sum(pool.map(work, "abcd"), [])
         print(len(claimed), len(set(claimed)))
     """) == ["40 40"]
+
+
+def test_a_child_does_not_count_on_its_parents_idle_threads():
+    assert printed("""
+        import asyncio
+        from hive_core.aio import AsyncTeam
+
+        calls = lambda: team.send("bob", "a"), lambda: asyncio.run(AsyncTeam(team).send("bob", "b"))
+        print(*map(outcome, calls))
+        print(in_child(*calls))
+    """) == ["done done", "done done"]

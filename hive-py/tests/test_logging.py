@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import os
+import threading
 
 import pytest
 from hive_core import LockTimeoutError
@@ -42,3 +43,12 @@ def test_nothing_is_printed_unless_logging_is_configured(setup, hive, team):
     done = python(code, root=hive.root)
     assert done.returncode == 0
     assert ("stale lock" in done.stderr) if "basicConfig" in setup else (done.stderr == "")
+
+
+def test_a_read_that_mends_a_file_takes_no_lock_where_signal_handlers_run(team, caplog):
+    team.config()
+    config = team.path / "config.json"
+    config.write_text(config.read_text() + "\n  ]\n}")
+    os.utime(config, (0, 0))
+    assert team.member("bob").name == "bob"
+    assert [record.thread != threading.get_ident() for record in caplog.records] == [True]

@@ -133,3 +133,27 @@ def test_join_takes_every_option_of_a_member(team):
     team.join("planner", plan_mode_required=True, is_active=False)
     member = team.member("planner")
     assert (member.plan_mode_required, member.is_active) == (True, False)
+
+
+def test_texts_that_end_alike_and_times_of_any_year_keep_their_values(team):
+    words = [f"{number:04}{'é' * (number % 25)}same end" for number in range(2000)]
+    team.update_json("app.json", lambda _: [{word: word, "k": [word]} for word in words])
+    assert team.read_json("app.json") == [{word: word, "k": [word]} for word in words]
+
+    times = ["0001-01-02T00:00:00", "1969-12-31T23:59:59.999999", "9999-12-29T01:02:03.000004"]
+    rows = [{"from": "a", "text": "b", "timestamp": f"{time}Z"} for time in times]
+    team.inbox("bob").path.write_text(json.dumps(rows))
+    found = [message.timestamp.isoformat() for message in team.inbox("bob").messages()]
+    assert found == [f"{time}+00:00" for time in times]
+
+
+def test_a_cost_looks_at_no_price_but_those_of_its_own_models(hive):
+    message = {"id": "1", "model": "m-20260301", "usage": {"input_tokens": 3}}
+    (folder := hive.root / "projects/p").mkdir(parents=True)
+    (folder / "s.jsonl").write_text(json.dumps({"type": "assistant", "message": message}) + "\n")
+    usage, prices = hive.usage_by_session()["s"], {"m": hive_core.Price(1e6, 0, 0, 0), "x": ...}
+    assert usage.cost(prices) == usage.cost_report(prices).total == 3
+    with pytest.raises(hive_core.NotFoundError):
+        usage.cost({})
+    with pytest.raises(TypeError):
+        usage.cost(None)

@@ -203,3 +203,36 @@ def test_a_function_that_raises_under_asyncio_comes_out_and_nothing_is_written(h
     team.tasks.create("Build")
     asyncio.run(main())
     assert (team.tasks.get("1").owner, team.read_json("app.json")) == (None, None)
+
+
+def test_stop_iteration_from_a_function_under_asyncio_comes_out(hive, team):
+    async def main():
+        crew = await AsyncHive(hive.root).team("crew")
+        with pytest.raises(RuntimeError, match="StopIteration"):
+            await asyncio.wait_for(crew.update_json("app.json", lambda _: next(iter([]))), PATIENCE)
+
+    asyncio.run(main())
+
+
+@pytest.mark.skipif(WINDOWS, reason="Windows has no interval timer")
+def test_a_signal_ends_a_read_that_waits_for_a_half_written_file(hive, team):
+    code = """
+import os, signal, threading, time
+from hive_core import Hive
+inbox = Hive().team("crew").inbox("bob")
+file = inbox.path.open("wb", buffering=0)
+file.write(b"[")
+def keep_writing():
+    while file.write(b" "):
+        time.sleep(0.01)
+signal.signal(signal.SIGALRM, signal.default_int_handler)
+threading.Thread(target=keep_writing, daemon=True).start()
+os.mkdir(f"{inbox.path}.lock")
+try:
+    signal.setitimer(signal.ITIMER_REAL, 0.2)
+    inbox.messages(timeout=1e9)
+except KeyboardInterrupt:
+    print("interrupted")
+"""
+    done = python(code, root=hive.root)
+    assert (done.stdout, done.stderr) == ("interrupted\n", "")

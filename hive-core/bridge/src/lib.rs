@@ -5,9 +5,9 @@
 //! classes and records are generated from the same table. No rule of the protocol lives here, and
 //! nothing here is a public API.
 //!
-//! With one table, the packages cannot drift apart. Each call runs on a thread of its own. In
-//! blocking Python, that keeps signal handlers from running while a lock is held. In asyncio and
-//! Node, it keeps waits off the loop.
+//! With one table, the packages cannot drift apart. A call that may wait or lock runs on a thread
+//! of its own. In blocking Python, that keeps signal handlers from running while a lock is held. In
+//! asyncio and Node, it keeps waits off the loop.
 
 #![forbid(unsafe_code)]
 

@@ -202,3 +202,23 @@ fn threads_that_share_the_index_each_see_every_row_once() {
         }
     });
 }
+
+#[test]
+fn rows_keep_their_order_over_many_batches_and_junk_never_passes_for_the_end() {
+    let world = World::new();
+    let row = |number: u64| format!("{{\"n\":{number},\"text\":\"{}\"}}\n", "é".repeat(500));
+    append(&world.lead_path(), String::from_iter((0..5000).map(row)));
+    append(&world.lead_path(), format!("{}\n", "junk".repeat(250)).repeat(9000));
+    append(&world.lead_path(), row(5000));
+
+    let (mut numbers, mut offset) = (Vec::new(), 0);
+    loop {
+        let batch = world.hive.read_transcript(world.lead_path(), offset).unwrap();
+        if batch.rows.is_empty() {
+            break;
+        }
+        numbers.extend(batch.rows.iter().map(|row| row["n"].as_u64().unwrap()));
+        offset = batch.next_offset;
+    }
+    assert_eq!(numbers, Vec::from_iter(0..=5000));
+}

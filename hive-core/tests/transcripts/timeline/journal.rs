@@ -237,3 +237,16 @@ fn a_line_as_deep_as_any_file_may_be_is_read_back() {
     fs::write(world.journal(), journal.replace("\"leaf\"", &tree)).unwrap();
     assert_eq!(records(&world.caught_up())[0].extra["tree"].to_string(), tree);
 }
+
+#[test]
+fn a_long_journal_is_read_in_order_and_its_damaged_line_is_named() {
+    let world = World::new();
+    world.team.send_many("bob", (0..300).map(|it| format!("{it} {}", "é".repeat(5000)))).unwrap();
+    let entries = news(&world.follow());
+    assert_eq!(world.hive.read_journal(world.journal(), 0).unwrap(), entries);
+
+    let text = fs::read_to_string(world.journal()).unwrap();
+    fs::write(world.journal(), text.replacen(r#""seq":290,"#, r#""seq":,"#, 1)).unwrap();
+    let error = world.hive.read_journal(world.journal(), 0).unwrap_err();
+    assert!(error.to_string().contains("line 291 of the journal is not JSON"), "{error}");
+}
