@@ -143,7 +143,7 @@ class Inputs:
 
         def response(block: Json, stop: str) -> Json:
             usage = {"input_tokens": 90, "cache_read_input_tokens": 7000, "output_tokens": 25}
-            message = {"id": f"msg_{self._id()}", "role": "assistant", "model": "m0"}
+            message: Json = {"id": f"msg_{self._id()}", "role": "assistant", "model": "m0"}
             message |= {"content": [block], "stop_reason": stop, "usage": usage}
             return {"type": "assistant", "message": message, "requestId": f"req_{self._id()}"}
 

@@ -11,7 +11,7 @@ from .remote import COMMANDS, Face
 Times = dict[Size, dict[tuple[str, Face], float]]
 
 # The calls that a peer has too, and how the titles of that work start in the main benchmark.
-PEERED = {
+PEERED: dict[str, str | tuple[str, ...]] = {
     "Team.send": "send, ",
     "Inbox.unread": "unread, ",
     "Inbox.mark_read": "mark read, ",

@@ -23,7 +23,7 @@ from ..worker import BENCHES, WrongAnswer
 from . import table
 
 WORKERS = BENCHES / "workers/calls"
-COMMANDS = {
+COMMANDS: dict[str, list[str | Path]] = {
     "Rust": [table.PROGRAM],
     "Python": [sys.executable, "-I", WORKERS / "main.py"],
     "asyncio": [sys.executable, "-I", WORKERS / "main.py"],
@@ -52,7 +52,7 @@ class Process:
         self.samples: list[Sample] = []
         self._numbers = itertools.count()
         self._process = subprocess.Popen(
-            [*map(str, COMMANDS[face.language]), str(home / ".claude"), f"--{face.language}"],
+            [*COMMANDS[face.language], home / ".claude", f"--{face.language}"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             cwd=home,

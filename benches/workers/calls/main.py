@@ -35,7 +35,7 @@ def resolve(value: Any) -> Any:
     whole = kept[value["kept"]]
     for step in value["pointer"].split("/")[1:]:
         key = int(step) if isinstance(whole, list) else step
-        whole = whole[key] if isinstance(whole, list | dict) else getattr(whole, key)
+        whole = whole[key] if isinstance(whole, list | dict) else getattr(whole, step)
     return whole
 
 
