@@ -53,6 +53,8 @@ function faithfully(this: Args, key: string, value: unknown): unknown {
   if (!key.isWellFormed()) throw refusal("invalid_input", "a key holds a lone surrogate");
   // A listing with problems has a `toJSON`, but as an argument it stands for its entries.
   if (Array.isArray(original)) return original;
+  if (original?.constructor !== Object && (original as Args | null)?.["~standard"])
+    throw wrongType(`\`${key}\` is a schema inside plain JSON. Wrap the whole in \`z.object\``);
   if (value instanceof Set) return [...value];
   // Half an emoji, as slicing leaves it, becomes U+FFFD, as it does wherever Node writes UTF-8.
   if (typeof value === "string") return value.toWellFormed();

@@ -90,7 +90,8 @@ export class Functions {
       args["tools"] = tools.map((it: Tool) => this.#addTool(it));
     }
     if (typeof check === "function") {
-      const start = (given: [string, Task], context: ToolContext) => check(...given, context);
+      const start = async (given: [string, Task], context: ToolContext) =>
+        plainVerdict(await check(...given, context));
       args["check"] = { function: this.#add(start) };
     }
     const replace = (option: string, wrap: (given: (input: unknown) => unknown) => Start) => {
@@ -148,6 +149,11 @@ export class Functions {
 }
 
 type Hooks = typeof import("./hooks");
+
+function plainVerdict(given: unknown): unknown {
+  if (given == null || typeof given === "boolean" || typeof given === "string") return given;
+  return { type: (given as object).constructor?.name ?? typeof given };
+}
 
 function examine(it: Tool): [{ name: string } & Args, Check] {
   if (typeof it !== "function") throw wrongType("a tool must be a function");

@@ -1,5 +1,7 @@
 // Typed, race-safe access to the files through which Claude Code's Agent Teams coordinate.
 
+/// <reference lib="esnext.disposable" preserve="true" />
+
 export { type Failure, HiveError } from "./errors";
 export {
   type Gate,

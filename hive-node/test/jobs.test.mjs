@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 import { once } from "node:events";
 import { test } from "node:test";
 
-import { Hive, ScratchRoot, tool } from "hive-node";
+import { Hive, HookOutcome, ScratchRoot, tool } from "hive-node";
 import { z } from "zod";
 
 import { REPO } from "./support.mjs";
@@ -96,4 +96,18 @@ test("zod is loaded only when needed, and an idle agent lets the program exit", 
     timeout: 60_000,
   });
   equal(`${done.status} ${done.stdout}${done.stderr}`, "0 1 false\n");
+});
+
+test("a gate that allows only some tools still lets a value through", async (t) => {
+  const [hive, fake] = alone(t);
+  fake.deliver(7);
+  const gate = ({ event, input }) =>
+    event === "PreToolUse" && input.tool_name !== "Read" ? HookOutcome.block("No") : undefined;
+  equal((await hive.run("Count", { program, gate, schema: z.int() })).value, 7);
+});
+
+test("a newcomer's mistakes are named", async (t) => {
+  const [hive] = alone(t);
+  await rejects(hive.run("Count", { program, schema: { count: z.int() } }), /z\.object/);
+  await rejects(hive.run("Count", { program, timeout: 300 }), /`timeout` was 300ms/);
 });

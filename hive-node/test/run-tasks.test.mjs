@@ -36,9 +36,21 @@ test("only true, nothing or success passes the check", async (t) => {
     [() => false, /gave false/],
     [async () => "2 tests fail", /2 tests fail/],
     [() => assert.fail("It is broken"), /It is broken/],
-    [() => 0, /gave 0/],
   ];
   for (const [check, words] of failures) assert.match((await run({ check })).failure, words);
+});
+
+test("a check without a verdict fails the call, and no task", async (t) => {
+  const [run, scratch] = await runner(t);
+  for (const [given, message] of [
+    [0, /Number/],
+    [Buffer.from("ok"), /Buffer/],
+    ["", /empty text/],
+  ])
+    await assert.rejects(run({ check: () => given }), { code: "invalid_input", message });
+  await run({ check: () => true });
+  const tasks = await new Hive(scratch.path).taskList("ops").list();
+  assert.deepEqual(new Set(tasks.map((task) => task.status)), new Set(["completed"]));
 });
 
 test("a check is told that its time is up", async (t) => {

@@ -54,6 +54,11 @@ exactly<{ count: number }>()((await new Hive().run("Count", { schema, tools: [do
 await using agent = await new Hive().spawn({ gate: (hook) => void hook.event });
 exactly<{ count: number }>()((await agent.stream("Count", { schema }).result()).value);
 exactly<Json>()((await agent.run("Count", { schema: { type: "object" } })).value);
+const counter = await new Hive().spawn({ schema });
+exactly<{ count: number }>()((await counter.run("Count")).value);
+exactly<string>()((await counter.run("Name", { schema: z.string() })).value);
+const member = await (await team.asLead()).spawn("bob", { schema });
+exactly<{ count: number }>()((await member.stream("Count").result()).value);
 
 // @ts-expect-error There is no such option.
 await team.send("bob", "hi", { form: "user" });

@@ -154,3 +154,15 @@ with hive_core.ScratchRoot() as scratch:
 """
     done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=PATIENCE)
     assert (done.returncode, done.stderr) == (0, b"")
+
+
+def test_what_a_fake_writes_is_among_its_sessions_changes(scratch, tmp_path):
+    (tmp_path / "old").write_text("a\n")
+    fake, hive = scratch.fake_agent("agent"), Hive(scratch.path)
+    fake.write_file("new", "b\n")
+    fake.write_file("old", "b\n")
+    fake.say("Done")
+    result = hive.run("Go", cwd=tmp_path, permission_mode="acceptEdits", **NOBODY)
+    new, old = hive.session(result.session_id).changes()
+    assert (new.is_new, new.is_exact, old.is_new, old.is_exact) == (True, True, False, True)
+    assert old.diff.endswith("-a\n+b\n")

@@ -42,8 +42,6 @@ def run(scratch, tmp_path):
         (lambda folder: False, "It gave false"),
         (lambda folder: "2 tests fail", "2 tests fail"),
         (lambda folder: 1 / 0, "ZeroDivisionError: division by zero"),
-        (lambda folder: 0, "It gave 0, and no boolean or text"),
-        (lambda folder: object(), "object"),
         ([sys.executable, "-c", "pass"], None),
         ((sys.executable, "-c", "exit('no')"), "exited with code 1.\nno"),
     ],
@@ -51,6 +49,14 @@ def run(scratch, tmp_path):
 def test_only_true_nothing_or_success_passes_the_check(run, check, failure):
     task = run(check=check)
     assert task.status == "completed" if failure is None else failure in task.failure
+
+
+@pytest.mark.parametrize(("given", "words"), [(0, "int"), (object(), "object"), ("", "empty text")])
+def test_a_check_without_a_verdict_fails_the_call_and_no_task(scratch, run, given, words):
+    with pytest.raises(InvalidInputError, match=words):
+        run(check=lambda folder: given)
+    assert run(check=lambda folder: True).status == "completed"
+    assert Hive(scratch.path).team("ops").tasks.get("1").status == "completed"
 
 
 def test_a_check_is_told_that_its_time_is_up(run):
@@ -96,6 +102,7 @@ def test_each_task_can_have_its_own_tools_gate_and_schema(scratch, run):
     ("options", "error", "words"),
     [
         ({"check": "pytest -q"}, TypeError, "`check` must be"),
+        ({"check": lambda: True}, TypeError, "must take the folder"),
         ({"on_entry": 3}, TypeError, "must be a function"),
         ({"resume_on_mail": True}, TypeError, "resume_on_mail"),
         ({"options_for": lambda task: {"modle": "x"}}, InvalidInputError, "unknown option `modle`"),

@@ -38,6 +38,8 @@ pub(crate) struct Args {
     known: Vec<&'static str>,
     /// Options that the call sets itself. They are never taken, and so count as unknown.
     pub(crate) hidden: &'static [&'static str],
+    /// The `timeout` of a wait, once that has been taken.
+    pub(crate) deadline: Option<Duration>,
     pub(crate) cancel: CancelToken,
     pub(crate) callback: Option<Callback>,
     pub(crate) host: Option<Host>,
@@ -46,7 +48,16 @@ pub(crate) struct Args {
 impl Args {
     pub(crate) fn new(request: Request) -> Self {
         let Request { language, args: given, cancel, callback, host, .. } = request;
-        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback, host }
+        Self {
+            language,
+            given,
+            known: Vec::new(),
+            hidden: &[],
+            deadline: None,
+            cancel,
+            callback,
+            host,
+        }
     }
 
     pub(crate) fn take<T: Argument>(&mut self, name: &'static str) -> Result<T, Failure> {
@@ -89,7 +100,16 @@ impl Args {
 
     pub(crate) fn nested(&self, given: Object) -> Self {
         let (language, cancel, host) = (self.language, self.cancel.clone(), self.host.clone());
-        Self { language, given, known: Vec::new(), hidden: &[], cancel, callback: None, host }
+        Self {
+            language,
+            given,
+            known: Vec::new(),
+            hidden: &[],
+            deadline: None,
+            cancel,
+            callback: None,
+            host,
+        }
     }
 
     /// Reads what is needed from a result that the host has passed back whole.
@@ -225,6 +245,7 @@ impl Argument for Deadline {
     }
 
     fn take(args: &mut Args, name: &'static str) -> Result<Self, Failure> {
-        Ok(Self(args.value::<Option<Duration>>(name)?.unwrap_or(Duration::MAX)))
+        args.deadline = args.value(name)?;
+        Ok(Self(args.deadline.unwrap_or(Duration::MAX)))
     }
 }

@@ -1,6 +1,6 @@
 //! Errors on their way to the host language.
 
-use std::path::PathBuf;
+use std::{path::PathBuf, time::Duration};
 
 use hive_core::{Error, ErrorKind, RunResult};
 
@@ -24,6 +24,14 @@ impl Failure {
         let code = ErrorKind::InvalidInput.code();
         let (remedy, path, candidates, result) = Default::default();
         Self { code, message, remedy, path, written: false, candidates, result, wrong_type: false }
+    }
+
+    /// Names the timeout that has run out, since Python counts seconds and Node milliseconds.
+    pub(crate) fn after(mut self, timeout: Option<Duration>) -> Self {
+        if let Some(timeout) = timeout.filter(|_| self.code == ErrorKind::Timeout.code()) {
+            self.message += &format!(" The `timeout` was {timeout:?}.");
+        }
+        self
     }
 
     pub fn wrong_type(message: String) -> Self {

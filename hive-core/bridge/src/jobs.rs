@@ -146,7 +146,7 @@ fn verdict(answer: Value) -> Result<HookOutcome, String> {
 impl Argument for SpawnOptions {
     fn params(_: &'static str) -> Vec<Param> {
         let mut params = with_functions::<Self>(Self::NAME, NOT_A_MEMBERS);
-        params.push(Param { group: params[0].group, ..schema("Schema") });
+        params.push(schema("Schema<T>"));
         params
     }
 
@@ -164,7 +164,7 @@ impl<const HAS_SCHEMA: bool> Argument for Solo<HAS_SCHEMA> {
         for group in params.iter_mut().filter_map(|param| param.group.as_mut()) {
             group.has_call_options = false;
         }
-        params.extend(HAS_SCHEMA.then(|| schema("Schema")));
+        params.extend(HAS_SCHEMA.then(|| schema("Schema<T>")));
         params
     }
 

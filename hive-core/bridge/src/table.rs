@@ -16,6 +16,8 @@ pub struct Class {
     pub closes_at_exit: bool,
     /// Whether it has the type parameter `T` in TypeScript, which its calls then share.
     pub is_generic: bool,
+    /// Whether it has the type parameter `Own` in TypeScript, which is the default for its calls' `T`.
+    pub has_own_schema: bool,
     /// The property by which Python compares and hashes it.
     pub identity: Option<&'static str>,
     /// The f-string of its `repr`.
@@ -137,6 +139,7 @@ impl Class {
         is_event_source: false,
         closes_at_exit: false,
         is_generic: false,
+        has_own_schema: false,
         identity: None,
         python_repr: None,
     };

@@ -122,12 +122,14 @@ fn function_params() -> [Param; 3] {
     [check, options_for, on_entry]
 }
 
-fn verdict(answer: Value) -> Result<(), String> {
+/// The host gives anything but a boolean, a text or nothing as the name of its `type`.
+fn verdict(answer: Value) -> Result<Option<String>, String> {
     match answer {
-        Value::Null | Value::Bool(true) => Ok(()),
+        Value::Null | Value::Bool(true) => Ok(None),
         Value::Bool(false) => Err("It gave false".into()),
+        Value::String(words) if words.trim().is_empty() => Ok(Some("gave an empty text".into())),
         Value::String(words) => Err(words),
-        other => Err(format!("It gave {:.200}, and no boolean or text", other.to_string())),
+        other => Ok(Some(format!("gave a value of the type {}", other["type"]))),
     }
 }
 

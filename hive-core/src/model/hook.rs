@@ -30,7 +30,8 @@ record! {
         pub task_subject: Option<String>,
         /// The task's description.
         pub task_description: Option<String>,
-        /// The whole input.
+        /// The whole input. For a tool call or a request for permission, it has `tool_name` and
+        /// `tool_input`.
         pub input: Object,
     }
 }
@@ -45,7 +46,7 @@ words! {
         /// A task is about to be completed, or its owner to end a turn. Its input is as above.
         TaskCompleted = "TaskCompleted",
     }
-    /// Any other event.
+    /// Any other event, such as `PreToolUse`, `PermissionRequest` or `Stop`. Match on `as_str()`.
     Other;
 }
 

@@ -153,10 +153,13 @@ pub(crate) struct RunParts {
     pub(crate) timeout: Option<Duration>,
 }
 
+/// What is wrong with a check function itself, whatever the task's change is like.
+type CheckFault = Option<String>;
+
 #[derive(Clone)]
 pub(crate) enum Check {
     Command(Vec<String>),
-    Function(StartCall<(PathBuf, Task), ()>),
+    Function(StartCall<(PathBuf, Task), CheckFault>),
 }
 
 impl RunTasksOptions {
@@ -192,8 +195,9 @@ impl RunTasksOptions {
         self,
         check: impl Fn(&Path, &Task, &CancelToken) -> RunFunctionResult<()> + Send + Sync + 'static,
     ) -> Self {
-        let check =
-            move |(folder, task): (PathBuf, Task), cancel: &_| check(&folder, &task, cancel);
+        let check = move |(folder, task): (PathBuf, Task), cancel: &_| {
+            check(&folder, &task, cancel).map(|()| None)
+        };
         self.check_started_by(on_threads(check))
     }
 
@@ -222,7 +226,7 @@ impl RunTasksOptions {
     }
 
     #[doc(hidden)]
-    pub fn check_started_by(mut self, start: StartCall<(PathBuf, Task), ()>) -> Self {
+    pub fn check_started_by(mut self, start: StartCall<(PathBuf, Task), CheckFault>) -> Self {
         self.parts.check = Some(Check::Function(start));
         self
     }

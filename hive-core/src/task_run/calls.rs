@@ -10,7 +10,7 @@ use std::{
 use super::{TaskRunner, place::MergeState};
 use crate::{
     agent::TICK,
-    error::{ErrorKind, Result},
+    error::{Error, ErrorKind, Result},
     format::launch::REPOSITORY_VARIABLES,
     model::{Check, StartCall, Task},
     store::{
@@ -45,9 +45,16 @@ impl TaskRunner {
                 let verdict = call(wait, check, (folder.to_owned(), task.clone()))?;
                 // Nothing can end a function, so it keeps the worktree that it may still write to.
                 state.abandoned_checks += u64::from(wait.remaining().is_zero());
-                Ok(verdict
-                    .err()
-                    .map(|words| format!("The check has failed:\n{words:.LONGEST_ERROR$}")))
+                match verdict {
+                    Ok(None) => Ok(None),
+                    Err(words) => {
+                        Ok(Some(format!("The check has failed:\n{words:.LONGEST_ERROR$}")))
+                    }
+                    Ok(Some(fault)) => Err(Error::invalid(
+                        format!("the check {fault}"),
+                        "Have it give true or nothing to pass, and false or a reason to fail",
+                    )),
+                }
             }
         }
     }

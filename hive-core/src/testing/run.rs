@@ -275,7 +275,7 @@ impl FakeRun {
 
     fn run_tool(&mut self, tool: &str, call: FakeCallOptions) -> Result<FakeResult, Stop> {
         if let Some((path, text)) = self.file_to_write.take() {
-            tools::write_file(&path, &text)?;
+            return Ok(tools::write_file(&path, &text)?);
         }
         let own = self.call_program(tool, &call.input)?;
         Ok(own.unwrap_or_else(|| tools::run(&self.script, &self.identity, tool, call)))

@@ -63,9 +63,18 @@ pub(super) fn run(
     })
 }
 
-pub(super) fn write_file(path: &Path, text: &str) -> Result<()> {
-    let folder = path.parent().map_or(Ok(()), fs::create_dir_all);
-    folder.and_then(|()| fs::write(path, text)).map_err(|error| Error::io("write it", path, error))
+pub(super) fn write_file(path: &Path, text: &str) -> Result<FakeResult> {
+    let failed = |error| Error::io("write it", path, error);
+    let before = path.exists().then(|| fs::read(path)).transpose().map_err(failed)?;
+    path.parent().map_or(Ok(()), fs::create_dir_all).map_err(failed)?;
+    fs::write(path, text).map_err(failed)?;
+    let details = json!({
+        "type": if before.is_some() { "update" } else { "create" },
+        "filePath": path.to_string_lossy(),
+        "content": text,
+        "originalFile": before.as_deref().map(String::from_utf8_lossy),
+    });
+    Ok(FakeResult { details, ..FakeResult::default() })
 }
 
 fn send(op: Operation<'_>, me: &FakeIdentity, input: Object) -> Result<FakeResult> {

@@ -131,16 +131,16 @@ export class Hive extends Handle {
    * Starts a real client in no team, for several jobs, and returns when it is ready. It fails
    * as `unsupported` if the release could not keep to an option.
    */
-  async spawn(
+  async spawn<T = Json>(
     options?: CallOptions &
       AgentOptions & {
         /**
          * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
          * value then has.
          */
-        schema?: Schema;
+        schema?: Schema<T>;
       },
-  ): Promise<Agent> {
+  ): Promise<Agent<T>> {
     return new Agent(await this.callAdapted("spawn", {}, options), this);
   }
 
@@ -953,7 +953,16 @@ export class Lead extends Participant {
    * headless lead is stopped, the program gets all the mail again. A teammate that its model
    * shuts down stays in the roster until you remove it.
    */
-  async spawn(name: string, options?: SpawnOptions): Promise<Agent> {
+  async spawn<T = Json>(
+    name: string,
+    options?: SpawnOptions & {
+      /**
+       * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
+       * value then has.
+       */
+      schema?: Schema<T>;
+    },
+  ): Promise<Agent<T>> {
     return new Agent(await this.callAdapted("spawn", { name }, options), this);
   }
 
@@ -1088,7 +1097,7 @@ export class Lead extends Participant {
  * Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
  * its problems. The messages that came with it are delivered.
  */
-export class Agent extends Handle {
+export class Agent<Own = Json> extends Handle {
   /** Its name. */
   readonly name: string = this.now("name");
 
@@ -1132,7 +1141,7 @@ export class Agent extends Handle {
    * a budget is passed or the agent ends. A timeout or a cancellation interrupts the turn. Each
    * of those errors has the job's `result`.
    */
-  run<T = Json>(
+  run<T = Own>(
     prompt: string,
     options?: WaitOptions & {
       /** PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes. */
@@ -1151,7 +1160,7 @@ export class Agent extends Handle {
    * Starts a job as `run` does, and gives what happens in it as it happens. The `timeout` is
    * for the whole job.
    */
-  stream<T = Json>(
+  stream<T = Own>(
     prompt: string,
     options?: {
       /** PNG, JPEG, GIF or WebP images for the prompt, each as a path or as its bytes. */

@@ -520,11 +520,6 @@ export interface SpawnOptions extends CallOptions {
    * turn, as for `run_hook`. An exception or a timeout refuses.
    */
   gate?: Gate;
-  /**
-   * What a job's `value` must fit: a JSON Schema, or one of the language's own, whose type the
-   * value then has.
-   */
-  schema?: Schema;
 }
 
 /** How a task's agent is started. A budget is each agent's own. */

@@ -446,7 +446,10 @@ export interface HookFields {
   taskSubject: string | null;
   /** The task's description. */
   taskDescription: string | null;
-  /** The whole input. */
+  /**
+   * The whole input. For a tool call or a request for permission, it has `toolName` and
+   * `tool_input`.
+   */
   input: JsonObject;
 }
 

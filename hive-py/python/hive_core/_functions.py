@@ -44,7 +44,7 @@ class Functions:
                 {**it.description, "function": self._add(it.start, _plain)} for it in tools
             ]
         if callable(args.get("check")):
-            args["check"] = {"function": self._add(_check(args["check"]), lambda verdict: verdict)}
+            args["check"] = {"function": self._add(_check(args["check"]), _check_verdict)}
         converters = {"gate": _verdict, "options_for": self._options, "on_entry": lambda _: None}
         for option, convert in converters.items():
             if args.get(option) is not None:
@@ -106,11 +106,22 @@ def _with_one_argument(option: str, function: Any) -> _Start:
 
 def _check(function: Callable[..., object]) -> _Start:
     """It gets the folder, the task if it needs a second argument, and events as a tool does."""
-    parameters = inspect.signature(function).parameters.values()
+    signature = inspect.signature(function)
+    parameters = signature.parameters.values()
     events = [it.name for it in parameters if it.annotation in (threading.Event, "threading.Event")]
     needed = [it for it in parameters if it.default is it.empty and it.kind < it.VAR_POSITIONAL]
     count = 2 if sum(it.name not in events for it in needed) > 1 else 1
+    try:
+        signature.bind(*range(count), **dict.fromkeys(events))
+    except TypeError as error:
+        raise WrongTypeError(
+            f"`check` must take the folder, and may take the task: {error}"
+        ) from None
     return lambda given, call: function(*given[:count], **_cancel_events(events, call))
+
+
+def _check_verdict(given: object) -> object:
+    return given if isinstance(given, bool | str | None) else {"type": type(given).__name__}
 
 
 def _cancel_events(names: list[str], call: OpenCall) -> dict[str, threading.Event]:

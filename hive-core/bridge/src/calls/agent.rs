@@ -22,7 +22,7 @@ calls! {
     ///
     /// Mail that a `UserPromptSubmit` hook blocks is marked read, fails its turn and is listed in
     /// its problems. The messages that came with it are delivered.
-    AGENT = Agent(agent: &Agent) [python_repr: REPR] {
+    AGENT = Agent(agent: &Agent) [has_own_schema: true, python_repr: REPR] {
         /// Its name.
         Property name() -> String => agent.name().into(),
         /// What it is doing.

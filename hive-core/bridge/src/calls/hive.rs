@@ -9,7 +9,7 @@ use hive_core::{
     TimelineReport, Usage, UsageGroup, UsageQuery, WatchOptions, Watcher,
 };
 
-use super::TYPED_RESULT;
+use super::{TYPED_AGENT, TYPED_RESULT};
 use crate::{
     args::{Deadline, Next},
     jobs::Solo,
@@ -29,7 +29,8 @@ calls! {
             [is_adapted: true, generic: TYPED_RESULT] => hive.run(job.timeout(timeout.0), options.0)?,
         /// Starts a real client in no team, for several jobs, and returns when it is ready. It fails as
         /// `unsupported` if the release could not keep to an option.
-        Io spawn(options: Solo<true>) -> Agent [is_adapted: true] => hive.spawn(options.0)?,
+        Io spawn(options: Solo<true>) -> Agent [is_adapted: true, generic: TYPED_AGENT]
+            => hive.spawn(options.0)?,
         /// The names of the teams, sorted.
         Io teams() -> Vec<String> [is_brief: true] => hive.teams()?,
         /// Opens a team by its name, or by the name of one of its folders.

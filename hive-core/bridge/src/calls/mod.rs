@@ -28,6 +28,7 @@ const OWN_PATH: Option<&str> = Some("this.path");
 
 /// What a job gives in TypeScript, where its value has the type of its schema.
 const TYPED_RESULT: Option<&str> = Some("TypedResult<T>");
+const TYPED_AGENT: Option<&str> = Some("Agent<T>");
 
 const PLACE_REPR: Option<&str> = Some("<{type(self).__name__} {self.name!r} at {self.path}>");
 
@@ -50,7 +51,7 @@ macro_rules! targets {
                 let is_io = call.is_some_and(|call| call.kind == Kind::Io);
                 let timeout: Option<Duration> = if is_io { args.value("timeout")? } else { None };
                 let bounded = self.with_timeout(timeout.or(usual)).with_cancel(&args.cancel);
-                ($table.run)(&bounded, name, args)
+                ($table.run)(&bounded, name, args).map_err(|failure| failure.after(args.deadline))
             }
         })*
     };

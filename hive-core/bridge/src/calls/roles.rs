@@ -6,6 +6,7 @@ use hive_core::{
     SpawnOptions, Task, Team, Teammate, Wake,
 };
 
+use super::TYPED_AGENT;
 use crate::{
     args::{Deadline, Next},
     failure::Failure,
@@ -86,7 +87,7 @@ calls! {
         /// A name that is taken is `already_exists`: resume an agent of an earlier run instead.
         /// Once a headless lead is stopped, the program gets all the mail again. A teammate that
         /// its model shuts down stays in the roster until you remove it.
-        Io spawn(name: String, options: SpawnOptions) -> Agent [is_adapted: true]
+        Io spawn(name: String, options: SpawnOptions) -> Agent [is_adapted: true, generic: TYPED_AGENT]
             => lead.spawn(&name, options)?,
         /// Runs the team's task list to its end, with a fresh agent for each task.
         ///

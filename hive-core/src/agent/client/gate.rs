@@ -2,7 +2,8 @@
 //!
 //! The client lets a turn end after some blocks in a row, after a timeout, and after a value has been
 //! delivered. So a turn counts as completed only if the gate's own last word on its end was a pass.
-//! It is also asked before a value may be delivered.
+//! The call that delivers a value is shown to it as such an end, and not as a tool call, so that a
+//! gate which allows only some tools does not refuse every value.
 
 use std::time::{Duration, Instant};
 
@@ -53,8 +54,8 @@ struct GateQuestion {
 
 enum GateSubject {
     Callback,
-    /// The end of the turn that this call would bring, with the answer that the call itself has got.
-    Delivery(Box<Hook>, Value),
+    /// The end of the turn that this call would bring.
+    Delivery(Box<Hook>),
     Permission(Box<PermissionRequest>),
 }
 
@@ -120,7 +121,10 @@ impl Client {
         if is_cleared && matches!(event, Some(STOP | PRE_TOOL_USE)) && is_own(&input) {
             self.turn.clearance = Clearance::Unasked;
         }
-        self.ask_gate(id, input, GateSubject::Callback);
+        match self.end_brought_by(&input) {
+            Some((call, end)) => self.ask_gate(id, end, GateSubject::Delivery(call.into())),
+            None => self.ask_gate(id, input, GateSubject::Callback),
+        }
     }
 
     pub(super) fn ask_guard(&mut self, id: &str, hook: &Object) {
@@ -219,15 +223,9 @@ impl Client {
             GateSubject::Permission(request) => {
                 return self.judge_request(id, &hook, *request, outcome);
             }
-            GateSubject::Delivery(_, answer) if is_pass => answer,
-            GateSubject::Delivery(call, _) => self.answer_to(&call, outcome),
-            GateSubject::Callback => {
-                let answer = self.answer_to(&hook, outcome);
-                if let Some(input) = self.end_brought_by(&hook).filter(|_| is_pass) {
-                    return self.ask_gate(id, input, GateSubject::Delivery(hook.into(), answer));
-                }
-                answer
-            }
+            GateSubject::Delivery(call) if is_pass => self.answer_to(&call, HookOutcome::Allow),
+            GateSubject::Delivery(call) => self.answer_to(&call, outcome),
+            GateSubject::Callback => self.answer_to(&hook, outcome),
         };
         self.connection.process.write(response_line(&id, answer));
     }
@@ -272,17 +270,17 @@ impl Client {
         }
     }
 
-    /// For a call that delivers the turn's value, the input of a `Stop` event in its place.
-    fn end_brought_by(&self, call: &Hook) -> Option<Object> {
-        let is_delivery = call.input.get("tool_name").is_some_and(|name| name == DELIVERY_TOOL);
-        let schema = self.schema.as_ref().filter(|_| is_delivery && is_own(&call.input))?;
-        let value = call.input.get("tool_input").and_then(|it| schema.value_in(it.clone()));
+    /// For a call that delivers the turn's value: that call, and the input of a `Stop` event in its place.
+    fn end_brought_by(&self, call: &Object) -> Option<(Hook, Object)> {
+        let is_delivery = call.get("tool_name").is_some_and(|name| name == DELIVERY_TOOL);
+        let schema = self.schema.as_ref().filter(|_| is_delivery && is_own(call))?;
+        let value = call.get("tool_input").and_then(|it| schema.value_in(it.clone()));
         let own = json!({
             "stop_hook_active": matches!(self.turn.clearance, Clearance::Withheld(_)),
             "last_assistant_message": value.as_ref().map(json::compact).unwrap_or_default(),
             "value": value,
         });
-        Some(self.gate.as_ref()?.input_for(STOP, own))
+        Some((Hook::from_input(call.clone()).ok()?, self.gate.as_ref()?.input_for(STOP, own)))
     }
 
     fn answer_to(&mut self, hook: &Hook, outcome: HookOutcome) -> Value {

@@ -121,7 +121,8 @@ impl Inbox {
             return Ok(());
         }
         if to != USER && !allow_unknown && !self.team.is_app_member(op, to)? {
-            let remedy = "Check the name, add the member, or send with `allow_unknown`";
+            let remedy =
+                "Check the name, or add the member. A plain send also takes `allow_unknown`";
             return Err(self.team.no_member(to, known).with_remedy(remedy));
         }
         config.map_or(Ok(()), |config| check_name_is_free(config, to))?;

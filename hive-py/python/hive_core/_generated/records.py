@@ -361,7 +361,9 @@ class Hook(Record):
     task_description: str | None
     """The task's description."""
     input: dict[str, Any]
-    """The whole input."""
+    """The whole input. For a tool call or a request for permission, it has `tool_name` and
+    `tool_input`.
+    """
 
     @staticmethod
     def parse(input: str | bytes) -> Hook:

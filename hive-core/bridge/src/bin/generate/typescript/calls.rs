@@ -45,7 +45,11 @@ fn class(model: &Model, class: &Class) -> String {
     }));
     let keyword = if class.is_abstract { "abstract class" } else { "class" };
     let (docs, name) = (docs(model, class.docs), class.name);
-    let generics = if class.is_generic { GENERICS } else { "" };
+    let generics = match class {
+        Class { has_own_schema: true, .. } => "<Own = Json>",
+        Class { is_generic: true, .. } => GENERICS,
+        _ => "",
+    };
     format!("{docs}export {keyword} {name}{generics} extends {base} {{\n{}}}\n", members.join("\n"))
 }
 
@@ -58,7 +62,11 @@ fn member(model: &Model, class: &Class, call: &Call) -> String {
     };
     let how = if call.is_adapted { "nowAdapted" } else { "now" };
     let now = wrapped(format!("this.{how}({})", immediate_arguments(model, call)));
-    let generics = if call.generic.is_some() && !class.is_generic { GENERICS } else { "" };
+    let generics = match class {
+        _ if call.generic.is_none() || class.is_generic => "",
+        Class { has_own_schema: true, .. } => "<T = Own>",
+        _ => GENERICS,
+    };
     let code = match call.kind {
         Kind::Property => format!("readonly {name}: {result} = {now};"),
         Kind::Parent => format!("readonly {name}: {result} = this.parent();"),
