@@ -116,12 +116,15 @@ def survives_kills(folder, options, count):
 
         def kill_once(seed):
             chance = random.Random(seed)
-            # A kill that comes after the end does not count.
+            latest = length
             for attempt in range(20):
                 run = Run(folder / f"{seed}-{attempt}", options)
-                if run.kill(WAYS[seed % len(WAYS)], chance.uniform(0, length)):
+                delay = chance.uniform(0, latest)
+                if run.kill(WAYS[seed % len(WAYS)], delay):
                     assert run.finish() == unbroken, seed
                     return
+                # That came after the end. The machine can have been busier when `length` was taken.
+                latest = delay
             pytest.fail("each run was over before its kill")
 
         list(pool.map(kill_once, range(count)))
