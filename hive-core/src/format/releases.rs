@@ -22,8 +22,11 @@
 //! | no running cost | 2.1.47 | A headless one tells its cost only as a turn ends. | `agent::client::start` |
 //! | late subagent | 2.1.47 | A headless one can tell of a subagent's start only once its turn has been interrupted. | `agent::client` |
 //! | unnamed opener | before 2.1.206 | A headless one does not say which line of mail has started a turn. | `agent::client` |
-//! | open gate | 2.1.150, 2.1.280 | A headless one can run a tool although its program's hook has failed, and does not say `hook_on_failure_supported`. | `agent::client::start` |
+//! | open gate | before 2.1.317 | A headless one can run a tool although its program's hook has failed, and does not say `hook_on_failure_supported`. | `agent::client::start` |
 //! | held result | before 2.1.179 | While a background subagent runs, a headless one tells of no turn's end, and an interrupt does not reach the subagent. | `agent::client` |
+//! | no status | before 2.1.269 | A headless one's record in the registry does not say whether it is busy, and it writes the row of its stop hooks only with the next turn. | `peer::question` |
+//! | early command | 2.1.203 to 2.1.319 | It writes a typed `/compact` as a prompt, goes on from the row before that, and then writes it as a command. | `format::transcript::row` |
+//! | no delivery | before 2.1.354 | Under an agent definition with `tools`, it takes a schema but offers no tool for the value. | `agent::runner::jobs` |
 //! | early end | 2.1.280 | It can queue the end of a quick background command before it records the start. | `timeline::background` |
 //! | unmarked block | 2.1.280 | Only the words of a row say that a hook has blocked a prompt. | `format::transcript::item` |
 //! | carried totals | 2.1.358 | A resumed session's totals go on from those of its last clean exit. | `agent::spend` |
@@ -140,15 +143,15 @@ pub(crate) fn expands_every_prompt(version: &str) -> bool {
     is_before(version, [2, 1, 248])
 }
 
-/// Whether that release may drop a result's schema in silence, as 2.1.150 does.
+/// Whether that release may drop a result's schema in silence, if it is bad or has a `format`.
 pub(crate) fn can_ignore_a_schema(version: &str) -> bool {
-    is_before(version, [2, 1, 240])
+    is_before(version, [2, 1, 205])
 }
 
 /// Whether a running client of that release would take that word for a permission mode, though it is none.
 pub(crate) fn takes_unknown_mode(version: &str, mode: &str) -> bool {
     let known = ["acceptEdits", "auto", "bypassPermissions", "default", "dontAsk", "plan"];
-    is_before(version, [2, 1, 358]) && !known.contains(&mode)
+    is_before(version, [2, 1, 213]) && !known.contains(&mode)
 }
 
 /// Whether that release records a call that was interrupted just as one that its user refused.

@@ -23,10 +23,14 @@ TEAMMATE_TOKENS = "2.1.59"
 AGENT_LIST = "2.1.63"
 INBOX_RETRIES = "2.1.63"
 REGISTRY = "2.1.75"
+RETRY_ROWS = "2.1.77"
 TASK_CREATED_HOOK = "2.1.84"
+EARLY_ANSWERS = "2.1.85"
+CONTEXT_USAGE = "2.1.86"
 MID_TURN_ROWS = "2.1.97"
 REGISTRY_VERSION = "2.1.113"
 REGISTRY_STATUS = "2.1.119"
+HEADLESS_STATUS = "2.1.269"
 HEADLESS_CLEAR = "2.1.117"
 DEFINITION_TOOLS = "2.1.119"
 CONFIG_LOCK = "2.1.105"
@@ -35,6 +39,7 @@ DRAINED_INBOX = "2.1.160"
 IMPLICIT_TEAM = "2.1.178"
 RESULT_BEFORE_SUBAGENT = "2.1.179"
 EMPTY_RESPONSE = "2.1.186"
+BACKGROUND_SESSIONS = "2.1.187"
 USER_FRAME = "2.1.198"
 PLAN_VERDICT = "2.1.169"
 SOCKET = "2.1.248"
@@ -44,28 +49,15 @@ SHOWN_ONCE = "2.1.280"
 EXIT_ROW = "2.1.246"
 LEAD_PROCESS = "2.1.311"
 PERMISSION_DECISION = "2.1.293"
+MARKED_INTERRUPT = "2.1.339"
 MONITOR = "2.1.310"
+KEPT_SCHEMA = "2.1.205"
+CLOSED_GATE = "2.1.317"
+SCHEMA_UNDER_DEFINITION = "2.1.354"
+LOST_IMAGES = "2.1.354"
 
 # The first release that is known to take a line and its Enter in one write to its terminal.
 ENTER_WITH_TEXT = "2.1.150"
-
-# The first tested release that takes a question's answers from a PreToolUse hook.
-EARLY_ANSWERS = "2.1.150"
-
-# The first tested release with `claude --bg`.
-BACKGROUND_SESSIONS = "2.1.358"
-
-# The first tested releases whose headless clients tell of retries, and of each safety check.
-RETRY_ROWS = "2.1.100"
-SAFETY_REASONS = "2.1.150"
-
-# The first tested releases that fail closed for a gate, keep to a schema, and tell their context.
-CLOSED_GATE = "2.1.358"
-KEPT_SCHEMA = "2.1.240"
-CONTEXT_USAGE = "2.1.100"
-
-# The first tested release that puts a note in place of an image that it cannot read.
-LOST_IMAGES = "2.1.358"
 
 # The releases that have been seen to start a turn when their subagent is stopped.
 TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.120", "2.1.150")
