@@ -125,6 +125,11 @@ pub(crate) fn loses_compaction_links(version: &str) -> bool {
     is_before(version, [2, 1, 71])
 }
 
+/// Whether that release writes a typed `/compact` as a prompt before it runs (see "early command").
+pub(crate) fn records_compact_early(version: &str) -> bool {
+    !is_before(version, [2, 1, 203]) && is_before(version, [2, 1, 321])
+}
+
 /// Whether that release leaves a line that joined a running turn out of its transcript.
 pub(crate) fn forgets_mid_turn_lines(version: &str) -> bool {
     is_before(version, [2, 1, 97])

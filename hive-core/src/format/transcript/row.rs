@@ -285,7 +285,8 @@ impl<'a> Row<'a> {
     pub(crate) fn as_user_row(&self) -> Option<UserRow> {
         let text = self.text().map(unquoted).unwrap_or_default();
         let starts_with = |start: &str| text.starts_with(start.as_bytes());
-        (self.kind == Kind::User && !self.is_only_a_record && !self.is_summary).then(|| {
+        let is_record = self.is_only_a_record || self.is_summary || self.is_early_command(text);
+        (self.kind == Kind::User && !is_record).then(|| {
             if starts_with("[Request interrupted") {
                 UserRow::Interruption
             } else if self.blocks.iter().any(|block| matches!(block, Block::Result(_))) {
@@ -296,6 +297,14 @@ impl<'a> Row<'a> {
                 UserRow::Prompt
             }
         })
+    }
+
+    /// See "early command" in `releases`. The same words as a prompt for the model have a mode.
+    fn is_early_command(&self, text: &[u8]) -> bool {
+        matches!(text.strip_prefix(b"/compact"), Some([] | [b' ' | b'\\', ..]))
+            && releases::records_compact_early(&self.version())
+            && !self.is_sidechain
+            && self.object().get("permissionMode").is_none()
     }
 
     /// The attachment, if it is of that type.

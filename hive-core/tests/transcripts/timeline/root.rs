@@ -148,6 +148,24 @@ fn a_rewind_and_a_compaction_are_entries_and_parallel_calls_are_none() {
 }
 
 #[test]
+fn a_compact_command_that_is_also_written_as_a_prompt_is_told_once_and_rewinds_nothing() {
+    let world = World::new();
+    let typed = |text| with(turn(text), json!({"version": "2.1.280"}));
+    let for_the_model = with(typed("/compact it"), json!({"permissionMode": "default"}));
+    let rows = chain(None, [for_the_model, says("A"), typed("/compact all")]);
+    let compacted = compaction(&rows[1], "so far");
+    let command = typed("<command-name>/compact</command-name><command-args>all</command-args>");
+    let after = chain(compacted.last(), [command, typed("/compacter"), says("B")]);
+    world.lead_writes(&[rows, compacted, after].concat());
+
+    let entries = news(&world.follow_root(TimelineOptions::new()));
+    let kinds = only(&entries, |kind| ["user_prompt", "rewound", "compacted"].contains(&kind));
+    let expected =
+        "user_prompt /compact it,compacted,user_prompt /compact all,user_prompt /compacter";
+    assert_eq!(kinds.join(",").replace("team-lead ", ""), expected);
+}
+
+#[test]
 fn it_has_what_each_recorded_sessions_timeline_has() {
     let sorted = |timeline: Timeline| {
         let entries = Vec::from_iter(
