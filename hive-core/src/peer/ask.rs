@@ -9,7 +9,7 @@ use super::{
 };
 use crate::{
     clock,
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     format::socket::address_of,
     model::{Destination, PeerMessage, PeerMessageState, PeerSendOptions, TurnOutcome},
     session::steps::final_text_of,
@@ -46,8 +46,9 @@ impl Peer {
     ///
     /// As for [`send`](Self::send) and [`wait_until_seen`](Self::wait_until_seen). Also `conflict`
     /// if the turn fails, is interrupted or ends without a word, and `not_found` if the recipient
-    /// ends without an answer. [`written`](crate::Error::written) says whether it has the question,
-    /// or may still get it.
+    /// ends without an answer. `unsupported` in place of `timeout` if there is a text, but the release
+    /// does not tell whether its `Stop` hooks have accepted that. [`written`](crate::Error::written)
+    /// says whether it has the question, or may still get it.
     pub fn ask(
         &self,
         to: impl Into<Destination>,
@@ -124,7 +125,10 @@ impl Peer {
             self.known(&id)?.check_may_arrive().inspect_err(|_| may_arrive = false)?;
             if has_ended { Err(to.ended()) } else { Ok(None) }
         });
-        let no_answer = || Err(self.known(&id)?.still_unanswered());
+        let no_answer = || {
+            let hides_end = to.following.lock()?.hides_end;
+            Err(if hides_end { hidden_end(to) } else { self.known(&id)?.still_unanswered() })
+        };
         let answer = answer.and_then(|answer| answer.map_or_else(no_answer, Ok));
         answer.map_err(|error| if may_arrive { error.after_send() } else { error })
     }
@@ -171,4 +175,13 @@ impl Peer {
             is_final_text: true,
         }))
     }
+}
+
+fn hidden_end(to: &Recipient) -> Error {
+    let reason = format!(
+        "{:?} has sent no reply, and its release does not tell whether a stop hook has let its turn end",
+        to.label
+    );
+    let remedy = "Restart it with a newer client, or ask it to reply with SendMessage";
+    Error::new(ErrorKind::Unsupported, reason, remedy).at(&to.socket)
 }

@@ -25,6 +25,8 @@ const ROWS_OF_A_MESSAGE: Duration = Duration::from_secs(1);
 pub(super) struct Following {
     pub(super) tail: Option<SessionTail>,
     pub(super) question: Option<Question>,
+    /// The question's turn may be over, but its client would not say so (see "no status" in `releases`).
+    pub(super) hides_end: bool,
 }
 
 #[derive(Default)]
@@ -54,13 +56,19 @@ impl Following {
                 question.follow(&step);
             }
         }
+        self.hides_end = record.is_some_and(|it| it.status.is_none())
+            && self.question.as_ref().is_some_and(|it| it.turn.shown_at.is_some())
+            && tail.awaits_stop_hooks();
         Ok(shown)
     }
 
     /// The time up to which a hook has blocked all the messages that are still unseen. No row says
     /// which one it blocked, but an idle session has no other left in its queue.
     pub(super) fn blocked_until(&self, record: &SessionRecord) -> Option<Timestamp> {
-        let (blocked, idle) = (self.tail.as_ref()?.prompt_blocked_at()?, record.idle_since()?);
+        let tail = self.tail.as_ref()?;
+        // See "no status" in `releases`.
+        let idle = if record.status.is_some() { record.idle_since() } else { tail.idle_since() }?;
+        let blocked = tail.prompt_blocked_at()?;
         has_passed(SHORT_SILENCE, idle.max(blocked)).then_some(blocked)
     }
 

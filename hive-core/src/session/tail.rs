@@ -7,7 +7,10 @@ use std::{collections::HashSet, path::PathBuf, sync::Arc};
 use jiff::Timestamp;
 
 use super::{
-    conversation::turns::{ProcessSign, TurnSigns},
+    conversation::{
+        facts::Facts,
+        turns::{ProcessSign, TurnSigns},
+    },
     file::{FileView, TranscriptFile},
     reader::Writer,
     steps::{Step, Steps},
@@ -78,6 +81,23 @@ impl SessionTail {
     /// When a hook last kept a prompt or a message from the model.
     pub(crate) fn prompt_blocked_at(&self) -> Option<Timestamp> {
         self.files.iter().filter_map(|(.., view)| view.facts.prompt_blocked_at).max()
+    }
+
+    /// Since when its rows show no work, for a session whose record has no status.
+    pub(crate) fn idle_since(&self) -> Option<Timestamp> {
+        let facts = self.facts()?;
+        let is_at_work = facts.has_dequeued || facts.turns.is_open();
+        facts.written_until.max(facts.prompt_blocked_at).filter(|_| !is_at_work)
+    }
+
+    /// Whether its model has had its last word, and no row says yet that its stop hooks accept that.
+    pub(crate) fn awaits_stop_hooks(&self) -> bool {
+        let turns = self.facts().map(|facts| &facts.turns);
+        turns.is_some_and(|it| it.last_word().is_some() && it.has_stop_hooks == Some(true))
+    }
+
+    fn facts(&self) -> Option<&Facts> {
+        self.files.iter().find(|(id, ..)| *id == self.id).map(|(.., view)| &*view.facts)
     }
 
     fn find_files(&mut self, op: Operation<'_>, from_end: bool) -> Result<()> {

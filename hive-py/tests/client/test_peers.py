@@ -60,6 +60,12 @@ def start(world: World, hive: Hive, kind: str = "teamless") -> tuple[Agent, Live
         del world.env[TEAMS]
         agent = world.start("solo")
     agent.say()
+    if kind == "headless" and not world.at_least(releases.HEADLESS_STATUS):
+        next(line for line in child.stdout if json.loads(line)["type"] == "result")
+        wait_until(lambda: any(hive.root.glob("projects/*/*.jsonl")), "a transcript")
+        [session] = hive.live_sessions()
+        assert session.status is None
+        return agent, session
     return agent, idle_session(hive)
 
 
@@ -246,7 +252,11 @@ def test_hooks_can_block_a_message_and_carry_a_turn_on(world, hive, me, pool, ki
     agent.say("Yes")
     agent.hear("Run the tests")
     agent.say("No")
-    assert asked.result().text == "No"
+    if kind == "headless" and not world.at_least(releases.HEADLESS_STATUS):
+        with pytest.raises(UnsupportedError, match="whether a stop hook has let its turn end"):
+            asked.result()
+    else:
+        assert asked.result().text == "No"
 
 
 @has_socket
@@ -364,7 +374,8 @@ def test_the_listing_agrees_with_the_clients_own(world, hive):
     idle.say()
     busy.request()
     asking.start_call("Bash", command="touch file")
-    statuses = ["busy", "busy", "idle", "idle", "waiting"]
+    headless = "idle" if world.at_least(releases.HEADLESS_STATUS) else "None"
+    statuses = sorted(["busy", "busy", "idle", "waiting", headless])
     settles(lambda: sorted(str(it.status) for it in hive.live_sessions()), statuses)
 
     with hive.peer("ci", listed=True):
@@ -372,7 +383,7 @@ def test_the_listing_agrees_with_the_clients_own(world, hive):
         theirs = json.loads(subprocess.check_output(command, env=world.env, cwd=world.cwd))
         ours = hive.live_sessions()
     assert {(it.pid, it.session_id, it.name, str(it.cwd), it.status) for it in ours} == {
-        (it["pid"], it["sessionId"], it["name"], it["cwd"], it["status"]) for it in theirs
+        (it["pid"], it["sessionId"], it["name"], it["cwd"], it.get("status")) for it in theirs
     }
     assert (len(ours), ours.problems) == (5, [])
     assert [it.waiting_for for it in ours if it.status == "waiting"] == ["permission prompt"]

@@ -55,6 +55,8 @@ pub(crate) enum Item<'a> {
     Subagent(String),
     /// The client has left the session, and this is its own count.
     Closed(Option<ClientTotal>),
+    /// The client has taken a line out of its queue. Its hooks come next, and then its turn.
+    Dequeued,
     /// A hook has kept a prompt or a message from the model. The row does not say which.
     PromptBlocked,
     /// The API has turned a request away for the account's rate or usage.
@@ -218,6 +220,7 @@ pub(crate) fn decode<'a>(row: &Row<'a>, wants_texts: bool, items: &mut Vec<Item<
             items.extend(stream_event(row).into_iter().flatten())
         }
         Kind::CostState => items.push(Item::Closed(ClientTotal::read(row.object()))),
+        Kind::Queue if row.object().has("operation", "dequeue") => items.push(Item::Dequeued),
         Kind::System if blocks_a_prompt(row) => items.push(Item::PromptBlocked),
         _ => {}
     }

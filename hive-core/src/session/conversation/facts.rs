@@ -74,6 +74,8 @@ pub(crate) struct Facts {
     pub(crate) notices: HashMap<String, VecDeque<(Timestamp, TeamTag, Arc<Payload>)>>,
     /// When a hook last kept a prompt or a message from its model.
     pub(crate) prompt_blocked_at: Option<Timestamp>,
+    /// Its client has taken a line out of its queue, and no row says yet what has become of that.
+    pub(crate) has_dequeued: bool,
     /// Its client takes mail out of the inbox in mid-turn, and shows it only afterwards.
     pub(crate) drains_while_busy: bool,
     /// When it was last shown its team's mail.

@@ -155,6 +155,7 @@ impl Conversation {
             match item {
                 Item::Turn(turn) => {
                     current.ordered.can_branch = turn.can_branch(current.row);
+                    self.facts.has_dequeued = false;
                     self.note_turn_item(turn, &mut current);
                 }
                 Item::Typed(_) | Item::Text(..) => current.has_content(),
@@ -181,7 +182,11 @@ impl Conversation {
                 Item::Closed(total) => {
                     (self.facts.client_total, self.facts.is_closed) = (total, true)
                 }
-                Item::PromptBlocked => self.facts.prompt_blocked_at = Some(current.ordered.at.time),
+                Item::Dequeued => self.facts.has_dequeued = true,
+                Item::PromptBlocked => {
+                    self.facts.prompt_blocked_at = Some(current.ordered.at.time);
+                    self.facts.has_dequeued = false;
+                }
                 Item::Compaction(_) => current.ordered.steps.push(StepKind::Compaction),
                 // Only those who browse need these.
                 Item::Thinking(_)

@@ -143,6 +143,18 @@ fn a_text_is_final_only_once_no_stop_hook_can_carry_the_turn_on() {
 }
 
 #[test]
+fn a_text_that_no_status_can_confirm_is_unsupported() {
+    let scene = Scene::new();
+    scene.register(SESSION, json!({"status": null}));
+    scene.world.lead_writes(&[says("Earlier"), noted("stop_hook_summary")]);
+    thread::scope(|scope| {
+        let asked = scope.spawn(|| scene.me.ask("api", "Safe?", Duration::from_secs(3)));
+        scene.world.lead_writes(&[shown(&scene.line()), says("Yes")]);
+        assert!(fails(asked.join().unwrap(), Unsupported, "stop hook").written());
+    });
+}
+
+#[test]
 fn a_peers_reply_to_another_message_does_not_answer() {
     let scene = Scene::new();
     let other = scene.world.hive.peer("other").unwrap();

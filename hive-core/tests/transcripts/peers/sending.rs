@@ -204,6 +204,22 @@ fn what_a_hook_blocks_is_refused_once_the_session_is_idle() {
 }
 
 #[test]
+fn without_a_status_a_block_counts_once_no_other_line_is_with_the_hooks() {
+    let scene = Scene::new();
+    scene.register(SESSION, json!({"status": null}));
+    let [blocked, passed] = ["password", "other"].map(|it| scene.me.send("api", it).unwrap());
+    let [_, line] = [scene.line(), scene.line()];
+    let dequeue = json!({"type": "queue-operation", "operation": "dequeue"});
+    let block = with(noted("informational"), json!({"promptHookNotice": {"kind": "blocked"}}));
+    scene.world.lead_writes(&[dequeue.clone(), block, dequeue]);
+    fails(scene.me.wait_until_seen(&passed, Duration::from_secs(3)), Timeout, "queued");
+
+    scene.world.lead_writes(&[shown(&line), says("Done"), noted("turn_duration")]);
+    fails(scene.me.wait_until_seen(&blocked, LONG), Conflict, "is refused");
+    assert_eq!(scene.me.message_state(&passed), Ok(Seen));
+}
+
+#[test]
 fn a_block_that_only_its_words_tell_of_is_refused_too() {
     let scene = Scene::new();
     let blocked = scene.me.send("api", "password").unwrap();
