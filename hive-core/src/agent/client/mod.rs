@@ -71,6 +71,8 @@ pub(crate) enum ClientEvent {
     TurnStarted {
         new_session: Option<String>,
     },
+    /// It has a schema, but its model has no tool with which to give a value.
+    CannotDeliver,
     ModeChanged(String),
     /// Its model has been given the line with that `uuid`, maybe after it had begun to answer others.
     Taken {

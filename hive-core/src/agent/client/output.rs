@@ -14,6 +14,7 @@ use crate::{
             health::{MissingPart, api_failure},
             input::{Control, refusal_line},
             output::ClientOutput,
+            schema::DELIVERY_TOOL,
         },
         transcript::row::{Kind, Row},
     },
@@ -29,10 +30,14 @@ impl Client {
         match output {
             ClientOutput::TurnStarted { session, mode, version, names_lines, missing, tools } => {
                 self.report_missing(missing);
-                tools.inspect(|offered| self.report_missing_tools(offered));
+                tools.as_ref().inspect(|offered| self.report_missing_tools(offered));
                 (self.version, self.is_old_stream) = (version, !names_lines);
                 self.events.extend(mode.map(ClientEvent::ModeChanged));
                 self.start_turn(session, now);
+                let lacks_delivery = tools.is_some_and(|it| !it.contains(&DELIVERY_TOOL.into()));
+                if self.schema.is_some() && lacks_delivery {
+                    self.events.push(ClientEvent::CannotDeliver);
+                }
             }
             ClientOutput::ModeChanged(mode) => self.events.push(ClientEvent::ModeChanged(mode)),
             ClientOutput::Taken(uuid) if !self.is_in_turn() => {

@@ -11,7 +11,7 @@ use crate::{
     error::{Error, ErrorKind, Result},
     format::{
         releases,
-        stream::schema::ResultSchema,
+        stream::schema::{DELIVERY_TOOL, ResultSchema},
         transcript::markup::{could_be_expanded, escape_mentions},
     },
     model::AgentExit,
@@ -78,6 +78,20 @@ impl Runner {
         if let Some(job) = self.job.take() {
             job.finish(&self.client, exit);
             self.client.forget_job();
+        }
+    }
+
+    /// See "no delivery" in `releases`. The client shows that only as a turn starts.
+    pub(super) fn refuse_schema(&mut self) {
+        let reason = format!("the client has not offered its model the tool {DELIVERY_TOOL}");
+        let remedy = "Update the client, or check `deny` and the `tools` of its agent definition";
+        let error = Error::new(ErrorKind::Unsupported, reason.clone(), remedy);
+        match self.job.as_mut().filter(|job| !job.has_ended()) {
+            Some(job) => {
+                job.abort.get_or_insert(error);
+                self.force_end(&reason);
+            }
+            None => self.report(&error),
         }
     }
 

@@ -294,6 +294,7 @@ impl Runner {
             ClientEvent::Answer(id, answer) => self.take_answer(id, answer),
             ClientEvent::Problem(error) => self.report(&error),
             ClientEvent::TurnStarted { new_session } => self.start_turn(new_session),
+            ClientEvent::CannotDeliver => self.refuse_schema(),
             ClientEvent::ModeChanged(mode) => self.note_mode(mode),
             ClientEvent::Responded => self
                 .slot
