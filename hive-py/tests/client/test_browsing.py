@@ -64,26 +64,17 @@ def talk(world: World, agent: Agent, session: Session, prompt: str) -> None:
 def rewind(world: World, prompt: str) -> None:
     """Take back the last turn. The client offers its prompt for editing, which is cleared."""
 
-    def press_until(key: str, is_done: Callable[[str], object]) -> None:
-        # A dialog drops the keys that come just as it opens.
-        for _ in range(20):
-            world.press("agent", key)
-            with contextlib.suppress(TimeoutError):
-                wait_until(lambda: is_done(world.screen("agent")), timeout=3)
-                return
-        pytest.fail(f"{key} had no effect")
-
     def is_selected(screen: str) -> bool:
         return screen.rpartition("\u276f")[2].strip().startswith(prompt)
 
     world.type("agent", "/rewind")
     wait_until(lambda: "(current)" in world.screen("agent"))
-    press_until("Up", is_selected)
-    press_until("Enter", lambda screen: "(current)" not in screen)
+    world.press_until("agent", "Up", is_selected)
+    world.press_until("agent", "Enter", lambda screen: "(current)" not in screen)
     if "Never mind" in world.screen("agent"):
-        press_until("Enter", lambda screen: "Never mind" not in screen)
+        world.press_until("agent", "Enter", lambda screen: "Never mind" not in screen)
     wait_until(lambda: is_selected(world.screen("agent")))
-    press_until("C-u", lambda screen: not is_selected(screen))
+    world.press_until("agent", "C-u", lambda screen: not is_selected(screen))
 
 
 def resume(world: World, agent: Agent, prompt: str, *flags: str) -> None:
@@ -241,12 +232,14 @@ def test_a_cleared_session_names_the_next(world: World, hive: Hive) -> None:
     assert [(it.id, it.is_running) for it in hive.sessions()] == [(later, True), (ID, False)]
 
 
-@pytest.mark.since(releases.BACKGROUND_SESSIONS, reason="older releases were not tried with --bg")
+@pytest.mark.since(releases.BACKGROUND_SESSIONS, reason="older releases have no --bg")
 def test_a_background_session_is_listed(world: World, hive: Hive) -> None:
     # Its daemon puts sockets in /tmp, whatever TMPDIR says. So it gets a /tmp of its own.
     script = """exec 3<"$1" 4<"$2"; mount -t tmpfs none /tmp; mkdir -p "$1" "$2"
         mount -c --bind /proc/self/fd/3 "$1"; mount -c --bind /proc/self/fd/4 "$2"
         cd "$1/project"; readlink /proc/self/ns/mnt > namespace; shift 2; exec "$@" 3<&- 4<&-"""
+    # An older daemon does not pass the model's address on to its clients.
+    world.configure(env={"ANTHROPIC_BASE_URL": world.model.url})
     agent = world.agent("job")
     client = ["claude", "--bg", "--permission-mode", "default", f"{agent.mark} go"]
     private = ["unshare", "--mount", "sh", "-ec", script, "sh", world.dir, releases.CACHE]

@@ -238,8 +238,7 @@ def test_presence_says_why(world: World, hive: Hive) -> None:
     lead.start_call("Bash", command="touch a")
     settles(of_lead, ("active", "waiting_for_permission"))
     settles(lambda: team.presence()[0].detail, "Bash")
-    wait_until(lambda: "Do you want to proceed" in world.screen("lead"), "the dialog")
-    world.press("lead", "Escape")
+    world.answer("lead", "Escape")
     settles(of_lead, ("idle", "interrupted"))
 
     world.type("lead", "fail")
@@ -258,8 +257,7 @@ def test_presence_says_why(world: World, hive: Hive) -> None:
     lead.say()
     bob.start_call("Bash", command="touch b")
     settles(lambda: (of_lead(), of_bob()), (("idle", None), ("active", "waiting_for_permission")))
-    wait_until(lambda: "Do you want to proceed" in world.screen("lead"), "the dialog")
-    world.press("lead", "Escape")
+    world.answer("lead", "Escape")
     fail(bob, "out of luck", of_bob)
 
     if not world.at_least(releases.EXIT_ROW):

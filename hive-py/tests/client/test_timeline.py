@@ -299,25 +299,22 @@ def test_permission_requests_and_their_answers_are_told_once(world: World, hive:
         settles(lambda: live.story("dan"), story)
 
 
-@pytest.mark.since(
-    releases.PERMISSION_DECISION, reason="older releases do not record that their user was asked"
-)
 def test_a_users_own_answers_and_interruption_are_told(world: World, hive: Hive) -> None:
     lead = world.lead()
     live = Follower(hive.team(world.team).timeline())
     for name, key in ("a", "Enter"), ("b", "Escape"):
         lead.start_call("Bash", command=f"touch {name}")
-        wait_until(lambda: "Do you want to proceed" in world.screen("lead"), "the dialog")
-        world.press("lead", key)
-        wait_until(lambda: "Do you want to proceed" not in world.screen("lead"), "its end")
+        world.answer("lead", key)
     story = [("user_prompt", f"{lead.mark} go")]
-    for is_allowed in True, False:
-        story += [
-            ("tool_started", "Bash"),
-            ("permission_requested", "Bash"),
-            ("permission_answered", is_allowed),
-            ("tool_ended", not is_allowed),
-        ]
+    if not world.at_least(releases.IMPLICIT_TEAM):
+        story += [("tool_started", "TeamCreate"), ("tool_ended", False)]
+    # Only the answers that a release records are told. Some record a refusal as an interrupt.
+    recorded = {True: releases.PERMISSION_DECISION, False: releases.MARKED_INTERRUPT}
+    for is_allowed, since in recorded.items():
+        story.append(("tool_started", "Bash"))
+        if world.at_least(since):
+            story += [("permission_requested", "Bash"), ("permission_answered", is_allowed)]
+        story.append(("tool_ended", not is_allowed))
     settles(lambda: live.story("team-lead"), [*story, ("turn_ended", "interrupted", "")])
 
 

@@ -98,6 +98,26 @@ class World:
         """Press one key in that pane, such as `Escape`."""
         self._tmux("send-keys", "-t", f"={name}:", key)
 
+    def press_until(self, name: str, key: str, is_done: Callable[[str], object]) -> None:
+        """Press a key until the screen shows its effect.
+
+        A dialog ignores the keys that come just after it opens, and does not show when that ends.
+        """
+
+        def has_effect() -> bool:
+            self.press(name, key)
+            with contextlib.suppress(TimeoutError):
+                return bool(wait_until(lambda: is_done(self.screen(name)), timeout=3))
+            return False
+
+        wait_until(has_effect, f"{key} to have an effect")
+
+    def answer(self, name: str, key: str) -> None:
+        """Wait for a permission dialog in that pane, and close it with that key."""
+        question = "Do you want to proceed"
+        wait_until(lambda: question in self.screen(name), "the dialog")
+        self.press_until(name, key, lambda screen: question not in screen)
+
     def clear(self, name: str) -> None:
         """Clear that pane's conversation, and wait for the transcript of its next."""
         before = set(self.root.glob("projects/*/*.jsonl"))
