@@ -7,7 +7,6 @@ import subprocess
 import sys
 from pathlib import Path
 
-import pytest
 from hive_core import Hive
 
 from . import releases
@@ -40,12 +39,15 @@ def test_the_worker_serves_a_real_lead_and_shuts_down(world: World, hive: Hive) 
     assert team.tasks.get(other.id) == other
 
 
-@pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
 def test_the_notifier_tells_the_session_in_its_folder_of_a_failure(world: World) -> None:
     agent = world.start("solo")
     agent.say()
     notify = [sys.executable, str(EXAMPLES / "notify.py"), "sh", "-c", "echo 1 failed; exit 3"]
     done = subprocess.run(notify, env=world.env, cwd=world.cwd, capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (3, "1 failed\n")
+    if not world.at_least(releases.SOCKET):
+        cause = "has no socket" if world.at_least(releases.REGISTRY) else "keep no record"
+        assert re.fullmatch(f"No session has seen the failure: .*{cause}.*\n", done.stderr)
+        return
     assert re.fullmatch(r"project-\w+ has seen the failure\.\n", done.stderr)
     assert "failed with 3:\n1 failed" in agent.heard()

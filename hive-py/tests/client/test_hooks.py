@@ -114,9 +114,14 @@ def test_only_an_approval_answers_a_dialog(world: World, event: str) -> None:
     order(world, event, "approve")
     agent.call("Bash", command="touch approved")
     assert (world.cwd / "approved").exists()
+    verdict = order(world, event, "answer")
+    agent.start_call("AskUserQuestion", **QUESTION)
     if event == "PermissionRequest" or world.at_least(releases.EARLY_ANSWERS):
-        order(world, event, "answer")
-        assert "FEEDBACK" in agent.call("AskUserQuestion", **QUESTION)
+        assert "FEEDBACK" in agent.heard()
+    else:  # A hook is not told the release, so the question just stays for the user.
+        wait_until(lambda: not verdict.exists() and "to select" in world.screen("agent"))
+        world.press_until("agent", "Enter", lambda screen: "to select" not in screen)
+        assert '"Which?"="A"' in agent.heard()
 
     verdict = order(world, event, "allow")
     agent.start_call("Bash", command="touch allowed")

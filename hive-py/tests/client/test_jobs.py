@@ -22,9 +22,6 @@ PNG = base64.b64decode(
 )
 STOCK, SLOW, DELIVER = "mcp__hive__stock", "mcp__hive__slow", "StructuredOutput"
 
-needs_gate = pytest.mark.since(releases.CLOSED_GATE, reason="a gate is refused")
-needs_schema = pytest.mark.since(releases.KEPT_SCHEMA, reason="a schema is refused")
-
 
 pytest_generate_tests = in_every_language
 
@@ -57,6 +54,21 @@ def tokens(model, skip=0):
 
 def denied(result):
     return [(it["tool"], it["input"].get("command")) for it in result["denials"]]
+
+
+def is_refused(world, program, since, words):
+    """Whether the release is older than that. The call that was started must then be refused."""
+    if not world.at_least(since):
+        program.error("unsupported", words)
+    return not world.at_least(since)
+
+
+def refuses_gates(world, program):
+    return is_refused(world, program, releases.CLOSED_GATE, "although the gate has failed")
+
+
+def refuses_schemas(world, program):
+    return is_refused(world, program, releases.KEPT_SCHEMA, "can ignore a schema")
 
 
 def client_pid(world):
@@ -99,8 +111,7 @@ def test_one_job_gives_its_result_and_leaves_nothing(world, hive, program, model
 def test_a_prompt_attaches_no_file_and_runs_no_command(world, program, model, go):
     (world.cwd / "secret.txt").write_text("the-secret")
     program.start("hive.run", f"/clear {go} @secret.txt")
-    if not world.at_least(releases.COMPOSED_LINES):
-        program.error("unsupported", "attach a file")
+    if is_refused(world, program, releases.COMPOSED_LINES, "attach a file"):
         return
     assert f"/clear {go} @secret.txt" in model.heard()
     assert "the-secret" not in json.dumps(model.request())
@@ -188,12 +199,16 @@ def test_a_frozen_client_is_killed_and_a_running_session_is_only_forked(world, p
     assert processes_in(world.cwd) == []
 
 
-@pytest.mark.since(releases.LOST_IMAGES, reason="older releases pass any image on")
-def test_an_image_that_the_client_cannot_read_fails_the_job(world, program, model, go):
+def test_an_image_that_cannot_be_read_fails_the_job(world, program, model, go):
     (world.cwd / "torn.png").write_bytes(PNG[:8] + bytes(100))
     program.start("hive.run", go, images=[str(world.cwd / "torn.png")])
-    finish(program, model)
-    program.error("job_failed", "could not read an image")
+    if world.at_least(releases.LOST_IMAGES):
+        finish(program, model)
+        program.error("job_failed", "could not read an image")
+    else:  # It passes any image on, and so leaves the refusal to the API.
+        assert '"type": "image"' in json.dumps(model.request()["messages"])
+        model.fail_until("Could not process image", program.has_ended)
+        program.error("job_failed", "image")
 
 
 def test_what_was_set_outlasts_a_resume(world, program, model, go):
@@ -215,8 +230,7 @@ def test_what_was_set_outlasts_a_resume(world, program, model, go):
         program.call("agent.stop")
         program.call("agent.resume")
     program.start("agent.context")
-    if not world.at_least(releases.CONTEXT_USAGE):
-        program.error("unsupported")
+    if is_refused(world, program, releases.CONTEXT_USAGE, "get_context_usage"):
         return
     context = program.value()
     assert context["tokens"] > 0 and 0 < context["fraction"] < 1
@@ -241,9 +255,10 @@ def test_a_past_session_is_resumed_or_forked(world, hive, program, model, go):
     program.error("not_found")
 
 
-@needs_schema
 def test_a_value_has_its_type_and_a_missing_or_wrong_one_is_an_error(world, program, model, go):
     program.start("hive.run", go, typed=True)
+    if refuses_schemas(world, program):
+        return
     assert "must be integer" in model.call(DELIVER, name="a", count="two")
     model.start_call(DELIVER, name="a", count=2)
     finish(program, model)
@@ -273,6 +288,19 @@ def test_a_value_has_its_type_and_a_missing_or_wrong_one_is_an_error(world, prog
     assert (result["value"], result["tokens"]) == (None, tokens(model, -1))
 
 
+def test_a_definition_with_a_list_of_tools_can_give_a_value(world, program, model, go):
+    (world.root / "agents").mkdir()
+    (world.root / "agents" / "counter.md").write_text(
+        "---\nname: counter\ndescription: Counts\ntools: Read, Bash, Write, Edit\n---\nCount."
+    )
+    program.start("hive.run", go, typed=True, agent_type="counter")
+    if is_refused(world, program, releases.SCHEMA_UNDER_DEFINITION, ""):
+        return
+    model.start_call(DELIVER, name="a", count=2)
+    finish(program, model)
+    assert program.value()["value"] == {"typed": "a:2"}
+
+
 def finish(program, model, words="ok"):
     """Has the model say that for as long as it is asked."""
     wait_until(lambda: program.has_ended() or (model.has_request() and model.say(words)))
@@ -286,12 +314,17 @@ def test_an_option_that_a_release_cannot_keep_is_refused(world, program):
             assert program.value()["state"] == "idle"
         else:
             program.error("unsupported")
+    if not world.at_least(releases.KEPT_SCHEMA):
+        program.call("hive.spawn")
+        program.start("agent.run", "Count", typed=True)
+        program.error("unsupported", "can ignore a schema")
 
 
-@needs_gate
 def test_a_gate_sees_every_call_and_answers_requests_and_questions(world, program, model, go):
     helper = world.agent("helper")
     program.start("hive.run", go, gate=True, allow=["Bash(echo:*)"], gate_timeout=2)
+    if refuses_gates(world, program):
+        return
     assert "not like that" in model.call("Bash", command="echo BLOCK PreToolUse >a")
     assert "gate has failed" in model.call("Bash", command="echo CRASH PreToolUse >b")
     assert "no verdict in 2s" in model.call("Bash", command="echo HANG PreToolUse >c")
@@ -317,9 +350,10 @@ def test_a_gate_sees_every_call_and_answers_requests_and_questions(world, progra
     assert sum("gate has failed" in it["reason"] for it in result["problems"]) == 3
 
 
-@needs_gate
 def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go):
     program.start("hive.spawn", gate=True, args=["--bare"])
+    if refuses_gates(world, program):
+        return
     program.error("unsupported", "bare")
     program.call("hive.spawn", gate=True, gate_timeout=2, allow=["Bash"])
     cases = {
@@ -353,10 +387,13 @@ def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go):
     assert program.value()["value"] == {"typed": "good:2"}
 
 
-@needs_gate
 def test_a_member_has_all_of_it_and_its_mail_waits_for_a_job(world, hive, program, model, go):
     team = hive.team("ops")
-    program.call("lead.spawn", "bob", tools=True, gate=True, deny=["Write"])
+    program.start("lead.spawn", "bob", tools=True, gate=True, deny=["Write"])
+    if refuses_gates(world, program):
+        assert [it.name for it in team.members()] == ["team-lead"]
+        return
+    program.value()
     program.call("agent.set_model", "haiku")
     program.start("agent.run", go, typed=True)
     assert "Write" not in model.tools() and "haiku" in model.request()["model"]

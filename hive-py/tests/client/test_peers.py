@@ -31,7 +31,9 @@ from .model import Agent
 from .waiting import TIMEOUT, settles, wait_until
 from .world import World
 
-has_socket = pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
+has_socket = pytest.mark.since(
+    releases.SOCKET, reason="no socket: `test_a_session_that_is_too_old` checks for `unsupported`"
+)
 TEAMS = "CLAUDE_CODE_EXPERIMENTAL_AGENT_TEAMS"
 
 
@@ -390,7 +392,7 @@ def test_the_listing_agrees_with_the_clients_own(world, hive):
     assert hive.team(world.team).live_session() in ours
 
 
-@has_socket
+@pytest.mark.since(releases.REGISTRY_STATUS, reason="older records do not say when it is idle")
 def test_a_hook_finds_its_session(world, hive):
     found = world.cwd / "found"
     code = "import sys, hive_core; print(hive_core.Hook.parse(sys.stdin.read()).live_session().pid)"
@@ -424,8 +426,9 @@ def test_a_session_that_is_too_old_says_what_to_do_instead(world, hive, me):
     elif world.at_least(releases.REGISTRY):
         assert not team.live_session().reachable
         named = world.version if world.at_least(releases.REGISTRY_VERSION) else "an unknown release"
-        with pytest.raises(UnsupportedError, match=rf"runs {named}.*`send` on its team"):
-            me.send(team.live_session(), "The build is red")
+        for call in (me.send, me.ask):
+            with pytest.raises(UnsupportedError, match=rf"runs {named}.*`send` on its team"):
+                call(team.live_session(), "The build is red")
     else:
         with pytest.raises(NotFoundError, match=r"keep no record.*`send` on their team"):
             team.live_session()

@@ -193,10 +193,10 @@ def test_a_fork_adds_only_its_own_spend(world: World, hive: Hive) -> None:
     assert team.usage_report().total.output_tokens == spent
     assert hive.team_for_session(fork).name != team.name
 
-    if not world.at_least(releases.EXIT_ROW):
-        return
     world.type("lead", "/exit")
-    assert wait_until(lambda: hive.usage_by_session()[parent].client_cost, "the client's total") > 0
+    wait_until(lambda: not world.is_running("lead"), "the lead to exit")
+    cost = hive.usage_by_session()[parent].client_cost
+    assert cost > 0 if world.at_least(releases.EXIT_ROW) else cost is None
 
 
 @pytest.mark.since(releases.SOCKET, reason="older releases have no socket")
