@@ -59,8 +59,8 @@ LOST_IMAGES = "2.1.354"
 # The first release that is known to take a line and its Enter in one write to its terminal.
 ENTER_WITH_TEXT = "2.1.150"
 
-# The releases that have been seen to start a turn when their subagent is stopped.
-TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.120", "2.1.150")
+# The first and the last release seen to start a turn, at times, when their subagent is stopped.
+TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.150")
 
 PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"

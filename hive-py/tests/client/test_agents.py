@@ -215,7 +215,8 @@ def test_its_background_subagent_is_interrupted_and_held_to_its_budget(
     assert (bob.state, bob.interrupt()) == ("working", True)
     if bob.state != "idle":
         # Some releases start a turn to tell their model, which the interrupt can be too early for.
-        assert world.version in releases.TURN_AFTER_STOPPED_SUBAGENT
+        first, last = map(releases.parse, releases.TURN_AFTER_STOPPED_SUBAGENT)
+        assert first <= releases.parse(world.version) <= last
         assert "was stopped" in model.heard()
     assert take(lead, IdleNotification)[1].result == "Delegated"
     wait_until(lambda: not is_sleeping(world), "the command to end", 10)
