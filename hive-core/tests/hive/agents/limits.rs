@@ -22,6 +22,16 @@ fn the_mode_is_always_set_and_plans_are_left_to_the_lead() {
 }
 
 #[test]
+fn a_job_with_a_schema_is_refused_if_its_model_has_no_tool_for_the_value() {
+    let crew = Crew::new();
+    let start = r#"echo '{"type":"system","subtype":"init","tools":["Read"]}'"#;
+    let bob = crew.lead.spawn("bob", crew.scripted(start)).unwrap();
+    let job = hive_core::Job::new("SCRIPT").schema(serde_json::json!({"type": "integer"}));
+    let error = bob.run(job).unwrap_err();
+    assert_eq!((error.kind(), error.reason().contains("StructuredOutput")), (Unsupported, true));
+}
+
+#[test]
 fn a_limit_that_would_not_hold_is_refused_before_any_turn() {
     let crew = Crew::new();
     let options = || crew.options().prompt("Go");
