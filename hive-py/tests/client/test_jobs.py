@@ -351,11 +351,12 @@ def test_a_gate_sees_every_call_and_answers_requests_and_questions(world, progra
 
 
 def test_no_failure_of_a_gate_lets_a_job_finish(world, program, model, go):
-    program.start("hive.spawn", gate=True, args=["--bare"])
+    program.start("hive.spawn", gate=True, gate_timeout=2, allow=["Bash"])
     if refuses_gates(world, program):
         return
+    program.value()
+    program.start("hive.spawn", gate=True, args=["--bare"])
     program.error("unsupported", "bare")
-    program.call("hive.spawn", gate=True, gate_timeout=2, allow=["Bash"])
     cases = {
         "BLOCK": "not like that",
         "CRASH": "has failed",
