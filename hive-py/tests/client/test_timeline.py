@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -92,6 +93,12 @@ class Follower:
         return [(it.kind, *words[it.kind](it)) for it in self.of(member, *words)]
 
 
+def let_lead_drain(world: World, team: Team) -> None:
+    """Some leads show their mail twice if their turn ends before they have removed its rows."""
+    if world.at_least(releases.DRAINED_INBOX) and not world.at_least(releases.SHOWN_ONCE):
+        settles(lambda: list(team.inbox("team-lead").messages()), [])
+
+
 def rest(world: World, team: Team, agent: Agent, name: str) -> None:
     """End the agent's turns until it has been shown all the mail that it will be."""
     live, last_turn = Follower(team.timeline()), time.monotonic()
@@ -99,6 +106,8 @@ def rest(world: World, team: Team, agent: Agent, name: str) -> None:
     def is_at_rest() -> bool:
         nonlocal last_turn
         if agent.has_request():
+            if name == "team-lead":
+                let_lead_drain(world, team)
             agent.say()
             last_turn = time.monotonic()
         is_shown = all(it.state == "seen" for it in team.history(recipient=name))
@@ -107,7 +116,10 @@ def rest(world: World, team: Team, agent: Agent, name: str) -> None:
             not world.at_least(releases.DRAINED_INBOX) and time.monotonic() - last_turn > 10
         )
         kinds = ("user_prompt", "message_state_changed", "tool_started", "turn_ended")
-        return (is_shown or has_given_up) and live.of(name, *kinds)[-1].kind == "turn_ended"
+        # The timeline can still be holding back the start of the turn that has shown the last mail.
+        is_idle = any((it.name, it.state) == (name, "idle") for it in team.presence())
+        has_ended = live.of(name, *kinds)[-1].kind == "turn_ended"
+        return (is_shown or has_given_up) and is_idle and has_ended
 
     with live.timeline:
         wait_until(is_at_rest, f"{name} to rest")
@@ -181,6 +193,7 @@ def test_a_consumer_that_is_killed_gets_each_message_once_and_in_order(
     rest(world, team, bob, "bob")
     if world.at_least(releases.DRAINED_INBOX):
         # A slow lead shows the mail that nobody read in one turn, and later rows in the next.
+        let_lead_drain(world, team)
         lead.say()
         lead.request()
         time.sleep(2)
@@ -283,9 +296,16 @@ def test_permission_requests_and_their_answers_are_told_once(world: World, hive:
     dan.request()
     world.wait_for_turn(hive, team.name, "dan", active=True)
     story = [("user_prompt", f"{dan.mark} go")]
+
+    def is_recorded(command: str) -> bool:
+        rows = [line for it in team.transcripts() for line in it.path.read_text().splitlines()]
+        return any(command in row and '"type":"assistant"' in row for row in rows)
+
     for is_allowed in True, False:
         dan.start_call("Bash", command=f"touch {is_allowed}")
         request = next_request(lead, "permission_request")
+        # A request is held only briefly for its call's row, which a busy client can write later.
+        wait_until(partial(is_recorded, f"touch {is_allowed}"), "the call's row")
         wait_until(lambda: live.story("dan")[-1:] == [("permission_requested", "Bash")])
         lead.allow(request) if is_allowed else lead.deny(request, "No")
         live.story("dan")
