@@ -16,7 +16,7 @@ from pathlib import Path
 
 # What CI runs, and what `scripts/test-client --all` runs.
 DEFAULT = ("2.1.47", "2.1.150", "2.1.358")
-ALL = (*DEFAULT, "2.1.100", "2.1.120", "2.1.200", "2.1.240", "2.1.280")
+ALL = (*DEFAULT, "2.1.100", "2.1.120", "2.1.200", "2.1.240", "2.1.260", "2.1.280", "2.1.321")
 
 # The first release with each feature. docs/formats.md says what they are.
 TEAMMATE_TOKENS = "2.1.59"
