@@ -1,7 +1,6 @@
 //! Finding a phrase in what a row says, and ruling out most rows by their bytes alone.
 
 use regex::{Regex, RegexBuilder, bytes};
-use serde_json::Value;
 
 use super::{
     item::{self, Item},
@@ -9,6 +8,7 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
+    json::{Raw, Scanner},
     model::SearchKind,
 };
 
@@ -65,9 +65,7 @@ impl Phrase {
         match item {
             Item::Text(_, text) => find(SearchKind::Text, &|| self.snippet(&text.as_str()?)),
             Item::Thinking(text) => find(SearchKind::Thinking, &|| self.snippet(&text.as_str()?)),
-            Item::Call(_, call) => find(SearchKind::ToolInput, &|| {
-                self.find_in_value(&tool::whole_input(call.input)?.into())
-            }),
+            Item::Call(_, call) => find(SearchKind::ToolInput, &|| self.find_in_input(call.input)),
             Item::Result(_, result) => {
                 find(SearchKind::ToolResult, &|| self.snippet(&tool::whole_result(*result)))
             }
@@ -85,13 +83,21 @@ impl Phrase {
         Some([before.trim_start(), found.as_str(), after.trim_end()].concat())
     }
 
-    fn find_in_value(&self, value: &Value) -> Option<String> {
-        match value {
-            Value::String(text) => self.snippet(text),
-            Value::Number(number) => self.snippet(&number.to_string()),
-            Value::Array(items) => items.iter().find_map(|item| self.find_in_value(item)),
-            Value::Object(object) => object.values().find_map(|item| self.find_in_value(item)),
-            Value::Null | Value::Bool(_) => None,
+    /// A number counts as its row spells it, which is how `content` shows it.
+    fn find_in_input(&self, input: Raw<'_>) -> Option<String> {
+        let mut scanner = Scanner::new(input.bytes(), usize::MAX);
+        loop {
+            while b"{}[],".iter().any(|mark| scanner.eat(*mark)) {}
+            let value = scanner.value().ok()?;
+            let is_key = scanner.eat(b':');
+            let snippet = match value.as_str() {
+                _ if is_key || value.is_null() || value.as_bool().is_some() => None,
+                Some(text) => self.snippet(&text),
+                None => self.snippet(&String::from_utf8_lossy(value.bytes())),
+            };
+            if snippet.is_some() {
+                return snippet;
+            }
         }
     }
 }
@@ -104,8 +110,7 @@ fn line_pattern(phrase: &str) -> String {
     let sample = String::from_iter(longest.chars().take(LONGEST_SAMPLE));
     let escapes = if sample.is_ascii() { ASCII_ESCAPES } else { ALL_ESCAPES };
     // Hive joins a command's name and its arguments with a space.
-    let commands =
-        if sample.contains(' ') { "|(?-i:<command-args>[^<]|u003[cC]command-args)" } else { "" };
+    let commands = if sample.contains(' ') { "|(?-i:<command-args>)" } else { "" };
     format!("{}|(?-u:{escapes}){commands}", regex::escape(&sample))
 }
 

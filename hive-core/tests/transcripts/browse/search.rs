@@ -73,6 +73,18 @@ fn it_matches_the_text_in_any_case_and_not_its_spelling() {
 }
 
 #[test]
+fn a_number_is_found_as_written_and_so_is_a_command_whose_arguments_start_with_a_tag() {
+    let world = World::new();
+    let tagged = turn("<command-name>/fix</command-name><command-args><b></command-args>");
+    let rows = lines(&[tagged, call("x", "Fit", json!({"rates": [true, "N"], "steps": 20}))]);
+    append(&world.lead_path(), rows.replace(r#""N""#, "0.000001"));
+    assert_eq!(snippets(&world, "0.000001"), ["0.000001"]);
+    assert_eq!(snippets(&world, "20"), ["20"]);
+    assert_eq!(snippets(&world, "fix <b"), ["/fix <b>"]);
+    assert_eq!([snippets(&world, "true"), snippets(&world, "steps")], [[""; 0]; 2]);
+}
+
+#[test]
 fn the_newest_come_first_across_sessions_within_the_filters() {
     let world = World::new();
     for age in (0..60).rev() {
