@@ -157,7 +157,11 @@ impl ClientOutput {
             ("assistant" | "user", _) => Self::Row(row.bytes().to_vec()),
             ("result", subtype) => Self::TurnEnded(TurnResult::read(subtype, row)),
             ("control_request", _) => {
-                let (id, request) = (text("request_id")?, row.get("request")?);
+                // The client waits for an answer even to a request that Hive cannot read.
+                let id = text("request_id")?;
+                let Some(request) = row.get("request") else {
+                    return Some(Self::OtherRequest { id, kind: String::new() });
+                };
                 let kind = request.string_at("subtype").unwrap_or_default();
                 match &*kind {
                     "can_use_tool" => {
