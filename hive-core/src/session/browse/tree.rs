@@ -46,6 +46,9 @@ pub(super) struct Tree<'a> {
     parents: Vec<Option<usize>>,
     /// Each row's first child, and its next sibling.
     children: Vec<[Option<usize>; 2]>,
+    /// The rows whose parents may be earlier than the outline, each with the row before it. That is its
+    /// parent if its own turns out to be missing.
+    orphans: Vec<(usize, usize)>,
 }
 
 impl<'a> Tree<'a> {
@@ -56,7 +59,7 @@ impl<'a> Tree<'a> {
         for (at, row) in rows.iter().enumerate().rev() {
             places.extend(row.id.map(|id| (id, at)));
         }
-        let mut previous = None;
+        let (mut previous, mut orphans) = (None, Vec::new());
         for (at, row) in rows.iter().enumerate() {
             // A row that is written again stays where it was.
             if row.id.is_some_and(|id| places[&id] != at) {
@@ -75,6 +78,9 @@ impl<'a> Tree<'a> {
                 Parent::Unnamed => previous,
                 Parent::None => None,
             };
+            if parents[at].is_none() && row.parent != Parent::None {
+                orphans.extend(previous.map(|previous| (at, previous)));
+            }
             previous = Some(at);
         }
         let mut children = vec![[None; 2]; rows.len()];
@@ -83,11 +89,23 @@ impl<'a> Tree<'a> {
                 children[at][1] = children[parent][0].replace(at);
             }
         }
-        Self { outline, places, parents, children }
+        Self { outline, places, parents, children, orphans }
     }
 
     /// The branch that the client has, or would resume. `None` if only earlier rows can tell.
     pub(super) fn live_branch(&self, is_running: bool) -> Option<Branch> {
+        self.branch_to_tip(is_running).filter(|branch| !self.may_gain_rows(branch))
+    }
+
+    /// Whether an orphan with something to show could join one of the branch's turns.
+    fn may_gain_rows(&self, branch: &Branch) -> bool {
+        self.orphans.iter().any(|&(orphan, previous)| {
+            matches!(branch.fates[previous], Fate::InTurn(_) | Fate::Abandoned)
+                && self.below(orphan).chain([orphan]).any(|at| self.can_be_tip(at))
+        })
+    }
+
+    fn branch_to_tip(&self, is_running: bool) -> Option<Branch> {
         let Outline { rows, notes: Notes { leaf, .. }, end, .. } = self.outline;
         let last = (0..rows.len()).rfind(|at| self.can_be_tip(*at));
         // A running client notes its branch only now and then.

@@ -168,3 +168,15 @@ proptest! {
         }));
     }
 }
+
+#[test]
+fn a_long_files_last_page_has_the_rows_that_follow_a_lost_one() {
+    let world = World::new();
+    let long = with(says("One"), json!({"padding": " ".repeat(600 << 10)}));
+    let rows = [turn("1"), long, turn("2"), says("Two"), turn("3"), thinks("lost"), says("Three")];
+    let mut rows = chain(None, rows);
+    rows[5] = json!({"type": "last-prompt", "leafUuid": rows[4]["uuid"]});
+    world.lead_writes(&rows);
+    assert_eq!(world.story(), ["1: One", "2: Two", "3: Three"]);
+    assert_eq!(story(&world.session().conversation(page().last(1)).unwrap()), ["3: Three"]);
+}
