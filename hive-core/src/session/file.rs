@@ -219,6 +219,14 @@ pub(super) fn cut_off(path: &Path) -> Problem {
     Problem::new(&error.with_remedy("Check that the file was copied to its end").at(path), None)
 }
 
+fn check_counts(row: &Row<'_>, offset: u64, path: &Path, problems: &mut FileProblems) {
+    if row.usage().is_some_and(|usage| usage.is_unclear) {
+        let reason = format!("the row at byte {offset} has a token count that is no count");
+        let remedy = "Check the gateway or the tool that wrote it";
+        problems.add(None, || Error::corrupt(reason).with_remedy(remedy).at(path));
+    }
+}
+
 impl ReadState {
     fn new(tail: Tail, detail: Detail) -> Self {
         let name = tail.path().file_name().unwrap_or_default().to_string_lossy();
@@ -271,19 +279,13 @@ impl ReadState {
             if line.as_ref().is_ok_and(|line| conversation.passes_over(line)) {
                 return ControlFlow::Continue(());
             }
-            let mut is_unclear = false;
             let take = |row: &Row<'_>, offset| {
-                is_unclear |= row.usage().is_some_and(|usage| usage.is_unclear);
+                check_counts(row, offset, &path, skipped);
                 conversation.take(row, offset, now);
             };
             let lost = line.map_or_else(Some, |line| line::for_each_row(line, offset, take));
             if let Some(lost) = lost {
                 skipped.add(None, || lost.at(&path));
-            }
-            if is_unclear {
-                let reason = format!("the row at byte {offset} has a token count that is no count");
-                let remedy = "Check the gateway or the tool that wrote it";
-                skipped.add(None, || Error::corrupt(reason).with_remedy(remedy).at(&path));
             }
             let is_enough = depth == Depth::Head && conversation.facts.head.is_complete;
             if is_enough { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
@@ -297,9 +299,12 @@ impl ReadState {
             return Ok(());
         }
         if is_due {
-            let offset = self.tail.offset();
+            let (offset, path) = (self.tail.offset(), self.tail.path().to_owned());
             let take = |line: &[u8]| {
-                Row::parse(line).map(|row| self.conversation.take(&row, offset, now)).is_some()
+                let Some(row) = Row::parse(line) else { return false };
+                check_counts(&row, offset, &path, &mut self.skipped);
+                self.conversation.take(&row, offset, now);
+                true
             };
             // If it cannot be read now, it is listed like any other such line.
             Error::set_aside(self.tail.read_unfinished(op.limits().file_bytes, take))?;

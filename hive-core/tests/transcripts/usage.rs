@@ -164,3 +164,15 @@ fn a_clock_that_was_set_back_hides_no_teammate() {
     let usage = world.fresh_hive().team("ops").unwrap().usage().unwrap();
     assert_eq!(usage["bob"].output_tokens, 9);
 }
+
+#[test]
+fn an_unclear_count_is_listed_in_a_last_row_without_a_newline_too() {
+    let world = World::new();
+    let row = with_usage(answer(5), json!({"input_tokens": "many"}));
+    append(&world.lead_path(), row.to_string());
+    set_modified(&world.lead_path(), 0);
+    let report = world.team.usage_report().unwrap();
+    let reasons = Vec::from_iter(report.problems.iter().map(|it| &*it.reason));
+    assert_eq!(reasons, ["the row at byte 0 has a token count that is no count"]);
+    assert_eq!(report.total.output_tokens, 5);
+}
