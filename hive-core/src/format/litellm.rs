@@ -1,6 +1,6 @@
 //! LiteLLM's public table of prices, `model_prices_and_context_window.json`.
 
-use std::collections::HashMap;
+use std::{borrow::Cow, collections::HashMap};
 
 use super::encoding;
 use crate::{
@@ -12,11 +12,20 @@ use crate::{
 
 const REMEDY: &str = "Give the text of LiteLLM's `model_prices_and_context_window.json`";
 
+const RATES: [&str; 5] = [
+    "input_cost_per_token",
+    "output_cost_per_token",
+    "cache_creation_input_token_cost",
+    "cache_read_input_token_cost",
+    "cache_creation_input_token_cost_above_1hr",
+];
+
 impl Prices {
     /// The prices, in dollars, in the text of LiteLLM's `model_prices_and_context_window.json`.
     ///
-    /// An entry without both token prices, or with several long-input thresholds, is left out, so
-    /// that its model shows as unpriced. A missing cache price is the input price.
+    /// An entry without both token prices, with a price that is no number, or with several
+    /// long-input thresholds, is left out, so that its model shows as unpriced. A missing cache price
+    /// is the input price.
     ///
     /// ```
     /// use hive_core::{Price, Prices};
@@ -49,18 +58,19 @@ fn price(entry: Raw<'_>) -> Option<Price> {
     let fields: HashMap<_, _> =
         entry.entries().filter_map(|(key, value)| Some((key.as_str()?, value))).collect();
     let inner = |key: &str, name| fields.get(key)?.number_at(name);
+    // Such a price must not pass for a missing one, for which another would stand in.
+    let is_unclear = |(key, value): (&Cow<'_, str>, &Raw<'_>)| {
+        let is_rate = RATES.iter().any(|rate| key.starts_with(rate));
+        is_rate && !value.is_null() && value.as_number::<f64>().is_none()
+    };
+    if fields.iter().any(is_unclear) {
+        return None;
+    }
     let rates = |suffix: &str| {
         let per_token = |key| fields.get(&*format!("{key}{suffix}"))?.as_number::<f64>();
         // Rounded, so that 2e-7 gives 0.2 and not 0.19999999999999998.
         let per_million = |key| Some((per_token(key)? * 1e15).round() / 1e9);
-        [
-            "input_cost_per_token",
-            "output_cost_per_token",
-            "cache_creation_input_token_cost",
-            "cache_read_input_token_cost",
-            "cache_creation_input_token_cost_above_1hr",
-        ]
-        .map(per_million)
+        RATES.map(per_million)
     };
     let [input, output, write, read, cache_creation_1h] = rates("");
     let price = Price::new(input?, output?, write.or(input)?, read.or(input)?);

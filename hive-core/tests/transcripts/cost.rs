@@ -101,3 +101,18 @@ fn a_table_is_read_as_editors_save_it_and_anything_else_is_refused() {
         assert_eq!(Prices::from_litellm(text).unwrap_err().kind(), ErrorKind::InvalidInput);
     }
 }
+
+#[test]
+fn a_price_that_is_no_number_leaves_its_model_unpriced() {
+    let usage = spent("m", &[json!({"cache_read_input_tokens": 4})]);
+    let with_price = |price: Value| {
+        let mut table = table();
+        table["m"]["cache_read_input_token_cost"] = price;
+        let report = usage.cost_report(&Prices::from_litellm(table.to_string()).unwrap());
+        (report.total, report.unpriced.len())
+    };
+    assert_eq!(
+        [json!(0.5), json!(null), json!("0.5")].map(with_price),
+        [(2.0, 0), (4.0, 0), (0.0, 1)]
+    );
+}
