@@ -46,12 +46,15 @@ pub(crate) fn stored(record: &impl Serialize) -> Result<Value> {
 pub(crate) fn read<T: DeserializeOwned>(value: &Value) -> Result<T> {
     let record = match value.get("version").and_then(Value::as_u64) {
         Some(VERSION) => T::deserialize(value).map_err(|error| error.to_string()),
+        _ if value.is_null() => Err("it is empty".to_owned()),
         _ => Err(format!("its `version` is not the integer {VERSION}")),
     };
-    record.map_err(|cause| {
-        Error::corrupt(format!("the record of a run cannot be read: {cause:.200}"))
-            .with_remedy("Mend it by hand, or use the release of Hive that wrote it")
-    })
+    record.map_err(|cause| unreadable(&cause))
+}
+
+pub(crate) fn unreadable(cause: &str) -> Error {
+    Error::corrupt(format!("the record of a run cannot be read: {cause:.200}"))
+        .with_remedy("Mend it by hand, or use the release of Hive that wrote it")
 }
 
 /// The name of a task's agent, which is also in those of its worktree and its branch. Another app can
@@ -68,9 +71,13 @@ impl Task {
     /// Fills in the fields that follow from its metadata.
     pub(super) fn with_run(mut self) -> Self {
         // A run lists a record that cannot be read, and leaves its task alone.
-        self.run = self.stored_run().ok().flatten().map(Box::new);
+        let damage;
+        (self.run, damage) = match self.stored_run() {
+            Ok(run) => (run.map(Box::new), None),
+            Err(error) => (None, Some(format!("The reason is unknown, since {}", error.reason()))),
+        };
         if self.is_unfinished() && self.owner.as_deref() == Some(FAILED_OWNER) {
-            let reason = self.run.as_ref().and_then(|run| run.reason.clone());
+            let reason = self.run.as_ref().and_then(|run| run.reason.clone()).or(damage);
             self.failure = Some(reason.unwrap_or("No reason is recorded".into()));
         }
         self

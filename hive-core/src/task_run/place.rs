@@ -24,7 +24,7 @@ use crate::{
     model::{Durability, RunTasksOptions, Task},
     store::{
         Operation, Write,
-        child::{ChildProcess, end_marked},
+        child::{ChildProcess, end_marked, is_marker},
         real_path, writer_lock_for,
     },
     team::Team,
@@ -185,7 +185,11 @@ fn run_file(
     }
     if let Some(stored) = &op.load::<Value>(&path)?.content {
         let file: RunFile = task_run::read(stored).map_err(|error| error.at(&path))?;
-        names::check_new_member(&file.id).map_err(|it| Error::corrupt(it.reason()).at(&path))?;
+        // One goes into paths, and the other into the environment of commands.
+        if names::check_new_member(&file.id).is_err() || !is_marker(&file.marker) {
+            let cause = "its `id` or its `marker` is none that Hive makes";
+            return Err(task_run::unreadable(cause).at(&path));
+        }
         // A killed run's git or check can still be at work.
         end_marked(&file.marker)?;
         if file.repository == wanted && branch.is_none_or(|it| file.branch.as_deref() == Some(it)) {

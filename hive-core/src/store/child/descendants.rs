@@ -47,9 +47,11 @@ pub(super) struct Descendants {
 /// Ends what is left of the process that had this marker.
 pub(crate) fn end_marked(marker: &str) -> Result<()> {
     // It comes from a file, and must never be a variable that other processes have.
-    let is_marker =
-        marker.strip_prefix(MARKER_PREFIX).is_some_and(|it| uuid::Uuid::try_parse(it).is_ok());
-    if is_marker { Descendants::new(marker).end(Force::Ask) } else { Ok(()) }
+    if is_marker(marker) { Descendants::new(marker).end(Force::Ask) } else { Ok(()) }
+}
+
+pub(crate) fn is_marker(name: &str) -> bool {
+    name.strip_prefix(MARKER_PREFIX).is_some_and(|it| uuid::Uuid::try_parse(it).is_ok())
 }
 
 impl Descendants {

@@ -22,7 +22,7 @@ use self::descendants::{Descendants, Force};
 pub(crate) use self::placeholder::Placeholder;
 pub(crate) use self::{
     backlog::{Backlog, BacklogShare},
-    descendants::end_marked,
+    descendants::{end_marked, is_marker},
     pipes::{OutputLine, OutputTail},
 };
 use crate::error::{Error, Result};

@@ -34,7 +34,7 @@ impl TaskWorker<'_> {
             }
             _ => {}
         }
-        self.run.attempts += 1;
+        self.run.attempts = self.run.attempts.saturating_add(1);
         Ok(TaskStage::Working)
     }
 

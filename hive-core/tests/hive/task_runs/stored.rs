@@ -51,3 +51,20 @@ fn a_later_version_is_left_as_it_is() {
     assert_eq!((ids(&report.remaining), report.problems.len()), (vec!["3"], 2));
     assert_eq!(project.tasks.list().unwrap(), before);
 }
+
+#[test]
+fn a_damaged_record_is_named() {
+    let of_run = |change: fn(String) -> String| {
+        from_sample(|text| if text.contains("marker") { change(text) } else { text })
+    };
+    for (project, cause) in [
+        (of_run(|_| String::new()), "it is empty"),
+        (of_run(|text| text.replace("5c1d03af", "../up")), "its `id`"),
+        (of_run(|text| text.replace("HIVE_AGENT_", "A=")), "its `marker`"),
+    ] {
+        let error = ends(project.lead.run_tasks(project.options()), Corrupt, cause);
+        assert!(error.path().unwrap().ends_with(".run.json"));
+    }
+    let project = from_sample(|text| text.replace("0.25", r#""n/a""#));
+    assert!(project.tasks.get("2").unwrap().failure.unwrap().contains(r#"string "n/a""#));
+}
