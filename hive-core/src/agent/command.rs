@@ -224,6 +224,9 @@ impl Invocation {
             true => Trust::Given,
             false => invocation.users_trust(op, &folder)?,
         };
+        if !matches!(trust, Trust::Missing) {
+            invocation.problems.extend(trust::damaged_settings(op, &folder)?);
+        }
         match trust {
             Trust::Given if !has_flag(&settings.args, SOURCES_FLAG) => {
                 let rules = trust::allow_rules(op, &folder)?.into_iter();

@@ -37,10 +37,8 @@ pub(super) fn instructions_for(op: Operation<'_>, cwd: &Path) -> Result<String> 
                 Some(path) => format!("@{}\n\n", path.replace(' ', "\\ ")),
                 None => {
                     let content = op.load::<Unparsed>(&file)?;
-                    format!(
-                        "From {file:?}:\n\n{}\n\n",
-                        String::from_utf8_lossy(content.file.bytes())
-                    )
+                    let (words, ..) = encoding_rs::UTF_8.decode(content.file.bytes());
+                    format!("From {file:?}:\n\n{words}\n\n")
                 }
             };
         }

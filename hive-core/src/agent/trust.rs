@@ -94,6 +94,19 @@ pub(super) fn left_out(
     Ok(all)
 }
 
+/// One error for each of a trusted folder's settings files that is damaged. The client loads
+/// nothing from such a file, not even its `deny` rules.
+pub(super) fn damaged_settings(op: Operation<'_>, folder: &Path) -> Result<Vec<Error>> {
+    let mut all = Vec::new();
+    for path in SETTINGS.map(|file| folder.join(file)) {
+        all.extend(Error::set_aside(op.load::<Value>(&path).map(drop))?.map(|error| {
+            let reason = format!("these settings may not apply: {}", error.reason());
+            Error::new(error.kind(), reason, "Mend the file by hand").at(&path)
+        }));
+    }
+    Ok(all)
+}
+
 /// The tools that a folder's settings allow. Recent clients load its other settings unasked, but these
 /// only if their user has trusted that very folder.
 pub(super) fn allow_rules(op: Operation<'_>, folder: &Path) -> Result<Vec<String>> {

@@ -3,7 +3,7 @@
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{config::ConfigFile, names};
+use super::{config::ConfigFile, encoding, names};
 use crate::{
     error::{Error, Result},
     json,
@@ -27,7 +27,8 @@ pub(crate) struct LastConfig {
 
 impl LastConfig {
     pub(crate) fn parse(bytes: &[u8], limits: &Limits) -> Result<Self> {
-        let copy = json::parse(bytes, limits.depth + 1)?;
+        let text = encoding::decode(bytes)?;
+        let copy = json::parse(&text, limits.depth + 1)?;
         let version = copy.number_at("version");
         let (Some(VERSION), Some(config), Some(inboxes)) =
             (version, copy.get("config"), copy.get("inboxes"))

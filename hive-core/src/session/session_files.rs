@@ -8,10 +8,15 @@ use std::{
 
 use super::file::TranscriptFile;
 use crate::{
+    clock,
     error::{Error, Result},
     format::transcript::meta::Meta,
     layout::{AGENT_PREFIX, META_EXTENSION, SUBAGENTS, TRANSCRIPT_EXTENSION},
-    store::{Operation, fork::ForkSafeMutex, tail, tail::Listed},
+    store::{
+        Operation,
+        fork::ForkSafeMutex,
+        tail::{self, Listed, UNFINISHED_LINE},
+    },
 };
 
 const LARGEST_META: usize = 1 << 20;
@@ -78,8 +83,7 @@ impl AgentFolder {
             let file = self.files.entry(name.clone()).or_insert_with(new);
             let meta = format!("{stem}{META_EXTENSION}");
             if file.meta.get().is_none() && names.contains(&meta) {
-                let text = tail::read_from(&path.join(meta), 0, LARGEST_META);
-                match text.map(|text| Meta::parse(&text)) {
+                match read_meta(op, &path.join(meta)) {
                     Ok(Some(meta)) => drop(file.meta.get_or_init(|| meta)),
                     // It may be half-written. Until it is whole, the rows tell whose file this is.
                     Ok(None) => self.listed.retry(),
@@ -89,4 +93,19 @@ impl AgentFolder {
         }
         outcome
     }
+}
+
+/// `None` if it cannot be read yet, since its writer may be at it still.
+fn read_meta(op: Operation<'_>, path: &Path) -> Result<Option<Meta>> {
+    let error = match Meta::parse(&tail::read_from(path, 0, LARGEST_META)?) {
+        Ok(meta) => return Ok(Some(meta)),
+        Err(error) => error,
+    };
+    let modified = op.version(path)?.and_then(|it| it.modified().try_into().ok());
+    if modified.is_none_or(|time| clock::between(time, clock::now()) <= UNFINISHED_LINE) {
+        return Ok(None);
+    }
+    Err(error
+        .with_remedy("Mend it by hand, or remove it so that only the rows tell whose they are")
+        .at(path))
 }

@@ -149,3 +149,15 @@ fn of_two_equal_keys_only_the_last_counts() {
     let task = world.tasks.get("1").unwrap();
     assert_eq!((&*task.subject, task.owner), ("Build", None));
 }
+
+#[test]
+fn an_emptied_config_is_restored_from_its_copy_in_any_encoding() {
+    let (world, copy) = (World::new(), "teams/crew/.config.last");
+    let clean = world.team.config().unwrap();
+    for form in encodings(&world.text(copy)) {
+        world.put(copy, form);
+        world.put(CONFIG, "");
+        let hive = hive_core::Hive::open(world.hive.root()).unwrap();
+        assert_eq!(hive.team("crew").unwrap().config().unwrap(), clean);
+    }
+}

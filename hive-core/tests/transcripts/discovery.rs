@@ -112,3 +112,26 @@ fn a_prompt_that_was_written_after_its_response_still_opens_the_file() {
     world.nested_writes("a2", &[prompt]);
     assert_eq!(world.team.usage().unwrap()["bob"].requests, 1);
 }
+
+#[test]
+fn a_meta_file_reads_in_any_encoding_and_lasting_damage_is_listed() {
+    let world = World::new();
+    world.lead_writes(&[turn("Go")]);
+    world.teammate_writes(SESSION, "bob", &[turn("Hi")]);
+    let meta = world.path(&format!("p/{SESSION}/subagents/agent-abob-1.meta.json"));
+    let (text, clean) =
+        (std::fs::read_to_string(&meta).unwrap(), world.team.transcripts().unwrap());
+    let read = |bytes: Vec<u8>, modified| {
+        std::fs::write(&meta, bytes).unwrap();
+        set_modified(&meta, modified);
+        world.fresh_hive().team("ops").unwrap().transcripts().unwrap()
+    };
+    let utf16 = format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect();
+    assert_eq!((read(utf16, 0), clean.len()), (clean, 2));
+
+    let damaged = || text.replace('}', ",}").into_bytes();
+    assert!(read(damaged(), 4_000_000_000).problems().is_empty(), "it may be half-written");
+    let listed = read(damaged(), 0);
+    let [problem] = listed.problems() else { panic!("{listed:?}") };
+    assert!(problem.path == meta && problem.reason.contains("trailing comma"), "{problem}");
+}

@@ -1,6 +1,11 @@
 //! What says whose transcript a file is.
 
-use crate::{json, json::Raw};
+use crate::{
+    error::{Error, Result},
+    format::encoding,
+    json,
+    json::Raw,
+};
 
 /// The `.meta.json` beside the transcript of an agent that runs inside another's process.
 #[derive(Debug)]
@@ -16,10 +21,14 @@ pub(crate) struct Meta {
 }
 
 impl Meta {
-    pub(crate) fn parse(text: &[u8]) -> Option<Self> {
-        let meta = json::parse(text, usize::MAX).ok().filter(Raw::is_object)?;
+    pub(crate) fn parse(bytes: &[u8]) -> Result<Self> {
+        let text = encoding::decode(bytes)?;
+        let meta = json::parse(&text, usize::MAX)?;
+        if !meta.is_object() {
+            return Err(Error::corrupt("it is not a JSON object"));
+        }
         let team = meta.text_at("teamName");
-        Some(Self {
+        Ok(Self {
             name: meta.text_at("name").filter(|_| team.is_some()),
             agent_type: meta.text_at("agentType"),
             is_subagent: team.is_none()

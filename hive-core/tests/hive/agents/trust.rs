@@ -107,3 +107,19 @@ fn the_clients_state_reads_as_people_save_it_and_damage_trusts_nothing() {
     assert!(!crew.was_last_trusted());
     assert_eq!(bob.problems()[0].path, crew.world.path(".claude.json"));
 }
+
+#[test]
+fn instructions_are_passed_on_in_any_encoding_and_damaged_settings_are_listed() {
+    let crew = Crew::new();
+    let utf16 = "\u{feff}Écris en français".encode_utf16().flat_map(u16::to_le_bytes);
+    crew.world.put("clone/CLAUDE.md", Vec::from_iter(utf16));
+    crew.lead.spawn("bob", crew.in_folder("clone/src")).unwrap();
+    let instructions = crew.world.text("teams/crew/.instructions/bob/CLAUDE.md");
+    assert!(instructions.contains("\n\nÉcris en français\n\n"), "{instructions:?}");
+
+    crew.trust("app");
+    crew.world.put("app/.claude/settings.json", r#"{"permissions": {"deny": ["Bash",]}}"#);
+    let problems = crew.lead.spawn("ann", crew.in_folder("app")).unwrap().problems();
+    let [problem] = &problems[..] else { panic!("{problems:?}") };
+    assert!(problem.path.ends_with("settings.json") && problem.reason.contains("trailing comma"));
+}
