@@ -121,6 +121,7 @@ pub(crate) struct ClientConnection {
     pub(crate) backlog: Backlog,
     /// This program's, which the client can ask for before it is ready.
     pub(super) tools: Vec<Tool>,
+    pub(super) limits: Limits,
     inputs: Receiver<QueuedInput>,
     /// What came while another answer was awaited.
     early: VecDeque<QueuedInput>,
@@ -141,6 +142,7 @@ impl ClientConnection {
             caller,
             backlog,
             tools: invocation.functions.tools.clone(),
+            limits: *op.limits(),
             inputs,
             early: VecDeque::new(),
             open_requests: BTreeMap::new(),

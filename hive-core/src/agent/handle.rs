@@ -248,9 +248,14 @@ pub(super) fn check_words(text: &str, limits: &Limits) -> Result<()> {
     if text.trim().is_empty() {
         return Err(Error::invalid("the text is empty", "Give some words"));
     }
-    if text.len() > limits.message_bytes {
-        let reason = format!("{} bytes is over the message limit", text.len());
-        return Err(Error::new(ErrorKind::TooLarge, reason, "Raise `max_message_bytes`"));
+    let limit = limits.prompt_bytes();
+    if text.len() > limit {
+        let reason = format!("the prompt has {} bytes, of at most {limit}", text.len());
+        return Err(Error::new(
+            ErrorKind::TooLarge,
+            reason,
+            "Shorten it, or raise `max_message_bytes` above that",
+        ));
     }
     Ok(())
 }

@@ -16,12 +16,10 @@ use super::{handle::check_words, slot::not_running};
 use crate::{
     error::{Error, ErrorKind, Result},
     format::stream::{image::image_block, schema::ResultSchema},
+    limits::MOST_IMAGE_BYTES,
     model::{Job, PromptImage, RunResult, TimelineEntry},
     store::{Operation, tail::read_whole},
 };
-
-/// The API takes no larger request.
-const MOST_IMAGE_BYTES: usize = 24 << 20;
 
 /// A job that has been checked. If it is dropped unfinished, its caller hears that nothing runs it.
 pub(crate) struct QueuedJob {
@@ -120,8 +118,15 @@ impl JobProgress {
 fn read_image(op: Operation<'_>, path: &Path) -> Result<Vec<u8>> {
     read_whole(op, path).map_err(|error| match error.kind() {
         ErrorKind::NotFound => error.with_remedy("Check `images`"),
+        // A higher limit for files would not help.
+        ErrorKind::TooLarge if op.limits().file_bytes >= MOST_IMAGE_BYTES => too_large().at(path),
         _ => error,
     })
+}
+
+fn too_large() -> Error {
+    let reason = format!("the images have over {} MiB", MOST_IMAGE_BYTES >> 20);
+    Error::new(ErrorKind::TooLarge, reason, "Give fewer or smaller ones")
 }
 
 fn image_blocks(op: Operation<'_>, images: &[PromptImage]) -> Result<Vec<Value>> {
@@ -133,8 +138,7 @@ fn image_blocks(op: Operation<'_>, images: &[PromptImage]) -> Result<Vec<Value>>
         };
         total += bytes.len();
         if total > MOST_IMAGE_BYTES {
-            let reason = format!("the images have over {} MiB", MOST_IMAGE_BYTES >> 20);
-            return Err(Error::new(ErrorKind::TooLarge, reason, "Give fewer or smaller ones"));
+            return Err(too_large());
         }
         let at_path = |error| path.into_iter().fold(error, |error: Error, path| error.at(path));
         blocks.push(image_block(bytes).map_err(at_path)?);

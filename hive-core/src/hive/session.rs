@@ -103,6 +103,7 @@ impl Session {
 
     /// The files that its tools and its subagents' have written or edited, by path. They include the
     /// edits of turns that a rewind has left behind. What a command changes is not recorded.
+    /// If an edit takes a file past `max_file_bytes`, its diff is not exact.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;

@@ -33,6 +33,8 @@ pub type StartCall<I, T> = Arc<dyn Fn(I, Respond<T>) -> CancelCall + Send + Sync
 /// Each call has a thread of its own, and needs no permission. An error or a panic becomes the tool's
 /// error, which the model is told. The token is cancelled if the turn is interrupted.
 ///
+/// Up to 256 calls run at once. One more fails, and so does one whose result is over `max_file_bytes`.
+///
 /// ```
 /// use hive_core::{SpawnOptions, Tool};
 /// use serde_json::json;
@@ -186,7 +188,8 @@ macro_rules! function_options {
 
             /// A function that judges each tool call (`PreToolUse`), request for permission
             /// (`PermissionRequest`), task event, and end of a turn (`Stop`), as for
-            /// [`run_hook`](crate::run_hook). An error, a panic or a timeout refuses.
+            /// [`run_hook`](crate::run_hook). An error, a panic or a timeout refuses, and so does a
+            /// verdict over `max_file_bytes`.
             pub fn gate(self, gate: impl Fn(&Hook) -> GateResult + Send + Sync + 'static) -> Self {
                 self.gate_started_by(on_threads(move |hook, _| gate(&hook)))
             }

@@ -67,6 +67,14 @@ pub enum HookOutcome {
 }
 
 impl HookOutcome {
+    pub(crate) fn text_bytes(&self) -> usize {
+        match self {
+            Self::Allow => 0,
+            Self::Approve(answers) => answers.iter().map(|(key, it)| key.len() + it.len()).sum(),
+            Self::Block(reason) | Self::Stop(reason) => reason.len(),
+        }
+    }
+
     /// Gives the user's permission, so that no dialog stays up.
     pub fn approve() -> Self {
         Self::Approve(BTreeMap::new())

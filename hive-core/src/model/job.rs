@@ -18,7 +18,8 @@ use crate::{
 builder! {
     /// A prompt, and what goes with it. A text converts into one.
     pub struct Job {
-        /// A JSON Schema that the result's `value` must fit, in place of the agent's own.
+        /// A JSON Schema that the result's `value` must fit, in place of the agent's own. It can have
+        /// up to 100 kB.
         schema: Option<Value>,
     }
     with {
@@ -30,11 +31,12 @@ builder! {
 
 impl Job {
     /// The model gets that text as it is: `@path` attaches no file, and `/name` runs no command.
+    /// It can have up to 8 MiB, or `max_message_bytes` if that is more.
     pub fn new(prompt: impl Into<String>) -> Self {
         Self::with(prompt.into(), Vec::new(), None)
     }
 
-    /// Adds PNG, JPEG, GIF or WebP images, each as a path or as its bytes.
+    /// Adds PNG, JPEG, GIF or WebP images, each as a path or as its bytes, up to 24 MiB in all.
     pub fn images(mut self, images: impl IntoIterator<Item: Into<PromptImage>>) -> Self {
         self.images.extend(images.into_iter().map(Into::into));
         self

@@ -184,6 +184,7 @@ impl RunTasksOptions {
     }
 
     /// A program and its arguments, which must succeed on a task's change before that is merged.
+    /// The agent is told the first 4 KiB and the last 12 KiB of a failure's output.
     pub fn check(mut self, command: impl IntoIterator<Item: Into<String>>) -> Self {
         self.parts.check = Some(Check::Command(command.into_iter().map(Into::into).collect()));
         self

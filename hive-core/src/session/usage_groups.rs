@@ -1,6 +1,9 @@
 //! The root's spend by day, folder, model or session.
 
-use std::{collections::BTreeMap, path::Path};
+use std::{
+    collections::{BTreeMap, HashSet},
+    path::Path,
+};
 
 use jiff::{Timestamp, civil::Date, fmt::temporal::DateTimeParser, tz::TimeZone};
 
@@ -33,7 +36,9 @@ impl Index {
             reader.usage_by_session().into_values().flat_map(|usage| usage.problems).collect();
         let mut groups = BTreeMap::<Vec<KeyValue<'_>>, Usage>::new();
         let (mut values, mut tier) = (Vec::new(), UsageTier::default());
-        if query.by.is_empty() {
+        let mut keys = HashSet::new();
+        let by = Vec::from_iter(query.by.iter().filter(|key| keys.insert(*key)));
+        if by.is_empty() {
             groups.insert(Vec::new(), Usage::default());
         }
         for (number, response) in reader.counts.responses() {
@@ -46,7 +51,7 @@ impl Index {
             let main =
                 reader.main_of(&file.session).filter(|main| main.view.is_there()).unwrap_or(file);
             values.clear();
-            values.extend(query.by.iter().map(|key| match key {
+            values.extend(by.iter().map(|key| match key {
                 UsageKey::Day => KeyValue::Day(time.map(|time| zone.to_datetime(time).date())),
                 UsageKey::Folder => KeyValue::Folder(main.view.facts.head.cwd.as_deref()),
                 UsageKey::Model => KeyValue::Model(&response.model),

@@ -28,6 +28,9 @@ const DYING_WRITER: Duration = Duration::from_millis(250);
 /// Some other file need not be read to the end of its first line.
 const LONGEST_FIRST_LINE: u64 = 64 << 20;
 
+/// How much of a line that is too long is looked at.
+const SAMPLE_BYTES: usize = 4096;
+
 pub(crate) struct AppendFile {
     path: PathBuf,
     file: Arc<File>,
@@ -160,15 +163,24 @@ fn for_each_line(
     mut show: impl FnMut(&[u8]) -> Result<()>,
 ) -> Result<()> {
     let (mut reader, mut line) = (BufReader::new(file).take(LONGEST_FIRST_LINE), Vec::new());
+    let mut number = 0;
     loop {
+        number += 1;
         op.check_cancelled()?;
         line.clear();
         reader.read_until(b'\n', &mut line).map_err(|error| Error::io("read it", path, error))?;
+        if reader.limit() == 0 && !line.ends_with(b"\n") {
+            // Its start can show that this is some other file. If not, it must not pass for a torn line.
+            show(&line[..SAMPLE_BYTES]).map_err(|error| error.at(path))?;
+            let reason = format!("line {number} of the journal has over {} bytes", line.len());
+            let remedy = "Raise `max_file_bytes`, or cut it off before that line";
+            return Err(Error::new(ErrorKind::TooLarge, reason, remedy).at(path));
+        }
         show(&line).map_err(|error| error.at(path))?;
         // What follows an unfinished line now would be the rest of that line.
         if !line.ends_with(b"\n") {
             return Ok(());
         }
-        reader.set_limit(u64::MAX);
+        reader.set_limit(op.limits().journal_line_bytes() as u64);
     }
 }

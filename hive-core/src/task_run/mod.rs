@@ -31,13 +31,13 @@ use self::{place::RunPlace, progress::RunProgress, scheduler::Scheduler};
 use crate::{
     cancel::CancelToken,
     error::{Error, Result},
+    limits::MOST_PARALLEL,
     model::{Check, Problem, RunReport, RunTasksOptions, SpawnOptions},
     store::Store,
     team::{Lead, take_lock_or, tasks::TaskList},
 };
 
 const PARALLEL: usize = 3;
-const MOST_PARALLEL: usize = 256;
 const RETRIES: u64 = 2;
 const RESTARTS: u64 = 3;
 const CHECK_TIMEOUT: Duration = Duration::from_secs(30 * 60);

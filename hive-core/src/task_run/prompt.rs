@@ -2,10 +2,10 @@
 
 use std::{fmt::Write, path::Path};
 
-use crate::model::{Task, TaskRun};
-
-/// What the results of a task's blockers may come to, in characters. They share it equally.
-const RESULTS_LENGTH: usize = 120_000;
+use crate::{
+    limits::RESULTS_LENGTH,
+    model::{Task, TaskRun},
+};
 
 const LONGEST_SUBJECT: usize = 200;
 

@@ -14,13 +14,13 @@ use crate::{
     support::refused,
 };
 
-fn alone() -> (ScratchRoot, Hive, FakeAgent) {
+pub(crate) fn alone() -> (ScratchRoot, Hive, FakeAgent) {
     let scratch = ScratchRoot::new().unwrap();
     let (hive, fake) = (Hive::open(&scratch).unwrap(), scratch.fake_agent("agent").unwrap());
     (scratch, hive, fake)
 }
 
-fn options() -> SpawnOptions {
+pub(crate) fn options() -> SpawnOptions {
     SpawnOptions::new().program("no-such-program")
 }
 

@@ -18,6 +18,8 @@ mod future;
 mod hooks;
 mod inboxes;
 #[cfg(feature = "testing")]
+mod job_limits;
+#[cfg(feature = "testing")]
 mod jobs;
 mod layout;
 mod limits;

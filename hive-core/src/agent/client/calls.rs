@@ -1,20 +1,18 @@
 //! Calls of this program's functions, which run beside the agent's thread.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
 use super::Client;
 use crate::{
     agent::connection::{Caller, FunctionAnswer},
-    error::Error,
-    format::stream::server::{ServerMessage, ServerRequest, full_name},
+    error::{Error, ErrorKind},
+    format::stream::server::{ServerMessage, ServerRequest, full_name, told_result},
     json::Object,
+    limits::MOST_OPEN_CALLS,
     model::{CancelCall, Respond, StartCall},
 };
-
-/// Far more than a model's parallel calls and its subagents make at once.
-const MOST_OPEN_CALLS: usize = 256;
 
 /// The calls that have not been answered, each with what its answer is for.
 pub(super) struct OpenCalls<P> {
@@ -105,13 +103,18 @@ impl Client {
     }
 
     pub(super) fn take_tool_result(&mut self, number: u64, result: Result<Value, String>) {
-        if let Some(request) = self.tool_calls.close(number) {
-            self.connection.process.write(request.result_line(result));
-        }
+        let Some(request) = self.tool_calls.close(number) else { return };
+        let told = told_result(result, &self.connection.limits).unwrap_or_else(|cause| {
+            let reason = format!("a tool has failed: {cause}");
+            self.report(Error::new(ErrorKind::TooLarge, &reason, "Have it give less"));
+            Err(reason)
+        });
+        self.connection.process.write(request.result_line(told));
     }
 
     /// An agent definition that names its tools leaves out the others, and so does a rule.
     pub(super) fn report_missing_tools(&mut self, offered: &[String]) {
+        let offered = HashSet::<&String>::from_iter(offered);
         let names = self.connection.tools.iter().map(|tool| full_name(&tool.name));
         for name in Vec::from_iter(names.filter(|name| !offered.contains(name))) {
             let reason = format!("its model has not been offered the tool {name}");

@@ -213,7 +213,13 @@ impl Client {
 
     fn judge(&mut self, question: GateQuestion, verdict: Result<HookOutcome, String>) {
         let GateQuestion { id, hook, subject, .. } = question;
-        let outcome = match verdict.and_then(|it| hook.callback_answer(&it).map(|_| it)) {
+        let check = |outcome: HookOutcome| {
+            self.connection.limits.check_answer_size(outcome.text_bytes())?;
+            hook.callback_answer(&outcome).map(|_| outcome)
+        };
+        let verdict = verdict
+            .or_else(|words| self.connection.limits.check_answer_size(words.len()).and(Err(words)));
+        let outcome = match verdict.and_then(check) {
             Ok(outcome) => outcome,
             Err(cause) => self.note_gate_failure(&hook, &subject, &cause),
         };

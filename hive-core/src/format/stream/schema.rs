@@ -7,16 +7,13 @@ use serde_json::{Value, json};
 use crate::{
     error::{Error, ErrorKind, Result},
     json::{self, Object},
-    limits::Limits,
+    limits::{Limits, MOST_SCHEMA_BYTES},
 };
 
 /// The tool with which the model gives its value.
 pub(crate) const DELIVERY_TOOL: &str = "StructuredOutput";
 
 pub(crate) const SCHEMA_FLAG: &str = "--json-schema";
-
-/// It is one argument of a command, and Linux takes none over 128 KiB.
-const MOST_BYTES: usize = 100_000;
 
 /// The key under which a value that is not an object is asked for.
 const WRAPPER_KEY: &str = "value";
@@ -70,8 +67,9 @@ impl ResultSchema {
             }),
             false => schema.into(),
         });
-        if text.len() > MOST_BYTES {
-            let reason = format!("the schema has {} bytes, of at most {MOST_BYTES}", text.len());
+        if text.len() > MOST_SCHEMA_BYTES {
+            let reason =
+                format!("the schema has {} bytes, of at most {MOST_SCHEMA_BYTES}", text.len());
             return Err(Error::new(ErrorKind::TooLarge, reason, "Ask for a simpler value"));
         }
         Ok(Self { text, is_wrapped })

@@ -1,5 +1,7 @@
 //! The MCP server through which a headless client calls this program's tools.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::input::response_line;
@@ -88,13 +90,9 @@ impl ServerRequest {
         }
     }
 
-    pub(crate) fn result_line(&self, result: Result<Value, String>) -> String {
-        let (text, is_error) = match result {
-            Ok(Value::String(text)) => (text, false),
-            Ok(Value::Null) => (String::new(), false),
-            Ok(value) => (json::compact(&value), false),
-            Err(words) => (words, true),
-        };
+    /// Takes what a tool has told its model, or the words for its failure.
+    pub(crate) fn result_line(&self, result: Result<String, String>) -> String {
+        let (Ok(text) | Err(text), is_error) = (&result, result.is_err());
         let content =
             Vec::from_iter((!text.is_empty()).then(|| json!({ "type": "text", "text": text })));
         self.line("result", json!({ "content": content, "isError": is_error }))
@@ -110,6 +108,22 @@ impl ServerRequest {
         message[key] = body;
         response_line(&self.id, Object::from_iter([("mcp_response".into(), message)]).into())
     }
+}
+
+/// A tool's result or failure as its model is told it. The outer error says why it cannot be.
+pub(crate) fn told_result(
+    result: Result<Value, String>,
+    limits: &Limits,
+) -> Result<Result<String, String>, String> {
+    json::check_depth(&result, 0, &limits.max_depth(Limits::DEEPEST))
+        .map_err(|_| format!("its answer nests more than {} deep", Limits::DEEPEST))?;
+    let told = result.map(|value| match value {
+        Value::String(text) => text,
+        Value::Null => String::new(),
+        value => json::compact(&value),
+    });
+    let (Ok(text) | Err(text)) = &told;
+    limits.check_answer_size(text.len()).map(|()| told)
 }
 
 fn listed(tool: &Tool) -> Value {
@@ -130,13 +144,14 @@ pub(crate) fn full_name(tool: &str) -> String {
 
 /// The client would drop all of the tools for a fault in one, or respell a name.
 pub(crate) fn check_tools(tools: &[Tool], limits: &Limits) -> Result<()> {
-    for (at, Tool { name, schema, .. }) in tools.iter().enumerate() {
+    let mut names = HashSet::new();
+    for Tool { name, schema, .. } in tools {
         json::check_depth([schema], 0, limits)?;
         let is_plain = |it: char| it.is_ascii_alphanumeric() || matches!(it, '_' | '-');
         let (fault, remedy) =
             if !(1..=LONGEST_NAME).contains(&name.len()) || !name.chars().all(is_plain) {
                 ("has no usable name", "Name it with up to 53 letters, digits, `_` and `-`")
-            } else if tools[..at].iter().any(|other| other.name == *name) {
+            } else if !names.insert(name) {
                 ("is given twice", "Give each tool a name of its own")
             } else if schema["type"] != "object" {
                 ("does not take an object", "Give it a schema whose `type` is \"object\"")

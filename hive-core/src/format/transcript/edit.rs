@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use super::{item::ToolCall, tool};
-use crate::json::Raw;
+use crate::{json::Raw, limits::Limits};
 
 pub(crate) struct FileEdit {
     pub(crate) path: PathBuf,
@@ -71,12 +71,13 @@ impl FileEdit {
         Some(Self { path, before, action, hunks })
     }
 
-    /// What it made of that text. `None` if it does not fit the text, or needs one and has none.
-    pub(crate) fn apply(&self, text: Option<&str>) -> Option<String> {
+    /// What it made of that text. `None` if it does not fit the text, or needs one and has none,
+    /// or would make it grow past the file limit.
+    pub(crate) fn apply(&self, text: Option<&str>, limits: &Limits) -> Option<String> {
         match &self.action {
             EditAction::Write(written) => Some(written.clone()),
             EditAction::Replace(all) => {
-                all.iter().try_fold(text?.to_owned(), |text, it| it.apply(&text))
+                all.iter().try_fold(text?.to_owned(), |text, it| it.apply(&text, limits))
             }
             EditAction::Cell(_) => None,
         }
@@ -97,7 +98,7 @@ impl Replacement {
         Some(Self { old, new, is_everywhere: object.is_true_at(everywhere) })
     }
 
-    fn apply(&self, text: &str) -> Option<String> {
+    fn apply(&self, text: &str, limits: &Limits) -> Option<String> {
         if self.old.is_empty() {
             return text.trim().is_empty().then(|| self.new.clone());
         }
@@ -105,8 +106,11 @@ impl Replacement {
         let line = format!("{}\n", self.old);
         let takes_line = self.new.is_empty() && !self.old.ends_with('\n') && text.contains(&line);
         let old = if takes_line { &line } else { &self.old };
-        let count = if self.is_everywhere { usize::MAX } else { 1 };
-        text.contains(old).then(|| text.replacen(old, &self.new, count))
+        let count = text.matches(old).take(if self.is_everywhere { usize::MAX } else { 1 }).count();
+        // A few short replacements can double a text again and again.
+        let length =
+            (text.len() - count * old.len()).checked_add(count.checked_mul(self.new.len())?)?;
+        (count > 0 && length <= limits.file_bytes).then(|| text.replacen(old, &self.new, count))
     }
 }
 

@@ -9,10 +9,9 @@ use super::{
 use crate::{
     error::{Error, ErrorKind, Result},
     json::{Raw, Scanner},
+    limits::LONGEST_PHRASE,
     model::SearchKind,
 };
-
-const LONGEST_PHRASE: usize = 1000;
 
 /// How many characters of the phrase are sought in a line's bytes. More would rule out no more lines.
 const LONGEST_SAMPLE: usize = 32;

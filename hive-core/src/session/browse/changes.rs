@@ -4,7 +4,6 @@ use std::{
     collections::{BTreeMap, HashMap, HashSet},
     ops::ControlFlow,
     path::{Path, PathBuf},
-    time::Duration,
 };
 
 use jiff::Timestamp;
@@ -21,13 +20,11 @@ use crate::{
         tool,
     },
     json::Raw,
+    limits::{LONGEST_DIFF, Limits},
     model::{FileChange, FileProblems, Listing, Problem},
     session::file::cut_off,
     store::{Operation, tail::Tail},
 };
-
-/// After this long, a diff is still right, but may not be the shortest.
-const LONGEST_DIFF: Duration = Duration::from_millis(200);
 
 /// The successful edits in some transcripts.
 #[derive(Default)]
@@ -62,7 +59,10 @@ impl Browser {
         let mut diffs = BTreeMap::<PathBuf, FileDiff>::new();
         for (_, edit) in edits.all {
             op.check_cancelled()?;
-            diffs.entry(edit.path.clone()).or_insert_with(|| FileDiff::new(&edit)).add(edit);
+            diffs
+                .entry(edit.path.clone())
+                .or_insert_with(|| FileDiff::new(&edit))
+                .add(edit, op.limits());
         }
         let finish = |diff: FileDiff| op.check_cancelled().map(|()| diff.finish());
         Ok(Listing { entries: diffs.into_values().map(finish).collect::<Result<_>>()?, problems })
@@ -142,14 +142,14 @@ impl FileDiff {
         Self { change, run: None }
     }
 
-    fn add(&mut self, edit: FileEdit) {
+    fn add(&mut self, edit: FileEdit, limits: &Limits) {
         let known = self.run.as_ref().map(|(_, now)| &**now);
         let before = match &edit.before {
             Before::NoFile => Some(None),
             Before::Text(text) => Some(Some(&**text)),
             Before::Unknown => known.map(Some),
         };
-        match before.and_then(|before| Some((before, edit.apply(before)?))) {
+        match before.and_then(|before| Some((before, edit.apply(before, limits)?))) {
             Some((before, after)) => {
                 let (before, goes_on) =
                     (before.map(str::to_owned), before.is_some() && before == known);
@@ -171,7 +171,7 @@ impl FileDiff {
                     false,
                     if edit.hunks.is_empty() { fragments() } else { edit.hunks.clone() },
                 );
-                self.run = edit.apply(None).map(|text| (Some(text.clone()), text));
+                self.run = edit.apply(None, limits).map(|text| (Some(text.clone()), text));
             }
         }
     }

@@ -58,6 +58,7 @@ struct PhraseSearch<'a> {
     op: Operation<'a>,
     query: &'a SearchQuery,
     phrase: Phrase,
+    kinds: HashSet<SearchKind>,
     limit: usize,
 }
 
@@ -71,7 +72,8 @@ impl Index {
         query: &SearchQuery,
     ) -> Result<Listing<SearchHit>> {
         let (phrase, limit) = (Phrase::new(&query.phrase)?, query.limit.unwrap_or(usize::MAX));
-        let (search, mut problems) = (PhraseSearch { op, query, phrase, limit }, Vec::new());
+        let kinds = query.kinds.iter().copied().collect();
+        let (search, mut problems) = (PhraseSearch { op, query, phrase, kinds, limit }, Vec::new());
         let targets =
             self.targets(op, &FolderFilter::new(query.folder.as_deref())?, &mut problems)?;
         // The newest are searched first, in rounds that double, until the rest are too old to count.
@@ -284,6 +286,6 @@ impl PhraseSearch<'_> {
     }
 
     fn wants(&self, kind: SearchKind) -> bool {
-        self.query.kinds.is_empty() || self.query.kinds.contains(&kind)
+        self.kinds.is_empty() || self.kinds.contains(&kind)
     }
 }

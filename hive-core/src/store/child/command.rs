@@ -17,15 +17,12 @@ use super::{
 };
 use crate::{
     error::{Error, ErrorKind, Result},
+    limits::{FIRST_OUTPUT_BYTES, LAST_OUTPUT_BYTES},
     store::{
         Operation,
         operation::{Backoff, SLICE},
     },
 };
-
-/// A compiler's first errors say the most, and so do a test runner's last lines.
-const FIRST_BYTES: usize = 4 << 10;
-const LAST_BYTES: usize = 12 << 10;
 
 const INTERRUPT_SIGNAL: u64 = 2;
 
@@ -128,10 +125,10 @@ impl Write for SharedOutput {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         let OutputEnds { first, left_out, last } =
             &mut *self.0.lock().unwrap_or_else(PoisonError::into_inner);
-        let (start, rest) = bytes.split_at(bytes.len().min(FIRST_BYTES - first.len()));
+        let (start, rest) = bytes.split_at(bytes.len().min(FIRST_OUTPUT_BYTES - first.len()));
         first.extend(start);
         last.extend(rest);
-        *left_out += last.drain(..last.len().saturating_sub(LAST_BYTES)).len();
+        *left_out += last.drain(..last.len().saturating_sub(LAST_OUTPUT_BYTES)).len();
         Ok(bytes.len())
     }
 

@@ -1,6 +1,7 @@
 //! Running a task list, with fake agents and real git. `test_run_tasks.py`, in the real-client suite,
 //! has it with the client, and `test_killed_runs.py` kills it.
 
+mod limits;
 mod merging;
 mod recovery;
 mod repository;

@@ -3,6 +3,7 @@
 mod branches;
 mod changes;
 mod content;
+mod limits;
 mod list;
 mod pages;
 mod search;
