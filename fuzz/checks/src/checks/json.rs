@@ -1,6 +1,7 @@
 //! The scanner agrees with serde_json, and parse, edit, parse loses nothing.
 
-use serde_json::{Value, value::RawValue};
+use serde::de::IgnoredAny;
+use serde_json::Value;
 
 use crate::json::{self, Editor};
 
@@ -11,15 +12,13 @@ pub fn check(bytes: &[u8]) {
     };
     assert_eq!(
         json::parse(document, usize::MAX).is_ok(),
-        serde_json::from_str::<&RawValue>(text).is_ok()
+        serde_json::from_str::<IgnoredAny>(text).is_ok()
     );
     let Ok(raw) = json::parse(document, 64) else { return };
     let value = raw.to_value();
-    // serde_json refuses lone surrogates and huge numbers, and gives one key a meaning of its own.
-    if let Ok(theirs) = serde_json::from_str::<Value>(text)
-        && !json::compact(&value).contains("$serde_json")
-    {
-        assert_eq!(json::compact(&value), json::compact(&theirs));
+    // serde_json refuses lone surrogates and huge numbers.
+    if let Ok(theirs) = serde_json::from_str::<Value>(text) {
+        assert_eq!(json::compact(&value), json::compact(&with_exact_floats(theirs, raw)));
     }
     let pretty = json::pretty(&value, 0);
     assert_eq!(json::pretty(&json::parse(&pretty, 64).unwrap().to_value(), 0), pretty);
@@ -52,5 +51,27 @@ pub fn check(bytes: &[u8]) {
             assert_eq!(reread(&editor).as_array(), Some(&expected));
         }
         _ => {}
+    }
+}
+
+/// serde_json can be off in a float's last digit, so the standard library reads those.
+fn with_exact_floats(theirs: Value, raw: json::Raw<'_>) -> Value {
+    match theirs {
+        Value::Number(number) if number.is_f64() => {
+            str::from_utf8(raw.bytes()).unwrap().parse::<f64>().unwrap().into()
+        }
+        Value::Array(items) => {
+            assert_eq!(items.len(), raw.items().count());
+            items.into_iter().zip(raw.items()).map(|(it, raw)| with_exact_floats(it, raw)).collect()
+        }
+        Value::Object(object) => {
+            let exact = |(key, it): (String, Value)| {
+                let named = raw.entries().filter(|(name, _)| name.as_str().unwrap() == key);
+                let it = with_exact_floats(it, named.last().unwrap().1);
+                (key, it)
+            };
+            object.into_iter().map(exact).collect()
+        }
+        other => other,
     }
 }

@@ -25,7 +25,7 @@ use crate::{
 pub(super) type OpenCalls = HashMap<Vec<u8>, (Option<BackgroundCall>, Option<TaskCall>)>;
 
 pub fn check(bytes: &[u8]) {
-    Meta::parse(bytes);
+    drop(Meta::parse(bytes));
     let _ = (SessionRecord::parse(bytes, &Limits::new()), Prices::from_litellm(bytes));
     let mut calls = OpenCalls::new();
     for text in bytes.split(|byte| *byte == b'\n') {
