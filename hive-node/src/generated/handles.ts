@@ -1131,7 +1131,8 @@ export class Agent<Own = Json> extends Handle {
 
   /**
    * Gives it a job, and waits for the result of that job's own turn. The model gets the prompt
-   * as it is, so `@path` attaches no file.
+   * as it is, so `@path` attaches no file. The prompt can have 8 MiB, the schema 100 kB, and
+   * the images 24 MiB in all.
    *
    * Jobs run one at a time, and a member's mail waits for them. A request for permission that
    * neither a rule nor the gate answers is denied, and listed. A job with another schema than

@@ -2253,7 +2253,8 @@ class Agent(Handle):
         timeout: float | None = None,
     ) -> RunResult:
         """Gives it a job, and waits for the result of that job's own turn. The model gets the
-        prompt as it is, so `@path` attaches no file.
+        prompt as it is, so `@path` attaches no file. The prompt can have 8 MiB, the schema
+        100 kB, and the images 24 MiB in all.
 
         Jobs run one at a time, and a member's mail waits for them. A request for permission
         that neither a rule nor the gate answers is denied, and listed. A job with another
