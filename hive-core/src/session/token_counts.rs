@@ -92,8 +92,9 @@ impl TokenCounts {
         };
         let counts = &mut self.files[*owner][usize::from(response.is_subagents)];
         counts.change(response, u64::saturating_add);
-        if new.millis != 0 && !new.is_side_step && new.millis >= counts.latest.0 {
-            counts.latest = (new.millis, response.tokens.usage().whole_input());
+        // By its first row's time, since rows that are read together are merged before they come here.
+        if response.millis != 0 && !response.is_side_step && response.millis >= counts.latest.0 {
+            counts.latest = (response.millis, response.tokens.usage().whole_input());
         }
     }
 }

@@ -176,3 +176,16 @@ fn an_unclear_count_is_listed_in_a_last_row_without_a_newline_too() {
     assert_eq!(reasons, ["the row at byte 0 has a token count that is no count"]);
     assert_eq!(report.total.output_tokens, 5);
 }
+
+#[test]
+fn the_latest_response_is_the_same_whether_its_rows_are_read_together_or_apart() {
+    let at =
+        |second, row| with(row, json!({ "timestamp": format!("2100-01-01T00:00:0{second}Z") }));
+    let world = World::new();
+    let progress = |team: &hive_core::Team| team.usage().unwrap()["team-lead"].progress_tokens;
+    for (second, id, input) in [(1, "a", 100), (3, "a", 100), (2, "b", 200)] {
+        world.lead_writes(&[at(second, response(id, "m", input, 1))]);
+        assert_eq!(progress(&world.team), progress(&world.fresh_hive().team("ops").unwrap()));
+    }
+    assert_eq!(progress(&world.team), 200 + 3 + 7 + 2);
+}
