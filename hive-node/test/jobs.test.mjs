@@ -13,7 +13,9 @@ const program = "no-such-program";
 
 function alone(t) {
   const scratch = new ScratchRoot();
-  t.after(() => scratch.close());
+  // A running agent does not keep the process alive while a test waits for one of its tools.
+  const alive = setTimeout(() => {}, 120_000);
+  t.after(() => (clearTimeout(alive), scratch.close()));
   return [new Hive(scratch.path), scratch.fakeAgent("agent")];
 }
 

@@ -189,3 +189,21 @@ fn the_latest_response_is_the_same_whether_its_rows_are_read_together_or_apart()
     }
     assert_eq!(progress(&world.team), 200 + 3 + 7 + 2);
 }
+
+#[test]
+fn a_prompt_behind_a_torn_row_still_parts_two_responses_with_one_id() {
+    let at =
+        |second, row| with(row, json!({ "timestamp": format!("2100-01-01T00:00:0{second}Z") }));
+    let answer = || {
+        let mut row = answer(5);
+        row["message"]["id"] = "same".into();
+        row
+    };
+    let world = World::new();
+    world.lead_writes(&[turn("Go"), at(1, answer())]);
+    let torn = r#"{"parentUuid":"a","type":"attachment","attachment":{"type":"#;
+    let next = r#"{"parentUuid":"b","type":"user","message":{"content":"On"},"uuid":"c","#;
+    append(&world.lead_path(), format!("{torn}{next}\"timestamp\":\"2100-01-01T00:00:02Z\"}}\n"));
+    world.lead_writes(&[at(3, answer())]);
+    assert_eq!(world.fresh_hive().team("ops").unwrap().usage().unwrap()["team-lead"].requests, 2);
+}

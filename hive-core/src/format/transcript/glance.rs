@@ -14,6 +14,7 @@ pub(crate) enum WithoutSpend {
 }
 
 static USAGE: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""usage""#));
+static NEXT_ROW: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#"{"parentUuid":"#));
 
 pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
     const RESULTS: [&[u8]; 2] = [
@@ -36,8 +37,10 @@ pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
     } else {
         return None;
     };
-    // If it was torn, it ends early, or a response could follow it on the same line.
-    (line.ends_with(b"}") && USAGE.find(inner).is_none()).then_some(kind)
+    // If it was torn, it ends early, or another row follows it on the same line. Even a prompt there
+    // counts, since it can part two responses that have one id.
+    let is_alone = [&USAGE, &NEXT_ROW].iter().all(|sign| sign.find(inner).is_none());
+    (line.ends_with(b"}") && is_alone).then_some(kind)
 }
 
 /// The id of the subagent that a note of progress is about. It comes near the line's end.

@@ -74,6 +74,7 @@ fn no_path_leads_out_of_the_root() {
     let secret = outside.path().join("p/s/tool-results/secret.txt");
     append(&secret, "secret");
     append(&world.root.path().join("tool-results/key"), "secret");
+    #[cfg_attr(not(unix), allow(unused_mut))]
     let mut paths =
         vec![secret.display().to_string(), "/etc/passwd".into(), "/../../tool-results/key".into()];
     #[cfg(unix)]
