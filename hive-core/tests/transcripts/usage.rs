@@ -207,3 +207,16 @@ fn a_prompt_behind_a_torn_row_still_parts_two_responses_with_one_id() {
     world.lead_writes(&[at(3, answer())]);
     assert_eq!(world.fresh_hive().team("ops").unwrap().usage().unwrap()["team-lead"].requests, 2);
 }
+
+#[test]
+fn a_result_belongs_to_the_last_call_with_its_id_also_when_only_counting() {
+    let world = World::new();
+    world.lead_writes(&[
+        turn("Go"),
+        call("same", "Agent", json!({})),
+        call("same", "Read", json!({})),
+        result("same", json!({"agentId": "a1"})),
+    ]);
+    let usage = world.fresh_hive().team("ops").unwrap().usage().unwrap();
+    assert_eq!(usage["team-lead"].problems, []);
+}

@@ -360,6 +360,9 @@ impl Conversation {
             let background = if self.keeps_steps() { BackgroundCall::start(call) } else { None };
             let open = OpenCall { key, row: context, subject, starts_agent, send, background };
             self.open_calls.insert(id, open);
+        } else {
+            // The next result with this id is not that of an earlier call which never got one.
+            self.open_calls.remove(&id);
         }
     }
 
