@@ -100,16 +100,8 @@ impl Args {
 
     pub(crate) fn nested(&self, given: Object) -> Self {
         let (language, cancel, host) = (self.language, self.cancel.clone(), self.host.clone());
-        Self {
-            language,
-            given,
-            known: Vec::new(),
-            hidden: &[],
-            deadline: None,
-            cancel,
-            callback: None,
-            host,
-        }
+        let name = String::new();
+        Self::new(Request { language, name, args: given, cancel, callback: None, host })
     }
 
     /// Reads what is needed from a result that the host has passed back whole.
