@@ -29,11 +29,12 @@ def test_history_and_usage_equal_the_script(world: World, hive: Hive) -> None:
     dan.request()
     agents = {"team-lead": lead, "bob": bob, "dan": dan}
     script = [
+        # Before any idle notice: an older lead that takes those can mark new mail read unseen.
+        ("dan", "team-lead", "All <b>done</b> & dusted"),
         ("team-lead", "bob", "Привет 🐝\nsecond line"),
         ("bob", "dan", "Same words"),
         ("bob", "dan", "Same words"),
         ("user", "dan", "From outside"),
-        ("dan", "team-lead", "All <b>done</b> & dusted"),
     ]
     # These can show a row twice before they have removed it, and that leaves two messages' traces.
     may_repeat = world.at_least(releases.DRAINED_INBOX) and not world.at_least(releases.SHOWN_ONCE)
