@@ -45,8 +45,9 @@ impl Hook {
     /// `invalid_input` unless it is a JSON object with the keys of its event.
     pub fn parse(input: impl AsRef<[u8]>) -> Result<Self> {
         let input = encoding::decode(input.as_ref())
-            .and_then(|text| Ok(json::parse(&text, Limits::new().depth)?.to_object()))
+            .and_then(|text| json::decode(&text, Limits::new().depth))
             .map_err(|error| invalid(error.reason()))?;
+        let Value::Object(input) = input else { return Err(invalid("it is not a JSON object")) };
         Self::from_input(input)
     }
 

@@ -12,7 +12,7 @@ use crate::{
     limits::Limits,
     model::{
         IdleNotification, Payload, PlanApprovalRequest, ShutdownApproved, ShutdownRejected,
-        ShutdownRequest, TaskAssignment, TurnOutcome, UnknownPayload, typed_object,
+        ShutdownRequest, TaskAssignment, TurnOutcome, UnknownPayload, object_text,
     },
 };
 
@@ -21,7 +21,8 @@ impl Payload {
     ///
     /// A type that Hive does not know, or a known one in an unexpected shape, is [`Self::Unknown`].
     pub fn parse(text: &str) -> Option<Self> {
-        let mut fields = typed_object(text, Limits::default().depth)?.to_object();
+        let decoded = json::decode(object_text(text)?, Limits::default().depth);
+        let Ok(Value::Object(mut fields)) = decoded else { return None };
         let Value::String(type_name) = fields.remove("type")? else { return None };
         let known = Self::read(&type_name, &fields);
         Some(known.unwrap_or(Self::Unknown(UnknownPayload { type_name, fields })))

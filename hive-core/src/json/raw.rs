@@ -2,9 +2,13 @@
 
 use std::{borrow::Cow, iter, ops::Range};
 
+use encoding_rs::UTF_8;
 use serde_json::{Number, Value};
 
-use super::{Object, scan::Scanner};
+use super::{
+    Object,
+    scan::{Scanner, plain_run},
+};
 
 /// One valid JSON value, as a span of its document.
 #[derive(Clone, Copy)]
@@ -73,9 +77,8 @@ impl<'a> Raw<'a> {
     /// A string's text. A lone surrogate reads as U+FFFD.
     pub(crate) fn as_str(&self) -> Option<Cow<'a, str>> {
         let [b'"', inner @ .., b'"'] = self.bytes() else { return None };
-        let text = std::str::from_utf8(inner)
-            .map_or_else(|_| String::from_utf8_lossy(inner), Cow::Borrowed);
-        Some(if text.contains('\\') { Cow::Owned(unescape(&text)) } else { text })
+        let (text, _) = UTF_8.decode_without_bom_handling(inner);
+        Some(if next_escape(&text).is_some() { Cow::Owned(unescape(&text)) } else { text })
     }
 
     pub(crate) fn string(self) -> Option<String> {
@@ -180,9 +183,15 @@ pub(super) fn decode(scanner: &mut Scanner<'_>, max_depth: usize) -> Option<Valu
     }
 }
 
+/// Inside a valid string only an escape ends a plain run. Escapes lie too close together for `memchr`.
+#[inline]
+fn next_escape(inside: &str) -> Option<usize> {
+    Some(plain_run(inside.as_bytes())).filter(|at| *at < inside.len())
+}
+
 fn unescape(mut rest: &str) -> String {
     let mut text = String::with_capacity(rest.len());
-    while let Some(at) = memchr::memchr(b'\\', rest.as_bytes()) {
+    while let Some(at) = next_escape(rest) {
         text.push_str(&rest[..at]);
         rest = &rest[at..];
         let escape = &rest[1..];

@@ -311,7 +311,7 @@ impl<'a> Scanner<'a> {
 
 /// The length up to the first quote, backslash or control character, eight bytes at a time.
 #[inline(always)]
-fn plain_run(bytes: &[u8]) -> usize {
+pub(super) fn plain_run(bytes: &[u8]) -> usize {
     const EACH: u64 = u64::MAX / 255;
     let below = |word: u64, bound: u8| word.wrapping_sub(EACH * u64::from(bound)) & !word;
     let equal = |word: u64, byte: u8| below(word ^ (EACH * u64::from(byte)), 1);

@@ -7,10 +7,7 @@ use serde_json::Value;
 
 pub use self::types::*;
 use super::reflect::*;
-use crate::{
-    json,
-    json::{Object, Raw},
-};
+use crate::json::{self, Object};
 
 /// Types that Hive has no struct for, but that the client is known or likely to act on.
 const CONTROL_NAMES: [&str; 1] = ["task_completed"];
@@ -19,17 +16,15 @@ const CONTROL_ENDINGS: [&str; 6] =
 
 /// The `type` of a text that the client would take for a control message.
 pub(crate) fn control_type(text: &str) -> Option<String> {
-    let name = typed_object(text, usize::MAX)?.get("type")?.string()?;
+    let name = json::parse(object_text(text)?, usize::MAX).ok()?.get("type")?.string()?;
     let known = Payload::NAMES.contains(&&*name) || CONTROL_NAMES.contains(&&*name);
     (known || CONTROL_ENDINGS.iter().any(|ending| name.ends_with(ending))).then_some(name)
 }
 
-pub(crate) fn typed_object(text: &str, max_depth: usize) -> Option<Raw<'_>> {
+/// The text, if it starts as a JSON object does.
+pub(crate) fn object_text(text: &str) -> Option<&[u8]> {
     // Only JSON's own white space: after a BOM or a no-break space, the client sees prose.
-    if !text.trim_ascii_start().starts_with('{') {
-        return None;
-    }
-    json::parse(text.as_bytes(), max_depth).ok()
+    text.trim_ascii_start().starts_with('{').then_some(text.as_bytes())
 }
 
 impl Payload {
