@@ -46,11 +46,14 @@ const tagOf = (value: unknown) =>
   Object.prototype.toString.call(value).slice("[object ".length, -1);
 
 function faithfully(this: Args, key: string, value: unknown): unknown {
+  if (!key.isWellFormed()) throw refusal("invalid_input", "a key holds a lone surrogate");
   const original = this[key];
+  // The commonest values skip the checks below, which take longer than the encoding.
+  if (typeof original === "string") return original.toWellFormed();
+  if (typeof original === "boolean" || Number.isFinite(original)) return original;
   if (original instanceof URL && original.protocol === "file:") return fileURLToPath(original);
   if (original instanceof Date && value === null)
     throw refusal("invalid_input", `\`${key}\` is an invalid Date`);
-  if (!key.isWellFormed()) throw refusal("invalid_input", "a key holds a lone surrogate");
   // A listing with problems has a `toJSON`, but as an argument it stands for its entries.
   if (Array.isArray(original)) return original;
   if (original?.constructor !== Object && (original as Args | null)?.["~standard"])

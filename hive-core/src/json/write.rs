@@ -13,9 +13,12 @@ pub(crate) fn pretty(value: &Value, level: usize) -> Vec<u8> {
     out
 }
 
+/// A value before an edit: its text, and what that decodes to.
+type Old<'a> = (Raw<'a>, &'a Value);
+
 /// [`pretty`], for a document that was `old`. What is still in its place keeps its order and its
-/// spelling, which decoding may have lost.
-pub(crate) fn pretty_like(value: &Value, old: Option<Raw<'_>>) -> Vec<u8> {
+/// text, which decoding may have lost.
+pub(crate) fn pretty_like(value: &Value, old: Option<Old<'_>>) -> Vec<u8> {
     let mut out = Vec::new();
     write_value(&mut out, value, old, Some(0));
     out
@@ -54,11 +57,9 @@ pub(super) fn write_string(out: &mut Vec<u8>, text: &str) {
     let _ = serde_json::to_writer(out, text);
 }
 
-fn write_value(out: &mut Vec<u8>, value: &Value, old: Option<Raw<'_>>, level: Option<usize>) {
-    let is_same_scalar =
-        |old: &Raw<'_>| !old.is_object() && !old.is_array() && old.to_value() == *value;
-    if let Some(same) = old.filter(is_same_scalar) {
-        return out.extend(same.bytes());
+fn write_value(out: &mut Vec<u8>, value: &Value, old: Option<Old<'_>>, level: Option<usize>) {
+    if let Some((same, _)) = old.filter(|(_, before)| *before == value) {
+        return out.extend_from_slice(same.bytes());
     }
     match value {
         Value::Null => out.extend(b"null"),
@@ -66,7 +67,9 @@ fn write_value(out: &mut Vec<u8>, value: &Value, old: Option<Raw<'_>>, level: Op
         Value::Number(number) => write_number(out, number),
         Value::String(text) => write_string(out, text),
         Value::Array(items) => {
-            let mut old_items = old.into_iter().flat_map(|old| old.items());
+            let mut old_items = (old.into_iter()).flat_map(|(text, before)| {
+                text.items().zip(before.as_array().into_iter().flatten())
+            });
             write_children(
                 out,
                 *b"[]",
@@ -75,10 +78,7 @@ fn write_value(out: &mut Vec<u8>, value: &Value, old: Option<Raw<'_>>, level: Op
             )
         }
         Value::Object(object) => {
-            let old_entries = old.into_iter().flat_map(|old| old.entries()).enumerate();
-            let old: HashMap<_, _> = old_entries
-                .map(|(place, (key, value))| (key.as_str().unwrap_or_default(), (place, value)))
-                .collect();
+            let old = old.map(old_entries).unwrap_or_default();
             let mut entries: Vec<_> = object
                 .iter()
                 .map(|(key, value)| (key.as_str(), value, old.get(key.as_str())))
@@ -94,10 +94,19 @@ fn write_value(out: &mut Vec<u8>, value: &Value, old: Option<Raw<'_>>, level: Op
     }
 }
 
+/// Each key's place and value.
+fn old_entries((text, before): Old<'_>) -> HashMap<&str, (usize, Old<'_>)> {
+    let entry = |(place, (key, text)): (usize, (Raw<'_>, _))| {
+        let (key, before) = before.as_object()?.get_key_value(&*key.as_str()?)?;
+        Some((key.as_str(), (place, (text, before))))
+    };
+    text.entries().enumerate().filter_map(entry).collect()
+}
+
 fn write_children<'a>(
     out: &mut Vec<u8>,
     [opener, closer]: [u8; 2],
-    children: impl Iterator<Item = (Option<&'a str>, &'a Value, Option<Raw<'a>>)>,
+    children: impl Iterator<Item = (Option<&'a str>, &'a Value, Option<Old<'a>>)>,
     level: Option<usize>,
 ) {
     out.push(opener);

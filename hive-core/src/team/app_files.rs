@@ -27,7 +27,7 @@ impl Team {
     /// Changes such a file, locked and atomically, and gives its new content.
     ///
     /// `edit` runs again if another writer got in first, and never under the client's lock. What
-    /// it leaves in place keeps its order and its spelling.
+    /// it leaves in place keeps its order and its text.
     ///
     /// ```
     /// # let root = tempfile::tempdir()?;
@@ -59,7 +59,7 @@ impl Team {
             json::check_depth([&value], 0, op.limits())?;
             if value != *loaded.content.as_ref().unwrap_or(&Value::Null) {
                 let old = encoding::decode(loaded.file.bytes())?;
-                let old = json::parse(&old, op.limits().depth).ok();
+                let old = json::parse(&old, op.limits().depth).ok().zip(loaded.content.as_ref());
                 plan.put(&loaded.file, &[json::pretty_like(&value, old)])?;
             }
             Ok(value)

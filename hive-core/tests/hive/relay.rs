@@ -144,6 +144,15 @@ fn an_edit_keeps_the_order_and_spelling_of_what_it_leaves() {
 }
 
 #[test]
+fn an_edit_keeps_the_layout_of_the_parts_that_it_leaves() {
+    let world = World::new();
+    world.put("teams/crew/board.json", r#"{"tags": ["a", "b"], "cards": [{"z":1,"a":2}, 3]}"#);
+    world.team.update_json("board.json", |value| value["cards"][1] = 4.into()).unwrap();
+    let lines = ["{", r#"  "tags": ["a", "b"],"#, r#"  "cards": ["#, r#"    {"z":1,"a":2},"#];
+    assert_eq!(world.text("teams/crew/board.json"), lines.join("\n") + "\n    4\n  ]\n}");
+}
+
+#[test]
 fn long_messages_push_old_ones_out_before_the_file_limit() {
     let world = World::with(Options::new().limits(Limits::new().max_file_bytes(10_000)));
     let relay = world.team.relay().unwrap();
