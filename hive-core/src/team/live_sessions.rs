@@ -4,8 +4,11 @@ use std::{cmp::Reverse, collections::BTreeMap, path::Path, slice};
 
 use super::files::TeamFiles;
 use crate::{
-    error::{Error, Result},
-    format::registry::{ClientProcess, SessionRecord},
+    error::Result,
+    format::{
+        config::ConfigFile,
+        registry::{ClientProcess, SessionRecord},
+    },
     model::{Listing, LiveSession, Problem, SessionStatus, TeamConfig},
     session::{
         Leads,
@@ -95,19 +98,20 @@ pub(crate) fn present_leads(
 ) -> Result<Leads> {
     let mut leads = Leads::new();
     for team in TeamFiles::all(op.read_only())? {
-        let config = match Error::unless_not_found(team.live_config(op.read_only())) {
-            Ok(Some(Some(config))) => config,
-            Ok(_) => continue,
+        // No handle is kept, so nothing needs remembering for a restore.
+        let loaded = match op.load::<ConfigFile>(&team.config) {
+            Ok(loaded) => loaded,
             Err(error) => {
                 problems.push(error.into_problem()?);
                 continue;
             }
         };
+        let Some(config) = loaded.config() else { continue };
         let names = (team.name.clone(), config.lead_name().to_owned());
         if let Some(id) = &config.lead_session_id {
             leads.entry(id.clone()).or_insert_with(|| names.clone());
         }
-        let Some(process) = ClientProcess::of_lead(&config) else { continue };
+        let Some(process) = ClientProcess::of_lead(config) else { continue };
         for record in records.iter().filter(|record| record.process.is(&process)) {
             // A running lead's team replaces one that a killed lead has left for the same session.
             if registry::is_alive(Some(&record.process))? != Some(false)

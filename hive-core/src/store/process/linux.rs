@@ -18,14 +18,14 @@ pub(super) fn is_alive(pid: i32, process: Described<'_>) -> Result<Option<bool>>
     if !process.space.map_or(Ok(true), is_own_space)? {
         return Ok(None);
     }
-    Ok(match ask_system(&format!("/proc/{pid}/stat"), |path| fs::read(path))? {
+    Ok(match ask_system(&format!("/proc/{pid}/stat"), read_small)? {
         Some(stat) => is_running(&String::from_utf8_lossy(&stat), process.start),
         None => exists(pid),
     })
 }
 
 pub(super) fn describe_own() -> Result<(Option<String>, Option<String>)> {
-    let stat = ask_system("/proc/self/stat", |path| fs::read(path))?.unwrap_or_default();
+    let stat = ask_system("/proc/self/stat", read_small)?.unwrap_or_default();
     let start = state_and_start(&String::from_utf8_lossy(&stat)).map(|(_, it)| it.to_owned());
     let machine = first_line(MACHINE_ID)?;
     Ok((own_namespace()?.map(|namespace| format!("linux:{machine}:{namespace}")), start))
