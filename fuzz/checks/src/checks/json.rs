@@ -23,7 +23,9 @@ pub fn check(bytes: &[u8]) {
     let pretty = json::pretty(&value, 0);
     assert_eq!(json::pretty(&json::parse(&pretty, 64).unwrap().to_value(), 0), pretty);
 
-    assert_eq!(json::parse(&json::pretty_like(&value, Some(raw)), 64).unwrap().to_value(), value);
+    let edited = with_last_changed(value.clone());
+    let rewritten = json::pretty_like(&edited, Some((raw, &value)));
+    assert_eq!(json::parse(&rewritten, 64).unwrap().to_value(), edited);
 
     let (key, mut editor) = (String::from_utf8_lossy(key), Editor::new(document, 0));
     let reread = |editor: &Editor| json::parse(&editor.clone().finish(), 64).unwrap().to_value();
@@ -52,6 +54,18 @@ pub fn check(bytes: &[u8]) {
         }
         _ => {}
     }
+}
+
+/// The value with one change, as deep as its last children go.
+fn with_last_changed(mut value: Value) -> Value {
+    let last = match &mut value {
+        Value::Array(items) => items.last_mut(),
+        Value::Object(object) => object.values_mut().next_back(),
+        _ => None,
+    };
+    let Some(last) = last else { return "new".into() };
+    *last = with_last_changed(last.take());
+    value
 }
 
 /// serde_json can be off in a float's last digit, so the standard library reads those.
