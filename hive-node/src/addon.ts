@@ -1,9 +1,8 @@
-// First, since an ES module bundle would fail on the next import, with no word of the remedy.
-import { BUNDLED } from "./bundled";
-
 import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { debuglog } from "node:util";
+
+import { BUNDLED } from "./bundled";
 
 /**
  * What the addon tells of a call: a kind, JSON text, some items of its main list, and the handle if

@@ -2,6 +2,9 @@
 
 /// <reference lib="esnext.disposable" preserve="true" />
 
+// First, since an ES module bundle would fail on the next import, with no word of the remedy.
+import "./bundled";
+
 export { type Failure, HiveError } from "./errors";
 export {
   type Gate,

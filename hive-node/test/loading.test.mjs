@@ -53,5 +53,5 @@ test("code that was moved into a bundle says to mark the package as external", (
     return exports;
   };
   assert.throws(() => inlined("addon", { require, __dirname: scratch() }), /as external/);
-  assert.throws(() => inlined("addon", {}), /as external/);
+  assert.throws(() => inlined("index", {}), /as external/);
 });
