@@ -29,8 +29,9 @@ WORK = Path(__file__).with_name("task_work.sh")
 STUB = Path(__file__).parents[3] / "hive-core/tests/stub-client/claude"
 
 PROGRAM = """
-import json, sys
+import json, signal, sys
 from hive_core import Hive
+signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
 lead = Hive(sys.argv[1]).team("ops").as_lead()
 print(flush=True)
 report = lead.run_tasks(
