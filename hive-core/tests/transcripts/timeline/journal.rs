@@ -256,10 +256,9 @@ fn a_line_without_end_is_refused_and_left_as_it_is() {
     let world = World::new();
     drop(world.follow_from_now());
     append(&world.journal(), r#"{"kind":"agent_text","text":""#);
-    let file = fs::File::options().write(true).open(world.journal()).unwrap();
-    file.set_len(257 << 20).unwrap();
+    fs::File::options().write(true).open(world.journal()).unwrap().set_len(257 << 20).unwrap();
     let error = world.fresh_hive().resume_timeline(world.journal(), 0).unwrap_err();
     assert!(error.reason().ends_with("of the journal has over 268435456 bytes"), "{error}");
-    let length = file.metadata().unwrap().len();
+    let length = fs::metadata(world.journal()).unwrap().len();
     assert_eq!((error.kind(), length), (hive_core::ErrorKind::TooLarge, 257 << 20));
 }
