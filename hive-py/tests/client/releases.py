@@ -62,6 +62,9 @@ ENTER_WITH_TEXT = "2.1.150"
 # The first and the last release seen to start a turn, at times, when their subagent is stopped.
 TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.150")
 
+# The one release seen not to offer a prompt for editing after its rewind.
+REWIND_WITHOUT_PROMPT = "2.1.120"
+
 PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"
 

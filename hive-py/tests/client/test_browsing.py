@@ -72,6 +72,9 @@ def rewind(world: World, prompt: str) -> None:
     world.press_until("agent", "Enter", lambda screen: "(current)" not in screen)
     if "Never mind" in world.screen("agent"):
         world.press_until("agent", "Enter", lambda screen: "Never mind" not in screen)
+    if world.version == releases.REWIND_WITHOUT_PROMPT:
+        wait_until(lambda: prompt not in world.screen("agent"))
+        return
     wait_until(lambda: is_selected(world.screen("agent")))
     world.press_until("agent", "C-u", lambda screen: not is_selected(screen))
 
