@@ -40,7 +40,7 @@ pub fn run_hook_with(on_crash: OnCrash, gate: impl FnOnce(&Hook) -> GateResult) 
     let mut event = HookEvent::Other(String::new());
     let judge = || {
         let mut input = Vec::new();
-        io::stdin().read_to_end(&mut input)?;
+        io::stdin().take(Hook::MAX_INPUT_BYTES as u64 + 1).read_to_end(&mut input)?;
         let hook = Hook::parse(input)?;
         event = hook.event.clone();
         gate(&hook).map(|outcome| hook.response(&outcome))

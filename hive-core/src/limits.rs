@@ -16,6 +16,9 @@ pub(crate) const MOST_SCHEMA_BYTES: usize = 100_000;
 /// All of a job's images. The API takes no larger request.
 pub(crate) const MOST_IMAGE_BYTES: usize = 24 << 20;
 
+/// A hook's input. It holds one tool call or one task, so a file's default limit is ample.
+pub(crate) const MOST_HOOK_BYTES: usize = 64 << 20;
+
 /// An agent's running calls of the program's tools, and of its gate. It is far more than a model's
 /// parallel calls and its subagents make at once.
 pub(crate) const MOST_OPEN_CALLS: usize = 256;

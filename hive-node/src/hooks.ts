@@ -1,5 +1,4 @@
 import { writeSync } from "node:fs";
-import { text } from "node:stream/consumers";
 import { inspect } from "node:util";
 
 import { type NativeHandle, nativeModule } from "./addon";
@@ -114,7 +113,7 @@ export async function runHook(
   process.stdout.write = process.stderr.write.bind(process.stderr);
 
   try {
-    const hook = parseHook(await text(process.stdin));
+    const hook = parseHook(await readInput());
     event = hook.event;
     const unknown = Object.keys(options ?? {}).find((name) => name !== "onCrash");
     if (unknown) throw wrongType(`unknown option \`${unknown}\`. This call takes: onCrash`);
@@ -123,6 +122,17 @@ export async function runHook(
     response = crashed(error);
   }
   process.exit();
+}
+
+/** All of it, or enough to show that it is too long. */
+async function readInput(): Promise<string> {
+  const limit = callNow<number>(nativeModule, "hook_input_limit");
+  let input = "";
+  for await (const part of process.stdin.setEncoding("utf8")) {
+    input += part;
+    if (input.length > limit) break;
+  }
+  return input;
 }
 
 function writeAll(descriptor: number, content: string): void {

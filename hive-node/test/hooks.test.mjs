@@ -33,6 +33,16 @@ test("each verdict reaches the client", () => {
   assert.deepEqual(long, [2, "", `${"é".repeat(200_000)}\n`]);
 });
 
+test("an endless input is refused at its limit", () => {
+  const { status, stderr } = child(`import { Readable } from "node:stream";
+    import { runHook } from "hive-node";
+    const value = new Readable({ read: () => value.push(" ".repeat(1 << 20)) });
+    Object.defineProperty(process, "stdin", { value });
+    await runHook(() => {});`);
+  assert.equal(status, 2);
+  assert.match(stderr, /over the limit/);
+});
+
 test("what the gate prints stays clear of the verdict", () => {
   const [status, verdict, printed] = run(
     'console.log("one"); return { kind: "stop", reason: "enough" }',

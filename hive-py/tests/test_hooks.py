@@ -1,6 +1,7 @@
 """`run_hook` in a process of its own."""
 
 import json
+import sys
 
 import pytest
 from support import hook_input, python
@@ -42,6 +43,12 @@ def test_each_verdict_reaches_the_client():
     assert run("pass") == run("return HookOutcome.allow()") == (0, "", "")
     assert run("return HookOutcome.block('né')") == (2, "", "né\n")
     assert run("return HookOutcome.block('x' * 300_000)") == (2, "", "x" * 300_000 + "\n")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it reads /dev/zero")
+def test_an_endless_input_is_refused_at_its_limit():
+    done = python("import sys, hive_core; sys.stdin = open('/dev/zero'); hive_core.run_hook(print)")
+    assert done.returncode == 2 and "over the limit" in done.stderr
 
 
 def test_what_the_gate_prints_stays_clear_of_the_verdict():

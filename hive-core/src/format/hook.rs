@@ -31,19 +31,27 @@ use serde_json::{Value, json};
 
 use super::{encoding, transcript::tool};
 use crate::{
-    error::{Error, Result},
+    error::{Error, ErrorKind, Result},
     json::{self, Object},
-    limits::Limits,
+    limits::{Limits, MOST_HOOK_BYTES},
     model::{Hook, HookEvent, HookOutcome, HookResponse, OnCrash},
 };
 
 impl Hook {
+    /// The longest input that [`parse`](Self::parse) accepts.
+    pub const MAX_INPUT_BYTES: usize = MOST_HOOK_BYTES;
+
     /// Reads what the client wrote to a hook's standard input.
     ///
     /// # Errors
     ///
-    /// `invalid_input` unless it is a JSON object with the keys of its event.
+    /// `invalid_input` unless it is a JSON object with the keys of its event, and `too_large` past
+    /// [`MAX_INPUT_BYTES`](Self::MAX_INPUT_BYTES).
     pub fn parse(input: impl AsRef<[u8]>) -> Result<Self> {
+        if input.as_ref().len() > MOST_HOOK_BYTES {
+            let reason = format!("a hook's input is over the limit of {MOST_HOOK_BYTES} bytes");
+            return Err(Error::new(ErrorKind::TooLarge, reason, "Check what is piped to the hook"));
+        }
         let input = encoding::decode(input.as_ref())
             .and_then(|text| json::decode(&text, Limits::new().depth))
             .map_err(|error| invalid(error.reason()))?;

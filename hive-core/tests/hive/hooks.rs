@@ -139,6 +139,23 @@ fn a_gate_that_fails_or_panics_blocks_unless_told_otherwise() {
 }
 
 #[test]
+fn an_endless_input_is_refused_at_its_limit() {
+    if role().is_some() {
+        return report(run_hook(|_| Ok(HookOutcome::Allow)) == ExitCode::from(2));
+    }
+    let mut input = br#"{"hook_event_name":"Stop"}"#.to_vec();
+    input.resize(Hook::MAX_INPUT_BYTES + 1, b' ');
+    refused(Hook::parse(&input), ErrorKind::TooLarge, "over the limit");
+
+    let home = tempfile::tempdir().unwrap();
+    let mut child = this_test_as("hook", home.path()).stdin(Stdio::piped()).spawn().unwrap();
+    // It stays open, so the hook must not wait for its end.
+    let mut stdin = child.stdin.take().unwrap();
+    stdin.write_all(&input).unwrap();
+    assert_eq!(reports([child]), ["true"]);
+}
+
+#[test]
 fn an_approval_is_spelt_as_its_event_needs_and_must_answer_every_question() {
     let input = json!({"questions": [{"question": "One?"}, {"question": "Two?"}]});
     let respond = |event: &str, outcome: &HookOutcome| {

@@ -29,7 +29,8 @@ def run_hook(
     os.dup2(2, 1)
     event = ""
     try:
-        hook = Hook.parse(sys.stdin.buffer.read())
+        limit: int = module._get("hook_input_limit")
+        hook = Hook.parse(sys.stdin.buffer.read(limit + 1))
         event = hook.event
         outcome = blocking("gate", gate)(hook)
         if not isinstance(outcome, HookOutcome | None):

@@ -55,6 +55,7 @@ calls! {
         /// Reads what the client wrote to a hook's standard input.
         Now parse_hook(input: ClientText) -> Hook
             [method: Some(("Hook", "parse")), is_private: true] => Hook::parse(input.0)?,
+        Now hook_input_limit() -> usize [is_private: true] => Hook::MAX_INPUT_BYTES,
         /// The root of the client that ran the hook.
         Now hook_hive(hook: Hook) -> Hive
             [method: Some(("Hook", "hive")), is_private: true] => hook.hive()?,
