@@ -298,6 +298,11 @@ impl Error {
         self
     }
 
+    pub(crate) fn and(mut self, more: &str) -> Self {
+        self.0.reason = format!("{}, and {more}", self.0.reason);
+        self
+    }
+
     pub(crate) fn with_candidates(mut self, candidates: Vec<String>) -> Self {
         self.0.candidates = candidates;
         self

@@ -47,9 +47,35 @@ impl TeamOptions {
 #[derive(Clone)]
 pub(crate) struct ConfigFile {
     pub(crate) config: Arc<TeamConfig>,
-    /// The positions of roster entries that are not members.
-    unreadable: Vec<usize>,
+    /// What could not be read, each with its place in the roster if it has one.
+    faults: Vec<(Option<usize>, Fault)>,
     text: Editor,
+}
+
+#[derive(Clone, Copy)]
+enum Fault {
+    NoName,
+    /// That key's value is no time.
+    UnclearTime(&'static str),
+}
+
+impl Fault {
+    fn error(self, position: Option<usize>) -> Error {
+        let whose = position.map_or("the config".into(), |position| format!("member {position}"));
+        match self {
+            Self::NoName => Error::corrupt(format!("{whose} has no `name` string"))
+                .with_remedy("Give it one, or remove it by hand"),
+            Self::UnclearTime(key) => {
+                Error::corrupt(format!("{whose} has a `{key}` that names no single instant"))
+                    .with_remedy("Spell it in milliseconds since 1970")
+            }
+        }
+    }
+
+    /// The fault of an object from whose `key` no time was read, unless it has none to read.
+    fn of_time(object: Raw<'_>, key: &'static str) -> Option<Self> {
+        object.get(key).filter(|time| !time.is_null()).map(|_| Self::UnclearTime(key))
+    }
 }
 
 impl ConfigFile {
@@ -70,24 +96,28 @@ impl ConfigFile {
         if roster.is_some_and(|roster| !roster.is_array()) {
             return Err(Error::corrupt("`members` is not an array"));
         }
-        let mut unreadable = Vec::new();
+        let mut faults = Vec::new();
         for (position, entry) in roster.iter().flat_map(Raw::items).enumerate() {
-            match Member::decode(entry) {
-                Some(member) => config.members.push(member),
-                None => unreadable.push(position),
-            }
+            let member = Member::decode(entry);
+            let fault = match &member {
+                None => Some(Fault::NoName),
+                Some(Member { joined_at: None, .. }) => Fault::of_time(entry, "joinedAt"),
+                Some(_) => None,
+            };
+            faults.extend(fault.map(|fault| (Some(position), fault)));
+            config.members.extend(member);
         }
-        Ok(Self { config: config.into(), unreadable, text: Editor::new(&text, 0) })
+        let text = Editor::new(&text, 0);
+        if config.created_at.is_none() {
+            faults.extend(Fault::of_time(text.raw(), "createdAt").map(|fault| (None, fault)));
+        }
+        Ok(Self { config: config.into(), faults, text })
     }
 
     pub(crate) fn members(&self, path: &Path) -> Listing<Member> {
         let mut problems = FileProblems::default();
-        for &position in &self.unreadable {
-            problems.add(Some(position), || {
-                Error::corrupt(format!("member {position} has no `name` string"))
-                    .with_remedy("Give it one, or remove it by hand")
-                    .at(path)
-            });
+        for &(position, fault) in &self.faults {
+            problems.add(position, || fault.error(position).at(path));
         }
         Listing { entries: self.config.members.clone(), problems: problems.to_vec() }
     }

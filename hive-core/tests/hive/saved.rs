@@ -161,3 +161,33 @@ fn an_emptied_config_is_restored_from_its_copy_in_any_encoding() {
         assert_eq!(hive.team("crew").unwrap().config().unwrap(), clean);
     }
 }
+
+#[test]
+fn an_emptied_config_names_the_damage_in_its_copy() {
+    let world = World::new();
+    world.put("teams/crew/.config.last", r#"{"version": 1, "inb"#);
+    world.put(CONFIG, "");
+    let hive = hive_core::Hive::open(world.hive.root()).unwrap();
+    let config = hive.team("crew").and_then(|team| team.config());
+    let error = refused(config, Corrupt, "empty, and its copy .config.last is damaged too");
+    assert_eq!(error.path(), Some(&*world.path(CONFIG)));
+}
+
+#[test]
+fn a_time_in_a_config_that_names_no_instant_is_a_listed_problem() {
+    let world = World::new();
+    let members = json!([
+        {"name": "team-lead", "joinedAt": null},
+        {"name": "bob", "joinedAt": "02/03/2026 10:00"},
+        {"name": "eve", "joinedAt": "2026-03-02T10:00:00Z"},
+        {"name": "dan"},
+    ]);
+    world.put(CONFIG, json!({"name": "crew", "createdAt": "today", "members": members}).to_string());
+    let members = world.hive.team("crew").unwrap().members().unwrap();
+    let problems = Vec::from_iter(members.problems().iter().map(|it| (it.row, &*it.reason)));
+    let wanted = [
+        (Some(1), "member 1 has a `joinedAt` that names no single instant"),
+        (None, "the config has a `createdAt` that names no single instant"),
+    ];
+    assert_eq!((members.len(), &*problems), (4, &wanted[..]));
+}

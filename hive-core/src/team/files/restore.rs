@@ -17,7 +17,7 @@ use crate::{
         config::ConfigFile,
         last_config::{LastConfig, whole_part},
     },
-    layout::documents::Unparsed,
+    layout::{CONFIG_COPY, documents::Unparsed},
     logging,
     model::TeamConfig,
     store::{FileSnapshot, Operation, Plan, Version, Write},
@@ -59,11 +59,29 @@ impl TeamFiles {
                     if error.kind() == ErrorKind::Corrupt
                         && error.path() == Some(&self.config)
                         && !error.written()
-                        && self.restore(op).map_err(Error::before_write)? => {}
+                        =>
+                {
+                    if !self.restore(op).map_err(Error::before_write)? {
+                        return Err(self.with_fault_of_copy(op, error)?);
+                    }
+                }
                 result => return result,
             }
         }
         call()
+    }
+
+    /// An empty config's error, which also says why its copy was of no use.
+    fn with_fault_of_copy(&self, op: Operation<'_>, error: Error) -> Result<Error> {
+        if op.file_size(&self.config)? != Some(0) {
+            return Ok(error);
+        }
+        Ok(match op.load::<LastConfig>(&self.config_copy()) {
+            Err(fault) if fault.is_damage() => {
+                error.and(&format!("its copy {CONFIG_COPY} is damaged too: {}", fault.reason()))
+            }
+            _ => error,
+        })
     }
 
     /// Whether the damage is gone.
