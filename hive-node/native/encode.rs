@@ -10,15 +10,15 @@ use serde_json::{Result, Value, json};
 /// Parsing this much holds up the event loop for under a millisecond.
 const PART_BYTES: usize = 64 << 10;
 
-/// JSON in one of JavaScript's own encodings. Decoding UTF-8 would take it as long as parsing.
+/// Text in one of JavaScript's own encodings. Decoding UTF-8 would take it as long as parsing.
 pub(crate) type Text = Either<Latin1String, Utf16String>;
 
-pub(crate) fn text(json: String) -> Text {
-    if json.is_ascii() {
-        return Either::A(json.into());
+pub(crate) fn text(text: impl AsRef<str> + Into<String>) -> Text {
+    if text.as_ref().is_ascii() {
+        return Either::A(text.into().into());
     }
-    let mut units = vec![0; json.len()];
-    let length = encoding_rs::mem::convert_str_to_utf16(&json, &mut units);
+    let mut units = vec![0; text.as_ref().len()];
+    let length = encoding_rs::mem::convert_str_to_utf16(text.as_ref(), &mut units);
     units.truncate(length);
     Either::B(units.into())
 }

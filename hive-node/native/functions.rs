@@ -7,13 +7,13 @@ use std::sync::{
 
 use hive_bridge::{Host, HostCall, Respond};
 use napi::{
-    bindgen_prelude::{FnArgs, Function},
+    bindgen_prelude::{FnArgs, Function, Utf16String},
     threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking,
 };
 use napi_derive::napi;
 use serde_json::Value;
 
-use crate::encode;
+use crate::{decode, encode};
 
 /// A call's number, its function's number, its input as JSON text, and the way to answer.
 /// The number alone cancels that call.
@@ -29,8 +29,8 @@ pub struct OpenCall {
 impl OpenCall {
     /// Answers with that JSON text, unless it has been answered.
     #[napi(catch_unwind)]
-    pub fn give(&mut self, json: String) {
-        self.answer(serde_json::from_str(&json).map_err(|error| error.to_string()));
+    pub fn give(&mut self, json: Utf16String) {
+        self.answer(decode::value(&json).map_err(|error| error.to_string()));
     }
 
     /// Answers with a failure.

@@ -1,9 +1,10 @@
 //! The addon: runs each of the bridge's calls on a thread of its own, since a wait on libuv's pool
-//! would stall Node's `fs`. Values cross as JSON text, which is made off the event loop.
+//! would stall Node's `fs`. Values cross as JSON text, which is made and read off the event loop.
 
 // The addon's entry points are reached from JavaScript alone.
 #![allow(unreachable_pub)]
 
+mod decode;
 mod encode;
 pub mod functions;
 pub mod logging;
@@ -15,16 +16,16 @@ use hive_bridge::{
 };
 use napi::{
     Status,
-    bindgen_prelude::{FnArgs, Function},
+    bindgen_prelude::{FnArgs, Function, Utf16String},
     threadsafe_function::ThreadsafeFunctionCallMode::NonBlocking,
 };
 use napi_derive::napi;
 use serde_json::Value;
 
-use crate::encode::Text;
+use crate::{decode::Arguments, encode::Text};
 
-/// What JavaScript hears of a call: a kind, JSON text, the last part of its main list if that has
-/// been taken out, and the handle if one was made.
+/// What JavaScript hears of a call: a kind, JSON text or a plain string, the last part of its main
+/// list if that has been taken out, and the handle if one was made.
 type Report = (&'static str, Option<Text>, Option<Text>, Option<Handle>);
 
 /// An object of the core. A new one stands for the module's own functions.
@@ -57,9 +58,9 @@ impl Handle {
     pub fn get(
         &self,
         name: String,
-        args: String,
+        args: Arguments,
     ) -> (&'static str, Option<Text>, Option<Text>, Option<Handle>) {
-        report(&run(&self.inner, name, &args, CancelToken::new(), None, None), |_, _| Ok(None))
+        report(&run(&self.inner, name, args, CancelToken::new(), None, None), |_, _| Ok(None))
     }
 
     /// Starts any call. `listener` hears an `ask` whenever the caller's function is needed, if
@@ -68,7 +69,7 @@ impl Handle {
     pub fn start(
         &self,
         name: String,
-        args: String,
+        args: Arguments,
         has_function: bool,
         listener: Function<'_, FnArgs<Report>, ()>,
         serve: Option<Function<'_, functions::Order, ()>>,
@@ -87,7 +88,7 @@ impl Handle {
 
         let (handle, cancel, sender) = (self.inner.clone(), call.cancel.clone(), listener.clone());
         let work = move || {
-            let result = run(&handle, name, &args, cancel, has_function.then_some(callback), host);
+            let result = run(&handle, name, args, cancel, has_function.then_some(callback), host);
             let send = |part| _ = sender.call(("part", None, Some(part), None).into(), NonBlocking);
             // A value is freed only after the report, which need not wait for that.
             (report(&result, |view, encoded| encode::parts(view, encoded, send)), result)
@@ -117,9 +118,9 @@ impl Call {
 
     /// Answers an `ask`.
     #[napi(catch_unwind)]
-    pub fn reply(&self, answer: String) -> napi::Result<()> {
-        let answer = serde_json::from_str(&answer)
-            .map_err(|error| napi::Error::from_reason(error.to_string()))?;
+    pub fn reply(&self, answer: Utf16String) -> napi::Result<()> {
+        let answer =
+            decode::value(&answer).map_err(|error| napi::Error::from_reason(error.to_string()))?;
         let _ = self.replies.send(Some(answer));
         Ok(())
     }
@@ -135,15 +136,12 @@ impl Drop for Call {
 fn run(
     handle: &hive_bridge::Handle,
     name: String,
-    args: &str,
+    args: Arguments,
     cancel: CancelToken,
     callback: Option<Callback>,
     host: Option<Host>,
 ) -> Result<Reply, Failure> {
-    // JavaScript wrote the text, so the only thing that can be wrong with it is its depth.
-    let args = serde_json::from_str(args).map_err(|error| {
-        Failure::too_large(format!("an argument is nested too deeply: {error}"))
-    })?;
+    let args = decode::arguments(args)?;
     handle.call(Request { language: Language::Node, name, args, cancel, callback, host })
 }
 
@@ -158,6 +156,11 @@ fn report(
         }
         Ok(Reply::Value(value)) => {
             let mut view = value.as_view();
+            match (value.encoded(), &view) {
+                (Some(json), _) => return ("value", Some(encode::text(json)), None, None),
+                (_, View::Text(text)) => return ("text", Some(encode::text(*text)), None, None),
+                _ => {}
+            }
             let kind = if matches!(view, View::Listing { .. }) { "listing" } else { "value" };
             match split(&mut view, value.encoded_items())
                 .and_then(|part| Ok((encode::value(&view)?, part)))

@@ -6,22 +6,25 @@ import { BUNDLED } from "./bundled";
 
 /**
  * What the addon tells of a call: a kind, JSON text, some items of its main list, and the handle if
- * one was made. That list is the result, or else the result's first field.
+ * one was made. That list is the result, or else the result's first field. A `text` is no JSON.
  */
 export type Report = [
-  kind: "value" | "listing" | "handle" | "error" | "wrongType" | "ask" | "part",
+  kind: "value" | "text" | "listing" | "handle" | "error" | "wrongType" | "ask" | "part",
   json: string | null,
   part: string | null,
   handle: NativeHandle | null,
 ];
 
+/** A call's arguments as JSON text, and apart from that the long strings among them. */
+export type NativeArgs = [json: string, texts: [name: string, text: string][]];
+
 export interface NativeHandle {
   readonly timeout: number | null;
   readonly defaultTimeout: number;
-  get(name: string, args: string): Report;
+  get(name: string, args: NativeArgs): Report;
   start(
     name: string,
-    args: string,
+    args: NativeArgs,
     hasFunction: boolean,
     listener: (...report: Report) => void,
     serve?: NativeServer,

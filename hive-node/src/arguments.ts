@@ -1,5 +1,6 @@
 import { fileURLToPath } from "node:url";
 
+import type { NativeArgs } from "./addon";
 import { refusal, wrongType } from "./errors";
 
 export type Args = Record<string, unknown>;
@@ -28,6 +29,20 @@ export function surplus(argument: unknown): unknown {
   const isPlain =
     tagOf(argument) === "Object" && ((argument as object).constructor ?? Object) === Object;
   return isPlain ? argument : undefined;
+}
+
+/** From about this length, a string crosses sooner by itself than inside JSON. */
+const LONG_TEXT = 256;
+
+export function encodeArgs(args: Args): NativeArgs {
+  const [rest, texts]: [Args, NativeArgs[1]] = [{ ...args }, []];
+  for (const name in rest) {
+    const value = rest[name];
+    if (typeof value !== "string" || value.length < LONG_TEXT) continue;
+    texts.push([name, value]);
+    rest[name] = undefined;
+  }
+  return [encode(rest), texts];
 }
 
 /** JSON text, refusing what `JSON.stringify` would silently drop or turn into `null`. */

@@ -1,7 +1,7 @@
 import { setImmediate } from "node:timers/promises";
 
-import type { NativeHandle, NativeServer, Report } from "./addon";
-import { type Args, encode } from "./arguments";
+import type { NativeArgs, NativeHandle, NativeServer, Report } from "./addon";
+import { type Args, encode, encodeArgs } from "./arguments";
 import { type Failure, HiveError, aborted, wrongType } from "./errors";
 import type { Listing } from "./values";
 
@@ -10,14 +10,14 @@ export type Callback = (value: never) => unknown;
 
 /** Makes a call that does no I/O. */
 export function callNow<T>(handle: NativeHandle, name: string, args: Args = {}): T {
-  return settle(handle.get(name, encode(args)));
+  return settle(handle.get(name, encodeArgs(args)));
 }
 
-/** Makes a call on a thread of its own. `args` is JSON text. */
+/** Makes a call on a thread of its own. */
 export async function callAsync<T>(
   handle: NativeHandle,
   name: string,
-  args: string,
+  args: NativeArgs,
   signal?: AbortSignal,
   callback?: Callback,
   server?: NativeServer,
@@ -90,6 +90,7 @@ function withProblems(this: Listing<unknown>): unknown {
 
 function settle<T>([kind, json, , handle]: Report, signal?: AbortSignal): T {
   if (kind === "handle") return handle as T;
+  if (kind === "text") return json as T;
   const value: unknown = JSON.parse(json!);
   if (kind === "value") return value as T;
   if (kind === "listing") {

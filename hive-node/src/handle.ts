@@ -1,5 +1,5 @@
 import { type NativeHandle, nativeModule } from "./addon";
-import { type Args, encode, gather } from "./arguments";
+import { type Args, encodeArgs, gather } from "./arguments";
 import { type Callback, callAsync, callNow } from "./call";
 import { HiveError, wrongType } from "./errors";
 import { callAdapted, callAdaptedNow } from "./jobs";
@@ -53,7 +53,7 @@ export abstract class Handle {
     callback?: Callback,
   ): Promise<T> {
     const [args, signal] = gather(positional, options);
-    return callAsync(this.#native, name, encode(args), signal, callback);
+    return callAsync(this.#native, name, encodeArgs(args), signal, callback);
   }
 
   /** @internal Like `now` and `call`, for those that take a schema, images or an agent's functions. */
@@ -79,10 +79,10 @@ export abstract class Handle {
     if (timeout !== null && (typeof timeout !== "number" || !(timeout >= 0)))
       return this.call(name, positional, options);
     // Encoded now, since the caller may reuse its objects before the write starts.
-    const json = encode({ ...args, timeout });
+    const [json, texts] = encodeArgs({ ...args, timeout });
     return inLane(lane(), timeout, signal, (left) => {
       const now = left === timeout ? json : JSON.stringify({ ...JSON.parse(json), timeout: left });
-      return callAsync(this.#native, name, now, signal);
+      return callAsync(this.#native, name, [now, texts], signal);
     });
   }
 

@@ -2,7 +2,7 @@ import { writeSync } from "node:fs";
 import { inspect } from "node:util";
 
 import { type NativeHandle, nativeModule } from "./addon";
-import { encode } from "./arguments";
+import { encodeArgs } from "./arguments";
 import { callAsync, callNow } from "./call";
 import { wrongType } from "./errors";
 import type { Gate } from "./functions";
@@ -58,7 +58,9 @@ export function parseHook(input: string): Hook {
 
 /** @internal */
 export function withMethods(hook: HookFields): Hook {
-  const args = () => encode({ hook });
+  // The other fields are copies of parts of the input.
+  const own = () => ({ hook: { input: hook.input } });
+  const args = () => encodeArgs(own());
   const team = async () => {
     const native = await callAsync<NativeHandle | null>(nativeModule, "hook_team", args());
     return native && new Team(native);
@@ -66,13 +68,13 @@ export function withMethods(hook: HookFields): Hook {
   // Not enumerable, so that the input can still be cloned.
   return Object.defineProperties(hook, {
     hive: {
-      value: () => new Hive(callNow<string>(callNow(nativeModule, "hook_hive", { hook }), "root")),
+      value: () => new Hive(callNow<string>(callNow(nativeModule, "hook_hive", own()), "root")),
     },
     team: { value: team },
     task: { value: async () => callAsync(nativeModule, "hook_task", args()) },
     liveSession: { value: async () => callAsync(nativeModule, "hook_live_session", args()) },
     response: {
-      value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { hook, outcome }),
+      value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { ...own(), outcome }),
     },
   }) as Hook;
 }

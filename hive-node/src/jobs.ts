@@ -1,7 +1,7 @@
 // Turns a job's or an agent's arguments into the core's, and its value into the caller's type.
 
 import { type NativeHandle, type NativeServer, nativeModule } from "./addon";
-import { type Args, encode } from "./arguments";
+import { type Args, encodeArgs } from "./arguments";
 import { callAsync, callNow } from "./call";
 import { Functions } from "./functions";
 import type { RunResult } from "./generated/records";
@@ -18,7 +18,7 @@ export async function callAdapted<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   const [check, server] = adapt(handle, args);
-  const answer = await callAsync<unknown>(handle, name, encode(args), signal, undefined, server);
+  const answer = await callAsync<unknown>(handle, name, encodeArgs(args), signal, undefined, server);
   if (!check || answer === null || name === "run_tasks") return answer as T;
   if (answer instanceof nativeModule.constructor) {
     checks.set(answer as NativeHandle, check);

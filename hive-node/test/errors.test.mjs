@@ -1,8 +1,9 @@
 import assert from "node:assert/strict";
 import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { test } from "node:test";
 
-import { Hive, HiveError, Team } from "hive-node";
+import { Hive, HiveError, Team, userLine } from "hive-node";
 
 import { nativeModule } from "../dist/addon.js";
 import { callAsync, callNow } from "../dist/call.js";
@@ -111,10 +112,39 @@ test("awkward text and keys are kept, and half an emoji is replaced", async () =
   assert.deepEqual((await team.tasks.create("a", { metadata })).metadata, metadata);
 });
 
+test("a text arrives alike whatever its length", async () => {
+  const { team, inbox } = await crew();
+  for (const piece of ["a", "é", '\0"\\\n', "蜂😀", "\uD83D", "\uDE00é"]) {
+    for (const count of [1, 255, 256, 5000]) {
+      const text = piece.repeat(count);
+      await team.send("bob", text, { summary: text });
+      const { text: stored, summary } = (await inbox.messages()).at(-1);
+      const passed = JSON.parse(userLine(text)).message.content;
+      assert.deepEqual([stored, summary, passed], Array(3).fill(text.toWellFormed()));
+    }
+  }
+  await assert.rejects(team.send("bob", "hi", { sumary: "a".repeat(5000) }), /unknown option/);
+});
+
+test("an app's file is checked as it is read, and keeps the order of its keys", async () => {
+  const { team } = await crew();
+  const read = (content) => {
+    writeFileSync(join(team.path, "app.json"), content);
+    return team.readJson("app.json");
+  };
+  const text = '\uFEFF{"z": "é", "a": [1.0]}\r\n';
+  for (const content of [text, Buffer.from(text, "utf16le")]) {
+    assert.equal(JSON.stringify(await read(content)), '{"z":"é","a":[1]}');
+  }
+  assert.deepEqual([await read(""), await read('"\\ud83d"')], [null, "\uFFFD"]);
+  await assert.rejects(read('{"a": 1,}'), { code: "corrupt" });
+  await assert.rejects(read("[".repeat(200) + "]".repeat(200)), { code: "too_large" });
+});
+
 test("a bug in the bridge is an internal error, here and on a thread", async () => {
   const wanted = { code: "internal", written: true, message: /Please report/ };
   assert.throws(() => callNow(nativeModule, "no_such_call"), wanted);
-  await assert.rejects(callAsync(nativeModule, "no_such_call", "{}"), wanted);
+  await assert.rejects(callAsync(nativeModule, "no_such_call", ["{}", []]), wanted);
 });
 
 test("advice spells options and calls in camelCase, and leaves other words alone", async () => {

@@ -73,8 +73,9 @@ impl Kept {
         let given = names.into_iter().zip(args).chain(options);
         let mut args = Object::from_iter(given.map(|(name, value)| (name, self.resolve(&value))));
         let callback = args.remove("edit").map(|_| Arc::new(count_up) as Callback);
-        // For Node, that call would leave the rows undecoded.
-        let language = if name == "read_transcript" { Language::Python } else { Language::Node };
+        // For Node, these calls would leave their JSON undecoded.
+        let is_plain_json = ["read_transcript", "read_json"].contains(&&*name);
+        let language = if is_plain_json { Language::Python } else { Language::Node };
         let (cancel, host) = Default::default();
         let request = hive_bridge::Request { language, name, args, cancel, callback, host };
         let handle = self.handle(on)?;

@@ -17,6 +17,11 @@ pub enum Reply {
 pub trait Viewable: Send {
     fn as_view(&self) -> View<'_>;
 
+    /// The whole as JSON text, if it is that already. The view then stands for nothing.
+    fn encoded(&self) -> Option<&str> {
+        None
+    }
+
     /// The items of its main list that are JSON text already, and that the view leaves out.
     fn encoded_items(&self) -> &[String] {
         &[]

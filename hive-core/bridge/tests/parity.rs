@@ -18,12 +18,13 @@ use hive_core::{
 use syn::{FnArg, ImplItem, Item, Pat, Signature, Type, Visibility};
 
 /// Calls for which each package has means of its own, such as a constructor or iteration.
-const NOT_IN_THE_TABLE: [&str; 10] = [
+const NOT_IN_THE_TABLE: [&str; 11] = [
     "ScratchRoot.new",
     "Hive.open",
     "Hive.discover",
     "Hive.run_as",
     "Hive.read_transcript_as_text",
+    "Team.read_json_as_text",
     "Agent.run_as",
     "Watcher.events",
     "Timeline.entries",

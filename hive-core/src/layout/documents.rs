@@ -93,6 +93,16 @@ impl Document for Value {
     }
 }
 
+/// The same file, checked but left as text. An empty one has none.
+#[cfg(feature = "bindings")]
+impl Document for Option<String> {
+    fn parse(file: &FileSnapshot, _: Option<Earlier<Self>>, limits: &Limits) -> Result<Self> {
+        let text = encoding::decode(file.bytes())?;
+        let checked = (!text.is_empty()).then(|| json::parse(&text, limits.depth));
+        Ok(checked.transpose()?.map(json::well_formed))
+    }
+}
+
 /// A file taken as it is, damaged or not.
 #[derive(Clone)]
 pub(crate) struct Unparsed;

@@ -24,6 +24,14 @@ impl Team {
         Ok(self.store.begin().load_uncached(&self.files.app_file(name)?)?.unwrap_or_default())
     }
 
+    /// The same as checked JSON text, for a language that parses that itself.
+    #[cfg(feature = "bindings")]
+    #[doc(hidden)]
+    pub fn read_json_as_text(&self, name: &str) -> Result<Option<String>> {
+        let path = self.files.app_file(name)?;
+        Ok(self.store.begin().load_uncached(&path)?.flatten())
+    }
+
     /// Changes such a file, locked and atomically, and gives its new content.
     ///
     /// `edit` runs again if another writer got in first, and never under the client's lock. What

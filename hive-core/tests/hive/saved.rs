@@ -182,7 +182,8 @@ fn a_time_in_a_config_that_names_no_instant_is_a_listed_problem() {
         {"name": "eve", "joinedAt": "2026-03-02T10:00:00Z"},
         {"name": "dan"},
     ]);
-    world.put(CONFIG, json!({"name": "crew", "createdAt": "today", "members": members}).to_string());
+    world
+        .put(CONFIG, json!({"name": "crew", "createdAt": "today", "members": members}).to_string());
     let members = world.hive.team("crew").unwrap().members().unwrap();
     let problems = Vec::from_iter(members.problems().iter().map(|it| (it.row, &*it.reason)));
     let wanted = [

@@ -14,7 +14,7 @@ use crate::{
     args::{Deadline, Next},
     jobs::Solo,
     language::Language,
-    rows::Rows,
+    own_text::Rows,
 };
 
 calls! {

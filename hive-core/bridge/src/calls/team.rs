@@ -9,7 +9,7 @@ use hive_core::{
 };
 
 use super::{OWN_PATH, PLACE_REPR, transcripts::RECORDED_TEAM};
-use crate::{args::Deadline, edit::Edit, options::Drafts};
+use crate::{args::Deadline, edit::Edit, language::Language, options::Drafts, own_text::AppFile};
 
 const RECIPIENT: Option<&str> = Some("this.inbox(to).path");
 
@@ -96,8 +96,8 @@ calls! {
         /// The last 200 messages that a relay or a desktop app has sent to the lead.
         Io sent_messages() -> Listing<Message> [is_brief: true] => team.sent_messages()?,
         /// Reads a JSON file of the app's own in the team's folder. `None` if it is missing.
-        Io read_json(name: String) -> Value [is_brief: true, generic: Some("T | null")]
-            => team.read_json(&name)?,
+        Io read_json(name: String, language: Language) -> AppFile
+            [is_brief: true, generic: Some("T | null")] => AppFile::read(team, &name, language)?,
         /// Changes such a file, locked and atomically, and gives its new content.
         ///
         /// `edit` gets the content, or `None` if the file is missing. It returns the new content or

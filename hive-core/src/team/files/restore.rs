@@ -58,8 +58,7 @@ impl TeamFiles {
                 Err(error)
                     if error.kind() == ErrorKind::Corrupt
                         && error.path() == Some(&self.config)
-                        && !error.written()
-                        =>
+                        && !error.written() =>
                 {
                     if !self.restore(op).map_err(Error::before_write)? {
                         return Err(self.with_fault_of_copy(op, error)?);

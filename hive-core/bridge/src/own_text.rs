@@ -1,9 +1,9 @@
-//! A transcript's rows. Node gets their own text, since JavaScript would parse them again anyway.
+//! Results that are plain JSON. Node gets their own text, since it would parse them again anyway.
 
 use std::path::Path;
 
 use hive_core::{
-    Hive, TranscriptRows,
+    Hive, Team, TranscriptRows, Value,
     reflect::{Reflect, Shape, View},
 };
 
@@ -13,6 +13,7 @@ use crate::{
     table::Type,
 };
 
+/// A transcript's rows.
 pub(crate) struct Rows(Vec<String>, TranscriptRows);
 
 impl Rows {
@@ -45,6 +46,36 @@ impl Viewable for Rows {
 
 impl Output<Shape> for Rows {
     const TYPE: Type = Type::Value(TranscriptRows::SHAPE);
+
+    fn reply(self) -> Reply {
+        Reply::Value(Box::new(self))
+    }
+}
+
+/// The content of an app's file.
+pub(crate) struct AppFile(Option<String>, Value);
+
+impl AppFile {
+    pub(crate) fn read(team: &Team, name: &str, language: Language) -> hive_core::Result<Self> {
+        match language {
+            Language::Node => team.read_json_as_text(name).map(|text| Self(text, Value::Null)),
+            Language::Python => team.read_json(name).map(|value| Self(None, value)),
+        }
+    }
+}
+
+impl Viewable for AppFile {
+    fn as_view(&self) -> View<'_> {
+        self.1.view()
+    }
+
+    fn encoded(&self) -> Option<&str> {
+        self.0.as_deref()
+    }
+}
+
+impl Output<Shape> for AppFile {
+    const TYPE: Type = Type::Value(Value::SHAPE);
 
     fn reply(self) -> Reply {
         Reply::Value(Box::new(self))
