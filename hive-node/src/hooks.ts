@@ -74,7 +74,8 @@ export function withMethods(hook: HookFields): Hook {
     task: { value: async () => callAsync(nativeModule, "hook_task", args()) },
     liveSession: { value: async () => callAsync(nativeModule, "hook_live_session", args()) },
     response: {
-      value: (outcome: HookOutcome) => callNow(nativeModule, "hook_response_to", { ...own(), outcome }),
+      value: (outcome: HookOutcome) =>
+        callNow(nativeModule, "hook_response_to", { ...own(), outcome }),
     },
   }) as Hook;
 }

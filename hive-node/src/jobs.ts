@@ -18,7 +18,14 @@ export async function callAdapted<T>(
   signal?: AbortSignal,
 ): Promise<T> {
   const [check, server] = adapt(handle, args);
-  const answer = await callAsync<unknown>(handle, name, encodeArgs(args), signal, undefined, server);
+  const answer = await callAsync<unknown>(
+    handle,
+    name,
+    encodeArgs(args),
+    signal,
+    undefined,
+    server,
+  );
   if (!check || answer === null || name === "run_tasks") return answer as T;
   if (answer instanceof nativeModule.constructor) {
     checks.set(answer as NativeHandle, check);
