@@ -119,7 +119,7 @@ test("a text arrives alike whatever its length", async () => {
       const text = piece.repeat(count);
       await team.send("bob", text, { summary: text });
       const { text: stored, summary } = (await inbox.messages()).at(-1);
-      const passed = JSON.parse(userLine(text)).message.content;
+      const passed = JSON.parse(userLine(text)).message.content[0].text;
       assert.deepEqual([stored, summary, passed], Array(3).fill(text.toWellFormed()));
     }
   }
