@@ -306,6 +306,25 @@ fn a_message_after_a_rewind_replaces_the_last_turn() {
 }
 
 #[test]
+fn its_record_says_that_it_waits_before_its_request_arrives() {
+    let (_scratch, lead, bob) = crew();
+    let team = lead.team().path();
+    let has = |file: &str, text: &str| {
+        std::fs::read_to_string(team.join(file)).is_ok_and(|content| content.contains(text))
+    };
+    bob.call_tool_with("Bash", FakeCallOptions::new().needs_permission(true));
+    let started = Instant::now();
+    thread::scope(|scope| {
+        scope.spawn(|| lead.spawn("bob", prompted("Go")).unwrap());
+        // It must not sleep, since the two writes are under a millisecond apart.
+        while !has("inboxes/team-lead.json", "permission_request") {
+            assert!(started.elapsed() < PATIENCE);
+        }
+        assert!(has(".agents.json", r#""waiting""#));
+    });
+}
+
+#[test]
 fn its_session_says_what_it_needs() {
     let (scratch, lead, bob) = crew();
     let attention = || Hive::open(&scratch).unwrap().sessions().unwrap()[0].attention.clone();
@@ -313,8 +332,8 @@ fn its_session_says_what_it_needs() {
     bob.call_tool_with("Bash", FakeCallOptions::new().needs_permission(true)).fail("Broken");
     lead.spawn("bob", prompted("Go")).unwrap();
     let request = lead.receive(PATIENCE).unwrap()[0].clone();
-    needs(AttentionKind::Permission);
-    assert_eq!(attention().unwrap().tool.as_deref(), Some("Bash"));
+    let asked = attention().unwrap();
+    assert_eq!((asked.kind, asked.tool.as_deref()), (AttentionKind::Permission, Some("Bash")));
     lead.allow(&request).unwrap();
     needs(AttentionKind::Failed);
     bob.hit_rate_limit(PATIENCE);

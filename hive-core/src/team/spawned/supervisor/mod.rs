@@ -155,6 +155,7 @@ impl Supervisor {
         if self.failed_at.is_none_or(|time| time.elapsed() > RETRY_INTERVAL) {
             // In this order, whoever sees that it is idle finds its notice, and its mail read.
             let steps = [
+                Self::save_waiting,
                 Self::mark_shown_questions,
                 Self::send_notices,
                 Self::mark_taken_mail,
@@ -186,6 +187,14 @@ impl Supervisor {
     fn update_record(&mut self) -> AgentRecord {
         self.runner.update_record(self.is_waiting());
         self.agent.slot.update(|slot| slot.record.clone())
+    }
+
+    /// Saves the start or the end of a wait at once. So whoever sees a request arrive, or its answer
+    /// marked read, finds a record that agrees.
+    fn save_waiting(&mut self, op: Operation<'_>) -> Result<()> {
+        let was_waiting = self.saved.state == AgentState::Waiting;
+        let has_changed = self.is_waiting() != was_waiting && self.runner.is_at_work();
+        if has_changed { self.save_record(op) } else { Ok(()) }
     }
 
     fn save_record(&mut self, op: Operation<'_>) -> Result<()> {
