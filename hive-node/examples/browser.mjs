@@ -110,12 +110,15 @@ const server = createServer(async (request, response) => {
   }
 });
 
-const feed = await hive.timeline({ fromNow: true });
+// A dialog or an exit leaves no row in a transcript, so only the watcher tells of those.
+const feeds = [await hive.timeline({ fromNow: true }), await hive.watch({ liveSessions: true })];
 server.listen(0, "127.0.0.1", () => {
   const { port } = /** @type {import("node:net").AddressInfo} */ (server.address());
   console.log(`http://127.0.0.1:${port}/${secret}/`);
 });
-while (!feed.isClosed) {
-  await feed.poll();
-  for (const listener of listeners) listener.write("data: changed\n\n");
-}
+feeds.forEach(async (feed) => {
+  while (!feed.isClosed) {
+    await feed.poll();
+    for (const listener of listeners) listener.write("data: changed\n\n");
+  }
+});

@@ -4,7 +4,7 @@
 import assert from "node:assert/strict";
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { appendFileSync, existsSync } from "node:fs";
+import { appendFileSync, existsSync, mkdirSync, writeFileSync } from "node:fs";
 import { delimiter, join } from "node:path";
 import { createInterface } from "node:readline";
 import { test } from "node:test";
@@ -37,6 +37,16 @@ test("it admits only whoever has its address", { timeout: 60_000 }, async (t) =>
   }
   const paths = ["", "sessions", "constructor", "conversation?id=../x", "search?limit=x"];
   assert.deepEqual(await Promise.all(paths.map(status)), [200, 200, 404, 400, 400]);
+});
+
+test("it tells of a dialog, which leaves no row", { timeout: 60_000 }, async (t) => {
+  const root = scratch();
+  const feed = await fetch(new URL("feed", await serve(t, root)));
+  const record = { pid: process.pid, sessionId: crypto.randomUUID(), status: "waiting" };
+  mkdirSync(join(root, "sessions"));
+  writeFileSync(join(root, "sessions", `${process.pid}.json`), JSON.stringify(record));
+  const { value } = await feed.body.getReader().read();
+  assert.match(Buffer.from(value).toString(), /^data: changed/);
 });
 
 test("it lists, shows, searches and follows", { timeout: 120_000, ...NEEDS_BROWSER }, async (t) => {
