@@ -31,6 +31,10 @@ impl Draft {
         details: SendDetails<'_>,
         limits: &Limits,
     ) -> Result<(Vec<u8>, Receipt)> {
+        if let Body::Prose(text) = &self.body {
+            // The row is longer still, and making it would copy the text several times.
+            check_size(text.len(), limits)?;
+        }
         self.check(limits)?;
         let SendDetails { team, recipient, id, now, request_number, roster_color } = details;
         let sender = self.sender_name();
@@ -52,12 +56,7 @@ impl Draft {
         row.merge(&self.extra);
         row.set("read", false);
         let row = row.finish();
-        let (size, limit) = (row.len(), limits.message_bytes);
-        if size > limit {
-            let reason = format!("{size} bytes is over the message limit of {limit}");
-            let remedy = "Put the text in a file and send its path, or raise `max_message_bytes`";
-            return Err(Error::new(ErrorKind::TooLarge, reason, remedy));
-        }
+        check_size(row.len(), limits)?;
         let (recipient, sender) = (recipient.to_owned(), sender.to_owned());
         let receipt =
             Receipt { id, recipient, sender, text, timestamp: now, request_id, duplicate: false };
@@ -100,6 +99,15 @@ impl Draft {
         }
         json::check_depth(self.extra.values(), 2, limits)
     }
+}
+
+fn check_size(size: usize, limits: &Limits) -> Result<()> {
+    if size <= limits.message_bytes {
+        return Ok(());
+    }
+    let reason = format!("{size} bytes is over the message limit of {}", limits.message_bytes);
+    let remedy = "Put the text in a file and send its path, or raise `max_message_bytes`";
+    Err(Error::new(ErrorKind::TooLarge, reason, remedy))
 }
 
 /// What sending adds to a draft.

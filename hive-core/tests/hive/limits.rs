@@ -27,6 +27,13 @@ fn the_defaults_are_above_real_use() {
 }
 
 #[test]
+fn a_text_past_the_limit_is_refused_before_it_is_encoded() {
+    // Encoding would double its size.
+    let text = "\n".repeat(2_000_000);
+    refused(World::new().team.send("bob", text), TooLarge, "2000000 bytes is over");
+}
+
+#[test]
 fn no_write_makes_a_file_too_large_to_read() {
     let world = limited(Limits::new().max_file_bytes(2000));
     let (long, sent) =
