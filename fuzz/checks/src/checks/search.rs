@@ -1,8 +1,9 @@
 //! A search finds exactly what a plain search of every row's decoded texts finds.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use hive_core::SearchQuery;
+use jiff::Timestamp;
 
 use crate::{
     format::{
@@ -18,23 +19,29 @@ use crate::{
     json::Raw,
 };
 
-/// An item's cursor, and the texts that it has.
-type Searchable = (String, Vec<String>);
+struct Searchable {
+    cursor: String,
+    texts: Vec<String>,
+    /// Its row's id and its place in the row, which its copies share.
+    identity: (Vec<u8>, usize),
+    time: Option<Timestamp>,
+    is_of_subagent: bool,
+}
 
 pub fn check(bytes: &[u8]) {
     let choices = &mut Choices::new(bytes);
     let for_phrases = &mut Choices::new(choices.bytes(24));
-    let transcript = rows::wild(choices);
+    // Half of the transcripts have each row twice.
+    let transcript = rows::wild(choices).repeat(1 + bytes.len() % 2);
     let (items, root) = (searchable(&transcript), Root::with_transcript(&transcript));
     let hive = root.hive();
     for _ in 0..3 {
         let phrase = phrase(&items, for_phrases);
         let has_phrase = |text: &String| folded(text).contains(&folded(&phrase));
-        let expected = items.iter().filter(|(_, texts)| texts.iter().any(has_phrase));
+        let expected = newest_copies(items.iter().filter(|it| it.texts.iter().any(has_phrase)));
         let hits = hive.search(&phrase).unwrap().into_vec();
         let mut cursors = Vec::from_iter(hits.iter().map(|hit| &hit.cursor));
         cursors.sort();
-        let expected = Vec::from_iter(BTreeSet::from_iter(expected.map(|(cursor, _)| cursor)));
         assert_eq!(cursors, expected, "{phrase:?} in\n{}", String::from_utf8_lossy(&transcript));
         assert!(hits.iter().all(|hit| has_phrase(&hit.snippet)), "{phrase:?} in {hits:?}");
         assert!(hits.is_sorted_by(|newer, older| newer.timestamp >= older.timestamp));
@@ -46,9 +53,17 @@ pub fn check(bytes: &[u8]) {
     }
 }
 
+/// The sorted cursors of those items, with only the newest of each one's copies.
+fn newest_copies<'a>(items: impl Iterator<Item = &'a Searchable>) -> Vec<&'a String> {
+    let mut items = Vec::from_iter(items);
+    items.sort_by_key(|it| (it.time, !it.is_of_subagent));
+    let newest = BTreeMap::from_iter(items.into_iter().map(|it| (&it.identity, &it.cursor)));
+    Vec::from_iter(BTreeSet::from_iter(newest.into_values()))
+}
+
 /// Mostly a part of one of the texts, in some case.
 fn phrase(items: &[Searchable], choices: &mut Choices<'_>) -> String {
-    let all = Vec::from_iter(items.iter().flat_map(|(_, texts)| texts).filter(|it| !it.is_empty()));
+    let all = Vec::from_iter(items.iter().flat_map(|it| &it.texts).filter(|it| !it.is_empty()));
     if all.is_empty() || choices.one_in(8) {
         return texts::text(choices);
     }
@@ -76,9 +91,14 @@ fn searchable(transcript: &[u8]) -> Vec<Searchable> {
     let mut all = Vec::new();
     let mut add = |row: &Row<'_>, offset, subagent: Option<&str>| {
         let (items, cursor) = (item::all(row), Cursor::of_row(row, offset, subagent));
-        all.extend(
-            items.iter().enumerate().map(|(at, it)| (cursor.of_item(at), texts_of(it, &items))),
-        );
+        let id = row.uuid.map_or_else(|| cursor.to_string().into(), |id| id.bytes().to_vec());
+        all.extend(items.iter().enumerate().map(|(at, item)| Searchable {
+            cursor: cursor.of_item(at),
+            texts: texts_of(item, &items),
+            identity: (id.clone(), at),
+            time: row.time(),
+            is_of_subagent: subagent.is_some(),
+        }));
     };
     for (text, offset) in rows::lines(transcript) {
         line::for_each_row(text, offset, |row, offset| match row.subagent_progress() {
