@@ -29,13 +29,14 @@ pub(super) struct TaskChanges {
 }
 
 impl TaskChanges {
-    pub(super) fn restore(&mut self, entry: &TimelineEntry) {
+    /// Only a team's timeline `reads_files`. In any other, a removal was a call's.
+    pub(super) fn restore(&mut self, entry: &TimelineEntry, reads_files: bool) {
         let (task, is_there) = match &entry.kind {
             EntryKind::TaskAdded { task } | EntryKind::TaskChanged { task, .. } => (task, true),
             EntryKind::TaskRemoved { task } => (task, false),
             _ => return,
         };
-        if !task.revision.is_empty() || !is_there {
+        if reads_files && (!task.revision.is_empty() || !is_there) {
             self.as_of.insert(task.id.clone(), entry.timestamp);
         }
         self.set(&task.id, is_there.then(|| task.clone()));
@@ -114,13 +115,19 @@ impl TaskChanges {
         // Only the file has a revision.
         let after = (call.apply(before, caller))
             .map(|task| in_file.filter(|it| is_same(it, &task)).cloned().unwrap_or(task));
-        if call.is_creation {
+        if call.is_creation && self.known.contains_key(&call.id) {
             // A session can have several lists, one after another, that use the same ids.
+            log.source.keys.push(replacement_key(key));
             self.change(&call.id, None, returned, log);
         }
         log.source.keys.push(key);
         self.change(&call.id, after, returned, log);
         self.unchecked.insert(call.id.clone());
+    }
+
+    /// Drops a task whose removal the journal has already.
+    pub(super) fn forget(&mut self, id: &str) {
+        self.set(id, None);
     }
 
     /// Corrects the unchecked tasks by their files. A team's end deletes its list, and that gives no
@@ -160,6 +167,11 @@ impl TaskChanges {
             None => self.known.remove(id),
         }
     }
+}
+
+/// The key for the removal of the task whose id that creation has reused.
+pub(super) fn replacement_key(creation: SourceKey) -> SourceKey {
+    creation.part("replaced", 0)
 }
 
 /// Apart from their revisions.

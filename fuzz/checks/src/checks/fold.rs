@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use hive_core::{EntryKind, Session};
+use hive_core::{EntryKind, Session, TimelineOptions};
 
 use crate::{
     format::transcript::line,
@@ -55,7 +55,8 @@ fn check_outcomes(transcript: &[u8], outcomes: &[&str]) {
     let root = Root::with_transcript(transcript);
     let turns = root.session().conversation(()).unwrap();
     assert_eq!(Vec::from_iter(turns.iter().map(|it| it.outcome.unwrap().as_str())), outcomes);
-    let ended = super::entries(&root.session(), None).into_iter().filter_map(|it| match it.kind {
+    let timeline = root.session().timeline_with(TimelineOptions::new().polling(true)).unwrap();
+    let ended = super::entries(&timeline).into_iter().filter_map(|it| match it.kind {
         EntryKind::TurnEnded { outcome, .. } => Some(outcome.as_str()),
         _ => None,
     });

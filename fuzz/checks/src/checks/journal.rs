@@ -3,7 +3,7 @@
 
 use std::fs;
 
-use hive_core::{EntryKind, ErrorKind, TimelineEntry};
+use hive_core::{EntryKind, ErrorKind, TimelineEntry, TimelineOptions};
 
 use crate::{
     format::journal::{JournalPart, JournalReader},
@@ -13,9 +13,18 @@ use crate::{
 pub fn check(bytes: &[u8]) {
     let choices = &mut Choices::new(bytes);
     let for_damage = &mut Choices::new(choices.bytes(32));
-    let root = Root::with_transcript(&rows::wild(choices));
+    let follows_root = choices.one_in(2);
+    let transcript = if choices.one_in(4) { rows::task_calls } else { rows::wild };
+    let root = Root::with_transcript(&transcript(choices));
     let (hive, path) = (root.hive(), root.path("journal.jsonl"));
-    let whole = super::entries(&root.session(), Some(&path));
+    let follow = || {
+        let options = TimelineOptions::new().polling(true).journal(&path);
+        super::entries(&match follows_root {
+            true => root.hive().timeline(options).unwrap(),
+            false => root.session().timeline_with(options).unwrap(),
+        })
+    };
+    let whole = follow();
     assert_eq!(hive.read_journal(&path, 0).unwrap(), whole);
     let journal = fs::read(&path).unwrap();
     let lines = Vec::from_iter(journal.split_inclusive(|byte| *byte == b'\n'));
@@ -27,7 +36,7 @@ pub fn check(bytes: &[u8]) {
     fs::write(&path, [&lines[..number].concat(), part].concat()).unwrap();
     let read = hive.read_journal(&path, 0).map_err(|error| error.kind());
     assert_eq!(read, kept.map(|kept| whole[..kept].to_vec()).ok_or(ErrorKind::Corrupt));
-    let again = super::entries(&root.session(), Some(&path));
+    let again = follow();
     assert_eq!(undated(&again), undated(&whole));
     assert_eq!(hive.read_journal(&path, 0).unwrap(), again);
 

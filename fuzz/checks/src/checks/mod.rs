@@ -15,9 +15,9 @@ pub mod stream;
 pub mod texts;
 pub mod transcript;
 
-use std::{path::Path, time::Duration};
+use std::time::Duration;
 
-use hive_core::{Session, TimelineEntry, TimelineOptions};
+use hive_core::{Timeline, TimelineEntry};
 use jiff::Timestamp;
 
 const NOW: Timestamp = Timestamp::UNIX_EPOCH;
@@ -30,13 +30,8 @@ fn halves(bytes: &[u8]) -> (&[u8], &[u8]) {
         .map_or((bytes, &[]), |at| (&bytes[..at], &bytes[at + 1..]))
 }
 
-/// All that the session's timeline has to give now.
-fn entries(session: &Session, journal: Option<&Path>) -> Vec<TimelineEntry> {
-    let mut options = TimelineOptions::new().polling(true);
-    if let Some(path) = journal {
-        options = options.journal(path);
-    }
-    let timeline = session.timeline_with(options).unwrap();
+/// All that the timeline has to give now.
+fn entries(timeline: &Timeline) -> Vec<TimelineEntry> {
     let polls = std::iter::repeat_with(|| timeline.poll(Duration::ZERO).unwrap());
     polls.take_while(|entries| !entries.is_empty()).flatten().collect()
 }

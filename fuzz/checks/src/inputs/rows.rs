@@ -52,6 +52,23 @@ pub(crate) fn orderly(choices: &mut Choices<'_>) -> (Vec<u8>, Vec<&'static str>)
     (rows.lines.concat().into(), outcomes)
 }
 
+/// A transcript of calls that create, change and delete tasks, and reuse their ids.
+pub(crate) fn task_calls(choices: &mut Choices<'_>) -> Vec<u8> {
+    let mut rows = Rows::new(choices);
+    for number in 0..=rows.choices.below(MOST_ROWS / 2) {
+        let id = rows.choices.pick(&["1", "2"]);
+        let (tool, input) = rows.choices.pick(&[
+            ("TaskCreate", json!({"subject": format!("Do {number}")})),
+            ("TaskUpdate", json!({"taskId": id, "status": "completed"})),
+            ("TaskUpdate", json!({"taskId": id, "status": "deleted"})),
+        ]);
+        let details = json!({"task": {"id": id}, "updatedFields": ["status"]});
+        rows.add(response(number, json!([call(number, tool, input)]), "tool_use".into()));
+        rows.add(with(result(number, "done".into()), json!({"toolUseResult": details})));
+    }
+    rows.lines.concat().into()
+}
+
 /// A transcript with branches, late rows, rows of the wrong shape and torn lines.
 pub(crate) fn wild(choices: &mut Choices<'_>) -> Vec<u8> {
     let mut rows = Rows::new(choices);

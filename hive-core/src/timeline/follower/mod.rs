@@ -138,7 +138,7 @@ impl Follower {
         self.reader.recorded_ids.extend(line.source.sessions.iter().cloned());
         self.known_sessions.extend(line.source.sessions);
         let entry = line.entry;
-        self.tasks.restore(&entry);
+        self.tasks.restore(&entry, self.subject.team().is_some());
         self.roster.restore(&entry);
         self.log.count(&entry);
         match entry.kind {

@@ -8,7 +8,7 @@ use crate::{
     model::EntryKind,
     session::steps::{Step, StepContent},
     team::mail::ledger::{KnownMessage, LedgerChange},
-    timeline::log::EntryLog,
+    timeline::{log::EntryLog, tasks::replacement_key},
 };
 
 impl Follower {
@@ -40,6 +40,9 @@ impl Follower {
                     Some((root, session)) => root.tasks_of(&session),
                     None => &mut self.tasks,
                 };
+                if call.is_creation && !self.steps.loader.claim(replacement_key(keys[0])) {
+                    tasks.forget(&call.id);
+                }
                 let log = if is_past { &mut EntryLog::default() } else { &mut self.log };
                 tasks.take_call(&call, keys[0], member, [called, time], log);
             }

@@ -110,6 +110,40 @@ fn a_programs_task_keeps_its_place_and_is_in_the_report_beside_an_idle_client() 
 }
 
 #[test]
+fn a_reused_id_gives_the_same_entries_after_whichever_line_the_journal_is_cut() {
+    let create = |subject| {
+        calling("TaskCreate", json!({"subject": subject}), || json!({"task": {"id": "1"}}))
+    };
+    let delete = calling(
+        "TaskUpdate",
+        json!({"taskId": "1", "status": "deleted"}),
+        || json!({"updatedFields": ["status"]}),
+    );
+    let rows = [create("Design"), create("Build"), delete, create("Ship")].concat();
+    let expected = [
+        "- task_added Design pending",
+        "- task_removed Design pending",
+        "- task_added Build pending",
+        "- task_removed Build pending",
+        "- task_added Ship pending",
+    ];
+    for is_root in [false, true] {
+        let world = World::new();
+        world.session_writes("one", &rows);
+        let (hive, options) = (world.fresh_hive(), TimelineOptions::new().journal(world.journal()));
+        news(&match is_root {
+            true => hive.timeline(options).unwrap(),
+            false => hive.session("one").unwrap().timeline_with(options).unwrap(),
+        });
+        let journal = fs::read_to_string(world.journal()).unwrap();
+        for (end, _) in journal.match_indices('\n') {
+            fs::write(world.journal(), &journal[..=end]).unwrap();
+            assert_eq!(task_story(&world.caught_up()), expected, "{}", &journal[..end]);
+        }
+    }
+}
+
+#[test]
 fn an_iterator_that_is_dropped_loses_no_entry() {
     let world = World::new();
     let timeline = world.follow_from_now();
