@@ -348,7 +348,7 @@ impl StepLoader {
     }
 
     /// The end has the key of its turn's last response or prompt, however and whenever it is found.
-    /// If a row states it, it also has that row's key.
+    /// If a row states it, it also has that row's key, unless a copy of the row has ended another turn.
     fn end(
         &mut self,
         row: &LoadedRow<'_>,
@@ -360,7 +360,9 @@ impl StepLoader {
         for item in &row.items {
             match item {
                 Item::Turn(TurnItem::Stopped(_, cause)) => {
-                    keys.push(row.key.part("end", 0));
+                    keys.extend(
+                        Some(row.key.part("end", 0)).filter(|it| !self.loaded.contains(it)),
+                    );
                     error.clone_from(cause);
                 }
                 Item::Turn(TurnItem::Delivered(value)) => text.clone_from(value),
@@ -368,7 +370,9 @@ impl StepLoader {
             }
         }
         let is_journaled = keys.iter().any(|key| self.journaled.contains(key));
-        if self.loaded.insert(keys[0]) && !is_journaled && !self.is_passed(row) {
+        let is_new = !self.loaded.contains(&keys[0]);
+        self.loaded.extend(&keys);
+        if is_new && !is_journaled && !self.is_passed(row) {
             self.steps.push(row.origin.step(keys, EntryKind::TurnEnded { outcome, text, error }));
         }
     }

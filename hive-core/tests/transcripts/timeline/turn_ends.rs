@@ -107,3 +107,17 @@ fn the_turn_that_approves_a_shutdown_ends_though_no_row_tells_of_the_exit() {
     let ends = only(&until(&timeline, "turn_ended"), |kind| kind == "turn_ended");
     assert_eq!(ends, ["bob turn_ended completed"]);
 }
+
+#[test]
+fn a_row_that_is_there_twice_ends_both_turns_after_whichever_line_the_journal_is_cut() {
+    let world = World::new();
+    let (one, failure) = (turn("One"), with(says("No"), json!({"isApiErrorMessage": true})));
+    world.lead_writes(&[one, failure.clone(), turn("Two"), failure]);
+    let whole = news(&world.follow());
+    assert_eq!(only(&whole, |kind| kind == "turn_ended"), ["team-lead turn_ended failed No"; 2]);
+    let journal = fs::read_to_string(world.journal()).unwrap();
+    for (end, _) in journal.match_indices('\n') {
+        fs::write(world.journal(), &journal[..=end]).unwrap();
+        assert_eq!(story(&world.caught_up()), story(&whole), "{}", &journal[..end]);
+    }
+}
