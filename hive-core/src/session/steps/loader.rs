@@ -360,9 +360,10 @@ impl StepLoader {
         for item in &row.items {
             match item {
                 Item::Turn(TurnItem::Stopped(_, cause)) => {
-                    keys.extend(
-                        Some(row.key.part("end", 0)).filter(|it| !self.loaded.contains(it)),
-                    );
+                    let key = row.key.part("end", 0);
+                    if !self.loaded.contains(&key) {
+                        keys.push(key);
+                    }
                     error.clone_from(cause);
                 }
                 Item::Turn(TurnItem::Delivered(value)) => text.clone_from(value),

@@ -55,6 +55,15 @@ impl World {
     fn caught_up(&self) -> Vec<TimelineEntry> {
         news(&self.resume(0))
     }
+
+    /// Cuts the journal after each line in turn. `check` gets the entries, and the lines that were kept.
+    fn resume_at_each_line(&self, check: impl Fn(&[TimelineEntry], &str)) {
+        let journal = fs::read_to_string(self.journal()).unwrap();
+        for (end, _) in journal.match_indices('\n') {
+            fs::write(self.journal(), &journal[..=end]).unwrap();
+            check(&self.caught_up(), &journal[..end]);
+        }
+    }
 }
 
 fn news(timeline: &Timeline) -> Vec<TimelineEntry> {

@@ -135,11 +135,9 @@ fn a_reused_id_gives_the_same_entries_after_whichever_line_the_journal_is_cut() 
             true => hive.timeline(options).unwrap(),
             false => hive.session("one").unwrap().timeline_with(options).unwrap(),
         });
-        let journal = fs::read_to_string(world.journal()).unwrap();
-        for (end, _) in journal.match_indices('\n') {
-            fs::write(world.journal(), &journal[..=end]).unwrap();
-            assert_eq!(task_story(&world.caught_up()), expected, "{}", &journal[..end]);
-        }
+        world.resume_at_each_line(|entries, kept| {
+            assert_eq!(task_story(entries), expected, "{kept}")
+        });
     }
 }
 

@@ -115,9 +115,5 @@ fn a_row_that_is_there_twice_ends_both_turns_after_whichever_line_the_journal_is
     world.lead_writes(&[one, failure.clone(), turn("Two"), failure]);
     let whole = news(&world.follow());
     assert_eq!(only(&whole, |kind| kind == "turn_ended"), ["team-lead turn_ended failed No"; 2]);
-    let journal = fs::read_to_string(world.journal()).unwrap();
-    for (end, _) in journal.match_indices('\n') {
-        fs::write(world.journal(), &journal[..=end]).unwrap();
-        assert_eq!(story(&world.caught_up()), story(&whole), "{}", &journal[..end]);
-    }
+    world.resume_at_each_line(|entries, kept| assert_eq!(story(entries), story(&whole), "{kept}"));
 }
