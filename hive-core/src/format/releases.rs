@@ -8,7 +8,7 @@
 //! | emptied config | 2.1.47 | It writes the config in place and unlocked, so it can leave it empty or torn. | `team::files::restore` |
 //! | rows without ids | 2.1.47 | Its inbox rows have no `messageId`. | `team::files::new_members` |
 //! | a file for each turn | 2.1.47 | It starts a transcript for each turn of a teammate in its process. | `session::attribution` |
-//! | late rows | 2.1.47, 2.1.280 | It can write a turn's prompt, or a call and its result, after the quick response to them, or a prompt before the row that it follows, and so can a fork its copies. | `session::conversation::order` |
+//! | late rows | 2.1.47, 2.1.150, 2.1.280 | It can write a turn's prompt, or a call and its result, after the quick response to them, a call after its result, or a prompt before the row that it follows, and so can a fork its copies. | `session::conversation::{order, early_results}` |
 //! | no stop reason | 2.1.47 | No row says that a response has ended its turn. | `session::conversation::turns` |
 //! | shown twice | 2.1.47 | It shows a row again until it has marked it read, and at times afterwards. | `team::mail::ledger::pairing` |
 //! | queued start | 2.1.47 | It records a background task's start as a queued turn. | `format::transcript::task_event` |

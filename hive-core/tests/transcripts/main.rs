@@ -5,6 +5,7 @@ mod browse;
 mod cost;
 mod discovery;
 mod history;
+mod late_calls;
 mod lineage;
 mod live_sessions;
 mod notifications;

@@ -78,6 +78,15 @@ fn a_members_mail_tells_of_a_failure_or_of_a_request_until_it_is_answered() {
 }
 
 #[test]
+fn a_dialog_is_not_for_a_call_that_was_written_after_its_result() {
+    let world = running();
+    let (first, answer) = (call("1", "TeamCreate", json!({})), result("1", json!({})));
+    world.lead_writes(&[answer, first, call("2", "Bash", json!({}))]);
+    status(&world, json!({"status": "waiting", "waitingFor": "permission prompt"}));
+    assert_eq!(detail(&world, 0), "Bash");
+}
+
+#[test]
 fn a_dialog_is_for_the_last_call_before_it_that_has_no_result() {
     let world = running();
     let waiting = json!({"status": "waiting", "waitingFor": "permission prompt"});

@@ -43,6 +43,13 @@ pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
     (line.ends_with(b"}") && is_alone).then_some(kind)
 }
 
+/// The id of the call that a row with a tool's result answers, without its quotes.
+pub(crate) fn answered_call(line: &[u8]) -> Option<&[u8]> {
+    static KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""tool_use_id":""#));
+    let rest = &line[KEY.find(line)? + KEY.needle().len()..];
+    Some(&rest[..memchr::memchr(b'"', rest)?])
+}
+
 /// The id of the subagent that a note of progress is about. It comes near the line's end.
 pub(crate) fn subagent(line: &[u8]) -> Option<&[u8]> {
     const KEY: &[u8] = br#""agentId":""#;

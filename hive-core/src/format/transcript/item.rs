@@ -165,6 +165,14 @@ pub(crate) fn all<'a>(row: &Row<'a>) -> Vec<Item<'a>> {
     items
 }
 
+/// The row's result for the call with that id, and its block's number.
+pub(crate) fn result_of<'a>(row: &Row<'a>, id: Raw<'_>) -> Option<(u64, ResultBlock<'a>)> {
+    all(row).into_iter().find_map(|item| match item {
+        Item::Result(block, result) if result.id.bytes() == id.bytes() => Some((block, result)),
+        _ => None,
+    })
+}
+
 /// The words of a prompt, with their sender if they are mail. `row` has all of its row's items.
 pub(crate) fn prompt_of<'a>(
     item: &'a Item<'_>,

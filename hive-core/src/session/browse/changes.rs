@@ -1,7 +1,7 @@
 //! The files that a session's tools have changed, and their diffs.
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, HashSet},
     ops::ControlFlow,
     path::{Path, PathBuf},
 };
@@ -12,17 +12,20 @@ use similar::TextDiff;
 use super::{Browser, scan::copied_row};
 use crate::{
     error::{Error, Result},
-    format::transcript::{
-        edit::{Before, FileEdit},
-        item::{self, Item, ToolCall},
-        line,
-        row::Row,
-        tool,
+    format::{
+        KeyMap, fingerprint,
+        transcript::{
+            edit::{Before, FileEdit},
+            item::{self, Item, ResultBlock, ToolCall},
+            line,
+            row::Row,
+            tool,
+        },
     },
     json::Raw,
     limits::{LONGEST_DIFF, Limits},
     model::{FileChange, FileProblems, Listing, Problem},
-    session::file::cut_off,
+    session::{conversation::early_results::EarlyResults, file::cut_off},
     store::{Operation, tail::Tail},
 };
 
@@ -30,8 +33,9 @@ use crate::{
 #[derive(Default)]
 struct Edits {
     all: Vec<(Option<Timestamp>, FileEdit)>,
-    /// The tool and the arguments of each call that has no result yet, by its id.
-    open: HashMap<Vec<u8>, (String, Vec<u8>)>,
+    /// The calls that have no result yet, by the fingerprints of their ids. An edit has its tool and arguments.
+    open: KeyMap<u64, Option<(String, Vec<u8>)>>,
+    early: EarlyResults<()>,
     /// The results that have been taken in, since files can repeat each other's rows.
     known: HashSet<Vec<u8>>,
     /// The latest time in the present file so far. A file's order holds, even where its times go backwards.
@@ -105,31 +109,35 @@ impl Edits {
         item::decode(row, false, &mut items);
         for item in items {
             match item {
-                Item::Call(_, call) if tool::changed_file(&call.tool, call.input).is_some() => {
-                    self.open.insert(
-                        call.id.bytes().into(),
-                        (call.tool.into(), call.input.bytes().into()),
-                    );
-                }
-                Item::Result(_, result) => {
-                    let Some((tool, input)) = self.open.remove(result.id.bytes()) else { continue };
-                    let key =
-                        [result.id.bytes(), row.uuid.map(|id| id.bytes()).unwrap_or_default()];
-                    if !result.failed
-                        && tool::has_succeeded(row.tool_result)
-                        && self.known.insert(key.concat())
+                Item::Call(_, call) => {
+                    let id = fingerprint(call.id.bytes());
+                    let edit = tool::changed_file(&call.tool, call.input);
+                    self.open
+                        .insert(id, edit.map(|_| (call.tool.into(), call.input.bytes().into())));
+                    let early = self.early.take(id, row);
+                    if let Some(row) = early.as_ref().and_then(|it| Row::parse(&it.line))
+                        && let Some((_, result)) = item::result_of(&row, call.id)
                     {
-                        let input = Raw::new(&input, 0..input.len());
-                        let call =
-                            ToolCall { id: result.id, tool: tool.into(), input, is_server: false };
-                        self.order = self.order.max(row.time());
-                        self.all.extend(
-                            FileEdit::read(&call, row.tool_result).map(|it| (self.order, it)),
-                        );
+                        self.take_result(&row, result);
                     }
                 }
+                Item::Result(_, result) => self.take_result(row, result),
                 _ => {}
             }
+        }
+    }
+
+    fn take_result(&mut self, row: &Row<'_>, result: ResultBlock<'_>) {
+        let id = fingerprint(result.id.bytes());
+        let Some(call) = self.open.remove(&id) else { return self.early.keep(id, row, ()) };
+        let Some((tool, input)) = call else { return };
+        let key = [result.id.bytes(), row.uuid.map(|id| id.bytes()).unwrap_or_default()];
+        if !result.failed && tool::has_succeeded(row.tool_result) && self.known.insert(key.concat())
+        {
+            let input = Raw::new(&input, 0..input.len());
+            let call = ToolCall { id: result.id, tool: tool.into(), input, is_server: false };
+            self.order = self.order.max(row.time());
+            self.all.extend(FileEdit::read(&call, row.tool_result).map(|it| (self.order, it)));
         }
     }
 }

@@ -81,7 +81,10 @@ impl<'a> Tree<'a> {
             if parents[at].is_none() && row.parent != Parent::None {
                 orphans.extend(previous.map(|previous| (at, previous)));
             }
-            previous = Some(at);
+            // A row that was written before its parent must not become that one's parent.
+            if parents[at] <= Some(at) {
+                previous = Some(at);
+            }
         }
         let mut children = vec![[None; 2]; rows.len()];
         for (at, parent) in parents.iter().enumerate().rev() {

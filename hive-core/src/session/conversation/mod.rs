@@ -1,10 +1,13 @@
 //! The fold: what one agent's rows add up to, whether they are its transcript or its client's output.
 //!
 //! It takes each row's items, and keeps `facts`, which a later row can change, and `records`, which
-//! only grow. `turns` decides where turns end, after `order` has put late rows in their places, and
-//! `responses` decides which rows are one response. It reads no file and no clock. Of all texts, it
-//! keeps only those of mail and of background work: a step has the offset of its row instead.
+//! only grow. `turns` decides where turns end, after `order` has put late rows in their places, `calls`
+//! pairs calls with their results, and `responses` decides which rows are one response. It reads no file
+//! and no clock. Of all texts, it keeps only those of mail, of background work and of a result that waits
+//! for its call: a step has the offset of its row instead.
 
+mod calls;
+pub(crate) mod early_results;
 pub(crate) mod facts;
 mod order;
 pub(crate) mod records;
@@ -16,6 +19,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::{
+    calls::OpenCalls,
     facts::{Opening, RowContext, SharedFacts, TeamTag},
     order::{OrderedRow, RowOrder},
     records::{MailRecord, MailTrace, Records, StepKind, StepPosition},
@@ -25,25 +29,21 @@ use self::{
 use crate::{
     clock,
     format::{
-        KeyMap, KeySet, fingerprint,
+        KeySet, fingerprint,
         journal::SourceKey,
         releases::TRANSCRIPT_DELAY,
         short_digest,
         transcript::{
             direct::{Shown, ShownMail},
             glance::{self, WithoutSpend},
-            item::{self, Item, ResultBlock, ToolCall, TurnItem},
-            meta::Spawn,
-            row::{self, Kind, Row},
-            send::{self, SendCall, SendOutcome},
+            item::{self, Item, TurnItem},
+            row::{Kind, Row},
             spend::ResponseSpend,
-            task_call::BackgroundCall,
             task_event::TaskEvent,
-            tool,
         },
     },
     json::Raw,
-    model::{Activity, MessageRoute},
+    model::MessageRoute,
 };
 
 /// About how many rows come between two responses.
@@ -75,9 +75,8 @@ pub(crate) struct Conversation {
     /// In a stream, the response that is being written. It counts
     /// once it has a part or has been cut off, so that no budget stops what is paid for already.
     streaming: Vec<Response>,
-    /// By the fingerprints of their ids.
-    open_calls: KeyMap<u64, OpenCall>,
-    /// The same for the subagents that its notes of progress have named.
+    calls: OpenCalls,
+    /// The fingerprints of the ids of the subagents that its notes of progress have named.
     subagents: KeySet<u64>,
     order: RowOrder,
     /// The last prompt or response, and the rows that follow from it.
@@ -87,16 +86,6 @@ pub(crate) struct Conversation {
     has_own_response: bool,
     frames_seen: usize,
     latest: Option<Timestamp>,
-}
-
-/// A tool call that has no result yet.
-struct OpenCall {
-    key: u64,
-    row: RowContext,
-    subject: Option<String>,
-    starts_agent: bool,
-    send: Option<SendCall>,
-    background: Option<BackgroundCall>,
 }
 
 /// The row that is being taken in, and its steps so far.
@@ -128,7 +117,7 @@ impl Conversation {
             return false;
         }
         match glance::without_spend(line) {
-            Some(WithoutSpend::ToolResult) if self.open_calls.is_empty() => {
+            Some(WithoutSpend::ToolResult) if self.calls.passes_over_result(line) => {
                 self.responses.note_result();
                 true
             }
@@ -326,89 +315,6 @@ impl Conversation {
         }
         self.has_own_response = true;
         Some(self.responses.take(spend, context, records))
-    }
-
-    fn call(
-        &mut self,
-        call: &ToolCall<'_>,
-        response: Option<SourceKey>,
-        current: &mut CurrentRow<'_>,
-    ) {
-        let CurrentRow { row, context, .. } = *current;
-        if row.kind != Kind::Assistant || self.detail == Detail::Stream {
-            return;
-        }
-        // A gateway may repeat the ids of tool calls too.
-        let id = fingerprint(row::unquoted(call.id));
-        let key = fingerprint((id, response.filter(|_| row.response_id.is_some())));
-        if !context.is_copy {
-            self.records.calls.push((key, context.team));
-        }
-        let (tool, subject) = (call.tool.to_string(), row::subject(call.input));
-        let activity = Activity { tool, subject: subject.clone(), timestamp: context.time };
-        let is_pending = self.keeps_steps() && !call.is_server;
-        self.facts.note_call(is_pending.then_some(id), key, context.team, activity);
-
-        let send = if call.tool == send::TOOL { SendCall::read(call.input) } else { None };
-        // Go by the call and not its result, since the process can exit before it writes that.
-        if send.as_ref().is_some_and(SendCall::approves_shutdown) {
-            self.facts.turns.shutdown_approved = context.time;
-        }
-        let starts_agent = tool::starts_agent(&call.tool);
-        if self.keeps_steps() || starts_agent || send.is_some() {
-            current.has_content();
-            let background = if self.keeps_steps() { BackgroundCall::start(call) } else { None };
-            let open = OpenCall { key, row: context, subject, starts_agent, send, background };
-            self.open_calls.insert(id, open);
-        } else {
-            // The next result with this id is not that of an earlier call which never got one.
-            self.open_calls.remove(&id);
-        }
-    }
-
-    fn result(&mut self, block: u64, result: ResultBlock<'_>, current: &mut CurrentRow<'_>) {
-        let (id, details) = (fingerprint(row::unquoted(result.id)), current.row.tool_result);
-        self.facts.note_result(id);
-        let mut call_offset = current.context.offset;
-        if let Some(call) = self.open_calls.remove(&id) {
-            call_offset = call.row.offset;
-            if let Some(event) = call.background.and_then(|it| it.finish(current.row, result)) {
-                self.background(event, current);
-            }
-            let sent = |trace, number| (trace, number, send::derived_id(result.id), call.row.time);
-            if let Some(spawn) = details.and_then(Spawn::read) {
-                if let Some(team) = &spawn.team {
-                    self.facts.name_team(team);
-                }
-                self.add_mail(sent(MailTrace::Spawned(spawn, call.subject), block), current);
-            } else if let Some(details) = details.filter(|_| call.starts_agent) {
-                self.records
-                    .agents
-                    .extend(details.text_at("agentId").map(|id| (id, Some(call.key))));
-            } else if let Some(send) = call.send {
-                match SendOutcome::read(details, result.content).filter(|_| !result.failed) {
-                    Some(outcome) => {
-                        self.facts.name = self.facts.name.take().or_else(|| outcome.sender.clone());
-                        let trace = MailTrace::Sent(send, outcome, current.context.time);
-                        self.add_mail(sent(trace, current.next_mail_number()), current);
-                    }
-                    None if send.approves_shutdown() => self.facts.turns.shutdown_approved = None,
-                    None => {}
-                }
-            }
-        }
-        let (block, is_server) = (block as u32, result.is_server);
-        let (step, steps) =
-            (StepKind::Result { block, is_server, call: call_offset }, &mut current.ordered.steps);
-        // A server's result comes before the words that rest on it, even where one row has both.
-        match is_server {
-            false => steps.push(step),
-            true if call_offset == current.context.offset => current.has_content(),
-            true => steps.insert(
-                steps.iter().take_while(|it| matches!(it, StepKind::Result { .. })).count(),
-                step,
-            ),
-        }
     }
 
     fn shown(&mut self, mail: ShownMail, current: &mut CurrentRow<'_>) {

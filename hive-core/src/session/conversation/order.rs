@@ -57,6 +57,11 @@ impl RowOrder {
         }
     }
 
+    /// The steps of the row at that offset, if it still waits.
+    pub(super) fn held_steps(&mut self, offset: u64) -> Option<&mut Vec<StepKind>> {
+        self.held.iter_mut().find(|(_, row)| row.at.offset == offset).map(|(_, row)| &mut row.steps)
+    }
+
     /// Stops waiting for any parent.
     pub(super) fn release(&mut self) {
         self.held.sort_by_key(|(_, row)| row.at.time);

@@ -55,6 +55,16 @@ fn an_edit_of_an_unknown_text_is_shown_once_and_marked() {
 }
 
 #[test]
+fn an_edit_counts_if_its_result_was_written_first() {
+    let world = World::new();
+    // This result's call is lost, and a gateway has given its id to the next.
+    world.lead_writes(&[ago(9, result("1", json!({"originalFile": "one, but older\n"})))]);
+    let [call, result] = edit("1", ["one", "1"], Some("one\n"));
+    world.lead_writes(&[result, call]);
+    assert_eq!(only_change(&world).diff, "--- /a.txt\n+++ /a.txt\n@@ -1 +1 @@\n-one\n+1\n");
+}
+
+#[test]
 fn a_path_cannot_pass_for_lines_of_the_diff() {
     let world = World::new();
     let write = call("1", "Write", json!({"file_path": "/a\n+forged", "content": "a\n"}));

@@ -267,3 +267,16 @@ fn an_inbox_that_is_damaged_for_a_while_repeats_nothing_and_takes_nothing() {
     world.team.send("bob", "Two").unwrap();
     assert_eq!(story(&news(&timeline)), ["user message to bob: Two"]);
 }
+
+#[test]
+fn a_send_is_a_message_even_if_its_call_is_written_long_after_its_result() {
+    let world = World::new();
+    let timeline = world.follow_from_now();
+    let [call, result] = send("1", "team-lead", "bob", "Hi");
+    world.lead_writes(&[result]);
+    until(&timeline, "tool_ended");
+    world.lead_writes(&[call]);
+    assert_eq!(messages(&until(&timeline, "Hi")), ["team-lead message to bob: Hi"]);
+    drop(timeline);
+    assert_eq!(messages(&world.caught_up()), ["team-lead message to bob: Hi"]);
+}
