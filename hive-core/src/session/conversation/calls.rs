@@ -27,7 +27,7 @@ use crate::{
 
 /// The calls and results whose other half has not come. Ids are fingerprints.
 #[derive(Default)]
-pub(super) struct OpenCalls {
+pub(super) struct UnpairedCalls {
     wanted: KeyMap<u64, OpenCall>,
     /// The calls whose results cannot change a count, if only counts are wanted.
     unwanted: KeySet<u64>,
@@ -52,7 +52,7 @@ struct ResultPlace {
     mail_count: u64,
 }
 
-impl OpenCalls {
+impl UnpairedCalls {
     /// Whether the result in that line need not be parsed. Its call is then no longer open.
     pub(super) fn passes_over_result(&mut self, line: &[u8]) -> bool {
         self.wanted.is_empty()

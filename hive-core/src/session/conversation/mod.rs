@@ -19,7 +19,7 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::{
-    calls::OpenCalls,
+    calls::UnpairedCalls,
     facts::{Opening, RowContext, SharedFacts, TeamTag},
     order::{OrderedRow, RowOrder},
     records::{MailRecord, MailTrace, Records, StepKind, StepPosition},
@@ -75,7 +75,7 @@ pub(crate) struct Conversation {
     /// In a stream, the response that is being written. It counts
     /// once it has a part or has been cut off, so that no budget stops what is paid for already.
     streaming: Vec<Response>,
-    calls: OpenCalls,
+    calls: UnpairedCalls,
     /// The fingerprints of the ids of the subagents that its notes of progress have named.
     subagents: KeySet<u64>,
     order: RowOrder,
