@@ -103,16 +103,13 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
                 let reason = "the tasks were not finished in time";
                 return Err(Error::new(ErrorKind::Timeout, reason, "Repeat the call to go on"));
             }
-            let is_fresh = Instant::now() >= self.next_reading;
-            if is_fresh {
-                self.read_list()?;
-            }
+            let is_unchanged = Instant::now() >= self.next_reading && !self.read_list()?;
             self.start_ready_tasks(sender)?;
             if !self.schedule.has_workers() && !self.waits_for_others() {
-                if is_fresh {
+                if is_unchanged {
                     return Ok(());
                 }
-                // The run ends only on the list as it is now.
+                // The run ends only on a read that finds nothing new, since one with news can miss some.
                 self.next_reading = Instant::now();
                 continue;
             }
@@ -173,13 +170,15 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
         Ok(())
     }
 
-    fn read_list(&mut self) -> Result<()> {
+    /// Says whether anything has changed.
+    fn read_list(&mut self) -> Result<bool> {
         let (op, started) = (self.runner.store.begin().polling(), Instant::now());
         let board = self.runner.tasks.board(op)?;
         // Checked afterwards, so that a deleted team is an error and not a finished list.
         self.runner.lead.config(op)?;
         let known = self.tasks.keys().chain(&self.unreadable);
         let gone = Vec::from_iter(known.filter(|id| !board.has(id)).cloned());
+        let mut has_changed = false;
         for id in board.ids().chain(gone.iter().map(String::as_str)) {
             let is_as_seen = match (board.task(id), self.unreadable.contains(id)) {
                 (Some(task), false) => {
@@ -190,12 +189,13 @@ impl<'scope, 'env> Scheduler<'scope, 'env> {
             };
             if !is_as_seen && !self.schedule.is_running(id) {
                 self.see(id, &board);
+                has_changed = true;
             }
         }
         board.problems().for_each(|problem| self.progress.add_problem(problem));
         self.next_reading =
             Instant::now() + (started.elapsed() * READING_SHARE).min(RAREST_READING);
-        Ok(())
+        Ok(has_changed)
     }
 
     fn see(&mut self, id: &str, board: &TaskBoard) {

@@ -6,7 +6,7 @@ use serde_json::json;
 
 use crate::{
     files::{BOB, CONFIG, MARK, Root, T1, T2, T3, T4, row, task},
-    writer::{Call, NO_EXCHANGE, Outcome, Writer, once_checked, once_staged},
+    writer::{Call, NO_EXCHANGE, Outcome, Writer, let_files_age, once_checked, once_staged},
 };
 
 fn assert_refused(outcome: Outcome, kind: &str) {
@@ -28,6 +28,39 @@ fn a_write_in_place_of_the_same_size_and_time_is_kept() {
         assert_eq!(writer.thaw().finish(), Outcome::Done);
         assert_eq!(root.mail(), ["read", "UNREAD", "new"]);
     }
+}
+
+/// Starts that call, and stops it when it has listed the tasks and read none.
+fn once_tasks_are_listed(root: &Root, kind: &str) -> Writer {
+    let mut rehearsal = Writer::start(root, kind, &[]);
+    rehearsal.finish();
+    let is_last = |call: &&Call| call.is("getdents", "tasks/crew") && call.line.ends_with("= 0");
+    let stop = rehearsal.calls().iter().find(is_last).unwrap().inject("signal=SIGSTOP");
+    let mut writer = Writer::start(root, kind, &[&stop]);
+    assert!(writer.stops(1), "it never stopped:\n{}", writer.trace());
+    writer
+}
+
+#[test]
+fn a_claim_finds_a_task_that_is_added_while_the_others_are_read() {
+    let root = Root::new();
+    let mut taken = task("3");
+    taken["owner"] = "bob".into();
+    root.write(T3, &taken);
+    let_files_age();
+    let mut writer = once_tasks_are_listed(&root, "nothing_to_claim");
+    root.write(T4, &task("4"));
+    writer.thaw().finish();
+    assert_eq!(root.read(T4)["owner"], "eve");
+}
+
+#[test]
+fn a_wait_does_not_end_while_a_task_that_was_just_added_is_open() {
+    let root = Root::new();
+    let_files_age();
+    let mut writer = once_tasks_are_listed(&root, "nothing_to_wait_for");
+    root.write("tasks/crew/5.json", &task("5"));
+    assert_refused(writer.thaw().finish(), "timeout");
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! Fails each system call of a read in turn. It gives the right answer, or says that it failed.
 
-use std::fs;
+use std::{fs, time::Duration};
 
 use hive_core::{ErrorKind, Hive, Receipt, Result, TaskUpdate, Team, Timestamp, WatchOptions};
 use serde_json::json;
@@ -44,6 +44,7 @@ reads! {
     nothing_to_claim: |_, team| team.tasks().claim_next("eve")? => "None";
     a_cycle: |_, team| refusal(team.tasks().update("1", TaskUpdate::new().add_blocked_by(["4"])))? => "InvalidInput";
     nothing_to_reclaim: |_, team| team.as_lead()?.reclaim_tasks()? => "[]";
+    nothing_to_wait_for: |_, team| team.as_lead()?.wait_until_done_with(["5"], Duration::ZERO)? => "()";
     presence: |_, team| team.presence()? => "IdleNotification";
     history: |_, team| team.history()? => "from a transcript";
     usage: |_, team| team.usage()? => "output_tokens: 7";

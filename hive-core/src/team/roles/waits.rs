@@ -90,10 +90,15 @@ impl Lead {
             && !self.team.inbox(&presence.name)?.messages_in(op)?.iter().any(keeps_busy))
     }
 
-    fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&String) -> bool) -> Result<()> {
+    fn wait_for_tasks(&self, timeout: Duration, counts: impl Fn(&str) -> bool) -> Result<()> {
         self.wait_until_none(timeout, "tasks are still open", |op| {
             let board = self.team.tasks().board(op)?;
-            let open = Vec::from_iter(board.open_ids().filter(|id| counts(id)).cloned());
+            let mut open = Vec::from_iter(board.open_ids().filter(|id| counts(id)).cloned());
+            if open.is_empty() {
+                // The last task may have added another while the list was being read.
+                let later = self.team.tasks().board(op)?;
+                open.extend(later.ids().filter(|id| counts(id) && !board.has(id)).map(Into::into));
+            }
             self.check_owners(op, &board, &open)?;
             Ok(open)
         })

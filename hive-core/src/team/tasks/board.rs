@@ -1,4 +1,7 @@
-//! The tasks of a list as they were read at one time.
+//! The tasks of a list as one read found them.
+//!
+//! A read lists the folder and then opens each file, so it can miss a task that was added before
+//! another was taken or finished. An answer that no task is left therefore needs a second read.
 
 use std::{path::Path, sync::Arc};
 
@@ -61,6 +64,12 @@ impl TaskBoard {
     pub(crate) fn check_readable(&self) -> Result<&Self> {
         let mut errors = self.0.iter().filter_map(|entry| entry.loaded.as_ref().err());
         errors.find(|error| !error.is_damage()).map_or(Ok(self), |error| Err(error.clone()))
+    }
+
+    /// Whether both have the same files, and the same revision of each task.
+    pub(crate) fn is_same_as(&self, other: &Self) -> bool {
+        let (mine, theirs) = (self.tasks(), other.tasks());
+        self.ids().eq(other.ids()) && mine.map(|it| &it.revision).eq(theirs.map(|it| &it.revision))
     }
 
     /// The readable tasks, in numeric order.

@@ -11,6 +11,9 @@ use crate::{
     team::{files::TeamFiles, mail::Inbox, tasks::board::TaskBoard},
 };
 
+/// How often a claim that has found nothing starts again, if the list changes under each read.
+const MOST_RESTARTS: usize = 4;
+
 impl TaskList {
     /// Makes `owner` the task's owner and sets it in progress, in one commit.
     ///
@@ -221,7 +224,7 @@ impl TaskList {
         mut filter: Option<&mut dyn FnMut(&Task) -> bool>,
     ) -> Result<Option<Task>> {
         let (mut op, claim) = (self.store.begin(), claim_for(owner)?);
-        let mut is_overdue = false;
+        let (mut is_overdue, mut restarts) = (false, 0);
         loop {
             // Claims in this process go one at a time, or each would try the same tasks first.
             let mut place;
@@ -251,7 +254,12 @@ impl TaskList {
                 return Ok(Some(task));
             }
             if chosen.is_empty() {
-                return board.check_readable().map(|_| None);
+                board.check_readable()?;
+                let is_last = is_overdue || restarts == MOST_RESTARTS;
+                if is_last || self.board(op)?.check_readable()?.is_same_as(&board) {
+                    return Ok(None);
+                }
+                restarts += 1;
             }
             is_overdue = op.remaining().is_zero();
         }
