@@ -11,7 +11,10 @@ use std::{
 };
 
 use hive_core::{Durability, Hive, Options};
-use rustix::process::{Pid, Signal, kill_process};
+use rustix::{
+    process::{Pid, Signal, kill_process},
+    thread::{CpuSet, sched_getaffinity, sched_getcpu, sched_setaffinity},
+};
 use tempfile::NamedTempFile;
 
 use crate::{files::Root, kinds, reads};
@@ -157,7 +160,8 @@ impl Writer {
         durability: Durability,
     ) -> Self {
         let trace = NamedTempFile::new().unwrap();
-        let strace = Command::new("strace")
+        let mut strace = Command::new("strace");
+        strace
             .args(["-fyqq", "-e", "trace=%file,%desc,clock_nanosleep", "-o"])
             .arg(trace.path())
             .args(injections.iter().map(|injection| format!("--inject={injection}")))
@@ -170,9 +174,8 @@ impl Writer {
             .env("HIVE_TEST_KIND", kind)
             .env("HIVE_TEST_DURABILITY", format!("{durability:?}"))
             .stdout(Stdio::null())
-            .stderr(Stdio::piped())
-            .spawn()
-            .expect("these tests need strace: install it");
+            .stderr(Stdio::piped());
+        let strace = spawn_on_one_core(&mut strace).expect("these tests need strace: install it");
         Self { strace, trace, root: root.path().display().to_string() }
     }
 
@@ -267,6 +270,16 @@ impl Drop for Writer {
             let _ = self.strace.wait();
         }
     }
+}
+
+/// `strace` and its child take turns at each call, which is several times as fast on one core.
+fn spawn_on_one_core(command: &mut Command) -> io::Result<Child> {
+    let (all, mut one) = (sched_getaffinity(None)?, CpuSet::new());
+    one.set(sched_getcpu());
+    sched_setaffinity(None, &one)?;
+    let child = command.spawn();
+    sched_setaffinity(None, &all)?;
+    child
 }
 
 /// Hive reads a young file twice. Waiting that out makes every run's calls the same.
