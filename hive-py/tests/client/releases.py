@@ -65,6 +65,9 @@ TURN_AFTER_STOPPED_SUBAGENT = ("2.1.100", "2.1.150")
 # The one release seen not to offer a prompt for editing after its rewind.
 REWIND_WITHOUT_PROMPT = "2.1.120"
 
+# A client lives for seconds here, so Node's optimising and its early collections only cost time.
+QUICK_START = ("--no-opt", "--min-semi-space-size=64", "--max-semi-space-size=64")
+
 PACKAGE = "@anthropic-ai/claude-code"
 CACHE = Path(tempfile.gettempdir()) / "hive-client-cache"
 
@@ -120,7 +123,7 @@ def command(version: str) -> list[str]:
     script = packages / "claude-code" / "cli.js"
     if not script.exists():
         raise FileNotFoundError(f"{version} is not in {CACHE}; run scripts/test-client {version}")
-    return [shutil.which("node") or "node", str(script)]
+    return [shutil.which("node") or "node", *QUICK_START, str(script)]
 
 
 def _packages(version: str) -> Path:

@@ -261,6 +261,8 @@ class World:
         # First on PATH, so that `claude` can never be the developer's own.
         self.program.write_text(f'#!/bin/sh\nexec {shlex.join(command)} "$@"\n')
         self.program.chmod(0o755)
+        # Older releases ask npm for updates, which takes long to fail without a network.
+        (self.dir / "bin" / "npm").symlink_to("/bin/false")
         (self.dir / "tmux.conf").write_text("set -g remain-on-exit on\n")
         (self.root / "settings.json").write_text("{}")
         answered_dialogs: Json = {
