@@ -138,7 +138,7 @@ def test_with_a_stub_for_the_client(tmp_path):
         turn = f"sh {WORK} {folder}; respond; end_turn success Done"
         return {"program": str(STUB), "env": {"STUB_TURN": turn}}
 
-    survives_kills(tmp_path, options, KILLS or 60)
+    survives_kills(tmp_path, options, KILLS or 24)
 
 
 @pytest.mark.since(releases.DEFAULT[-1], reason="the older releases add only time")

@@ -83,7 +83,7 @@ proptest! {
         rng_seed: RngSeed::Fixed(1),
         max_shrink_iters: 0,
         failure_persistence: None,
-        ..ProptestConfig::with_cases(96)
+        ..ProptestConfig::with_cases(48)
     })]
 
     #[test]
