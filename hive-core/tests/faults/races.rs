@@ -35,10 +35,7 @@ fn once_tasks_are_listed(root: &Root, kind: &str) -> Writer {
     let mut rehearsal = Writer::start(root, kind, &[]);
     rehearsal.finish();
     let is_last = |call: &&Call| call.is("getdents", "tasks/crew") && call.line.ends_with("= 0");
-    let stop = rehearsal.calls().iter().find(is_last).unwrap().inject("signal=SIGSTOP");
-    let mut writer = Writer::start(root, kind, &[&stop]);
-    assert!(writer.stops(1), "it never stopped:\n{}", writer.trace());
-    writer
+    Writer::stopped_at(root, kind, &[], rehearsal.calls().iter().find(is_last).unwrap())
 }
 
 #[test]

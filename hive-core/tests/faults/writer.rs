@@ -187,7 +187,12 @@ impl Writer {
         choose: impl Fn(&[Call]) -> Option<usize>,
     ) -> Self {
         let calls = rehearse(kind, injections);
-        let stop = calls[choose(&calls).expect("a call to stop at")].inject("signal=SIGSTOP");
+        Self::stopped_at(root, kind, injections, &calls[choose(&calls).expect("a call to stop at")])
+    }
+
+    /// The same, for a call from a rehearsal of the caller's own.
+    pub(crate) fn stopped_at(root: &Root, kind: &str, injections: &[&str], call: &Call) -> Self {
+        let stop = call.inject("signal=SIGSTOP");
         let mut writer = Self::start(root, kind, &[injections, &[&stop]].concat());
         assert!(writer.stops(1), "it never stopped:\n{}", writer.trace());
         writer

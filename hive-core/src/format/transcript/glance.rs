@@ -46,15 +46,13 @@ pub(crate) fn without_spend(line: &[u8]) -> Option<WithoutSpend> {
 /// The id of the call that a row with a tool's result answers, without its quotes.
 pub(crate) fn answered_call(line: &[u8]) -> Option<&[u8]> {
     static KEY: LazyLock<Finder<'static>> = LazyLock::new(|| Finder::new(r#""tool_use_id":""#));
-    let rest = &line[KEY.find(line)? + KEY.needle().len()..];
-    Some(&rest[..memchr::memchr(b'"', rest)?])
+    until_quote(&line[KEY.find(line)? + KEY.needle().len()..])
 }
 
 /// The id of the subagent that a note of progress is about. It comes near the line's end.
 pub(crate) fn subagent(line: &[u8]) -> Option<&[u8]> {
     const KEY: &[u8] = br#""agentId":""#;
-    let rest = &line[memmem::rfind(line, KEY)? + KEY.len()..];
-    Some(&rest[..memchr::memchr(b'"', rest)?])
+    until_quote(&line[memmem::rfind(line, KEY)? + KEY.len()..])
 }
 
 /// The ids in a note of progress, without their quotes.
@@ -72,10 +70,7 @@ pub(crate) fn progress_links(line: &[u8]) -> Option<ProgressLinks<'_>> {
     static KEYS: LazyLock<[Finder<'static>; 3]> = LazyLock::new(|| {
         [r#","parentToolUseID":""#, r#","uuid":""#, r#","agentId":""#].map(Finder::new)
     });
-    fn text(rest: &[u8]) -> Option<&[u8]> {
-        Some(&rest[..memchr::memchr(b'"', rest)?])
-    }
-    let parent = text(line.strip_prefix(br#"{"parentUuid":""#)?)?;
+    let parent = until_quote(line.strip_prefix(br#"{"parentUuid":""#)?)?;
     let first_keys = &line[..memchr::memchr(b'{', &line[1..])? + 1];
     if !first_keys.ends_with(br#""type":"progress","data":"#) || !line.ends_with(b"\"}") {
         return None;
@@ -83,7 +78,11 @@ pub(crate) fn progress_links(line: &[u8]) -> Option<ProgressLinks<'_>> {
     let end = &line[line.len().saturating_sub(LAST_KEYS)..];
     let [call, id, subagent] = KEYS.each_ref().map(|key| {
         let at = key.find_iter(end).last()?;
-        text(&end[at + key.needle().len()..])
+        until_quote(&end[at + key.needle().len()..])
     });
     Some(ProgressLinks { id: id?, parent, call: call?, subagent })
+}
+
+fn until_quote(rest: &[u8]) -> Option<&[u8]> {
+    Some(&rest[..memchr::memchr(b'"', rest)?])
 }

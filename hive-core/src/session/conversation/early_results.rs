@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 
 use jiff::Timestamp;
 
+use super::facts::push_bounded;
 use crate::format::transcript::row::Row;
 
 /// More results than this never wait at once, unless their calls were lost.
@@ -28,11 +29,8 @@ impl<T> Default for EarlyResults<T> {
 
 impl<T> EarlyResults<T> {
     pub(crate) fn keep(&mut self, id: u64, row: &Row<'_>, note: T) {
-        if self.0.len() == MOST_WAITING {
-            self.0.pop_front();
-        }
         let line = row.object().bytes().to_vec();
-        self.0.push_back(EarlyResult { id, time: row.time(), line, note });
+        push_bounded(&mut self.0, EarlyResult { id, time: row.time(), line, note }, MOST_WAITING);
     }
 
     /// The result of the call with that id in that row, if it has come already.

@@ -272,7 +272,7 @@ impl Head {
     }
 }
 
-fn push_bounded<T>(items: &mut VecDeque<T>, item: T, most: usize) {
+pub(super) fn push_bounded<T>(items: &mut VecDeque<T>, item: T, most: usize) {
     if items.len() == most {
         items.pop_front();
     }
